@@ -1,0 +1,89 @@
+//! Telling rules that never settle from those that have much to do.
+//!
+//! A rewrite may make instructions that are rewritten in turn. Honest chains of that grow no longer than the
+//! function, as when a negation is pushed down a sum. The cap on all new instructions catches rules that branch out.
+
+use std::fmt;
+
+use crate::ir::Ir;
+use crate::matcher::{Matcher, RulePlace};
+use crate::operand::Value;
+
+/// The rules of this many rewrites, the last ones, are blamed.
+const REMEMBERED: usize = 256;
+
+/// A pass did not settle: some of its rules undo or feed each other.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RewriteLoop {
+    /// The pass's name.
+    pub pass: String,
+    /// The rules that were still firing, in file order.
+    pub rules: Vec<RulePlace>,
+}
+
+impl fmt::Display for RewriteLoop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "pass `{}` does not settle; these rules keep firing:", self.pass)?;
+        self.rules.iter().try_for_each(|rule| write!(f, "\n  {rule}"))
+    }
+}
+
+impl std::error::Error for RewriteLoop {}
+
+#[derive(Debug, Default)]
+pub(super) struct Budget {
+    /// For each new instruction, how many replacements lie between it and an original one.
+    generations: Vec<u32>,
+    first_new: usize,
+    max_generation: u32,
+    max_values: usize,
+    recent: Vec<u32>,
+    rewrites: usize,
+    exhausted: bool,
+}
+
+impl Budget {
+    pub fn start(&mut self, instructions: usize, values: usize) {
+        self.generations.clear();
+        self.recent.clear();
+        self.first_new = values;
+        self.max_generation = (4096 + 2 * instructions) as u32;
+        // Lowering can make one instruction into a hundred, but memory bounds what a huge function may do.
+        self.max_values = values + (1 << 17) + (256 * instructions).min(1 << 22) + 8 * instructions;
+        (self.rewrites, self.exhausted) = (0, false);
+    }
+
+    fn generation(&self, value: Value) -> u32 {
+        value.index().checked_sub(self.first_new).map_or(0, |index| self.generations[index])
+    }
+
+    /// Notes that the new instruction `value` helps to replace `ancestor`.
+    pub fn descend(&mut self, value: Value, ancestor: Value) {
+        debug_assert_eq!(value.index(), self.first_new + self.generations.len());
+        self.generations.push(self.generation(ancestor) + 1);
+    }
+
+    /// Whether `rule` may fire at `root`, in a function that has `values` values.
+    pub fn spend(&mut self, root: Value, rule: u32, values: usize) -> bool {
+        self.exhausted |= self.generation(root) > self.max_generation || values > self.max_values;
+        if !self.exhausted {
+            match self.recent.get_mut(self.rewrites % REMEMBERED) {
+                Some(oldest) => *oldest = rule,
+                None => self.recent.push(rule),
+            }
+            self.rewrites += 1;
+        }
+        !self.exhausted
+    }
+
+    pub fn check<I: Ir>(&self, matcher: &impl Matcher<I>) -> Result<(), RewriteLoop> {
+        if !self.exhausted {
+            return Ok(());
+        }
+        let mut rules: Vec<RulePlace> = self.recent.iter().map(|&rule| matcher.place(rule)).collect();
+        rules.sort();
+        rules.dedup();
+        Err(RewriteLoop { pass: matcher.name().to_owned(), rules })
+    }
+}

@@ -1,0 +1,112 @@
+//! Building a replacement, and putting it in the place of the root.
+
+use super::Run;
+use crate::flags::Flags;
+use crate::formula::Size;
+use crate::ir::Ir;
+use crate::matcher::Matcher;
+use crate::opcode::Opcode;
+use crate::operand::{Operand, Value};
+use crate::replacement::{Replacement, Step};
+use crate::types::Shape;
+
+impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+    /// Replaces `root`, whose match is in the slots. The new instructions are left pending.
+    pub(super) fn build(&mut self, root: Value, replacement: &Replacement<I::Op>) {
+        let matched = replacement.inherits.iter().map(|&(slot, passed)| self.ir.flags(self.slot(slot).value) & passed);
+        let flags = matched.fold(Flags::NONE, Flags::union);
+        let first_pending = self.driver.pending.len();
+        let mut stack = std::mem::take(&mut self.driver.operand_stack);
+        for step in replacement.steps.iter() {
+            let top = stack.len().wrapping_sub(1);
+            match *step {
+                Step::Slot(slot) => stack.push(self.slot(slot)),
+                Step::Constant(literal, size) => {
+                    let bits = self.bits(size);
+                    let value = literal.at(bits, |slot| self.bits(Size::Of(slot)));
+                    let constant = self.ir.add_constant(bits, &[value]);
+                    self.adopt(constant, root);
+                    stack.push(Operand::scalar(constant));
+                }
+                Step::Build(op, size, lanes) => {
+                    self.build_op(root, op, Shape::vector(self.bits(size), lanes), flags, &mut stack)
+                }
+                Step::Convert(ops, size, lanes) => {
+                    let bits = self.bits(size);
+                    let op = ops.into_iter().flatten().find(|op| op.info().result.bits == bits);
+                    let op = op.expect("a rule matches only at sizes where it can be built");
+                    self.build_op(root, op, Shape { bits, lanes }, flags, &mut stack);
+                }
+                Step::Exact => self.ir.set_flags(stack[top].value, flags | Flags::EXACT),
+                Step::Swizzle(swizzle) => stack[top] = stack[top].then(swizzle),
+            }
+        }
+        let result = stack[0].fit(self.ir.shape(root).lanes);
+        stack.clear();
+        self.driver.operand_stack = stack;
+        self.replace_with_read(root, result, flags, first_pending);
+    }
+
+    fn build_op(&mut self, root: Value, op: I::Op, mut shape: Shape, flags: Flags, stack: &mut Vec<Operand>) {
+        if shape.lanes == 0 {
+            shape.lanes = self.ir.shape(root).lanes;
+        }
+        let types = &op.info().operands;
+        let first = stack.len() - types.len();
+        for (operand, ty) in stack[first..].iter_mut().zip(types.iter()) {
+            *operand = operand.fit(ty.shape(shape).lanes);
+        }
+        let value = self.ir.add_op(op, shape, flags, &stack[first..]);
+        self.adopt(value, root);
+        stack.truncate(first);
+        stack.push(Operand::whole(value, shape.lanes));
+    }
+
+    fn slot(&self, slot: u16) -> Operand {
+        self.driver.slots.operands[slot as usize]
+    }
+
+    fn bits(&self, size: Size) -> u8 {
+        size.bits(|slot| self.ir.shape(self.slot(slot).value).bits)
+    }
+
+    /// Enters an instruction that was made for the replacement of `anchor`, and leaves it pending.
+    pub(super) fn adopt(&mut self, value: Value, anchor: Value) {
+        self.driver.graph.adopt(self.ir, value, anchor);
+        self.driver.budget.descend(value, anchor);
+        self.driver.pending.push(value);
+    }
+
+    pub(super) fn is_whole(&self, read: Operand) -> bool {
+        read == Operand::whole(read.value, self.ir.shape(read.value).lanes)
+    }
+
+    /// Replaces `old` by the lanes that `read` takes. What is pending from `first_pending` on was made for it.
+    pub(super) fn replace_with_read(&mut self, old: Value, read: Operand, flags: Flags, first_pending: usize) {
+        let mut new = read.value;
+        if !self.is_whole(read) {
+            let op = I::Op::MOVE.expect("an IR with vectors declares an opcode that moves");
+            new = self.ir.add_op(op, self.ir.shape(old), flags, &[read]);
+            self.adopt(new, old);
+        }
+        // Users that `replace` leaves pending come after the new instructions, and those in the order of their making.
+        self.replace(old, new);
+        self.driver.pending[first_pending..].reverse();
+    }
+
+    /// Hands all uses of `old` to `new`. After the sweep, which would have reached them, the users are left pending.
+    pub(super) fn replace(&mut self, old: Value, new: Value) {
+        let graph = &mut self.driver.graph;
+        if graph.uses_are_final {
+            let mut link = graph.first_use(self.ir, old);
+            while let Some((found, next)) = graph.use_at(link) {
+                let swizzle = self.ir.operand(found.user, found.index).swizzle;
+                self.ir.set_operand(found.user, found.index, Operand { value: new, swizzle });
+                graph.users.link(new, found.user, found.index);
+                self.driver.pending.push(found.user);
+                link = next;
+            }
+        }
+        graph.forward(self.ir, old, new);
+    }
+}

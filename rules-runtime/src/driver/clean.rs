@@ -1,0 +1,203 @@
+//! Cleaning one instruction: copy propagation, constant folding and merging with a duplicate.
+
+use super::duplicates::mix;
+use super::graph::{CONSTANT, COPY, FORWARDED, LIVE};
+use super::{Driver, Run};
+use crate::flags::Flags;
+use crate::ir::{Def, Ir};
+use crate::matcher::{Matcher, STATE_OPERANDS, State};
+use crate::opcode::{Opcode, Role};
+use crate::operand::{Operand, Swizzle, Value};
+use crate::types::MAX_LANES;
+
+impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+    /// Returns the state of the instruction if it survives. Its operands must be clean.
+    #[inline(always)]
+    pub(super) fn clean_op(&mut self, value: Value, op: I::Op) -> Option<State> {
+        let (info, shape) = (op.info(), self.ir.shape(value));
+        let mut classes = [0; STATE_OPERANDS];
+        let mut common_marks = CONSTANT;
+        // A sum, so that both orders of commutative operands hash alike.
+        let mut hash = (op.index() as u64) << 16 | u64::from(shape.bits) << 8 | u64::from(shape.lanes);
+        for index in 0..self.ir.operand_count(value) {
+            let mut operand = self.ir.operand(value, index);
+            if self.driver.graph.has(operand.value, FORWARDED | COPY) {
+                operand = self.propagate_copy(value, index);
+            }
+            let node = self.driver.graph.node(operand.value);
+            common_marks &= node.marks;
+            if let Some(class) = classes.get_mut(index) {
+                *class = node.class;
+            }
+            let place = if index == 1 && info.commutative { 0 } else { index as u64 };
+            let word = (u64::from(operand.value.0) << 8 | place) << 24;
+            hash = hash.wrapping_add(mix(word, operand.swizzle.packed()));
+        }
+        if common_marks != 0 && self.fold(value, op) {
+            return None;
+        }
+        if matches!(info.role, Role::Move | Role::Gather) && self.dissolve_copy(value, op) {
+            return None;
+        }
+        if self.merge(value, mix(hash, 0), |ir, other| same_op(ir, op, value, other)) {
+            return None;
+        }
+        let state = self.matcher.state(op, classes);
+        self.driver.graph.node_mut(value).class = state.class;
+        Some(state)
+    }
+
+    pub(super) fn clean_constant(&mut self, value: Value) {
+        let shape = self.ir.shape(value);
+        let first = self.ir.constant(value, 0);
+        let (mut hash, mut uniform) = (mix(u64::from(shape.bits) << 40, first), true);
+        for lane in (1..shape.lanes).map(|lane| self.ir.constant(value, lane)) {
+            hash = mix(hash, lane);
+            uniform &= lane == first;
+        }
+        let is_equal = |ir: &I, other: Value| {
+            ir.def(other) == Def::Constant
+                && ir.shape(other) == shape
+                && (0..shape.lanes).all(|lane| ir.constant(other, lane) == ir.constant(value, lane))
+        };
+        if !self.merge(value, hash, is_equal) {
+            let node = self.driver.graph.node_mut(value);
+            node.class = self.matcher.constant_class(shape.bits, uniform.then_some(first));
+            node.marks |= CONSTANT;
+        }
+    }
+
+    /// Replaces a phi that has only one value to choose from.
+    pub(super) fn clean_phi(&mut self, phi: Value) {
+        let operands = (0..self.ir.operand_count(phi)).map(|index| self.ir.operand(phi, index).value);
+        let mut others = operands.filter(|&operand| operand != phi);
+        if let Some(only) = others.next()
+            && others.all(|operand| operand == only)
+            // In a block that is never reached, the one value need not come first.
+            && self.dominates(only, phi)
+        {
+            self.replace(phi, only);
+        }
+    }
+
+    /// Makes the operands of an instruction that takes no swizzles name the values that replaced them.
+    #[inline]
+    pub(super) fn follow_operands(&mut self, user: Value) {
+        for index in 0..self.ir.operand_count(user) {
+            if self.driver.graph.has(self.ir.operand(user, index).value, FORWARDED) {
+                self.follow(user, index);
+            }
+        }
+    }
+
+    fn follow(&mut self, user: Value, index: usize) -> Operand {
+        let mut operand = self.ir.operand(user, index);
+        operand.value = self.driver.graph.current(operand.value);
+        self.ir.set_operand(user, index, operand);
+        operand
+    }
+
+    #[inline(never)]
+    fn propagate_copy(&mut self, user: Value, index: usize) -> Operand {
+        let mut operand = self.follow(user, index);
+        while self.driver.graph.has(operand.value, COPY)
+            && let Some(source) = source_of_copy(self.ir, operand)
+        {
+            operand = source;
+            self.driver.graph.redirect(self.ir, user, index, operand);
+        }
+        operand
+    }
+
+    /// Replaces a copy that changes nothing, and turns a vector of one value's lanes into a move.
+    #[inline(never)]
+    fn dissolve_copy(&mut self, value: Value, op: I::Op) -> bool {
+        self.driver.graph.node_mut(value).marks |= COPY;
+        let whole = Operand::whole(value, self.ir.shape(value).lanes);
+        let Some(source) = source_of_copy(self.ir, whole) else { return false };
+        let dissolves = op.info().role == Role::Gather && I::Op::MOVE.is_some() || self.is_whole(source);
+        if dissolves {
+            self.replace_with_read(value, source, Flags::NONE, self.driver.pending.len());
+        }
+        dissolves
+    }
+
+    #[inline(never)]
+    fn fold(&mut self, value: Value, op: I::Op) -> bool {
+        let (ir, info, shape) = (&*self.ir, op.info(), self.ir.shape(value));
+        let size = info.unsized_operand().map_or(shape, |index| ir.shape(ir.operand(value, index).value)).bits;
+        let operand = |index: usize, lane: u8| {
+            let operand = ir.operand(value, index);
+            ir.constant(operand.value, operand.swizzle.lane(lane))
+        };
+        let mut lanes = [0; MAX_LANES];
+        for lane in 0..shape.lanes {
+            let Some(result) = self.driver.folder.fold(info, size, lane, operand) else { return false };
+            lanes[lane as usize] = result;
+        }
+        let constant = self.ir.add_constant(shape.bits, &lanes[..shape.lanes as usize]);
+        self.adopt(constant, value);
+        self.replace_with_read(
+            value,
+            Operand::whole(constant, shape.lanes),
+            Flags::NONE,
+            self.driver.pending.len() - 1,
+        );
+        true
+    }
+
+    /// Looks for a duplicate, and returns whether it has replaced `value`.
+    #[inline(always)]
+    fn merge(&mut self, value: Value, hash: u64, is_equal: impl Fn(&I, Value) -> bool) -> bool {
+        let Driver { duplicates, graph, .. } = &mut *self.driver;
+        if duplicates.is_full() {
+            duplicates.rebuild(|entry| graph.has(entry, LIVE));
+        }
+        match duplicates.find_or_insert(hash, value, |other| graph.has(other, LIVE) && is_equal(self.ir, other)) {
+            Some((entry, other)) if other != value => self.merge_with(value, other, entry),
+            _ => false,
+        }
+    }
+
+    #[inline(never)]
+    fn merge_with(&mut self, value: Value, other: Value, entry: usize) -> bool {
+        let (kept, dropped) = if self.dominates(other, value) { (other, value) } else { (value, other) };
+        self.driver.duplicates.overwrite(entry, kept);
+        if !self.dominates(kept, dropped) {
+            self.driver.duplicates.displaced = true;
+            return false;
+        }
+        if self.ir.flags(kept) != self.ir.flags(dropped) {
+            self.ir.set_flags(kept, self.ir.flags(kept).merged(self.ir.flags(dropped)));
+        }
+        self.replace(dropped, kept);
+        dropped == value
+    }
+
+    fn dominates(&self, earlier: Value, later: Value) -> bool {
+        let Driver { graph, layout, .. } = &*self.driver;
+        layout.dominates(graph.node(earlier).position, graph.node(later).position)
+    }
+}
+
+fn same_op<I: Ir>(ir: &I, op: I::Op, value: Value, other: Value) -> bool {
+    let same = |ours: usize, theirs: usize| ir.operand(value, ours) == ir.operand(other, theirs);
+    let same_from = |first: usize| (first..ir.operand_count(value)).all(|index| same(index, index));
+    ir.def(other) == Def::Op(op)
+        && ir.shape(other) == ir.shape(value)
+        && (same_from(0) || op.info().commutative && same(0, 1) && same(1, 0) && same_from(2))
+}
+
+/// The same lanes as `read` takes from a copy, if one value behind the copy has them all.
+pub(super) fn source_of_copy<I: Ir>(ir: &I, read: Operand) -> Option<Operand> {
+    if matches!(ir.def(read.value), Def::Op(op) if op.info().role == Role::Move) {
+        return Some(ir.operand(read.value, 0).then(read.swizzle));
+    }
+    let value = ir.operand(read.value, read.swizzle.lane(0).into()).value;
+    let mut lanes = [0; MAX_LANES];
+    for (slot, lane) in lanes.iter_mut().zip(read.swizzle.lanes()) {
+        let source = ir.operand(read.value, lane.into());
+        *slot = (source.value == value).then(|| source.swizzle.lane(0))?;
+    }
+    Some(Operand { value, swizzle: Swizzle::new(&lanes[..read.swizzle.count().into()]) })
+}

@@ -1,0 +1,167 @@
+//! The rewrite driver.
+//!
+//! One sweep in dominance order cleans each instruction and tries the rules on it. Operands come before their users,
+//! so the sweep needs no lists of users: a replaced value forwards to its successor. That alone is the fixed point,
+//! unless a rule asks about uses or a loop's phi collapses. Those instructions go to a worklist, which builds lists
+//! of users and revisits only what a change can affect.
+//!
+//! The worklist always takes the earliest instruction, and holds every one at which a rule could fire. So the result
+//! does not depend on how well a matcher filters, and generated code and interpreter agree exactly.
+
+mod budget;
+mod build;
+mod clean;
+mod duplicates;
+mod graph;
+mod schedule;
+mod users;
+mod worklist;
+
+pub use budget::RewriteLoop;
+pub(crate) use graph::Graph;
+pub(crate) use users::MAX_USES_SEEN;
+
+use crate::ir::{Def, Ir, Layout};
+use crate::matcher::{Matcher, State};
+use crate::opcode::Folder;
+use crate::operand::{Operand, Value};
+use crate::search::{Search, Slots};
+use budget::Budget;
+use duplicates::Duplicates;
+use graph::LIVE;
+
+/// Runs passes on functions. It keeps its tables between runs, so that a warm driver allocates nothing.
+#[derive(Debug, Default)]
+pub struct Driver {
+    layout: Layout,
+    graph: Graph,
+    duplicates: Duplicates,
+    budget: Budget,
+    slots: Slots,
+    folder: Folder,
+    /// Instructions that must be cleaned before any other, the next one last.
+    pending: Vec<Value>,
+    phis: Vec<Value>,
+    operand_stack: Vec<Operand>,
+    worklist: worklist::Scratch,
+    schedule: schedule::Scratch,
+}
+
+impl Driver {
+    /// A driver with empty tables.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Runs each pass in turn, until none of its rules applies and nothing is left to clean up. Returns whether the
+    /// function changed.
+    ///
+    /// After an error the function is still valid, and computes what it did.
+    pub fn run<I: Ir, M: Matcher<I>>(&mut self, ir: &mut I, passes: &[M]) -> Result<bool, RewriteLoop> {
+        let mut changed = false;
+        for (index, matcher) in passes.iter().enumerate() {
+            if index == 0 || !matcher.is_empty() {
+                changed |= Run { ir, matcher, driver: self }.reach_fixed_point()?;
+            }
+        }
+        Ok(changed)
+    }
+}
+
+/// One pass at work on one function.
+struct Run<'a, I, M> {
+    ir: &'a mut I,
+    matcher: &'a M,
+    driver: &'a mut Driver,
+}
+
+impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+    fn reach_fixed_point(&mut self) -> Result<bool, RewriteLoop> {
+        self.driver.slots.reserve(self.matcher.slots());
+        self.survey();
+        self.driver.budget.start(self.driver.layout.order.len(), self.ir.value_count());
+        let mut changed = false;
+        loop {
+            self.sweep();
+            self.run_worklist();
+            if !self.driver.graph.changed {
+                return Ok(changed);
+            }
+            changed = true;
+            self.write_back();
+            self.driver.budget.check(self.matcher)?;
+            // Use counts cannot see a dead cycle of phis, nor the table a duplicate in a block that it has left.
+            let may_hide_duplicates = self.driver.duplicates.missed_some();
+            if self.driver.phis.is_empty() && !may_hide_duplicates {
+                return Ok(true);
+            }
+            self.survey();
+            if !self.driver.graph.changed && !may_hide_duplicates {
+                return Ok(true);
+            }
+        }
+    }
+
+    fn survey(&mut self) {
+        let driver = &mut *self.driver;
+        driver.layout.clear();
+        self.ir.layout(&mut driver.layout);
+        driver.graph.survey(self.ir, &driver.layout.order);
+        driver.duplicates.reset(driver.layout.order.len());
+        driver.phis.clear();
+    }
+
+    fn sweep(&mut self) {
+        for position in 0..self.driver.layout.order.len() {
+            let mut next = Some(self.driver.layout.order[position]);
+            while let Some(value) = next {
+                self.visit(value);
+                next = self.driver.pending.pop();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, value: Value) {
+        if !self.driver.graph.has(value, LIVE) {
+            return;
+        }
+        match self.ir.def(value) {
+            Def::Op(op) => {
+                if let Some(state) = self.clean_op(value, op) {
+                    self.try_rules(value, state);
+                }
+            }
+            Def::Constant => self.clean_constant(value),
+            Def::Phi => {
+                self.driver.phis.push(value);
+                self.follow_operands(value);
+                self.clean_phi(value);
+            }
+            Def::Opaque | Def::Branch | Def::Effect => self.follow_operands(value),
+        }
+    }
+
+    #[inline(always)]
+    fn try_rules(&mut self, root: Value, state: State) {
+        if state.candidates == 0 {
+            return;
+        }
+        let Driver { graph, slots, .. } = &mut *self.driver;
+        let mut search = Search::new(self.ir, graph, slots, self.matcher.options(), root);
+        if let Some(rule) = self.matcher.find(state.candidates, &mut search) {
+            self.fire(root, rule);
+        }
+    }
+
+    #[inline(never)]
+    fn fire(&mut self, root: Value, rule: u32) {
+        let driver = &mut *self.driver;
+        driver.slots.swapped.fill(false);
+        if std::mem::take(&mut driver.slots.deferred) {
+            driver.graph.enqueue(root);
+        } else if driver.budget.spend(root, rule, self.ir.value_count()) {
+            self.build(root, self.matcher.replacement(rule));
+        }
+    }
+}

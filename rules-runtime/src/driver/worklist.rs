@@ -1,0 +1,121 @@
+//! After the sweep: rules that ask about uses, and all that their rewrites and collapsing phis set off.
+
+use std::collections::VecDeque;
+
+use super::Run;
+use super::graph::{COPY, LIVE, SEEN};
+use crate::ir::{Def, Ir};
+use crate::matcher::{Matcher, State};
+use crate::operand::Value;
+
+#[derive(Debug, Default)]
+pub(super) struct Scratch {
+    /// Instructions that have changed or stand above one that has, and how many levels further that can matter.
+    disturbed: VecDeque<(Value, u32)>,
+    seen: Vec<Value>,
+}
+
+impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+    pub(super) fn run_worklist(&mut self) {
+        for index in 0..self.driver.phis.len() {
+            let phi = self.driver.phis[index];
+            if self.driver.graph.has(phi, LIVE) {
+                self.follow_operands(phi);
+            }
+        }
+        self.driver.graph.uses_are_final = true;
+        self.driver.pending.extend(self.driver.phis.iter().rev());
+        self.settle();
+        while let Some(root) = self.driver.graph.dequeue() {
+            self.try_rules(root, self.state(root));
+            self.settle();
+        }
+    }
+
+    fn state(&self, value: Value) -> State {
+        let Def::Op(op) = self.ir.def(value) else { return State::default() };
+        let class = |index: usize| {
+            let exists = index < self.ir.operand_count(value);
+            if exists { self.driver.graph.node(self.ir.operand(value, index).value).class } else { 0 }
+        };
+        self.matcher.state(op, std::array::from_fn(class))
+    }
+
+    /// Cleans all that is pending, then queues every instruction at which that could let a rule fire.
+    fn settle(&mut self) {
+        while let Some(value) = self.driver.pending.pop() {
+            if !self.driver.graph.has(value, LIVE) {
+                continue;
+            }
+            match self.ir.def(value) {
+                Def::Op(op) => self.clean_again(value, op),
+                Def::Constant => {
+                    self.driver.duplicates.revisited = true;
+                    self.clean_constant(value);
+                }
+                Def::Phi => self.clean_phi(value),
+                Def::Opaque | Def::Branch | Def::Effect => {}
+            }
+        }
+        self.spread();
+    }
+
+    fn clean_again(&mut self, value: Value, op: I::Op) {
+        self.driver.duplicates.revisited = true;
+        if self.clean_op(value, op).is_none() {
+            return;
+        }
+        self.driver.worklist.disturbed.push_back((value, self.matcher.depth()));
+        let graph = &mut self.driver.graph;
+        for index in 0..self.ir.operand_count(value) {
+            graph.uses_changed(self.ir.operand(value, index).value);
+        }
+        // Users may now find all that they read from this copy in one value.
+        if graph.has(value, COPY) {
+            let mut link = graph.first_use(self.ir, value);
+            while let Some((found, next)) = graph.use_at(link) {
+                if super::clean::source_of_copy(self.ir, self.ir.operand(found.user, found.index)).is_some() {
+                    self.driver.pending.push(found.user);
+                }
+                link = next;
+            }
+        }
+    }
+
+    /// Walks up from each change, breadth first, as far as a pattern, a changed class or changed facts reach.
+    fn spread(&mut self) {
+        let depth = self.matcher.depth();
+        while let Some((value, mut reach)) = self.driver.worklist.disturbed.pop_front() {
+            if !self.driver.graph.has(value, LIVE) || !matches!(self.ir.def(value), Def::Op(_)) {
+                continue;
+            }
+            let state = self.state(value);
+            let (graph, scratch) = (&mut self.driver.graph, &mut self.driver.worklist);
+            let facts_changed = graph.facts.refresh(self.ir, value);
+            if facts_changed {
+                reach = depth;
+            }
+            let node = graph.node_mut(value);
+            let class_changed = std::mem::replace(&mut node.class, state.class) != state.class;
+            let is_new = node.marks & SEEN == 0;
+            node.marks |= SEEN;
+            if is_new {
+                scratch.seen.push(value);
+            }
+            if state.candidates != 0 {
+                graph.enqueue(value);
+            }
+            // Conditions on a variable may look at its operands, so the users of the change itself always count.
+            if class_changed || facts_changed || is_new && (reach == depth || reach > 0 && state.class != 0) {
+                let mut link = graph.first_use(self.ir, value);
+                while let Some((found, next)) = graph.use_at(link) {
+                    scratch.disturbed.push_back((found.user, reach.saturating_sub(1)));
+                    link = next;
+                }
+            }
+        }
+        for value in self.driver.worklist.seen.drain(..) {
+            self.driver.graph.node_mut(value).marks &= !SEEN;
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Known bits and the unsigned upper bound.
+
+use crate::primitive::Primitive;
+use crate::types::{mask, signed};
+
+/// What is known of a value's bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Bits {
+    /// The bits that are set for sure.
+    pub ones: u64,
+    /// The bits that may be set.
+    pub possible: u64,
+    /// No greater unsigned value occurs.
+    pub max: u64,
+}
+
+impl Bits {
+    pub(super) fn unknown(size: u8) -> Bits {
+        Bits::at_most(mask(size))
+    }
+
+    pub(super) fn constant(value: u64) -> Bits {
+        Bits { ones: value, possible: value, max: value }
+    }
+
+    pub(super) fn at_most(max: u64) -> Bits {
+        Bits::new(0, u64::MAX, max)
+    }
+
+    /// A truth value, which may be unknown.
+    pub(super) fn truth(surely: bool, surely_not: bool) -> Bits {
+        Bits::new(surely.into(), (!surely_not).into(), 1)
+    }
+
+    /// Lets the bound and the bits sharpen each other.
+    fn new(ones: u64, possible: u64, max: u64) -> Bits {
+        let max = max.min(possible);
+        Bits { ones, possible: possible & u64::MAX.unbounded_shr(max.leading_zeros()), max }
+    }
+
+    /// The value, if every bit is known.
+    #[inline]
+    pub fn value(self) -> Option<u64> {
+        (self.ones == self.possible).then_some(self.ones)
+    }
+
+    pub(super) fn admits(self, value: u64) -> bool {
+        value & self.ones == self.ones && value & !self.possible == 0 && value <= self.max
+    }
+
+    pub(super) fn join(self, other: Bits) -> Bits {
+        Bits { ones: self.ones & other.ones, possible: self.possible | other.possible, max: self.max.max(other.max) }
+    }
+
+    /// The least and the greatest value as two's complement.
+    pub(super) fn signed_range(self, size: u8) -> (i64, i64) {
+        let sign = 1 << (size - 1);
+        let greatest = if self.ones & sign == 0 { (self.possible & !sign).min(self.max) } else { self.max };
+        (signed(self.ones | self.possible & sign, size), signed(greatest, size))
+    }
+
+    fn complement(self, size: u8) -> Bits {
+        Bits::new(!self.possible & mask(size), !self.ones & mask(size), u64::MAX)
+    }
+
+    fn bounded(self, max: Option<u64>) -> Bits {
+        Bits::new(self.ones, self.possible, self.max.min(max.unwrap_or(u64::MAX)))
+    }
+}
+
+/// A bit of a sum is known where those of both operands are, and the least and the greatest sum carry alike into it.
+fn sum(a: Bits, b: Bits, carry: u64, size: u8) -> Bits {
+    let least = a.ones.wrapping_add(b.ones).wrapping_add(carry);
+    let greatest = a.possible.wrapping_add(b.possible).wrapping_add(carry);
+    let unknown = (least ^ greatest) | (a.ones ^ a.possible) | (b.ones ^ b.possible);
+    Bits::new(least & !unknown & mask(size), (least | unknown) & mask(size), u64::MAX)
+}
+
+/// The result of a primitive from integers to an integer or a truth value.
+pub(super) fn apply(primitive: Primitive, from: u8, to: u8, a: Bits, b: Bits) -> Bits {
+    use Primitive::*;
+    let all = mask(to);
+    let multiple_of = |zeros: u32| Bits::new(0, all.unbounded_shl(zeros) & all, all);
+    let on_both = |count: u64| {
+        let [ones, possible] = [a.ones, a.possible].map(|bits| primitive.apply(from, to, [bits, count, 0]));
+        Bits::new(ones, possible, all)
+    };
+    let is_natural = |bits: Bits| bits.signed_range(from).0 >= 0;
+    let count = b.value().map(|count| count & u64::from(from - 1));
+    match (primitive, count) {
+        (Add, _) => sum(a, b, 0, to).bounded(a.max.checked_add(b.max)),
+        (Sub, _) => sum(a, b.complement(to), 1, to).bounded((a.ones >= b.max).then(|| a.max - b.ones)),
+        (Mul, _) => {
+            multiple_of(a.possible.trailing_zeros() + b.possible.trailing_zeros()).bounded(a.max.checked_mul(b.max))
+        }
+        (UnsignedMulHigh, _) => Bits::at_most(primitive.apply(from, to, [a.max, b.max, 0])),
+        (SignedDiv | SignedRem, _) if !is_natural(a) || !is_natural(b) => Bits::unknown(to),
+        (UnsignedDiv | SignedDiv, _) => Bits::at_most(a.max / b.ones.max(1)),
+        (UnsignedRem | SignedRem, _) => Bits::at_most(a.max.min(b.max.saturating_sub(1))),
+        (And, _) => Bits::new(a.ones & b.ones, a.possible & b.possible, a.max.min(b.max)),
+        (Or, _) => Bits::new(a.ones | b.ones, a.possible | b.possible, a.max.saturating_add(b.max)),
+        (Xor, _) => {
+            let ones = a.ones & !b.possible | b.ones & !a.possible;
+            Bits::new(ones, (a.possible | b.possible) & !(a.ones & b.ones), a.max.saturating_add(b.max))
+        }
+        (ShiftLeft, Some(count)) => on_both(count).bounded(a.max.checked_mul(1 << count)),
+        (ShiftLeft, None) => multiple_of(a.possible.trailing_zeros()),
+        (SignedShiftRight, Some(count)) if !is_natural(a) => on_both(count),
+        (SignedShiftRight, None) if !is_natural(a) => Bits::unknown(to),
+        (UnsignedShiftRight | SignedShiftRight, Some(count)) => on_both(count).bounded(Some(a.max >> count)),
+        (UnsignedShiftRight | SignedShiftRight, None) => Bits::at_most(a.max),
+        (Equal, _) => Bits::truth(
+            false,
+            a.ones & !b.possible != 0 || b.ones & !a.possible != 0 || a.max < b.ones || b.max < a.ones,
+        ),
+        (UnsignedLess, _) => Bits::truth(a.max < b.ones, a.ones >= b.max),
+        (SignedLess, _) => {
+            let ((a_least, a_greatest), (b_least, b_greatest)) = (a.signed_range(from), b.signed_range(from));
+            Bits::truth(a_greatest < b_least, a_least >= b_greatest)
+        }
+        (UnsignedMin, _) => a.join(b).bounded(Some(a.max.min(b.max))),
+        (SignedMin, _) if is_natural(a) && is_natural(b) => a.join(b).bounded(Some(a.max.min(b.max))),
+        (SignedMax, _) if is_natural(a) || is_natural(b) => {
+            a.join(b).bounded(Some(a.signed_range(from).1.max(b.signed_range(from).1) as u64))
+        }
+        (UnsignedMax | SignedMin | SignedMax, _) => a.join(b),
+        (CountOnes, _) => Bits::at_most(a.possible.count_ones().into()),
+        (LeadingZeros, _) => Bits::at_most(primitive.apply(from, to, [a.ones, 0, 0])),
+        (Reverse, _) => on_both(0),
+        (SignExtend, _) if !is_natural(a) => on_both(0),
+        (ZeroExtend | SignExtend, _) => on_both(0).bounded(Some(a.max)),
+        _ => Bits::unknown(to),
+    }
+}

@@ -1,0 +1,172 @@
+//! What is known of a value that is no constant: its bits, an upper bound, and its range as a float.
+//!
+//! Facts are worked out for primitives alone. An opcode's follow from running its meaning on its operands' facts, so
+//! every opcode that has a meaning is analysed, in any IR.
+
+mod bits;
+mod cache;
+mod floats;
+
+pub use bits::Bits;
+pub(crate) use cache::Cache;
+pub use floats::FloatRange;
+
+use crate::formula::{Formula, Term};
+use crate::operand::Operand;
+use crate::primitive::Primitive;
+use crate::types::Kind;
+
+/// What holds of every lane of a value, wherever it is defined.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Facts {
+    /// Its bits, and its bound as an unsigned integer.
+    pub bits: Bits,
+    /// Its range when it is read as a float.
+    pub float: FloatRange,
+}
+
+impl Facts {
+    /// Nothing is known of a value of `size` bits.
+    pub fn unknown(size: u8) -> Facts {
+        Facts { bits: Bits::unknown(size), float: FloatRange::UNKNOWN }
+    }
+
+    /// The facts of one constant.
+    pub fn constant(value: u64, size: u8) -> Facts {
+        Facts { bits: Bits::constant(value), float: FloatRange::constant(value, size) }
+    }
+
+    /// Whether the facts allow `value`.
+    pub fn admits(&self, value: u64, size: u8) -> bool {
+        self.bits.admits(value) && self.float.admits(value, size)
+    }
+
+    /// What holds of a value that may be either.
+    pub fn join(self, other: Facts) -> Facts {
+        Facts { bits: self.bits.join(other.bits), float: self.float.join(other.float) }
+    }
+}
+
+/// A step of a formula.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Step {
+    facts: Facts,
+    /// The input that it equals as a float, if any. That is what gives `x * x` its sign.
+    equals: Option<Operand>,
+}
+
+/// Runs a formula on facts. `input` gives an input's facts, and what it reads.
+pub(crate) fn run(
+    formula: &Formula,
+    steps: &mut Vec<Step>,
+    size_of: impl Fn(u16) -> u8,
+    mut input: impl FnMut(u16, Option<u8>) -> (Facts, Operand),
+) -> Facts {
+    steps.clear();
+    for &term in formula.terms.iter() {
+        let step = match term {
+            Term::Input(index, lane, _) => {
+                let (facts, operand) = input(index, lane);
+                Step { facts, equals: Some(operand) }
+            }
+            Term::Constant(literal, size) => {
+                let size = size.bits(&size_of);
+                Step { facts: Facts::constant(literal.at(size, &size_of), size), equals: None }
+            }
+            Term::Apply(primitive, from, to, operands) => {
+                let operands = operands.map(|step| &steps[step as usize]);
+                let is_unchanged = floats::rounds_to_integer(primitive) && operands[0].facts.float.is_integral;
+                let equals = operands[0].equals.filter(|_| is_unchanged);
+                Step { facts: apply(primitive, from.bits(&size_of), to.bits(&size_of), operands), equals }
+            }
+        };
+        steps.push(step);
+    }
+    let mut results = formula.results.iter().map(|&step| steps[step as usize].facts);
+    let first = results.next().expect("a formula has a result");
+    results.fold(first, Facts::join)
+}
+
+fn apply(primitive: Primitive, from: u8, to: u8, steps: [&Step; 3]) -> Facts {
+    let [a, b, c] = steps.map(|step| &step.facts);
+    let types = primitive.operands();
+    if steps[..types.len()].iter().all(|step| step.facts.bits.value().is_some()) {
+        return Facts::constant(primitive.apply(from, to, [a, b, c].map(|facts| facts.bits.ones)), to);
+    }
+    let same = steps[0].equals.is_some() && steps[0].equals == steps[1].equals;
+    match (primitive, types[0].kind, primitive.result().kind) {
+        (Primitive::Select, ..) => match a.bits.value() {
+            Some(0) => *c,
+            Some(_) => *b,
+            None => b.join(*c),
+        },
+        (_, Kind::Float, Kind::Float) => {
+            let float = floats::apply(primitive, to, [a.float, b.float, c.float], same);
+            Facts { bits: Bits::unknown(to), float }
+        }
+        (_, _, Kind::Float) => {
+            Facts { bits: Bits::unknown(to), float: floats::from_integer(primitive, from, to, a.bits) }
+        }
+        (_, Kind::Float, _) => {
+            Facts { bits: floats::to_bits(primitive, to, [a.float, b.float], same), float: FloatRange::UNKNOWN }
+        }
+        _ => {
+            let bits = bits::apply(primitive, from, to, a.bits, b.bits);
+            bits.value().map_or(Facts { bits, float: FloatRange::UNKNOWN }, |value| Facts::constant(value, to))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::float;
+    use crate::types::{Sizes, mask};
+
+    fn draw(rng: &mut fastrand::Rng, kind: Kind, size: u8) -> u64 {
+        const FLOATS: [f64; 11] = [0.0, 1e-310, 1e-42, 1e-7, 0.5, 1.0, 2.0, 3.5, 6e4, f64::INFINITY, f64::NAN];
+        match (kind, rng.u8(..4)) {
+            (Kind::Float, 1..) => {
+                float::encode(FLOATS[rng.usize(..11)] * if rng.u8(..3) == 0 { -1.0 } else { 1.0 }, size)
+            }
+            (_, 1) => rng.u64(..9) & mask(size),
+            (_, 2) => (rng.u64(..) & mask(size)) >> rng.u8(..size),
+            _ => rng.u64(..) & mask(size),
+        }
+    }
+
+    /// Each operand's facts are those of a few values, and the result's must allow every combination of those.
+    #[test]
+    fn facts_of_a_primitive_allow_all_its_results() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for &primitive in Primitive::ALL {
+            let (types, result) = (primitive.operands(), primitive.result());
+            let legal = types.iter().filter(|ty| ty.bits == 0).fold(Sizes::ALL, |sizes, ty| sizes & ty.sizes());
+            for _ in 0..6000 {
+                let from = rng.choice(legal.iter().collect::<Vec<_>>()).unwrap();
+                let any = rng.choice(result.sizes().iter().collect::<Vec<_>>()).unwrap();
+                let to = if primitive.is_conversion() || result.bits != 0 { any } else { from };
+                let operands: [(Vec<u64>, Step); 3] = std::array::from_fn(|number| {
+                    let ty = types[number.min(types.len() - 1)];
+                    let size = if ty.bits == 0 { from } else { ty.bits };
+                    let values: Vec<u64> = (0..rng.usize(1..4)).map(|_| draw(&mut rng, ty.kind, size)).collect();
+                    let facts = values.iter().map(|&value| Facts::constant(value, size)).reduce(Facts::join).unwrap();
+                    (values, Step { facts, equals: Some(Operand::scalar(crate::Value(number as u32))) })
+                });
+                let same = rng.u8(..4) == 0 && types.len() > 1 && types[0] == types[1];
+                let [a, b, c] = [0, usize::from(!same), 2].map(|index| &operands[index]);
+                let facts = apply(primitive, from, to, [&a.1, &b.1, &c.1]);
+                for (x, y, z) in
+                    a.0.iter().flat_map(|x| b.0.iter().flat_map(move |y| c.0.iter().map(move |z| (*x, *y, *z))))
+                {
+                    let value = primitive.apply(from, to, [x, if same { x } else { y }, z]);
+                    assert!(
+                        facts.admits(value, to),
+                        "{primitive:?} {from}->{to} of {x:x} {y:x} {z:x} (same: {same}) is {value:x}: {facts:?}"
+                    );
+                }
+            }
+        }
+    }
+}

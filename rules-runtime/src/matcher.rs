@@ -1,0 +1,78 @@
+//! What the driver asks of a set of rules, be they generated code or interpreted.
+
+use std::fmt;
+
+use crate::ir::Ir;
+use crate::replacement::Replacement;
+use crate::search::Search;
+
+/// How many operands of an instruction decide its state.
+pub const STATE_OPERANDS: usize = 3;
+
+/// What a value may be to the patterns of its users. Class 0 can only be a variable.
+pub type Class = u16;
+
+/// What a matcher makes of one instruction, from its opcode and its operands' classes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct State {
+    /// What the instruction is to its users.
+    pub class: Class,
+    /// The matcher's name for the rules that may match here; 0 for none.
+    pub candidates: u32,
+}
+
+/// The place where a rule is written.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RulePlace {
+    /// The rule file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+}
+
+impl fmt::Display for RulePlace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// One pass's rules under one set of options.
+pub trait Matcher<I: Ir> {
+    /// The pass's name.
+    fn name(&self) -> &str;
+
+    /// Whether the options leave no rule.
+    fn is_empty(&self) -> bool;
+
+    /// The height of the tallest search pattern.
+    #[doc(hidden)]
+    fn depth(&self) -> u32;
+
+    /// How many slots the largest search needs.
+    #[doc(hidden)]
+    fn slots(&self) -> usize;
+
+    /// The values of the options.
+    #[doc(hidden)]
+    fn options(&self) -> &[i64];
+
+    /// The class of a constant, given the value of its lanes if they all agree.
+    #[doc(hidden)]
+    fn constant_class(&self, bits: u8, value: Option<u64>) -> Class;
+
+    /// The state of an instruction.
+    #[doc(hidden)]
+    fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State;
+
+    /// The first of the candidates that matches, with its variables left in the slots of `search`.
+    #[doc(hidden)]
+    fn find(&self, candidates: u32, search: &mut Search<'_, I>) -> Option<u32>;
+
+    /// What a rule builds.
+    #[doc(hidden)]
+    fn replacement(&self, rule: u32) -> &Replacement<I::Op>;
+
+    /// Where a rule is written.
+    #[doc(hidden)]
+    fn place(&self, rule: u32) -> RulePlace;
+}

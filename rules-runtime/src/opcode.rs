@@ -1,0 +1,120 @@
+//! What an `opcode` declaration says, and the constant folder that follows from it.
+
+use std::borrow::Cow;
+use std::fmt::Debug;
+
+use crate::flags::Flags;
+use crate::formula::Formula;
+use crate::types::{Sizes, Type};
+
+/// An IR's opcodes. The macro generates an enum that implements this.
+pub trait Opcode: Copy + Eq + Debug + Send + Sync + 'static {
+    /// Every opcode, in the order of [`Opcode::index`].
+    const ALL: &'static [Self];
+    /// The opcode that copies its operand. An IR with vectors needs one, to apply a swizzle.
+    const MOVE: Option<Self>;
+
+    /// The opcode's place in [`Opcode::ALL`].
+    fn index(self) -> usize;
+
+    /// The opcode's declaration.
+    fn info(self) -> &'static OpInfo;
+
+    /// The opcode of that name.
+    fn from_name(name: &str) -> Option<Self>;
+}
+
+/// What the driver must know of an opcode beside its signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// Computes something.
+    Compute,
+    /// Passes on its second or third operand, as its first decides. The other may be undefined.
+    Select,
+    /// Passes on its operand.
+    Move,
+    /// Makes a vector whose lanes are its operands.
+    Gather,
+}
+
+/// An opcode's declaration.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct OpInfo {
+    /// The name in rule files and in the text form.
+    pub name: Cow<'static, str>,
+    /// The types of the operands.
+    pub operands: Cow<'static, [Type]>,
+    /// The type of the result.
+    pub result: Type,
+    /// Whether the first two operands can change places.
+    pub commutative: bool,
+    /// Whether it is declared associative. For floats that holds only over the reals.
+    pub associative: bool,
+    /// Whether it only passes operands on.
+    pub role: Role,
+    /// What it computes, unless it has a signature alone.
+    #[doc(hidden)]
+    pub meaning: Option<Formula>,
+    /// What must hold for the result to be defined: always (no flag), or where the instruction has that flag.
+    #[doc(hidden)]
+    pub domains: Cow<'static, [(Flags, Formula)]>,
+}
+
+impl OpInfo {
+    /// The sizes that the unsized operands and result can share.
+    pub fn sizes(&self) -> Sizes {
+        let types = self.operands.iter().chain([&self.result]);
+        types.filter(|ty| ty.bits == 0).fold(Sizes::ALL, |sizes, ty| sizes & ty.sizes())
+    }
+
+    /// The first operand whose size is the shared one.
+    #[inline]
+    pub fn unsized_operand(&self) -> Option<usize> {
+        self.operands.iter().position(|ty| ty.bits == 0)
+    }
+
+    /// Whether both take and give the same types, and agree on whether operands commute.
+    pub fn has_signature_of(&self, other: &OpInfo) -> bool {
+        self.operands == other.operands && self.result == other.result && self.commutative == other.commutative
+    }
+
+    /// Whether the opcode can be folded.
+    pub fn has_meaning(&self) -> bool {
+        self.meaning.is_some()
+    }
+}
+
+/// Computes opcodes on constants. It holds only scratch space.
+#[derive(Debug, Default)]
+pub struct Folder {
+    values: Vec<u64>,
+}
+
+impl Folder {
+    /// Lane `lane` of the result, or `None` for an opcode that has a signature alone.
+    ///
+    /// `size` is that of the unsized types, and `operand(index, lane)` gives the operands' bits. Outside the
+    /// opcode's domain the result is some fixed value: see [`Folder::is_defined`].
+    pub fn fold(&mut self, info: &OpInfo, size: u8, lane: u8, operand: impl Fn(usize, u8) -> u64) -> Option<u64> {
+        let meaning = info.meaning.as_ref()?;
+        let first = self.run(meaning, size, lane, operand);
+        Some(if info.result.lanes == 0 { first } else { self.values[meaning.results[lane as usize] as usize] })
+    }
+
+    /// Whether that lane is defined, for an instruction with `flags`.
+    pub fn is_defined(
+        &mut self,
+        info: &OpInfo,
+        flags: Flags,
+        size: u8,
+        lane: u8,
+        operand: impl Fn(usize, u8) -> u64,
+    ) -> bool {
+        let mut domains = info.domains.iter().filter(|(flag, _)| flags & *flag == *flag);
+        domains.all(|(_, domain)| self.run(domain, size, lane, &operand) != 0)
+    }
+
+    fn run(&mut self, formula: &Formula, size: u8, lane: u8, operand: impl Fn(usize, u8) -> u64) -> u64 {
+        formula.run(&mut self.values, |_| size, |index, at| operand(index.into(), at.unwrap_or(lane)))
+    }
+}

@@ -1,0 +1,40 @@
+//! The right-hand side of a rule, as data: rules fire seldom, and data compiles faster than code.
+
+use std::borrow::Cow;
+
+use crate::flags::Flags;
+use crate::formula::{Literal, Size};
+use crate::operand::Swizzle;
+
+/// One step of a stack machine that builds a replacement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step<Op> {
+    /// Pushes the operand that the search left in a slot.
+    Slot(u16),
+    /// Pushes a scalar constant.
+    Constant(Literal, Size),
+    /// Pops an opcode's operands and pushes its result, of that size and with that many lanes (0 for the root's).
+    Build(Op, Size, u8),
+    /// Like `Build`, with the opcode whose result has that size.
+    Convert([Option<Op>; 5], Size, u8),
+    /// Makes the instruction on top of the stack `exact`.
+    Exact,
+    /// Swizzles the top of the stack.
+    Swizzle(Swizzle),
+}
+
+/// What a rule builds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Replacement<Op: Clone + 'static> {
+    /// The slots of the matched instructions, each with the flags that the new ones inherit from it.
+    pub inherits: Cow<'static, [(u16, Flags)]>,
+    /// The steps, in postfix order.
+    pub steps: Cow<'static, [Step<Op>]>,
+}
+
+impl<Op: Clone> Replacement<Op> {
+    /// A replacement in static data.
+    pub const fn new(inherits: &'static [(u16, Flags)], steps: &'static [Step<Op>]) -> Self {
+        Replacement { inherits: Cow::Borrowed(inherits), steps: Cow::Borrowed(steps) }
+    }
+}

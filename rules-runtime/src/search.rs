@@ -1,0 +1,290 @@
+//! The checks that a search is made of.
+//!
+//! Each node of a pattern has a slot, which holds the operand that it stands for. Slot 0 is the root, and a node's
+//! operands have consecutive slots. A slot's swizzle is composed from the root down, so that its lanes line up with
+//! the root's.
+
+use crate::driver::Graph;
+use crate::facts::Facts;
+use crate::flags::Flags;
+use crate::formula::{Formula, Term};
+use crate::ir::{Def, Ir};
+use crate::opcode::Opcode;
+use crate::operand::{Operand, Swizzle, Value};
+use crate::types::{Kind, mask};
+
+/// The state of a search that outlives it: the bindings, which the replacement reads, and scratch space.
+#[derive(Debug, Default)]
+pub(crate) struct Slots {
+    pub operands: Vec<Operand>,
+    /// Whether a slot and the next have changed places. A search that fails leaves all false.
+    pub swapped: Vec<bool>,
+    values: Vec<u64>,
+    /// Set where a rule needs to know about uses before the driver does.
+    pub deferred: bool,
+}
+
+impl Slots {
+    pub fn reserve(&mut self, count: usize) {
+        if self.operands.len() < count {
+            self.operands.resize(count, Operand::scalar(Value(0)));
+            self.swapped.resize(count, false);
+        }
+    }
+}
+
+/// The outcome of part of a search: success, or the choices of operand order that could mend its failure.
+///
+/// Bit `n` stands for the `n`th commutative node; those past the last bit share it.
+pub type Attempt = Result<(), u64>;
+
+/// A condition that is written in Rust, by the name of its function. The slice holds the options that it reads.
+pub type ExternCondition<I> = (&'static str, fn(&mut Search<'_, I>, Operand, &[i64]) -> bool);
+
+/// An attempt to match rules at one instruction. Conditions that are written in Rust get one to look around with.
+pub struct Search<'a, I: Ir> {
+    pub(crate) ir: &'a I,
+    pub(crate) graph: &'a mut Graph,
+    slots: &'a mut Slots,
+    options: &'a [i64],
+    pub(crate) root: Value,
+}
+
+impl<'a, I: Ir> Search<'a, I> {
+    /// Starts at `root`, with its operands in the slots from 1.
+    #[inline]
+    pub(crate) fn new(ir: &'a I, graph: &'a mut Graph, slots: &'a mut Slots, options: &'a [i64], root: Value) -> Self {
+        slots.operands[0] = Operand::whole(root, ir.shape(root).lanes);
+        for index in 0..ir.operand_count(root) {
+            slots.operands[1 + index] = ir.operand(root, index);
+        }
+        Search { ir, graph, slots, options, root }
+    }
+
+    /// The function that is being rewritten.
+    #[inline]
+    pub fn ir(&self) -> &'a I {
+        self.ir
+    }
+
+    /// What is known of the lanes that `operand` reads.
+    pub fn facts(&mut self, operand: Operand) -> Facts {
+        self.graph.facts.of(self.ir, operand)
+    }
+
+    /// The lanes that `operand` reads, if it reads a constant.
+    #[inline]
+    pub fn constant_lanes(&self, operand: Operand) -> Option<impl Iterator<Item = u64> + Clone + use<'a, I>> {
+        let ir = self.ir;
+        let lanes = operand.swizzle.lanes().map(move |lane| ir.constant(operand.value, lane));
+        (ir.def(operand.value) == Def::Constant).then_some(lanes)
+    }
+}
+
+#[doc(hidden)]
+impl<I: Ir> Search<'_, I> {
+    /// The operand in a slot.
+    #[inline]
+    pub fn slot(&self, slot: usize) -> Operand {
+        self.slots.operands[slot]
+    }
+
+    /// The size of the operand in a slot.
+    #[inline]
+    pub fn bits(&self, slot: usize) -> u8 {
+        self.ir.shape(self.slot(slot).value).bits
+    }
+
+    /// The value of an option.
+    pub fn option(&self, index: usize) -> i64 {
+        self.options[index]
+    }
+
+    /// Whether the slot holds an `op`. If so, its operands are put in the slots from `first`.
+    pub fn op(&mut self, slot: usize, op: I::Op, first: usize) -> bool {
+        let read = self.slot(slot);
+        if self.ir.def(read.value) != Def::Op(op) {
+            return false;
+        }
+        if read.swizzle.count() != 1 || self.ir.shape(read.value).lanes != 1 {
+            // Lanes of a fixed-width result are different functions, so they must be read in order.
+            let in_order = op.info().result.lanes <= 1 || read.swizzle == Swizzle::identity(read.swizzle.count());
+            return in_order && self.enter_vector(read, op, first);
+        }
+        for index in 0..self.ir.operand_count(read.value) {
+            self.slots.operands[first + index] = self.ir.operand(read.value, index);
+        }
+        true
+    }
+
+    /// Like [`Search::op`], for any of `ops`.
+    pub fn any_op(&mut self, slot: usize, ops: &[I::Op], first: usize) -> bool {
+        matches!(self.ir.def(self.slot(slot).value), Def::Op(op) if ops.contains(&op) && self.op(slot, op, first))
+    }
+
+    /// Like [`Search::any_op`], where the slot must read exactly the lanes of `swizzle`.
+    pub fn swizzled_op(&mut self, slot: usize, ops: &[I::Op], swizzle: Swizzle, first: usize) -> bool {
+        let read = Operand { value: self.slot(slot).value, swizzle };
+        let Def::Op(op) = self.ir.def(read.value) else { return false };
+        ops.contains(&op) && reads(self.slot(slot), read) && self.enter_vector(read, op, first)
+    }
+
+    #[inline(never)]
+    fn enter_vector(&mut self, read: Operand, op: I::Op, first: usize) -> bool {
+        for (index, ty) in op.info().operands.iter().enumerate() {
+            let operand = self.ir.operand(read.value, index);
+            self.slots.operands[first + index] = if ty.lanes == 0 { operand.then(read.swizzle) } else { operand };
+        }
+        true
+    }
+
+    /// Exchanges a slot with the next. Returns false if that put them back as they were.
+    pub fn swap(&mut self, slot: usize) -> bool {
+        self.slots.operands.swap(slot, slot + 1);
+        self.slots.swapped[slot] ^= true;
+        self.slots.swapped[slot]
+    }
+
+    /// Runs `rest` on both orders of a slot and the next, but skips the second if `choice` was not to blame.
+    pub fn either(&mut self, slot: usize, choice: u64, mut rest: impl FnMut(&mut Self) -> Attempt) -> Attempt {
+        let first = match rest(self) {
+            Err(blame) if blame & choice != 0 => blame,
+            settled => return settled,
+        };
+        self.swap(slot);
+        let Err(second) = rest(self) else { return Ok(()) };
+        self.swap(slot);
+        Err(if second & choice != 0 { first | second } else { second })
+    }
+
+    /// Whether the instruction in the slot has none of `flags`.
+    pub fn lacks(&self, slot: usize, flags: Flags) -> bool {
+        !self.ir.flags(self.slot(slot).value).intersects(flags)
+    }
+
+    /// Whether the slot's size is in the set `sizes`.
+    pub fn sized(&self, slot: usize, sizes: u8) -> bool {
+        self.bits(slot) & sizes != 0
+    }
+
+    /// Whether the bit for the root's number of lanes is set in `counts`.
+    pub fn root_lanes(&self, counts: u32) -> bool {
+        counts >> self.slot(0).swizzle.count() & 1 != 0
+    }
+
+    /// Whether two slots read the same lanes of the same value.
+    pub fn same(&self, slot: usize, other: usize) -> bool {
+        self.slot(slot) == self.slot(other)
+    }
+
+    /// Whether the slot reads `swizzle` of what the slot `variable` reads.
+    pub fn same_swizzled(&self, slot: usize, variable: usize, swizzle: Swizzle) -> bool {
+        let variable = self.slot(variable);
+        swizzle.reach() <= variable.swizzle.count() && reads(self.slot(slot), variable.then(swizzle))
+    }
+
+    /// Puts the first `lanes` lanes of the slot's value in the slot `variable`, if it has that many.
+    pub fn bind_whole(&mut self, slot: usize, variable: usize, lanes: u8) -> bool {
+        let value = self.slot(slot).value;
+        self.slots.operands[variable] = Operand::whole(value, lanes);
+        lanes <= self.ir.shape(value).lanes
+    }
+
+    /// Whether an opcode with a result of that kind made the slot's value.
+    pub fn typed(&self, slot: usize, kind: Kind) -> bool {
+        matches!(self.ir.def(self.slot(slot).value), Def::Op(op) if op.info().result.kind.resembles(kind))
+    }
+
+    /// Whether the slot holds a constant.
+    pub fn constant(&self, slot: usize) -> bool {
+        self.ir.def(self.slot(slot).value) == Def::Constant
+    }
+
+    /// Whether every lane of the slot is the constant `value`, truncated.
+    pub fn int(&self, slot: usize, value: u64) -> bool {
+        let value = value & mask(self.bits(slot));
+        self.constant_lanes(self.slot(slot)).is_some_and(|mut lanes| lanes.all(|lane| lane == value))
+    }
+
+    /// Whether every lane of the slot is the float that has these bits at 16, 32 and 64 bits.
+    pub fn float(&self, slot: usize, half: u16, single: u32, double: u64) -> bool {
+        match self.bits(slot) {
+            16 => self.int(slot, half.into()),
+            32 => self.int(slot, single.into()),
+            64 => self.int(slot, double),
+            _ => false,
+        }
+    }
+
+    /// Whether the slot holds a constant, and `test` is true of each lane.
+    pub fn all(&mut self, slot: usize, test: &Formula) -> bool {
+        self.constant(slot) && !self.some_lane_gives(slot, test, 0)
+    }
+
+    /// Whether the slot holds a constant, and `test` is true of some lane.
+    pub fn any(&mut self, slot: usize, test: &Formula) -> bool {
+        self.some_lane_gives(slot, test, 1)
+    }
+
+    fn some_lane_gives(&mut self, slot: usize, test: &Formula, answer: u64) -> bool {
+        let (bits, lanes) = (self.bits(slot), self.constant_lanes(self.slot(slot)));
+        let values = &mut self.slots.values;
+        lanes.is_some_and(|mut lanes| lanes.any(|lane| test.run(values, |_| bits, |_, _| lane) == answer))
+    }
+
+    /// Whether a condition that is written in Rust holds of the slot.
+    #[inline]
+    pub fn test(&mut self, slot: usize, condition: fn(&mut Self, Operand) -> bool) -> bool {
+        condition(self, self.slot(slot))
+    }
+
+    /// Whether `test` is known to be true of each lane of the slot.
+    pub fn known(&mut self, slot: usize, test: &Formula) -> bool {
+        if self.constant(slot) {
+            return !self.some_lane_gives(slot, test, 0);
+        }
+        let (operand, bits) = (self.slot(slot), self.bits(slot));
+        self.graph.facts.prepare(self.ir, operand.value);
+        self.graph.facts.run(self.ir, test, |_| bits, |_, _| operand).bits.ones == 1
+    }
+
+    /// Whether `guard` is known to be true in every lane. Its inputs are slots.
+    pub fn guard(&mut self, guard: &Formula) -> bool {
+        let (ir, facts, Slots { operands, values, .. }) = (self.ir, &mut self.graph.facts, &mut *self.slots);
+        let size_of = |slot: u16| ir.shape(operands[slot as usize].value).bits;
+        let (mut lanes, mut all_constant) = (1, true);
+        for term in guard.terms.iter() {
+            let Term::Input(slot, lane, _) = *term else { continue };
+            let Operand { value, swizzle } = operands[slot as usize];
+            facts.prepare(ir, value);
+            all_constant &= ir.def(value) == Def::Constant;
+            lanes = lanes.max(if lane.is_none() { swizzle.count() } else { 1 });
+        }
+        (0..lanes).all(|lane| {
+            let pick = |slot: u16, at: u8| {
+                let operand = operands[slot as usize];
+                operand.then(Swizzle::new(&[at.min(operand.swizzle.count() - 1)]))
+            };
+            if !all_constant {
+                return facts.run(ir, guard, size_of, |slot, at| pick(slot, at.unwrap_or(lane))).bits.ones == 1;
+            }
+            let input = |slot: u16, at: Option<u8>| {
+                let Operand { value, swizzle } = pick(slot, at.unwrap_or(lane));
+                ir.constant(value, swizzle.lane(0))
+            };
+            guard.run(values, size_of, input) != 0
+        })
+    }
+
+    /// Comes before a rule's conditions on uses. If it is true, the search ends as if it had matched, and the driver
+    /// comes back to the root when it has merged all duplicates.
+    pub fn defer(&mut self) -> bool {
+        self.slots.deferred = !self.graph.uses_are_final;
+        self.slots.deferred
+    }
+}
+
+/// Whether `operand` reads what `wanted` does, where a single wanted lane may be repeated.
+fn reads(operand: Operand, wanted: Operand) -> bool {
+    operand == if wanted.swizzle.count() == 1 { wanted.fit(operand.swizzle.count()) } else { wanted }
+}

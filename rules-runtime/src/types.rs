@@ -1,0 +1,198 @@
+//! The types of opcode signatures, and sets of bit sizes.
+
+use std::fmt;
+use std::ops::BitAnd;
+
+/// How an opcode reads or writes bits. Values themselves have only a [`Shape`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// Two's complement.
+    Int,
+    /// Unsigned, or plain bits.
+    Uint,
+    /// IEEE 754 binary.
+    Float,
+    /// All zeros or all ones.
+    Bool,
+}
+
+impl Kind {
+    /// Every kind.
+    pub const ALL: [Kind; 4] = [Kind::Int, Kind::Uint, Kind::Float, Kind::Bool];
+
+    /// The spelling in rule files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Int => "int",
+            Kind::Uint => "uint",
+            Kind::Float => "float",
+            Kind::Bool => "bool",
+        }
+    }
+
+    /// The sizes at which this kind exists.
+    pub fn sizes(self) -> Sizes {
+        match self {
+            Kind::Int | Kind::Uint => Sizes::ALL,
+            Kind::Float => Sizes(16 | 32 | 64),
+            Kind::Bool => Sizes(1 | 8 | 16 | 32),
+        }
+    }
+
+    /// Equality, with `int` and `uint` counted as one.
+    #[inline]
+    pub fn resembles(self, other: Kind) -> bool {
+        self == other || matches!((self, other), (Kind::Int | Kind::Uint, Kind::Int | Kind::Uint))
+    }
+}
+
+/// The type of an operand or result in an opcode's signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Type {
+    /// How the bits are read.
+    pub kind: Kind,
+    /// The size, or 0 where it is the one size that the opcode's unsized types share.
+    pub bits: u8,
+    /// The number of lanes, or 0 where the opcode works lane by lane.
+    pub lanes: u8,
+}
+
+impl Type {
+    /// A type from its three parts.
+    pub const fn new(kind: Kind, bits: u8, lanes: u8) -> Type {
+        Type { kind, bits, lanes }
+    }
+
+    /// The sizes that a value of this type can have.
+    pub fn sizes(self) -> Sizes {
+        if self.bits == 0 { self.kind.sizes() } else { Sizes::only(self.bits) }
+    }
+
+    /// The shape of this type in an instruction whose unsized and per-lane types have the shape `shared`.
+    #[inline]
+    pub fn shape(self, shared: Shape) -> Shape {
+        Shape {
+            bits: if self.bits == 0 { shared.bits } else { self.bits },
+            lanes: if self.lanes == 0 { shared.lanes } else { self.lanes },
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind.name())?;
+        if self.bits != 0 {
+            write!(f, "{}", self.bits)?;
+        }
+        if self.lanes != 0 {
+            write!(f, "x{}", self.lanes)?;
+        }
+        Ok(())
+    }
+}
+
+/// The most lanes that a value can have.
+pub const MAX_LANES: usize = 16;
+
+/// The size and the number of lanes of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    /// 1, 8, 16, 32 or 64.
+    pub bits: u8,
+    /// 1 to 16.
+    pub lanes: u8,
+}
+
+impl Shape {
+    /// One lane of `bits` bits.
+    pub const fn scalar(bits: u8) -> Shape {
+        Shape { bits, lanes: 1 }
+    }
+
+    /// `lanes` lanes of `bits` bits.
+    pub const fn vector(bits: u8, lanes: u8) -> Shape {
+        Shape { bits, lanes }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.lanes == 1 { write!(f, "{}", self.bits) } else { write!(f, "{}x{}", self.bits, self.lanes) }
+    }
+}
+
+/// A set of bit sizes. Each legal size is a power of two, so it serves as its own bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sizes(pub u8);
+
+impl Sizes {
+    /// 1, 8, 16, 32 and 64.
+    pub const ALL: Sizes = Sizes(1 | 8 | 16 | 32 | 64);
+
+    /// The set of one size; empty if `bits` is no legal size.
+    pub fn only(bits: u8) -> Sizes {
+        Sizes(if bits.is_power_of_two() { bits & Sizes::ALL.0 } else { 0 })
+    }
+
+    /// Whether `bits` is in the set.
+    pub fn contains(self, bits: u8) -> bool {
+        !(self & Sizes::only(bits)).is_empty()
+    }
+
+    /// Whether the set has no size.
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The size, if there is exactly one.
+    pub fn single(self) -> Option<u8> {
+        self.0.is_power_of_two().then_some(self.0)
+    }
+
+    /// The sizes, smallest first.
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = u8> + Clone {
+        [1, 8, 16, 32, 64].into_iter().filter(move |bits| self.0 & bits != 0)
+    }
+}
+
+impl BitAnd for Sizes {
+    type Output = Sizes;
+
+    fn bitand(self, other: Sizes) -> Sizes {
+        Sizes(self.0 & other.0)
+    }
+}
+
+impl FromIterator<u8> for Sizes {
+    fn from_iter<T: IntoIterator<Item = u8>>(sizes: T) -> Sizes {
+        Sizes(sizes.into_iter().fold(0, |set, bits| set | Sizes::only(bits).0))
+    }
+}
+
+/// Reads as prose: `16, 32 or 64`.
+impl fmt::Display for Sizes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = self.iter().count();
+        for (index, bits) in self.iter().enumerate() {
+            let separator = match index {
+                0 => "",
+                _ if index + 1 == count => " or ",
+                _ => ", ",
+            };
+            write!(f, "{separator}{bits}")?;
+        }
+        Ok(())
+    }
+}
+
+/// The value with the low `bits` bits set, for `bits` from 1 to 64.
+#[inline]
+pub fn mask(bits: u8) -> u64 {
+    u64::MAX >> (64 - bits)
+}
+
+/// The low `bits` bits of `value`, read as two's complement.
+#[inline]
+pub fn signed(value: u64, bits: u8) -> i64 {
+    (value << (64 - bits)) as i64 >> (64 - bits)
+}
