@@ -1,0 +1,152 @@
+//! Search patterns as the automaton sees them: opcodes, constants and wildcards, with equal subtrees shared.
+
+use std::collections::BTreeMap;
+
+use rules_runtime::internal::{Literal, STATE_OPERANDS};
+use rules_runtime::{Kind, Sizes};
+use rustc_hash::FxHashMap;
+
+use crate::model::{NodeId, NodeKind, Operator, Rule, RuleSet};
+
+pub type ItemId = u32;
+
+/// Matches every value, so no set lists it.
+pub const ANY: ItemId = 0;
+/// Matches every constant.
+pub const CONSTANT: ItemId = 1;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Item {
+    Any,
+    Constant,
+    Literal(Literal),
+    Apply(Operator, [ItemId; STATE_OPERANDS]),
+}
+
+/// How much of the patterns is kept. What is cut becomes a wildcard, so less detail only lets more candidates pass.
+#[derive(Clone, Copy, Debug)]
+pub struct Detail {
+    /// How many of the commonest literals are told from other constants.
+    pub literals: usize,
+    /// How many levels of opcodes are kept with their operands. The root's opcode always is.
+    pub depth: u32,
+}
+
+pub struct Items {
+    list: Vec<Item>,
+    /// For each item, whether it is an operand of another.
+    pub is_inner: Vec<bool>,
+    /// For each item, the rules whose whole search it is.
+    pub rules: Vec<Vec<u32>>,
+}
+
+struct Builder<'a> {
+    set: &'a RuleSet,
+    ids: FxHashMap<Item, ItemId>,
+    literals: Vec<Literal>,
+    items: Items,
+}
+
+impl Items {
+    pub fn new(set: &RuleSet, rules: &[&Rule], detail: Detail) -> Items {
+        let items = Items { list: Vec::new(), is_inner: Vec::new(), rules: Vec::new() };
+        let mut builder =
+            Builder { set, ids: FxHashMap::default(), literals: commonest_literals(rules, detail.literals), items };
+        builder.intern(Item::Any);
+        builder.intern(Item::Constant);
+        for (index, rule) in rules.iter().enumerate() {
+            let root = builder.item(rule, &constant_variables(set, rule), 0, detail.depth);
+            builder.items.rules[root as usize].push(index as u32);
+        }
+        builder.items
+    }
+
+    /// For each opcode, its items and their operands.
+    pub fn by_opcode(&self, set: &RuleSet) -> BTreeMap<usize, Vec<(ItemId, [ItemId; STATE_OPERANDS])>> {
+        let mut by_opcode: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+        for (id, item) in self.list.iter().enumerate() {
+            if let Item::Apply(operator, operands) = item {
+                for &opcode in set.members(operator) {
+                    by_opcode.entry(opcode).or_default().push((id as ItemId, *operands));
+                }
+            }
+        }
+        by_opcode
+    }
+
+    /// For each size and value that some literal has, the literals that have it.
+    pub fn by_constant(&self) -> BTreeMap<(u8, u64), Vec<ItemId>> {
+        let mut by_constant: BTreeMap<(u8, u64), Vec<ItemId>> = BTreeMap::new();
+        for (id, item) in self.list.iter().enumerate() {
+            let Item::Literal(literal) = *item else { continue };
+            let sizes = if matches!(literal, Literal::Float(_)) { Kind::Float.sizes() } else { Sizes::ALL };
+            for bits in sizes.iter() {
+                by_constant.entry((bits, literal.at(bits, |_| bits))).or_default().push(id as ItemId);
+            }
+        }
+        by_constant
+    }
+}
+
+impl Builder<'_> {
+    fn intern(&mut self, item: Item) -> ItemId {
+        *self.ids.entry(item).or_insert_with(|| {
+            self.items.list.push(item);
+            self.items.is_inner.push(false);
+            self.items.rules.push(Vec::new());
+            self.items.list.len() as ItemId - 1
+        })
+    }
+
+    fn item(&mut self, rule: &Rule, is_constant: &[bool], node: NodeId, depth: u32) -> ItemId {
+        match &rule.terms.nodes[node].kind {
+            NodeKind::Apply(apply) if depth > 0 || node == 0 => {
+                let mut operands = [ANY; STATE_OPERANDS];
+                for (item, operand) in operands.iter_mut().zip(apply.operands.clone()).filter(|_| depth > 0) {
+                    *item = self.item(rule, is_constant, operand, depth - 1);
+                    self.items.is_inner[*item as usize] = true;
+                }
+                if self.set.signature(apply.operator).commutative {
+                    operands[..2].sort_unstable();
+                }
+                self.intern(Item::Apply(apply.operator, operands))
+            }
+            NodeKind::Constant(constant) if self.literals.contains(&constant.literal()) => {
+                self.intern(Item::Literal(constant.literal()))
+            }
+            NodeKind::Constant(_) => CONSTANT,
+            NodeKind::Variable { index, .. } if is_constant[*index] => CONSTANT,
+            _ => ANY,
+        }
+    }
+}
+
+/// For each variable, whether one of its occurrences asks for a constant.
+fn constant_variables(set: &RuleSet, rule: &Rule) -> Vec<bool> {
+    let mut is_constant = vec![false; rule.terms.variables.len()];
+    for node in rule.terms.search() {
+        if let NodeKind::Variable { index, constant, .. } = node.kind {
+            is_constant[index] |=
+                constant || node.conditions.iter().any(|&index| set.conditions[index].needs_constant());
+        }
+    }
+    is_constant
+}
+
+/// A literal counts for more the nearer it stands to the root, where it turns away the most candidates.
+fn commonest_literals(rules: &[&Rule], count: usize) -> Vec<Literal> {
+    let mut weights: FxHashMap<Literal, (usize, usize)> = FxHashMap::default();
+    for rule in rules {
+        let near_root = rule.terms.nodes[0].operands();
+        for (id, node) in rule.terms.search().iter().enumerate() {
+            if let NodeKind::Constant(constant) = node.kind {
+                let order = weights.len();
+                weights.entry(constant.literal()).or_insert((0, order)).0 +=
+                    if near_root.contains(&id) { 8 } else { 1 };
+            }
+        }
+    }
+    let mut ranked: Vec<_> = weights.into_iter().collect();
+    ranked.sort_unstable_by_key(|&(_, (weight, order))| (std::cmp::Reverse(weight), order));
+    ranked.into_iter().take(count).map(|(literal, _)| literal).collect()
+}

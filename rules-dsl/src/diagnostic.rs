@@ -1,0 +1,177 @@
+//! Errors and warnings as plain data.
+
+use rustc_hash::FxHashMap;
+
+use crate::source::Span;
+
+/// Whether a finding stops a build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// The file cannot be used.
+    Error,
+    /// The file can be used, but probably does not do what was meant.
+    Warning,
+}
+
+impl Severity {
+    /// `error` or `warning`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+        }
+    }
+}
+
+/// New text for a place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    /// What to replace.
+    pub span: Span,
+    /// What to put there.
+    pub text: String,
+}
+
+/// One finding in a rule file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// Whether it stops a build.
+    pub severity: Severity,
+    /// Its kind, such as `size-conflict`.
+    pub code: &'static str,
+    /// What is wrong, in one sentence.
+    pub message: String,
+    /// Where it is.
+    pub span: Span,
+    /// Remarks on places. One on `span` itself is the primary label.
+    pub labels: Vec<(Span, String)>,
+    /// Further facts, such as the loop values in force.
+    pub notes: Vec<String>,
+    /// What to do about it.
+    pub help: Option<String>,
+    /// The edits that do what `help` says, where they are known.
+    pub fix: Vec<Edit>,
+}
+
+impl Diagnostic {
+    /// An error at `span`.
+    pub fn error(code: &'static str, span: Span, message: impl Into<String>) -> Diagnostic {
+        let (labels, notes, fix) = Default::default();
+        Diagnostic { severity: Severity::Error, code, message: message.into(), span, labels, notes, help: None, fix }
+    }
+
+    /// A warning at `span`.
+    pub fn warning(code: &'static str, span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { severity: Severity::Warning, ..Diagnostic::error(code, span, message) }
+    }
+
+    pub(crate) fn duplicate(what: &str, name: &str, second: Span, first: Span) -> Diagnostic {
+        Diagnostic::error("duplicate-name", second, format!("there is already {} {what} `{name}`", article(what)))
+            .label(first, "the first is here")
+    }
+
+    /// Adds a remark on a place.
+    pub fn label(mut self, span: Span, text: impl Into<String>) -> Diagnostic {
+        self.labels.push((span, text.into()));
+        self
+    }
+
+    /// Adds a further fact.
+    pub fn note(mut self, text: impl Into<String>) -> Diagnostic {
+        self.notes.push(text.into());
+        self
+    }
+
+    /// Says what to do.
+    pub fn help(mut self, text: impl Into<String>) -> Diagnostic {
+        self.help = Some(text.into());
+        self
+    }
+
+    /// Adds an edit to the fix.
+    pub fn edit(mut self, span: Span, text: impl Into<String>) -> Diagnostic {
+        self.fix.push(Edit { span, text: text.into() });
+        self
+    }
+
+    /// Offers the known name that is nearest to `wrong`. The fix is exact if `place` is the name itself.
+    pub(crate) fn suggest<'a>(
+        self,
+        wrong: &str,
+        place: Option<Span>,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        match (nearest_name(wrong, known), place) {
+            (None, _) => self,
+            (Some(name), None) => self.help(format!("did you mean `{name}`?")),
+            (Some(name), Some(place)) => self.help(format!("did you mean `{name}`?")).edit(place, name),
+        }
+    }
+}
+
+fn article(noun: &str) -> &'static str {
+    if noun.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" }
+}
+
+/// The known name that `wrong` is most likely a slip for.
+pub fn nearest_name<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let (wrong, allowed) = (wrong.to_lowercase(), (wrong.len() / 3).clamp(1, 6));
+    let close = known.into_iter().filter(|name| name.len().abs_diff(wrong.len()) <= allowed);
+    let scored = close.map(|name| (strsim::osa_distance(&wrong, &name.to_lowercase()), name));
+    let shared_start = |name: &str| name.bytes().zip(wrong.bytes()).take_while(|(a, b)| a == b).count();
+    let best = scored.min_by_key(|&(distance, name)| (distance, usize::MAX - shared_start(name), name))?;
+    (best.0 <= allowed).then_some(best.1)
+}
+
+/// Collects findings. One that a loop repeats is kept once, with the values of each turn.
+#[derive(Debug, Default)]
+pub struct Findings {
+    list: Vec<(Diagnostic, Vec<String>)>,
+    seen: FxHashMap<(&'static str, Span, Span), usize>,
+}
+
+impl Findings {
+    /// Adds a finding that belongs to no loop.
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        let span = diagnostic.span;
+        self.push_in(diagnostic, span, None);
+    }
+
+    /// Adds a finding about the rule or declaration at `item`, under the loop values `turn`.
+    pub fn push_in(&mut self, mut diagnostic: Diagnostic, item: Span, turn: Option<&str>) {
+        let index = *self.seen.entry((diagnostic.code, diagnostic.span, item)).or_insert(self.list.len());
+        if index == self.list.len() {
+            if !item.contains(diagnostic.span) {
+                diagnostic = diagnostic.label(item, "used here");
+            }
+            self.list.push((diagnostic, Vec::new()));
+        }
+        let turns = &mut self.list[index].1;
+        if let Some(turn) = turn
+            && turns.last().is_none_or(|last| last != turn)
+        {
+            turns.push(turn.to_owned());
+        }
+    }
+
+    /// All findings, in the order of files and lines.
+    pub fn finish(self) -> Vec<Diagnostic> {
+        const NAMED_TURNS: usize = 8;
+        let with_turns = self.list.into_iter().map(|(diagnostic, turns)| {
+            let Some((first, others)) = turns.split_first() else { return diagnostic };
+            let diagnostic = diagnostic.note(format!("with {first}"));
+            match others.len() {
+                0 => diagnostic,
+                1..=NAMED_TURNS => diagnostic.note(format!("also with {}", others.join("; "))),
+                more => {
+                    let named = others[..NAMED_TURNS].join("; ");
+                    diagnostic.note(format!("also with {named}; and {} more", more - NAMED_TURNS))
+                }
+            }
+        });
+        let mut diagnostics: Vec<Diagnostic> = with_turns.collect();
+        diagnostics.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
+        diagnostics
+    }
+}

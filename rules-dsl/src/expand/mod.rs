@@ -1,0 +1,232 @@
+//! Unrolls loops, includes and `let`s into a flat list of declarations and rules.
+
+mod evaluate;
+mod operators;
+mod value;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::diagnostic::{Diagnostic, Findings};
+use crate::limits;
+use crate::load::Loaded;
+use crate::model::Origin;
+use crate::source::{FileId, Span};
+use crate::syntax::ast::{Declaration, Expression, Item, ItemKind, Let, Name, Target};
+use crate::syntax::{Fallible, past_limit, too_deep};
+use evaluate::{Evaluator, Scope};
+pub use value::{Value, ValueKind};
+
+/// The pass of the rules that stand in no `pass` block.
+pub const DEFAULT_PASS: &str = "main";
+
+#[derive(Default)]
+pub struct Expanded {
+    pub declarations: Vec<(Declaration<Value>, Origin)>,
+    pub passes: Vec<ExpandedPass>,
+    pub unused_lets: Vec<Name>,
+}
+
+pub struct ExpandedPass {
+    pub name: String,
+    pub rules: Vec<(Value, Origin)>,
+}
+
+pub fn expand(loaded: &Loaded, findings: &mut Findings) -> Expanded {
+    let (evaluator, out, turns, included, declared, lets) = Default::default();
+    let mut expander = Expander {
+        loaded,
+        findings,
+        evaluator,
+        out,
+        turns,
+        included,
+        declared,
+        lets,
+        depth: 0,
+        rules: 0,
+        stopped: false,
+    };
+    expander.block(&loaded.files[&loaded.root], &Scope::default(), None);
+    let Expander { mut out, lets, evaluator, stopped, .. } = expander;
+    if stopped {
+        // The one error says enough; checking what was made before it would only take long.
+        return Expanded::default();
+    }
+    out.unused_lets = lets.into_values().filter(|name| !evaluator.used.contains(&name.span)).collect();
+    out.unused_lets.sort_by_key(|name| name.span);
+    out
+}
+
+struct Expander<'a> {
+    loaded: &'a Loaded,
+    findings: &'a mut Findings,
+    evaluator: Evaluator,
+    out: Expanded,
+    /// The values of the enclosing loops, as text, each with those of the loops around it.
+    turns: Vec<Arc<str>>,
+    /// A file's items count once for each pass and turn of a loop, however many files include it.
+    included: FxHashSet<(FileId, Option<usize>, Option<Arc<str>>)>,
+    declared: FxHashSet<Origin>,
+    lets: FxHashMap<Span, Name>,
+    depth: usize,
+    rules: usize,
+    /// A limit on the whole file was passed.
+    stopped: bool,
+}
+
+impl<'a> Expander<'a> {
+    fn origin(&self, span: Span) -> Origin {
+        Origin { span, loop_values: self.turns.last().cloned() }
+    }
+
+    fn block(&mut self, items: &'a [Item], outer: &Scope<'_>, pass: Option<usize>) {
+        let mut lets = FxHashMap::default();
+        self.gather_lets(items, &mut lets, &mut FxHashSet::default());
+        self.items(items, &Scope { outer: Some(outer), values: &[], lets: Some(&lets) }, pass);
+    }
+
+    fn gather_lets(&mut self, items: &'a [Item], lets: &mut FxHashMap<&'a str, &'a Let>, seen: &mut FxHashSet<FileId>) {
+        for item in items {
+            // `items` reports an exhausted budget.
+            let _ = self.evaluator.spend(1, item.span);
+            match &item.kind {
+                ItemKind::Let(binding @ Let { name, .. }) => {
+                    self.lets.insert(name.span, name.clone());
+                    if let Some(first) = lets.insert(&name.text, binding) {
+                        self.findings.push(Diagnostic::duplicate("`let`", &name.text, name.span, first.name.span));
+                    }
+                }
+                ItemKind::Include(_, Some(file)) if seen.insert(*file) => {
+                    self.gather_lets(&self.loaded.files[file], lets, seen);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn items(&mut self, items: &'a [Item], scope: &Scope<'_>, pass: Option<usize>) {
+        self.depth += 1;
+        for item in items {
+            if self.stopped {
+                break;
+            }
+            if let Err(error) = self.item(item, scope, pass) {
+                self.stopped |= self.evaluator.is_exhausted();
+                self.findings.push_in(*error, item.span, self.turns.last().map(|turn| &**turn));
+            }
+        }
+        self.depth -= 1;
+    }
+
+    fn item(&mut self, item: &'a Item, scope: &Scope<'_>, pass: Option<usize>) -> Fallible<()> {
+        self.evaluator.spend(1, item.span)?;
+        if self.depth > 2 * limits::NESTING {
+            return Err(too_deep(item.span));
+        }
+        match &item.kind {
+            ItemKind::Include(_, Some(file)) => {
+                if self.included.insert((*file, pass, self.turns.last().cloned())) {
+                    self.items(&self.loaded.files[file], scope, pass);
+                }
+            }
+            ItemKind::Include(_, None) => {}
+            // A constant is evaluated where it stands too, so that a cycle is refused even if nothing uses it.
+            ItemKind::Let(Let { parameters: None, body, .. }) => drop(self.evaluator.evaluate(body, scope)?),
+            ItemKind::Let(_) => {}
+            ItemKind::Declaration(declaration) => self.declare(declaration, scope, item.span)?,
+            ItemKind::Pass(name, body) => {
+                if pass.is_some() {
+                    return Err(Box::new(Diagnostic::error("nested-pass", item.span, "a pass cannot hold another")));
+                }
+                let name = self.evaluator.evaluate(name, scope)?;
+                let pass = self.pass_named(name.name()?, item.span)?;
+                self.block(body, scope, Some(pass));
+            }
+            ItemKind::For(target, values, body) => self.repeat(target, values, body, scope, pass)?,
+            ItemKind::If(test, body) => {
+                if self.evaluator.evaluate(test, scope)?.truth()? {
+                    self.block(body, scope, pass);
+                }
+            }
+            ItemKind::Rules(rules) => {
+                let rules = self.evaluator.evaluate(rules, scope)?;
+                let pass = pass.map_or_else(|| self.pass_named(DEFAULT_PASS, item.span), Ok)?;
+                self.evaluator.spend(rules.nodes(), item.span)?;
+                self.add_rules(&rules, item.span, pass)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn repeat(
+        &mut self,
+        target: &Target,
+        values: &Expression,
+        body: &'a [Item],
+        scope: &Scope<'_>,
+        pass: Option<usize>,
+    ) -> Fallible<()> {
+        /// What a turn costs beside its items, in steps.
+        const TURN: usize = 8;
+        let list = self.evaluator.evaluate(values, scope)?;
+        for value in list.items()? {
+            if self.stopped {
+                break;
+            }
+            let mut bound: Vec<(Rc<str>, Value)> = Vec::new();
+            evaluate::bind(target, value, &mut bound)?;
+            let own = bound.iter().map(|(name, value)| format!("{name} = {}", value.brief()));
+            let turn = self.turns.last().map(ToString::to_string).into_iter().chain(own).collect::<Vec<_>>().join(", ");
+            self.evaluator.spend(TURN + turn.len() / 16, values.span)?;
+            self.turns.push(turn.into());
+            self.block(body, &scope.with_values(&bound), pass);
+            self.turns.pop();
+        }
+        Ok(())
+    }
+
+    fn declare(&mut self, declaration: &Declaration<Expression>, scope: &Scope<'_>, span: Span) -> Fallible<()> {
+        if self.declared.insert(self.origin(span)) {
+            self.count(self.out.declarations.len(), limits::DECLARATIONS, "declarations", span)?;
+            let declaration = declaration.try_map(&mut |part| {
+                let value = self.evaluator.evaluate(part, scope)?;
+                self.evaluator.spend(value.nodes(), span).map(|()| value)
+            })?;
+            self.out.declarations.push((declaration, self.origin(span)));
+        }
+        Ok(())
+    }
+
+    /// Blocks of the same name add to one pass.
+    fn pass_named(&mut self, name: &str, span: Span) -> Fallible<usize> {
+        if let Some(index) = self.out.passes.iter().position(|pass| pass.name == name) {
+            return Ok(index);
+        }
+        self.count(self.out.passes.len(), limits::PASSES, "passes", span)?;
+        self.out.passes.push(ExpandedPass { name: name.to_owned(), rules: Vec::new() });
+        Ok(self.out.passes.len() - 1)
+    }
+
+    fn add_rules(&mut self, rules: &Value, item: Span, pass: usize) -> Fallible<()> {
+        if let ValueKind::List(list) = &rules.kind {
+            return list.items.iter().try_for_each(|rules| self.add_rules(rules, item, pass));
+        }
+        self.count(self.rules, limits::RULES, "rules", item)?;
+        self.rules += 1;
+        let origin = self.origin(if item.contains(rules.span) { rules.span } else { item });
+        self.out.passes[pass].rules.push((rules.clone(), origin));
+        Ok(())
+    }
+
+    fn count(&mut self, so_far: usize, limit: usize, what: &str, span: Span) -> Fallible<()> {
+        self.stopped |= so_far == limit;
+        if so_far == limit {
+            Err(past_limit(span, format!("this expands to more than {limit} {what}")))
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Where rule files come from.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use crate::limits;
+
+/// A source of rule files.
+pub trait Files: Sync {
+    /// The text of a file.
+    fn read(&self, path: &Path) -> io::Result<String>;
+
+    /// A path that is the same for every way to name one file.
+    fn identity(&self, path: &Path) -> PathBuf;
+}
+
+/// Files on disk. Relative paths start from the directory that this holds.
+#[derive(Clone, Debug, Default)]
+pub struct Disk(pub PathBuf);
+
+impl Files for Disk {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        let text = io::read_to_string(File::open(self.0.join(path))?.take(limits::FILE_BYTES + 1))?;
+        if text.len() as u64 > limits::FILE_BYTES {
+            return Err(io::Error::other(format!("it is larger than {} MiB", limits::FILE_BYTES >> 20)));
+        }
+        Ok(text)
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        // A pipe can be read but has no canonical path.
+        self.0.join(path).canonicalize().unwrap_or_else(|_| path.to_owned())
+    }
+}
+
+/// Files in memory, each as its path and its text.
+#[derive(Clone, Copy, Debug)]
+pub struct Embedded<'a>(pub &'a [(&'a str, &'a str)]);
+
+impl Files for Embedded<'_> {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        let file = self.0.iter().find(|(name, _)| without_dots(Path::new(name)) == without_dots(path));
+        file.map(|(_, text)| (*text).to_owned()).ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        without_dots(path)
+    }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            _ => plain.push(component),
+        }
+    }
+    plain
+}

@@ -1,0 +1,264 @@
+//! A plain interpreter of rules: no automaton and no generated code. It runs files that were not compiled in, and it
+//! is the oracle that generated code is tested against.
+
+use rules_runtime::internal::{Attempt, Class, ExternCondition, Replacement, STATE_OPERANDS, State};
+use rules_runtime::{Ir, Matcher, Opcode, RulePlace, Search};
+
+use crate::diagnostic::Diagnostic;
+use crate::model::{Node, NodeId, NodeKind, Pass, Rule, RuleSet, Test};
+
+/// One pass of a rule set, under one set of options.
+pub struct Interpreter<'a, I: Ir> {
+    set: &'a RuleSet,
+    name: &'a str,
+    options: Vec<i64>,
+    externs: &'a [ExternCondition<I>],
+    rules: Vec<Prepared<'a, I::Op>>,
+    /// For each of the IR's opcodes, the rules that have it at their root.
+    by_root: Vec<Vec<u32>>,
+    /// For each of the IR's opcodes, whether some search has it below its root.
+    is_inner: Vec<bool>,
+    depth: u32,
+    slots: usize,
+}
+
+struct Prepared<'a, Op: Clone + 'static> {
+    rule: &'a Rule,
+    replacement: Replacement<Op>,
+    /// The nodes of the search, each before its operands.
+    order: Vec<NodeId>,
+    /// For each node of the search, the opcodes that it matches.
+    opcodes: Vec<Vec<Op>>,
+    /// For each node of the search, the choices of operand order that decide what it is matched against.
+    blame: Vec<u64>,
+    /// For each commutative node, its own choice; else 0.
+    choice: Vec<u64>,
+    /// For each variable, its first occurrence in `order` that has no swizzle, or else its first.
+    binder: Vec<NodeId>,
+}
+
+impl<'a, I: Ir> Interpreter<'a, I> {
+    /// Prepares the rules that `options` enable. `externs` has the conditions that are written in Rust.
+    ///
+    /// The set's opcodes are the IR's where name and signature agree. It is an error if an enabled rule could match,
+    /// and needs an opcode or a function that is missing.
+    pub fn new(
+        set: &'a RuleSet,
+        pass: &'a Pass,
+        options: &[i64],
+        externs: &'a [ExternCondition<I>],
+    ) -> Result<Self, Box<Diagnostic>> {
+        let opcode = |index: usize| {
+            let declared = &set.opcodes[index].info;
+            I::Op::from_name(&declared.name).filter(|op| op.info().has_signature_of(declared))
+        };
+        let mut interpreter = Interpreter {
+            set,
+            name: &pass.name,
+            options: options.to_vec(),
+            externs,
+            rules: Vec::new(),
+            by_root: vec![Vec::new(); I::Op::ALL.len()],
+            is_inner: vec![false; I::Op::ALL.len()],
+            depth: pass.depth(),
+            slots: pass.slots(),
+        };
+        let enabled = |rule: &&Rule| rule.can_fire() && rule.enabled.as_ref().is_none_or(|test| test.holds(options));
+        for rule in pass.rules.iter().filter(enabled) {
+            let Some(replacement) = rule.bind(set, &opcode)? else { continue };
+            interpreter.require_externs(rule)?;
+            let prepared = prepare(set, rule, replacement, &opcode);
+            prepared.opcodes[0]
+                .iter()
+                .for_each(|op| interpreter.by_root[op.index()].push(interpreter.rules.len() as u32));
+            prepared.opcodes[1..].iter().flatten().for_each(|op| interpreter.is_inner[op.index()] = true);
+            interpreter.rules.push(prepared);
+        }
+        Ok(interpreter)
+    }
+
+    fn require_externs(&self, rule: &Rule) -> Result<(), Box<Diagnostic>> {
+        for node in rule.terms.search() {
+            for condition in node.conditions.iter().map(|&index| &self.set.conditions[index]) {
+                if matches!(&condition.test, Test::Extern(test) if !self.externs.iter().any(|(name, _)| *name == test.function))
+                {
+                    let message = format!("`{}` is written in Rust, so only compiled rules can use it", condition.name);
+                    let error = Diagnostic::error("extern-condition", node.head, message);
+                    return Err(Box::new(error.label(condition.origin.span, "declared here")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Matches the nodes from `order[next]` on.
+    fn match_from(&self, prepared: &Prepared<'_, I::Op>, next: usize, search: &mut Search<'_, I>) -> Attempt {
+        for (position, &id) in prepared.order.iter().enumerate().skip(next) {
+            let node = &prepared.rule.terms.nodes[id];
+            self.match_node(prepared, id, node, search)?;
+            if prepared.choice[id] != 0 {
+                let rest = |search: &mut Search<'_, I>| self.match_from(prepared, position + 1, search);
+                return search.either(node.operands().start, prepared.choice[id], rest);
+            }
+        }
+        self.match_whole(prepared, search)
+    }
+
+    fn match_node(
+        &self,
+        prepared: &Prepared<'_, I::Op>,
+        id: NodeId,
+        node: &Node,
+        search: &mut Search<'_, I>,
+    ) -> Attempt {
+        let (rule, blame) = (prepared.rule, prepared.blame[id]);
+        require(search.sized(id, rule.terms.classes[node.class].sizes.0), blame)?;
+        let fits = match &node.kind {
+            NodeKind::Apply(apply) => {
+                let (opcodes, first) = (&prepared.opcodes[id], apply.operands.start);
+                let found = match node.swizzle {
+                    Some(swizzle) => search.swizzled_op(id, opcodes, swizzle, first),
+                    None => id == 0 || search.any_op(id, opcodes, first),
+                };
+                found && search.lacks(id, rule.forbidden(apply))
+            }
+            NodeKind::Constant(constant) => search.int(id, constant.at(search.bits(id))),
+            NodeKind::Variable { index, constant, made_as } => {
+                let binder = prepared.binder[*index];
+                require(node.swizzle.is_some() || search.same(id, binder), blame | prepared.blame[binder])?;
+                (!constant || search.constant(id)) && made_as.is_none_or(|kind| search.typed(id, kind))
+            }
+            NodeKind::BitSize(_) => false,
+        };
+        require(fits && self.conditions_hold(id, node, false, search), blame)
+    }
+
+    /// The checks that need every slot filled.
+    fn match_whole(&self, prepared: &Prepared<'_, I::Op>, search: &mut Search<'_, I>) -> Attempt {
+        let terms = &prepared.rule.terms;
+        let blame_of = |node: &Node| node.mentions().map_or(0, |index| prepared.blame[prepared.binder[index]]);
+        for (variable, &binder) in terms.variables.iter().zip(&prepared.binder) {
+            if variable.slot >= terms.search_len {
+                require(search.bind_whole(binder, variable.slot, variable.lanes), prepared.blame[binder])?;
+            }
+        }
+        for (id, node) in terms.search().iter().enumerate() {
+            if let (Some(index), Some(swizzle)) = (node.variable(), node.swizzle) {
+                require(
+                    search.same_swizzled(id, terms.variables[index].slot, swizzle),
+                    prepared.blame[id] | blame_of(node),
+                )?;
+            }
+        }
+        for guard in &prepared.rule.guards {
+            let blame = terms.preorder(guard.root).fold(0, |all, id| all | blame_of(&terms.nodes[id]));
+            require(search.guard(&guard.formula), blame)?;
+        }
+        let mut conditions = terms.search().iter().flat_map(|node| &node.conditions);
+        if conditions.any(|&index| self.set.conditions[index].asks_about_uses()) && !search.defer() {
+            for (id, node) in terms.search().iter().enumerate() {
+                require(self.conditions_hold(id, node, true, search), prepared.blame[id])?;
+            }
+        }
+        Ok(())
+    }
+
+    fn conditions_hold(&self, slot: NodeId, node: &Node, about_uses: bool, search: &mut Search<'_, I>) -> bool {
+        let conditions = node.conditions.iter().map(|&index| &self.set.conditions[index]);
+        conditions.filter(|condition| condition.asks_about_uses() == about_uses).all(|condition| {
+            match &condition.test {
+                Test::EveryLane(test) => search.all(slot, test),
+                Test::AnyLane(test) => search.any(slot, test),
+                Test::Known(test) => search.known(slot, test),
+                Test::Flag(flag) => !search.lacks(slot, *flag),
+                Test::Extern(test) => {
+                    let options: Vec<i64> = test.options.iter().map(|&index| self.options[index]).collect();
+                    let function = self.externs.iter().find(|(name, _)| *name == test.function);
+                    function.is_some_and(|(_, function)| function(search, search.slot(slot), &options))
+                }
+            }
+        })
+    }
+}
+
+fn require(holds: bool, blame: u64) -> Attempt {
+    if holds { Ok(()) } else { Err(blame) }
+}
+
+fn prepare<'a, Op: Clone>(
+    set: &RuleSet,
+    rule: &'a Rule,
+    replacement: Replacement<Op>,
+    opcode: &impl Fn(usize) -> Option<Op>,
+) -> Prepared<'a, Op> {
+    let terms = &rule.terms;
+    let order: Vec<NodeId> = terms.preorder(0).collect();
+    let (mut blame, mut choice, mut choices) = (vec![0; terms.search_len], vec![0; terms.search_len], 0);
+    for &id in &order {
+        if terms.nodes[id].apply().is_some_and(|apply| set.signature(apply.operator).commutative) {
+            choice[id] = 1 << choices.min(63);
+            choices += 1;
+        }
+        terms.nodes[id].operands().for_each(|operand| blame[operand] = blame[id] | choice[id]);
+    }
+    let mut binder: Vec<Option<NodeId>> = vec![None; terms.variables.len()];
+    for &id in &order {
+        let Some(index) = terms.nodes[id].variable() else { continue };
+        let is_swizzled = |id: NodeId| terms.nodes[id].swizzle.is_some();
+        if binder[index].is_none_or(|first| is_swizzled(first) && !is_swizzled(id)) {
+            binder[index] = Some(id);
+        }
+    }
+    let members = |node: &Node| {
+        node.apply().iter().flat_map(|apply| set.members(&apply.operator)).filter_map(|&index| opcode(index)).collect()
+    };
+    let (opcodes, binder) = (terms.search().iter().map(members).collect(), binder.into_iter().flatten().collect());
+    Prepared { rule, replacement, order, opcodes, blame, choice, binder }
+}
+
+impl<I: Ir> Matcher<I> for Interpreter<'_, I> {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn is_empty(&self) -> bool {
+        self.rules.is_empty()
+    }
+
+    fn depth(&self) -> u32 {
+        self.depth
+    }
+
+    fn slots(&self) -> usize {
+        self.slots
+    }
+
+    fn options(&self) -> &[i64] {
+        &self.options
+    }
+
+    fn constant_class(&self, _bits: u8, _value: Option<u64>) -> Class {
+        0
+    }
+
+    fn state(&self, op: I::Op, _operands: [Class; STATE_OPERANDS]) -> State {
+        let candidates = if self.by_root[op.index()].is_empty() { 0 } else { op.index() as u32 + 1 };
+        State { class: self.is_inner[op.index()].into(), candidates }
+    }
+
+    fn find(&self, candidates: u32, search: &mut Search<'_, I>) -> Option<u32> {
+        self.by_root[candidates as usize - 1].iter().copied().find(|&rule| {
+            let prepared = &self.rules[rule as usize];
+            search.root_lanes(prepared.rule.terms.root_lanes) && self.match_from(prepared, 0, search).is_ok()
+        })
+    }
+
+    fn replacement(&self, rule: u32) -> &Replacement<I::Op> {
+        &self.rules[rule as usize].replacement
+    }
+
+    fn place(&self, rule: u32) -> RulePlace {
+        let location = self.set.sources.location(self.rules[rule as usize].rule.origin.span);
+        RulePlace { file: location.path.to_string_lossy().into_owned(), line: location.line as u32 }
+    }
+}

@@ -1,0 +1,88 @@
+//! The rule language: from the text of a `.rules` file to checked rules, their automaton and their interpreter.
+//!
+//! ```
+//! use rules_dsl::{Embedded, check};
+//!
+//! let text = "
+//!     opcode neg(a: int) -> int = ('$sub', 0, a)
+//!     (('neg', ('neg', a)), a),
+//! ";
+//! let checked = check(&Embedded(&[("neg.rules", text)]), "neg.rules".as_ref(), None)?;
+//! assert!(checked.diagnostics.is_empty());
+//! assert_eq!(checked.set.rules().count(), 1);
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! This crate knows no opcode by name: they all come from declarations.
+
+mod automaton;
+mod diagnostic;
+mod expand;
+mod files;
+mod interpret;
+mod lanes;
+mod limits;
+mod lints;
+mod load;
+mod lower;
+pub mod model;
+mod print;
+mod render;
+mod replacement;
+mod resolve;
+mod sizes;
+mod source;
+mod syntax;
+
+use std::io;
+use std::path::Path;
+
+pub use automaton::Automaton;
+pub use diagnostic::{Diagnostic, Edit, Findings, Severity, nearest_name};
+pub use files::{Disk, Embedded, Files};
+pub use interpret::Interpreter;
+pub use model::RuleSet;
+pub use source::{FileId, Location, SourceFile, Sources, Span};
+
+/// A rule file, and all that is wrong with it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Checked {
+    /// Its declarations and rules, less those that have an error.
+    pub set: RuleSet,
+    /// Every error and warning, in the order of files and lines.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Checked {
+    /// The diagnostics that stop a build.
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// The rule set, or else every error as text.
+    pub fn into_result(self) -> Result<RuleSet, String> {
+        let errors: Vec<String> = self.errors().map(|error| error.render(&self.set.sources, false)).collect();
+        if errors.is_empty() { Ok(self.set) } else { Err(errors.join("\n\n")) }
+    }
+}
+
+/// Reads the file at `path` and all that it includes, expands it and checks it.
+///
+/// The file sees the opcodes, options and conditions of `prelude`, and may hide them with its own. Only a failure to
+/// read `path` itself is an `Err`.
+pub fn check(files: &dyn Files, path: &Path, prelude: Option<&RuleSet>) -> io::Result<Checked> {
+    let stages = || {
+        let mut set = prelude.map(RuleSet::as_prelude).unwrap_or_default();
+        let mut findings = Findings::default();
+        let loaded = load::load(files, path, &mut set.sources, &mut findings)?;
+        let expanded = expand::expand(&loaded, &mut findings);
+        resolve::resolve(&expanded, &mut set, &mut findings);
+        Ok(Checked { set, diagnostics: findings.finish() })
+    };
+    // The stages recurse as deep as the limits allow, which the caller's stack need not hold.
+    std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, stages)?;
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -1,0 +1,24 @@
+//! Bounds on rule files, all far above real use. `docs/limits.md` lists them for authors.
+
+/// Bytes in one file.
+pub const FILE_BYTES: u64 = 32 << 20;
+/// Brackets and operators inside one another; also blocks, includes, `let`s and opcode meanings.
+pub const NESTING: usize = 128;
+/// Bytes in one name, number or string.
+pub const WORD_BYTES: usize = 4096;
+/// Opcodes, variables and literals in one rule or meaning; also primitives in one formula.
+pub const RULE_NODES: usize = 16_384;
+/// Rules after loops are expanded.
+pub const RULES: usize = 100_000;
+/// Steps of expansion: each value made and each turn of a loop.
+pub const EXPANSION_STEPS: usize = 8_000_000;
+/// Declarations after loops are expanded.
+pub const DECLARATIONS: usize = 10_000;
+/// Passes.
+pub const PASSES: usize = 1000;
+/// Operands of one opcode.
+pub const OPERANDS: usize = 16;
+/// Syntax errors after which the rest of a file is not read.
+pub const SYNTAX_ERRORS: usize = 25;
+/// Stack for the compiler's recursion, which `NESTING` bounds.
+pub const STACK_BYTES: usize = 256 << 20;

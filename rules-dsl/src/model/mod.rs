@@ -1,0 +1,232 @@
+//! A checked rule set: what the stages after the validator work from.
+
+mod option;
+mod rule;
+
+use std::sync::Arc;
+
+use rules_runtime::internal::{Formula, Primitive};
+use rules_runtime::{Flags, Kind, OpInfo, Sizes, Type};
+use rustc_hash::FxHashMap;
+
+use crate::source::{Sources, Span};
+pub use option::{OptionDecl, OptionExpr, OptionOperator, OptionTest};
+pub use rule::{Apply, ClassId, Constant, Guard, Node, NodeId, NodeKind, Rule, SizeClass, Terms, Variable};
+
+/// Where a rule or declaration is written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// Its text.
+    pub span: Span,
+    /// The values of the loops around it, such as `s = 16, op = 'iadd'`.
+    pub loop_values: Option<Arc<str>>,
+}
+
+/// Declarations and passes. Those of the prelude come first; a later one hides an earlier one of its name.
+#[derive(Clone, Debug, Default)]
+pub struct RuleSet {
+    /// The files that were read, the prelude's included.
+    pub sources: Sources,
+    /// The opcodes, each size of a conversion on its own.
+    pub opcodes: Vec<OpcodeDecl>,
+    /// The conversions of any destination size.
+    pub conversions: Vec<Conversion>,
+    /// The options.
+    pub options: Vec<OptionDecl>,
+    /// The combinations of options that are refused.
+    pub conflicts: Vec<OptionTest>,
+    /// The conditions, each type of an overloaded one on its own.
+    pub conditions: Vec<Condition>,
+    /// The file's own passes, in order. There is at least one.
+    pub passes: Vec<Pass>,
+    /// The name and place of each `let` that nothing uses.
+    pub unused_lets: Vec<(String, Span)>,
+    pub(crate) operators: FxHashMap<String, Operator>,
+}
+
+/// An opcode.
+#[derive(Clone, Debug)]
+pub struct OpcodeDecl {
+    /// Its signature and meaning.
+    pub info: OpInfo,
+    /// The names of its operands.
+    pub parameters: Vec<String>,
+    /// Its declaration.
+    pub origin: Origin,
+    /// Whether the prelude declares it.
+    pub in_prelude: bool,
+}
+
+/// A family of opcodes that differ in the size of their result, such as `b2f`.
+#[derive(Clone, Debug)]
+pub struct Conversion {
+    /// The family as an opcode. In its formulas, `Size::Of(1)` is the size of the result.
+    pub generic: OpcodeDecl,
+    /// Its opcodes, as indices into [`RuleSet::opcodes`].
+    pub members: Vec<usize>,
+}
+
+/// What a tuple applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Operator {
+    /// An index into [`RuleSet::opcodes`].
+    Opcode(usize),
+    /// An index into [`RuleSet::conversions`].
+    Conversion(usize),
+    /// Only in meanings, conditions and guards.
+    Primitive(Primitive),
+}
+
+/// What sizing needs to know of an [`Operator`].
+#[derive(Clone, Copy, Debug)]
+pub struct Signature<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// The types of its operands.
+    pub operands: &'a [Type],
+    /// The type of its result.
+    pub result: Type,
+    /// Whether the size of the result is free of the operands'.
+    pub converts: bool,
+    /// Whether the first two operands can change places.
+    pub commutative: bool,
+}
+
+/// A condition, for operands of one type.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    /// Its name.
+    pub name: String,
+    /// How it reads its operand.
+    pub kind: Kind,
+    /// The sizes at which it can hold.
+    pub sizes: Sizes,
+    /// How it is decided.
+    pub test: Test,
+    /// Its declaration.
+    pub origin: Origin,
+    /// Whether the prelude declares it.
+    pub in_prelude: bool,
+}
+
+/// How a condition is decided. Its formulas take one lane of the operand.
+#[derive(Clone, Debug)]
+pub enum Test {
+    /// The operand is a constant, and this is true of every lane read.
+    EveryLane(Formula),
+    /// The operand is a constant, and this is true of some lane read.
+    AnyLane(Formula),
+    /// The analyses show that this is true of every lane read.
+    Known(Formula),
+    /// The instruction has this flag.
+    Flag(Flags),
+    /// A Rust function decides.
+    Extern(Extern),
+}
+
+/// A condition that is written in Rust.
+#[derive(Clone, Debug)]
+pub struct Extern {
+    /// The name of the function.
+    pub function: String,
+    /// Whether it looks at uses.
+    pub asks_about_uses: bool,
+    /// The options whose values it is given, as indices into [`RuleSet::options`].
+    pub options: Vec<usize>,
+    /// What is true of every lane read wherever it holds.
+    pub guarantees: Option<Formula>,
+    /// All that users can see of the value wherever it holds.
+    pub observes: Option<Formula>,
+}
+
+impl Condition {
+    /// Whether only a constant can meet it.
+    pub fn needs_constant(&self) -> bool {
+        matches!(self.test, Test::EveryLane(_) | Test::AnyLane(_))
+    }
+
+    /// Whether it looks at uses.
+    pub fn asks_about_uses(&self) -> bool {
+        matches!(self.test, Test::Extern(Extern { asks_about_uses: true, .. }))
+    }
+}
+
+/// Rules that run together, to a fixed point.
+#[derive(Clone, Debug)]
+pub struct Pass {
+    /// Its name.
+    pub name: String,
+    /// Its rules, in the order in which they are tried.
+    pub rules: Vec<Rule>,
+}
+
+impl Pass {
+    /// The height of the tallest search.
+    pub fn depth(&self) -> u32 {
+        self.rules.iter().map(|rule| rule.terms.height(0)).max().unwrap_or(0)
+    }
+
+    /// How many slots the largest search needs.
+    pub fn slots(&self) -> usize {
+        self.rules.iter().map(|rule| rule.terms.slots()).max().unwrap_or(0)
+    }
+}
+
+impl RuleSet {
+    /// The declarations alone, for another file to add to.
+    pub(crate) fn as_prelude(&self) -> RuleSet {
+        let mut set = RuleSet { passes: Vec::new(), unused_lets: Vec::new(), ..self.clone() };
+        let generics = set.conversions.iter_mut().map(|conversion| &mut conversion.generic);
+        set.opcodes.iter_mut().chain(generics).for_each(|opcode| opcode.in_prelude = true);
+        set.options.iter_mut().for_each(|option| option.in_prelude = true);
+        set.conditions.iter_mut().for_each(|condition| condition.in_prelude = true);
+        set
+    }
+
+    /// The opcode or conversion of that name.
+    pub fn operator(&self, name: &str) -> Option<Operator> {
+        self.operators.get(name).copied()
+    }
+
+    /// The declaration of an operator that is no primitive.
+    pub fn declaration(&self, operator: Operator) -> Option<&OpcodeDecl> {
+        match operator {
+            Operator::Opcode(index) => Some(&self.opcodes[index]),
+            Operator::Conversion(index) => Some(&self.conversions[index].generic),
+            Operator::Primitive(_) => None,
+        }
+    }
+
+    /// The opcodes that an operator stands for, as indices into [`RuleSet::opcodes`].
+    pub fn members<'a>(&'a self, operator: &'a Operator) -> &'a [usize] {
+        match operator {
+            Operator::Opcode(index) => std::slice::from_ref(index),
+            Operator::Conversion(index) => &self.conversions[*index].members,
+            Operator::Primitive(_) => &[],
+        }
+    }
+
+    /// The signature of an operator.
+    pub fn signature(&self, operator: Operator) -> Signature<'_> {
+        let (info, converts) = match operator {
+            Operator::Opcode(index) => (&self.opcodes[index].info, false),
+            Operator::Conversion(index) => (&self.conversions[index].generic.info, true),
+            Operator::Primitive(primitive) => {
+                let (name, operands, result) = (primitive.name(), primitive.operands(), primitive.result());
+                return Signature { name, operands, result, converts: primitive.is_conversion(), commutative: false };
+            }
+        };
+        Signature {
+            name: &info.name,
+            operands: &info.operands,
+            result: info.result,
+            converts,
+            commutative: info.commutative,
+        }
+    }
+
+    /// Every rule of every pass.
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.passes.iter().flat_map(|pass| &pass.rules)
+    }
+}

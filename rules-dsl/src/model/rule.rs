@@ -1,0 +1,246 @@
+//! One checked rule.
+
+use std::ops::Range;
+
+use rules_runtime::internal::{Formula, Literal, Size, float, mask};
+use rules_runtime::{Flags, Kind, Sizes, Swizzle};
+
+use super::{Operator, OptionTest, Origin};
+use crate::source::Span;
+
+/// An index into [`Terms::nodes`]. For a node of the search it is also the matcher's slot.
+pub type NodeId = usize;
+/// An index into [`Terms::classes`].
+pub type ClassId = usize;
+
+/// A rewrite.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// Where it is written.
+    pub origin: Origin,
+    /// The nodes of its search, replacement and guards.
+    pub terms: Terms,
+    /// The root of its replacement.
+    pub replacement: NodeId,
+    /// What must hold of the variables.
+    pub guards: Vec<Guard>,
+    /// What must hold of the options.
+    pub enabled: Option<OptionTest>,
+    /// Whether a `~` marks it.
+    pub inexact: bool,
+    /// Whether it is a lowering that changes rounding, yet fires whatever the flags.
+    pub approximate: bool,
+    /// The lints that its author allows, each with its place.
+    pub allowed: Vec<(String, Span)>,
+}
+
+/// A `where` clause.
+#[derive(Clone, Debug)]
+pub struct Guard {
+    /// The root of its term.
+    pub root: NodeId,
+    /// The term, with the slots of variables as its inputs.
+    pub formula: Formula,
+}
+
+/// A search, whose root is node 0, and the terms that are built over its variables.
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    /// A node's operands are consecutive, and come after it.
+    pub nodes: Vec<Node>,
+    /// How many of the nodes belong to the search. They come first.
+    pub search_len: usize,
+    /// The variables.
+    pub variables: Vec<Variable>,
+    /// The sets of nodes that share a size.
+    pub classes: Vec<SizeClass>,
+    /// Bit `n` is set if the terms can be built for a root of `n` lanes.
+    pub root_lanes: u32,
+}
+
+/// An opcode with its operands, a variable or a literal.
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// Which of those.
+    pub kind: NodeKind,
+    /// All of its text.
+    pub span: Span,
+    /// Its text without its operands.
+    pub head: Span,
+    /// The size that `@` gives it.
+    pub bits: Option<u8>,
+    /// The swizzle that follows it.
+    pub swizzle: Option<Swizzle>,
+    /// Its conditions, as indices into [`super::RuleSet::conditions`].
+    pub conditions: Vec<usize>,
+    /// The size of its value.
+    pub class: ClassId,
+    /// How many lanes its user reads of it; 0 for as many as the root has.
+    pub lanes: u8,
+}
+
+/// What a node is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum NodeKind {
+    /// An opcode, conversion or primitive with its operands.
+    Apply(Apply),
+    /// An occurrence of a variable.
+    Variable {
+        /// An index into [`Terms::variables`].
+        index: usize,
+        /// Whether it is marked `#`.
+        constant: bool,
+        /// The kind that `@` gives it.
+        made_as: Option<Kind>,
+    },
+    /// A number, `True` or `False`.
+    Constant(Constant),
+    /// The number of bits of the variable with this index.
+    BitSize(usize),
+}
+
+/// An operator with its operands.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Apply {
+    /// The operator.
+    pub operator: Operator,
+    /// Its operands.
+    pub operands: Range<NodeId>,
+    /// The `keep_` flags that `nsz`, `nnan` and `ninf` forbid here.
+    pub waives: Flags,
+    /// Whether `!` marks it.
+    pub exact: bool,
+    /// Whether its `exact` flag neither blocks the rule nor passes to the replacement.
+    pub ignores_exact: bool,
+}
+
+/// A literal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Constant {
+    /// Bits, sign-extended to 64.
+    Int(u64),
+    /// A float.
+    Float(f64),
+    /// `True` or `False`.
+    Bool(bool),
+}
+
+/// A variable of the search.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Its name.
+    pub name: String,
+    /// Its first occurrence.
+    pub first: NodeId,
+    /// Where the matcher leaves it: its first occurrence without a swizzle, or else a slot past the search's.
+    pub slot: usize,
+    /// How many lanes it has; 0 for as many as the root has.
+    pub lanes: u8,
+}
+
+/// Nodes that share a size.
+#[derive(Clone, Debug)]
+pub struct SizeClass {
+    /// The number, if an opcode or an `@` fixes it; else the slot whose value tells.
+    pub size: Size,
+    /// The sizes that the search's opcodes allow, which a matcher need not check.
+    pub implied: Sizes,
+    /// The sizes at which the search can match.
+    pub matched: Sizes,
+    /// The sizes at which the search can match and the rest can be built.
+    pub sizes: Sizes,
+    /// Its first node.
+    pub first: NodeId,
+}
+
+impl Constant {
+    /// The literal as formulas and replacements hold it.
+    pub fn literal(self) -> Literal {
+        match self {
+            Constant::Int(bits) => Literal::Bits(bits),
+            Constant::Float(number) => Literal::Float(number.to_bits()),
+            Constant::Bool(value) => Literal::Bits(value.into()),
+        }
+    }
+
+    /// Its bits at a size, rounded if it is a float.
+    pub fn at(self, bits: u8) -> u64 {
+        match self {
+            Constant::Int(value) => value & mask(bits),
+            Constant::Float(number) => float::encode(number, bits),
+            Constant::Bool(value) => value.into(),
+        }
+    }
+}
+
+impl Node {
+    /// The node as an application.
+    pub fn apply(&self) -> Option<&Apply> {
+        match &self.kind {
+            NodeKind::Apply(apply) => Some(apply),
+            _ => None,
+        }
+    }
+
+    /// Its operands, if it has any.
+    pub fn operands(&self) -> Range<NodeId> {
+        self.apply().map_or(0..0, |apply| apply.operands.clone())
+    }
+
+    /// The index of the variable that it is, or whose size it is.
+    pub fn mentions(&self) -> Option<usize> {
+        if let NodeKind::BitSize(index) = self.kind { Some(index) } else { self.variable() }
+    }
+
+    /// The index of the variable, if it is one.
+    pub fn variable(&self) -> Option<usize> {
+        match self.kind {
+            NodeKind::Variable { index, .. } => Some(index),
+            _ => None,
+        }
+    }
+}
+
+impl Terms {
+    /// The `root_lanes` that allows every count from 1 to 16.
+    pub const ANY_LANES: u32 = 0x1fffe;
+
+    /// The nodes of the search.
+    pub fn search(&self) -> &[Node] {
+        &self.nodes[..self.search_len]
+    }
+
+    /// The size of a node's value.
+    pub fn size(&self, node: NodeId) -> Size {
+        self.classes[self.nodes[node].class].size
+    }
+
+    /// How many slots a matcher needs.
+    pub fn slots(&self) -> usize {
+        self.variables.iter().map(|variable| variable.slot + 1).fold(self.search_len, usize::max)
+    }
+
+    /// The nodes of the tree at `root`, each before its operands.
+    pub fn preorder(&self, root: NodeId) -> impl Iterator<Item = NodeId> {
+        let mut stack = vec![root];
+        std::iter::from_fn(move || stack.pop().inspect(|&node| stack.extend(self.nodes[node].operands().rev())))
+    }
+
+    /// How many operators lie on the longest path down from `root`.
+    pub fn height(&self, root: NodeId) -> u32 {
+        self.nodes[root].operands().map(|operand| 1 + self.height(operand)).max().unwrap_or(0)
+    }
+}
+
+impl Rule {
+    /// Whether some sizes and some number of lanes let it match and be built.
+    pub fn can_fire(&self) -> bool {
+        self.terms.root_lanes != 0 && self.terms.classes.iter().all(|class| !class.sizes.is_empty())
+    }
+
+    /// The flags that keep an instruction from matching `apply`.
+    pub fn forbidden(&self, apply: &Apply) -> Flags {
+        let strict = if self.inexact { Flags::STRICT } else { Flags::NONE };
+        apply.waives | if apply.ignores_exact { strict.without(Flags::EXACT) } else { strict }
+    }
+}

@@ -1,0 +1,71 @@
+//! A rule's replacement as the steps that the driver runs.
+
+use rules_runtime::Flags;
+use rules_runtime::internal::{Literal, Replacement, Step};
+
+use crate::diagnostic::Diagnostic;
+use crate::model::{NodeId, NodeKind, Rule, RuleSet};
+use crate::syntax::Fallible;
+
+impl Rule {
+    /// The steps that build the replacement, with `opcode` giving the IR's form of each of the set's opcodes.
+    ///
+    /// There are none if the search has an opcode that the IR lacks, for then it cannot match.
+    pub fn bind<Op: Clone>(
+        &self,
+        set: &RuleSet,
+        opcode: &impl Fn(usize) -> Option<Op>,
+    ) -> Fallible<Option<Replacement<Op>>> {
+        let applications =
+            self.terms.search().iter().enumerate().filter_map(|(slot, node)| Some((slot, node.apply()?)));
+        if applications
+            .clone()
+            .any(|(_, apply)| set.members(&apply.operator).iter().all(|&member| opcode(member).is_none()))
+        {
+            return Ok(None);
+        }
+        let inherits = applications.map(|(slot, apply)| {
+            (slot as u16, if apply.ignores_exact { Flags::STRICT.without(Flags::EXACT) } else { Flags::STRICT })
+        });
+        let mut steps = Vec::new();
+        self.push_steps(self.replacement, set, opcode, &mut steps)?;
+        Ok(Some(Replacement { inherits: inherits.collect(), steps: steps.into() }))
+    }
+
+    fn push_steps<Op: Clone>(
+        &self,
+        id: NodeId,
+        set: &RuleSet,
+        opcode: &impl Fn(usize) -> Option<Op>,
+        steps: &mut Vec<Step<Op>>,
+    ) -> Fallible<()> {
+        let (terms, node, size) = (&self.terms, &self.terms.nodes[id], self.terms.size(id));
+        match &node.kind {
+            NodeKind::Variable { index, .. } => steps.push(Step::Slot(terms.variables[*index].slot as u16)),
+            NodeKind::Constant(constant) => steps.push(Step::Constant(constant.literal(), size)),
+            NodeKind::BitSize(index) => {
+                steps.push(Step::Constant(Literal::BitSize(terms.size(terms.variables[*index].first)), size))
+            }
+            NodeKind::Apply(apply) => {
+                apply.operands.clone().try_for_each(|operand| self.push_steps(operand, set, opcode, steps))?;
+                let lanes = match set.signature(apply.operator).result.lanes {
+                    0 => node.swizzle.map_or(node.lanes, |swizzle| swizzle.reach()),
+                    fixed => fixed,
+                };
+                let members = set.members(&apply.operator).iter().map(|&member| opcode(member));
+                let Some(mut members) = members.collect::<Option<Vec<Op>>>() else {
+                    let message =
+                        format!("the IR has no opcode `{}` of this signature", set.signature(apply.operator).name);
+                    return Err(Box::new(Diagnostic::error("foreign-opcode", node.head, message)));
+                };
+                steps.push(match members.len() {
+                    1 => Step::Build(members.remove(0), size, lanes),
+                    _ => Step::Convert(std::array::from_fn(|index| members.get(index).cloned()), size, lanes),
+                });
+                steps.extend(apply.exact.then_some(Step::Exact));
+            }
+        }
+        steps.extend(node.swizzle.map(Step::Swizzle));
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! The sizes of a replacement, or of any other term over a search's variables.
+
+use rules_runtime::internal::Size;
+use rules_runtime::{Kind, Sizes};
+
+use super::wording::bits;
+use super::{Cause, Checker, Limit, Role};
+use crate::diagnostic::Diagnostic;
+use crate::model::{ClassId, Constant, NodeId, NodeKind, SizeClass};
+
+/// A size, and the node that it comes from.
+#[derive(Clone, Copy)]
+pub(super) struct Known {
+    pub class: ClassId,
+    pub witness: NodeId,
+}
+
+/// Why two sizes must be the same.
+#[derive(Clone, Copy)]
+pub(super) enum Demand {
+    /// The wanted size is a number, and its pin says why.
+    Pin,
+    /// They are operands of this node.
+    Operands(NodeId),
+    /// They are the roots of the replacement and the search.
+    Roots,
+}
+
+impl Checker<'_> {
+    pub(super) fn size_term(&mut self, root: NodeId, role: Role) {
+        let found = self.infer(root);
+        match role {
+            Role::Test => {
+                let wanted = self.fixed(Limit { sizes: Sizes::only(1), node: root, cause: Cause::Test });
+                self.expect(root, found, wanted, Demand::Pin);
+            }
+            Role::Result | Role::Meaning | Role::Lane => {
+                self.expect(root, found, Known { class: self.terms.nodes[0].class, witness: 0 }, Demand::Roots);
+            }
+        }
+    }
+
+    fn fixed(&mut self, pin: Limit) -> Known {
+        let (sizes, first) = (pin.sizes, pin.node);
+        self.terms.classes.push(SizeClass { size: Size::Fixed(sizes.0), implied: sizes, matched: sizes, sizes, first });
+        self.pins.push(Some(pin));
+        self.broken.push(false);
+        Known { class: self.terms.classes.len() - 1, witness: first }
+    }
+
+    /// The size that a node has by itself, or `None` if its user must tell.
+    fn infer(&mut self, node: NodeId) -> Option<Known> {
+        let mut known = match self.terms.nodes[node].kind {
+            NodeKind::Apply(_) => self.infer_from_operands(node),
+            NodeKind::Variable { index, .. } => {
+                Some(Known { class: self.terms.nodes[self.terms.variables[index].first].class, witness: node })
+            }
+            NodeKind::Constant(_) | NodeKind::BitSize(_) => None,
+        };
+        for pin in self.own_pins(node) {
+            let wanted = self.fixed(pin);
+            known = Some(self.expect(node, known, wanted, Demand::Pin));
+        }
+        self.terms.nodes[node].class = known?.class;
+        known
+    }
+
+    fn infer_from_operands(&mut self, node: NodeId) -> Option<Known> {
+        let apply = self.terms.nodes[node].apply()?;
+        let signature = self.set.signature(apply.operator);
+        let (mut shared, mut free) = (None, Vec::new());
+        for (operand, ty) in apply.operands.clone().zip(signature.operands) {
+            match (self.infer(operand), shared) {
+                (found, _) if ty.bits != 0 => {
+                    let wanted = self.fixed(Limit { sizes: ty.sizes(), node: operand, cause: Cause::OperandOf(node) });
+                    self.expect(operand, found, wanted, Demand::Pin);
+                }
+                (None, _) => free.push(operand),
+                (found, None) => shared = found,
+                (found, Some(wanted)) => shared = Some(self.expect(operand, found, wanted, Demand::Operands(node))),
+            }
+        }
+        let passes_size_on = signature.result.bits == 0 && !signature.converts;
+        match shared {
+            Some(known) => free.iter().for_each(|&operand| self.assign(operand, known.class)),
+            None if passes_size_on || free.is_empty() => {}
+            None => self.diagnostics.push(self.ambiguous(node, free[0])),
+        }
+        shared.filter(|_| passes_size_on)
+    }
+
+    /// Makes sure that a node has the wanted size. After an error the size that comes back agrees with any other.
+    fn expect(&mut self, node: NodeId, found: Option<Known>, wanted: Known, demand: Demand) -> Known {
+        let Some(found) = found else {
+            self.assign(node, wanted.class);
+            return wanted;
+        };
+        let size = |known: Known| self.terms.classes[known.class].size;
+        if self.broken[found.class] {
+            return found;
+        }
+        if size(found) == size(wanted) || self.broken[wanted.class] {
+            return wanted;
+        }
+        self.diagnostics.push(self.mismatch(found, wanted, demand));
+        let any = self.fixed(Limit { sizes: Sizes::only(32), node, cause: Cause::Result });
+        self.broken[any.class] = true;
+        any
+    }
+
+    /// Hands a size down to the nodes that had none.
+    fn assign(&mut self, node: NodeId, class: ClassId) {
+        self.terms.nodes[node].class = class;
+        let Some(apply) = self.terms.nodes[node].apply() else { return };
+        let signature = self.set.signature(apply.operator);
+        if signature.result.bits == 0 && !signature.converts {
+            for (operand, ty) in apply.operands.clone().zip(signature.operands) {
+                if ty.bits == 0 {
+                    self.assign(operand, class);
+                }
+            }
+        }
+    }
+
+    /// A rule does not fire at a size where its replacement's opcodes or floats do not exist.
+    pub(super) fn restrict_to_buildable(&mut self) {
+        let built = self.terms.search_len..self.terms.nodes.len();
+        let mut limits = self.type_limits(built.clone());
+        let floats =
+            built.filter(|&node| matches!(self.terms.nodes[node].kind, NodeKind::Constant(Constant::Float(_))));
+        limits.extend(floats.map(|node| Limit { sizes: Kind::Float.sizes(), node, cause: Cause::Literal }));
+        let mut warned = self.terms.classes.iter().any(|class| class.sizes.is_empty());
+        for limit in limits {
+            let class = &mut self.terms.classes[self.terms.nodes[limit.node].class];
+            let left = class.sizes;
+            class.sizes = left & limit.sizes;
+            if class.sizes.is_empty() && !std::mem::replace(&mut warned, true) {
+                let message =
+                    format!("this can never be built: {} would need {}", self.name(limit.node), bits(limit.sizes));
+                let warning = Diagnostic::warning("never-fires", self.head(limit.node), message);
+                self.diagnostics.push(self.limit_labels(warning, limit, left));
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The text of rule files, and places in it.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A file in [`Sources`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(u32);
+
+/// A range of bytes in one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    /// The file.
+    pub file: FileId,
+    /// The first byte.
+    pub start: u32,
+    /// The byte after the last.
+    pub end: u32,
+}
+
+impl Span {
+    pub(crate) fn new(file: FileId, bytes: Range<usize>) -> Span {
+        Span { file, start: bytes.start as u32, end: bytes.end as u32 }
+    }
+
+    /// The bytes, as a range.
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub(crate) fn to(self, last: Span) -> Span {
+        Span { end: last.end, ..self }
+    }
+
+    /// Whether `other` lies within this span.
+    pub fn contains(self, other: Span) -> bool {
+        self.file == other.file && self.start <= other.start && other.end <= self.end
+    }
+}
+
+/// One rule file.
+#[derive(Debug)]
+pub struct SourceFile {
+    /// The path by which the user or an `include` named it.
+    pub path: PathBuf,
+    /// The text, without a byte-order mark.
+    pub text: String,
+    line_starts: Vec<u32>,
+}
+
+impl SourceFile {
+    /// The line, from 1, that holds a byte.
+    pub fn line(&self, byte: u32) -> usize {
+        self.line_starts.partition_point(|&start| start <= byte)
+    }
+
+    /// The bytes of the lines `first` to `last`, counted from 1.
+    pub fn lines(&self, first: usize, last: usize) -> Range<usize> {
+        self.line_starts[first - 1] as usize..self.line_starts.get(last).map_or(self.text.len(), |&end| end as usize)
+    }
+}
+
+/// A place as an editor shows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location<'a> {
+    /// The file.
+    pub path: &'a Path,
+    /// The line, from 1.
+    pub line: usize,
+    /// The character in the line, from 1.
+    pub column: usize,
+}
+
+/// Every file that was read for a rule set.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: Vec<Arc<SourceFile>>,
+}
+
+impl Sources {
+    pub(crate) fn add(&mut self, path: &Path, text: &str) -> FileId {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text).to_owned();
+        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
+        self.files.push(Arc::new(SourceFile { path: path.to_owned(), text, line_starts }));
+        FileId(self.files.len() as u32 - 1)
+    }
+
+    /// The files, in the order of their reading.
+    pub fn files(&self) -> impl ExactSizeIterator<Item = &SourceFile> {
+        self.files.iter().map(|file| &**file)
+    }
+
+    /// One file.
+    pub fn file(&self, id: FileId) -> &SourceFile {
+        &self.files[id.0 as usize]
+    }
+
+    /// The text of a span.
+    pub fn text(&self, span: Span) -> &str {
+        &self.file(span.file).text[span.range()]
+    }
+
+    /// Where a span starts.
+    pub fn location(&self, span: Span) -> Location<'_> {
+        let file = self.file(span.file);
+        let line = file.line(span.start);
+        let column = 1 + file.text[file.lines(line, line).start..span.start as usize].chars().count();
+        Location { path: &file.path, line, column }
+    }
+}

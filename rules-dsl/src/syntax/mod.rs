@@ -1,0 +1,195 @@
+//! Text to syntax tree.
+
+pub mod ast;
+mod brackets;
+mod expression;
+mod item;
+pub mod switch;
+pub mod word;
+
+use pest::Parser as _;
+use pest::error::{Error, ErrorVariant, InputLocation};
+
+use crate::diagnostic::{Diagnostic, Findings};
+use crate::limits;
+use crate::source::{FileId, Span};
+use ast::{Item, ItemKind, Name};
+pub use expression::parse_number;
+use grammar::{Grammar, Rule};
+
+mod grammar {
+    #[derive(pest_derive::Parser)]
+    #[grammar = "syntax/grammar.pest"]
+    pub struct Grammar;
+}
+
+type Pair<'a> = pest::iterators::Pair<'a, Rule>;
+
+/// Diagnostics are boxed because the deep recursions return them.
+pub type Fallible<T> = Result<T, Box<Diagnostic>>;
+
+/// Where the text that pest was given lies in its file.
+#[derive(Clone, Copy)]
+struct Origin {
+    file: FileId,
+    offset: usize,
+}
+
+impl Origin {
+    fn span(self, pair: &Pair<'_>) -> Span {
+        Span::new(self.file, self.offset + pair.as_span().start()..self.offset + pair.as_span().end())
+    }
+
+    fn name(self, pair: &Pair<'_>) -> Fallible<Name> {
+        let span = self.span(pair);
+        if pair.as_str().len() > limits::WORD_BYTES {
+            return Err(past_limit(span, format!("this is longer than {} bytes", limits::WORD_BYTES)));
+        }
+        Ok(Name { text: pair.as_str().into(), span })
+    }
+}
+
+/// The error for input that is larger or deeper than [`limits`] allows.
+pub fn past_limit(span: Span, message: impl Into<String>) -> Box<Diagnostic> {
+    Box::new(Diagnostic::error("limit", span, message))
+}
+
+pub fn too_deep(span: Span) -> Box<Diagnostic> {
+    past_limit(span, format!("this is nested more than {} deep", limits::NESTING))
+}
+
+/// Reads the items of a file. After an error it goes on with the next line that can start one.
+pub fn parse(file: FileId, text: &str, findings: &mut Findings) -> Vec<Item> {
+    if let Some(at) = brackets::too_deep(text) {
+        findings.push(*too_deep(Span::new(file, at..at + 1)));
+        return Vec::new();
+    }
+    let mut blocks = Blocks::default();
+    let (mut offset, mut errors) = (skip_blank(text, 0), 0);
+    while offset < text.len() && errors < limits::SYNTAX_ERRORS {
+        let origin = Origin { file, offset };
+        let (outcome, next) = match Grammar::parse(Rule::item, &text[offset..]).map(|mut pairs| next(&mut pairs)) {
+            Ok(pair) => {
+                let end = offset + pair.as_span().end();
+                (blocks.add(origin, next(&mut pair.into_inner())), end)
+            }
+            Err(error) => {
+                let (failed_at, resume) = (offset + error_offset(&error), brackets::next_item(text, offset));
+                blocks.skip(&text[offset..resume], Span::new(file, offset..offset));
+                (Err(Box::new(syntax_error(file, text, offset, failed_at, resume, &error))), resume)
+            }
+        };
+        if let Err(diagnostic) = outcome {
+            errors += 1;
+            let last = errors == limits::SYNTAX_ERRORS;
+            findings.push(if last { diagnostic.note("the rest of this file is not read") } else { *diagnostic });
+        }
+        offset = skip_blank(text, next);
+    }
+    while let Some(open) = blocks.open.last() {
+        if errors == 0 {
+            findings.push(Diagnostic::error("syntax", open.span, "this block has no closing `}`"));
+        }
+        blocks.close();
+    }
+    blocks.done
+}
+
+/// The next child, which the grammar guarantees.
+fn next<'a>(pairs: &mut impl Iterator<Item = Pair<'a>>) -> Pair<'a> {
+    pairs.next().expect("the grammar has this child")
+}
+
+fn skip_blank(text: &str, offset: usize) -> usize {
+    offset + Grammar::parse(Rule::blank, &text[offset..]).map_or(0, |blank| blank.as_str().len())
+}
+
+fn error_offset(error: &Error<Rule>) -> usize {
+    match error.location {
+        InputLocation::Pos(at) | InputLocation::Span((at, _)) => at,
+    }
+}
+
+/// Nests the flat sequence of openings, items and `}`.
+#[derive(Default)]
+struct Blocks {
+    done: Vec<Item>,
+    open: Vec<Item>,
+}
+
+impl Blocks {
+    fn add(&mut self, origin: Origin, pair: Pair<'_>) -> Fallible<()> {
+        if pair.as_rule() == Rule::close {
+            let stray = || Box::new(Diagnostic::error("syntax", origin.span(&pair), "this `}` closes no block"));
+            return self.close().ok_or_else(stray);
+        }
+        let (text, span) = (pair.as_str(), origin.span(&pair));
+        let item = origin.item(pair).inspect_err(|_| self.skip(text, span))?;
+        match item.kind {
+            ItemKind::Pass(..) | ItemKind::For(..) | ItemKind::If(..) => self.open.push(item),
+            _ => self.innermost().push(item),
+        }
+        Ok(())
+    }
+
+    /// If broken text opens a block, its items are dropped: they would miss the names that it binds.
+    fn skip(&mut self, text: &str, span: Span) {
+        for _ in 0..brackets::open_braces(text) {
+            let never = ast::Expression { kind: ast::ExpressionKind::Number(ast::Number::Int(0)), span };
+            self.open.push(Item { kind: ItemKind::If(never, Vec::new()), span });
+        }
+    }
+
+    fn close(&mut self) -> Option<()> {
+        let block = self.open.pop()?;
+        self.innermost().push(block);
+        Some(())
+    }
+
+    fn innermost(&mut self) -> &mut Vec<Item> {
+        match self.open.last_mut().map(|item| &mut item.kind) {
+            Some(ItemKind::Pass(_, body) | ItemKind::For(_, _, body) | ItemKind::If(_, body)) => body,
+            _ => &mut self.done,
+        }
+    }
+}
+
+fn syntax_error(file: FileId, text: &str, start: usize, at: usize, resume: usize, error: &Error<Rule>) -> Diagnostic {
+    let character = |at: usize| Span::new(file, at..at + text[at..].chars().next().map_or(0, char::len_utf8));
+    let unclosed = brackets::unclosed(&text[start..at.min(resume)]).map(|open| start + open);
+    let found = text[at..].chars().next();
+    match (unclosed, found) {
+        (Some(open), _) if at >= resume => {
+            let message = format!("this `{}` is never closed", &text[open..open + 1]);
+            return Diagnostic::error("syntax", character(open), message);
+        }
+        (_, Some(quote @ ('\'' | '"'))) if !text[at + 1..].lines().next().is_some_and(|rest| rest.contains(quote)) => {
+            return Diagnostic::error("syntax", character(at), "this string does not end on its line");
+        }
+        _ => {}
+    }
+    let wanted = match &error.variant {
+        ErrorVariant::ParsingError { positives, .. } => positives.as_slice(),
+        ErrorVariant::CustomError { .. } => &[],
+    };
+    let wants = |rules: &[Rule]| rules.iter().any(|rule| wanted.contains(rule));
+    let expected = match unclosed.map(|open| &text[open..open + 1]) {
+        _ if at == start => "a rule or a declaration",
+        None if wants(&[Rule::EOI]) => {
+            let end = brackets::last(&text[start..at]).map_or(at, |bracket| start + bracket + 1);
+            let place = Span::new(file, end..end);
+            return Diagnostic::error("syntax", place, "expected `,` after this rule").help("add it").edit(place, ",");
+        }
+        _ if wants(&[Rule::primary, Rule::expression, Rule::operation, Rule::clause]) => "a value",
+        Some("(") if wants(&[Rule::infix, Rule::last_comma]) => "`,` or `)`",
+        Some("[") if wants(&[Rule::infix]) => "`,` or `]`",
+        _ => item::outline(&text[start..]),
+    };
+    let found =
+        found.map_or("the end of the file".to_owned(), |c| format!("`{}`", c.escape_debug()).replace("\\'", "'"));
+    let diagnostic = Diagnostic::error("syntax", character(at), format!("expected {expected}, found {found}"));
+    match unclosed {
+        Some(open) => diagnostic.label(character(open), "inside this bracket"),
+        None => diagnostic,
+    }
+}
