@@ -1,0 +1,119 @@
+//! The run-time crate's plain data as constant expressions.
+
+use proc_macro2::{Literal as Token, TokenStream};
+use quote::{format_ident, quote};
+use rules_runtime::internal::{Formula, Literal, Replacement, Size, Step, Term};
+use rules_runtime::{Flags, Kind, Swizzle, Type};
+
+use crate::number;
+
+/// Bits, in hexadecimal unless they are a small number.
+pub fn bits(value: u64) -> Token {
+    match value {
+        0..=64 => Token::u64_unsuffixed(value),
+        _ => format!("{value:#x}").parse().expect("this is a literal"),
+    }
+}
+
+pub fn kind(kind: Kind) -> TokenStream {
+    let variant = format_ident!("{kind:?}");
+    quote!(Kind::#variant)
+}
+
+pub fn ty(ty: Type) -> TokenStream {
+    let (kind, bits, lanes) = (kind(ty.kind), number(ty.bits.into()), number(ty.lanes.into()));
+    quote!(rt::Type::new(#kind, #bits, #lanes))
+}
+
+pub fn flags(flags: Flags) -> TokenStream {
+    if flags == Flags::STRICT {
+        return quote!(Flags::STRICT);
+    }
+    let mut names = flags.names().map(|name| format_ident!("{}", name.to_uppercase()));
+    let first = names.next().unwrap_or_else(|| format_ident!("NONE"));
+    quote!(Flags::#first #(.union(Flags::#names))*)
+}
+
+pub fn swizzle(swizzle: Swizzle) -> TokenStream {
+    let lanes = swizzle.lanes().map(Token::u8_unsuffixed);
+    quote!(const { Swizzle::new(&[#(#lanes),*]) })
+}
+
+fn size(size: Size) -> TokenStream {
+    let (variant, value) = match size {
+        Size::Fixed(bits) => (quote!(Fixed), number(bits.into())),
+        Size::Of(index) => (quote!(Of), number(index.into())),
+    };
+    quote!(#variant(#value))
+}
+
+fn literal(literal: Literal) -> TokenStream {
+    let (variant, value) = match literal {
+        Literal::Bits(value) => (quote!(Bits), proc_macro2::TokenTree::from(bits(value)).into()),
+        Literal::Float(value) => (quote!(Float), proc_macro2::TokenTree::from(bits(value)).into()),
+        Literal::BitSize(of) => (quote!(BitSize), size(of)),
+    };
+    quote!(Literal::#variant(#value))
+}
+
+fn term(term: Term) -> TokenStream {
+    let own = size(term.size());
+    match term {
+        Term::Input(index, lane, _) => {
+            let lane = lane.map(Token::u8_unsuffixed).map_or(quote!(None), |lane| quote!(Some(#lane)));
+            let index = number(index.into());
+            quote!(Term::Input(#index, #lane, #own))
+        }
+        Term::Constant(value, _) => {
+            let value = literal(value);
+            quote!(Term::Constant(#value, #own))
+        }
+        Term::Apply(primitive, from, _, operands) => {
+            let (primitive, from, operands) =
+                (format_ident!("{primitive:?}"), size(from), operands.map(Token::u16_unsuffixed));
+            quote!(Term::Apply(Primitive::#primitive, #from, #own, [#(#operands),*]))
+        }
+    }
+}
+
+pub fn formula(formula: &Formula) -> TokenStream {
+    let terms = formula.terms.iter().copied().map(term);
+    let results = formula.results.iter().copied().map(Token::u16_unsuffixed);
+    quote!(Formula::new(&[#(#terms),*], &[#(#results),*]))
+}
+
+/// `op` gives the path of each opcode.
+pub fn replacement(replacement: &Replacement<usize>, op: impl Fn(usize) -> TokenStream) -> TokenStream {
+    let inherits = replacement.inherits.iter().map(|&(slot, passed)| {
+        let (slot, passed) = (number(slot.into()), flags(passed));
+        quote!((#slot, #passed))
+    });
+    let steps = replacement.steps.iter().map(|step| match step {
+        Step::Slot(slot) => {
+            let slot = number((*slot).into());
+            quote!(Step::Slot(#slot))
+        }
+        Step::Constant(value, own) => {
+            let (value, own) = (literal(*value), size(*own));
+            quote!(Step::Constant(#value, #own))
+        }
+        Step::Build(opcode, own, lanes) => {
+            let (opcode, own, lanes) = (op(*opcode), size(*own), number((*lanes).into()));
+            quote!(Step::Build(#opcode, #own, #lanes))
+        }
+        Step::Convert(members, own, lanes) => {
+            let (members, own, lanes) = (
+                members.iter().map(|member| member.map(&op).map_or(quote!(None), |op| quote!(Some(#op)))),
+                size(*own),
+                number((*lanes).into()),
+            );
+            quote!(Step::Convert([#(#members),*], #own, #lanes))
+        }
+        Step::Exact => quote!(Step::Exact),
+        Step::Swizzle(lanes) => {
+            let lanes = swizzle(*lanes);
+            quote!(Step::Swizzle(#lanes))
+        }
+    });
+    quote!(Replacement::new(&[#(#inherits),*], &[#(#steps),*]))
+}

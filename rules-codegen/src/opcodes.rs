@@ -1,0 +1,102 @@
+//! The opcode enum, with each opcode's signature and meaning.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+use rules_dsl::RuleSet;
+use rules_dsl::model::{OpcodeDecl, Operator};
+use rules_runtime::Role;
+
+use crate::{data, ident, number};
+
+/// For each opcode, the variant that stands for it, if the IR has one.
+///
+/// An existing enum has the prelude's opcodes, or with no prelude all of them; a generated one has those not hidden.
+pub fn variant_names(set: &RuleSet, enum_exists: bool) -> Vec<Option<Ident>> {
+    let has_prelude = set.opcodes.iter().any(|opcode| opcode.in_prelude);
+    let is_variant = |index: usize, opcode: &OpcodeDecl| match enum_exists && has_prelude {
+        true => opcode.in_prelude,
+        false => set.operator(&opcode.info.name) == Some(Operator::Opcode(index)),
+    };
+    let variants = || set.opcodes.iter().enumerate().filter(|&(index, opcode)| is_variant(index, opcode));
+    let name = |(index, opcode): (usize, &OpcodeDecl)| {
+        let repeats = |(_, variant): (usize, &OpcodeDecl)| {
+            variant.info.name == opcode.info.name && variant.info.has_signature_of(&opcode.info)
+        };
+        (is_variant(index, opcode) || variants().any(repeats)).then(|| ident(&opcode.info.name))
+    };
+    set.opcodes.iter().enumerate().map(name).collect()
+}
+
+/// The enum, and what implements `Opcode` for it.
+pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenStream) {
+    let visible =
+        |&(index, opcode): &(usize, &OpcodeDecl)| set.operator(&opcode.info.name) == Some(Operator::Opcode(index));
+    let opcodes: Vec<(usize, &OpcodeDecl)> = set.opcodes.iter().enumerate().filter(visible).collect();
+    let variants: Vec<&Ident> = opcodes.iter().filter_map(|&(index, _)| names[index].as_ref()).collect();
+    let docs = opcodes.iter().map(|(_, OpcodeDecl { info, parameters, .. })| {
+        let operands: Vec<String> =
+            parameters.iter().zip(info.operands.iter()).map(|(name, ty)| format!("{name}: {ty}")).collect();
+        format!(" `{}({}) -> {}`", info.name, operands.join(", "), info.result)
+    });
+    let declaration = quote! {
+        /// The opcodes, named as in the rule files.
+        #[allow(non_camel_case_types, dead_code, clippy::all)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Op { #(#[doc = #docs] #variants,)* }
+        use self::Op as __RulesOp;
+    };
+
+    let texts = opcodes.iter().map(|(_, opcode)| &*opcode.info.name);
+    let infos = opcodes.iter().map(|(_, opcode)| info(opcode));
+    let count = number(opcodes.len());
+    let moves = opcodes.iter().zip(&variants).find(|((_, opcode), _)| opcode.info.role == Role::Move);
+    let moves = moves.map_or(quote!(None), |(_, variant)| quote!(Some(Op::#variant)));
+    let implementation = quote! {
+        static OPCODES: [rt::OpInfo; #count] = [#(#infos),*];
+
+        impl rt::Opcode for Op {
+            const ALL: &'static [Op] = &[#(Op::#variants),*];
+            const MOVE: Option<Op> = #moves;
+
+            #[inline]
+            fn index(self) -> usize {
+                self as usize
+            }
+
+            #[inline]
+            fn info(self) -> &'static rt::OpInfo {
+                &OPCODES[self as usize]
+            }
+
+            fn from_name(name: &str) -> Option<Op> {
+                match name {
+                    #(#texts => Some(Op::#variants),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+    (declaration, implementation)
+}
+
+fn info(OpcodeDecl { info, .. }: &OpcodeDecl) -> TokenStream {
+    let (name, commutative, associative) = (&*info.name, info.commutative, info.associative);
+    let (operands, result) = (info.operands.iter().copied().map(data::ty), data::ty(info.result));
+    let role = format_ident!("{}", format!("{:?}", info.role));
+    let meaning = info.meaning.as_ref().map(data::formula).map_or(quote!(None), |meaning| quote!(Some(#meaning)));
+    let flags = info.domains.iter().map(|(flag, _)| data::flags(*flag));
+    let domains = info.domains.iter().map(|(_, domain)| data::formula(domain));
+    quote! {
+        rt::OpInfo {
+            name: ::std::borrow::Cow::Borrowed(#name),
+            operands: ::std::borrow::Cow::Borrowed(&[#(#operands),*]),
+            result: #result,
+            commutative: #commutative,
+            associative: #associative,
+            role: rt::Role::#role,
+            meaning: #meaning,
+            domains: ::std::borrow::Cow::Borrowed(&[#((#flags, #domains)),*]),
+        }
+    }
+}
