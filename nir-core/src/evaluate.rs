@@ -1,0 +1,149 @@
+//! Running a function, to see that optimisation kept what it does.
+
+use std::hash::{BuildHasher, Hash};
+
+use rules_runtime::internal::mask;
+use rules_runtime::{Folder, Ir, MAX_LANES, Opcode, Operand, Role, Shape, Value};
+use rustc_hash::FxBuildHasher;
+
+use crate::Op;
+use crate::function::{Block, Function, Instruction};
+
+/// The bits of each lane, or `None` where it is undefined.
+type Lanes = Vec<Option<u64>>;
+
+/// Something that a run does which can be seen from outside.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// The output or effect. Optimisation keeps its id.
+    pub value: Value,
+    /// The bits of each lane of its operands, one after another; `None` where a lane is undefined.
+    pub lanes: Vec<Option<u64>>,
+}
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// The function returned.
+    Returned,
+    /// A branch had an undefined condition.
+    UndefinedBranch,
+    /// It ran as many blocks as it was allowed.
+    OutOfBlocks,
+}
+
+/// What a run did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Trace {
+    /// Its outputs and effects, in order.
+    pub events: Vec<Event>,
+    /// Why it ended.
+    pub ending: Ending,
+}
+
+/// Runs a function through at most `max_blocks` blocks. `input(slot, shape, lane)` gives the inputs' bits.
+///
+/// A lane is undefined outside its opcode's domain, where `nsw` or `nuw` is broken, where the opcode has no meaning,
+/// and where it depends on such a lane. An opaque operation gives a hash of its name and operands.
+pub fn evaluate(function: &Function, max_blocks: usize, mut input: impl FnMut(u32, Shape, u8) -> u64) -> Trace {
+    let mut machine = Machine { function, values: vec![Vec::new(); function.value_count()], folder: Folder::default() };
+    let mut events = Vec::new();
+    let (mut from, mut block) = (Block(0), Block(0));
+    for _ in 0..max_blocks {
+        let mut next = None;
+        for &value in machine.enter(from, block) {
+            let shape = function.shape(value);
+            let lanes = match function.instruction(value) {
+                Instruction::Op(op) => (0..shape.lanes).map(|lane| machine.arithmetic(value, op, lane)).collect(),
+                Instruction::Constant(lanes) => lanes.iter().copied().map(Some).collect(),
+                Instruction::Input(slot) => {
+                    (0..shape.lanes).map(|lane| Some(input(slot, shape, lane) & mask(shape.bits))).collect()
+                }
+                Instruction::Opaque(name) => machine.unknown(value, name),
+                Instruction::Output(_) | Instruction::Effect(_) => {
+                    events.push(Event { value, lanes: machine.operand_lanes(value) });
+                    machine.unknown(value, events.len())
+                }
+                Instruction::Jump(target) => {
+                    next = Some(target);
+                    continue;
+                }
+                Instruction::Branch(taken, other) => {
+                    let Some(condition) = machine.operand_lanes(value)[0] else {
+                        return Trace { events, ending: Ending::UndefinedBranch };
+                    };
+                    next = Some(if condition != 0 { taken } else { other });
+                    continue;
+                }
+                Instruction::Phi(_) => continue,
+            };
+            machine.values[value.index()] = lanes;
+        }
+        let Some(next) = next else { return Trace { events, ending: Ending::Returned } };
+        (from, block) = (block, next);
+    }
+    Trace { events, ending: Ending::OutOfBlocks }
+}
+
+struct Machine<'a> {
+    function: &'a Function,
+    values: Vec<Lanes>,
+    folder: Folder,
+}
+
+impl<'a> Machine<'a> {
+    /// Sets a block's phis, all at once, and returns its instructions.
+    fn enter(&mut self, from: Block, block: Block) -> &'a [Value] {
+        let values = self.function.values_in(block);
+        let incoming = |&phi: &Value| {
+            let Instruction::Phi(blocks) = self.function.instruction(phi) else { return None };
+            let index = blocks.iter().position(|&block| block == from)?;
+            Some((phi, self.values[self.function.operand(phi, index).value.index()].clone()))
+        };
+        for (phi, lanes) in values.iter().map_while(incoming).collect::<Vec<_>>() {
+            self.values[phi.index()] = lanes;
+        }
+        values
+    }
+
+    fn read(&self, operand: Operand, lane: u8) -> Option<u64> {
+        self.values[operand.value.index()][operand.swizzle.lane(lane) as usize]
+    }
+
+    fn operand_lanes(&self, value: Value) -> Lanes {
+        let lanes = |&operand: &Operand| (0..operand.swizzle.count()).map(move |lane| self.read(operand, lane));
+        self.function.operands(value).iter().flat_map(lanes).collect()
+    }
+
+    fn unknown(&self, value: Value, seed: impl Hash) -> Lanes {
+        let (shape, operands) = (self.function.shape(value), self.operand_lanes(value));
+        let bits = |lane: u8| FxBuildHasher.hash_one((&seed, &operands, lane)) & mask(shape.bits);
+        (0..shape.lanes).map(|lane| (!operands.contains(&None)).then(|| bits(lane))).collect()
+    }
+
+    fn arithmetic(&mut self, value: Value, op: Op, lane: u8) -> Option<u64> {
+        let (function, info, operands) = (self.function, op.info(), self.function.operands(value));
+        let size = function.shape(info.unsized_operand().map_or(value, |index| operands[index].value)).bits;
+        match info.role {
+            Role::Gather => return self.read(operands[lane as usize], 0),
+            Role::Select => {
+                let selector = self.read(operands[0], lane)?;
+                let picks_first = self.folder.fold(info, size, lane, |index, _| [selector, 1, 0][index])? == 1;
+                return self.read(operands[if picks_first { 1 } else { 2 }], lane);
+            }
+            _ => {}
+        }
+        let mut bits = vec![[0; MAX_LANES]; operands.len()];
+        for ((bits, &operand), ty) in bits.iter_mut().zip(operands).zip(info.operands.iter()) {
+            for at in if ty.lanes == 0 { lane..lane + 1 } else { 0..ty.lanes } {
+                bits[at as usize] = self.read(operand, at)?;
+            }
+        }
+        let operand = |index: usize, lane: u8| bits[index][lane as usize];
+        let is_defined = self.folder.is_defined(info, function.flags(value), size, lane, operand);
+        self.folder.fold(info, size, lane, operand).filter(|_| is_defined)
+    }
+}

@@ -1,0 +1,6 @@
+//! The text form, which `docs/text-form.md` describes.
+
+mod parse;
+mod print;
+
+pub use parse::{ParseError, parse};

@@ -1,0 +1,38 @@
+//! The command line of nir-rules.
+
+mod check;
+mod diagnostics;
+mod failure;
+mod files;
+mod opt;
+mod optimiser;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Checks rewrite rules, and runs them on shaders.
+///
+/// Exits with 0 for success, 1 for findings, and 2 for wrong usage or input that cannot be read.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Report every error and lint of rule files
+    Check(check::Arguments),
+    /// Optimise the functions of a shader
+    Opt(opt::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Opt(arguments) => opt::run(&arguments),
+    };
+    outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
+}
