@@ -1,0 +1,138 @@
+//! Generated code against the interpreter, and both against the evaluator, on seeded random programs.
+
+use nir_core::{Driver, Function, Pass};
+use rules_dsl::RuleSet;
+
+use crate::support::random::{Style, program};
+use crate::support::values::assert_same_values;
+use crate::support::{self, LIBRARY, interpreters, library_passes, optimised};
+
+mod forms {
+    nir_core::rules! { file: "tests/compiler/forms.rules" }
+}
+
+/// Any other file can be put to the same test: `RULES=FILE.rules cargo test --test compiler chosen`.
+mod chosen {
+    nir_core::rules! { file: option_env!("RULES"), passes: 1 }
+}
+
+const LOWERINGS: &[&str] = &[
+    "lower_fmod",
+    "lower_uadd_carry",
+    "lower_usub_borrow",
+    "lower_bitfield_insert",
+    "lower_extract_byte",
+    "lower_extract_word",
+    "has_bfi",
+    "has_bfm",
+    "has_bitfield_select",
+    "fuse_ffma",
+];
+
+fn forms_passes(settings: &[&str]) -> Vec<Pass> {
+    let mut options = forms::Options::default();
+    settings.iter().for_each(|setting| options.set(setting).unwrap());
+    options.passes().unwrap()
+}
+
+fn assert_agree(set: &RuleSet, generated: &[Pass], settings: &[&str], programs: u64) {
+    let interpreters = interpreters(set, settings);
+    let interpreters = &interpreters[..generated.len()];
+    // One driver for all, so that anything it kept from the last function would show.
+    let mut driver = Driver::new();
+    for seed in 0..programs {
+        let before = program(seed, Style { rules: Some(set), vectors: seed % 3 != 0, ..Style::default() });
+        let mut after = before.clone();
+        for (index, pass) in generated.chunks(1).enumerate() {
+            driver.run(&mut after, pass).unwrap_or_else(|error| panic!("{error}\n{before}"));
+            let settled = after.to_string();
+            let changed = driver.run(&mut after, pass).unwrap();
+            assert!(!changed, "pass {index} left work in\n{settled}\nwhich became\n{after}\nand came from\n{before}");
+        }
+        let (after, expected) = (after.to_string(), optimised(&before, interpreters).to_string());
+        assert!(after == expected, "generated code gives\n{after}\nthe interpreter\n{expected}\nfor\n{before}");
+        assert!(
+            after == optimised(&before, generated).to_string(),
+            "passes differ when they are run together on\n{before}"
+        );
+    }
+}
+
+fn assert_keep_values(set: &RuleSet, passes: &[Pass], programs: u64) {
+    let mut changed = 0;
+    for seed in 0..programs {
+        let before: Function = program(seed, Style { strict: true, rules: Some(set), ..Style::default() });
+        let after = optimised(&before, passes);
+        assert_same_values(&before, &after, seed, 6);
+        changed += u64::from(before.cost() != after.cost());
+    }
+    assert!(changed > programs / 2, "only {changed} programs were optimised");
+}
+
+#[test]
+fn every_form_matches_alike() {
+    let set = support::rule_file("tests/compiler/forms.rules");
+    for settings in [&[][..], &["level=1", "stage=vertex", "wide=mul|type"]] {
+        assert_agree(&set, &forms_passes(settings), settings, 1500);
+    }
+}
+
+#[test]
+fn every_form_keeps_values() {
+    let set = support::rule_file("tests/compiler/forms.rules");
+    assert_keep_values(&set, &forms_passes(&["level=1", "wide=add"]), 1000);
+}
+
+#[test]
+fn the_library_matches_alike() {
+    for settings in [&[][..], LOWERINGS] {
+        assert_agree(&LIBRARY, &library_passes(settings), settings, 1000);
+    }
+}
+
+#[test]
+fn the_library_keeps_values() {
+    for settings in [&[][..], LOWERINGS] {
+        assert_keep_values(&LIBRARY, &library_passes(settings), 600);
+    }
+}
+
+/// Without `RULES` this is the clean-up alone.
+#[test]
+fn the_chosen_file_matches_alike() {
+    let set = option_env!("RULES").map_or_else(|| support::rules(""), support::rule_file);
+    assert_agree(&set, &chosen::Options::default().passes().unwrap(), &[], 1000);
+}
+
+#[test]
+fn the_text_form_survives_print_parse_print() {
+    for seed in 0..500 {
+        let before = program(seed, Style::default());
+        for function in [optimised(&before, &library_passes(&[])), before] {
+            let text = function.to_string();
+            assert_eq!(support::function(&text).to_string(), text);
+            assert_eq!(support::function(&format!("{function:#}")).to_string(), text);
+        }
+    }
+}
+
+#[test]
+fn options_are_typed() {
+    use forms::option_types::{stage, wide};
+    let mut options = forms::Options::default();
+    assert_eq!((options.level, options.stage, options.wide), (2, stage::fragment, wide::default()));
+    options.set("stage=match").unwrap();
+    options.set("wide=add|type").unwrap();
+    assert_eq!(
+        (options.stage, options.wide.add, options.wide.mul, options.wide.r#type),
+        (stage::r#match, true, false, true)
+    );
+    assert_eq!(
+        options.set("stage=pixel").unwrap_err().to_string(),
+        "option `stage` takes one of vertex, fragment, match"
+    );
+    assert_eq!(options.set("level").unwrap_err().to_string(), "option `level` takes an integer");
+    (options.level, options.stage) = (10, stage::vertex);
+    let refusal = options.passes().err().unwrap().to_string();
+    assert_eq!(refusal, "these options contradict each other: options->level > 9 && options->stage == vertex");
+}
