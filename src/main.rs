@@ -4,6 +4,7 @@ mod check;
 mod diagnostics;
 mod failure;
 mod files;
+mod import;
 mod opt;
 mod optimiser;
 
@@ -23,6 +24,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Convert a Mesa rule file. The file is a Python program, and is executed
+    Import(import::Arguments),
     /// Report every error and lint of rule files
     Check(check::Arguments),
     /// Optimise the functions of a shader
@@ -31,6 +34,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
+        Command::Import(arguments) => import::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
     };

@@ -1,0 +1,48 @@
+//! The ways in which a rule is rewritten, or fires elsewhere than in Mesa. Each is counted, and named on its line.
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    EitherZero,
+    WideConversion,
+    SizeMoved,
+    NoEffect,
+    When,
+    AnyBool,
+    MadeAsBool,
+    LaterMark,
+    NanLiteral,
+    Contract,
+    Preserve,
+    Impossible,
+    Refused,
+}
+
+impl Change {
+    /// A few words for the rule's comment, and a sentence for the summary.
+    pub fn wording(self) -> (&'static str, &'static str) {
+        match self {
+            Change::EitherZero => {
+                ("either zero", "a zero in the search matches either sign, as in Mesa; see `--zeros`")
+            }
+            Change::WideConversion => ("not 1 bit", "a conversion of any size leaves out 1 bit, as in Mesa"),
+            Change::SizeMoved => ("size moved", "the size of a replacement's variable narrows the search, as in Mesa"),
+            Change::NoEffect => ("idle mark", "a mark or swizzle that has no effect in Mesa is left out"),
+            Change::When => ("when", "the test in `when(…)` is a condition of the root, to be written in Rust"),
+            Change::AnyBool => ("wider: any bool", "`@bool` matches any value of 1 bit, where Mesa asks what made it"),
+            Change::MadeAsBool => {
+                ("narrower: sized bool", "a sized `@bool` does not look through logic opcodes, as Mesa's does")
+            }
+            Change::LaterMark => (
+                "narrower: later mark",
+                "a mark on a later occurrence of a variable is enforced, which Mesa 25.2 skips",
+            ),
+            Change::NanLiteral => ("wider: NaN", "a NaN in the search matches by its bits, and in Mesa never"),
+            Change::Contract => ("narrower: contract", "`contract` is written `~`, which the `keep_` flags block too"),
+            Change::Impossible => ("left out: impossible", "no valid shader has its sizes, so the rule is a comment"),
+            Change::Refused => ("left out: refused", "`check` refuses the rule, so it is a comment"),
+            Change::Preserve => {
+                ("weaker: preserve", "`preserve_…` is written `!`, which does not block `nsz`, `nnan` and `ninf` rules")
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! `nir-rules import`.
+//!
+//! Python runs the file and records its passes. Each rule is then adapted where Mesa's matcher and ours differ, what
+//! the rules need is declared, and the text is checked like any other.
+
+mod c;
+mod change;
+mod declarations;
+mod document;
+mod grammar;
+mod options;
+mod python;
+mod rule;
+mod summary;
+mod term;
+mod tree;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use rules_dsl::Severity;
+
+use self::document::{Document, place};
+use self::rule::Zeros;
+use crate::diagnostics::{self, Format};
+use crate::failure::{Failure, Outcome, show_error};
+use crate::files;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The rule file. It is executed by `python3`, so import only what you trust
+    #[arg(value_name = "FILE.py")]
+    file: PathBuf,
+    /// Write to this file, not to standard output
+    #[arg(short, long, value_name = "OUT.rules")]
+    output: Option<PathBuf>,
+    /// Mesa's `src/compiler/nir`, for the signatures of opcodes [default: found from the file]
+    #[arg(short = 'p', long, value_name = "DIRECTORY")]
+    import_path: Option<PathBuf>,
+    /// Which constants a float zero in a search matches [default: as in the file's own Mesa]
+    #[arg(long, value_enum)]
+    zeros: Option<Zeros>,
+    /// Keep rules that `check` refuses as comments, and go on
+    #[arg(long)]
+    skip_refused: bool,
+    /// Arguments for the file, besides its import path and its outputs, which are supplied
+    #[arg(last = true, value_name = "ARGUMENT")]
+    arguments: Vec<OsString>,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let Arguments { file, output, .. } = arguments;
+    let whole_path = readable(file)?;
+    if output.as_ref().is_some_and(|output| output.canonicalize().is_ok_and(|output| output == whole_path)) {
+        return Err(Failure::Error(format!("the output would replace `{}` itself", file.display())));
+    }
+    let nir_directory = match &arguments.import_path {
+        Some(directory) => readable(&directory.join(tree::OPCODES_FILE))?.parent().map(Path::to_owned),
+        None => tree::nir_directory(&whole_path),
+    };
+    let record = python::run(file, nir_directory.as_deref(), &arguments.arguments)?.map_err(|exception| {
+        show_error(&format!("{}: {}", place(exception.file, exception.line), exception.message));
+        Failure::Findings
+    })?;
+    let zeros = arguments.zeros.unwrap_or_else(|| tree::zeros(nir_directory.as_deref(), &record));
+    let mut document = Document::new(&record, file, zeros).map_err(|faults| {
+        faults
+            .iter()
+            .for_each(|fault| show_error(&format!("{}: {}", place(file.display(), fault.line), fault.message)));
+        Failure::Findings
+    })?;
+    check(&mut document, arguments, nir_directory.is_some())?;
+    files::write(output.as_deref(), |out| out.write_all(document.text().0.as_bytes()))?;
+    Ok(summary::write(&mut io::stderr(), &document)?)
+}
+
+/// Makes the adaptations that need checked rules, and shows what is refused.
+fn check(document: &mut Document<'_>, arguments: &Arguments, knows_opcodes: bool) -> Outcome {
+    let draft = document.draft("<imported>");
+    document.narrow_conversions(&draft);
+    let mut outcome = Ok(());
+    for mut refusal in document.leave_out_refused(&draft, &arguments.file, arguments.skip_refused) {
+        if refusal.code == "unknown-opcode" && !knows_opcodes {
+            refusal
+                .notes
+                .push(format!("a new opcode needs Mesa's `{}`; name its directory with `-p`", tree::OPCODES_FILE));
+        }
+        if refusal.severity == Severity::Error {
+            outcome = Err(Failure::Findings);
+        }
+        diagnostics::show(&refusal, &draft.checked.set.sources, Format::Text)?;
+    }
+    outcome.inspect_err(|_| show_error("nothing is written; `--skip-refused` keeps such rules as comments"))
+}
+
+/// The canonical path of a file that can be read.
+fn readable(path: &Path) -> Outcome<PathBuf> {
+    let whole = File::open(path).and_then(|mut file| file.read(&mut [0])).and_then(|_| path.canonicalize());
+    whole.map_err(|error| Failure::cannot("read", path, &error))
+}

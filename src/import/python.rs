@@ -1,0 +1,113 @@
+//! Running a Mesa rule file, and what `recorder.py` records of it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+
+use crate::failure::{Failure, Outcome};
+
+const PYTHON: &str = "python3";
+
+#[derive(Deserialize)]
+pub struct Record {
+    pub passes: Vec<Pass>,
+    /// All of `nir_opcodes.py`, if that was found.
+    pub opcodes: BTreeMap<String, Signature>,
+}
+
+#[derive(Deserialize)]
+pub struct Pass {
+    pub name: String,
+    pub line: Option<u32>,
+    /// The C type and the name of each.
+    pub parameters: Vec<(String, String)>,
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+pub struct Rule {
+    pub line: Option<u32>,
+    pub value: Value,
+}
+
+/// A Python value.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value {
+    /// In hexadecimal, since it may have any number of bits.
+    Int(String),
+    /// Its bits.
+    Float(u64),
+    IgnoreExact(Box<Value>),
+    /// A test in C of what was matched.
+    When(String),
+    /// What Mesa's own tests expect of the rule.
+    TestStatus(serde::de::IgnoredAny),
+    /// What no rule can hold, described.
+    Other(String),
+    #[serde(untagged)]
+    Tuple(Vec<Value>),
+    #[serde(untagged)]
+    Text(String),
+    #[serde(untagged)]
+    Bool(bool),
+}
+
+impl Value {
+    pub fn describe(&self) -> &str {
+        match self {
+            Value::Int(_) | Value::Float(_) => "a number",
+            Value::IgnoreExact(_) => "`ignore_exact(…)`",
+            Value::When(_) => "`when(…)`",
+            Value::TestStatus(_) => "a `TestStatus`",
+            Value::Other(description) => description,
+            Value::Tuple(items) if items.len() < 2 => "a tuple that is too short",
+            Value::Tuple(_) => "a tuple",
+            Value::Text(_) => "a string",
+            Value::Bool(_) => "a boolean",
+        }
+    }
+}
+
+/// An opcode's types, spelt as in a rule file.
+#[derive(Deserialize, PartialEq, Eq)]
+pub struct Signature {
+    pub operands: Vec<String>,
+    pub result: String,
+    pub commutative: bool,
+}
+
+/// An exception that ended the file.
+#[derive(Deserialize)]
+pub struct Exception {
+    pub file: String,
+    pub line: Option<u32>,
+    pub message: String,
+}
+
+/// Executes `file`. The C that it prints is thrown away; its standard error is ours.
+pub fn run(file: &Path, nir_directory: Option<&Path>, arguments: &[OsString]) -> Outcome<Result<Record, Exception>> {
+    let scratch = tempfile::tempdir().map_err(|error| Failure::cannot("write in", &std::env::temp_dir(), &error))?;
+    let (recorder, record) = (scratch.path().join("recorder.py"), scratch.path().join("record.json"));
+    fs::write(&recorder, include_str!("recorder.py")).map_err(|error| Failure::cannot("write", &recorder, &error))?;
+    // `-B` leaves no `__pycache__` in the user's tree.
+    let status = Command::new(PYTHON)
+        .arg("-B")
+        .args([&recorder, &record, file, nir_directory.unwrap_or("".as_ref())])
+        .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .status()
+        .map_err(|error| Failure::cannot("run", PYTHON.as_ref(), &error))?;
+    let Ok(json) = fs::read(&record) else {
+        return Err(Failure::Error(format!(
+            "`{PYTHON}` stopped before the end of `{}`, with {status}",
+            file.display()
+        )));
+    };
+    serde_json::from_slice(&json).map_err(|error| Failure::cannot("record", file, &error.into()))
+}
