@@ -47,6 +47,8 @@ pub enum Value {
     When(String),
     /// What Mesa's own tests expect of the rule.
     TestStatus(serde::de::IgnoredAny),
+    /// Why a rule could not be recorded.
+    Fault(String),
     /// What no rule can hold, described.
     Other(String),
     #[serde(untagged)]
@@ -64,7 +66,7 @@ impl Value {
             Value::IgnoreExact(_) => "`ignore_exact(…)`",
             Value::When(_) => "`when(…)`",
             Value::TestStatus(_) => "a `TestStatus`",
-            Value::Other(description) => description,
+            Value::Other(description) | Value::Fault(description) => description,
             Value::Tuple(items) if items.len() < 2 => "a tuple that is too short",
             Value::Tuple(_) => "a tuple",
             Value::Text(_) => "a string",

@@ -93,7 +93,7 @@ def record_rule(rule: Any) -> dict[str, Any]:
     try:
         return {"line": line, "value": encode(parts, iter(range(MAX_NODES)))}
     except OverflowError as error:
-        return {"line": line, "value": {"other": f"too large: {error}"}}
+        return {"line": line, "value": {"fault": str(error)}}
 
 
 class AlgebraicPass:

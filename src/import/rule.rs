@@ -36,6 +36,9 @@ pub struct Rule {
 
 impl Rule {
     pub fn read(value: &Value, line: Option<u32>, zeros: Zeros) -> Result<Rule, String> {
+        if let Value::Fault(message) = value {
+            return Err(message.clone());
+        }
         let not_a_rule = || format!("a rule is `(search, replacement, …)`, and this is {}", value.describe());
         let Value::Tuple(parts) = value else { return Err(not_a_rule()) };
         let [search, replacement, extras @ ..] = &parts[..] else { return Err(not_a_rule()) };

@@ -1,0 +1,21 @@
+# The part of the module's interface that rule files and the importer read.
+from types import SimpleNamespace
+
+
+def signature(result, operands, lanes=0, properties=""):
+    return SimpleNamespace(
+        output_type=result, output_size=lanes, input_types=operands, input_sizes=[lanes] * len(operands),
+        algebraic_properties=properties,
+    )
+
+
+opcodes = {
+    "iadd": signature("int", ["int", "int"], properties="2src_commutative associative"),
+    "ineg": signature("int32", ["int32"]),
+    "blend_acme": signature("float32", ["float32", "float32"], properties="2src_commutative"),
+    "swap_acme": signature("uint", ["uint"], lanes=2),
+}
+
+
+def type_sizes(name):
+    return [32]
