@@ -63,7 +63,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         if !self.merge(value, hash, is_equal) {
             let node = self.driver.graph.node_mut(value);
             node.class = self.matcher.constant_class(shape.bits, uniform.then_some(first));
-            node.marks |= CONSTANT;
+            node.marks |= if shape.lanes == 1 { CONSTANT } else { CONSTANT | COPY };
         }
     }
 
@@ -100,13 +100,29 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     #[inline(never)]
     fn propagate_copy(&mut self, user: Value, index: usize) -> Operand {
         let mut operand = self.follow(user, index);
-        while self.driver.graph.has(operand.value, COPY)
-            && let Some(source) = source_of_copy(self.ir, operand)
-        {
+        while self.driver.graph.has(operand.value, COPY) {
+            if self.driver.graph.has(operand.value, CONSTANT) {
+                return self.narrow_constant(user, index, operand);
+            }
+            let Some(source) = source_of_copy(self.ir, operand) else { break };
             operand = source;
             self.driver.graph.redirect(self.ir, user, index, operand);
         }
         operand
+    }
+
+    /// Makes an operand that reads one number out of a vector constant read a scalar, so that equal numbers are one value.
+    fn narrow_constant(&mut self, user: Value, index: usize, operand: Operand) -> Operand {
+        let number = self.ir.constant(operand.value, operand.swizzle.lane(0));
+        if operand.swizzle.lanes().any(|lane| self.ir.constant(operand.value, lane) != number) {
+            return operand;
+        }
+        let scalar = self.ir.add_constant(self.ir.shape(operand.value).bits, &[number]);
+        self.adopt(scalar, user);
+        self.driver.pending.pop();
+        self.driver.graph.redirect(self.ir, user, index, Operand::scalar(scalar).fit(operand.swizzle.count()));
+        self.clean_constant(scalar);
+        self.follow(user, index)
     }
 
     /// Replaces a copy that changes nothing, and turns a vector of one value's lanes into a move.
@@ -153,7 +169,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         if duplicates.is_full() {
             duplicates.rebuild(|entry| graph.has(entry, LIVE));
         }
-        match duplicates.find_or_insert(hash, value, |other| graph.has(other, LIVE) && is_equal(self.ir, other)) {
+        match duplicates.find_or_insert(hash, value, |other| graph.has(other, LIVE), |other| is_equal(self.ir, other)) {
             Some((entry, other)) if other != value => self.merge_with(value, other, entry),
             _ => false,
         }

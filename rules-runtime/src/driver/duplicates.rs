@@ -1,6 +1,6 @@
 //! A hash table of instructions, for merging those that compute the same.
 //!
-//! Nothing is ever removed: the caller checks that an entry is still alive and still equal.
+//! Nothing is removed when an instruction dies or changes: a lookup checks that an entry is still alive and equal.
 
 use crate::operand::Value;
 
@@ -40,26 +40,33 @@ impl Duplicates {
         self.displaced && self.revisited
     }
 
-    /// The entry that `is_equal` accepts, as its index and value. If there is none, `value` is entered.
+    /// The live entry that `is_equal` accepts, as its index and value. If there is none, `value` is entered.
     #[inline(always)]
     pub fn find_or_insert(
         &mut self,
         hash: u64,
         value: Value,
+        is_live: impl Fn(Value) -> bool,
         is_equal: impl Fn(Value) -> bool,
     ) -> Option<(usize, Value)> {
         let hash = hash as u32 | 1 << 31;
         let mask = self.entries.len() - 1;
         let mut index = hash as usize & mask;
+        // One instruction can be made and dropped again and again, so its dead entries must not pile up.
+        let mut dead = None;
         loop {
             let entry = self.entries[index];
             if entry.hash == 0 {
-                self.entries[index] = Entry { hash, value: value.0 };
-                self.room -= 1;
+                self.entries[dead.unwrap_or(index)] = Entry { hash, value: value.0 };
+                self.room -= usize::from(dead.is_none());
                 return None;
             }
-            if entry.hash == hash && is_equal(Value(entry.value)) {
-                return Some((index, Value(entry.value)));
+            if entry.hash == hash {
+                if !is_live(Value(entry.value)) {
+                    dead = Some(index);
+                } else if is_equal(Value(entry.value)) {
+                    return Some((index, Value(entry.value)));
+                }
             }
             index = (index + 1) & mask;
         }
@@ -82,7 +89,7 @@ impl Duplicates {
         self.entries.resize((kept().count() * 2).next_power_of_two().max(old.len()), Entry::default());
         self.room = self.entries.len() / 4 * 3;
         for entry in kept() {
-            self.find_or_insert(entry.hash.into(), Value(entry.value), |_| false);
+            self.find_or_insert(entry.hash.into(), Value(entry.value), |_| true, |_| false);
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::operand::{Operand, Value};
 pub(super) const LIVE: u8 = 1;
 /// Replaced: `uses` holds the successor's id.
 pub(super) const FORWARDED: u8 = 2;
-/// A move or a vector, which arithmetic users may read through.
+/// A move, a vector or a vector constant, which arithmetic users may read through.
 pub(super) const COPY: u8 = 4;
 pub(super) const CONSTANT: u8 = 8;
 /// Has an effect, so it lives without uses.
