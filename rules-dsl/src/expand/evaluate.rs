@@ -223,6 +223,23 @@ impl Evaluator {
         Ok(())
     }
 
+    /// Tries a `let` where it stands, with its parameters as variables, so that a cycle shows even if nothing uses it.
+    pub fn refuse_cycle(&mut self, binding: &Let, scope: &Scope<'_>) -> Fallible<()> {
+        let variable = |name: &Name| Value { kind: ValueKind::Text(name.text.clone()), span: name.span };
+        let arguments = binding.parameters.as_ref().map(|parameters| parameters.iter().map(variable).collect());
+        let was_used = self.used.contains(&binding.name.span);
+        let outcome = self.expand_let(binding, scope, arguments, binding.name.span);
+        if !was_used {
+            self.used.remove(&binding.name.span);
+        }
+        match outcome {
+            Err(error) if binding.parameters.is_none() || error.code == "let-cycle" || self.is_exhausted() => {
+                Err(error)
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn expand_let(
         &mut self,
         binding: &Let,
@@ -239,10 +256,11 @@ impl Evaluator {
         }
         let (wanted, given) = (binding.parameters.as_ref().map(Vec::len), arguments.as_ref().map(Vec::len));
         if wanted != given {
-            let count =
-                |count: Option<usize>| count.map_or("no brackets".to_owned(), |count| format!("{count} in brackets"));
-            let message =
-                format!("wrong arguments for `{}`: it takes {}, and has {}", name.text, count(wanted), count(given));
+            let message = match wanted {
+                None => format!("`{}` is a value, not a function", name.text),
+                Some(1) => format!("`{}` takes 1 argument, but has {}", name.text, given.unwrap_or(0)),
+                Some(wanted) => format!("`{}` takes {wanted} arguments, but has {}", name.text, given.unwrap_or(0)),
+            };
             return Err(Box::new(Diagnostic::error("argument-count", span, message).label(name.span, "defined here")));
         }
         let names = binding.parameters.iter().flatten().map(|parameter| parameter.text.clone());

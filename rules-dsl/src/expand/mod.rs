@@ -133,9 +133,7 @@ impl<'a> Expander<'a> {
                 }
             }
             ItemKind::Include(_, None) => {}
-            // A constant is evaluated where it stands too, so that a cycle is refused even if nothing uses it.
-            ItemKind::Let(Let { parameters: None, body, .. }) => drop(self.evaluator.evaluate(body, scope)?),
-            ItemKind::Let(_) => {}
+            ItemKind::Let(binding) => self.evaluator.refuse_cycle(binding, scope)?,
             ItemKind::Declaration(declaration) => self.declare(declaration, scope, item.span)?,
             ItemKind::Pass(name, body) => {
                 if pass.is_some() {

@@ -7,11 +7,11 @@ mod rule;
 mod terms;
 
 use rules_runtime::{Kind, MAX_LANES, Sizes, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Findings};
 use crate::expand::{DEFAULT_PASS, Expanded, Value};
-use crate::model::{Origin, Pass, RuleSet};
+use crate::model::{Operator, Origin, Pass, RuleSet};
 use crate::source::{Sources, Span};
 use crate::syntax::Fallible;
 use crate::syntax::ast::Declaration;
@@ -23,7 +23,7 @@ pub fn resolve(expanded: &Expanded, set: &mut RuleSet, findings: &mut Findings) 
     for (index, condition) in set.conditions.iter().enumerate() {
         conditions.entry(condition.name.clone()).or_default().push(index);
     }
-    let mut resolver = Resolver { set, findings, conditions, formula_terms: 0 };
+    let mut resolver = Resolver { set, findings, conditions, unfinished: FxHashSet::default(), formula_terms: 0 };
     let declarations = || expanded.declarations.iter();
     let mut opcodes = Vec::new();
     for (declaration, origin) in declarations() {
@@ -58,6 +58,8 @@ struct Resolver<'a> {
     findings: &'a mut Findings,
     /// The overloads of each condition.
     conditions: FxHashMap<String, Vec<usize>>,
+    /// The opcodes that have a meaning which is not, or not yet, reduced to primitives.
+    unfinished: FxHashSet<Operator>,
     /// The size of all formulas so far.
     formula_terms: usize,
 }

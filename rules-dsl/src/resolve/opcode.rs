@@ -72,6 +72,8 @@ impl Resolver<'_> {
     pub(super) fn define_opcodes(&mut self, opcodes: &[(Operator, &Declaration)]) {
         let mut waiting: FxHashMap<Operator, Definition> = FxHashMap::default();
         let mut families = FxHashMap::default();
+        self.unfinished
+            .extend(opcodes.iter().filter(|(_, opcode)| opcode.meaning.is_some()).map(|&(operator, _)| operator));
         for &(operator, opcode) in opcodes {
             families.extend(self.set.members(&operator).iter().map(|&member| (Operator::Opcode(member), operator)));
             waiting.extend(self.check_definition(operator, opcode).map(|definition| (operator, definition)));
@@ -150,7 +152,7 @@ impl Resolver<'_> {
             terms.classes.iter().find_map(|class| class.matched.iter().find(|&bits| !class.sizes.contains(bits)));
         let message = match lacking {
             _ if has_error(diagnostics) => return,
-            Some(bits) => format!("this declaration uses an opcode or literal that does not exist at {bits} bits"),
+            Some(bits) => format!("this declaration uses an opcode or literal that has no {bits}-bit form"),
             None if terms.root_lanes != Terms::ANY_LANES => "this declaration does not work lane by lane".to_owned(),
             None => return,
         };
@@ -185,8 +187,15 @@ impl Resolver<'_> {
             self.define(used, waiting, families, path);
         }
         path.pop();
+        // What went wrong with a meaning that this one uses has been reported there.
+        let mut used = definition.terms.nodes[1..].iter().filter_map(|node| Some(node.apply()?.operator));
+        if used.any(|used| self.unfinished.contains(families.get(&used).unwrap_or(&used))) {
+            return;
+        }
         let outcome = self.store(operator, &definition);
-        self.report_failure(outcome, &origin);
+        if self.report_failure(outcome, &origin).is_some() {
+            self.unfinished.remove(&operator);
+        }
     }
 
     fn store(&mut self, operator: Operator, definition: &Definition) -> Fallible<()> {
