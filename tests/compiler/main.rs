@@ -3,4 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod automaton;
+mod diagnostics;
 mod differential;
+mod driver;
+mod folding;
+mod language;
+mod limits;
+mod text_form;
