@@ -1,4 +1,4 @@
-//! The C expressions that switch Mesa's rules on.
+//! The C expressions in Mesa's rules.
 
 use std::iter::Peekable;
 
@@ -28,6 +28,17 @@ pub enum Kind<'a> {
     Choice(Box<[Expression<'a>; 3]>),
     /// What has a call, an index or a cast.
     Opaque,
+}
+
+#[derive(Clone, Copy)]
+pub struct IntegerType {
+    pub bits: u8,
+    pub signed: bool,
+}
+
+pub struct Integer {
+    pub value: u64,
+    pub ty: IntegerType,
 }
 
 pub fn parse(text: &str) -> Result<Expression<'_>, String> {
@@ -89,6 +100,28 @@ impl<'a> Reader<'a> {
 }
 
 impl<'a> Expression<'a> {
+    /// The literal that it is, with the first type that its spelling allows and its value fits. A `long` has 64 bits.
+    pub fn integer(&self) -> Option<Integer> {
+        let text = self.without_brackets().text.to_ascii_lowercase();
+        let digits = text.trim_end_matches(['u', 'l']);
+        let radix = if digits.starts_with("0x") {
+            16
+        } else if digits.starts_with('0') {
+            8
+        } else {
+            10
+        };
+        let value = u64::from_str_radix(digits.strip_prefix("0x").unwrap_or(digits), radix).ok()?;
+        let types =
+            [(32, true), (32, false), (64, true), (64, false)].map(|(bits, signed)| IntegerType { bits, signed });
+        let allowed = |ty: &IntegerType| {
+            let sign_is_allowed = if text.contains('u') { !ty.signed } else { ty.signed || radix != 10 };
+            sign_is_allowed && (ty.bits == 64 || !text.contains('l'))
+        };
+        let fits = |ty: &IntegerType| u128::from(value) >> (ty.bits - u8::from(ty.signed)) == 0;
+        Some(Integer { value, ty: types.into_iter().filter(allowed).find(fits)? })
+    }
+
     pub fn without_brackets(&self) -> &Expression<'a> {
         if let Kind::Brackets(inner) = &self.kind { inner.without_brackets() } else { self }
     }

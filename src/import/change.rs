@@ -6,6 +6,7 @@ pub enum Change {
     WideConversion,
     SizeMoved,
     NoEffect,
+    Guard,
     When,
     AnyBool,
     MadeAsBool,
@@ -27,6 +28,7 @@ impl Change {
             Change::WideConversion => ("not 1 bit", "a conversion of any size leaves out 1 bit, as in Mesa"),
             Change::SizeMoved => ("size moved", "the size of a replacement's variable narrows the search, as in Mesa"),
             Change::NoEffect => ("idle mark", "a mark or swizzle that has no effect in Mesa is left out"),
+            Change::Guard => ("guard", "the test in `when(…)` is a `where` guard"),
             Change::When => ("when", "the test in `when(…)` is a condition of the root, to be written in Rust"),
             Change::AnyBool => ("wider: any bool", "`@bool` matches any value of 1 bit, where Mesa asks what made it"),
             Change::MadeAsBool => {

@@ -152,9 +152,10 @@ impl<'a> Document<'a> {
     fn line(&self, rule: &Rule) -> String {
         let comment = if rule.is_left_out() { "# " } else { "" };
         let enabled = rule.enabled.as_ref().map(|text| format!(", '{text}'")).unwrap_or_default();
+        let guard = rule.guard.as_ref().map(|term| format!(", where {term}")).unwrap_or_default();
         let tags: String = rule.changes.iter().map(|change| format!(" [{}]", change.wording().0)).collect();
         format!(
-            "  {comment}({}, {}{enabled}),  # {}{tags}",
+            "  {comment}({}, {}{enabled}{guard}),  # {}{tags}",
             rule.search,
             rule.replacement,
             place(&self.source, rule.line)

@@ -8,6 +8,7 @@ mod change;
 mod declarations;
 mod document;
 mod grammar;
+mod guard;
 mod options;
 mod python;
 mod rule;

@@ -65,7 +65,7 @@ impl Options {
     fn truth(&mut self, expression: &Expression<'_>) -> String {
         let typed = match &expression.kind {
             Kind::Name if matches!(expression.text, "true" | "false") => Some(expression.text.to_owned()),
-            Kind::Number => integer(expression).map(|_| expression.text.to_owned()),
+            Kind::Number => integer(expression).map(|value| value.to_string()),
             Kind::Brackets(inner) => Some(format!("({})", self.truth(inner))),
             Kind::Prefix("!", operand) => Some(format!("!{}", self.truth(operand))),
             Kind::Infix(operator, sides) => self.infix(operator, sides),
@@ -128,7 +128,7 @@ impl Options {
 
     fn number(&mut self, expression: &Expression<'_>) -> Option<String> {
         match &expression.kind {
-            Kind::Number => Some(expression.text.to_owned()),
+            Kind::Number => integer(expression).map(|value| value.to_string()),
             Kind::Brackets(inner) => Some(format!("({})", self.number(inner)?)),
             Kind::Prefix(operator, operand) => Some(format!("{operator}{}", self.number(operand)?)),
             Kind::Infix(operator, sides) => self.numbers(operator, sides),
@@ -204,12 +204,7 @@ fn key(source: &str) -> String {
 }
 
 fn integer(expression: &Expression<'_>) -> Option<i64> {
-    let digits = expression.without_brackets().text.trim_end_matches(['u', 'U', 'l', 'L']);
-    match digits.strip_prefix("0x") {
-        Some(hex) => i64::from_str_radix(hex, 16).ok(),
-        // In C a leading 0 means octal.
-        None => digits.parse().ok().filter(|_| digits == "0" || !digits.starts_with('0')),
-    }
+    expression.integer()?.value.try_into().ok()
 }
 
 /// The names and numbers of some C, joined, less those that say nothing.

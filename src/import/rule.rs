@@ -8,6 +8,7 @@ use rules_dsl::model::{self, Operator};
 use super::change::Change;
 use super::python::Value;
 use super::term::{Term, Word};
+use super::{c, guard};
 
 /// The condition that stands for a zero of either sign.
 pub const EITHER_ZERO: &str = "is_either_zero";
@@ -29,8 +30,9 @@ pub struct Rule {
     pub replacement: Term,
     /// The option expression: first in C, then in our words.
     pub enabled: Option<String>,
-    /// A test in C of what was matched.
+    /// A test in C of what was matched, which no guard can make.
     pub when: Option<String>,
+    pub guard: Option<String>,
     pub changes: BTreeSet<Change>,
 }
 
@@ -43,7 +45,8 @@ impl Rule {
         let Value::Tuple(parts) = value else { return Err(not_a_rule()) };
         let [search, replacement, extras @ ..] = &parts[..] else { return Err(not_a_rule()) };
         let (search, replacement) = (Term::read(search)?, Term::read(replacement)?);
-        let mut rule = Rule { line, search, replacement, enabled: None, when: None, changes: BTreeSet::new() };
+        let mut rule =
+            Rule { line, search, replacement, enabled: None, when: None, guard: None, changes: BTreeSet::new() };
         for extra in extras {
             let (slot, text) = match extra {
                 Value::Text(text) => (&mut rule.enabled, text),
@@ -56,6 +59,7 @@ impl Rule {
             }
         }
         rule.enabled.take_if(|text| text.trim() == "true");
+        rule.adapt_when();
         rule.adapt_search();
         rule.adapt_replacement();
         if zeros == Zeros::Either {
@@ -66,6 +70,25 @@ impl Rule {
 
     pub fn is_left_out(&self) -> bool {
         self.changes.contains(&Change::Impossible) || self.changes.contains(&Change::Refused)
+    }
+
+    fn adapt_when(&mut self) {
+        let mut constants = guard::Constants::new();
+        self.search.walk(&mut |term| {
+            let Term::Variable(word @ Word { mark: Some('#'), .. }) = term else { return };
+            // These are no conditions: they give the constant its type in C.
+            word.take_conditions(|condition| matches!(condition, "float" | "bool"));
+            for (name, signed) in [("int", true), ("uint", false)] {
+                if word.take_conditions(|condition| condition == name) {
+                    constants.insert(word.name.clone(), signed);
+                }
+            }
+        });
+        self.guard = self.when.as_deref().and_then(|text| guard::test(&c::parse(text).ok()?, &constants));
+        if self.guard.is_some() {
+            self.when = None;
+            self.changes.insert(Change::Guard);
+        }
     }
 
     fn adapt_search(&mut self) {
@@ -161,8 +184,6 @@ fn adapt_searched_opcode(word: &mut Word, changes: &mut BTreeSet<Change>) {
 }
 
 fn adapt_searched_variable(word: &mut Word, changes: &mut BTreeSet<Change>) {
-    // These give a constant its C type in `when(…)`.
-    word.take_conditions(|condition| matches!(condition, "int" | "uint" | "float" | "bool"));
     if !take(&mut word.swizzle).is_empty() {
         changes.insert(Change::NoEffect);
     }

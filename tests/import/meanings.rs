@@ -48,7 +48,7 @@ fn each_adaptation_is_named_on_its_line_and_in_the_summary() {
         ("(('fmin', a, float('nan')), a)", "(('fmin', a, float('nan')), a)", "wider: NaN"),
         ("(('fabs(contract,nsz)', a), a)", "(('~fabs(nsz)', a), a)", "narrower: contract"),
         ("(('fabs', a), ('fsat(preserve_sz)', a))", "(('fabs', a), ('!fsat', a))", "weaker: preserve"),
-        ("(('imul', a, '#b(uint)'), a, TransformCondExpr('b < 2'))", "(('imul(when_1)', a, '#b'), a)", "when"),
+        ("(('imul', a, '#b(uint)'), a, TransformCondExpr('is_cheap(b)'))", "(('imul(when_1)', a, '#b'), a)", "when"),
         ("(('fneg@8', a), a)", "# (('fneg@8', a), a)", "left out: impossible"),
     ];
     for (python, expected, tag) in cases {
@@ -70,4 +70,24 @@ fn spellings_that_mean_the_same_need_no_remark() {
     ];
     let import = Import::of_rules(&cases.map(|(python, _)| python).join(", "));
     assert_eq!(import.rules(), cases.map(|(_, expected)| format!("{expected},  # in.py:2")));
+}
+
+#[test]
+fn arithmetic_in_when_is_a_guard_with_c_s_types() {
+    let cases = [
+        ("uint", "b != 0 && 64 % b == 0 && b <= 010", [(0, false), (8, true), (16, false)]),
+        ("uint", "b > 5 || !b", [(0, true), (5, false), (0xffffffff_u32, true)]),
+        ("int", "b < 0 && b >> 1 == -b / -2", [(0xfffffffc, true), (0xfffffffd, false), (4, false)]),
+        // An `int` is sign-extended on its way to 64 bits, and an `unsigned` is not.
+        ("uint", "b == ~0 || b == 1 << 3", [(0xffffffff, false), (8, true), (1, false)]),
+        ("uint", "b == ~0u || b + 1 == 0x80000001", [(0xffffffff, true), (0x80000000, true), (0, false)]),
+    ];
+    for (ty, test, expectations) in cases {
+        let import = Import::of_rules(&format!("(('imul', a, '#b({ty})'), a, TransformCondExpr('{test}'))"));
+        assert!(import.rules()[0].ends_with("[guard]"));
+        for (value, holds) in expectations {
+            let body = format!("%0:32 = input 0\n%1:32 = const {value:#x}\n%9:32 = imul %0, %1");
+            assert_eq!(import.removes("imul", &body, &[]), holds, "`{test}` of {value:#x}");
+        }
+    }
 }
