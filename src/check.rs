@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use rules_dsl::Severity;
+use nir_core::{Builder, Function, Op, Operand};
+use rules_dsl::lints::{self, Host, Instruction};
+use rules_dsl::{Checked, Severity};
 
 use crate::diagnostics::{self, Format};
 use crate::failure::{Failure, Outcome};
@@ -29,7 +31,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     // Two of the files may include a third.
     let mut shown = HashSet::new();
     for path in &arguments.files {
-        let checked = match files::read_rules(path) {
+        let checked = match read_and_lint(path) {
             Ok(checked) => checked,
             Err(failure) => {
                 unreadable = Some(failure.show());
@@ -56,4 +58,29 @@ pub fn run(arguments: &Arguments) -> Outcome {
     }
     let has_findings = errors > 0 || arguments.deny_warnings && warnings > 0;
     unreadable.or(has_findings.then_some(Failure::Findings)).map_or(Ok(()), Err)
+}
+
+/// A file with its errors and all its warnings. Loops are replayed on NIR, which answers the standard conditions.
+pub fn read_and_lint(path: &Path) -> Outcome<Checked> {
+    let mut checked = files::read_rules(path)?;
+    let host = Host { conditions: nir_core::__prelude::CONDITIONS, build };
+    lints::lint_on(&mut checked, &host).map_err(|error| Failure::cannot("lint", path, &error))?;
+    Ok(checked)
+}
+
+fn build(program: &[Instruction<Op>]) -> Option<Function> {
+    let mut builder = Builder::new("loop");
+    for (slot, instruction) in (0..).zip(program) {
+        match *instruction {
+            Instruction::Input(shape) => _ = builder.input(slot, shape),
+            Instruction::Constant(shape, bits) => _ = builder.constant(shape.bits, &vec![bits; shape.lanes.into()]),
+            Instruction::Op(op, _, flags, ref operands) => _ = builder.op_with(flags, op, operands),
+            Instruction::Output(value) => builder.output(slot, Operand::whole(value, builder.shape(value).lanes)),
+            Instruction::Branch(value) => {
+                let (taken, other) = (builder.add_block(), builder.add_block());
+                builder.branch(Operand::scalar(value), taken, other);
+            }
+        }
+    }
+    builder.finish().ok()
 }

@@ -2,10 +2,10 @@
 //! is the oracle that generated code is tested against.
 
 use rules_runtime::internal::{Attempt, Class, ExternCondition, Replacement, STATE_OPERANDS, State};
-use rules_runtime::{Ir, Matcher, Opcode, RulePlace, Search};
+use rules_runtime::{Ir, Matcher, OpInfo, Opcode, RulePlace, Search};
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{Node, NodeId, NodeKind, Pass, Rule, RuleSet, Test};
+use crate::model::{Condition, Node, NodeId, NodeKind, Pass, Rule, RuleSet, Test};
 
 /// One pass of a rule set, under one set of options.
 pub struct Interpreter<'a, I: Ir> {
@@ -13,6 +13,8 @@ pub struct Interpreter<'a, I: Ir> {
     name: &'a str,
     options: Vec<i64>,
     externs: &'a [ExternCondition<I>],
+    /// The answer of a condition that `externs` lacks. Only the lints run rules that have one.
+    pub(crate) missing_externs_hold: bool,
     rules: Vec<Prepared<'a, I::Op>>,
     /// For each of the IR's opcodes, the rules that have it at their root.
     by_root: Vec<Vec<u32>>,
@@ -48,40 +50,78 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         options: &[i64],
         externs: &'a [ExternCondition<I>],
     ) -> Result<Self, Box<Diagnostic>> {
-        let opcode = |index: usize| {
-            let declared = &set.opcodes[index].info;
-            I::Op::from_name(&declared.name).filter(|op| op.info().has_signature_of(declared))
-        };
-        let mut interpreter = Interpreter {
+        let mut interpreter = Interpreter::without_rules(set, pass, options, externs);
+        let enabled = |rule: &&Rule| rule.can_fire() && rule.enabled.as_ref().is_none_or(|test| test.holds(options));
+        for rule in pass.rules.iter().filter(enabled) {
+            if interpreter.add(rule, &|index| opcode_like(&set.opcodes[index].info))? {
+                interpreter.require_externs(rule)?;
+            }
+        }
+        Ok(interpreter)
+    }
+
+    pub(crate) fn without_rules(
+        set: &'a RuleSet,
+        pass: &'a Pass,
+        options: &[i64],
+        externs: &'a [ExternCondition<I>],
+    ) -> Self {
+        Interpreter {
             set,
             name: &pass.name,
             options: options.to_vec(),
             externs,
+            missing_externs_hold: false,
             rules: Vec::new(),
-            by_root: vec![Vec::new(); I::Op::ALL.len()],
-            is_inner: vec![false; I::Op::ALL.len()],
+            by_root: Vec::new(),
+            is_inner: Vec::new(),
             depth: pass.depth(),
             slots: pass.slots(),
-        };
-        let enabled = |rule: &&Rule| rule.can_fire() && rule.enabled.as_ref().is_none_or(|test| test.holds(options));
-        for rule in pass.rules.iter().filter(enabled) {
-            let Some(replacement) = rule.bind(set, &opcode)? else { continue };
-            interpreter.require_externs(rule)?;
-            let prepared = prepare(set, rule, replacement, &opcode);
-            prepared.opcodes[0]
-                .iter()
-                .for_each(|op| interpreter.by_root[op.index()].push(interpreter.rules.len() as u32));
-            prepared.opcodes[1..].iter().flatten().for_each(|op| interpreter.is_inner[op.index()] = true);
-            interpreter.rules.push(prepared);
         }
-        Ok(interpreter)
+    }
+
+    /// Gives a rule the next number, unless it cannot match. `opcode` gives the IR's form of the set's opcodes.
+    pub(crate) fn add(
+        &mut self,
+        rule: &'a Rule,
+        opcode: &impl Fn(usize) -> Option<I::Op>,
+    ) -> Result<bool, Box<Diagnostic>> {
+        let Some(replacement) = rule.bind(self.set, opcode)? else { return Ok(false) };
+        let prepared = prepare(self.set, rule, replacement, opcode);
+        let count = prepared.opcodes.iter().flatten().map(|op| op.index() + 1).fold(self.by_root.len(), usize::max);
+        self.by_root.resize(count, Vec::new());
+        self.is_inner.resize(count, false);
+        prepared.opcodes[0].iter().for_each(|op| self.by_root[op.index()].push(self.rules.len() as u32));
+        prepared.opcodes[1..].iter().flatten().for_each(|op| self.is_inner[op.index()] = true);
+        self.rules.push(prepared);
+        Ok(true)
+    }
+
+    /// The numbers of the rules that have `op` at their root.
+    pub(crate) fn rooted_at(&self, op: I::Op) -> &[u32] {
+        self.by_root.get(op.index()).map_or(&[], Vec::as_slice)
+    }
+
+    /// The opcodes that one node of a rule's search matches.
+    pub(crate) fn opcodes(&self, rule: u32, node: NodeId) -> &[I::Op] {
+        &self.rules[rule as usize].opcodes[node]
+    }
+
+    /// Whether a rule matches, given that it has the opcode of the root.
+    pub(crate) fn matches(&self, rule: u32, search: &mut Search<'_, I>) -> bool {
+        let prepared = &self.rules[rule as usize];
+        search.root_lanes(prepared.rule.terms.root_lanes) && self.match_from(prepared, 0, search).is_ok()
+    }
+
+    /// Whether a condition is written in Rust, and its function was not given.
+    pub(crate) fn lacks(&self, condition: &Condition) -> bool {
+        matches!(&condition.test, Test::Extern(test) if !self.externs.iter().any(|(name, _)| *name == test.function))
     }
 
     fn require_externs(&self, rule: &Rule) -> Result<(), Box<Diagnostic>> {
         for node in rule.terms.search() {
             for condition in node.conditions.iter().map(|&index| &self.set.conditions[index]) {
-                if matches!(&condition.test, Test::Extern(test) if !self.externs.iter().any(|(name, _)| *name == test.function))
-                {
+                if self.lacks(condition) {
                     let message = format!("`{}` is written in Rust, so only compiled rules can use it", condition.name);
                     let error = Diagnostic::error("extern-condition", node.head, message);
                     return Err(Box::new(error.label(condition.origin.span, "declared here")));
@@ -165,20 +205,30 @@ impl<'a, I: Ir> Interpreter<'a, I> {
 
     fn conditions_hold(&self, slot: NodeId, node: &Node, about_uses: bool, search: &mut Search<'_, I>) -> bool {
         let conditions = node.conditions.iter().map(|&index| &self.set.conditions[index]);
-        conditions.filter(|condition| condition.asks_about_uses() == about_uses).all(|condition| {
-            match &condition.test {
-                Test::EveryLane(test) => search.all(slot, test),
-                Test::AnyLane(test) => search.any(slot, test),
-                Test::Known(test) => search.known(slot, test),
-                Test::Flag(flag) => !search.lacks(slot, *flag),
-                Test::Extern(test) => {
-                    let options: Vec<i64> = test.options.iter().map(|&index| self.options[index]).collect();
-                    let function = self.externs.iter().find(|(name, _)| *name == test.function);
-                    function.is_some_and(|(_, function)| function(search, search.slot(slot), &options))
-                }
-            }
-        })
+        conditions
+            .filter(|condition| condition.asks_about_uses() == about_uses)
+            .all(|condition| self.holds(condition, slot, search))
     }
+
+    pub(crate) fn holds(&self, condition: &Condition, slot: usize, search: &mut Search<'_, I>) -> bool {
+        match &condition.test {
+            Test::EveryLane(test) => search.all(slot, test),
+            Test::AnyLane(test) => search.any(slot, test),
+            Test::Known(test) => search.known(slot, test),
+            Test::Flag(flag) => !search.lacks(slot, *flag),
+            Test::Extern(test) => {
+                let options: Vec<i64> = test.options.iter().map(|&index| search.option(index)).collect();
+                let function = self.externs.iter().find(|(name, _)| *name == test.function);
+                function
+                    .map_or(self.missing_externs_hold, |(_, function)| function(search, search.slot(slot), &options))
+            }
+        }
+    }
+}
+
+/// The IR's opcode that has the name and signature of a declared one.
+pub(crate) fn opcode_like<Op: Opcode>(declared: &OpInfo) -> Option<Op> {
+    Op::from_name(&declared.name).filter(|op| op.info().has_signature_of(declared))
 }
 
 fn require(holds: bool, blame: u64) -> Attempt {
@@ -242,15 +292,12 @@ impl<I: Ir> Matcher<I> for Interpreter<'_, I> {
     }
 
     fn state(&self, op: I::Op, _operands: [Class; STATE_OPERANDS]) -> State {
-        let candidates = if self.by_root[op.index()].is_empty() { 0 } else { op.index() as u32 + 1 };
-        State { class: self.is_inner[op.index()].into(), candidates }
+        let candidates = if self.rooted_at(op).is_empty() { 0 } else { op.index() as u32 + 1 };
+        State { class: (self.is_inner.get(op.index()) == Some(&true)).into(), candidates }
     }
 
     fn find(&self, candidates: u32, search: &mut Search<'_, I>) -> Option<u32> {
-        self.by_root[candidates as usize - 1].iter().copied().find(|&rule| {
-            let prepared = &self.rules[rule as usize];
-            search.root_lanes(prepared.rule.terms.root_lanes) && self.match_from(prepared, 0, search).is_ok()
-        })
+        self.by_root[candidates as usize - 1].iter().copied().find(|&rule| self.matches(rule, search))
     }
 
     fn replacement(&self, rule: u32) -> &Replacement<I::Op> {

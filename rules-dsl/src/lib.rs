@@ -22,7 +22,7 @@ mod files;
 mod interpret;
 mod lanes;
 mod limits;
-mod lints;
+pub mod lints;
 mod load;
 mod lower;
 pub mod model;
@@ -52,6 +52,8 @@ pub struct Checked {
     pub set: RuleSet,
     /// Every error and warning, in the order of files and lines.
     pub diagnostics: Vec<Diagnostic>,
+    /// The file that was named, as against those that it includes.
+    root: FileId,
 }
 
 impl Checked {
@@ -72,17 +74,20 @@ impl Checked {
 /// The file sees the opcodes, options and conditions of `prelude`, and may hide them with its own. Only a failure to
 /// read `path` itself is an `Err`.
 pub fn check(files: &dyn Files, path: &Path, prelude: Option<&RuleSet>) -> io::Result<Checked> {
-    let stages = || {
+    on_deep_stack(|| {
         let mut set = prelude.map(RuleSet::as_prelude).unwrap_or_default();
         let mut findings = Findings::default();
         let loaded = load::load(files, path, &mut set.sources, &mut findings)?;
         let expanded = expand::expand(&loaded, &mut findings);
         resolve::resolve(&expanded, &mut set, &mut findings);
-        Ok(Checked { set, diagnostics: findings.finish() })
-    };
-    // The stages recurse as deep as the limits allow, which the caller's stack need not hold.
+        Ok(Checked { set, diagnostics: findings.finish(), root: loaded.root })
+    })?
+}
+
+/// The stages recurse as deep as the limits allow, which the caller's stack need not hold.
+fn on_deep_stack<T: Send>(stages: impl FnOnce() -> T + Send) -> io::Result<T> {
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, stages)?;
-        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        Ok(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }

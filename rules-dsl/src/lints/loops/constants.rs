@@ -1,0 +1,173 @@
+//! Values for a sketch's free constants that meet their conditions and guards.
+
+use std::hash::BuildHasher;
+use std::rc::Rc;
+
+use rules_runtime::internal::{Formula, Term, float, mask};
+use rules_runtime::{Kind, Operand};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::sketch::{Guard, Part, Sketch};
+use crate::model::{Condition, RuleSet, Test};
+
+/// How often the other constants are drawn again, while one is fitted to the guards.
+const DRAWS: usize = 16;
+
+/// The candidates for each size, kind and list of conditions. The first are those that fewest rules single out.
+#[derive(Default)]
+pub struct Pools(FxHashMap<(u8, Kind, Vec<usize>), Rc<[u64]>>);
+
+fn formula(condition: &Condition) -> Option<&Formula> {
+    match &condition.test {
+        Test::EveryLane(test) | Test::AnyLane(test) | Test::Known(test) => Some(test),
+        Test::Extern(function) => function.guarantees.as_ref(),
+        Test::Flag(_) => None,
+    }
+}
+
+/// Whether a constant meets conditions, as far as their declarations tell.
+pub fn meets(set: &RuleSet, conditions: &[usize], bits: u8, value: u64) -> bool {
+    conditions.iter().map(|&index| &set.conditions[index]).all(|condition| {
+        condition.sizes.contains(bits)
+            && formula(condition).is_none_or(|test| test.run(&mut Vec::new(), |_| bits, |_, _| value) != 0)
+    })
+}
+
+/// The values from which one step of folding is likely to give `value`.
+pub fn relatives(value: u64, bits: u8) -> impl Iterator<Item = u64> + Clone {
+    let sign = 1 << (bits - 1);
+    let inverse = if bits >= 16 { float::encode(1.0 / float::decode(value, bits), bits) } else { value };
+    let (power, logarithm) = (1 << (value & 63), value.trailing_zeros().into());
+    let near = [value, value.wrapping_neg(), !value, value ^ sign, value.wrapping_add(1), value.wrapping_sub(1)];
+    let far = [power, logarithm, u64::from(bits).wrapping_sub(value), inverse, power - 1, value << 1, value >> 1];
+    near.into_iter().chain(far).map(move |value| value & mask(bits))
+}
+
+/// The literals of a formula, and their relatives.
+fn named_by(formula: &Formula, bits: u8) -> impl Iterator<Item = u64> {
+    let literals = formula.terms.iter().filter_map(move |term| match *term {
+        Term::Constant(literal, size) => Some(literal.at(size.bits(|_| bits), |_| bits) & mask(bits)),
+        _ => None,
+    });
+    literals.take(16).flat_map(move |value| relatives(value, bits))
+}
+
+fn common(bits: u8, kind: Kind) -> Vec<u64> {
+    const FLOATS: [f64; 14] =
+        [3.0, 5.0, 0.75, -3.0, 4.0, 0.25, -0.75, 2.0, 0.5, 1.0, -1.0, 0.0, f64::INFINITY, f64::NAN];
+    let floats = FLOATS.into_iter().chain([-0.0, f64::NEG_INFINITY]).filter(|_| bits >= 16);
+    let floats = floats.map(|number| float::encode(number, bits));
+    let (low, pattern) = (mask(bits.div_ceil(2)), 0x2545_f491_4f6c_dd1d);
+    let small = [5, 6, 12, -5, 7, 4, -4, 3, 2, 1, 0, -1, -2, 24].map(|value: i64| value as u64);
+    let halves = [pattern | low, pattern & !low, pattern | !low, pattern & low, pattern, low, !low];
+    let powers = [3, 4, 5, 6, 7, 8, 15, 16, 24, 31, 32, 63].into_iter().map(|shift| 1u64 << shift);
+    let powers = powers.flat_map(|power| [power, power - 1, power.wrapping_neg()]);
+    let integers = small.into_iter().chain(halves).chain(powers).chain([0xff00, 0xff_0000]);
+    match kind {
+        Kind::Float => floats.chain(integers).collect(),
+        Kind::Int | Kind::Uint => integers.chain(floats).collect(),
+        Kind::Bool => vec![u64::MAX, 0],
+    }
+}
+
+/// A free constant, by the index of its part.
+struct Slot {
+    part: usize,
+    pool: Rc<[u64]>,
+}
+
+impl Pools {
+    fn get(&mut self, set: &RuleSet, bits: u8, kind: Kind, conditions: &[usize]) -> Rc<[u64]> {
+        let fill = || {
+            let tests = conditions.iter().filter_map(|&index| formula(&set.conditions[index]));
+            let values = common(bits, kind).into_iter().chain(tests.flat_map(|test| named_by(test, bits)));
+            let mut seen = FxHashSet::default();
+            let values = values.map(|value| value & mask(bits));
+            values.filter(|&value| seen.insert(value) && meets(set, conditions, bits, value)).collect()
+        };
+        self.0.entry((bits, kind, conditions.to_vec())).or_insert_with(fill).clone()
+    }
+
+    /// Gives a value to each free constant that lacks a fitting one. Each `roll` makes other choices.
+    ///
+    /// Returns the work that it took. A constant that no candidate fits is left without a value.
+    pub fn choose(&mut self, set: &RuleSet, sketch: &mut Sketch<'_>, roll: usize) -> usize {
+        let mut slots = Vec::new();
+        for (part, (shape, body)) in sketch.parts.iter_mut().enumerate() {
+            let Part::Free { kind, conditions, value } = body else { continue };
+            let pool = self.get(set, shape.bits, *kind, conditions);
+            let place = (slots.len() + roll * (slots.len() + 1)).checked_rem(pool.len());
+            *value = value.filter(|&value| meets(set, conditions, shape.bits, value)).or(place.map(|at| pool[at]));
+            slots.extend(place.map(|_| Slot { part, pool }));
+        }
+        let mut fitting = Fitting { set, sketch, scratch: Vec::new(), work: 20 * slots.len() };
+        for draw in 0..DRAWS {
+            if slots.is_empty() || fitting.guards_hold() {
+                break;
+            }
+            for slot in slots.iter().filter(|_| draw >= slots.len()) {
+                let place = FxBuildHasher.hash_one((roll, draw, slot.part)) as usize % slot.pool.len();
+                fitting.assign(slot.part, slot.pool[place]);
+            }
+            fitting.fit(&slots[slots.len() - 1 - draw % slots.len()], &slots);
+        }
+        fitting.work
+    }
+}
+
+struct Fitting<'a, 'b> {
+    set: &'a RuleSet,
+    sketch: &'a mut Sketch<'b>,
+    scratch: Vec<u64>,
+    work: usize,
+}
+
+impl Fitting<'_, '_> {
+    fn assign(&mut self, part: usize, new: u64) {
+        if let Part::Free { value, .. } = &mut self.sketch.parts[part].1 {
+            *value = Some(new);
+        }
+    }
+
+    /// Looks for a value of one constant that makes the guards hold, given the others.
+    fn fit(&mut self, slot: &Slot, slots: &[Slot]) {
+        let (shape, Part::Free { conditions, value: Some(before), .. }) = self.sketch.parts[slot.part].clone() else {
+            return;
+        };
+        let others = slots.iter().filter_map(|other| constant(&self.sketch.parts[other.part].1));
+        let related = others.flat_map(|value| relatives(value & mask(shape.bits), shape.bits));
+        let named = self.sketch.guards.iter().flat_map(|guard| named_by(guard.formula, shape.bits));
+        let candidates: Vec<u64> = slot.pool.iter().copied().chain(related).chain(named).collect();
+        for value in candidates {
+            self.assign(slot.part, value);
+            if self.guards_hold() && meets(self.set, &conditions, shape.bits, value) {
+                return;
+            }
+        }
+        self.assign(slot.part, before);
+    }
+
+    /// A guard that reads more than constants is left to the analyses.
+    fn guards_hold(&mut self) -> bool {
+        let Fitting { sketch, scratch, work, .. } = self;
+        sketch.guards.iter().all(|Guard { formula, slots }| {
+            let mut is_constant = true;
+            let input = |slot: u16, _| {
+                let part = slots[slot as usize].1.map(|part| sketch.resolve(Operand::scalar(part)).value);
+                let value = part.and_then(|part| constant(&sketch.parts[part.index()].1));
+                is_constant &= value.is_some();
+                value.unwrap_or(0)
+            };
+            *work += 2 * formula.terms.len();
+            formula.run(scratch, |slot| slots[slot as usize].0, input) != 0 || !is_constant
+        })
+    }
+}
+
+fn constant(part: &Part) -> Option<u64> {
+    match *part {
+        Part::Literal(value) => Some(value),
+        Part::Free { value, .. } => value,
+        _ => None,
+    }
+}

@@ -1,0 +1,102 @@
+//! Which rules can lead back to which, going by opcodes alone.
+//!
+//! An instruction is rewritten once, so a pass that never settles has an endless line of instructions, each built to
+//! replace the one before. Some rule in that line thus builds an opcode that leads back to its own root. Only such
+//! rules need to be explored.
+
+use std::collections::VecDeque;
+
+use rules_runtime::{Ir, Opcode};
+use rustc_hash::FxHashMap;
+
+use super::stage::{RuleId, Stage};
+use crate::model::{NodeId, NodeKind, Rule, RuleSet};
+
+/// Opcodes go by their index in the IR.
+pub struct Feeds {
+    /// For each rule, the opcodes that it builds.
+    builds: Vec<Vec<usize>>,
+    /// For each opcode, the root opcodes of the rules that build it.
+    built_from: FxHashMap<usize, Vec<usize>>,
+    /// For each rule, how many more nodes its replacement has than its search.
+    pub growth: Vec<isize>,
+}
+
+/// For each opcode that leads to a goal, how many rewrites that takes.
+pub type Distances = FxHashMap<usize, usize>;
+
+impl Feeds {
+    pub fn new<I: Ir>(stage: &Stage<'_, '_, I>) -> Feeds {
+        let mut feeds = Feeds { builds: Vec::new(), built_from: FxHashMap::default(), growth: Vec::new() };
+        for (entry, id) in stage.rules.iter().zip(0..) {
+            let terms = &entry.rule.terms;
+            let nodes = || terms.preorder(entry.rule.replacement).map(|node| &terms.nodes[node]);
+            let members = nodes().filter_map(|node| node.apply()).flat_map(|apply| stage.set.members(&apply.operator));
+            let mut builds: Vec<usize> = members.filter_map(|&member| Some(stage.opcodes[member]?.index())).collect();
+            // The driver adds a move where a replacement is some lanes of a value.
+            builds.extend(I::Op::MOVE.map(Opcode::index));
+            builds.sort_unstable();
+            builds.dedup();
+            for &built in &builds {
+                let roots = stage.interpreter.opcodes(id, 0).iter().map(|op| op.index());
+                feeds.built_from.entry(built).or_default().extend(roots);
+            }
+            feeds.builds.push(builds);
+            feeds.growth.push(nodes().count() as isize - terms.search_len as isize);
+        }
+        for roots in feeds.built_from.values_mut() {
+            roots.sort_unstable();
+            roots.dedup();
+        }
+        feeds
+    }
+
+    pub fn distances_to<Op: Opcode>(&self, goals: &[Op], work: &mut usize) -> Distances {
+        let mut queue: VecDeque<(usize, usize)> = goals.iter().map(|op| (op.index(), 0)).collect();
+        let mut distances: Distances = queue.iter().copied().collect();
+        while let Some((built, distance)) = queue.pop_front() {
+            for &root in self.built_from.get(&built).into_iter().flatten() {
+                *work += 1;
+                distances.entry(root).or_insert_with(|| {
+                    queue.push_back((root, distance + 1));
+                    distance + 1
+                });
+            }
+        }
+        distances
+    }
+
+    /// How many more rewrites it takes from what a rule builds to the goal.
+    pub fn distance(&self, rule: RuleId, distances: &Distances) -> Option<usize> {
+        self.builds[rule as usize].iter().filter_map(|built| distances.get(built)).copied().min()
+    }
+
+    /// Whether a rule builds one of these opcodes.
+    pub fn builds_any(&self, rule: RuleId, opcodes: &[usize]) -> bool {
+        self.builds[rule as usize].iter().any(|built| opcodes.contains(built))
+    }
+}
+
+/// Whether part of what `builder` builds has no opcode or literal that is at odds with the search of `rule`.
+pub fn may_feed(set: &RuleSet, builder: &Rule, rule: &Rule) -> bool {
+    let mut built = builder.terms.preorder(builder.replacement);
+    built.any(|node| builder.terms.nodes[node].apply().is_some() && agree(set, (builder, node), (rule, 0), 3))
+}
+
+fn agree(set: &RuleSet, (builder, built): (&Rule, NodeId), (rule, sought): (&Rule, NodeId), depth: usize) -> bool {
+    match (&builder.terms.nodes[built].kind, &rule.terms.nodes[sought].kind) {
+        (NodeKind::Apply(ours), NodeKind::Apply(theirs)) => {
+            let in_order = |swap: usize| {
+                ours.operands.clone().enumerate().all(|(place, operand)| {
+                    let partner = theirs.operands.start + if place < 2 { place ^ swap } else { place };
+                    agree(set, (builder, operand), (rule, partner), depth - 1)
+                })
+            };
+            set.members(&ours.operator).iter().any(|member| set.members(&theirs.operator).contains(member))
+                && (depth == 0 || in_order(0) || set.signature(ours.operator).commutative && in_order(1))
+        }
+        (NodeKind::Constant(ours), NodeKind::Constant(theirs)) => ours.at(32) == theirs.at(32),
+        (NodeKind::Constant(_), NodeKind::Apply(_)) => false,
+        _ => true,
+    }
+}

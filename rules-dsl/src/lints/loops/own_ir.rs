@@ -1,0 +1,185 @@
+//! An IR of one block over a rule set's own opcodes, for rules that no host can run.
+
+use std::borrow::Cow;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use rules_runtime::internal::{Formula, Size, Term};
+use rules_runtime::{Def, Flags, Ir, Kind, Layout, OpInfo, Opcode, Operand, Role, Shape, Type, Value};
+use rustc_hash::FxHashSet;
+
+use super::{Host, Instruction};
+use crate::model::{Operator, RuleSet};
+
+pub const HOST: Host<Function> = Host { conditions: &[], build: |program| Some(Function::new(program)) };
+
+#[derive(Clone, Copy, Debug, Eq)]
+pub struct Op {
+    index: usize,
+    info: &'static OpInfo,
+}
+
+impl PartialEq for Op {
+    fn eq(&self, other: &Op) -> bool {
+        self.index == other.index
+    }
+}
+
+const BITS: Type = Type::new(Kind::Uint, 0, 0);
+
+/// The driver wants its move as a constant, so this stands for whichever the set declares.
+static MOVE: OpInfo = OpInfo {
+    name: Cow::Borrowed("move"),
+    operands: Cow::Borrowed(&[BITS]),
+    result: BITS,
+    commutative: false,
+    associative: false,
+    role: Role::Move,
+    meaning: Some(Formula::new(&[Term::Input(0, None, Size::Of(0))], &[0])),
+    domains: Cow::Borrowed(&[]),
+};
+
+/// The opcodes are known only at run time, and are never looked up by name.
+impl Opcode for Op {
+    const ALL: &'static [Op] = &[];
+    const MOVE: Option<Op> = Some(Op { index: 0, info: &MOVE });
+
+    fn index(self) -> usize {
+        self.index
+    }
+
+    fn info(self) -> &'static OpInfo {
+        self.info
+    }
+
+    fn from_name(_: &str) -> Option<Op> {
+        None
+    }
+}
+
+/// One opcode for each of the set's.
+pub fn opcodes(set: &RuleSet) -> Vec<Option<Op>> {
+    // `Opcode::info` lives for ever. Interned, each distinct declaration is kept once, however often it is linted.
+    static INTERNED: LazyLock<Mutex<FxHashSet<&'static OpInfo>>> = LazyLock::new(Mutex::default);
+    let mut interned = INTERNED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut intern = |info: &OpInfo| {
+        let info = interned.get(info).copied().unwrap_or_else(|| Box::leak(Box::new(info.clone())));
+        interned.insert(info);
+        info
+    };
+    let infos = || set.opcodes.iter().map(|opcode| &opcode.info).enumerate();
+    let moves = infos()
+        .position(|(index, info)| info.role == Role::Move && set.operator(&info.name) == Some(Operator::Opcode(index)));
+    infos()
+        .map(|(at, info)| if Some(at) == moves { Op::MOVE } else { Some(Op { index: at + 1, info: intern(info) }) })
+        .collect()
+}
+
+struct Stored {
+    def: Def<Op>,
+    shape: Shape,
+    flags: Flags,
+    /// Where its operands or lanes are.
+    first: usize,
+    operand_count: usize,
+}
+
+#[derive(Default)]
+pub struct Function {
+    instructions: Vec<Stored>,
+    operands: Vec<Operand>,
+    lanes: Vec<u64>,
+    block: Vec<Value>,
+}
+
+impl Function {
+    fn new(program: &[Instruction<Op>]) -> Function {
+        let mut function = Function::default();
+        for instruction in program {
+            let value = match *instruction {
+                Instruction::Input(shape) => function.add(Def::Opaque, shape, Flags::NONE, &[]),
+                Instruction::Constant(shape, bits) => {
+                    function.add_constant(shape.bits, &vec![bits; shape.lanes.into()])
+                }
+                Instruction::Op(op, shape, flags, ref operands) => function.add_op(op, shape, flags, operands),
+                Instruction::Output(value) => function.add_effect(Def::Effect, value),
+                Instruction::Branch(value) => function.add_effect(Def::Branch, value),
+            };
+            function.block.push(value);
+        }
+        function
+    }
+
+    fn add(&mut self, def: Def<Op>, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
+        let first = if def == Def::Constant { self.lanes.len() } else { self.operands.len() };
+        self.instructions.push(Stored { def, shape, flags, first, operand_count: operands.len() });
+        self.operands.extend_from_slice(operands);
+        Value(self.instructions.len() as u32 - 1)
+    }
+
+    fn add_effect(&mut self, def: Def<Op>, value: Value) -> Value {
+        let shape = self.shape(value);
+        self.add(def, shape, Flags::NONE, &[Operand::whole(value, shape.lanes)])
+    }
+
+    fn at(&self, value: Value) -> &Stored {
+        &self.instructions[value.index()]
+    }
+}
+
+impl Ir for Function {
+    type Op = Op;
+
+    fn value_count(&self) -> usize {
+        self.instructions.len()
+    }
+
+    fn layout(&self, layout: &mut Layout) {
+        layout.block(0, 0, self.block.iter().copied());
+    }
+
+    fn def(&self, value: Value) -> Def<Op> {
+        self.at(value).def
+    }
+
+    fn shape(&self, value: Value) -> Shape {
+        self.at(value).shape
+    }
+
+    fn operand_count(&self, value: Value) -> usize {
+        self.at(value).operand_count
+    }
+
+    fn operand(&self, value: Value, index: usize) -> Operand {
+        self.operands[self.at(value).first + index]
+    }
+
+    fn constant(&self, value: Value, lane: u8) -> u64 {
+        self.lanes[self.at(value).first + usize::from(lane)]
+    }
+
+    fn flags(&self, value: Value) -> Flags {
+        self.at(value).flags
+    }
+
+    fn set_flags(&mut self, value: Value, flags: Flags) {
+        self.instructions[value.index()].flags = flags;
+    }
+
+    fn set_operand(&mut self, value: Value, index: usize, operand: Operand) {
+        self.operands[self.instructions[value.index()].first + index] = operand;
+    }
+
+    fn add_op(&mut self, op: Op, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
+        self.add(Def::Op(op), shape, flags, operands)
+    }
+
+    fn add_constant(&mut self, bits: u8, lanes: &[u64]) -> Value {
+        let value = self.add(Def::Constant, Shape::vector(bits, lanes.len() as u8), Flags::NONE, &[]);
+        self.lanes.extend_from_slice(lanes);
+        value
+    }
+
+    fn set_block(&mut self, _: u32, values: &[Value]) {
+        values.clone_into(&mut self.block);
+    }
+}

@@ -1,0 +1,116 @@
+//! The programs on which loops are replayed.
+
+use std::fmt::{self, Display};
+
+use rules_runtime::{Flags, MAX_LANES, Operand, Shape, Value};
+
+use crate::model::RuleSet;
+
+/// One instruction of a program that a [`Host`](super::Host) builds. It reads only earlier ones.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Instruction<Op> {
+    /// An unknown value.
+    Input(Shape),
+    /// A constant that has these bits in every lane.
+    Constant(Shape, u64),
+    /// Arithmetic.
+    Op(Op, Shape, Flags, Vec<Operand>),
+    /// An effect that reads a value.
+    Output(Value),
+    /// A branch on a value of 1 bit. Nothing follows it.
+    Branch(Value),
+}
+
+impl<Op> Instruction<Op> {
+    pub(super) fn shape(&self) -> Option<Shape> {
+        match *self {
+            Instruction::Input(shape) | Instruction::Constant(shape, _) | Instruction::Op(_, shape, ..) => Some(shape),
+            Instruction::Output(_) | Instruction::Branch(_) => None,
+        }
+    }
+}
+
+/// Its opcodes are indices into [`RuleSet::opcodes`], and its effects come last.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Program(pub Vec<Instruction<usize>>);
+
+impl Program {
+    pub fn shape(&self, value: Value) -> Option<Shape> {
+        self.0.get(value.index())?.shape()
+    }
+
+    /// Whether every instruction has the sizes and lanes that its opcode wants.
+    pub fn is_valid(&self, set: &RuleSet) -> bool {
+        self.0.iter().all(|instruction| match instruction {
+            Instruction::Input(shape) | Instruction::Constant(shape, _) => {
+                (1..=MAX_LANES).contains(&shape.lanes.into())
+            }
+            Instruction::Op(opcode, shape, _, operands) => {
+                let info = &set.opcodes[*opcode].info;
+                let sized = info.unsized_operand().and_then(|index| self.shape(operands[index].value));
+                let shared = Shape { bits: sized.unwrap_or(*shape).bits, lanes: shape.lanes };
+                let fits = operands.iter().zip(info.operands.iter()).all(|(read, ty)| {
+                    self.shape(read.value).is_some_and(|has| {
+                        read.swizzle.reach() <= has.lanes
+                            && Shape::vector(has.bits, read.swizzle.count()) == ty.shape(shared)
+                    })
+                });
+                fits && info.sizes().contains(shared.bits) && info.result.shape(shared) == *shape
+            }
+            Instruction::Output(_) => true,
+            Instruction::Branch(value) => self.shape(*value) == Some(Shape::scalar(1)),
+        })
+    }
+
+    /// The program with the opcodes of an IR, if that has them all.
+    pub fn translate<Op: Copy>(&self, opcodes: &[Option<Op>]) -> Option<Vec<Instruction<Op>>> {
+        let translate = |instruction: &Instruction<usize>| {
+            Some(match *instruction {
+                Instruction::Input(shape) => Instruction::Input(shape),
+                Instruction::Constant(shape, bits) => Instruction::Constant(shape, bits),
+                Instruction::Op(op, shape, flags, ref reads) => {
+                    Instruction::Op(opcodes[op]?, shape, flags, reads.clone())
+                }
+                Instruction::Output(value) => Instruction::Output(value),
+                Instruction::Branch(value) => Instruction::Branch(value),
+            })
+        };
+        self.0.iter().map(translate).collect()
+    }
+
+    /// The program in the text form of shaders.
+    pub fn display<'a>(&'a self, set: &'a RuleSet) -> impl Display {
+        let read = |read: &Operand| match self.shape(read.value) {
+            Some(shape) if *read != Operand::whole(read.value, shape.lanes) => {
+                format!("%{}.{}", read.value.0, read.swizzle)
+            }
+            _ => format!("%{}", read.value.0),
+        };
+        fmt::from_fn(move |f| {
+            writeln!(f, "func @loop {{")?;
+            if matches!(self.0.last(), Some(Instruction::Branch(_))) {
+                writeln!(f, "b0:")?;
+            }
+            let (mut inputs, mut outputs) = (0.., 0..);
+            for (id, instruction) in self.0.iter().enumerate() {
+                f.write_str("  ")?;
+                instruction.shape().map_or(Ok(()), |shape| write!(f, "%{id}:{shape} = "))?;
+                match instruction {
+                    Instruction::Input(_) => writeln!(f, "input {}", inputs.next().unwrap_or(0)),
+                    Instruction::Constant(shape, bits) => {
+                        writeln!(f, "const {}", vec![format!("{bits:#x}"); shape.lanes.into()].join(", "))
+                    }
+                    Instruction::Op(opcode, _, flags, operands) => {
+                        let operands: Vec<String> = operands.iter().map(read).collect();
+                        writeln!(f, "{flags}{} {}", set.opcodes[*opcode].info.name, operands.join(", "))
+                    }
+                    Instruction::Output(value) => writeln!(f, "output {}, %{}", outputs.next().unwrap_or(0), value.0),
+                    Instruction::Branch(value) => {
+                        writeln!(f, "branch %{}, b1, b2\nb1:\n  return\nb2:\n  return", value.0)
+                    }
+                }?;
+            }
+            f.write_str("}")
+        })
+    }
+}

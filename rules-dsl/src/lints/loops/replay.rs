@@ -1,0 +1,166 @@
+//! From a program that ran out of fuel to a loop that the driver gives up on, with no more rules and options than
+//! that takes.
+
+use rules_runtime::{Def, Ir, Opcode, Value};
+use rustc_hash::FxHashMap;
+
+use super::explore::Explorer;
+use super::program::Program;
+use super::stage::{Ending, RuleId, Setup, Trace};
+use crate::lints::solver::Changes;
+use crate::model::{Pass, Rule};
+
+/// The most loops that are reported.
+pub const LOOPS: usize = 100;
+/// The work after which a pass's suspects are no longer replayed.
+const REPLAY_WORK: usize = 200_000_000;
+/// The rewrites that are taken to show that a loop is still there.
+const FUEL: usize = 384;
+/// The most rules that are tested for whether the loop needs them.
+const TESTED_RULES: usize = 32;
+
+/// A loop that was replayed.
+pub struct Loop<'a> {
+    pub pass: &'a Pass,
+    /// The rules in the order of their first firing, each with what it then rewrote.
+    pub steps: Vec<(&'a Rule, String)>,
+    pub program: Program,
+    /// The value of each option.
+    pub options: Vec<i64>,
+}
+
+pub struct Suspect {
+    program: Program,
+    options: Changes,
+    rules: Vec<RuleId>,
+}
+
+impl Suspect {
+    pub fn new<I>(program: Program, options: Changes, trace: &Trace<I>) -> Suspect {
+        Suspect { program, options, rules: still_firing(trace) }
+    }
+}
+
+/// The rules that fired more than once in the later rewrites, or else all that did.
+fn still_firing<I>(trace: &Trace<I>) -> Vec<RuleId> {
+    let fired: Vec<RuleId> = trace.visits.iter().filter_map(|visit| visit.fired).collect();
+    let mut counts: FxHashMap<RuleId, usize> = FxHashMap::default();
+    fired[fired.len() / 3..].iter().for_each(|&rule| *counts.entry(rule).or_default() += 1);
+    let least = counts.values().copied().max().unwrap_or(0).min(2);
+    let mut rules: Vec<RuleId> = counts.into_iter().filter(|&(_, count)| count >= least).map(|(id, _)| id).collect();
+    rules.sort_unstable();
+    rules
+}
+
+impl<I: Ir> Explorer<'_, '_, I> {
+    pub(super) fn has_enough(&self) -> bool {
+        self.loops.len() >= LOOPS || self.replay_work > REPLAY_WORK
+    }
+
+    /// Whether the rules include those of a known loop. All turns of a `for` count as one rule.
+    fn is_known(&self, rules: &[RuleId]) -> bool {
+        let includes = |rule: &Rule| rules.iter().any(|&id| self.stage.rule(id).origin.span == rule.origin.span);
+        self.loops.iter().any(|known| known.steps.iter().all(|(rule, _)| includes(rule)))
+    }
+
+    pub(super) fn suspect(&mut self, seed: RuleId, suspect: Suspect) {
+        if suspect.rules.contains(&seed) {
+            self.replay(suspect);
+        } else if self.strays.len() < 4 * LOOPS && self.strays.iter().all(|stray| stray.rules != suspect.rules) {
+            self.strays.push(suspect);
+        }
+    }
+
+    pub(super) fn replay(&mut self, suspect: Suspect) {
+        if self.has_enough() || self.is_known(&suspect.rules) {
+            return;
+        }
+        let (before, loops) = (self.stage.work, self.loops.len());
+        self.confirm(suspect);
+        self.replay_work += self.stage.work - before;
+        if self.loops.len() > loops {
+            self.stage.work = before;
+        }
+    }
+
+    /// The rules that keep firing, unless the program settles.
+    fn keeps_firing(&mut self, program: &Program, options: &Changes, left_out: &[RuleId]) -> Option<Vec<RuleId>> {
+        let trace = self.stage.run(program, Setup { options, fuel: FUEL, left_out })?;
+        (trace.ending != Ending::Settled).then(|| still_firing(&trace))
+    }
+
+    fn all_options(&self, changes: &Changes) -> Option<Vec<i64>> {
+        let mut options = self.stage.solver.base.clone();
+        changes.iter().for_each(|&(option, value)| options[option] = value);
+        self.stage.set.conflicts.iter().all(|conflict| !conflict.holds(&options)).then_some(options)
+    }
+
+    fn confirm(&mut self, Suspect { program, mut options, .. }: Suspect) -> Option<()> {
+        let mut rules = self.keeps_firing(&program, &options, &[]).filter(|rules| !self.is_known(rules))?;
+        let is_within = |fewer: &Vec<RuleId>, rules: &[RuleId]| fewer.iter().all(|rule| rules.contains(rule));
+        for index in (0..options.len()).rev() {
+            let mut fewer = options.clone();
+            fewer.remove(index);
+            if self.all_options(&fewer).is_some()
+                && let Some(left) = self.keeps_firing(&program, &fewer, &[]).filter(|left| is_within(left, &rules))
+            {
+                (options, rules) = (fewer, left);
+            }
+        }
+        let all_options = self.all_options(&options)?;
+
+        let setup = Setup { options: &options, fuel: usize::MAX, left_out: &[] };
+        let trace = self.stage.run(&program, setup).filter(|trace| trace.ending == Ending::DriverGaveUp)?;
+        // A condition that cannot be asked here must not be all that keeps the loop going.
+        let stage = &self.stage;
+        let visited = trace.visits.iter().take(4 * FUEL).filter_map(|visit| op_at(&trace.ir, visit.root));
+        let mut tried = visited.flat_map(|op| stage.interpreter.rooted_at(op));
+        if tried.any(|&id| stage.conditions(stage.rule(id)).any(|condition| stage.interpreter.lacks(condition))) {
+            self.stage.interpreter.missing_externs_hold = true;
+            let if_they_held = self.keeps_firing(&program, &options, &[]);
+            self.stage.interpreter.missing_externs_hold = false;
+            if_they_held?;
+        }
+
+        // Some rules only tidy up after each lap.
+        let (mut rules, mut left_out) = (still_firing(&trace), Vec::new());
+        for rule in rules.clone().into_iter().take(TESTED_RULES) {
+            left_out.push(rule);
+            let left = (rules.len() > 1).then(|| self.keeps_firing(&program, &options, &left_out)).flatten();
+            match left.filter(|left| is_within(left, &rules)) {
+                Some(left) => rules = left,
+                None => _ = left_out.pop(),
+            }
+        }
+        if self.is_known(&rules) {
+            return None;
+        }
+        let mut steps = Vec::new();
+        for visit in &trace.visits {
+            if let Some(place) = rules.iter().position(|&rule| Some(rule) == visit.fired) {
+                let rule = self.stage.rule(rules.swap_remove(place));
+                steps.push((rule, term(&trace.ir, visit.root, rule.terms.height(0).min(3))));
+            }
+        }
+        self.loops.push(Loop { pass: self.stage.pass, steps, program, options: all_options });
+        Some(())
+    }
+}
+
+fn op_at<I: Ir>(ir: &I, value: Value) -> Option<I::Op> {
+    if let Def::Op(op) = ir.def(value) { Some(op) } else { None }
+}
+
+/// A value as text, down to `depth` instructions.
+fn term<I: Ir>(ir: &I, value: Value, depth: u32) -> String {
+    match ir.def(value) {
+        Def::Constant => format!("{:#x}", ir.constant(value, 0)),
+        Def::Op(op) if depth == 0 => format!("{}(…)", op.info().name),
+        Def::Op(op) => {
+            let operands =
+                (0..ir.operand_count(value)).map(|index| term(ir, ir.operand(value, index).value, depth - 1));
+            format!("{}({})", op.info().name, operands.collect::<Vec<_>>().join(", "))
+        }
+        _ => format!("%{}", value.0),
+    }
+}

@@ -1,0 +1,111 @@
+//! Loops as warnings.
+
+use rules_runtime::internal::OptionType;
+use rustc_hash::FxHashSet;
+
+use super::replay::{LOOPS, Loop};
+use crate::Checked;
+use crate::diagnostic::{Diagnostic, Findings};
+use crate::lints::{allows, with_loop_values};
+use crate::model::{OptionDecl, RuleSet};
+
+const CODE: &str = "rewrite-loop";
+
+pub fn warnings(checked: &Checked, loops: &[Loop<'_>]) -> Vec<Diagnostic> {
+    let (set, suspect_words) = (&checked.set, words_near_errors(checked));
+    let is_allowed = |found: &Loop<'_>| found.steps.iter().any(|(rule, _)| allows(rule, CODE));
+    let shown =
+        loops.iter().filter(|found| !is_allowed(found) && !names(set, found).any(|name| suspect_words.contains(name)));
+    let mut warnings: Vec<Diagnostic> = shown.flat_map(|found| warning(set, found)).collect();
+    if let Some(last) = warnings.last_mut().filter(|_| loops.len() == LOOPS) {
+        last.notes.push(format!("the search stopped after {LOOPS} loops"));
+    }
+    warnings
+}
+
+/// A rule, meaning or conflict that has an error is not in the set, and may be just what would end a loop.
+fn words_near_errors(checked: &Checked) -> FxHashSet<&str> {
+    let places = checked.errors().flat_map(|error| error.labels.iter().map(|label| label.0).chain([error.span]));
+    let lines = places.map(|span| {
+        let file = checked.set.sources.file(span.file);
+        (span.file, file.line(span.start), file.line(span.end))
+    });
+    let texts = lines.collect::<FxHashSet<_>>().into_iter().map(|(file, first, last)| {
+        let file = checked.set.sources.file(file);
+        &file.text[file.lines(first, last)]
+    });
+    texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_')).collect()
+}
+
+/// The opcodes that a loop rewrites, and the options that it changes.
+fn names<'a>(set: &'a RuleSet, found: &'a Loop<'_>) -> impl Iterator<Item = &'a str> {
+    let roots = found.steps.iter().filter_map(|(rule, _)| rule.terms.nodes[0].apply());
+    roots.map(|root| set.signature(root.operator).name).chain(settings(set, found).map(|(option, _)| &*option.name))
+}
+
+fn settings<'a>(set: &'a RuleSet, found: &'a Loop<'_>) -> impl Iterator<Item = (&'a OptionDecl, i64)> {
+    set.options.iter().zip(found.options.iter().copied()).filter(|(option, value)| option.default != *value)
+}
+
+/// It stands on the last of the rules, which is most likely the newest.
+fn warning(set: &RuleSet, found: &Loop<'_>) -> Vec<Diagnostic> {
+    let rules = found.steps.iter().map(|(rule, _)| *rule);
+    let Some(last) = rules.max_by_key(|rule| found.pass.rules.element_offset(rule)) else { return Vec::new() };
+    let message = match found.steps.len() {
+        1 => "this rule rewrites its own result without end".to_owned(),
+        count => format!("these {count} rules rewrite each other's results without end"),
+    };
+    let mut warning = Diagnostic::warning(CODE, last.origin.span, message);
+    for ((rule, term), step) in found.steps.iter().zip(1..) {
+        let text =
+            if found.steps.len() == 1 { format!("rewrites {term}") } else { format!("step {step} rewrites {term}") };
+        let text = if std::ptr::eq(*rule, last) { text } else { with_loop_values(&text, &rule.origin) };
+        warning = warning.label(rule.origin.span, text);
+    }
+    let (flags, tests): (Vec<String>, Vec<String>) =
+        settings(set, found).map(|(option, value)| (setting(option, value), test(option, value))).unzip();
+    let options = if flags.is_empty() { "the default options".to_owned() } else { format!("`{}`", flags.join(" ")) };
+    let program = found.program.display(set);
+    warning =
+        warning.note(format!("with {options}, pass `{}` does not settle on this program:\n{program}", found.pass.name));
+    warning = warning.help(match (found.steps.len(), tests.len()) {
+        (1, _) => "narrow the search, so that it does not match what the rule builds".to_owned(),
+        (_, 0 | 1) => "narrow one of the rules, give them opposite options, or move one to a later pass".to_owned(),
+        _ => format!("if no back end sets these options together, declare `conflict '{}'`", tests.join(" && ")),
+    });
+    // Two loops may end in the same rule, so each has findings of its own.
+    let mut findings = Findings::default();
+    findings.push_in(warning, last.origin.span, last.origin.loop_values.as_deref());
+    findings.finish()
+}
+
+fn members(members: &[impl AsRef<str>], bits: i64) -> impl Iterator<Item = &str> {
+    members.iter().enumerate().filter(move |(bit, _)| bits >> bit & 1 != 0).map(|(_, member)| member.as_ref())
+}
+
+/// An option's value as the command line sets it.
+fn setting(OptionDecl { name, ty, .. }: &OptionDecl, value: i64) -> String {
+    match ty {
+        OptionType::Bool if value != 0 => format!("--set {name}"),
+        OptionType::Bool => format!("--set {name}=false"),
+        OptionType::Enum(names) => format!("--set {name}={}", names[value as usize]),
+        OptionType::Flags(names) if value != 0 => {
+            format!("--set {name}={}", members(names, value).collect::<Vec<_>>().join(","))
+        }
+        OptionType::Int | OptionType::Flags(_) => format!("--set {name}={value}"),
+    }
+}
+
+/// An option expression for how a value differs from the default.
+fn test(OptionDecl { name, ty, default, .. }: &OptionDecl, value: i64) -> String {
+    match ty {
+        OptionType::Bool => format!("{}options->{name}", if value == 0 { "!" } else { "" }),
+        OptionType::Int => format!("options->{name} == {value}"),
+        OptionType::Enum(names) => format!("options->{name} == {}", names[value as usize]),
+        OptionType::Flags(names) => {
+            let added = members(names, value & !default).map(|member| format!("(options->{name} & {member})"));
+            let removed = members(names, default & !value).map(|member| format!("!(options->{name} & {member})"));
+            added.chain(removed).collect::<Vec<_>>().join(" && ")
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! Runs one pass on small programs, under options that change from run to run, and records what fires.
+
+use std::cell::RefCell;
+
+use rules_runtime::internal::{Class, Replacement, STATE_OPERANDS, State};
+use rules_runtime::{Def, Driver, Ir, Matcher, Opcode, RulePlace, Search, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Host;
+use super::program::Program;
+use crate::interpret::Interpreter;
+use crate::lints::solver::Solver;
+use crate::model::{Condition, NodeKind, Pass, Rule, RuleSet};
+
+/// The work of building a function and starting the driver on it.
+const RUN_WORK: usize = 300;
+/// The work of making and cleaning one instruction.
+const VALUE_WORK: usize = 30;
+/// The work of trying to match one rule.
+pub const ATTEMPT_WORK: usize = 15;
+/// How many instructions a run may make for each rewrite that it may do.
+const VALUES_PER_REWRITE: usize = 32;
+
+/// A rule's number in the interpreter, and its index in [`Stage::rules`].
+pub type RuleId = u32;
+
+/// What a search wants of one operand of its root.
+#[derive(Clone, Copy)]
+enum Head<Op> {
+    Any,
+    Is(Def<Op>),
+}
+
+pub struct Entry<'a, Op> {
+    pub rule: &'a Rule,
+    pub asks_about_uses: bool,
+    heads: [Head<Op>; STATE_OPERANDS],
+}
+
+pub struct Stage<'a, 's, I: Ir + 'static> {
+    pub set: &'a RuleSet,
+    pub pass: &'a Pass,
+    pub solver: &'s Solver<'s>,
+    pub interpreter: Interpreter<'a, I>,
+    /// The rules that the IR can run, whatever their options.
+    pub rules: Vec<Entry<'a, I::Op>>,
+    pub has_all_opcodes: bool,
+    /// The work done so far.
+    pub work: usize,
+    /// The IR's form of each of the set's opcodes.
+    pub opcodes: &'s [Option<I::Op>],
+    host: &'s Host<I>,
+    /// For the index of each of the IR's opcodes, that of its declaration.
+    declarations: FxHashMap<usize, usize>,
+    /// The root opcodes of the rules that could match, but build what the IR lacks.
+    foreign_roots: FxHashSet<usize>,
+    options: Vec<i64>,
+    driver: Driver,
+}
+
+/// The terms of one run.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    /// The options that differ from the solver's base.
+    pub options: &'a [(usize, i64)],
+    /// How many rewrites it may do.
+    pub fuel: usize,
+    pub left_out: &'a [RuleId],
+}
+
+/// An instruction at which rules were tried, and the rule that fired.
+#[derive(Clone, Copy)]
+pub struct Visit {
+    pub root: Value,
+    pub fired: Option<RuleId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Settled,
+    OutOfFuel,
+    DriverGaveUp,
+}
+
+pub struct Trace<I> {
+    /// The function afterwards, with its dead instructions.
+    pub ir: I,
+    pub visits: Vec<Visit>,
+    pub ending: Ending,
+}
+
+impl<'a, 's, I: Ir> Stage<'a, 's, I> {
+    pub fn new(
+        set: &'a RuleSet,
+        pass: &'a Pass,
+        solver: &'s Solver<'s>,
+        host: &'s Host<I>,
+        opcodes: &'s [Option<I::Op>],
+    ) -> Self {
+        let mut stage = Stage {
+            set,
+            pass,
+            solver,
+            interpreter: Interpreter::without_rules(set, pass, &[], host.conditions),
+            rules: Vec::new(),
+            has_all_opcodes: true,
+            work: 0,
+            opcodes,
+            host,
+            declarations: opcodes.iter().zip(0..).filter_map(|(op, index)| Some(((*op)?.index(), index))).collect(),
+            foreign_roots: FxHashSet::default(),
+            options: solver.base.clone(),
+            driver: Driver::new(),
+        };
+        pass.rules.iter().filter(|rule| rule.can_fire()).for_each(|rule| stage.add(rule));
+        stage
+    }
+
+    fn add(&mut self, rule: &'a Rule) {
+        let added = self.interpreter.add(rule, &|index| self.opcodes[index]);
+        if added.is_err() {
+            let roots = rule.terms.nodes[0].apply().into_iter().flat_map(|root| self.set.members(&root.operator));
+            self.foreign_roots.extend(roots.filter_map(|&index| Some(self.opcodes[index]?.index())));
+        }
+        if !added.is_ok_and(|added| added) {
+            self.has_all_opcodes = false;
+            return;
+        }
+        let mut heads = [Head::Any; STATE_OPERANDS];
+        for (head, node) in heads.iter_mut().zip(rule.terms.nodes[0].operands()) {
+            *head = match (&rule.terms.nodes[node].kind, self.interpreter.opcodes(self.rules.len() as RuleId, node)) {
+                (NodeKind::Constant(_) | NodeKind::Variable { constant: true, .. }, _) => Head::Is(Def::Constant),
+                (_, &[op]) => Head::Is(Def::Op(op)),
+                _ => Head::Any,
+            };
+        }
+        let asks_about_uses = self.conditions(rule).any(Condition::asks_about_uses);
+        self.rules.push(Entry { rule, asks_about_uses, heads });
+    }
+
+    pub fn rule(&self, id: RuleId) -> &'a Rule {
+        self.rules[id as usize].rule
+    }
+
+    pub fn conditions(&self, rule: &'a Rule) -> impl Iterator<Item = &'a Condition> + use<'a, I> {
+        let set = self.set;
+        rule.terms.search().iter().flat_map(|node| &node.conditions).map(move |&index| &set.conditions[index])
+    }
+
+    /// The index of an opcode's declaration in the set.
+    pub fn declaration(&self, op: I::Op) -> Option<usize> {
+        self.declarations.get(&op.index()).copied()
+    }
+
+    fn build(&mut self, program: &Program) -> Option<I> {
+        self.work += RUN_WORK;
+        let ir = (self.host.build)(&program.is_valid(self.set).then(|| program.translate(self.opcodes))??)?;
+        let mut shapes = program.0.iter().zip(0..).filter_map(|(instruction, id)| Some((instruction.shape()?, id)));
+        (ir.value_count() >= program.0.len() && shapes.all(|(shape, id)| ir.shape(Value(id)) == shape)).then_some(ir)
+    }
+
+    /// Runs the pass. There is no trace if the program is invalid, or meets a rule that this IR cannot run.
+    pub fn run(&mut self, program: &Program, setup: Setup<'_>) -> Option<Trace<I>> {
+        let mut ir = self.build(program)?;
+        setup.options.iter().for_each(|&(option, value)| self.options[option] = value);
+        let Stage { interpreter, rules, options, foreign_roots, work, .. } = self;
+        let (mut visits, mut rewrites, mut is_out_of_fuel, mut is_foreign) = (Vec::new(), 0, false, false);
+        let find = |search: &mut Search<'_, I>| {
+            let (ir, root) = (search.ir(), search.slot(0).value);
+            let Def::Op(op) = ir.def(root) else { return None };
+            is_foreign |= foreign_roots.contains(&op.index());
+            is_out_of_fuel |= rewrites == setup.fuel || ir.value_count() / VALUES_PER_REWRITE > setup.fuel;
+            if is_out_of_fuel || is_foreign {
+                return None;
+            }
+            let operand = |index: usize| ir.operand(root, index.min(ir.operand_count(root) - 1)).value;
+            let defs =
+                std::array::from_fn(
+                    |index| if ir.operand_count(root) == 0 { Def::Opaque } else { ir.def(operand(index)) },
+                );
+            let commutative = op.info().commutative;
+            let fired = interpreter.rooted_at(op).iter().copied().find(|&id| {
+                let entry = &rules[id as usize];
+                *work += 1;
+                if !entry.may_match(defs, commutative) || setup.left_out.contains(&id) {
+                    return false;
+                }
+                *work += ATTEMPT_WORK;
+                entry.rule.enabled.as_ref().is_none_or(|test| test.holds(options)) && interpreter.matches(id, search)
+            });
+            // The driver comes back to a rule that asks about uses.
+            if !fired.is_some_and(|id| rules[id as usize].asks_about_uses && search.defer()) {
+                visits.push(Visit { root, fired });
+                rewrites += usize::from(fired.is_some());
+            }
+            fired
+        };
+        let outcome = self.driver.run(&mut ir, &[Steered { interpreter, options, find: RefCell::new(find) }]);
+        setup.options.iter().for_each(|&(option, _)| self.options[option] = self.solver.base[option]);
+        self.work += VALUE_WORK * ir.value_count();
+        let ending = match outcome {
+            Err(_) => Ending::DriverGaveUp,
+            Ok(_) if is_out_of_fuel => Ending::OutOfFuel,
+            Ok(_) => Ending::Settled,
+        };
+        (!is_foreign).then_some(Trace { ir, visits, ending })
+    }
+
+    /// Whether conditions hold of a slot of the instruction `root`, with no rule in the way.
+    pub fn ask(&mut self, program: &Program, root: Value, slot: usize, conditions: &[usize]) -> bool {
+        let Some(mut ir) = self.build(program) else { return false };
+        let Stage { set, interpreter, options, .. } = self;
+        let mut answer = false;
+        let find = |search: &mut Search<'_, I>| {
+            let is_root = search.slot(0).value == root;
+            if is_root && search.defer() {
+                return Some(0);
+            }
+            answer |=
+                is_root && conditions.iter().all(|&index| interpreter.holds(&set.conditions[index], slot, search));
+            None
+        };
+        self.driver.run(&mut ir, &[Steered { interpreter, options, find: RefCell::new(find) }]).is_ok() && answer
+    }
+}
+
+impl<Op: Copy + PartialEq> Entry<'_, Op> {
+    /// A quick look at what made the first operands, in place of the automaton, which takes too long to build.
+    fn may_match(&self, [a, b, c]: [Def<Op>; STATE_OPERANDS], commutative: bool) -> bool {
+        let fits = |index: usize, def: Def<Op>| !matches!(self.heads[index], Head::Is(wanted) if wanted != def);
+        fits(2, c) && (fits(0, a) && fits(1, b) || commutative && fits(0, b) && fits(1, a))
+    }
+}
+
+/// The interpreter, with a closure that picks the rule at each instruction.
+struct Steered<'a, 'r, I: Ir, F> {
+    interpreter: &'r Interpreter<'a, I>,
+    options: &'r [i64],
+    find: RefCell<F>,
+}
+
+impl<I: Ir, F: FnMut(&mut Search<'_, I>) -> Option<RuleId>> Matcher<I> for Steered<'_, '_, I, F> {
+    fn name(&self) -> &str {
+        self.interpreter.name()
+    }
+
+    fn is_empty(&self) -> bool {
+        false
+    }
+
+    fn depth(&self) -> u32 {
+        self.interpreter.depth()
+    }
+
+    fn slots(&self) -> usize {
+        // Every instruction is a candidate, so the operands of any must fit.
+        self.interpreter.slots().max(1 + crate::limits::OPERANDS)
+    }
+
+    fn options(&self) -> &[i64] {
+        self.options
+    }
+
+    fn constant_class(&self, bits: u8, value: Option<u64>) -> Class {
+        self.interpreter.constant_class(bits, value)
+    }
+
+    fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State {
+        State { candidates: 1, ..self.interpreter.state(op, operands) }
+    }
+
+    fn find(&self, _: u32, search: &mut Search<'_, I>) -> Option<u32> {
+        self.find.borrow_mut()(search)
+    }
+
+    fn replacement(&self, rule: u32) -> &Replacement<I::Op> {
+        self.interpreter.replacement(rule)
+    }
+
+    fn place(&self, _: u32) -> RulePlace {
+        // The trace tells the rules apart better than their lines do.
+        RulePlace { file: String::new(), line: 0 }
+    }
+}

@@ -1,0 +1,96 @@
+//! Warnings about rules that are legal but cannot be what was meant.
+//!
+//! They are no part of [`check`](crate::check), so a build never pays for them.
+//!
+//! ```
+//! use rules_dsl::{Embedded, check, lints};
+//!
+//! let text = "
+//!     opcode add(a: int, b: int) -> int commutative = ('$add', a, b)
+//!     (('add', a, b), ('add', b, a)),
+//! ";
+//! let mut checked = check(&Embedded(&[("swap.rules", text)]), "swap.rules".as_ref(), None)?;
+//! lints::lint(&mut checked)?;
+//! assert_eq!(checked.diagnostics[0].code, "rewrite-loop");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod hidden;
+mod loops;
+mod single;
+mod solver;
+mod unused;
+
+use std::io;
+
+use rules_runtime::Ir;
+
+use crate::diagnostic::{Diagnostic, Findings};
+use crate::model::{Origin, Rule};
+use crate::{Checked, on_deep_stack};
+pub use loops::{Host, Instruction};
+use solver::Solver;
+
+/// The codes that `allow` takes.
+pub const CODES: &[&str] = &[
+    "duplicate-rule",
+    "hidden-rule",
+    "never-enabled",
+    "never-fires",
+    "no-effect",
+    "rewrite-loop",
+    "unmatchable-literal",
+];
+
+/// Adds every lint to the diagnostics. No loop is found that needs a condition written in Rust: see [`lint_on`].
+///
+/// It fails only if no thread can be started.
+pub fn lint(checked: &mut Checked) -> io::Result<()> {
+    run(checked, loops::find_without_host)
+}
+
+/// Like [`lint`], but replays loops on the IR of `host` as far as that has the opcodes.
+pub fn lint_on<I: Ir>(checked: &mut Checked, host: &Host<I>) -> io::Result<()> {
+    run(checked, |checked, solver| loops::find(checked, solver, host))
+}
+
+/// Like [`lint`], but without `rewrite-loop`, which takes nearly all of the time.
+pub fn lint_without_loops(checked: &mut Checked) -> io::Result<()> {
+    run(checked, |_, _| Vec::new())
+}
+
+fn run(checked: &mut Checked, loops: impl FnOnce(&Checked, &Solver<'_>) -> Vec<Diagnostic> + Send) -> io::Result<()> {
+    let found = on_deep_stack(|| {
+        let (set, mut findings) = (&checked.set, Findings::default());
+        let solver = Solver::new(set);
+        for pass in &set.passes {
+            let live: Vec<&Rule> =
+                pass.rules.iter().filter(|rule| single::lint(set, &solver, rule, &mut findings)).collect();
+            hidden::lint(set, &solver, &live, &mut findings);
+        }
+        // What has an error is not in the set, and neither are its uses.
+        if checked.errors().next().is_none() {
+            unused::lint(set, checked.root, &mut findings);
+        }
+        [findings.finish(), loops(checked, &solver)]
+    })?;
+    checked.diagnostics.extend(found.into_iter().flatten());
+    checked.diagnostics.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
+    Ok(())
+}
+
+fn allows(rule: &Rule, code: &str) -> bool {
+    rule.allowed.iter().any(|(allowed, _)| allowed == code)
+}
+
+/// Adds a warning about a rule, unless the rule allows it.
+fn warn(findings: &mut Findings, rule: &Rule, warning: Diagnostic) {
+    if !allows(rule, warning.code) {
+        findings.push_in(warning, rule.origin.span, rule.origin.loop_values.as_deref());
+    }
+}
+
+/// The text of a label on another rule than the one warned of, with the loop values that made that rule.
+fn with_loop_values(text: &str, origin: &Origin) -> String {
+    origin.loop_values.as_ref().map_or(text.to_owned(), |values| format!("{text}, with {values}"))
+}
