@@ -7,6 +7,7 @@ mod files;
 mod import;
 mod opt;
 mod optimiser;
+mod prove;
 
 use std::process::ExitCode;
 
@@ -28,6 +29,8 @@ enum Command {
     Import(import::Arguments),
     /// Report every error and lint of rule files
     Check(check::Arguments),
+    /// Prove rules, or show inputs on which they are wrong
+    Prove(prove::Arguments),
     /// Optimise the functions of a shader
     Opt(opt::Arguments),
 }
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Import(arguments) => import::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Prove(arguments) => prove::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
     };
     outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)

@@ -1,0 +1,101 @@
+//! Findings on disk, one file for each, named by a digest of all that it depends on.
+
+use std::fs::{self, File};
+use std::hash::{Hash, Hasher};
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+
+use rules_dsl::RuleSet;
+use rules_dsl::model::{NodeKind, Rule, Test};
+use sha2::{Digest, Sha256};
+
+use crate::judge::Finding;
+
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "-", env!("SOURCE_DIGEST"));
+/// No entry is longer.
+const ENTRY_BYTES: u64 = 1 << 24;
+
+pub struct Cache {
+    directory: PathBuf,
+}
+
+pub struct Key(String);
+
+#[derive(Default)]
+struct KeyHasher(Sha256);
+
+impl Hasher for KeyHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.clone().finalize().iter().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+}
+
+impl Key {
+    /// `means` tells the solver and its budget. The rule's place, its options and the names of its variables do not count.
+    pub fn new(set: &RuleSet, rule: &Rule, means: impl Hash) -> Key {
+        let (mut hasher, terms) = (KeyHasher::default(), &rule.terms);
+        (VERSION, means, rule.inexact || rule.approximate, rule.replacement).hash(&mut hasher);
+        (terms.search_len, terms.root_lanes, terms.nodes.len()).hash(&mut hasher);
+        for node in &terms.nodes {
+            (node.swizzle, node.class, node.lanes, std::mem::discriminant(&node.kind), node.conditions.len())
+                .hash(&mut hasher);
+            match &node.kind {
+                NodeKind::Apply(apply) => {
+                    let members: Vec<_> =
+                        set.members(&apply.operator).iter().map(|&member| &set.opcodes[member].info).collect();
+                    (members, &apply.operands, apply.waives).hash(&mut hasher);
+                }
+                NodeKind::Variable { index, made_as, .. } => (index, made_as).hash(&mut hasher),
+                NodeKind::Constant(constant) => constant.literal().hash(&mut hasher),
+                NodeKind::BitSize(index) => index.hash(&mut hasher),
+            }
+            for test in node.conditions.iter().map(|&index| &set.conditions[index].test) {
+                std::mem::discriminant(test).hash(&mut hasher);
+                match test {
+                    Test::EveryLane(formula) | Test::AnyLane(formula) | Test::Known(formula) => {
+                        formula.hash(&mut hasher)
+                    }
+                    Test::Flag(flag) => flag.hash(&mut hasher),
+                    Test::Extern(external) => (&external.guarantees, &external.observes).hash(&mut hasher),
+                }
+            }
+        }
+        let variables: Vec<_> =
+            terms.variables.iter().map(|variable| (variable.first, variable.slot, variable.lanes)).collect();
+        let classes: Vec<_> = terms.classes.iter().map(|class| (class.sizes, class.first)).collect();
+        let guards: Vec<_> = rule.guards.iter().map(|guard| &guard.formula).collect();
+        (variables, classes, guards).hash(&mut hasher);
+        Key(format!("{:x}", hasher.0.finalize()))
+    }
+
+    /// Ties an entry to its key, so that neither damage nor a renamed file goes unseen.
+    fn seal(&self, body: &str) -> String {
+        format!("{:x}", Sha256::new().chain_update(&self.0).chain_update(body).finalize())
+    }
+}
+
+impl Cache {
+    pub fn open(directory: PathBuf) -> io::Result<Cache> {
+        let directory = directory.join(VERSION);
+        fs::create_dir_all(&directory)?;
+        Ok(Cache { directory })
+    }
+
+    /// An entry that cannot be read, for whatever reason, is absent.
+    pub fn get(&self, key: &Key) -> Option<Finding> {
+        let text = io::read_to_string(File::open(self.directory.join(&key.0)).ok()?.take(ENTRY_BYTES)).ok()?;
+        let (seal, body) = text.split_once('\n')?;
+        (seal == key.seal(body)).then(|| serde_json::from_str(body).ok())?
+    }
+
+    pub fn put(&self, key: &Key, finding: &Finding) -> io::Result<()> {
+        let body = serde_json::to_string(finding)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
+        write!(file, "{}\n{body}", key.seal(&body))?;
+        file.persist(self.directory.join(&key.0)).map(drop).map_err(|error| error.error)
+    }
+}

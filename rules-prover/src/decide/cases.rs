@@ -1,0 +1,75 @@
+//! Splitting a query into cases, in each of which some term is a constant. Then a quotient may become a shift, and a
+//! selection one of its branches.
+
+use rules_runtime::internal::Primitive::*;
+
+use super::lemmas::is_hard;
+use crate::graph::{Graph, Node, Term};
+use crate::query::Query;
+use crate::search::edge_values;
+
+/// The most values that an input is split into: the powers of two, of either sign.
+const VALUES: usize = 130;
+
+/// Queries of which one can be met if `query` can.
+pub fn split(query: &Query) -> Option<impl Iterator<Item = Query>> {
+    let cone = query.cone();
+    let scarce = scarce_input(query, &cone);
+    let is_scarce = scarce.is_some();
+    let (term, values) =
+        scarce.or_else(|| selector(&query.graph, &cone)).or_else(|| shift_count(&query.graph, &cone))?;
+    let mut graph = query.graph.clone();
+    let mut cases: Vec<Term> = values.into_iter().map(|value| graph.with_constant(Equal, term, value)).collect();
+    // The last case is that of any other value, so the list need not be complete.
+    let listed = graph.any(cases.clone());
+    let other = graph.not(listed);
+    cases.push(other);
+    Some(cases.into_iter().map(move |case| {
+        let is_about_term = |&test: &Term| {
+            graph.cone(&[test]).into_iter().all(|part| part == term || !matches!(graph.node(part), Node::Input(_)))
+        };
+        let own: Vec<Term> = query.tests.iter().copied().filter(is_about_term).chain([case]).collect();
+        // Any other value of a scarce input is ruled out by its own conditions, which are far easier than the rest.
+        let tests = if case == other && is_scarce { own } else { [&[case], &query.tests[..]].concat() };
+        Query::new(&graph, &tests, graph.laws)
+    }))
+}
+
+/// An input whose own conditions leave it few values.
+fn scarce_input(query: &Query, cone: &[Term]) -> Option<(Term, Vec<u64>)> {
+    let graph = &query.graph;
+    let with_values = graph.inputs(cone).filter(|&(input, _)| graph.bits(input) > 1).filter_map(|(input, index)| {
+        let is_own = |&test: &Term| graph.inputs(&graph.cone(&[test])).eq([(input, index)]);
+        let own: Vec<Term> = query.tests.iter().copied().filter(is_own).collect();
+        let (own_cone, mut assignment, mut values) = (graph.cone(&own), vec![0; index + 1], vec![0; graph.len()]);
+        let mut candidates = [false, true].map(|is_float| edge_values(graph.bits(input), is_float)).concat();
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates.retain(|&value| {
+            assignment[index] = value;
+            graph.evaluate(&own_cone, &assignment, &mut values);
+            own.iter().all(|test| values[test.index()] == 1)
+        });
+        (2..=VALUES).contains(&candidates.len()).then_some((input, candidates))
+    });
+    with_values.min_by_key(|(_, values)| values.len())
+}
+
+/// The test of a selection that a hard operation reads.
+fn selector(graph: &Graph, cone: &[Term]) -> Option<(Term, Vec<u64>)> {
+    let read: Vec<Term> =
+        cone.iter().filter(|&&term| is_hard(graph, term)).flat_map(|&term| graph.operands(term)).copied().collect();
+    let [test, ..] = graph.cone(&read).into_iter().find_map(|term| graph.applied(Select, term))?;
+    Some((test, vec![1]))
+}
+
+fn shift_count(graph: &Graph, cone: &[Term]) -> Option<(Term, Vec<u64>)> {
+    cone.iter().find_map(|&term| match graph.node(term) {
+        Node::Apply(ShiftLeft | UnsignedShiftRight | SignedShiftRight, [_, count, _])
+            if graph.value(count).is_none() =>
+        {
+            Some((count, (0..graph.bits(term).into()).collect()))
+        }
+        _ => None,
+    })
+}

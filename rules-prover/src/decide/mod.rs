@@ -1,0 +1,165 @@
+//! Deciding a query, by the cheapest means that will do.
+
+mod cases;
+mod lemmas;
+
+use crate::graph::{Graph, Laws, Term};
+use crate::query::Query;
+use crate::search::Space;
+use crate::smt::{Reading, Script};
+use crate::solver::{Answer, Silence, Solver};
+use crate::verdict::Doubt;
+use lemmas::{is_hard, is_opaque, is_very_hard, with_lemmas};
+
+/// Exhaustion is tried first if it takes at most this many primitives, and last if at most that many.
+const QUICK_EXHAUSTION: u64 = 1 << 21;
+const LONG_EXHAUSTION: u64 = 1 << 28;
+/// The solver's resources for a first try, which settles most queries.
+const FIRST_TRY: u64 = 2_000_000;
+/// What one case costs at least, so that there cannot be too many.
+const CASE_COST: u64 = 10_000;
+/// How deep cases are split into cases.
+const SPLITS: u8 = 6;
+
+#[derive(Debug)]
+pub enum Decision {
+    /// No input passes all tests.
+    Impossible,
+    /// This one does; over the reals, one near it.
+    Example(Vec<u64>),
+    Open(Doubt),
+}
+
+pub struct Decider<'a> {
+    pub solver: Option<&'a Solver>,
+    /// The solver's resources that are left.
+    pub budget: u64,
+    /// The values of the inputs that a query does not read.
+    pub base: &'a [u64],
+}
+
+impl Decider<'_> {
+    pub fn decide(&mut self, query: &Query) -> Decision {
+        match query.graph.laws {
+            _ if query.is_plainly_false() => Decision::Impossible,
+            Laws::Real => self.over_reals(query),
+            _ => self.in_bits(query),
+        }
+    }
+
+    fn over_reals(&mut self, query: &Query) -> Decision {
+        let exact = self.ask(query, Reading::default(), self.budget / 2);
+        let is_rounded = |&term: &Term| {
+            query.graph.value(term).is_some_and(|value| crate::reals::is_rounded(value, query.graph.bits(term)))
+        };
+        if matches!(exact, Decision::Example(_)) && query.cone().iter().any(is_rounded) {
+            let reading = Reading { simple_fractions: true, ..Reading::default() };
+            if let Decision::Impossible = self.ask(query, reading, self.budget / 2) {
+                return Decision::Impossible;
+            }
+        }
+        exact
+    }
+
+    fn in_bits(&mut self, query: &Query) -> Decision {
+        let first = self.briefly(query);
+        let Decision::Open(doubt) = first else { return first };
+        if let Some(decision) = self.exhaust(query, LONG_EXHAUSTION) {
+            return decision;
+        }
+        if doubt.is_passing() {
+            return Decision::Open(doubt);
+        }
+        // Half of the budget is kept from the cases, for the whole query may be the easier.
+        let kept = self.budget / 2;
+        self.budget -= kept;
+        let by_cases = self.by_cases(query, SPLITS);
+        self.budget += kept;
+        by_cases.unwrap_or_else(|| self.solve(query, self.budget))
+    }
+
+    fn exhaust(&self, query: &Query, limit: u64) -> Option<Decision> {
+        let space = Space::new(query);
+        (space.cost() <= limit).then(|| space.find(self.base).map_or(Decision::Impossible, Decision::Example))
+    }
+
+    fn briefly(&mut self, query: &Query) -> Decision {
+        if query.is_plainly_false() {
+            return Decision::Impossible;
+        }
+        self.exhaust(query, QUICK_EXHAUSTION).unwrap_or_else(|| self.solve(query, FIRST_TRY))
+    }
+
+    /// `None` if there is nothing to split on, or some case stays open.
+    fn by_cases(&mut self, query: &Query, splits: u8) -> Option<Decision> {
+        for case in cases::split(query).filter(|_| splits > 0)? {
+            self.budget = self.budget.checked_sub(CASE_COST)?;
+            let decision = match self.briefly(&case) {
+                Decision::Open(doubt) if doubt.is_passing() => Decision::Open(doubt),
+                Decision::Open(_) => {
+                    self.by_cases(&case, splits - 1).unwrap_or_else(|| self.solve(&case, self.budget / 2))
+                }
+                settled => settled,
+            };
+            match decision {
+                Decision::Impossible => {}
+                Decision::Example(assignment) => {
+                    return query.holds(&assignment).then_some(Decision::Example(assignment));
+                }
+                Decision::Open(doubt) => return doubt.is_passing().then_some(Decision::Open(doubt)),
+            }
+        }
+        Some(Decision::Impossible)
+    }
+
+    /// Asks with the hard operations as unknowns, and then with their digits.
+    fn solve(&mut self, query: &Query, limit: u64) -> Decision {
+        let among = |keep: fn(&Graph, Term) -> bool| {
+            query.cone().into_iter().filter(|&term| keep(&query.graph, term)).collect::<Vec<Term>>()
+        };
+        let (hard, very_hard, opaque) = (among(is_hard), among(is_very_hard), among(is_opaque));
+        let mut attempts = vec![hard, very_hard, opaque];
+        attempts.dedup();
+        let mut doubt = Doubt::Effort;
+        for (index, unknowns) in attempts.iter().enumerate() {
+            let share = if index + 1 == attempts.len() { limit } else { FIRST_TRY.max(limit / 4) };
+            doubt = match self.ask(&with_lemmas(query, unknowns), Reading { unknowns, ..Reading::default() }, share) {
+                Decision::Example(assignment) if !query.holds(&assignment) => match unknowns.is_empty() {
+                    true => Doubt::SolverFault("its example does not replay".to_owned()),
+                    false => Doubt::Transcendental,
+                },
+                Decision::Open(Doubt::Effort) => Doubt::Effort,
+                decision => return decision,
+            };
+        }
+        Decision::Open(doubt)
+    }
+
+    fn ask(&mut self, query: &Query, reading: Reading<'_>, limit: u64) -> Decision {
+        let Some(solver) = self.solver else { return Decision::Open(Doubt::NoSolver) };
+        if self.budget == 0 {
+            return Decision::Open(Doubt::Effort);
+        }
+        let script = Script::new(query, reading);
+        let reply = match solver.check(&script, limit.min(self.budget)) {
+            Ok(reply) => reply,
+            Err(silence) => {
+                self.budget = 0;
+                return Decision::Open(if let Silence::Fault(fault) = silence {
+                    Doubt::SolverFault(fault)
+                } else {
+                    Doubt::Deadline
+                });
+            }
+        };
+        self.budget = self.budget.saturating_sub(reply.spent);
+        match reply.answer {
+            Answer::Unsatisfiable => Decision::Impossible,
+            Answer::Unknown => Decision::Open(Doubt::Effort),
+            Answer::Satisfiable(printed) => match script.assignment(&printed, self.base) {
+                Some(assignment) => Decision::Example(assignment),
+                None => Decision::Open(Doubt::SolverFault("its example cannot be read".to_owned())),
+            },
+        }
+    }
+}

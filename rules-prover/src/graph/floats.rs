@@ -1,0 +1,178 @@
+//! Identities of float primitives that keep every bit. They move signs outward, so that equal products meet.
+
+use rules_runtime::internal::Primitive::{self, *};
+use rules_runtime::internal::float;
+
+use super::{Graph, Node, Term, gives_float};
+
+/// How many selections and signs are looked through.
+const DEPTH: u8 = 4;
+
+impl Graph {
+    /// A simpler term of the same value, for a reader that cannot tell one NaN from another.
+    pub(super) fn with_any_nan(&mut self, term: Term) -> Term {
+        self.strip_canonical(term, DEPTH)
+    }
+
+    fn strip_canonical(&mut self, term: Term, depth: u8) -> Term {
+        match self.node(term) {
+            Node::Apply(FloatToFloat, [a, ..]) if self.bits(a) == self.bits(term) => a,
+            Node::Apply(sign @ (FloatNeg | FloatAbs), [a, ..]) if depth > 0 => {
+                let a = self.strip_canonical(a, depth - 1);
+                self.apply(sign, &[a])
+            }
+            Node::Apply(Select, [test, a, b]) if depth > 0 => {
+                let [a, b] = [a, b].map(|branch| self.strip_canonical(branch, depth - 1));
+                self.select(test, a, b)
+            }
+            _ => term,
+        }
+    }
+
+    /// Whether the only NaN that a term can be is the one that arithmetic gives.
+    pub fn is_canonical(&self, term: Term) -> bool {
+        self.is_canonical_within(term, DEPTH)
+    }
+
+    fn is_canonical_within(&self, term: Term, depth: u8) -> bool {
+        let below = |term: Term| depth > 0 && self.is_canonical_within(term, depth - 1);
+        let bits = self.bits(term);
+        match self.node(term) {
+            Node::Input(_) | Node::Apply(FloatNeg, _) => false,
+            Node::Constant(value) => bits >= 16 && float::encode(float::decode(value, bits), bits) == value,
+            Node::Apply(FloatAbs, [a, ..]) => below(a),
+            Node::Apply(Select, [_, a, b]) => below(a) && below(b),
+            Node::Apply(primitive, _) => gives_float(primitive),
+        }
+    }
+
+    /// Whether a term is a negation or a negative number, and what it is without that sign.
+    fn split_sign(&mut self, term: Term) -> (bool, Term) {
+        let is_negative = self.number(term).is_some_and(|number| number.is_sign_negative() && !number.is_nan());
+        if is_negative || self.applied(FloatNeg, term).is_some() {
+            (true, self.apply(FloatNeg, &[term]))
+        } else {
+            (false, term)
+        }
+    }
+
+    /// The result of arithmetic, with `sign` applied to it.
+    fn signed(&mut self, sign: Primitive, term: Term) -> Term {
+        let signed = self.apply(sign, &[term]);
+        self.canonical(signed)
+    }
+
+    pub(super) fn rewrite_float(&mut self, primitive: Primitive, bits: u8, [a, b, c]: [Term; 3]) -> Option<Term> {
+        let is_integral = |term: Term| {
+            matches!(
+                self.node(term),
+                Node::Apply(Floor | Ceil | Trunc | RoundEven | SignedToFloat | UnsignedToFloat, _)
+            )
+        };
+        Some(match primitive {
+            FloatNeg => self.applied(FloatNeg, a)?[0],
+            FloatAbs | Cos => {
+                let [inner, ..] = self.applied(FloatNeg, a).or(self.applied(FloatAbs, a))?;
+                self.apply(primitive, &[inner])
+            }
+            FloatToFloat | FloatToFloatTowardZero => return self.rewrite_conversion(primitive, bits, a),
+            FloatAdd => return self.rewrite_sum(a, b),
+            FloatMul | FloatDiv => return self.rewrite_product(primitive, a, b),
+            FloatMulAdd => return self.rewrite_fused(a, b, c),
+            FloatMin | FloatMax if a == b => self.canonical(a),
+            Floor | Ceil | Trunc | RoundEven if is_integral(a) => a,
+            Floor | Ceil | Trunc | RoundEven | Sin => {
+                let [inner, ..] = self.applied(FloatNeg, a)?;
+                let mirrored = match primitive {
+                    Floor => Ceil,
+                    Ceil => Floor,
+                    odd => odd,
+                };
+                let result = self.apply(mirrored, &[inner]);
+                self.signed(FloatNeg, result)
+            }
+            Pow => match self.number(b)? {
+                0.0 => self.float(1.0, bits),
+                1.0 => self.canonical(a),
+                2.0 => self.apply(FloatMul, &[a, a]),
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+
+    fn rewrite_conversion(&mut self, primitive: Primitive, bits: u8, a: Term) -> Option<Term> {
+        let from = self.bits(a);
+        if primitive == FloatToFloatTowardZero && bits >= from {
+            return Some(self.build(FloatToFloat, bits, &[a]));
+        }
+        if bits == from {
+            return self.is_canonical(a).then_some(a);
+        }
+        match self.node(a) {
+            Node::Apply(FloatToFloat, [inner, ..]) if self.bits(inner) < from => {
+                Some(self.build(primitive, bits, &[inner]))
+            }
+            Node::Apply(sign @ (FloatNeg | FloatAbs), [inner, ..]) => {
+                let converted = self.build(primitive, bits, &[inner]);
+                Some(self.signed(sign, converted))
+            }
+            _ => None,
+        }
+    }
+
+    fn rewrite_sum(&mut self, a: Term, b: Term) -> Option<Term> {
+        let zero = self.number(b).filter(|&number| number == 0.0)?;
+        let same = self.canonical(a);
+        if zero.is_sign_negative() {
+            return Some(same);
+        }
+        let is_zero = self.is_zero(a);
+        Some(self.select(is_zero, b, same))
+    }
+
+    fn rewrite_product(&mut self, primitive: Primitive, a: Term, b: Term) -> Option<Term> {
+        let ((a_is_negated, a), (b_is_negated, b)) = (self.split_sign(a), self.split_sign(b));
+        if a_is_negated || b_is_negated {
+            let product = self.apply(primitive, &[a, b]);
+            return Some(if a_is_negated == b_is_negated { product } else { self.signed(FloatNeg, product) });
+        }
+        let magnitude_of =
+            |term: Term| self.applied(FloatAbs, term).map(|parts| parts[0]).or(self.value(term).map(|_| term));
+        if let (Some(a), Some(b)) = (magnitude_of(a), magnitude_of(b)) {
+            let product = self.apply(primitive, &[a, b]);
+            return Some(self.signed(FloatAbs, product));
+        }
+        Some(match (primitive, self.number(b)?) {
+            (_, 1.0) => self.canonical(a),
+            (FloatMul, 2.0) => self.apply(FloatAdd, &[a, a]),
+            (FloatDiv, divisor) => {
+                let is_power = libm::frexp(divisor).0 == 0.5;
+                let inverse = 1.0 / divisor;
+                let is_exact = is_power && inverse.is_finite() && float::is_exact(inverse, self.bits(b));
+                is_exact.then(|| self.with_number(FloatMul, a, inverse))?
+            }
+            _ => return None,
+        })
+    }
+
+    fn rewrite_fused(&mut self, a: Term, b: Term, c: Term) -> Option<Term> {
+        if self.number(b).is_some_and(|factor| factor == 0.0 || factor.abs() == 1.0) {
+            let product = self.apply(FloatMul, &[a, b]);
+            return Some(self.apply(FloatAdd, &[product, c]));
+        }
+        if self.number(c) == Some(0.0) {
+            // A product that only rounds to zero keeps its sign.
+            let (product, zeros) = (self.apply(FloatMul, &[a, b]), [self.is_zero(a), self.is_zero(b)]);
+            let (is_exactly_zero, sum) = (self.any(zeros), self.apply(FloatAdd, &[product, c]));
+            return Some(self.select(is_exactly_zero, sum, product));
+        }
+        let ((a_is_negated, a), (b_is_negated, b)) = (self.split_sign(a), self.split_sign(b));
+        let mut factors = [a, b];
+        factors.sort_by_key(|&factor| (self.value(factor).is_some(), factor));
+        if a_is_negated != b_is_negated {
+            factors[0] = self.apply(FloatNeg, &[factors[0]]);
+        }
+        Some(self.intern(Node::Apply(FloatMulAdd, [factors[0], factors[1], c]), self.bits(c)))
+    }
+}

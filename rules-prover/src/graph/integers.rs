@@ -1,0 +1,98 @@
+//! Identities of the primitives that give bits. A constant operand of a commutative one comes second.
+
+use rules_runtime::internal::Primitive::{self, *};
+use rules_runtime::internal::mask;
+
+use super::{FALSE, Graph, Laws, TRUE, Term};
+
+impl Graph {
+    pub(super) fn rewrite_integer(&mut self, primitive: Primitive, bits: u8, [a, b, c]: [Term; 3]) -> Option<Term> {
+        let (constant, ones) = (self.value(b), mask(bits));
+        let power = constant.filter(|value| value.is_power_of_two());
+        Some(match (primitive, constant) {
+            (Select, _) => return self.rewrite_selection(a, b, c),
+            (Equal, _) => return self.rewrite_equality(a, b),
+            (ZeroExtend | SignExtend, _) => return self.rewrite_resize(primitive, bits, a),
+            (ShiftLeft | UnsignedShiftRight | SignedShiftRight, _) => return self.rewrite_shift(primitive, a, b),
+            (Add | Sub | Or | Xor, Some(0)) | (Mul, Some(1)) => a,
+            (And | Mul, Some(0)) => b,
+            (And, Some(value)) if value == ones => a,
+            (Or, Some(value)) if value == ones => b,
+            (And | Or | UnsignedMin | UnsignedMax | SignedMin | SignedMax, _) if a == b => a,
+            (Sub | Xor | UnsignedLess | SignedLess | FloatLess, _) if a == b => self.constant(0, bits),
+            (And | Or, _) if self.negated(b) == Some(a) || self.negated(a) == Some(b) => {
+                self.constant((primitive == Or).into(), 1)
+            }
+            (Add | And | Or | Xor, Some(_)) => {
+                let [inner, first, _] = self.applied(primitive, a).filter(|parts| self.value(parts[1]).is_some())?;
+                let merged = self.apply(primitive, &[first, b]);
+                self.apply(primitive, &[inner, merged])
+            }
+            (Mul, _) => self.with_constant(ShiftLeft, a, power?.trailing_zeros().into()),
+            (UnsignedDiv, _) => self.with_constant(UnsignedShiftRight, a, power?.trailing_zeros().into()),
+            (UnsignedRem, _) => self.with_constant(And, a, power? - 1),
+            (FloatEqual, _) if a == b && self.laws == Laws::Ieee => {
+                let [inner, ..] = self.applied(FloatNeg, a).or(self.applied(FloatAbs, a))?;
+                self.apply(FloatEqual, &[inner, inner])
+            }
+            _ => return None,
+        })
+    }
+
+    fn rewrite_selection(&mut self, test: Term, then: Term, otherwise: Term) -> Option<Term> {
+        if let Some(opposite) = self.negated(test) {
+            return Some(self.select(opposite, otherwise, then));
+        }
+        let nested = |branch: Term| self.applied(Select, branch).filter(|parts| parts[0] == test);
+        Some(match (test, then, otherwise, nested(then), nested(otherwise)) {
+            (TRUE, ..) => then,
+            (FALSE, ..) => otherwise,
+            _ if then == otherwise => then,
+            (_, _, _, Some([_, then, _]), _) | (_, then, _, None, Some(_)) => {
+                let otherwise = nested(otherwise).map_or(otherwise, |parts| parts[2]);
+                self.select(test, then, otherwise)
+            }
+            (_, _, FALSE, ..) => self.all([test, then]),
+            (_, TRUE, ..) => self.any([test, otherwise]),
+            (_, _, TRUE, ..) => self.implies(test, then),
+            (_, FALSE, ..) => {
+                let opposite = self.not(test);
+                self.all([opposite, otherwise])
+            }
+            _ => return None,
+        })
+    }
+
+    fn rewrite_equality(&mut self, a: Term, b: Term) -> Option<Term> {
+        match b {
+            _ if a == b => Some(TRUE),
+            TRUE => Some(a),
+            FALSE => Some(self.not(a)),
+            _ => self.constant_difference(a, b).map(|difference| if difference == 0 { TRUE } else { FALSE }),
+        }
+    }
+
+    fn rewrite_resize(&mut self, primitive: Primitive, bits: u8, a: Term) -> Option<Term> {
+        let from = self.bits(a);
+        if from == bits {
+            return Some(a);
+        }
+        if from > bits && primitive == SignExtend {
+            return Some(self.build(ZeroExtend, bits, &[a]));
+        }
+        let (first, [inner, ..]) =
+            [ZeroExtend, SignExtend].into_iter().find_map(|first| Some((first, self.applied(first, a)?)))?;
+        let first_widens = self.bits(inner) < from;
+        (from > bits || first_widens && (first == primitive || first == ZeroExtend))
+            .then(|| self.build(first, bits, &[inner]))
+    }
+
+    /// The count is masked in the open, so that equal counts are one term, which can be split on.
+    fn rewrite_shift(&mut self, primitive: Primitive, a: Term, count: Term) -> Option<Term> {
+        let wrapped = self.with_constant(And, count, u64::from(self.bits(a) - 1));
+        if self.value(wrapped) == Some(0) || self.value(a) == Some(0) {
+            return Some(a);
+        }
+        (wrapped != count).then(|| self.apply(primitive, &[a, wrapped]))
+    }
+}

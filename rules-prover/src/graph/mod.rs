@@ -1,0 +1,291 @@
+//! Terms over primitives, each stored once. One graph serves evaluation, simplification and the solver.
+
+mod floats;
+mod integers;
+mod polynomial;
+mod simplify;
+
+use rules_runtime::Kind;
+use rules_runtime::internal::Primitive::{self, *};
+use rules_runtime::internal::{Formula, Term as Step, float, mask};
+use rustc_hash::FxHashMap;
+
+/// A node of a [`Graph`]. Its operands are older than it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Term(u32);
+
+pub const FALSE: Term = Term(0);
+pub const TRUE: Term = Term(1);
+
+impl Term {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// An index into the assignment.
+    Input(usize),
+    Constant(u64),
+    /// The operands that the primitive lacks are `FALSE`.
+    Apply(Primitive, [Term; 3]),
+}
+
+/// Which identities a graph uses as terms are added to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Laws {
+    /// None, so that a counterexample owes nothing to the simplifier.
+    Verbatim,
+    /// Those that keep every bit.
+    Ieee,
+    /// Those of integers and of real numbers. A term keeps its value wherever it has one.
+    Real,
+}
+
+#[derive(Clone, Debug)]
+pub struct Graph {
+    pub laws: Laws,
+    nodes: Vec<(Node, u8)>,
+    places: FxHashMap<(Node, u8), Term>,
+    /// The constants that terms are assumed to equal.
+    facts: FxHashMap<Term, Term>,
+}
+
+pub fn gives_float(primitive: Primitive) -> bool {
+    primitive.result().kind == Kind::Float
+}
+
+pub fn reads_float(primitive: Primitive, operand: usize) -> bool {
+    primitive.operands()[operand].kind == Kind::Float
+}
+
+pub fn commutes(primitive: Primitive) -> bool {
+    matches!(primitive, Add | Mul | UnsignedMulHigh | SignedMulHigh | And | Or | Xor | Equal)
+        || matches!(primitive, UnsignedMin | UnsignedMax | SignedMin | SignedMax)
+        || matches!(primitive, FloatAdd | FloatMul | FloatMulAdd | FloatMin | FloatMax | FloatEqual)
+}
+
+impl Graph {
+    pub fn new(laws: Laws) -> Graph {
+        let mut graph = Graph { laws, nodes: Vec::new(), places: FxHashMap::default(), facts: FxHashMap::default() };
+        graph.constant(0, 1);
+        graph.constant(1, 1);
+        graph
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn terms(&self) -> impl DoubleEndedIterator<Item = Term> + use<> {
+        (0..self.nodes.len() as u32).map(Term)
+    }
+
+    pub fn node(&self, term: Term) -> Node {
+        self.nodes[term.index()].0
+    }
+
+    pub fn bits(&self, term: Term) -> u8 {
+        self.nodes[term.index()].1
+    }
+
+    pub fn operands(&self, term: Term) -> &[Term] {
+        match &self.nodes[term.index()].0 {
+            Node::Apply(primitive, operands) => &operands[..primitive.operands().len()],
+            _ => &[],
+        }
+    }
+
+    pub fn value(&self, term: Term) -> Option<u64> {
+        if let Node::Constant(value) = self.node(term) { Some(value) } else { None }
+    }
+
+    /// The value of a constant, read as a float.
+    pub fn number(&self, term: Term) -> Option<f64> {
+        self.value(term).map(|value| float::decode(value, self.bits(term)))
+    }
+
+    /// The operands, if the term applies that primitive.
+    pub fn applied(&self, primitive: Primitive, term: Term) -> Option<[Term; 3]> {
+        match self.node(term) {
+            Node::Apply(found, operands) if found == primitive => Some(operands),
+            _ => None,
+        }
+    }
+
+    /// Adds a node as it is.
+    pub fn intern(&mut self, node: Node, bits: u8) -> Term {
+        *self.places.entry((node, bits)).or_insert_with(|| {
+            self.nodes.push((node, bits));
+            Term(self.nodes.len() as u32 - 1)
+        })
+    }
+
+    pub fn constant(&mut self, value: u64, bits: u8) -> Term {
+        self.intern(Node::Constant(value & mask(bits)), bits)
+    }
+
+    pub fn float(&mut self, number: f64, bits: u8) -> Term {
+        self.constant(float::encode(number, bits), bits)
+    }
+
+    /// Applies a primitive whose operands tell the size of its result.
+    pub fn apply(&mut self, primitive: Primitive, operands: &[Term]) -> Term {
+        let bits = match primitive.result().bits {
+            0 => self.bits(operands[usize::from(primitive == Select)]),
+            fixed => fixed,
+        };
+        self.build(primitive, bits, operands)
+    }
+
+    /// Applies a primitive to a term and a constant of its size.
+    pub fn with_constant(&mut self, primitive: Primitive, term: Term, value: u64) -> Term {
+        let constant = self.constant(value, primitive.operands()[1].sizes().single().unwrap_or(self.bits(term)));
+        self.apply(primitive, &[term, constant])
+    }
+
+    pub fn with_number(&mut self, primitive: Primitive, term: Term, number: f64) -> Term {
+        self.with_constant(primitive, term, float::encode(number, self.bits(term)))
+    }
+
+    pub fn not(&mut self, test: Term) -> Term {
+        match test {
+            FALSE => TRUE,
+            TRUE => FALSE,
+            _ => self.apply(Xor, &[test, TRUE]),
+        }
+    }
+
+    pub fn all(&mut self, tests: impl IntoIterator<Item = Term>) -> Term {
+        let open = tests.into_iter().filter(|&test| test != TRUE);
+        open.reduce(|all, test| self.apply(And, &[all, test])).unwrap_or(TRUE)
+    }
+
+    pub fn any(&mut self, tests: impl IntoIterator<Item = Term>) -> Term {
+        let open = tests.into_iter().filter(|&test| test != FALSE);
+        open.reduce(|any, test| self.apply(Or, &[any, test])).unwrap_or(FALSE)
+    }
+
+    pub fn implies(&mut self, premise: Term, conclusion: Term) -> Term {
+        let unmet = self.not(premise);
+        self.any([unmet, conclusion])
+    }
+
+    pub fn select(&mut self, test: Term, then: Term, otherwise: Term) -> Term {
+        if then == otherwise { then } else { self.apply(Select, &[test, then, otherwise]) }
+    }
+
+    pub fn is_nan(&mut self, term: Term) -> Term {
+        let is_number = self.apply(FloatEqual, &[term, term]);
+        self.not(is_number)
+    }
+
+    pub fn is_infinite(&mut self, term: Term) -> Term {
+        let magnitude = self.apply(FloatAbs, &[term]);
+        self.with_number(FloatEqual, magnitude, f64::INFINITY)
+    }
+
+    pub fn is_finite(&mut self, term: Term) -> Term {
+        let magnitude = self.apply(FloatAbs, &[term]);
+        self.with_number(FloatLess, magnitude, f64::INFINITY)
+    }
+
+    pub fn is_zero(&mut self, term: Term) -> Term {
+        self.with_number(FloatEqual, term, 0.0)
+    }
+
+    /// The term, with the one NaN that arithmetic gives in the place of any other.
+    pub fn canonical(&mut self, term: Term) -> Term {
+        self.apply(FloatToFloat, &[term])
+    }
+
+    /// Whether two floats have the same bits, or are both NaN.
+    pub fn same_float(&mut self, a: Term, b: Term) -> Term {
+        let operands = [self.canonical(a), self.canonical(b)];
+        self.apply(Equal, &operands)
+    }
+
+    /// Adds a formula's steps, and returns its result of that index.
+    pub fn inline(
+        &mut self,
+        formula: &Formula,
+        result: usize,
+        size_of: impl Fn(u16) -> u8,
+        input: impl Fn(u16, Option<u8>) -> Term,
+    ) -> Term {
+        let mut steps: Vec<Term> = Vec::with_capacity(formula.terms.len());
+        for &step in formula.terms.iter() {
+            let bits = step.size().bits(&size_of);
+            steps.push(match step {
+                Step::Input(index, lane, _) => input(index, lane),
+                Step::Constant(literal, _) => self.constant(literal.at(bits, &size_of), bits),
+                Step::Apply(primitive, _, _, operands) => {
+                    self.build(primitive, bits, &operands.map(|operand| steps[usize::from(operand)]))
+                }
+            });
+        }
+        steps[usize::from(formula.results[result])]
+    }
+
+    /// The terms that `roots` depend on, themselves included, oldest first.
+    pub fn cone(&self, roots: &[Term]) -> Vec<Term> {
+        let mut is_needed = vec![false; roots.iter().max().map_or(0, |last| last.index() + 1)];
+        roots.iter().for_each(|root| is_needed[root.index()] = true);
+        let mut cone = Vec::new();
+        for term in (0..is_needed.len() as u32).rev().map(Term) {
+            if is_needed[term.index()] {
+                self.operands(term).iter().for_each(|operand| is_needed[operand.index()] = true);
+                cone.push(term);
+            }
+        }
+        cone.reverse();
+        cone
+    }
+
+    /// The inputs among some terms.
+    pub fn inputs<'a>(&'a self, terms: &'a [Term]) -> impl Iterator<Item = (Term, usize)> + 'a {
+        terms
+            .iter()
+            .filter_map(|&term| if let Node::Input(index) = self.node(term) { Some((term, index)) } else { None })
+    }
+
+    /// The size of a primitive's unsized operands.
+    pub fn operand_bits(&self, primitive: Primitive, operands: [Term; 3]) -> u8 {
+        self.bits(operands[usize::from(primitive == Select)])
+    }
+
+    /// Computes the terms of a cone into `values`, which has a place for each term of the graph.
+    pub fn evaluate(&self, cone: &[Term], assignment: &[u64], values: &mut [u64]) {
+        for &term in cone {
+            values[term.index()] = match self.node(term) {
+                Node::Input(index) => assignment[index],
+                Node::Constant(value) => value,
+                Node::Apply(primitive, operands @ [a, b, c]) => {
+                    let read = [values[a.index()], values[b.index()], values[c.index()]];
+                    primitive.apply(self.operand_bits(primitive, operands), self.bits(term), read)
+                }
+            };
+        }
+    }
+
+    /// The values of `roots` and of what they depend on.
+    pub fn values(&self, roots: &[Term], assignment: &[u64]) -> Vec<u64> {
+        let mut values = vec![0; self.len()];
+        self.evaluate(&self.cone(roots), assignment, &mut values);
+        values
+    }
+
+    /// For each term, whether a float primitive reads it, directly or through selections.
+    pub fn read_as_float(&self) -> Vec<bool> {
+        let mut is_read = vec![false; self.len()];
+        for term in self.terms().rev() {
+            let Node::Apply(primitive, _) = self.node(term) else { continue };
+            for (index, operand) in self.operands(term).iter().enumerate() {
+                let is_passed_on = primitive == Select && index > 0 && is_read[term.index()];
+                is_read[operand.index()] |= is_passed_on || reads_float(primitive, index);
+            }
+        }
+        is_read
+    }
+}

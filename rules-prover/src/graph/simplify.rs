@@ -1,0 +1,101 @@
+//! Simplification, as terms are added. It brings equal terms to one form, so that many rules need no solver.
+
+use rules_runtime::internal::Primitive::{self, *};
+
+use super::{FALSE, Graph, Laws, Node, TRUE, Term, commutes, gives_float, reads_float};
+
+impl Graph {
+    /// Applies a primitive, for a result of `bits` bits.
+    pub fn build(&mut self, primitive: Primitive, bits: u8, given: &[Term]) -> Term {
+        let count = primitive.operands().len();
+        let mut operands = [FALSE; 3];
+        operands[..count].copy_from_slice(&given[..count]);
+        if self.laws == Laws::Verbatim {
+            return self.intern(Node::Apply(primitive, operands), bits);
+        }
+        if self.laws == Laws::Ieee && !matches!(primitive, FloatNeg | FloatAbs) {
+            for index in (0..count).filter(|&index| reads_float(primitive, index)) {
+                operands[index] = self.with_any_nan(operands[index]);
+            }
+        }
+        if commutes(primitive) {
+            operands[..2].sort_by_key(|&operand| (self.value(operand).is_some(), operand));
+        }
+        let simpler = self
+            .fold(primitive, bits, operands)
+            .or_else(|| self.lift_selection(primitive, bits, operands))
+            .or_else(|| match self.laws {
+                _ if !gives_float(primitive) => self.rewrite_integer(primitive, bits, operands),
+                Laws::Real => self.rewrite_real(primitive, bits, operands),
+                _ => self.rewrite_float(primitive, bits, operands),
+            });
+        let term = simpler.unwrap_or_else(|| self.intern(Node::Apply(primitive, operands), bits));
+        self.known(term)
+    }
+
+    fn fold(&mut self, primitive: Primitive, bits: u8, operands: [Term; 3]) -> Option<Term> {
+        let values = [self.value(operands[0])?, self.value(operands[1])?, self.value(operands[2])?];
+        let from = self.operand_bits(primitive, operands);
+        let result = primitive.apply(from, bits, values);
+        let rounds = self.laws == Laws::Real
+            && gives_float(primitive)
+            && !matches!(primitive, FloatNeg | FloatAbs)
+            && !crate::reals::gives_exactly(primitive, from, bits, values, result);
+        (!rounds).then(|| self.constant(result, bits))
+    }
+
+    /// Moves an operation into a choice between two constants, where it then folds or gets cheaper.
+    fn lift_selection(&mut self, primitive: Primitive, bits: u8, operands: [Term; 3]) -> Option<Term> {
+        let is_constant = |term: Term| self.value(term).is_some();
+        let (index, [test, then, otherwise]) = operands.iter().enumerate().find_map(|(index, &operand)| {
+            let parts = self.applied(Select, operand)?;
+            (is_constant(parts[1]) && is_constant(parts[2])).then_some((index, parts))
+        })?;
+        let folds = operands.iter().filter(|&&operand| !is_constant(operand)).count() == 1;
+        if primitive == Select || !(folds || matches!(primitive, Mul | FloatMul | FloatMulAdd)) {
+            return None;
+        }
+        let [then, otherwise] = [then, otherwise].map(|picked| {
+            let mut operands = operands;
+            operands[index] = picked;
+            self.build(primitive, bits, &operands)
+        });
+        Some(self.select(test, then, otherwise))
+    }
+
+    /// The constant that a term is assumed to equal, or else the term.
+    pub fn known(&self, term: Term) -> Term {
+        self.facts.get(&term).copied().unwrap_or(term)
+    }
+
+    /// Lets the terms that are added from now on rely on `test`.
+    pub fn assume(&mut self, test: Term) {
+        let (atom, truth) = self.negated(test).map_or((test, TRUE), |atom| (atom, FALSE));
+        self.facts.insert(atom, truth);
+        if let Some([term, constant, _]) = self.applied(Equal, test).filter(|parts| self.value(parts[1]).is_some()) {
+            self.facts.insert(term, constant);
+        }
+    }
+
+    /// What a test is the negation of.
+    pub fn negated(&self, test: Term) -> Option<Term> {
+        self.applied(Xor, test).filter(|operands| operands[1] == TRUE).map(|operands| operands[0])
+    }
+
+    /// Copies the cone of `root` from another graph. `copies` holds what has been copied so far.
+    pub fn copy(&mut self, source: &Graph, root: Term, copies: &mut [Option<Term>]) -> Term {
+        for term in source.cone(&[root]) {
+            if copies[term.index()].is_none() {
+                let copy = match source.node(term) {
+                    Node::Apply(primitive, operands) => {
+                        let operands = operands.map(|operand| copies[operand.index()].unwrap_or(FALSE));
+                        self.build(primitive, source.bits(term), &operands)
+                    }
+                    leaf => self.intern(leaf, source.bits(term)),
+                };
+                copies[term.index()] = Some(self.known(copy));
+            }
+        }
+        copies[root.index()].expect("a cone holds its root")
+    }
+}

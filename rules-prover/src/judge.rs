@@ -1,0 +1,162 @@
+//! Judging a rule at all of its instances, and finding what would make a wrong one right.
+
+use rules_dsl::RuleSet;
+use rules_dsl::model::Rule;
+use rules_runtime::{Flags, Kind};
+use serde::{Deserialize, Serialize};
+
+use crate::instance::{Instance, Sized, instances};
+use crate::solver::Solver;
+use crate::trial::{Leave, Outcome, Trial};
+use crate::verdict::{Doubt, Liberty, LibertyRemedy, SizeRemedy};
+use crate::waivers::Added;
+
+/// The most instances of one rule.
+const INSTANCES: usize = 4096;
+/// How many primitives are evaluated in the tests of all instances before a proof, and of one that has no proof.
+const FIRST_TESTS: usize = 200_000;
+const LONG_TESTS: usize = 4_000_000;
+/// After one instance has no proof, the others are only searched for a counterexample, with this part of the budget.
+const SEARCH_SHARE: u64 = 16;
+/// The part of the budget that a remedy gets.
+const REMEDY_SHARE: u64 = 8;
+
+/// A verdict without the names of the rule, as the cache holds it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Finding {
+    Vacuous,
+    Holds,
+    Open(Doubt),
+    Fails { instance: Instance, assignment: Vec<u64>, size: Option<SizeRemedy>, liberty: Option<LibertyRemedy> },
+}
+
+#[derive(Clone, Copy)]
+pub struct Judge<'a> {
+    pub set: &'a RuleSet,
+    pub rule: &'a Rule,
+    pub solver: Option<&'a Solver>,
+    /// The solver's resources for each lane of each instance.
+    pub budget: u64,
+}
+
+impl Judge<'_> {
+    pub fn judge(self) -> Finding {
+        let all = instances(self.set, self.rule, INSTANCES + 1);
+        let leave = Leave { over_reals: self.rule.inexact || self.rule.approximate, ..Leave::default() };
+        if all.len() > INSTANCES {
+            let tested = Judge { solver: None, budget: 0, ..self }.at(&all, leave);
+            return if matches!(tested, Finding::Fails { .. }) { tested } else { Finding::Open(Doubt::TooLarge) };
+        }
+        let mut finding = self.at(&all, leave);
+        if let Finding::Fails { size, liberty, .. } = &mut finding {
+            let brief = Judge { budget: self.budget / REMEDY_SHARE, ..self };
+            *size = brief.size_remedy(&all, leave);
+            *liberty = if leave.over_reals { None } else { brief.liberty_remedy(&all) };
+        }
+        finding
+    }
+
+    fn at(self, instances: &[Instance], leave: Leave) -> Finding {
+        let fails = |instance: &Instance, trial: &Trial, assignment: Vec<u64>| Finding::Fails {
+            instance: instance.clone(),
+            assignment: trial.shrink(assignment),
+            size: None,
+            liberty: None,
+        };
+        let trials = || {
+            instances
+                .iter()
+                .map(|instance| (instance, Trial::new(Sized { set: self.set, rule: self.rule, instance }, leave)))
+        };
+        let first_tests = FIRST_TESTS / instances.len().clamp(4, 40);
+        // Tests are quick, so all instances have them before the solver sees any.
+        let mut witnesses = Vec::new();
+        for (instance, trial) in trials() {
+            let Some(mut trial) = trial else { return Finding::Open(Doubt::TooLarge) };
+            if let Some(assignment) = trial.test(first_tests) {
+                return fails(instance, &trial, assignment);
+            }
+            witnesses.push(trial.witnesses);
+        }
+        let (mut finding, mut unproved) = (Finding::Vacuous, 0);
+        for ((instance, trial), witnesses) in trials().zip(witnesses) {
+            let Some(mut trial) = trial else { continue };
+            trial.witnesses = witnesses;
+            match trial
+                .prove(self.solver, if unproved == 0 { self.budget } else { self.budget / SEARCH_SHARE / unproved })
+            {
+                Outcome::Fails(assignment) => return fails(instance, &trial, assignment),
+                Outcome::Holds if finding == Finding::Vacuous => finding = Finding::Holds,
+                Outcome::Holds | Outcome::Vacuous => {}
+                Outcome::Open(doubt) => {
+                    unproved += 1;
+                    if let Some(assignment) = trial.test(LONG_TESTS / unproved as usize) {
+                        return fails(instance, &trial, assignment);
+                    }
+                    if unproved == 1 || doubt.is_passing() {
+                        finding = Finding::Open(doubt);
+                    }
+                }
+            }
+        }
+        finding
+    }
+
+    /// Whether the rule is proved there, if it seems to hold.
+    fn seems_right(self, instances: &[Instance], leave: Leave) -> Option<bool> {
+        match self.at(instances, leave) {
+            Finding::Holds => Some(true),
+            Finding::Open(Doubt::TooLarge | Doubt::Rounding) | Finding::Vacuous | Finding::Fails { .. } => None,
+            Finding::Open(_) => Some(false),
+        }
+    }
+
+    fn size_remedy(self, all: &[Instance], leave: Leave) -> Option<SizeRemedy> {
+        let mut classes =
+            self.rule.terms.classes.iter().enumerate().filter(|(_, class)| class.sizes.single().is_none());
+        classes.find_map(|(index, class)| {
+            let at_size = |bits: u8| {
+                let some: Vec<Instance> =
+                    all.iter().filter(|instance| instance.sizes[index] == bits).cloned().collect();
+                Some((bits, self.seems_right(&some, leave)?))
+            };
+            let (sizes, proofs): (Vec<u8>, Vec<bool>) = class.sizes.iter().filter_map(at_size).unzip();
+            let is_remedy = !sizes.is_empty() && sizes.len() < class.sizes.iter().count();
+            is_remedy.then(|| SizeRemedy { node: class.first, sizes, is_proved: !proofs.contains(&false) })
+        })
+    }
+
+    fn liberty_remedy(self, all: &[Instance]) -> Option<LibertyRemedy> {
+        use Liberty::*;
+        let signatures =
+            self.rule.terms.nodes.iter().filter_map(|node| Some(self.set.signature(node.apply()?.operator)));
+        signatures
+            .flat_map(|signature| [signature.operands, &[signature.result]].concat())
+            .find(|ty| ty.kind == Kind::Float)?;
+        let sets: [&[Liberty]; 7] = [
+            &[SignOfZero],
+            &[Nan],
+            &[Infinity],
+            &[SignOfZero, Nan],
+            &[SignOfZero, Infinity],
+            &[Nan, Infinity],
+            &[SignOfZero, Nan, Infinity],
+        ];
+        let is_nested = self.rule.terms.height(0) > 1;
+        let placed = sets
+            .into_iter()
+            .flat_map(|set| [(set, false), (set, true)])
+            .filter(|&(_, everywhere)| is_nested || !everywhere);
+        placed.chain([(&[Rounding][..], false)]).find_map(|(liberties, everywhere)| {
+            let flag = |liberty: &Liberty| match liberty {
+                SignOfZero => Flags::KEEP_SZ,
+                Nan => Flags::KEEP_NAN,
+                Infinity => Flags::KEEP_INF,
+                Rounding => Flags::NONE,
+            };
+            let added = Added { flags: liberties.iter().map(flag).fold(Flags::NONE, Flags::union), everywhere };
+            let is_proved = self.seems_right(all, Leave { added, over_reals: liberties == [Rounding] })?;
+            Some(LibertyRemedy { liberties: liberties.to_vec(), everywhere, is_proved })
+        })
+    }
+}

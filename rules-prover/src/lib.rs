@@ -1,0 +1,125 @@
+//! Proves rewrite rules from the declarations of their opcodes and conditions, or finds inputs on which they are wrong.
+//!
+//! ```
+//! use rules_dsl::{Embedded, check};
+//! use rules_prover::Prover;
+//!
+//! let text = "
+//!     opcode neg(a: int) -> int = ('$sub', 0, a)
+//!     (('neg', ('neg', a)), a),
+//!     (('neg', a), a),
+//! ";
+//! let set = check(&Embedded(&[("neg.rules", text)]), "neg.rules".as_ref(), None)?.set;
+//! let prover = Prover::default();
+//! let verdicts: Vec<&str> = set.rules().map(|rule| prover.prove(&set, rule).name()).collect();
+//! assert_eq!(verdicts, ["proved", "refuted"]);
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! A rule becomes one graph of primitives for each combination of sizes and each number of lanes that matters. That
+//! graph is tested on inputs drawn to meet the conditions; then simplified; then exhausted, or given to the solver.
+//! A counterexample is believed only once the evaluator has replayed it. This crate knows no opcode by name.
+
+mod cache;
+mod claim;
+mod decide;
+mod graph;
+mod instance;
+mod judge;
+mod query;
+mod reals;
+mod replay;
+mod report;
+mod search;
+mod smt;
+mod solver;
+mod trial;
+mod verdict;
+mod waivers;
+
+use std::io;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use rules_dsl::RuleSet;
+use rules_dsl::model::Rule;
+
+use cache::{Cache, Key};
+use instance::Sized;
+use judge::{Finding, Judge};
+pub use solver::{Solver, SolverError};
+pub use verdict::{Doubt, Liberty, LibertyRemedy, Refutation, SizeRemedy, Value, Verdict};
+
+/// The solver's resources for one lane at one combination of sizes, at an effort of 1.
+const BUDGET: u64 = 40_000_000;
+
+/// Judges rules. Threads may share one. By default it has neither solver nor cache.
+pub struct Prover {
+    solver: Option<Solver>,
+    cache: Option<Cache>,
+    effort: NonZeroU32,
+}
+
+impl Default for Prover {
+    fn default() -> Prover {
+        Prover { solver: None, cache: None, effort: NonZeroU32::MIN }
+    }
+}
+
+impl Prover {
+    /// Proves with this solver what is too large to exhaust.
+    pub fn set_solver(&mut self, solver: Solver) {
+        self.solver = Some(solver);
+    }
+
+    /// Multiplies the resources that the solver may spend on a rule.
+    pub fn set_effort(&mut self, effort: NonZeroU32) {
+        self.effort = effort;
+    }
+
+    /// Keeps verdicts under this directory, which is made if it is missing.
+    pub fn set_cache(&mut self, directory: impl Into<PathBuf>) -> io::Result<()> {
+        self.cache = Some(Cache::open(directory.into())?);
+        Ok(())
+    }
+
+    /// Judges one rule of a set, whatever its option expression says.
+    pub fn prove(&self, set: &RuleSet, rule: &Rule) -> Verdict {
+        if !rule.can_fire() {
+            return Verdict::Vacuous;
+        }
+        let mut opcodes = rule.terms.nodes.iter().filter_map(|node| set.declaration(node.apply()?.operator));
+        if let Some(opcode) = opcodes.find(|opcode| !opcode.info.has_meaning()) {
+            return Verdict::Unknown(opcode.info.name.to_string());
+        }
+        match self.find(set, rule) {
+            Finding::Vacuous => Verdict::Vacuous,
+            Finding::Holds if rule.inexact || rule.approximate => Verdict::Inexact,
+            Finding::Holds => Verdict::Proved,
+            Finding::Open(doubt) => Verdict::Tested(doubt),
+            Finding::Fails { instance, assignment, size, liberty } => {
+                match replay::replay(Sized { set, rule, instance: &instance }, &assignment) {
+                    Some(shown) => {
+                        Verdict::Refuted(Box::new(Refutation { size_remedy: size, liberty_remedy: liberty, ..shown }))
+                    }
+                    None => Verdict::Tested(Doubt::SolverFault("its example does not replay".to_owned())),
+                }
+            }
+        }
+    }
+
+    fn find(&self, set: &RuleSet, rule: &Rule) -> Finding {
+        let (solver, budget) = (self.solver.as_ref(), BUDGET * u64::from(self.effort.get()));
+        let judge = Judge { set, rule, solver, budget };
+        let Some(cache) = &self.cache else { return judge.judge() };
+        let key = Key::new(set, rule, (solver.map(Solver::version), budget));
+        cache.get(&key).unwrap_or_else(|| {
+            let finding = judge.judge();
+            if !matches!(&finding, Finding::Open(doubt) if doubt.is_passing()) {
+                // An entry that cannot be written only costs the next run its time.
+                let _ = cache.put(&key, &finding);
+            }
+            finding
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! Verdicts as diagnostics.
+
+use rules_dsl::model::{NodeKind, Rule};
+use rules_dsl::{Diagnostic, RuleSet};
+use rules_runtime::Sizes;
+
+use crate::verdict::{Liberty, LibertyRemedy, Refutation, SizeRemedy, Verdict};
+
+impl Verdict {
+    /// An error for a rule that is refuted, and a warning for any other that is not settled. Its code is the verdict.
+    pub fn diagnostic(&self, set: &RuleSet, rule: &Rule) -> Option<Diagnostic> {
+        let warning = |message: String| Diagnostic::warning(self.name(), rule.origin.span, message);
+        let diagnostic = match self {
+            Verdict::Proved | Verdict::Inexact => return None,
+            Verdict::Refuted(refutation) => refutation.diagnostic(set, rule),
+            Verdict::Tested(doubt) => warning(format!("this rule is tested, not proved: {doubt}")),
+            Verdict::Vacuous => warning("no input meets the conditions of this rule".to_owned()),
+            Verdict::Unknown(opcode) => {
+                warning(format!("this rule cannot be proved: `{opcode}` has a signature alone"))
+            }
+        };
+        Some(
+            rule.origin.loop_values.iter().fold(diagnostic, |diagnostic, turn| diagnostic.note(format!("with {turn}"))),
+        )
+    }
+}
+
+fn bits(count: impl ToString) -> String {
+    let count = count.to_string();
+    format!("{count} {}", if count == "1" { "bit" } else { "bits" })
+}
+
+fn holds(is_proved: bool) -> &'static str {
+    if is_proved { "it holds" } else { "it passes all tests" }
+}
+
+impl Refutation {
+    fn diagnostic(&self, set: &RuleSet, rule: &Rule) -> Diagnostic {
+        let even = if rule.inexact || rule.approximate { ", by more than rounding" } else { "" };
+        let one_size =
+            self.inputs.iter().map(|(_, value)| value.bits).find(|&size| size > 1).filter(|_| self.search.bits == 1);
+        let message = format!("this rule is wrong at {}{even}", bits(one_size.unwrap_or(self.search.bits)));
+        let mut diagnostic = Diagnostic::error("refuted", rule.origin.span, message);
+        for (root, side, value) in [(0, "search", &self.search), (rule.replacement, "replacement", &self.replacement)] {
+            let verb = if value.lanes == [None] { "is" } else { "gives" };
+            let span = rule.terms.nodes[root].span;
+            diagnostic = match rule.origin.span.contains(span) {
+                true => diagnostic.label(span, format!("the {side} {verb} {value}")),
+                false => diagnostic.note(format!("the {side} {verb} {value}")),
+            };
+        }
+        for (name, value) in &self.inputs {
+            diagnostic = diagnostic.note(format!("{name}@{} = {value}", value.bits));
+        }
+        let size = self.size_remedy.as_ref().map(|remedy| remedy.advice(set, rule));
+        let advice: Vec<String> =
+            size.into_iter().chain(self.liberty_remedy.as_ref().map(|remedy| remedy.advice(set, rule))).collect();
+        diagnostic.help = (!advice.is_empty()).then(|| advice.join("\n"));
+        diagnostic
+    }
+}
+
+/// What a node of the search is called.
+fn word(set: &RuleSet, rule: &Rule, node: usize) -> String {
+    match &rule.terms.nodes[node].kind {
+        NodeKind::Apply(apply) => set.signature(apply.operator).name.to_owned(),
+        NodeKind::Variable { index, .. } | NodeKind::BitSize(index) => rule.terms.variables[*index].name.clone(),
+        NodeKind::Constant(constant) => constant.to_string(),
+    }
+}
+
+impl SizeRemedy {
+    fn advice(&self, set: &RuleSet, rule: &Rule) -> String {
+        let (word, sizes) = (word(set, rule, self.node), self.sizes.iter().copied().collect::<Sizes>());
+        let written = match sizes.single() {
+            Some(size) => format!("`'{word}@{size}'`"),
+            None => format!("`'{word}@{{s}}'` in `for s in {:?}`", self.sizes),
+        };
+        format!("{} where `{word}` has {}: write {written}", holds(self.is_proved), bits(sizes))
+    }
+}
+
+impl LibertyRemedy {
+    fn advice(&self, set: &RuleSet, rule: &Rule) -> String {
+        let (root, holds) = (word(set, rule, 0), holds(self.is_proved));
+        if self.liberties == [Liberty::Rounding] {
+            return format!("{holds} over the reals: write `'~{root}'`, or mark a lowering `approximate`");
+        }
+        let case = |liberty: &Liberty| match liberty {
+            Liberty::SignOfZero => "the sign of zero",
+            Liberty::Nan => "NaN",
+            Liberty::Infinity => "infinity",
+            Liberty::Rounding => "rounding",
+        };
+        let cases = self.liberties.iter().map(case).collect::<Vec<_>>().join(" and ");
+        let marks = self.liberties.iter().map(|liberty| liberty.mark()).collect::<Vec<_>>().join(",");
+        match self.everywhere {
+            true => format!("{holds} but for {cases}: write `({marks})` on each float opcode of the search"),
+            false => format!("{holds} but for {cases}: write `'{root}({marks})'`"),
+        }
+    }
+}

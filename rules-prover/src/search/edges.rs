@@ -1,0 +1,85 @@
+//! The values at which rules tend to go wrong.
+
+use std::sync::LazyLock;
+
+use fastrand::Rng;
+use rules_runtime::internal::{float, mask};
+
+/// The likeliest few, simplest first.
+pub fn simplest(bits: u8, is_float: bool) -> Vec<u64> {
+    let (ones, sign) = (mask(bits), 1 << (bits - 1));
+    if !is_float {
+        let size = u64::from(bits);
+        return [0, 1, 2, ones, 3, 4, 8, ones - 1, 16, size - 1, size, sign, sign - 1, 0xff]
+            .map(|value| value & ones)
+            .into();
+    }
+    let infinity = float::encode(f64::INFINITY, bits);
+    let numbers =
+        [0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0, 1.5, 4.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+    numbers
+        .into_iter()
+        .map(|number| float::encode(number, bits))
+        .chain([1, infinity - 1, sign | (infinity - 1)])
+        .collect()
+}
+
+/// Some thousand values of a size: powers of two and their neighbours, runs of ones, and the limits of floats.
+pub fn edge_values(bits: u8, is_float: bool) -> &'static [u64] {
+    static ALL: LazyLock<[[Vec<u64>; 2]; 7]> = LazyLock::new(|| {
+        std::array::from_fn(|log| {
+            [false, true].map(|is_float| {
+                let bits = 1 << log;
+                let mut values = if is_float && bits >= 16 { float_edges(bits) } else { integer_edges(bits) };
+                values.iter_mut().for_each(|value| *value &= mask(bits));
+                values.sort_unstable();
+                values.dedup();
+                values
+            })
+        })
+    });
+    &ALL[bits.ilog2() as usize][usize::from(is_float)]
+}
+
+fn integer_edges(bits: u8) -> Vec<u64> {
+    let mut values: Vec<u64> =
+        (0..=66).chain([0x5555_5555_5555_5555, 0x0f0f_0f0f_0f0f_0f0f, 0x00ff_00ff_00ff_00ff]).collect();
+    for high in 0..bits {
+        values.extend([(1 << high) - 1, 1 << high, (1 << high) + 1]);
+        values.extend((0..high).step_by(4).flat_map(|low| [1 << high | 1 << low, mask(high + 1) >> low << low]));
+    }
+    values.iter().flat_map(|&value| [value, !value, value.wrapping_neg()]).collect()
+}
+
+fn float_edges(bits: u8) -> Vec<u64> {
+    let exponents = [
+        -1074, -1022, -149, -126, -53, -25, -24, -14, -11, 7, 8, 10, 11, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64, 127,
+        128,
+    ];
+    let powers = exponents.into_iter().map(|exponent| libm::scalbn(1.0, exponent));
+    let numbers = (0..=20).map(|quarters| f64::from(quarters) / 4.0).chain(powers);
+    let numbers = numbers.chain([0.1, 1.0 / 3.0, 127.0, 255.0, 65504.0, 65520.0, 65535.0, f64::INFINITY, f64::NAN]);
+    let near =
+        numbers.map(|number| float::encode(number, bits)).flat_map(|value| [value.wrapping_sub(1), value, value + 1]);
+    near.flat_map(|value| [value, value ^ 1 << (bits - 1)]).collect()
+}
+
+/// A value that is a likely one, an edge, a moderate number or any bits.
+pub fn draw(rng: &mut Rng, bits: u8, is_float: bool) -> u64 {
+    let is_float = bits >= 16 && if rng.u8(..16) == 0 { !is_float } else { is_float };
+    let pick = |rng: &mut Rng, values: &[u64]| values[rng.usize(..values.len())];
+    mask(bits)
+        & match rng.u8(..10) {
+            0..3 => {
+                let values = simplest(bits, is_float);
+                pick(rng, &values)
+            }
+            3..5 => pick(rng, edge_values(bits, is_float)),
+            5 if is_float => float::encode(f64::from(rng.i8(-40..=40)) / 4.0, bits),
+            6 | 7 if is_float => float::encode(libm::scalbn(rng.f64() - 0.5, rng.i32(-4..12)), bits),
+            5 => rng.u64(..=u64::from(bits) + 1),
+            6 => rng.u64(..) >> rng.u8(64 - bits..64),
+            7 => rng.u64(..) << rng.u8(..bits),
+            _ => rng.u64(..),
+        }
+}

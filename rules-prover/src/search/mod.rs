@@ -1,0 +1,11 @@
+//! Looking for inputs without a solver.
+
+mod edges;
+mod exhaust;
+mod sampler;
+mod shrink;
+
+pub use edges::edge_values;
+pub use exhaust::Space;
+pub use sampler::Sampler;
+pub use shrink::shrink;

@@ -1,0 +1,62 @@
+//! Making a counterexample easy to read.
+
+use rules_runtime::internal::mask;
+
+use super::edges::simplest;
+use crate::graph::{Graph, Term};
+
+const ROUNDS: usize = 4;
+
+/// Gives each input the simplest value for which the assignment `still_fails`.
+pub fn shrink(
+    graph: &Graph,
+    inputs: &[Term],
+    mut assignment: Vec<u64>,
+    still_fails: impl Fn(&[u64]) -> bool,
+) -> Vec<u64> {
+    let is_float = graph.read_as_float();
+    for _ in 0..ROUNDS {
+        let before = assignment.clone();
+        for (index, &input) in inputs.iter().enumerate() {
+            let (bits, is_float) = (graph.bits(input), is_float[input.index()]);
+            // Inputs that must be equal can only change together.
+            let change = |assignment: &mut Vec<u64>, new: u64| {
+                let old = assignment[index];
+                let found = [false, true].into_iter().find_map(|together| {
+                    let follows = |at: usize| {
+                        at == index || together && at > index && assignment[at] == old && graph.bits(inputs[at]) == bits
+                    };
+                    let changed: Vec<u64> =
+                        (0..inputs.len()).map(|at| if follows(at) { new } else { assignment[at] }).collect();
+                    still_fails(&changed).then_some(changed)
+                });
+                found.map(|changed| *assignment = changed).is_some()
+            };
+            if simplest(bits, is_float)
+                .into_iter()
+                .any(|value| value == assignment[index] || change(&mut assignment, value))
+            {
+                continue;
+            }
+            // An integer loses its high bits first, and a float those of its fraction.
+            let fraction = if bits == 16 {
+                10
+            } else if bits == 32 {
+                23
+            } else {
+                52
+            };
+            let order: Vec<u8> = if is_float { (0..fraction).collect() } else { (0..bits).rev().collect() };
+            for bit in order {
+                let cleared = assignment[index] & !(1 << bit) & mask(bits);
+                if cleared != assignment[index] {
+                    change(&mut assignment, cleared);
+                }
+            }
+        }
+        if assignment == before {
+            break;
+        }
+    }
+    assignment
+}

@@ -1,0 +1,119 @@
+//! The float primitives, in SMT-LIB's theory of IEEE 754.
+
+use rules_runtime::internal::Primitive::{self, *};
+use rules_runtime::internal::{float, mask};
+
+use super::integers::{extract, resize};
+use super::{Writer, literal};
+use crate::graph::Term;
+
+/// With this many bits of exponent, every float is normal, and stays so when it is scaled by up to `SCALE_LIMIT`.
+const WIDE_EXPONENT: u8 = 15;
+const WIDE_BIAS: u64 = (1 << (WIDE_EXPONENT - 1)) - 1;
+/// Any greater scale gives zero or infinity, as this does.
+const SCALE_LIMIT: u64 = 2200;
+
+/// The bits of the significand, the hidden one included.
+fn precision(bits: u8) -> u8 {
+    match bits {
+        16 => 11,
+        32 => 24,
+        _ => 53,
+    }
+}
+
+/// The indices of the sort.
+pub fn format(bits: u8) -> String {
+    format!("{} {}", bits - precision(bits), precision(bits))
+}
+
+fn widened(number: &str, bits: u8) -> String {
+    format!("((_ to_fp {WIDE_EXPONENT} {}) RNE {number})", precision(bits))
+}
+
+impl Writer<'_> {
+    pub(super) fn float_of_bits(&self, term: Term) -> String {
+        format!("((_ to_fp {}) {})", format(self.graph.bits(term)), self.bits(term))
+    }
+
+    pub(super) fn bits_of_float(&self, term: Term) -> String {
+        let (number, bits) = (self.number(term), self.graph.bits(term));
+        format!("(ite (fp.isNaN {number}) {} (fp.to_ieee_bv {number}))", literal(float::nan(bits), bits))
+    }
+
+    /// The number that a term holds, unless it is left open.
+    pub(super) fn float(&self, term: Term, operation: Option<(Primitive, [Term; 3])>) -> Option<String> {
+        let passes = matches!(operation, Some((Select | FloatNeg | FloatAbs, _)));
+        if !passes && !self.is_arithmetic(term) {
+            return Some(self.float_of_bits(term));
+        }
+        let (primitive, [first, second, third]) = operation?;
+        let (from, to) = (self.graph.bits(first), self.graph.bits(term));
+        let [a, b, c] = [first, second, third].map(|operand| self.number(operand));
+        let convert = format!("(_ to_fp {})", format(to));
+        let extreme = |less: &str, more: &str| {
+            let a_is_less = format!("(or (fp.lt {a} {b}) (and (fp.isNegative {a}) (fp.isPositive {b})))");
+            format!("(ite (fp.isNaN {a}) {b} (ite (fp.isNaN {b}) {a} (ite {a_is_less} {less} {more})))")
+        };
+        let integer = |fill: &str| resize(&self.bits(first), from, from.max(8), fill);
+        Some(match primitive {
+            Select => format!("(ite {} {b} {c})", self.truth(first)),
+            FloatNeg => format!("(fp.neg {a})"),
+            FloatAbs => format!("(fp.abs {a})"),
+            FloatAdd => format!("(fp.add RNE {a} {b})"),
+            FloatMul => format!("(fp.mul RNE {a} {b})"),
+            FloatDiv => format!("(fp.div RNE {a} {b})"),
+            FloatMulAdd => format!("(fp.fma RNE {a} {b} {c})"),
+            FloatSqrt => format!("(fp.sqrt RNE {a})"),
+            // `fp.min` leaves the order of zeros open.
+            FloatMin => extreme(&a, &b),
+            FloatMax => extreme(&b, &a),
+            Floor => format!("(fp.roundToIntegral RTN {a})"),
+            Ceil => format!("(fp.roundToIntegral RTP {a})"),
+            Trunc => format!("(fp.roundToIntegral RTZ {a})"),
+            RoundEven => format!("(fp.roundToIntegral RNE {a})"),
+            Scale => {
+                let (n, most, least) =
+                    (self.bits(second), literal(SCALE_LIMIT, 32), literal(SCALE_LIMIT.wrapping_neg() & mask(32), 32));
+                let clamped = format!("(ite (bvsgt {n} {most}) {most} (ite (bvslt {n} {least}) {least} {n}))");
+                let exponent = extract(&format!("(bvadd {clamped} {})", literal(WIDE_BIAS, 32)), WIDE_EXPONENT - 1, 0);
+                let power = format!("(fp #b0 {exponent} {})", literal(0, precision(to) - 1));
+                format!("({convert} RNE (fp.mul RNE {} {power}))", widened(&a, to))
+            }
+            FloatToFloat | FloatToFloatTowardZero if from == to => a,
+            FloatToFloat => format!("({convert} RNE {a})"),
+            FloatToFloatTowardZero => format!("({convert} RTZ {a})"),
+            SignedToFloat => format!("({convert} RNE {})", integer("sign")),
+            UnsignedToFloat => format!("((_ to_fp_unsigned {}) RNE {})", format(to), integer("zero")),
+            _ => unreachable!("`{}` is left open, or gives bits", primitive.name()),
+        })
+    }
+
+    pub(super) fn integer_of_float(&self, primitive: Primitive, operand: Term, to: u8) -> String {
+        let (a, from, zero) = (self.number(operand), self.graph.bits(operand), literal(0, to));
+        // A limit that the format lacks becomes infinity, and every finite number is then within it.
+        let limit =
+            |number: f64| format!("((_ to_fp {}) {})", format(from), literal(float::encode(number, from), from));
+        let whole = |name: &str| extract(&format!("((_ {name} {}) RTZ {a})", to.max(8)), to - 1, 0);
+        let half = libm::scalbn(0.5, to.into());
+        match primitive {
+            FloatToSigned => {
+                let (most, least) = (literal(mask(to) >> 1, to), literal(1 << (to - 1), to));
+                let below = format!("(ite (fp.leq {a} {}) {least} {})", limit(-half), whole("fp.to_sbv"));
+                format!("(ite (fp.isNaN {a}) {zero} (ite (fp.geq {a} {}) {most} {below}))", limit(half))
+            }
+            FloatToUnsigned => {
+                let below = format!("(ite (fp.geq {a} {}) {} {zero})", limit(1.0), whole("fp.to_ubv"));
+                format!("(ite (fp.geq {a} {}) {} {below})", limit(2.0 * half), literal(mask(to), to))
+            }
+            _ => {
+                let (wide, low) = (format!("(fp.to_ieee_bv {})", widened(&a, from)), precision(from) - 1);
+                let field = resize(&extract(&wide, low + WIDE_EXPONENT - 1, low), WIDE_EXPONENT, to, "zero");
+                format!(
+                    "(ite (or (fp.isNormal {a}) (fp.isSubnormal {a})) (bvsub {field} {}) {zero})",
+                    literal(WIDE_BIAS - 1, to)
+                )
+            }
+        }
+    }
+}

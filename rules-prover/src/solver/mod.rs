@@ -1,0 +1,152 @@
+//! Z3, as a pool of child processes.
+
+mod process;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
+
+use crate::smt::Script;
+use process::Process;
+
+/// The most memory of one process, in megabytes.
+const MEMORY: u32 = 2048;
+const FIRST_ANSWER: Duration = Duration::from_secs(10);
+
+/// Z3. Each thread that proves rules gets a process of its own, and all end when this is dropped.
+pub struct Solver {
+    program: PathBuf,
+    version: String,
+    deadline: Duration,
+    idle: Mutex<Vec<Process>>,
+    /// By the digest of the commands. Instances of one rule, and rules of one loop, often ask the same.
+    replies: Mutex<FxHashMap<[u8; 32], Reply>>,
+}
+
+/// Why a solver cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SolverError {
+    /// The program could not be started.
+    #[error("cannot start the solver `{}`: {source}", program.display())]
+    Start {
+        /// The program.
+        program: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// It started, but gave no right answer to a simple question.
+    #[error("`{}` does not answer as Z3 does: {reason}", program.display())]
+    Answer {
+        /// The program.
+        program: PathBuf,
+        /// What it did.
+        reason: String,
+    },
+}
+
+/// Why no answer came. Unlike a used-up resource limit, this may not happen again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Silence {
+    Deadline,
+    Fault(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Unsatisfiable,
+    /// What was printed for each of the script's names.
+    Satisfiable(Vec<String>),
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub answer: Answer,
+    /// In Z3's units of resources, which do not depend on the machine's load.
+    pub spent: u64,
+}
+
+impl Solver {
+    /// Starts Z3 from a path, or by a name on the `PATH`, and tries it. No query may take longer than `deadline`.
+    pub fn start(program: impl AsRef<Path>, deadline: Duration) -> Result<Solver, SolverError> {
+        let program = program.as_ref().to_owned();
+        let mut process =
+            Process::start(&program).map_err(|source| SolverError::Start { program: program.clone(), source })?;
+        let trial = "(get-info :version) (declare-const x Bool) (assert x) (check-sat) (assert (not x)) (check-sat)";
+        let reason = match process.ask(trial, FIRST_ANSWER).as_deref() {
+            Ok([version, first, second]) if first == "sat" && second == "unsat" => {
+                let (version, idle) = (version.clone(), Mutex::new(vec![process]));
+                return Ok(Solver { program, version, deadline, idle, replies: Mutex::default() });
+            }
+            Ok(lines) => format!("it said {:?}", &lines[..lines.len().min(3)]),
+            Err(Silence::Deadline) => format!("it was silent for {} seconds", FIRST_ANSWER.as_secs()),
+            Err(Silence::Fault(fault)) => fault.clone(),
+        };
+        Err(SolverError::Answer { program, reason })
+    }
+
+    pub(crate) fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// Decides a script, with at most `limit` units of resources.
+    pub(crate) fn check(&self, script: &Script, limit: u64) -> Result<Reply, Silence> {
+        let limit = limit.clamp(1, u32::MAX.into());
+        let options = format!(
+            "(set-option :memory_max_size {MEMORY}) (set-option :pp.decimal true) (set-option :pp.decimal_precision 60)"
+        );
+        let Script { text, check, names, .. } = script;
+        let commands = format!(
+            "(reset) (set-option :rlimit 0) {options}\n{text}(get-info :rlimit) (set-option :rlimit {limit}) {check} (set-option :rlimit 0) (get-info :rlimit)"
+        );
+        let key = Sha256::digest(format!("{commands}{names:?}")).into();
+        if let Some(reply) = lock(&self.replies).get(&key) {
+            return Ok(reply.clone());
+        }
+        let idle = lock(&self.idle).pop();
+        let mut process = idle
+            .map_or_else(|| Process::start(&self.program), Ok)
+            .map_err(|error| Silence::Fault(error.to_string()))?;
+        let reply = self.converse(&mut process, &commands, names, limit)?;
+        lock(&self.idle).push(process);
+        lock(&self.replies).insert(key, reply.clone());
+        Ok(reply)
+    }
+
+    fn converse(&self, process: &mut Process, commands: &str, names: &[String], limit: u64) -> Result<Reply, Silence> {
+        let lines = process.ask(commands, self.deadline)?;
+        let count = |line: &str| line.strip_prefix("(:rlimit ")?.strip_suffix(')')?.parse::<u64>().ok();
+        let complaint = || {
+            Silence::Fault(format!(
+                "it said {:?}",
+                lines.iter().find(|line| count(line).is_none()).map_or("nothing", |line| line)
+            ))
+        };
+        // Z3 carries on after an error, so an answer counts only if nothing else was said.
+        let [before, word, after] = &lines[..] else { return Err(complaint()) };
+        let spent = count(after)
+            .zip(count(before))
+            .ok_or_else(complaint)
+            .map(|(after, before)| after.saturating_sub(before))?;
+        let answer = match word.as_str() {
+            "unsat" => Answer::Unsatisfiable,
+            "sat" => {
+                let value = |name: &String| Ok(process.ask(&format!("(get-value ({name}))"), self.deadline)?.join(" "));
+                Answer::Satisfiable(names.iter().map(value).collect::<Result<_, _>>()?)
+            }
+            "unknown" => Answer::Unknown,
+            _ if spent >= limit => Answer::Unknown,
+            _ => return Err(complaint()),
+        };
+        Ok(Reply { answer, spent })
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

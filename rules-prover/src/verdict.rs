@@ -1,0 +1,189 @@
+//! What the prover says of a rule.
+
+use std::fmt;
+
+use rules_runtime::Kind;
+use rules_runtime::internal::{float, signed};
+use serde::{Deserialize, Serialize};
+
+/// The outcome for one rule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// It holds at every size, bit for bit.
+    Proved,
+    /// It is marked `~` or `approximate`, and holds over the reals.
+    Inexact,
+    /// There is neither a proof nor a counterexample.
+    Tested(Doubt),
+    /// It is wrong.
+    Refuted(Box<Refutation>),
+    /// It can never fire.
+    Vacuous,
+    /// It uses this opcode, which has a signature alone.
+    Unknown(String),
+}
+
+/// Why a rule was only tested.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Doubt {
+    /// It has too many inputs to try them all, and there is no solver.
+    NoSolver,
+    /// The solver used up its resources.
+    Effort,
+    /// The solver was stopped at its deadline.
+    Deadline,
+    /// The solver failed in this way.
+    SolverFault(String),
+    /// It rests on more than the prover knows of `exp2`, `log2`, `pow`, `sin` or `cos`.
+    Transcendental,
+    /// It could not be proved over the reals, yet no input shows more than a difference in rounding.
+    Rounding,
+    /// It has too many terms, combinations of sizes, or zeros whose sign is free.
+    TooLarge,
+}
+
+/// Inputs on which a rule is wrong, replayed in the evaluator.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Refutation {
+    /// The name and value of each variable.
+    pub inputs: Vec<(String, Value)>,
+    /// What the search gives.
+    pub search: Value,
+    /// What the replacement gives.
+    pub replacement: Value,
+    /// The sizes at which the rule is right, if it has such.
+    pub size_remedy: Option<SizeRemedy>,
+    /// The least liberties with which the rule is right, if there are such.
+    pub liberty_remedy: Option<LibertyRemedy>,
+}
+
+/// A scalar or a vector.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Value {
+    /// How the rule reads it.
+    pub kind: Kind,
+    /// Its size.
+    pub bits: u8,
+    /// The bits of each lane, or `None` where it is undefined.
+    pub lanes: Vec<Option<u64>>,
+}
+
+/// A size annotation that would make a rule right.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SizeRemedy {
+    /// The node of the search to annotate.
+    pub node: usize,
+    /// The sizes at which the rule holds.
+    pub sizes: Vec<u8>,
+    /// Whether that is proved, and not only tested.
+    pub is_proved: bool,
+}
+
+/// Marks that would make a rule right.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LibertyRemedy {
+    /// All that the rule needs.
+    pub liberties: Vec<Liberty>,
+    /// Whether instructions below the root need them too.
+    pub everywhere: bool,
+    /// Whether that is proved, and not only tested.
+    pub is_proved: bool,
+}
+
+/// Something about floats that a rule may ask leave to ignore.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Liberty {
+    /// The sign of zero.
+    SignOfZero,
+    /// NaN.
+    Nan,
+    /// Infinity.
+    Infinity,
+    /// Rounding, and with it the other three.
+    Rounding,
+}
+
+impl Liberty {
+    /// How a rule asks for it.
+    pub fn mark(self) -> &'static str {
+        match self {
+            Liberty::SignOfZero => "nsz",
+            Liberty::Nan => "nnan",
+            Liberty::Infinity => "ninf",
+            Liberty::Rounding => "~",
+        }
+    }
+}
+
+impl Verdict {
+    /// The name of each kind of verdict.
+    pub const NAMES: [&str; 6] = ["proved", "inexact", "tested", "refuted", "vacuous", "unknown"];
+
+    /// One of [`Verdict::NAMES`].
+    pub fn name(&self) -> &'static str {
+        match self {
+            Verdict::Proved => "proved",
+            Verdict::Inexact => "inexact",
+            Verdict::Tested(_) => "tested",
+            Verdict::Refuted(_) => "refuted",
+            Verdict::Vacuous => "vacuous",
+            Verdict::Unknown(_) => "unknown",
+        }
+    }
+}
+
+impl Doubt {
+    /// Whether the same run might go better another time.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(self, Doubt::Deadline | Doubt::SolverFault(_))
+    }
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Doubt::NoSolver => "there is no solver",
+            Doubt::Effort => "the solver ran out of time",
+            Doubt::Deadline => "the solver was stopped at its deadline",
+            Doubt::SolverFault(fault) => return write!(f, "the solver failed: {fault}"),
+            Doubt::Transcendental => "it rests on the values of a transcendental function",
+            Doubt::Rounding => {
+                "there is no proof over the reals, yet no input shows more than a difference in rounding"
+            }
+            Doubt::TooLarge => "it is too large to prove",
+        })
+    }
+}
+
+impl Value {
+    /// Each lane in hexadecimal, with all its digits.
+    pub fn hex(&self) -> String {
+        self.join(|lane| format!("{lane:#0width$x}", width = 2 + usize::from(self.bits.div_ceil(4))))
+    }
+
+    /// Each lane as a number of its kind.
+    pub fn number(&self) -> String {
+        self.join(|lane| match (self.kind, self.bits) {
+            (_, 1) | (Kind::Bool, _) => (lane != 0).to_string(),
+            (Kind::Float, 64) => format!("{:?}", f64::from_bits(lane)),
+            (Kind::Float, bits) => format!("{:?}", float::decode(lane, bits) as f32),
+            (Kind::Int, bits) => signed(lane, bits).to_string(),
+            (Kind::Uint, _) => lane.to_string(),
+        })
+    }
+
+    fn join(&self, show: impl Fn(u64) -> String) -> String {
+        self.lanes.iter().map(|lane| lane.map_or("undefined".to_owned(), &show)).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.lanes == [None] { f.write_str("undefined") } else { write!(f, "{} ({})", self.hex(), self.number()) }
+    }
+}

@@ -1,0 +1,79 @@
+//! What `nsz`, `nnan` and `ninf` excuse.
+//!
+//! Each speaks of the float operands and the float result of its own instruction, and of nothing else. `nnan` and
+//! `ninf` make the instruction undefined where one of those is NaN or infinite. `nsz` lets a zero among them have
+//! either sign.
+
+use rules_dsl::model::{Constant, NodeId, NodeKind};
+use rules_runtime::internal::Primitive::*;
+use rules_runtime::internal::{Size, Term};
+use rules_runtime::{Flags, Kind, OpInfo, Role};
+
+use crate::graph::reads_float;
+use crate::instance::Sized;
+
+/// Waivers that a rule does not have, to see whether it would hold with them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Added {
+    pub flags: Flags,
+    /// On every instruction of the search, and not on its root alone.
+    pub everywhere: bool,
+}
+
+/// For each node of a search.
+#[derive(Clone, Copy, Default)]
+pub struct Waiver {
+    pub flags: Flags,
+    /// Whether the instruction gives a float, or passes one on.
+    pub gives_float: bool,
+    /// Whether a zero here may change its sign, and the root could tell.
+    pub may_flip: bool,
+}
+
+/// Whether a node is a float literal, or an opcode with a float result.
+pub fn is_made_as_float(sized: Sized<'_>, node: NodeId) -> bool {
+    match &sized.rule.terms.nodes[node].kind {
+        NodeKind::Apply(apply) => sized.set.signature(apply.operator).result.kind == Kind::Float,
+        kind => matches!(kind, NodeKind::Constant(Constant::Float(_))),
+    }
+}
+
+/// Whether the signs of zero operands can change no more than the sign of a zero result.
+fn keeps_zeros_small(info: &OpInfo) -> bool {
+    info.meaning.iter().flat_map(|meaning| meaning.terms.iter()).all(|term| match *term {
+        Term::Apply(FloatDiv | Pow, ..) => false,
+        Term::Apply(primitive, from, ..) => primitive == Select || reads_float(primitive, 0) || from == Size::Fixed(1),
+        _ => true,
+    })
+}
+
+pub fn waivers(sized: Sized<'_>, added: Added) -> Vec<Waiver> {
+    let search = sized.rule.terms.search();
+    let mut waivers = vec![Waiver::default(); search.len()];
+    let mut is_read_as_float = vec![false; search.len()];
+    let mut sign_is_unseen = vec![false; search.len()];
+    is_read_as_float[0] = is_made_as_float(sized, sized.rule.replacement);
+    for (id, node) in search.iter().enumerate() {
+        let Some(apply) = node.apply() else { continue };
+        let (info, _) = sized.opcode(id, apply);
+        let is_passed_on = |index: usize| info.role != Role::Compute && (info.role != Role::Select || index > 0);
+        let mut passed = apply.operands.clone().enumerate().filter(|&(index, _)| is_passed_on(index));
+        let passes_float = passed.any(|(_, operand)| is_read_as_float[id] || is_made_as_float(sized, operand));
+        let gives_float = info.result.kind == Kind::Float || passes_float && sized.bits(id) >= 16;
+        let flags = apply.waives | if id == 0 || added.everywhere { added.flags } else { Flags::NONE };
+        let waives_sign = flags.intersects(Flags::KEEP_SZ);
+        let frees_result = waives_sign && gives_float;
+        // The root's zero is dealt with where the two sides are compared.
+        let may_flip = waivers[id].may_flip || frees_result && id > 0 && !sign_is_unseen[id];
+        waivers[id] = Waiver { flags, gives_float, may_flip };
+        let hides_signs = keeps_zeros_small(info) && (frees_result || sign_is_unseen[id] || sized.bits(id) == 1);
+        for (index, (operand, ty)) in apply.operands.clone().zip(info.operands.iter()).enumerate() {
+            is_read_as_float[operand] = ty.kind == Kind::Float || gives_float && is_passed_on(index);
+            sign_is_unseen[operand] = hides_signs && is_read_as_float[operand];
+            let bits = sized.bits(operand);
+            let is_no_zero = matches!(search[operand].kind, NodeKind::Constant(constant) if constant.at(bits) << (65 - bits.max(2)) != 0);
+            waivers[operand].may_flip = waives_sign && ty.kind == Kind::Float && !hides_signs && !is_no_zero;
+        }
+    }
+    waivers
+}

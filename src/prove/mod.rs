@@ -1,0 +1,172 @@
+//! `nir-rules prove`.
+
+mod json;
+mod shard;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::iter::{ParallelBridge, ParallelIterator};
+use rules_dsl::RuleSet;
+use rules_dsl::model::Rule;
+use rules_prover::{Doubt, Prover, Solver, SolverError, Verdict};
+
+use crate::diagnostics::{self, Format};
+use crate::failure::{Failure, Outcome};
+use crate::files;
+use shard::Shard;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The `.rules` files
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The Z3 program [default: `z3` on the PATH]
+    #[arg(long, value_name = "PATH")]
+    solver: Option<PathBuf>,
+    /// Only simplify, exhaust and test
+    #[arg(long, conflicts_with = "solver")]
+    no_solver: bool,
+    /// Multiply the work that the solver may spend on a rule
+    #[arg(long, value_name = "FACTOR", default_value = "1")]
+    effort: NonZeroU32,
+    /// Stop the solver if one query takes this long
+    #[arg(long, value_name = "SECONDS", default_value = "120")]
+    timeout: NonZeroU64,
+    /// Keep verdicts here [default: `nir-rules` in the user's cache directory]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Neither read nor keep verdicts
+    #[arg(long, conflicts_with = "cache")]
+    no_cache: bool,
+    /// Prove only the Kth of N parts of the rules
+    #[arg(long, value_name = "K/N", default_value = "1/1")]
+    shard: Shard,
+    /// How to print the verdicts
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    set: &'a RuleSet,
+    pass: &'a str,
+    rule: &'a Rule,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let (sets, failure) = read(arguments)?;
+    let jobs = jobs(&sets, arguments.shard);
+    let prover = prover(arguments)?;
+    let mut counts = Verdict::NAMES.map(|name| (name, 0));
+    prove_in_order(&prover, &jobs, |Job { set, pass, rule }, verdict| {
+        counts.iter_mut().filter(|(name, _)| *name == verdict.name()).for_each(|(_, count)| *count += 1);
+        match (arguments.format, verdict.diagnostic(set, rule)) {
+            (Format::Json, _) => writeln!(io::stdout(), "{}", json::record(set, pass, rule, verdict)),
+            // That there is no solver is said once, and not of each rule.
+            (Format::Text, Some(diagnostic)) if *verdict != Verdict::Tested(Doubt::NoSolver) => {
+                diagnostics::show(&diagnostic, &set.sources, Format::Text)
+            }
+            (Format::Text, _) => Ok(()),
+        }
+    })?;
+    if arguments.format == Format::Text {
+        let parts = counts.map(|(name, count)| format!("{count} {name}"));
+        writeln!(io::stderr(), "{} rule{}: {}", jobs.len(), if jobs.len() == 1 { "" } else { "s" }, parts.join(", "))?;
+    }
+    let is_refuted = counts.iter().any(|&(name, count)| name == "refuted" && count > 0);
+    failure.or(is_refuted.then_some(Failure::Findings)).map_or(Ok(()), Err)
+}
+
+/// The files that can be read, less their rules that have errors; and the gravest failure among them.
+fn read(arguments: &Arguments) -> Outcome<(Vec<RuleSet>, Option<Failure>)> {
+    let (mut sets, mut failure) = (Vec::new(), None);
+    for path in &arguments.files {
+        match files::read_rules(path) {
+            Ok(checked) => {
+                // As text, so that standard output has verdicts alone.
+                checked.errors().try_for_each(|error| diagnostics::show(error, &checked.set.sources, Format::Text))?;
+                failure = failure.max(checked.errors().next().map(|_| Failure::Findings));
+                sets.push(checked.set);
+            }
+            Err(unreadable) => failure = failure.max(Some(unreadable.show())),
+        }
+    }
+    Ok((sets, failure))
+}
+
+fn jobs(sets: &[RuleSet], shard: Shard) -> Vec<Job<'_>> {
+    let passes = sets.iter().flat_map(|set| set.passes.iter().map(move |pass| (set, pass)));
+    let all = passes.flat_map(|(set, pass)| pass.rules.iter().map(move |rule| Job { set, pass: &pass.name, rule }));
+    all.enumerate().filter(|&(index, _)| shard.contains(index)).map(|(_, job)| job).collect()
+}
+
+fn prover(arguments: &Arguments) -> Outcome<Prover> {
+    let mut prover = Prover::default();
+    prover.set_effort(arguments.effort);
+    if !arguments.no_solver {
+        let program = arguments.solver.as_deref().unwrap_or(Path::new("z3"));
+        match Solver::start(program, Duration::from_secs(arguments.timeout.get())) {
+            Ok(solver) => prover.set_solver(solver),
+            Err(error @ SolverError::Start { .. }) if arguments.solver.is_some() => {
+                return Err(Failure::Error(error.to_string()));
+            }
+            Err(error) => writeln!(
+                io::stderr(),
+                "warning: {error}\nnote: without a solver, most rules are only tested; get Z3 with `pip install z3-solver`, \
+                 and put it on the PATH or name it with `--solver`"
+            )?,
+        }
+    }
+    match (&arguments.cache, dirs::cache_dir().filter(|_| !arguments.no_cache)) {
+        (Some(given), _) => {
+            prover.set_cache(given).map_err(|error| Failure::cannot("keep verdicts in", given, &error))?
+        }
+        (None, Some(usual)) => {
+            if let Err(error) = prover.set_cache(usual.join("nir-rules")) {
+                writeln!(io::stderr(), "warning: cannot keep verdicts in `{}`: {error}", usual.display())?;
+            }
+        }
+        (None, None) => {}
+    }
+    Ok(prover)
+}
+
+/// Proves on all cores, and shows each verdict as soon as those before it are shown.
+fn prove_in_order(
+    prover: &Prover,
+    jobs: &[Job<'_>],
+    mut show: impl FnMut(Job<'_>, &Verdict) -> io::Result<()>,
+) -> io::Result<()> {
+    let style =
+        ProgressStyle::with_template("proving {wide_bar} {pos}/{len} rules, {elapsed}").expect("the template is valid");
+    let progress = ProgressBar::new(jobs.len() as u64).with_style(style);
+    progress.enable_steady_tick(Duration::from_secs(1));
+    let shown = std::thread::scope(|scope| {
+        // Dropping the receiver stops the workers.
+        let (sender, verdicts) = mpsc::channel();
+        scope.spawn(move || {
+            jobs.iter()
+                .enumerate()
+                .par_bridge()
+                .try_for_each(|(index, job)| sender.send((index, prover.prove(job.set, job.rule))))
+        });
+        let (mut waiting, mut next) = (BTreeMap::new(), 0);
+        for (index, verdict) in verdicts {
+            progress.inc(1);
+            waiting.insert(index, verdict);
+            while let Some(verdict) = waiting.remove(&next) {
+                progress.suspend(|| show(jobs[next], &verdict))?;
+                next += 1;
+            }
+        }
+        Ok(())
+    });
+    progress.finish_and_clear();
+    shown
+}
