@@ -1,17 +1,24 @@
 //! Reading rule files and shaders, and writing results.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Seek, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use nir_core::Function;
+use nir_core::{Function, ParseError};
+use rayon::prelude::*;
 use rules_dsl::{Checked, Disk, Embedded, RuleSet};
 
 use crate::failure::{Failure, Outcome};
 
 /// The largest shader file, which keeps every id within 32 bits.
 const SHADER_BYTES: u64 = 1 << 30;
+
+/// A shader is parsed in pieces of about this size, on all cores.
+const PIECE_BYTES: usize = 1 << 16;
+
+/// The extensions of the files that count as shaders in a folder.
+pub const SHADER_EXTENSIONS: &[&str] = &["nir"];
 
 /// The standard opcodes, options and conditions.
 pub static STANDARD: LazyLock<RuleSet> = LazyLock::new(|| {
@@ -29,7 +36,75 @@ pub fn read_shader(path: &Path) -> Outcome<Vec<Function>> {
     if text.len() as u64 > SHADER_BYTES {
         return Err(Failure::cannot("read", path, &io::Error::other("it is larger than 1 GiB")));
     }
-    nir_core::parse(&text).map_err(|error| Failure::Error(format!("{}:{error}", path.display())))
+    parse_in_pieces(&text).map_err(|error| Failure::Error(format!("{}:{error}", path.display())))
+}
+
+fn parse_in_pieces(text: &str) -> Result<Vec<Function>, ParseError> {
+    let (mut pieces, mut rest) = (Vec::new(), text);
+    loop {
+        let from = rest.ceil_char_boundary(PIECE_BYTES);
+        let Some(offset) = rest[from..].find("\nfunc ") else { break };
+        let piece;
+        (piece, rest) = rest.split_at(from + offset + 1);
+        pieces.push(piece);
+    }
+    if pieces.is_empty() {
+        return nir_core::parse(text);
+    }
+    pieces.push(rest);
+    match pieces.into_par_iter().map(nir_core::parse).collect::<Result<Vec<_>, _>>() {
+        Ok(functions) => Ok(functions.into_iter().flatten().collect()),
+        // Only the whole text tells which error is the first, and on what line.
+        Err(_) => nir_core::parse(text),
+    }
+}
+
+/// A name with its control characters escaped, so that it stays on its line and cannot steer a terminal.
+pub fn printable(name: &str) -> String {
+    name.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Output that is written bit by bit. A file is replaced by [`Output::finish`], or else not at all.
+pub struct Output<'a> {
+    path: Option<&'a Path>,
+    sink: Sink,
+}
+
+enum Sink {
+    Stream(BufWriter<Box<dyn Write>>),
+    /// A file with no name, so that an interrupted run leaves nothing behind.
+    Spool(BufWriter<File>),
+}
+
+impl<'a> Output<'a> {
+    /// Output to a file, or else to standard output.
+    pub fn new(path: Option<&'a Path>) -> Outcome<Self> {
+        let stream = |sink: Box<dyn Write>| Sink::Stream(BufWriter::new(sink));
+        let Some(target) = path else { return Ok(Output { path, sink: stream(Box::new(io::stdout())) }) };
+        let sink = if fs::metadata(target).is_ok_and(|metadata| !metadata.is_file()) {
+            File::create(target).map(|file| stream(Box::new(file)))
+        } else {
+            let real = target.canonicalize().unwrap_or_else(|_| target.to_owned());
+            tempfile::tempfile_in(real.with_file_name(".")).map(|file| Sink::Spool(BufWriter::new(file)))
+        };
+        Ok(Output { path, sink: sink.map_err(|error| Failure::cannot("write", target, &error))? })
+    }
+
+    pub fn append(&mut self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+        let written = match &mut self.sink {
+            Sink::Stream(out) => contents(out).and_then(|()| out.flush()),
+            Sink::Spool(out) => contents(out),
+        };
+        written.map_err(|error| match self.path {
+            Some(path) => Failure::cannot("write", path, &error),
+            None => error.into(),
+        })
+    }
+
+    pub fn finish(self) -> Outcome {
+        let Sink::Spool(mut spool) = self.sink else { return Ok(()) };
+        write(self.path, |out| spool.rewind().and_then(|()| io::copy(spool.get_mut(), out)).map(drop))
+    }
 }
 
 /// Writes to a file, or else to standard output. The file is replaced whole, or not at all.

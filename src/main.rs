@@ -1,13 +1,17 @@
 //! The command line of nir-rules.
 
+mod batch;
 mod check;
 mod diagnostics;
+mod diff;
 mod failure;
 mod files;
 mod import;
 mod opt;
 mod optimiser;
 mod prove;
+mod report;
+mod walk;
 
 use std::process::ExitCode;
 
@@ -31,8 +35,10 @@ enum Command {
     Check(check::Arguments),
     /// Prove rules, or show inputs on which they are wrong
     Prove(prove::Arguments),
-    /// Optimise the functions of a shader
+    /// Optimise the functions of shaders
     Opt(opt::Arguments),
+    /// Compare two configurations over shaders
+    Report(report::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -41,6 +47,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
+        Command::Report(arguments) => report::run(&arguments),
     };
     outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
 }

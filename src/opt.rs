@@ -1,23 +1,32 @@
 //! `nir-rules opt`.
 
-use std::io::{self, Write};
-use std::path::PathBuf;
-use std::time::Duration;
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
 use nir_core::{Driver, Function};
-use similar::TextDiff;
+use rayon::prelude::*;
 
-use crate::failure::{Failure, Outcome, show_error};
-use crate::files;
+use crate::batch::{Batch, Jobs};
+use crate::diff;
+use crate::failure::{Failure, Outcome};
+use crate::files::{self, Output};
 use crate::optimiser::{Optimiser, load_rules};
+use crate::walk::{self, Shader};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The shader, in the text form
-    file: PathBuf,
+    /// Shaders in the text form, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
     /// Write to this file, not to standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    /// Write each shader to a file of its own in this folder, with the folders that it had
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["output", "diff"])]
+    out_dir: Option<PathBuf>,
     /// Set an option; a boolean without a value is switched on
     #[arg(long = "set", value_name = "OPTION[=VALUE]")]
     settings: Vec<String>,
@@ -30,32 +39,113 @@ pub struct Arguments {
     /// Print what changed in each function, not the result
     #[arg(long)]
     diff: bool,
+    #[command(flatten)]
+    jobs: Jobs,
 }
+
+/// The text of each function of a shader, or else the message for the first that does not settle.
+type Optimised = Result<Vec<String>, String>;
 
 pub fn run(arguments: &Arguments) -> Outcome {
+    let Arguments { paths, out_dir, .. } = arguments;
     let rules = arguments.rules.as_deref().map(load_rules).transpose()?;
     let optimiser = Optimiser::new(rules.as_ref(), arguments.pass.as_deref(), &arguments.settings)?;
-    let mut functions = files::read_shader(&arguments.file)?;
-    let originals = arguments.diff.then(|| functions.clone());
-    let mut driver = Driver::new();
-    for function in &mut functions {
-        if let Err(rewrite_loop) = optimiser.run(&mut driver, function) {
-            show_error(&format!("{}: in @{}, {rewrite_loop}", arguments.file.display(), function.name()));
-            return Err(Failure::Findings);
-        }
+    let mut output = Output::new(arguments.output.as_deref())?;
+    let excluded = out_dir.as_deref().map(make_folder).transpose()?;
+    let shaders = || walk::in_given_order(paths, excluded.as_deref());
+    let mut batch = Batch::new(&arguments.jobs)?;
+    // A bar would garble results that go to the same terminal.
+    if arguments.output.is_some() || out_dir.is_some() || !io::stdout().is_terminal() {
+        batch.show_progress(shaders());
     }
-    files::write(arguments.output.as_deref(), |out| match &originals {
-        None => functions.iter().try_for_each(|function| write!(out, "{function}")),
-        Some(originals) => {
-            originals.iter().zip(&functions).try_for_each(|(before, after)| write_diff(out, before, after))
-        }
-    })
+
+    let out_dir = out_dir.as_deref().map(|folder| OutDir::new(folder, paths));
+    let names_files = paths.len() > 1 || paths[0].is_dir();
+    let (mut has_result, mut worst) = (false, None);
+    let work = |shader: Shader| optimise(&shader.path, &optimiser, arguments.diff, &batch).map(|it| (shader, it));
+    batch.run(shaders(), work, |result| {
+        let done = match (result, &out_dir) {
+            (Err(failure), _) => Err(failure),
+            (Ok((_, Err(rewrite_loop))), _) => Err(batch.show_finding(&rewrite_loop)),
+            (Ok((shader, Ok(texts))), Some(out_dir)) => out_dir.write(&shader, &texts),
+            (Ok((shader, Ok(texts))), None) => Ok(output.append(|out| {
+                if names_files {
+                    writeln!(out, "# {}", files::printable(&shader.name))?;
+                }
+                write_texts(out, &texts)
+            })?),
+        };
+        has_result |= done.is_ok();
+        worst = worst.take().max(done.err().map(|failure| batch.show(failure)));
+        Ok(())
+    })?;
+    if has_result {
+        output.finish()?;
+    }
+    worst.map_or(Ok(()), Err)
 }
 
-fn write_diff(out: &mut dyn Write, before: &Function, after: &Function) -> io::Result<()> {
-    writeln!(out, "# @{}: cost {} -> {}", before.name(), before.cost(), after.cost())?;
-    let (before, after) = (format!("{before:#}"), format!("{after:#}"));
-    // After the timeout the diff is still right, only longer.
-    let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&before, &after);
-    diff.iter_all_changes().try_for_each(|change| write!(out, "{}{change}", change.tag()))
+fn optimise(path: &Path, optimiser: &Optimiser<'_>, as_diff: bool, batch: &Batch) -> Outcome<Optimised> {
+    let functions = files::read_shader(path)?;
+    let mut texts = vec![String::new(); functions.len()];
+    let loops = functions.into_par_iter().zip(&mut texts).map_init(Driver::new, |driver, (mut function, text)| {
+        let original = as_diff.then(|| function.clone());
+        if let Err(rewrite_loop) = optimiser.run(driver, &mut function) {
+            return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
+        }
+        *text = original.map_or_else(|| function.to_string(), |original| changes(&original, &function));
+        batch.count_function();
+        None
+    });
+    Ok(loops.find_map_first(|message| message).map_or(Ok(texts), Err))
+}
+
+fn changes(before: &Function, after: &Function) -> String {
+    let lines = diff::marked(&format!("{before:#}"), &format!("{after:#}"));
+    format!("# @{}: cost {} -> {}\n{lines}", before.name(), before.cost(), after.cost())
+}
+
+fn write_texts(out: &mut dyn Write, texts: &[String]) -> io::Result<()> {
+    texts.iter().try_for_each(|text| out.write_all(text.as_bytes()))
+}
+
+/// Returns the folder's canonical path.
+fn make_folder(folder: &Path) -> Outcome<PathBuf> {
+    let made = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
+    made.map_err(|error| Failure::cannot("make the folder", folder, &error))
+}
+
+/// The folder of `--out-dir`, and what is needed to keep two shaders from one place in it.
+struct OutDir<'a> {
+    folder: &'a Path,
+    /// The arguments that are folders, each with its index.
+    folder_roots: Vec<(usize, &'a PathBuf)>,
+    /// The first argument that is a file, for each file name.
+    file_roots: HashMap<&'a OsStr, (usize, &'a PathBuf)>,
+}
+
+impl<'a> OutDir<'a> {
+    fn new(folder: &'a Path, roots: &'a [PathBuf]) -> Self {
+        let (folder_roots, files): (Vec<_>, Vec<_>) = roots.iter().enumerate().partition(|(_, root)| root.is_dir());
+        let file_roots = files.into_iter().rev().filter_map(|root| Some((root.1.file_name()?, root))).collect();
+        OutDir { folder, folder_roots, file_roots }
+    }
+
+    fn write(&self, shader: &Shader, texts: &[String]) -> Outcome {
+        let target = self.folder.join(&shader.relative);
+        if let Some(rival) = self.rival(shader) {
+            let [shader, rival, target] = [&shader.path, &rival, &target].map(|path| path.display());
+            return Err(Failure::Error(format!("`{shader}` is not written, since `{rival}` also goes to `{target}`")));
+        }
+        make_folder(target.parent().unwrap_or(self.folder))?;
+        files::write(Some(&target), |out| write_texts(out, texts))
+    }
+
+    /// Another file, of an earlier argument, that has the same place in the folder.
+    fn rival(&self, shader: &Shader) -> Option<PathBuf> {
+        let named = self.file_roots.get(shader.relative.as_os_str()).map(|&(index, path)| (index, path.clone()));
+        let found = self.folder_roots.iter().map(|&(index, root)| (index, root.join(&shader.relative)));
+        let mut earlier = found.chain(named).filter(|(index, _)| *index < shader.root).map(|(_, path)| path);
+        earlier.find(|path| path.is_file() && path.canonicalize().ok() != shader.path.canonicalize().ok())
+    }
 }

@@ -1,0 +1,57 @@
+//! A report as JSON, one object a line. Users keep these: add members and kinds of line, and change none.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::program::{Heading, Program, cost};
+use super::summary::Summary;
+
+/// Rises only when an older reader would misread the file.
+pub const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Line<'a> {
+    Report {
+        version: u32,
+        measure: &'a str,
+        #[serde(flatten)]
+        heading: &'a Heading,
+    },
+    Program {
+        file: &'a str,
+        name: &'a str,
+        occurrence: u32,
+        before: Option<u32>,
+        after: Option<u32>,
+        text: Option<&'a str>,
+    },
+    Summary {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        value: Option<&'a str>,
+        #[serde(flatten)]
+        summary: &'a Summary,
+    },
+}
+
+fn write(out: &mut dyn Write, line: &Line<'_>) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, line)?;
+    writeln!(out)
+}
+
+pub fn begin(out: &mut dyn Write, heading: &Heading) -> io::Result<()> {
+    write(out, &Line::Report { version: VERSION, measure: "cost", heading })
+}
+
+pub fn program(out: &mut dyn Write, Program { id, before, after, .. }: &Program) -> io::Result<()> {
+    let text = after[0].as_ref().map(|after| &*after.text);
+    let (before, after) = (cost(before), cost(&after[0]));
+    write(out, &Line::Program { file: &id.file, name: &id.name, occurrence: id.occurrence, before, after, text })
+}
+
+pub fn end(out: &mut dyn Write, heading: &Heading, summaries: &[Summary]) -> io::Result<()> {
+    summaries.iter().enumerate().try_for_each(|(index, summary)| {
+        write(out, &Line::Summary { value: heading.sweep.as_ref().map(|sweep| &*sweep.values[index]), summary })
+    })
+}
