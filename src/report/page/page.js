@@ -79,10 +79,10 @@ function showSummary(summary) {
     html("div", { class: "panel" }, title, html("strong", { class: kindOf(sign) }, figure), html("span", { class: "quiet" }, detail));
   const total = (title, change) => card(title, percent(percentOf(change)), change.after - change.before, arrow(change));
   const group = (title, { programs, over_10_percent }, sign) =>
-    card(title, count(programs), sign * programs, `${count(over_10_percent)} by more than 10%`);
+    card(title, count(programs), sign * programs, `${count(over_10_percent)} by over 10%`);
   const centre = (title, key) => {
     const [change, share] = [affected.change?.[key] ?? null, affected.percent?.[key] ?? null];
-    return card(title, signed(change), change, share === null ? "" : `${percent(share)} if affected`);
+    return card(title, signed(change), change, share === null ? "" : `${percent(share)}, of affected`);
   };
   fill(byId("cards"), [
     total("Total instructions", summary),
