@@ -1,10 +1,12 @@
 //! The standard conditions that are written in Rust. `rules/conditions.rules` declares them.
 
 mod demanded_bits;
+mod fusion;
 mod uses;
 mod values;
 
 pub use demanded_bits::*;
+pub use fusion::*;
 pub use uses::*;
 pub use values::*;
 

@@ -101,3 +101,31 @@ pub fn is_only_used_by_iand(search: &mut Search<'_>, x: Operand) -> bool {
 pub fn is_only_used_by_ior(search: &mut Search<'_>, x: Operand) -> bool {
     only_used_by(search, x, Op::ior)
 }
+
+pub fn ends_its_sum(search: &mut Search<'_>, x: Operand) -> bool {
+    all_final_uses(search, x.value, |search, found| {
+        (op_of(search, found.user) != Some(Op::ffma) || found.index != 2).into()
+    })
+}
+
+/// How many operands read just what `x` does.
+fn read_count(search: &mut Search<'_>, x: Operand) -> Option<u32> {
+    let mut count = 0;
+    search.all_uses(x.value, |search, found| {
+        count += u32::from(search.ir().operand(found.user, found.index) == x);
+        true
+    })?;
+    Some(count)
+}
+
+pub fn is_read_at_least_3_times(search: &mut Search<'_>, x: Operand) -> bool {
+    read_count(search, x).is_some_and(|count| count >= 3)
+}
+
+pub fn is_read_at_most_4_times(search: &mut Search<'_>, x: Operand) -> bool {
+    read_count(search, x).is_some_and(|count| count <= 4)
+}
+
+pub fn is_read_at_most_5_times(search: &mut Search<'_>, x: Operand) -> bool {
+    read_count(search, x).is_some_and(|count| count <= 5)
+}

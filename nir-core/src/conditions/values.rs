@@ -58,3 +58,14 @@ pub fn is_not_fmul(search: &mut Search<'_>, x: Operand) -> bool {
 pub fn is_not_const_and_not_fsign(search: &mut Search<'_>, x: Operand) -> bool {
     is_not_const(search, x) && op_behind_negation(search, x) != Some(Op::fsign)
 }
+
+pub fn may_have_a_range(search: &mut Search<'_>, x: Operand) -> bool {
+    match op_behind_negation(search, x) {
+        None | Some(Op::fadd | Op::fsub | Op::ffma | Op::fdiv | Op::flrp) => false,
+        Some(Op::fmul) => {
+            op_of(search, x.value) == Some(Op::fmul)
+                && search.ir().operand(x.value, 0) == search.ir().operand(x.value, 1)
+        }
+        Some(_) => true,
+    }
+}
