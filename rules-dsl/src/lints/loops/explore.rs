@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
+use rules_runtime::internal::mask;
 use rules_runtime::{Def, Flags, Ir, Opcode};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -132,14 +133,17 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
             }
         }
         for (place, &seed) in seeds.iter().enumerate() {
-            // Each rule gets its first trial, unless that alone takes several times the work.
-            if self.stage.work > 3 * work || self.has_enough() {
+            // Each rule gets its first trial, unless those alone take far more than the work.
+            if self.stage.work > work + work / 2 || self.has_enough() {
                 break;
             }
             let share = work.saturating_sub(self.stage.work) / (seeds.len() - place);
             self.quest(seed, &distances[&roots(&self.stage, seed)], share.min(WORK_PER_SEED));
         }
         std::mem::take(&mut self.strays).into_iter().for_each(|suspect| self.replay(suspect));
+        if self.has_enough() {
+            self.loops.last_mut().into_iter().for_each(|last| last.ended_search = true);
+        }
     }
 
     fn quest(&mut self, seed: RuleId, distances: &Distances, work: usize) {
@@ -338,8 +342,7 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
                 {
                     let penalty = penalty + 1 + place / 4;
                     if penalty < cutoff
-                        && let Some(sketch) =
-                            with_constants(&sketch, |bits| Some(value & rules_runtime::internal::mask(bits)))
+                        && let Some(sketch) = with_constants(&sketch, |bits| Some(value & mask(bits)))
                     {
                         self.stage.work += SKETCH_WORK / 2;
                         quest.push(Plan::Sketch(sketch), lineage.with_penalty(penalty));

@@ -4,8 +4,8 @@ use rules_runtime::{Flags, Ir, Kind, MAX_LANES, Operand, Shape, Swizzle};
 
 use super::explore::Explorer;
 use super::sketch::{Guard, Part, Sketch};
-use super::witness::{Producer, User, usual_size};
-use crate::model::{Apply, NodeId, NodeKind, Rule, Test};
+use super::witness::{Producer, User, flags_for, usual_size};
+use crate::model::{Apply, NodeId, NodeKind, Rule};
 
 /// One way to make a program of a whole search.
 #[derive(Clone)]
@@ -124,10 +124,7 @@ impl<'a, I: Ir> Explorer<'a, '_, I> {
         if info.commutative && instance.twist == Twist::Mirrored {
             operands.swap(0, 1);
         }
-        let flags = node.conditions.iter().fold(Flags::NONE, |flags, &index| match set.conditions[index].test {
-            Test::Flag(flag) => flags | flag,
-            _ => flags,
-        });
+        let flags = flags_for(set, &node.conditions);
         Some(sketch.add(info.result.shape(Shape::vector(bits, read.reach())), Part::Op { opcode, flags, operands }))
     }
 
@@ -154,8 +151,9 @@ impl<'a, I: Ir> Explorer<'a, '_, I> {
             marks.constant |= instance.twist == Twist::Constant(index);
             if guarded.contains(&index) {
                 if let (Twist::Masked(opcode), false) = (instance.twist, marks.constant) {
-                    let masked = sketch.apply(set, opcode, shape, |_, _, _, _| None);
+                    let masked = sketch.apply(set, opcode, shape, Flags::NONE, |_, _, _, _| None);
                     sketch.identify(part, masked);
+                    // The guard is to hold of the last operand, which was added just before the instruction.
                     part.0 = masked.value.0 - 1;
                 }
                 marks.constant = true;

@@ -11,9 +11,9 @@ use crate::lints::solver::Changes;
 use crate::model::{Pass, Rule};
 
 /// The most loops that are reported.
-pub const LOOPS: usize = 100;
+const LOOPS: usize = 100;
 /// The work after which a pass's suspects are no longer replayed.
-const REPLAY_WORK: usize = 200_000_000;
+const REPLAY_WORK: usize = 60_000_000;
 /// The rewrites that are taken to show that a loop is still there.
 const FUEL: usize = 384;
 /// The most rules that are tested for whether the loop needs them.
@@ -27,6 +27,8 @@ pub struct Loop<'a> {
     pub program: Program,
     /// The value of each option.
     pub options: Vec<i64>,
+    /// Whether the search stopped after it, having found so many.
+    pub ended_search: bool,
 }
 
 pub struct Suspect {
@@ -142,7 +144,7 @@ impl<I: Ir> Explorer<'_, '_, I> {
                 steps.push((rule, term(&trace.ir, visit.root, rule.terms.height(0).min(3))));
             }
         }
-        self.loops.push(Loop { pass: self.stage.pass, steps, program, options: all_options });
+        self.loops.push(Loop { pass: self.stage.pass, steps, program, options: all_options, ended_search: false });
         Some(())
     }
 }

@@ -3,7 +3,7 @@
 use rules_runtime::internal::OptionType;
 use rustc_hash::FxHashSet;
 
-use super::replay::{LOOPS, Loop};
+use super::replay::Loop;
 use crate::Checked;
 use crate::diagnostic::{Diagnostic, Findings};
 use crate::lints::{allows, with_loop_values};
@@ -17,8 +17,8 @@ pub fn warnings(checked: &Checked, loops: &[Loop<'_>]) -> Vec<Diagnostic> {
     let shown =
         loops.iter().filter(|found| !is_allowed(found) && !names(set, found).any(|name| suspect_words.contains(name)));
     let mut warnings: Vec<Diagnostic> = shown.flat_map(|found| warning(set, found)).collect();
-    if let Some(last) = warnings.last_mut().filter(|_| loops.len() == LOOPS) {
-        last.notes.push(format!("the search stopped after {LOOPS} loops"));
+    if let Some(last) = warnings.last_mut().filter(|_| loops.iter().any(|found| found.ended_search)) {
+        last.notes.push(format!("the search stopped after {} loops, so there may be more", loops.len()));
     }
     warnings
 }

@@ -68,6 +68,7 @@ impl Sketch<'_> {
         set: &RuleSet,
         opcode: usize,
         shared: Shape,
+        flags: Flags,
         mut given: impl FnMut(&mut Self, usize, Shape, Kind) -> Option<Operand>,
     ) -> Operand {
         let info = &set.opcodes[opcode].info;
@@ -75,7 +76,7 @@ impl Sketch<'_> {
             let shape = ty.shape(shared);
             given(self, index, shape, ty.kind).unwrap_or_else(|| self.add(shape, Part::Input(ty.kind))).fit(shape.lanes)
         });
-        let part = Part::Op { opcode, flags: Flags::NONE, operands: operands.collect() };
+        let part = Part::Op { opcode, flags, operands: operands.collect() };
         self.add(info.result.shape(shared), part)
     }
 

@@ -1,12 +1,12 @@
 //! Instructions that make a condition true, found by asking it of one opcode after another.
 
 use rules_runtime::internal::float;
-use rules_runtime::{Ir, Kind, OpInfo, Operand, Role, Shape, Sizes, Value};
+use rules_runtime::{Flags, Ir, Kind, OpInfo, Operand, Role, Shape, Sizes, Value};
 use rustc_hash::FxHashMap;
 
 use super::sketch::{Part, Sketch};
 use super::stage::Stage;
-use crate::model::{Operator, RuleSet};
+use crate::model::{Operator, RuleSet, Test};
 
 /// An opcode on inputs.
 #[derive(Clone, Copy)]
@@ -16,6 +16,7 @@ pub struct Recipe {
     size: u8,
     /// Whether its last operand is the number 1 instead.
     ends_in_one: bool,
+    flags: Flags,
 }
 
 /// What can stand for a variable that has conditions.
@@ -45,7 +46,7 @@ impl Recipe {
     /// Adds the instruction, with `first` as its first operand if there is one.
     pub fn add(self, set: &RuleSet, sketch: &mut Sketch<'_>, lanes: u8, first: Option<Operand>) -> Operand {
         let last = set.opcodes[self.opcode].info.operands.len() - 1;
-        sketch.apply(set, self.opcode, Shape::vector(self.size, lanes), |sketch, index, shape, kind| {
+        sketch.apply(set, self.opcode, Shape::vector(self.size, lanes), self.flags, |sketch, index, shape, kind| {
             let one = if kind == Kind::Float { float::encode(1.0, shape.bits) } else { 1 };
             let constant = || (self.ends_in_one && index == last).then(|| sketch.add(shape, Part::Literal(one)));
             first.filter(|_| index == 0).or_else(constant)
@@ -64,6 +65,14 @@ impl User {
             }
         }
     }
+}
+
+/// The flags that conditions ask for.
+pub fn flags_for(set: &RuleSet, conditions: &[usize]) -> Flags {
+    conditions.iter().fold(Flags::NONE, |flags, &index| match set.conditions[index].test {
+        Test::Flag(flag) => flags | flag,
+        _ => flags,
+    })
 }
 
 /// 32 if it is one of the sizes, or else the largest.
@@ -106,7 +115,7 @@ impl Witnesses {
                 0 => Some(bits).filter(|&bits| info.sizes().contains(bits)),
                 fixed => usual_size(info.sizes()).filter(|_| fixed == bits),
             };
-            Some(Recipe { opcode, size: size?, ends_in_one: false })
+            Some(Recipe { opcode, size: size?, ends_in_one: false, flags: Flags::NONE })
         })
     }
 
@@ -133,6 +142,7 @@ impl Witnesses {
             |maker: &Recipe| made_as.is_none_or(|kind| set.opcodes[maker.opcode].info.result.kind.resembles(kind));
         let with_one = self.makers(set, bits).filter(|maker| set.opcodes[maker.opcode].info.operands.len() == 2);
         let makers = self.makers(set, bits).chain(with_one.map(|maker| Recipe { ends_in_one: true, ..maker }));
+        let makers = makers.map(|maker| Recipe { flags: flags_for(set, conditions), ..maker });
         let input = made_as.is_none().then_some(Producer::Input);
         let reader = self.readers(set, bits).next();
         let found = input.into_iter().chain(makers.filter(has_kind).map(Producer::Op)).find(|&producer| {
