@@ -109,7 +109,10 @@ pub fn replacement(replacement: &Replacement<usize>, op: impl Fn(usize) -> Token
             );
             quote!(Step::Convert([#(#members),*], #own, #lanes))
         }
-        Step::Exact => quote!(Step::Exact),
+        Step::Flag(added) => {
+            let added = flags(*added);
+            quote!(Step::Flag(#added))
+        }
         Step::Swizzle(lanes) => {
             let lanes = swizzle(*lanes);
             quote!(Step::Swizzle(#lanes))

@@ -234,7 +234,9 @@ impl<N: Names> Planner<'_, N> {
         let mut conditions: Vec<(NodeId, &Condition)> = nodes
             .flat_map(|(id, node)| node.conditions.iter().map(move |&index| (id, index)))
             .map(|(id, index)| (id, &self.set.conditions[index]))
-            .filter(|(_, condition)| condition.asks_about_uses() == about_uses)
+            .filter(|(_, condition)| {
+                condition.asks_about_uses() == about_uses && condition.test.of_size_alone().is_none()
+            })
             .collect();
         conditions.sort_by_key(|(_, condition)| matches!(condition.test, Test::Known(_)));
         conditions.into_iter().map(|(id, condition)| (self.condition(id, condition), self.blame[id])).collect()

@@ -42,7 +42,7 @@ impl Rule {
                 kind = made_as.map_or("", |kind| kind.name());
             }
             NodeKind::Apply(apply) => {
-                word += if apply.exact {
+                word += if apply.adds.intersects(Flags::EXACT) {
                     "!"
                 } else if self.inexact && id == 0 {
                     "~"
@@ -54,6 +54,7 @@ impl Rule {
                 conditions.extend(
                     waivers.into_iter().filter(|(flag, _)| apply.waives.intersects(*flag)).map(|(_, name)| name),
                 );
+                conditions.extend(apply.adds.without(Flags::EXACT).names().map(|name| -> &str { name }));
                 conditions.extend(apply.ignores_exact.then_some("ignore_exact"));
             }
         }

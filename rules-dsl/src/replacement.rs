@@ -62,7 +62,7 @@ impl Rule {
                     1 => Step::Build(members.remove(0), size, lanes),
                     _ => Step::Convert(std::array::from_fn(|index| members.get(index).cloned()), size, lanes),
                 });
-                steps.extend(apply.exact.then_some(Step::Exact));
+                steps.extend((apply.adds != Flags::NONE).then_some(Step::Flag(apply.adds)));
             }
         }
         steps.extend(node.swizzle.map(Step::Swizzle));

@@ -17,8 +17,8 @@ pub enum Step<Op> {
     Build(Op, Size, u8),
     /// Like `Build`, with the opcode whose result has that size.
     Convert([Option<Op>; 5], Size, u8),
-    /// Makes the instruction on top of the stack `exact`.
-    Exact,
+    /// Gives these flags to the instruction on top of the stack.
+    Flag(Flags),
     /// Swizzles the top of the stack.
     Swizzle(Swizzle),
 }

@@ -108,8 +108,11 @@ fn flags_block_rules_and_pass_to_replacements() {
         assert!(fires("('fneg(nsz,nnan,ninf)', ('fabs', a))", flag));
         assert_eq!(fires("('~fneg', ('fabs(ignore_exact)', a))", flag), flag == "exact");
     }
-    let rule = "(('fneg', ('fabs', a)), ('fsat', ('!ffloor', a)))";
-    assert_eq!(rewritten(rule, &body("keep_nan")), "%1:32 = exact keep_nan ffloor %0; %2:32 = keep_nan fsat %1");
+    let rule = "(('fneg', ('fabs', a)), ('fsat(keep_sz)', ('!ffloor', a)))";
+    assert_eq!(
+        rewritten(rule, &body("keep_nan")),
+        "%1:32 = exact keep_nan ffloor %0; %2:32 = keep_sz keep_nan fsat %1"
+    );
 }
 
 #[test]

@@ -5,7 +5,7 @@ mod rule;
 
 use std::sync::Arc;
 
-use rules_runtime::internal::{Formula, Primitive};
+use rules_runtime::internal::{Formula, Primitive, Term};
 use rules_runtime::{Flags, Kind, OpInfo, Sizes, Type};
 use rustc_hash::FxHashMap;
 
@@ -137,6 +137,16 @@ pub struct Extern {
     pub guarantees: Option<Formula>,
     /// All that users can see of the value wherever it holds.
     pub observes: Option<Formula>,
+}
+
+impl Test {
+    /// The formula, if it asks only about the operand's size. [`Condition::sizes`] then has the whole answer.
+    pub fn of_size_alone(&self) -> Option<&Formula> {
+        match self {
+            Test::Known(test) if !test.terms.iter().any(|term| matches!(term, Term::Input(..))) => Some(test),
+            _ => None,
+        }
+    }
 }
 
 impl Condition {

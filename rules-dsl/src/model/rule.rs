@@ -108,8 +108,8 @@ pub struct Apply {
     pub operands: Range<NodeId>,
     /// The `keep_` flags that `nsz`, `nnan` and `ninf` forbid here.
     pub waives: Flags,
-    /// Whether `!` marks it.
-    pub exact: bool,
+    /// The flags that `!` and the `keep_` markers give it in a replacement.
+    pub adds: Flags,
     /// Whether its `exact` flag neither blocks the rule nor passes to the replacement.
     pub ignores_exact: bool,
 }

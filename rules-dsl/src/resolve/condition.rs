@@ -60,6 +60,12 @@ impl Resolver<'_> {
                 Test::Extern(external)
             }
         };
+        let sizes = match test.of_size_alone() {
+            Some(test) => {
+                ty.sizes().iter().filter(|&bits| test.run(&mut Vec::new(), |_| bits, |_, _| 0) == 1).collect()
+            }
+            None => ty.sizes(),
+        };
         let (conditions, overloads) = (&mut self.set.conditions, self.conditions.entry(name.to_owned()).or_default());
         overloads.retain(|&index| !conditions[index].in_prelude);
         if let Some(&first) = overloads.iter().find(|&&index| conditions[index].kind == ty.kind) {
@@ -72,7 +78,7 @@ impl Resolver<'_> {
         }
         overloads.push(conditions.len());
         let (name, origin) = (name.to_owned(), origin.clone());
-        conditions.push(Condition { name, kind: ty.kind, sizes: ty.sizes(), test, origin, in_prelude: false });
+        conditions.push(Condition { name, kind: ty.kind, sizes, test, origin, in_prelude: false });
         Ok(())
     }
 

@@ -102,7 +102,7 @@ impl Resolver<'_> {
         builder.terms.search_len = operands.end;
         // Only `bit_size` can use it.
         builder.bind("result", 0);
-        let apply = Apply { operator, operands, waives: Flags::NONE, exact: false, ignores_exact: false };
+        let apply = Apply { operator, operands, waives: Flags::NONE, adds: Flags::NONE, ignores_exact: false };
         builder.terms.nodes[0].kind = NodeKind::Apply(apply);
 
         let (mut roots, mut results) = (Vec::new(), Vec::new());

@@ -234,7 +234,7 @@ impl TermBuilder<'_> {
         if let (Some(_), Some(piece)) = (self.decorate(id, head, &word)?, word.annotation) {
             return fail("misplaced-mark", self.at(head, piece), "an opcode takes a size, but no type");
         }
-        let mut apply = Apply { operator, operands, waives: Flags::NONE, exact: false, ignores_exact: false };
+        let mut apply = Apply { operator, operands, waives: Flags::NONE, adds: Flags::NONE, ignores_exact: false };
         for &mark in &word.marks {
             match (mark.text, self.side) {
                 ("#", _) => return fail("misplaced-mark", self.at(head, mark), "`#` marks a variable, not an opcode"),
@@ -242,11 +242,16 @@ impl TermBuilder<'_> {
                     return fail("misplaced-mark", self.at(head, mark), "an opcode cannot be both exact and inexact");
                 }
                 ("~", Side::Search) => self.inexact = true,
-                ("!", Side::Replacement) => apply.exact = true,
+                ("!", Side::Replacement) => apply.adds |= Flags::EXACT,
                 _ => self.warn_of_no_effect(head, mark),
             }
         }
         for &piece in &word.conditions {
+            let kept = Flags::from_name(piece.text).filter(|_| piece.text.starts_with("keep_"));
+            if let Some(flag) = kept.filter(|_| self.side == Side::Replacement) {
+                apply.adds |= flag;
+                continue;
+            }
             match MARKERS.iter().find(|(name, _)| *name == piece.text) {
                 Some(_) if self.side != Side::Search => self.warn_of_no_effect(head, piece),
                 Some(&(name, waived)) => {

@@ -37,7 +37,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
                     let op = op.expect("a rule matches only at sizes where it can be built");
                     self.build_op(root, op, Shape { bits, lanes }, flags, &mut stack);
                 }
-                Step::Exact => self.ir.set_flags(stack[top].value, flags | Flags::EXACT),
+                Step::Flag(added) => self.ir.set_flags(stack[top].value, flags | added),
                 Step::Swizzle(swizzle) => stack[top] = stack[top].then(swizzle),
             }
         }

@@ -168,7 +168,7 @@ impl<'a> Cover<'a> {
             (&NodeKind::Variable { index, .. }, &NodeKind::Variable { index: to, .. })
             | (&NodeKind::BitSize(index), &NodeKind::BitSize(to)) => is_bound(index, to),
             (NodeKind::Constant(a), NodeKind::Constant(b)) => sizes.iter().all(|bits| a.at(bits) == b.at(bits)),
-            (NodeKind::Apply(a), NodeKind::Apply(b)) if a.operator == b.operator && a.exact == b.exact => {
+            (NodeKind::Apply(a), NodeKind::Apply(b)) if a.operator == b.operator && a.adds == b.adds => {
                 let orders = if self.set.signature(a.operator).commutative { 0..2 } else { 0..1 };
                 orders.into_iter().any(|swap| {
                     let partner = |place: usize| b.operands.start + if place < 2 { place ^ swap } else { place };
