@@ -34,8 +34,6 @@ struct Stretch {
 
 pub struct Plan {
     stretches: Vec<Stretch>,
-    /// The conditions on uses, which come last.
-    about_uses: Vec<(TokenStream, u64)>,
 }
 
 struct Planner<'a, N> {
@@ -70,14 +68,15 @@ impl Plan {
         }
         planner.node(0);
         planner.operands(0);
+        planner.conditions_on_uses(0);
         planner.swizzled_variables();
-        for (test, blame) in planner.conditions(false) {
-            planner.current.checks.push((test, blame));
-        }
+        planner.conditions();
         planner.guards();
-        let about_uses = planner.conditions(true);
+        if terms.search().iter().flat_map(|node| &node.conditions).any(|&index| set.conditions[index].asks_about_uses()) {
+            planner.check(0, quote!(s.matched_on_uses()));
+        }
         planner.done.push(planner.current);
-        Plan { stretches: planner.done, about_uses }
+        Plan { stretches: planner.done }
     }
 
     /// Whether the plan needs more than one function.
@@ -92,9 +91,7 @@ impl Plan {
 
     fn nested(&self) -> TokenStream {
         let (last, earlier) = self.stretches.split_last().expect("a plan has a stretch");
-        let about_uses = self.about_uses.iter().map(|(test, _)| test);
-        let about_uses = (!self.about_uses.is_empty()).then(|| quote!((s.defer() || #(#about_uses)&&*)));
-        let tests: Vec<&TokenStream> = last.checks.iter().map(|(test, _)| test).chain(&about_uses).collect();
+        let tests: Vec<&TokenStream> = last.checks.iter().map(|(test, _)| test).collect();
         let all = if tests.is_empty() { quote!(true) } else { quote!(#(#tests)&&*) };
         if earlier.is_empty() {
             return all;
@@ -118,14 +115,12 @@ impl Plan {
         };
         let functions = self.stretches.iter().enumerate().map(|(choice, stretch)| {
             let (own, checks) = (name(choice), stretch.checks.iter().map(require));
-            let about_uses = self.about_uses.iter().map(require);
             let rest = match stretch.swapped.map(number) {
                 Some(slot) => {
                     let (bit, next) = (data::bits(choice_bit(choice)), name(choice + 1));
                     quote!(s.either(#slot, #bit, #next as fn(&mut Search<'_>) -> Attempt))
                 }
-                None if self.about_uses.is_empty() => quote!(Ok(())),
-                None => quote!(if !s.defer() { #(#about_uses)* } Ok(())),
+                None => quote!(Ok(())),
             };
             quote!(fn #own(s: &mut Search<'_>) -> Attempt { #(#checks)* #rest })
         });
@@ -154,6 +149,7 @@ impl<N: Names> Planner<'_, N> {
         let (inner, leaves): (Vec<_>, Vec<_>) =
             apply.operands.clone().partition(|&operand| self.terms.nodes[operand].apply().is_some());
         inner.iter().chain(&leaves).for_each(|&operand| self.node(operand));
+        apply.operands.clone().for_each(|operand| self.conditions_on_uses(operand));
         inner.into_iter().for_each(|operand| self.operands(operand));
     }
 
@@ -229,20 +225,25 @@ impl<N: Names> Planner<'_, N> {
         }
     }
 
-    fn conditions(&mut self, about_uses: bool) -> Vec<(TokenStream, u64)> {
+    /// The conditions on values, those that need the analyses last.
+    fn conditions(&mut self) {
         let nodes = self.terms.search().iter().enumerate();
         let mut conditions: Vec<(NodeId, &Condition)> = nodes
             .flat_map(|(id, node)| node.conditions.iter().map(move |&index| (id, index)))
             .map(|(id, index)| (id, &self.set.conditions[index]))
-            .filter(|(_, condition)| {
-                condition.asks_about_uses() == about_uses && condition.test.of_size_alone().is_none()
-            })
+            .filter(|(_, condition)| !condition.asks_about_uses() && condition.test.of_size_alone().is_none())
             .collect();
         conditions.sort_by_key(|(_, condition)| matches!(condition.test, Test::Known(_)));
-        conditions.into_iter().map(|(id, condition)| (self.condition(id, condition), self.blame[id])).collect()
+        conditions.into_iter().for_each(|(id, condition)| self.condition(id, condition));
     }
 
-    fn condition(&mut self, id: NodeId, condition: &Condition) -> TokenStream {
+    /// Uses often turn a search away, and counting them is cheap, so that does not wait for the rest of the pattern.
+    fn conditions_on_uses(&mut self, id: NodeId) {
+        let conditions = self.terms.nodes[id].conditions.iter().map(|&index| &self.set.conditions[index]);
+        conditions.filter(|condition| condition.asks_about_uses()).for_each(|condition| self.condition(id, condition));
+    }
+
+    fn condition(&mut self, id: NodeId, condition: &Condition) {
         let slot = number(id);
         let (method, argument) = match &condition.test {
             Test::EveryLane(test) => (quote!(all), self.names.formula(test)),
@@ -250,15 +251,21 @@ impl<N: Names> Planner<'_, N> {
             Test::Known(test) => (quote!(known), self.names.formula(test)),
             Test::Flag(flag) => {
                 let flag = data::flags(*flag);
-                return quote!(!s.lacks(#slot, #flag));
+                return self.check(id, quote!(!s.lacks(#slot, #flag)));
             }
             Test::Extern(test) => {
                 let (function, options) = (ident(&test.function), test.options.iter().copied().map(number));
                 let module = if condition.in_prelude { quote!(prelude_conditions) } else { quote!(conditions) };
-                return quote!(s.test(#slot, |s, x| #module::#function(s, x #(, s.option(#options))*)));
+                let method = if test.asks_about_uses { quote!(test_uses) } else { quote!(test) };
+                // A closure is one more function for rustc to compile.
+                let call = match test.options.len() {
+                    0 => quote!(#module::#function),
+                    _ => quote!(|s, x| #module::#function(s, x #(, s.option(#options))*)),
+                };
+                return self.check(id, quote!(s.#method(#slot, #call)));
             }
         };
-        quote!(s.#method(#slot, &#argument))
+        self.check(id, quote!(s.#method(#slot, &#argument)));
     }
 
     fn guards(&mut self) {

@@ -170,7 +170,8 @@ impl<'a, I: Ir> Interpreter<'a, I> {
             }
             NodeKind::BitSize(_) => false,
         };
-        require(fits && self.conditions_hold(id, node, false, search), blame)
+        let mut conditions = node.conditions.iter().map(|&index| &self.set.conditions[index]);
+        require(fits && conditions.all(|condition| self.holds(condition, id, search)), blame)
     }
 
     /// The checks that need every slot filled.
@@ -195,19 +196,10 @@ impl<'a, I: Ir> Interpreter<'a, I> {
             require(search.guard(&guard.formula), blame)?;
         }
         let mut conditions = terms.search().iter().flat_map(|node| &node.conditions);
-        if conditions.any(|&index| self.set.conditions[index].asks_about_uses()) && !search.defer() {
-            for (id, node) in terms.search().iter().enumerate() {
-                require(self.conditions_hold(id, node, true, search), prepared.blame[id])?;
-            }
+        if conditions.any(|&index| self.set.conditions[index].asks_about_uses()) {
+            search.defer();
         }
         Ok(())
-    }
-
-    fn conditions_hold(&self, slot: NodeId, node: &Node, about_uses: bool, search: &mut Search<'_, I>) -> bool {
-        let conditions = node.conditions.iter().map(|&index| &self.set.conditions[index]);
-        conditions
-            .filter(|condition| condition.asks_about_uses() == about_uses)
-            .all(|condition| self.holds(condition, slot, search))
     }
 
     pub(crate) fn holds(&self, condition: &Condition, slot: usize, search: &mut Search<'_, I>) -> bool {
@@ -219,8 +211,9 @@ impl<'a, I: Ir> Interpreter<'a, I> {
             Test::Extern(test) => {
                 let options: Vec<i64> = test.options.iter().map(|&index| search.option(index)).collect();
                 let function = self.externs.iter().find(|(name, _)| *name == test.function);
-                function
-                    .map_or(self.missing_externs_hold, |(_, function)| function(search, search.slot(slot), &options))
+                function.map_or(self.missing_externs_hold, |(_, function)| {
+                    search.test_uses(slot, |search, operand| function(search, operand, &options))
+                })
             }
         }
     }

@@ -20,7 +20,9 @@ pub(crate) struct Slots {
     /// Whether a slot and the next have changed places. A search that fails leaves all false.
     pub swapped: Vec<bool>,
     values: Vec<u64>,
-    /// Set where a rule needs to know about uses before the driver does.
+    /// Set where a condition asked for users before the driver had lists of them.
+    pub lacked_users: bool,
+    /// Set where a rule matched on uses that are not final.
     pub deferred: bool,
 }
 
@@ -45,7 +47,7 @@ pub type ExternCondition<I> = (&'static str, fn(&mut Search<'_, I>, Operand, &[i
 pub struct Search<'a, I: Ir> {
     pub(crate) ir: &'a I,
     pub(crate) graph: &'a mut Graph,
-    slots: &'a mut Slots,
+    pub(crate) slots: &'a mut Slots,
     options: &'a [i64],
     pub(crate) root: Value,
 }
@@ -276,11 +278,26 @@ impl<I: Ir> Search<'_, I> {
         })
     }
 
-    /// Comes before a rule's conditions on uses. If it is true, the search ends as if it had matched, and the driver
-    /// comes back to the root when it has merged all duplicates.
+    /// Like [`Search::test`], for a condition on uses. During the sweep, one that needs more than counts may hold.
+    #[inline]
+    pub fn test_uses(&mut self, slot: usize, condition: impl FnOnce(&mut Self, Operand) -> bool) -> bool {
+        self.slots.lacked_users = false;
+        condition(self, self.slot(slot)) || self.slots.lacked_users
+    }
+
+    /// Ends a search that has conditions on uses. During the sweep a duplicate may yet add a use, so the rule does not
+    /// fire, and the driver comes back to the root afterwards. Returns whether that is so.
+    #[inline]
     pub fn defer(&mut self) -> bool {
         self.slots.deferred = !self.graph.uses_are_final;
         self.slots.deferred
+    }
+
+    /// [`Search::defer`], as the last check of a search.
+    #[inline]
+    pub fn matched_on_uses(&mut self) -> bool {
+        self.defer();
+        true
     }
 }
 

@@ -16,19 +16,20 @@ pub struct Use {
     pub index: usize,
 }
 
-/// These are for conditions that are declared `extern uses`; to others they answer `None`.
+/// These are for conditions that are declared `extern uses`.
 impl<I: Ir> Search<'_, I> {
     /// How many operands read `value`, unless more than 256 do.
     pub fn use_count(&mut self, value: Value) -> Option<u32> {
-        if !self.graph.uses_are_final {
-            return None;
-        }
         self.graph.watch(value, self.root);
         Some(self.graph.node(value).uses).filter(|&count| count <= MAX_USES_SEEN)
     }
 
     /// Whether `test` is true of every use of `value`, unless it has more than 256.
     pub fn all_uses(&mut self, value: Value, mut test: impl FnMut(&mut Self, Use) -> bool) -> Option<bool> {
+        if !self.graph.uses_are_final {
+            self.slots.lacked_users = true;
+            return None;
+        }
         self.use_count(value)?;
         let mut link = self.graph.first_use(self.ir, value);
         while let Some((found, next)) = self.graph.use_at(link) {

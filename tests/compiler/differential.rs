@@ -2,6 +2,7 @@
 
 use nir_core::{Driver, Function, Pass};
 use rules_dsl::RuleSet;
+use rules_runtime::Matcher;
 
 use crate::support::random::{Style, program};
 use crate::support::values::assert_same_values;
@@ -43,7 +44,8 @@ fn assert_agree(set: &RuleSet, generated: &[Pass], settings: &[&str], programs: 
     for seed in 0..programs {
         let before = program(seed, Style { rules: Some(set), vectors: seed % 3 != 0, ..Style::default() });
         let mut after = before.clone();
-        for (index, pass) in generated.chunks(1).enumerate() {
+        let has_rules = |pass: &&[Pass]| generated.len() == 1 || !pass[0].is_empty();
+        for (index, pass) in generated.chunks(1).filter(has_rules).enumerate() {
             driver.run(&mut after, pass).unwrap_or_else(|error| panic!("{error}\n{before}"));
             let settled = after.to_string();
             let changed = driver.run(&mut after, pass).unwrap();

@@ -59,10 +59,10 @@ impl Driver {
     /// After an error the function is still valid, and computes what it did.
     pub fn run<I: Ir, M: Matcher<I>>(&mut self, ir: &mut I, passes: &[M]) -> Result<bool, RewriteLoop> {
         let mut changed = false;
-        for (index, matcher) in passes.iter().enumerate() {
-            if index == 0 || !matcher.is_empty() {
-                changed |= Run { ir, matcher, driver: self }.reach_fixed_point()?;
-            }
+        // A pass without rules would only clean up, which any other does too.
+        let needs_clean_up = passes.iter().all(|matcher| matcher.is_empty());
+        for matcher in passes.iter().filter(|matcher| !matcher.is_empty()).chain(passes.first().filter(|_| needs_clean_up)) {
+            changed |= Run { ir, matcher, driver: self }.reach_fixed_point()?;
         }
         Ok(changed)
     }
