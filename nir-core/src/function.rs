@@ -244,6 +244,11 @@ impl Ir for Function {
     }
 
     #[inline]
+    fn each_operand(&self, value: Value) -> impl Iterator<Item = Operand> {
+        self.operands(value).iter().copied()
+    }
+
+    #[inline]
     fn constant(&self, value: Value, lane: u8) -> u64 {
         self.lanes[self.instructions[value.index()].data as usize + lane as usize]
     }

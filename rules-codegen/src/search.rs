@@ -72,7 +72,8 @@ impl Plan {
         planner.swizzled_variables();
         planner.conditions();
         planner.guards();
-        if terms.search().iter().flat_map(|node| &node.conditions).any(|&index| set.conditions[index].asks_about_uses()) {
+        if terms.search().iter().flat_map(|node| &node.conditions).any(|&index| set.conditions[index].asks_about_uses())
+        {
             planner.check(0, quote!(s.matched_on_uses()));
         }
         planner.done.push(planner.current);

@@ -45,6 +45,12 @@ pub trait Ir {
     /// One of the instruction's operands.
     fn operand(&self, value: Value, index: usize) -> Operand;
 
+    /// All of the instruction's operands. An IR that holds them side by side can do this faster.
+    #[inline]
+    fn each_operand(&self, value: Value) -> impl Iterator<Item = Operand> {
+        (0..self.operand_count(value)).map(move |index| self.operand(value, index))
+    }
+
     /// The bits of one lane of a constant, with zeros above its size.
     fn constant(&self, value: Value, lane: u8) -> u64;
 

@@ -57,9 +57,7 @@ impl<'a, I: Ir> Search<'a, I> {
     #[inline]
     pub(crate) fn new(ir: &'a I, graph: &'a mut Graph, slots: &'a mut Slots, options: &'a [i64], root: Value) -> Self {
         slots.operands[0] = Operand::whole(root, ir.shape(root).lanes);
-        for index in 0..ir.operand_count(root) {
-            slots.operands[1 + index] = ir.operand(root, index);
-        }
+        slots.operands[1..].iter_mut().zip(ir.each_operand(root)).for_each(|(slot, operand)| *slot = operand);
         Search { ir, graph, slots, options, root }
     }
 
@@ -113,9 +111,8 @@ impl<I: Ir> Search<'_, I> {
             let in_order = op.info().result.lanes <= 1 || read.swizzle == Swizzle::identity(read.swizzle.count());
             return in_order && self.enter_vector(read, op, first);
         }
-        for index in 0..self.ir.operand_count(read.value) {
-            self.slots.operands[first + index] = self.ir.operand(read.value, index);
-        }
+        let slots = self.slots.operands[first..].iter_mut();
+        slots.zip(self.ir.each_operand(read.value)).for_each(|(slot, operand)| *slot = operand);
         true
     }
 

@@ -2,49 +2,70 @@
 
 use super::duplicates::mix;
 use super::graph::{CONSTANT, COPY, FORWARDED, LIVE};
-use super::{Driver, Run};
+use super::{Driver, Graph, Run};
 use crate::flags::Flags;
 use crate::ir::{Def, Ir};
-use crate::matcher::{Matcher, STATE_OPERANDS, State};
+use crate::matcher::{Class, Matcher, STATE_OPERANDS, State};
 use crate::opcode::{Opcode, Role};
 use crate::operand::{Operand, Swizzle, Value};
 use crate::types::MAX_LANES;
+
+/// What one look at an instruction's operands tells.
+struct Summary {
+    classes: [Class; STATE_OPERANDS],
+    any_marks: u8,
+    all_marks: u8,
+    hash: u64,
+}
+
+impl Summary {
+    /// Returns the operand's class. Unless its place counts, both orders of two operands hash alike.
+    #[inline(always)]
+    fn add(&mut self, graph: &Graph, operand: Operand, place_counts: bool) -> Class {
+        let node = graph.node(operand.value);
+        self.any_marks |= node.marks;
+        self.all_marks &= node.marks;
+        let word = mix(u64::from(operand.value.0) << 32, operand.swizzle.packed());
+        self.hash = if place_counts { self.hash.rotate_left(7) } else { self.hash }.wrapping_add(word);
+        node.class
+    }
+}
 
 impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     /// Returns the state of the instruction if it survives. Its operands must be clean.
     #[inline(always)]
     pub(super) fn clean_op(&mut self, value: Value, op: I::Op) -> Option<State> {
-        let (info, shape) = (op.info(), self.ir.shape(value));
-        let mut classes = [0; STATE_OPERANDS];
-        let mut common_marks = CONSTANT;
-        // A sum, so that both orders of commutative operands hash alike.
-        let mut hash = (op.index() as u64) << 16 | u64::from(shape.bits) << 8 | u64::from(shape.lanes);
-        for index in 0..self.ir.operand_count(value) {
-            let mut operand = self.ir.operand(value, index);
-            if self.driver.graph.has(operand.value, FORWARDED | COPY) {
-                operand = self.propagate_copy(value, index);
-            }
-            let node = self.driver.graph.node(operand.value);
-            common_marks &= node.marks;
-            if let Some(class) = classes.get_mut(index) {
-                *class = node.class;
-            }
-            let place = if index == 1 && info.commutative { 0 } else { index as u64 };
-            let word = (u64::from(operand.value.0) << 8 | place) << 24;
-            hash = hash.wrapping_add(mix(word, operand.swizzle.packed()));
+        let mut summary = self.summarise(value);
+        if summary.any_marks & (FORWARDED | COPY) != 0 {
+            self.propagate_copies(value);
+            summary = self.summarise(value);
         }
-        if common_marks != 0 && self.fold(value, op) {
+        if summary.all_marks & CONSTANT != 0 && self.fold(value, op) {
             return None;
         }
-        if matches!(info.role, Role::Move | Role::Gather) && self.dissolve_copy(value, op) {
+        if matches!(op.info().role, Role::Move | Role::Gather) && self.dissolve_copy(value, op) {
             return None;
         }
-        if self.merge(value, mix(hash, 0), |ir, other| same_op(ir, op, value, other)) {
+        if self.merge(value, mix(summary.hash, op.index() as u64), |ir, other| same_op(ir, op, value, other)) {
             return None;
         }
-        let state = self.matcher.state(op, classes);
+        let state = self.matcher.state(op, summary.classes);
         self.driver.graph.node_mut(value).class = state.class;
         Some(state)
+    }
+
+    #[inline(always)]
+    fn summarise(&self, value: Value) -> Summary {
+        let mut summary = Summary { classes: [0; STATE_OPERANDS], any_marks: 0, all_marks: u8::MAX, hash: 0 };
+        let (graph, mut operands) = (&self.driver.graph, self.ir.each_operand(value));
+        for index in 0..STATE_OPERANDS {
+            let Some(operand) = operands.next() else { return summary };
+            summary.classes[index] = summary.add(graph, operand, index >= 2);
+        }
+        for operand in operands {
+            summary.add(graph, operand, true);
+        }
+        summary
     }
 
     pub(super) fn clean_constant(&mut self, value: Value) {
@@ -98,31 +119,36 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     }
 
     #[inline(never)]
-    fn propagate_copy(&mut self, user: Value, index: usize) -> Operand {
-        let mut operand = self.follow(user, index);
-        while self.driver.graph.has(operand.value, COPY) {
-            if self.driver.graph.has(operand.value, CONSTANT) {
-                return self.narrow_constant(user, index, operand);
+    fn propagate_copies(&mut self, user: Value) {
+        for index in 0..self.ir.operand_count(user) {
+            let mut operand = self.ir.operand(user, index);
+            if self.driver.graph.has(operand.value, FORWARDED) {
+                operand = self.follow(user, index);
             }
-            let Some(source) = source_of_copy(self.ir, operand) else { break };
-            operand = source;
-            self.driver.graph.redirect(self.ir, user, index, operand);
+            while self.driver.graph.has(operand.value, COPY) {
+                if self.driver.graph.has(operand.value, CONSTANT) {
+                    self.narrow_constant(user, index, operand);
+                    break;
+                }
+                let Some(source) = source_of_copy(self.ir, operand) else { break };
+                operand = source;
+                self.driver.graph.redirect(self.ir, user, index, operand);
+            }
         }
-        operand
     }
 
     /// Makes an operand that reads one number out of a vector constant read a scalar, so that equal numbers are one value.
-    fn narrow_constant(&mut self, user: Value, index: usize, operand: Operand) -> Operand {
+    fn narrow_constant(&mut self, user: Value, index: usize, operand: Operand) {
         let number = self.ir.constant(operand.value, operand.swizzle.lane(0));
         if operand.swizzle.lanes().any(|lane| self.ir.constant(operand.value, lane) != number) {
-            return operand;
+            return;
         }
         let scalar = self.ir.add_constant(self.ir.shape(operand.value).bits, &[number]);
         self.adopt(scalar, user);
         self.driver.pending.pop();
         self.driver.graph.redirect(self.ir, user, index, Operand::scalar(scalar).fit(operand.swizzle.count()));
         self.clean_constant(scalar);
-        self.follow(user, index)
+        self.follow(user, index);
     }
 
     /// Replaces a copy that changes nothing, and turns a vector of one value's lanes into a move.

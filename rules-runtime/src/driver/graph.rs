@@ -70,10 +70,10 @@ impl Graph {
         self.users.clear();
         self.facts.clear();
         self.uses_are_final = false;
-        let mut live = 0;
+        let (mut live, mut nodes) = (0, &mut self.nodes[..]);
         for (position, &value) in order.iter().enumerate().rev() {
             let def = ir.def(value);
-            let node = &mut self.nodes[value.index()];
+            let node = &mut nodes[value.index()];
             node.position = position as u32;
             if matches!(def, Def::Branch | Def::Effect) {
                 node.marks = PINNED;
@@ -82,13 +82,12 @@ impl Graph {
             }
             if def == Def::Phi {
                 live += self.revive(ir, value);
+                nodes = &mut self.nodes;
                 continue;
             }
             node.marks |= LIVE;
             live += 1;
-            for index in 0..ir.operand_count(value) {
-                self.nodes[ir.operand(value, index).value.index()].uses += 1;
-            }
+            ir.each_operand(value).for_each(|operand| nodes[operand.value.index()].uses += 1);
         }
         self.changed = live != order.len();
     }
@@ -152,7 +151,7 @@ impl Graph {
         node.marks = FORWARDED;
         self.node_mut(new).uses += uses;
         self.uses_changed(new);
-        self.stack.extend((0..ir.operand_count(old)).map(|index| ir.operand(old, index).value));
+        self.stack.extend(ir.each_operand(old).map(|operand| operand.value));
         self.release(ir);
         self.changed = true;
     }
@@ -171,7 +170,7 @@ impl Graph {
             node.uses -= 1;
             if node.uses == 0 && node.marks & PINNED == 0 {
                 node.marks &= !LIVE;
-                self.stack.extend((0..ir.operand_count(value)).map(|index| ir.operand(value, index).value));
+                self.stack.extend(ir.each_operand(value).map(|operand| operand.value));
             } else {
                 self.uses_changed(value);
             }

@@ -61,7 +61,9 @@ impl Driver {
         let mut changed = false;
         // A pass without rules would only clean up, which any other does too.
         let needs_clean_up = passes.iter().all(|matcher| matcher.is_empty());
-        for matcher in passes.iter().filter(|matcher| !matcher.is_empty()).chain(passes.first().filter(|_| needs_clean_up)) {
+        for matcher in
+            passes.iter().filter(|matcher| !matcher.is_empty()).chain(passes.first().filter(|_| needs_clean_up))
+        {
             changed |= Run { ir, matcher, driver: self }.reach_fixed_point()?;
         }
         Ok(changed)
@@ -112,13 +114,15 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     }
 
     fn sweep(&mut self) {
-        for position in 0..self.driver.layout.order.len() {
-            let mut next = Some(self.driver.layout.order[position]);
-            while let Some(value) = next {
+        let order = std::mem::take(&mut self.driver.layout.order);
+        for mut value in order.iter().copied() {
+            loop {
                 self.visit(value);
-                next = self.driver.pending.pop();
+                let Some(next) = self.driver.pending.pop() else { break };
+                value = next;
             }
         }
+        self.driver.layout.order = order;
     }
 
     #[inline(always)]

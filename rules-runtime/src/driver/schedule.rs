@@ -44,7 +44,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 fn place_after_operands<I: Ir>(ir: &I, graph: &mut Graph, stack: &mut Vec<Value>, block: &mut Vec<Value>) {
     while let Some(&value) = stack.last() {
         let is_unplaced = |value: Value| value.index() >= graph.first_new && !graph.has(value, SEEN);
-        let mut operands = (0..ir.operand_count(value)).map(|index| ir.operand(value, index).value);
+        let mut operands = ir.each_operand(value).map(|operand| operand.value);
         if let Some(operand) = operands.find(|&operand| is_unplaced(operand)) {
             stack.push(operand);
             continue;

@@ -4,14 +4,20 @@
 //! more than one visit to each instruction. A phi is unknown, which keeps the walk free of cycles.
 
 use super::{Facts, Step};
-use crate::formula::Formula;
+use crate::formula::{Formula, Term};
 use crate::ir::{Def, Ir};
 use crate::opcode::Opcode;
 use crate::operand::{Operand, Swizzle, Value};
+use crate::primitive::Primitive;
+
+/// The place of a value whose facts were not asked for.
+const MISSING: u32 = 0;
+/// The place of a value of which nothing is known, as is true of most.
+const UNKNOWN: u32 = u32::MAX;
 
 #[derive(Debug, Default)]
 pub(crate) struct Cache {
-    /// For each value, its place in `known`, counted from 1; 0 if it has none.
+    /// For each value, its place in `known`, counted from 1.
     places: Vec<u32>,
     known: Vec<Facts>,
     stack: Vec<Value>,
@@ -25,12 +31,12 @@ impl Cache {
     }
 
     #[inline]
-    fn place(&self, value: Value) -> Option<usize> {
-        (*self.places.get(value.index())? as usize).checked_sub(1)
+    fn place(&self, value: Value) -> u32 {
+        self.places.get(value.index()).copied().unwrap_or(MISSING)
     }
 
     fn is_missing<I: Ir>(&self, ir: &I, value: Value) -> bool {
-        self.place(value).is_none() && matches!(ir.def(value), Def::Op(_))
+        self.place(value) == MISSING && matches!(ir.def(value), Def::Op(_))
     }
 
     /// The facts of the lanes that `operand` reads.
@@ -48,27 +54,52 @@ impl Cache {
     }
 
     fn fill<I: Ir>(&mut self, ir: &I, value: Value) {
-        self.places.resize(ir.value_count(), 0);
+        self.places.resize(ir.value_count(), MISSING);
         self.stack.push(value);
         while let Some(&value) = self.stack.last() {
-            let mut operands = (0..ir.operand_count(value)).map(|index| ir.operand(value, index).value);
-            if let Some(operand) = operands.find(|&operand| self.is_missing(ir, operand)) {
-                self.stack.push(operand);
+            if self.has_absorbing_operand(ir, value) {
+                self.places[value.index()] = UNKNOWN;
+            } else if let Some(operand) = ir.each_operand(value).find(|operand| self.is_missing(ir, operand.value)) {
+                self.stack.push(operand.value);
                 continue;
+            } else {
+                let facts = self.compute(ir, value);
+                self.known.push(facts);
+                let is_unknown = self.known.pop_if(|facts| *facts == Facts::unknown(ir.shape(value).bits)).is_some();
+                self.places[value.index()] = if is_unknown { UNKNOWN } else { self.known.len() as u32 };
             }
-            let facts = self.compute(ir, value);
-            self.known.push(facts);
-            self.places[value.index()] = self.known.len() as u32;
             self.stack.pop();
         }
     }
 
+    /// A float sum or product of something unknown is unknown, so its other operands need not be looked at.
+    fn has_absorbing_operand<I: Ir>(&self, ir: &I, value: Value) -> bool {
+        let Def::Op(op) = ir.def(value) else { return false };
+        let is_product = match op.info().meaning.as_ref().map(|meaning| &*meaning.terms) {
+            Some([Term::Input(0, None, _), Term::Input(1, None, _), rest @ ..]) => match rest {
+                [Term::Apply(Primitive::FloatAdd, ..)] => false,
+                [Term::Apply(Primitive::FloatMul, ..)] | [Term::Input(..), Term::Apply(Primitive::FloatMulAdd, ..)] => {
+                    true
+                }
+                _ => return false,
+            },
+            _ => return false,
+        };
+        let is_square = is_product && ir.operand(value, 0) == ir.operand(value, 1);
+        ir.each_operand(value).skip(if is_square { 2 } else { 0 }).any(|operand| match ir.def(operand.value) {
+            Def::Op(_) => self.place(operand.value) == UNKNOWN,
+            def => def != Def::Constant,
+        })
+    }
+
     /// Works out again what was known of an instruction whose operands may have changed. Returns whether it differs.
     pub fn refresh<I: Ir>(&mut self, ir: &I, value: Value) -> bool {
-        let Some(place) = self.place(value) else { return false };
-        (0..ir.operand_count(value)).for_each(|index| self.prepare(ir, ir.operand(value, index).value));
-        let facts = self.compute(ir, value);
-        std::mem::replace(&mut self.known[place], facts) != facts
+        if self.place(value) == MISSING {
+            return false;
+        }
+        let before = self.read(ir, Operand::scalar(value));
+        self.fill(ir, value);
+        self.read(ir, Operand::scalar(value)) != before
     }
 
     fn compute<I: Ir>(&mut self, ir: &I, value: Value) -> Facts {
@@ -106,8 +137,8 @@ impl Cache {
 
     #[inline]
     fn read<I: Ir>(&self, ir: &I, operand: Operand) -> Facts {
-        if let Some(place) = self.place(operand.value) {
-            return self.known[place];
+        if let Some(&facts) = self.known.get(self.place(operand.value).wrapping_sub(1) as usize) {
+            return facts;
         }
         let size = ir.shape(operand.value).bits;
         let lanes = operand.swizzle.lanes().filter(|_| ir.def(operand.value) == Def::Constant);
