@@ -1,0 +1,128 @@
+//! Times the library on shapes of input that make naive optimisers quadratic, at one size and at ten times that.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use nir_core::{Builder, Driver, Function, Op, Operand, Pass, Shape};
+
+mod commutative {
+    nir_core::rules! { file: "benches/commutative.rules" }
+}
+
+const WORD: Shape = Shape::scalar(32);
+const ROUNDS: usize = 3;
+
+/// Adds about `n` instructions over two inputs, and returns the value to send out.
+type Make = fn(&mut Builder, [Operand; 2], u32) -> Operand;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut options = nir_core::Options::default();
+    options.fuse_ffma = true;
+    let (library, commutative) = (options.passes()?, commutative::Options::default().passes()?);
+    let shapes: [(&str, Make, u32, &[Pass]); 8] = [
+        ("one value, many uses", many_uses, 100_000, &library),
+        ("chain of adds", adds, 100_000, &library),
+        ("chain of constant adds", constant_adds, 100_000, &library),
+        ("chain of negations", negations, 100_000, &library),
+        ("chain of multiply-adds", multiply_adds, 100_000, &library),
+        ("diamonds under a range query", diamonds, 100_000, &library),
+        ("blocks", blocks, 10_000, &library),
+        ("16 commutative operations", near_misses, 10_000, &commutative),
+    ];
+    for (name, make, n, passes) in shapes {
+        let (small, large) = (seconds(&build(make, n / 10)?, passes)?, seconds(&build(make, n)?, passes)?);
+        println!("{name:<30} n = {n:<7} {:9.3} ms  {:5.1} times n/10", large * 1e3, large / small);
+    }
+    Ok(())
+}
+
+fn build(make: Make, n: u32) -> Result<Function, nir_core::VerifyError> {
+    let mut builder = Builder::new("shape");
+    let inputs = [0, 1].map(|slot| builder.input(slot, WORD));
+    let result = make(&mut builder, inputs, n);
+    builder.output(0, result);
+    builder.finish()
+}
+
+fn seconds(function: &Function, passes: &[Pass]) -> Result<f64, nir_core::RewriteLoop> {
+    let (mut driver, mut best) = (Driver::new(), f64::INFINITY);
+    for _ in 0..ROUNDS {
+        let mut copy = function.clone();
+        let start = Instant::now();
+        black_box(driver.run(&mut copy, passes)?);
+        best = best.min(start.elapsed().as_secs_f64());
+    }
+    Ok(best)
+}
+
+fn many_uses(builder: &mut Builder, [x, y]: [Operand; 2], n: u32) -> Operand {
+    let product = builder.op(Op::fmul, &[x, y]);
+    for slot in 2..n + 2 {
+        let addend = builder.input(slot, WORD);
+        let sum = builder.op(Op::fadd, &[product, addend]);
+        builder.output(slot, sum);
+    }
+    x
+}
+
+fn adds(builder: &mut Builder, [x, y]: [Operand; 2], n: u32) -> Operand {
+    (0..n).fold(x, |sum, _| builder.op(Op::iadd, &[sum, y]))
+}
+
+fn constant_adds(builder: &mut Builder, [x, _]: [Operand; 2], n: u32) -> Operand {
+    (0..n).fold(x, |sum, step| {
+        let step = builder.constant(32, &[step.into()]);
+        builder.op(Op::iadd, &[sum, step])
+    })
+}
+
+fn negations(builder: &mut Builder, [x, _]: [Operand; 2], n: u32) -> Operand {
+    (0..n).fold(x, |value, _| builder.op(Op::fneg, &[value]))
+}
+
+fn multiply_adds(builder: &mut Builder, [x, y]: [Operand; 2], n: u32) -> Operand {
+    (0..n / 2).fold(x, |value, _| {
+        let product = builder.op(Op::fmul, &[value, y]);
+        builder.op(Op::fadd, &[product, x])
+    })
+}
+
+fn diamonds(builder: &mut Builder, [x, _]: [Operand; 2], n: u32) -> Operand {
+    let start = builder.op(Op::fsat, &[x]);
+    (0..n / 4).fold(start, |value, _| {
+        let sides = [Op::fsqrt, Op::fsin].map(|op| builder.op(op, &[value]));
+        let joined = builder.op(Op::fmax, &sides);
+        builder.op(Op::fabs, &[joined])
+    })
+}
+
+fn blocks(builder: &mut Builder, [x, y]: [Operand; 2], n: u32) -> Operand {
+    (0..n / 3).fold(x, |value, _| {
+        let [taken, other, join] = [(); 3].map(|()| builder.add_block());
+        let is_less = builder.op(Op::ult, &[value, y]);
+        builder.branch(is_less, taken, other);
+        let incoming = [(taken, Op::iadd), (other, Op::ixor)].map(|(block, op)| {
+            builder.switch_to(block);
+            let same_everywhere = builder.op(Op::imul, &[x, y]);
+            let next = builder.op(op, &[value, same_everywhere]);
+            builder.jump(join);
+            (block, next.value)
+        });
+        builder.switch_to(join);
+        let phi = builder.phi(WORD);
+        builder.set_incoming(phi.value, &incoming);
+        phi
+    })
+}
+
+/// Every order of operands fits the shape of `commutative.rules`, and only its last check fails.
+fn near_misses(builder: &mut Builder, [x, y]: [Operand; 2], n: u32) -> Operand {
+    (0..n).fold(x, |chain, slot| {
+        let factor = builder.input(slot + 2, WORD);
+        let term = builder.op(Op::iand, &[factor, x]);
+        let chain = builder.op(Op::ixor, &[term, chain]);
+        let difference = builder.op(Op::isub, &[chain, y]);
+        builder.output(slot + 2, difference);
+        chain
+    })
+}
