@@ -27,7 +27,7 @@ fn product(left: &Matrix, right: &Matrix) -> Matrix {
 
 fn cost_of(outputs: &[Matrix]) -> usize {
     let before = function(&outputs.concat().concat().join(";"));
-    let after = optimised(&before, &library_passes(&[]));
+    let after = optimised(&before, &library_passes(&["regroup_matrices"]));
     assert_same_on_whole_numbers(&before, &after);
     after.cost()
 }
