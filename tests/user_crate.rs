@@ -96,10 +96,10 @@ fn an_ill_sized_rule_stops_the_build_and_each_edit_is_noticed() {
     write("unrelated.rules", "(");
     assert_eq!(cargo_run(&root).compiled(), [""; 0]);
 
-    write("top.rules", &TOP.replace("= 8", "= 32"));
-    assert_eq!(cargo_run(&root).output, "[extract_i8]\n");
-
-    write("bytes.rules", "(('extract_i8', a, b), ('iand', a, b)),\n");
+    write("bytes.rules", "(('extract_i8', 'a(is_wider_than)', b), ('iand', a, b)),\n");
     let built = cargo_run(&root);
     assert_eq!((&*built.output, built.compiled()), ("[iand]\n", vec!["user"]));
+
+    write("top.rules", &TOP.replace("= 8", "= 32"));
+    assert_eq!(cargo_run(&root).output, "[extract_i8]\n");
 }
