@@ -21,4 +21,4 @@ pub const OPERANDS: usize = 16;
 /// Syntax errors after which the rest of a file is not read.
 pub const SYNTAX_ERRORS: usize = 25;
 /// Stack for the compiler's recursion, which `NESTING` bounds.
-pub const STACK_BYTES: usize = 256 << 20;
+pub const STACK_BYTES: usize = 64 << 20;

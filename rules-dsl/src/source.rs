@@ -80,7 +80,9 @@ pub struct Sources {
 
 impl Sources {
     pub(crate) fn add(&mut self, path: &Path, text: &str) -> FileId {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text).to_owned();
+        // A lone CR ends a line too. Every byte keeps its offset.
+        let lines = text.strip_prefix('\u{feff}').unwrap_or(text).split("\r\n");
+        let text = lines.map(|line| line.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n");
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
         self.files.push(Arc::new(SourceFile { path: path.to_owned(), text, line_starts }));
         FileId(self.files.len() as u32 - 1)

@@ -67,9 +67,11 @@ fn a_rule_that_can_never_be_built_is_only_a_warning() {
 
 #[test]
 fn columns_count_characters_whatever_the_line_ends() {
-    let checked = check("\u{feff}# ∀\r\n\t(('iadd', é, 'ü@7'), é),\r\n");
-    let location = checked.set.sources.location(checked.diagnostics[0].span);
-    assert_eq!((location.line, location.column), (2, 17));
+    for end in ["\n", "\r\n", "\r"] {
+        let checked = check(&format!("\u{feff}# ∀{end}\t(('iadd', é, 'ü@7'), é),{end}"));
+        let location = checked.set.sources.location(checked.diagnostics[0].span);
+        assert_eq!((location.line, location.column), (2, 17));
+    }
 }
 
 /// No prefix of a file, and no file with a character missing, makes the compiler panic.

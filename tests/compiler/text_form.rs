@@ -40,6 +40,7 @@ fn files_as_people_save_them_read_alike() {
         "func @é {\n  %0:32x2 = input 0\n  %1:32 = const 0xff\n  %2:32 = nsw iadd %0.y, %1\n  output 0, %2\n}\n";
     let variants = [
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+        format!("# note\n{clean}").replace('\n', "\r"),
         clean.replace(' ', "\t").trim_end().to_owned(),
         clean.replace('\n', "  # ∀ note\n\n").replace("0xff", "0XFF").replace("%2", "%sum"),
         clean.replace("0xff", "255").replace(", ", ","),

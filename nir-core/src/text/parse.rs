@@ -29,13 +29,14 @@ pub fn parse(text: &str) -> Result<Vec<Function>, ParseError> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     functions(text).map_err(|(word, message)| {
         let before = &text[..word.as_ptr().addr() - text.as_ptr().addr()];
-        let column = 1 + before.chars().rev().take_while(|&c| c != '\n').count();
-        ParseError { line: 1 + before.matches('\n').count(), column, message }
+        let column = 1 + before.chars().rev().take_while(|c| !['\n', '\r'].contains(c)).count();
+        ParseError { line: 1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count(), column, message }
     })
 }
 
 fn functions(text: &str) -> Parsed<'_, Vec<Function>> {
-    let mut lines = text.lines().map(|line| Words { rest: line.split_once('#').map_or(line, |(code, _)| code) });
+    let mut lines =
+        text.split(['\n', '\r']).map(|line| Words { rest: line.split_once('#').map_or(line, |(code, _)| code) });
     let mut functions = Vec::new();
     while let Some(mut header) = lines.next() {
         let Some(keyword) = header.next() else { continue };
