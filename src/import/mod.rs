@@ -80,7 +80,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
 /// Makes the adaptations that need checked rules, and shows what is refused.
 fn check(document: &mut Document<'_>, arguments: &Arguments, knows_opcodes: bool) -> Outcome {
     let draft = document.draft("<imported>");
-    document.narrow_conversions(&draft);
+    document.narrow_searches(&draft);
     let mut outcome = Ok(());
     for mut refusal in document.leave_out_refused(&draft, &arguments.file, arguments.skip_refused) {
         if refusal.code == "unknown-opcode" && !knows_opcodes {

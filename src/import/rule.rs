@@ -144,6 +144,24 @@ impl Rule {
         });
     }
 
+    /// Mesa matches `'op.y'` only at a scalar root, where `'op'` is `'op.x'`. Ours may be a vector, so that must be said.
+    pub fn name_first_lanes(&mut self, checked: &model::Rule, set: &model::RuleSet) {
+        let terms = &checked.terms;
+        if !terms.search().iter().any(|node| node.swizzle.is_some() && node.lanes == 0) {
+            return;
+        }
+        let mut nodes = terms.preorder(0).map(|node| &terms.nodes[node]);
+        self.search.walk(&mut |term| {
+            if let (Some(node), Term::Apply(word, _)) = (nodes.next(), term)
+                && node.lanes == 0
+                && word.swizzle.is_empty()
+                && node.apply().is_some_and(|apply| set.signature(apply.operator).result.lanes > 1)
+            {
+                word.swizzle.push('x');
+            }
+        });
+    }
+
     /// Keeps the search's conversions from 1 bit, where `checked`, this rule after sizing, shows that they can have it.
     pub fn leave_out_one_bit(&mut self, checked: &model::Rule) {
         let terms = &checked.terms;

@@ -65,6 +65,10 @@ fn spellings_that_mean_the_same_need_no_remark() {
         ("(('iadd(many-comm-expr)', 'in', b'b'), 'in')", "(('iadd', 'in', b), 'in')"),
         ("[('iand', a, ~0), 2**64 - 1]", "(('iand', a, -1), 0xffffffffffffffff)"),
         ("(('fmin', a, float('-inf')), 1e-45)", "(('fmin', a, -float('inf')), 1e-45)"),
+        (
+            "(('iadd', ('unpack_64_2x32', a), ('unpack_64_2x32.b', a)), 0)",
+            "(('iadd', ('unpack_64_2x32.x', a), ('unpack_64_2x32.y', a)), 0)",
+        ),
         ("(('ior', a, True), True)", "(('ior', a, True), True)"),
         ("(('fneg', ('b2f', a)), 1.0)", "(('fneg', ('b2f', a)), 1.0)"),
     ];
