@@ -82,9 +82,7 @@ impl Judge<'_> {
         for ((instance, trial), witnesses) in trials().zip(witnesses) {
             let Some(mut trial) = trial else { continue };
             trial.witnesses = witnesses;
-            match trial
-                .prove(self.solver, if unproved == 0 { self.budget } else { self.budget / SEARCH_SHARE / unproved })
-            {
+            match trial.prove(self.solver, self.budget / (SEARCH_SHARE * unproved).max(1)) {
                 Outcome::Fails(assignment) => return fails(instance, &trial, assignment),
                 Outcome::Holds if finding == Finding::Vacuous => finding = Finding::Holds,
                 Outcome::Holds | Outcome::Vacuous => {}

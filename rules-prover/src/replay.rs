@@ -51,13 +51,11 @@ pub fn replay(sized: Sized<'_>, assignment: &[u64]) -> Option<Refutation> {
             },
         )
     });
-    is_shown.then(|| Refutation {
-        inputs: inputs.collect(),
-        search,
-        replacement,
-        size_remedy: None,
-        liberty_remedy: None,
-    })
+    let classes = || terms.classes.iter().zip(sized.instance.sizes.iter().copied());
+    let open = classes().find(|(class, _)| class.sizes.single().is_none());
+    let bits = open.or(classes().find(|&(_, bits)| bits > 1)).map_or(1, |(_, bits)| bits);
+    let inputs = inputs.collect();
+    is_shown.then_some(Refutation { bits, inputs, search, replacement, size_remedy: None, liberty_remedy: None })
 }
 
 /// How a node's user reads it.

@@ -37,9 +37,7 @@ fn holds(is_proved: bool) -> &'static str {
 impl Refutation {
     fn diagnostic(&self, set: &RuleSet, rule: &Rule) -> Diagnostic {
         let even = if rule.inexact || rule.approximate { ", by more than rounding" } else { "" };
-        let one_size =
-            self.inputs.iter().map(|(_, value)| value.bits).find(|&size| size > 1).filter(|_| self.search.bits == 1);
-        let message = format!("this rule is wrong at {}{even}", bits(one_size.unwrap_or(self.search.bits)));
+        let message = format!("this rule is wrong at {}{even}", bits(self.bits));
         let mut diagnostic = Diagnostic::error("refuted", rule.origin.span, message);
         for (root, side, value) in [(0, "search", &self.search), (rule.replacement, "replacement", &self.replacement)] {
             let verb = if value.lanes == [None] { "is" } else { "gives" };

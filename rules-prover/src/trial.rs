@@ -155,10 +155,10 @@ impl Trial {
         };
         if !is_about_reals {
             // A rule about NaN or infinity must hold as it stands, or says nothing.
-            return match self.prove_exact(lane, decider) {
-                Outcome::Holds => Outcome::Holds,
-                Outcome::Open(doubt) if doubt.is_passing() => Outcome::Open(doubt),
-                _ => Outcome::Vacuous,
+            return match self.decide(self.claim.lanes[lane].failure, Laws::Ieee, decider) {
+                Decision::Impossible => Outcome::Holds,
+                Decision::Open(doubt) => Outcome::Open(doubt),
+                Decision::Example(_) => Outcome::Vacuous,
             };
         }
         let doubt = match self.decide(failure, Laws::Real, decider) {

@@ -47,6 +47,8 @@ pub enum Doubt {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Refutation {
+    /// The size at which it is wrong: the first that the rule leaves open, or else that of its values.
+    pub bits: u8,
     /// The name and value of each variable.
     pub inputs: Vec<(String, Value)>,
     /// What the search gives.
@@ -169,10 +171,10 @@ impl Value {
     /// Each lane as a number of its kind.
     pub fn number(&self) -> String {
         self.join(|lane| match (self.kind, self.bits) {
-            (_, 1) | (Kind::Bool, _) => (lane != 0).to_string(),
+            (_, 1) => (lane != 0).to_string(),
             (Kind::Float, 64) => format!("{:?}", f64::from_bits(lane)),
             (Kind::Float, bits) => format!("{:?}", float::decode(lane, bits) as f32),
-            (Kind::Int, bits) => signed(lane, bits).to_string(),
+            (Kind::Int | Kind::Bool, bits) => signed(lane, bits).to_string(),
             (Kind::Uint, _) => lane.to_string(),
         })
     }

@@ -39,5 +39,5 @@ fn counterexample(refutation: &Refutation) -> Value {
         |value: &rules_prover::Value| json!({ "bits": value.bits, "hex": value.hex(), "number": value.number() });
     let inputs: Map<String, Value> =
         refutation.inputs.iter().map(|(name, input)| (name.clone(), value(input))).collect();
-    json!({ "inputs": inputs, "search": value(&refutation.search), "replacement": value(&refutation.replacement) })
+    json!({ "bits": refutation.bits, "inputs": inputs, "search": value(&refutation.search), "replacement": value(&refutation.replacement) })
 }

@@ -36,7 +36,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FACTOR", default_value = "1")]
     effort: NonZeroU32,
     /// Stop the solver if one query takes this long
-    #[arg(long, value_name = "SECONDS", default_value = "120")]
+    #[arg(long, value_name = "SECONDS", default_value = "60")]
     timeout: NonZeroU64,
     /// Keep verdicts here [default: `nir-rules` in the user's cache directory]
     #[arg(long, value_name = "DIR")]

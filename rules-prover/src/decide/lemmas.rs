@@ -1,8 +1,10 @@
 //! Hard operations as unknowns. Most rules rest on a few facts about a product or quotient, and not on its digits.
 
-use rules_runtime::internal::Primitive::{self, *};
+use rules_runtime::internal::Primitive::*;
 
-use crate::graph::{FALSE, Graph, Node, TRUE, Term, commutes, gives_float, reads_float};
+use super::float_facts::float_facts;
+use super::integer_facts::integer_facts;
+use crate::graph::{FALSE, Graph, Node, Term, commutes, gives_float, reads_float};
 use crate::query::Query;
 use crate::smt::is_transcendental;
 
@@ -34,225 +36,65 @@ pub fn is_opaque(graph: &Graph, term: Term) -> bool {
     matches!(graph.node(term), Node::Apply(primitive, _) if is_transcendental(primitive))
 }
 
-/// Adds tests that are always true, and that tell about `unknowns`.
-pub fn with_lemmas(query: &Query, unknowns: &[Term]) -> Query {
-    let Query { mut graph, mut tests } = query.clone();
-    for (index, &term) in unknowns.iter().enumerate() {
-        tests.extend(facts(&mut graph, term));
-        if index < RELATED {
-            tests.extend(unknowns[..index].iter().filter_map(|&other| congruence(&mut graph, term, other)));
-        }
+/// The query with tests that are always true, and that tell about the terms that `is_unknown` picks; and those terms.
+pub fn with_lemmas(query: &Query, is_unknown: fn(&Graph, Term) -> bool) -> (Query, Vec<Term>) {
+    let unknowns =
+        |query: &Query| query.cone().into_iter().filter(|&term| is_unknown(&query.graph, term)).collect::<Vec<_>>();
+    let mut told = query.clone();
+    for term in unknowns(query) {
+        let Node::Apply(primitive, operands) = query.graph.node(term) else { continue };
+        let facts = if gives_float(primitive) { float_facts } else { integer_facts };
+        told.tests.extend(facts(&mut told.graph, primitive, operands, term));
     }
-    Query { graph, tests }
+    // The facts may have brought more.
+    let unknowns = unknowns(&told);
+    for (index, &term) in unknowns.iter().enumerate().take(RELATED) {
+        told.tests.extend(unknowns[..index].iter().filter_map(|&other| congruence(&mut told.graph, term, other)));
+    }
+    (told, unknowns)
 }
 
-/// Equal operands give equal results. For a product or quotient of floats, that is so of the magnitudes alone.
+/// Equal operands give equal results. For arithmetic on floats, that is so of the magnitudes alone.
 fn congruence(graph: &mut Graph, first: Term, second: Term) -> Option<Term> {
     let Node::Apply(primitive, operands) = graph.node(first) else { return None };
     let others = graph.applied(primitive, second)?;
     if graph.bits(first) != graph.bits(second) || graph.bits(operands[0]) != graph.bits(others[0]) {
         return None;
     }
-    let same = |graph: &mut Graph, a: Term, b: Term, is_float: bool| {
-        let [a, b] = [a, b]
-            .map(|side| if matches!(primitive, FloatMul | FloatDiv) { graph.apply(FloatAbs, &[side]) } else { side });
+    let is_sum = matches!(primitive, FloatAdd | FloatMulAdd);
+    let ignores_signs = is_sum || matches!(primitive, FloatMul | FloatDiv);
+    let same = |graph: &mut Graph, sides: [Term; 2], is_float: bool| {
+        let [a, b] = sides.map(|side| if ignores_signs { graph.apply(FloatAbs, &[side]) } else { side });
         if is_float { graph.same_float(a, b) } else { graph.apply(Equal, &[a, b]) }
     };
     let count = primitive.operands().len();
-    let agree = |graph: &mut Graph, others: [Term; 3]| {
-        let pairs: Vec<Term> =
-            (0..count).map(|at| same(graph, operands[at], others[at], reads_float(primitive, at))).collect();
-        graph.all(pairs)
-    };
-    let mut orders = vec![agree(graph, others)];
-    orders.extend(commutes(primitive).then(|| agree(graph, [others[1], others[0], others[2]])));
-    let (premise, conclusion) = (graph.any(orders), same(graph, first, second, gives_float(primitive)));
-    Some(graph.implies(premise, conclusion))
+    let orders = [Some(others), commutes(primitive).then_some([others[1], others[0], others[2]])];
+    let lemmas = orders.into_iter().flatten().map(|others| {
+        let mut premises: Vec<Term> =
+            (0..count).map(|at| same(graph, [operands[at], others[at]], reads_float(primitive, at))).collect();
+        let mut conclusions = vec![same(graph, [first, second], gives_float(primitive))];
+        if is_sum {
+            // Both of its parts keep their signs or both change them, and so does a sum that is no zero.
+            let mixed = sign_parity(graph, &[&operands[..count], &others[..count]].concat());
+            premises.push(graph.not(mixed));
+            let addends = [operands[count - 1], others[count - 1]];
+            let (turned, strays) =
+                (sign_parity(graph, &addends), sign_parity(graph, &[addends, [first, second]].concat()));
+            let is_zero = graph.is_zero(first);
+            let ways = [graph.not(strays), graph.is_nan(first), graph.all([turned, is_zero])];
+            conclusions.push(graph.any(ways));
+        }
+        let (premise, conclusion) = (graph.all(premises), graph.all(conclusions));
+        graph.implies(premise, conclusion)
+    });
+    let lemmas: Vec<Term> = lemmas.collect();
+    Some(graph.all(lemmas))
 }
 
-/// The usual tests of a float.
-#[derive(Clone, Copy)]
-struct Class {
-    value: Term,
-    magnitude: Term,
-    nan: Term,
-    infinite: Term,
-    zero: Term,
-    /// Negative, or `-0.0`.
-    signed: Term,
-}
-
-fn classify(graph: &mut Graph, value: Term) -> Class {
-    Class {
-        value,
-        magnitude: graph.apply(FloatAbs, &[value]),
-        nan: graph.is_nan(value),
-        infinite: graph.is_infinite(value),
-        zero: graph.is_zero(value),
-        signed: graph.with_constant(SignedLess, value, 0),
-    }
-}
-
-/// Collects the facts about one result.
-struct Facts<'a> {
-    graph: &'a mut Graph,
-    result: Class,
-    found: Vec<Term>,
-}
-
-impl Facts<'_> {
-    /// The result is NaN exactly where all the tests of some case are true.
-    fn nan_in(&mut self, cases: &[&[Term]]) {
-        let cases: Vec<Term> = cases.iter().map(|case| self.graph.all(case.iter().copied())).collect();
-        let any = self.graph.any(cases);
-        self.found.push(self.graph.apply(Equal, &[self.result.nan, any]));
-    }
-
-    /// Where the result is a number and `premise` is true, `left` is in that relation to `right`.
-    fn given(&mut self, premise: Term, left: Term, relation: Primitive, right: Term) {
-        let conclusion = self.graph.apply(relation, &[left, right]);
-        let holds = self.graph.implies(premise, conclusion);
-        self.found.push(self.graph.any([self.result.nan, holds]));
-    }
-
-    /// As `term` is at most or at least `pivot`, so `left` is at most or at least `right`.
-    fn follows(&mut self, term: Term, pivot: f64, left: Term, right: Term) {
-        let pivot = self.graph.float(pivot, self.graph.bits(term));
-        for (low, high, left, right) in [(term, pivot, left, right), (pivot, term, right, left)] {
-            let premise = self.graph.apply(FloatLessEqual, &[low, high]);
-            self.given(premise, left, FloatLessEqual, right);
-        }
-    }
-}
-
-/// What is always true of a term, in terms of its operands.
-pub fn facts(graph: &mut Graph, term: Term) -> Vec<Term> {
-    let Node::Apply(primitive, operands) = graph.node(term) else { return Vec::new() };
-    if gives_float(primitive) {
-        float_facts(graph, primitive, operands, term)
-    } else {
-        integer_facts(graph, primitive, operands, term)
-    }
-}
-
-fn integer_facts(graph: &mut Graph, primitive: Primitive, [a, b, _]: [Term; 3], result: Term) -> Vec<Term> {
-    let is = |graph: &mut Graph, term: Term, value: u64| graph.with_constant(Equal, term, value);
-    let mut cases = vec![(is(graph, a, 0), is(graph, result, 0)), (is(graph, b, 0), is(graph, result, 0))];
-    if matches!(primitive, Mul | UnsignedDiv | SignedDiv) {
-        cases.push((is(graph, b, 1), graph.apply(Equal, &[result, a])));
-    }
-    match primitive {
-        Mul => cases.push((is(graph, a, 1), graph.apply(Equal, &[result, b]))),
-        UnsignedDiv | UnsignedMulHigh => cases.push((graph.apply(UnsignedLess, &[a, result]), FALSE)),
-        UnsignedRem => {
-            let is_zero = is(graph, b, 0);
-            cases.push((graph.not(is_zero), graph.apply(UnsignedLess, &[result, b])));
-        }
-        _ => {}
-    }
-    cases.into_iter().map(|(premise, conclusion)| graph.implies(premise, conclusion)).collect()
-}
-
-fn float_facts(graph: &mut Graph, primitive: Primitive, operands: [Term; 3], term: Term) -> Vec<Term> {
-    let (result, bits) = (classify(graph, term), graph.bits(term));
-    let [zero, one] = [0.0, 1.0].map(|number| graph.float(number, bits));
-    let mut facts = Facts { graph, result, found: Vec::new() };
-    if matches!(primitive, SignedToFloat | UnsignedToFloat) {
-        let is_zero = facts.graph.with_constant(Equal, operands[0], 0);
-        let is_negative =
-            if primitive == SignedToFloat { facts.graph.with_constant(SignedLess, operands[0], 0) } else { FALSE };
-        facts.nan_in(&[]);
-        facts.given(TRUE, result.signed, Equal, is_negative);
-        facts.given(TRUE, result.zero, Equal, is_zero);
-        return facts.found;
-    }
-    let a = classify(facts.graph, operands[0]);
-    let b = if matches!(primitive, FloatAdd | FloatMul | FloatDiv | FloatMulAdd) {
-        classify(facts.graph, operands[1])
-    } else {
-        a
-    };
-    let signs_differ = facts.graph.apply(Xor, &[a.signed, b.signed]);
-    let a_is_negative = facts.graph.with_number(FloatLess, a.value, 0.0);
-    match primitive {
-        FloatAdd => {
-            facts.nan_in(&[&[a.nan], &[b.nan], &[a.infinite, b.infinite, signs_differ]]);
-            let (opposite, both_signed) =
-                (facts.graph.apply(FloatNeg, &[b.value]), facts.graph.all([a.signed, b.signed]));
-            for relation in [FloatLess, FloatEqual] {
-                let [of_sum, of_parts] =
-                    [[term, zero], [a.value, opposite]].map(|sides| facts.graph.apply(relation, &sides));
-                facts.given(TRUE, of_sum, Equal, of_parts);
-            }
-            facts.given(result.zero, result.signed, Equal, both_signed);
-            for (x, y) in [(a, b), (b, a)] {
-                facts.follows(x.value, 0.0, term, y.value);
-            }
-        }
-        FloatMul => {
-            facts.nan_in(&[&[a.nan], &[b.nan], &[a.zero, b.infinite], &[a.infinite, b.zero]]);
-            facts.given(TRUE, result.signed, Equal, signs_differ);
-            for (x, y) in [(a, b), (b, a)] {
-                facts.follows(x.magnitude, 1.0, result.magnitude, y.magnitude);
-                let absorbs = facts.graph.any([x.zero, x.infinite]);
-                facts.given(absorbs, result.magnitude, FloatEqual, x.magnitude);
-            }
-        }
-        FloatDiv => {
-            facts.nan_in(&[&[a.nan], &[b.nan], &[a.zero, b.zero], &[a.infinite, b.infinite]]);
-            facts.given(TRUE, result.signed, Equal, signs_differ);
-            facts.follows(b.magnitude, 1.0, a.magnitude, result.magnitude);
-            for (causes, effect) in [([a.zero, b.infinite], result.zero), ([a.infinite, b.zero], result.infinite)] {
-                let cause = facts.graph.any(causes);
-                facts.given(cause, effect, Equal, TRUE);
-            }
-            let same = facts.graph.apply(FloatEqual, &[a.magnitude, b.magnitude]);
-            facts.given(same, result.magnitude, FloatEqual, one);
-        }
-        FloatMulAdd => {
-            let c = classify(facts.graph, operands[2]);
-            let [overflows, vanishes] =
-                [[a.infinite, b.infinite], [a.zero, b.zero]].map(|either| facts.graph.any(either));
-            let opposes = facts.graph.apply(Xor, &[signs_differ, c.signed]);
-            facts.nan_in(&[&[a.nan], &[b.nan], &[c.nan], &[overflows, vanishes], &[overflows, c.infinite, opposes]]);
-            facts.given(vanishes, term, FloatEqual, c.value);
-            let (both_signed, is_exact_zero) =
-                (facts.graph.all([signs_differ, c.signed]), facts.graph.all([vanishes, c.zero]));
-            facts.given(is_exact_zero, result.signed, Equal, both_signed);
-        }
-        FloatSqrt => {
-            facts.nan_in(&[&[a.nan], &[a_is_negative]]);
-            facts.given(TRUE, result.signed, Equal, a.signed);
-            facts.given(TRUE, result.zero, Equal, a.zero);
-            facts.given(TRUE, result.infinite, Equal, a.infinite);
-            facts.follows(a.value, 1.0, term, one);
-        }
-        Floor | Ceil | Trunc | RoundEven | Scale | FloatToFloat | FloatToFloatTowardZero => {
-            facts.nan_in(&[&[a.nan]]);
-            facts.given(TRUE, result.signed, Equal, a.signed);
-            facts.given(a.zero, result.zero, Equal, TRUE);
-            facts.given(a.infinite, result.infinite, Equal, TRUE);
-        }
-        Exp2 => {
-            facts.nan_in(&[&[a.nan]]);
-            facts.given(TRUE, result.signed, Equal, FALSE);
-            facts.follows(a.value, 0.0, term, one);
-        }
-        Log2 => {
-            facts.nan_in(&[&[a.nan], &[a_is_negative]]);
-            facts.follows(a.value, 1.0, term, zero);
-        }
-        Sin | Cos => {
-            facts.nan_in(&[&[a.nan], &[a.infinite]]);
-            facts.given(TRUE, result.magnitude, FloatLessEqual, one);
-        }
-        Pow => {
-            let (is_unsigned, exponent_is_zero) = (facts.graph.not(a.signed), facts.graph.is_zero(operands[1]));
-            facts.given(is_unsigned, result.signed, Equal, FALSE);
-            let is_one = facts.graph.apply(FloatEqual, &[term, one]);
-            facts.found.push(facts.graph.implies(exponent_is_zero, is_one));
-        }
-        _ => {}
-    }
-    facts.found
+/// Whether an odd number of the floats have their sign bit set.
+fn sign_parity(graph: &mut Graph, floats: &[Term]) -> Term {
+    floats.iter().fold(FALSE, |parity, &float| {
+        let is_signed = graph.with_constant(SignedLess, float, 0);
+        graph.apply(Xor, &[parity, is_signed])
+    })
 }

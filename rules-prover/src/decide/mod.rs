@@ -1,9 +1,13 @@
 //! Deciding a query, by the cheapest means that will do.
 
 mod cases;
+mod float_facts;
+mod integer_facts;
 mod lemmas;
+#[cfg(test)]
+mod tests;
 
-use crate::graph::{Graph, Laws, Term};
+use crate::graph::{Laws, Term};
 use crate::query::Query;
 use crate::search::Space;
 use crate::smt::{Reading, Script};
@@ -16,6 +20,8 @@ const QUICK_EXHAUSTION: u64 = 1 << 21;
 const LONG_EXHAUSTION: u64 = 1 << 28;
 /// The solver's resources for a first try, which settles most queries.
 const FIRST_TRY: u64 = 2_000_000;
+/// The part of the budget that a query over the reals gets. There a unit of resources takes far longer.
+const REAL_SHARE: u64 = 16;
 /// What one case costs at least, so that there cannot be too many.
 const CASE_COST: u64 = 10_000;
 /// How deep cases are split into cases.
@@ -48,13 +54,13 @@ impl Decider<'_> {
     }
 
     fn over_reals(&mut self, query: &Query) -> Decision {
-        let exact = self.ask(query, Reading::default(), self.budget / 2);
+        let exact = self.ask(query, Reading::default(), self.budget / REAL_SHARE);
         let is_rounded = |&term: &Term| {
             query.graph.value(term).is_some_and(|value| crate::reals::is_rounded(value, query.graph.bits(term)))
         };
         if matches!(exact, Decision::Example(_)) && query.cone().iter().any(is_rounded) {
             let reading = Reading { simple_fractions: true, ..Reading::default() };
-            if let Decision::Impossible = self.ask(query, reading, self.budget / 2) {
+            if let Decision::Impossible = self.ask(query, reading, self.budget / REAL_SHARE) {
                 return Decision::Impossible;
             }
         }
@@ -114,16 +120,12 @@ impl Decider<'_> {
 
     /// Asks with the hard operations as unknowns, and then with their digits.
     fn solve(&mut self, query: &Query, limit: u64) -> Decision {
-        let among = |keep: fn(&Graph, Term) -> bool| {
-            query.cone().into_iter().filter(|&term| keep(&query.graph, term)).collect::<Vec<Term>>()
-        };
-        let (hard, very_hard, opaque) = (among(is_hard), among(is_very_hard), among(is_opaque));
-        let mut attempts = vec![hard, very_hard, opaque];
-        attempts.dedup();
+        let mut attempts = [is_hard, is_very_hard, is_opaque].map(|is_unknown| with_lemmas(query, is_unknown)).to_vec();
+        attempts.dedup_by(|later, earlier| later.1 == earlier.1);
         let mut doubt = Doubt::Effort;
-        for (index, unknowns) in attempts.iter().enumerate() {
+        for (index, (told, unknowns)) in attempts.iter().enumerate() {
             let share = if index + 1 == attempts.len() { limit } else { FIRST_TRY.max(limit / 4) };
-            doubt = match self.ask(&with_lemmas(query, unknowns), Reading { unknowns, ..Reading::default() }, share) {
+            doubt = match self.ask(told, Reading { unknowns, ..Reading::default() }, share) {
                 Decision::Example(assignment) if !query.holds(&assignment) => match unknowns.is_empty() {
                     true => Doubt::SolverFault("its example does not replay".to_owned()),
                     false => Doubt::Transcendental,

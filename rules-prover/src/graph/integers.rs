@@ -3,7 +3,7 @@
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::mask;
 
-use super::{FALSE, Graph, Laws, TRUE, Term};
+use super::{FALSE, Graph, TRUE, Term};
 
 impl Graph {
     pub(super) fn rewrite_integer(&mut self, primitive: Primitive, bits: u8, [a, b, c]: [Term; 3]) -> Option<Term> {
@@ -29,9 +29,16 @@ impl Graph {
                 self.apply(primitive, &[inner, merged])
             }
             (Mul, _) => self.with_constant(ShiftLeft, a, power?.trailing_zeros().into()),
+            (UnsignedMulHigh | SignedMulHigh, _) if (8..=32).contains(&bits) => {
+                let extend = if primitive == SignedMulHigh { SignExtend } else { ZeroExtend };
+                let factors = [a, b].map(|factor| self.build(extend, 2 * bits, &[factor]));
+                let product = self.apply(Mul, &factors);
+                let high = self.with_constant(UnsignedShiftRight, product, bits.into());
+                self.build(ZeroExtend, bits, &[high])
+            }
             (UnsignedDiv, _) => self.with_constant(UnsignedShiftRight, a, power?.trailing_zeros().into()),
             (UnsignedRem, _) => self.with_constant(And, a, power? - 1),
-            (FloatEqual, _) if a == b && self.laws == Laws::Ieee => {
+            (FloatEqual, _) if a == b => {
                 let [inner, ..] = self.applied(FloatNeg, a).or(self.applied(FloatAbs, a))?;
                 self.apply(FloatEqual, &[inner, inner])
             }

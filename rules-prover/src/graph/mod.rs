@@ -4,6 +4,8 @@ mod floats;
 mod integers;
 mod polynomial;
 mod simplify;
+#[cfg(test)]
+pub mod tests;
 
 use rules_runtime::Kind;
 use rules_runtime::internal::Primitive::{self, *};

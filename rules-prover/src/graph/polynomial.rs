@@ -7,16 +7,14 @@ use rules_runtime::internal::mask;
 
 use super::{Graph, Node, Term};
 
-/// For each product of terms, its coefficient.
-type Polynomial = BTreeMap<Vec<Term>, u64>;
+/// For each product of terms, its coefficient. A term stands for its unsigned value.
+pub(super) type Polynomial = BTreeMap<Vec<Term>, u64>;
 
 /// How many terms and products one expansion may visit.
 const STEPS: usize = 600;
 
 struct Expansion<'a> {
     graph: &'a mut Graph,
-    /// Only this many low bits count.
-    bits: u8,
     steps_left: usize,
 }
 
@@ -33,46 +31,103 @@ fn add_multiple(mut sum: Polynomial, factor: u64, other: Polynomial) -> Polynomi
     sum
 }
 
+fn atom(term: Term) -> Polynomial {
+    Polynomial::from([(vec![term], 1)])
+}
+
 impl Graph {
     /// `a - b`, if the laws of a ring show it to be constant.
     pub(super) fn constant_difference(&mut self, a: Term, b: Term) -> Option<u64> {
-        let bits = self.bits(a);
-        let mut expansion = Expansion { graph: self, bits, steps_left: STEPS };
-        let mut difference = add_multiple(expansion.of(a)?, u64::MAX, expansion.of(b)?);
+        let ones = mask(self.bits(a));
+        let mut difference = add_multiple(self.polynomial(a)?, u64::MAX, self.polynomial(b)?);
         let offset = difference.remove(&Vec::new()).unwrap_or(0);
-        difference.values().all(|coefficient| coefficient & mask(bits) == 0).then_some(offset & mask(bits))
+        difference.values().all(|coefficient| coefficient & ones == 0).then_some(offset & ones)
+    }
+
+    /// `None` if it is too long.
+    pub(super) fn polynomial(&mut self, term: Term) -> Option<Polynomial> {
+        let bits = self.bits(term);
+        Expansion { graph: self, steps_left: STEPS }.of(term, bits)
+    }
+
+    /// The bits of a term that may be set, as far as its top few operations show.
+    fn possible_ones(&self, term: Term, depth: u8) -> u64 {
+        let below = |term: Term| if depth == 0 { mask(self.bits(term)) } else { self.possible_ones(term, depth - 1) };
+        let count = |count: Term| self.value(count).map(|count| count & u64::from(self.bits(term) - 1));
+        mask(self.bits(term))
+            & match self.node(term) {
+                Node::Constant(value) => value,
+                Node::Apply(And, [a, b, _]) => below(a) & below(b),
+                Node::Apply(Or, [a, b, _]) => below(a) | below(b),
+                Node::Apply(ZeroExtend, [a, ..]) => below(a),
+                Node::Apply(ShiftLeft, [a, b, _]) => count(b).map_or(u64::MAX, |count| below(a) << count),
+                Node::Apply(UnsignedShiftRight, [a, b, _]) => count(b).map_or(u64::MAX, |count| below(a) >> count),
+                _ => u64::MAX,
+            }
     }
 }
 
 impl Expansion<'_> {
-    /// `term` has at least `self.bits` bits.
-    fn of(&mut self, term: Term) -> Option<Polynomial> {
+    /// The unsigned value of a term, modulo two to the power of `bits`.
+    fn of(&mut self, term: Term, bits: u8) -> Option<Polynomial> {
         self.steps_left = self.steps_left.checked_sub(1)?;
         let (primitive, [a, b, _]) = match self.graph.node(term) {
+            _ if bits == 0 => return Some(Polynomial::new()),
             Node::Constant(value) => return Some(constant(value)),
-            Node::Input(_) => return Some(Polynomial::from([(vec![term], 1)])),
+            Node::Input(_) => return Some(atom(term)),
             Node::Apply(primitive, operands) => (primitive, operands),
         };
-        let is_all_ones = self.graph.value(b).is_some_and(|value| !value & mask(self.bits) == 0);
-        Some(match primitive {
-            Add => add_multiple(self.of(a)?, 1, self.of(b)?),
-            Sub => add_multiple(self.of(a)?, u64::MAX, self.of(b)?),
-            Xor if is_all_ones => add_multiple(constant(u64::MAX), u64::MAX, self.of(a)?),
-            And if is_all_ones => self.of(a)?,
-            ZeroExtend | SignExtend if self.graph.bits(a) >= self.bits => self.of(a)?,
-            Mul => {
-                let (a, b) = (self.of(a)?, self.of(b)?);
-                self.product(&a, &b)?
+        let (size, known) = (self.graph.bits(term), self.graph.value(b));
+        // Below its size, it does not show that an operation wraps.
+        let wrap_is_unseen = bits <= size;
+        let count = known.map(|count| count as u8 & (size - 1));
+        Some(match (primitive, known) {
+            (Add, _) if wrap_is_unseen => add_multiple(self.of(a, bits)?, 1, self.of(b, bits)?),
+            (Sub, _) if wrap_is_unseen => add_multiple(self.of(a, bits)?, u64::MAX, self.of(b, bits)?),
+            (Or, _) if self.graph.possible_ones(a, 4) & self.graph.possible_ones(b, 4) == 0 => {
+                add_multiple(self.of(a, bits)?, 1, self.of(b, bits)?)
             }
-            ShiftLeft => {
-                let one = self.graph.constant(1, self.graph.bits(a));
-                let power = self.graph.apply(ShiftLeft, &[one, b]);
-                let power = self.graph.value(power).map_or_else(|| Polynomial::from([(vec![power], 1)]), constant);
-                let shifted = self.of(a)?;
-                self.product(&shifted, &power)?
+            (Xor, Some(ones)) if ones == mask(size) => add_multiple(constant(ones), u64::MAX, self.of(a, bits)?),
+            (And, Some(low)) if low & low.wrapping_add(1) == 0 => self.low_part(a, low.count_ones() as u8, bits)?,
+            (And, Some(high)) if high | (high - 1) == mask(size) => {
+                self.high_part(a, high.trailing_zeros() as u8, bits)?
             }
-            _ => Polynomial::from([(vec![term], 1)]),
+            (ZeroExtend, _) => self.low_part(a, size, bits)?,
+            (SignExtend, _) if wrap_is_unseen && bits <= self.graph.bits(a) => self.of(a, bits)?,
+            (Mul, _) => {
+                let factors = (self.of(a, bits)?, self.of(b, bits)?);
+                let whole = self.product(&factors.0, &factors.1)?;
+                if wrap_is_unseen {
+                    return Some(whole);
+                }
+                let high = self.graph.apply(UnsignedMulHigh, &[a, b]);
+                add_multiple(whole, u64::MAX << size, self.of(high, bits - size)?)
+            }
+            (ShiftLeft, Some(_)) if wrap_is_unseen => {
+                add_multiple(Polynomial::new(), 1 << count?, self.of(a, bits.saturating_sub(count?))?)
+            }
+            (ShiftLeft, None) if wrap_is_unseen => {
+                let one = self.graph.constant(1, size);
+                let (power, shifted) = (self.graph.apply(ShiftLeft, &[one, b]), self.of(a, bits)?);
+                self.product(&shifted, &atom(power))?
+            }
+            (SignedShiftRight, Some(_)) if count? + bits <= size => atom(self.graph.apply(UnsignedShiftRight, &[a, b])),
+            _ => atom(term),
         })
+    }
+
+    /// A term without its `count` lowest bits.
+    fn high_part(&mut self, term: Term, count: u8, bits: u8) -> Option<Polynomial> {
+        if count >= bits.min(self.graph.bits(term)) {
+            return Some(Polynomial::new());
+        }
+        let shifted = self.graph.with_constant(UnsignedShiftRight, term, count.into());
+        Some(add_multiple(Polynomial::new(), 1 << count, self.of(shifted, bits - count)?))
+    }
+
+    /// The `count` lowest bits of a term.
+    fn low_part(&mut self, term: Term, count: u8, bits: u8) -> Option<Polynomial> {
+        Some(add_multiple(self.of(term, bits)?, u64::MAX, self.high_part(term, count, bits)?))
     }
 
     fn product(&mut self, a: &Polynomial, b: &Polynomial) -> Option<Polynomial> {

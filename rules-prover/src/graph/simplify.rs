@@ -25,6 +25,9 @@ impl Graph {
             .fold(primitive, bits, operands)
             .or_else(|| self.lift_selection(primitive, bits, operands))
             .or_else(|| match self.laws {
+                Laws::Real if reads_float(primitive, 0) && !gives_float(primitive) => {
+                    self.rewrite_on_integers(primitive, bits, operands)
+                }
                 _ if !gives_float(primitive) => self.rewrite_integer(primitive, bits, operands),
                 Laws::Real => self.rewrite_real(primitive, bits, operands),
                 _ => self.rewrite_float(primitive, bits, operands),

@@ -21,6 +21,10 @@ impl Graph {
         Some(match primitive {
             FloatNeg => self.applied(FloatNeg, a)?[0],
             FloatToFloat | FloatToFloatTowardZero if self.bits(a) == bits => a,
+            Floor | Ceil | Trunc | RoundEven | FloatToFloat | FloatToFloatTowardZero => {
+                let (conversion, integer) = self.converted_integer(a)?;
+                self.build(conversion, bits, &[integer])
+            }
             FloatMulAdd => {
                 let product = self.apply(FloatMul, &[a, b]);
                 self.apply(FloatAdd, &[product, c])

@@ -4,13 +4,18 @@
 //! the like have no value, and the replacement must have one wherever the search has.
 
 mod identities;
+mod integers;
 mod interval;
+#[cfg(test)]
+mod tests;
 
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::float;
 
 use crate::claim::Claim;
 use crate::graph::{FALSE, Graph, Node, TRUE, Term, gives_float, reads_float};
+#[cfg(test)]
+pub use interval::evaluate as bounds;
 pub use interval::{gives_exactly, is_rounded};
 
 /// A claim, read over the reals. Its terms are in the claim's graph.

@@ -10,7 +10,7 @@ pub fn simplest(bits: u8, is_float: bool) -> Vec<u64> {
     let (ones, sign) = (mask(bits), 1 << (bits - 1));
     if !is_float {
         let size = u64::from(bits);
-        return [0, 1, 2, ones, 3, 4, 8, ones - 1, 16, size - 1, size, sign, sign - 1, 0xff]
+        return [0, 1, 2, 3, 4, 8, 16, size - 1, size, ones, ones - 1, sign, sign - 1, 0xff]
             .map(|value| value & ones)
             .into();
     }

@@ -5,6 +5,8 @@ mod exhaust;
 mod sampler;
 mod shrink;
 
+#[cfg(test)]
+pub use edges::draw;
 pub use edges::edge_values;
 pub use exhaust::Space;
 pub use sampler::Sampler;

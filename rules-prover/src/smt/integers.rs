@@ -49,11 +49,7 @@ impl Writer<'_> {
 
     fn vector(&self, primitive: Primitive, [first, second, third]: [Term; 3], to: u8) -> String {
         if reads_float(primitive, 0) && !matches!(primitive, FloatNeg | FloatAbs) {
-            return if self.is_real() {
-                self.integer_of_real(primitive, first, to)
-            } else {
-                self.integer_of_float(primitive, first, to)
-            };
+            return self.integer_of_float(primitive, first, to);
         }
         let (a, b, from) = (self.bits(first), self.bits(second), self.graph.bits(first));
         let binary = |name: &str| format!("({name} {a} {b})");

@@ -6,9 +6,11 @@
 mod floats;
 mod integers;
 mod reals;
+#[cfg(test)]
+mod tests;
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::float;
+use rules_runtime::internal::{float, mask};
 
 use crate::graph::{Graph, Laws, Node, Term, gives_float, reads_float};
 use crate::query::Query;
@@ -100,7 +102,7 @@ impl Script {
                 (_, Some(("#b", digits))) => u64::from_str_radix(digits, 2).ok()?,
                 _ => float::encode(word.parse::<f64>().ok()? * if line.contains("(-") { -1.0 } else { 1.0 }, bits),
             };
-            assignment[index] = value & rules_runtime::internal::mask(bits);
+            assignment[index] = value & mask(bits);
         }
         Some(assignment)
     }
@@ -163,8 +165,13 @@ impl Writer<'_> {
             _ => operation.map(|(primitive, operands)| writer.integer(primitive, operands, size)),
         };
         let bits_sort = if size == 1 { "Bool".to_owned() } else { format!("(_ BitVec {size})") };
-        if forms.bits && !is_arithmetic {
-            self.introduce(&self.name('b', term), &bits_sort, bits(self));
+        match operation {
+            _ if !forms.bits || is_arithmetic => {}
+            Some((conversion @ (FloatToSigned | FloatToUnsigned), [operand, ..])) if is_real => {
+                self.introduce(&self.name('b', term), &bits_sort, None);
+                self.define_whole_part(term, conversion, operand);
+            }
+            _ => self.introduce(&self.name('b', term), &bits_sort, bits(self)),
         }
         if forms.number && is_real {
             self.define_real(term, operation);

@@ -4,7 +4,8 @@ use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::{float, mask};
 
 use super::Writer;
-use crate::graph::{Node, Term};
+use super::integers::extract;
+use crate::graph::Term;
 use crate::reals::is_rounded;
 
 /// The most transcendental terms that are related in pairs.
@@ -70,18 +71,27 @@ impl Writer<'_> {
         format!("(let ((n {whole})) (ite (< n {least}) {least} (ite (> n {most}) {most} n)))")
     }
 
-    pub(super) fn integer_of_real(&self, primitive: Primitive, operand: Term, to: u8) -> String {
-        format!("((_ int2bv {to}) {})", self.whole_part(primitive, operand, to))
+    /// Defines the bits of a conversion from a real.
+    pub(super) fn define_whole_part(&mut self, term: Term, primitive: Primitive, operand: Term) {
+        let value = self.sum_of_bits(term, primitive == FloatToSigned);
+        self.assert(&format!("(= {value} {})", self.whole_part(primitive, operand, self.graph.bits(term))));
     }
 
-    /// The `Int` that some bits hold. Solvers are slow to see through a conversion to bits and back.
-    fn integer_value(&self, term: Term, is_signed: bool) -> String {
+    /// The `Int` that some bits hold. Z3 ignores its resource limit while it works on `bv2nat`.
+    fn sum_of_bits(&self, term: Term, is_signed: bool) -> String {
         let (bits, size) = (self.bits(term), self.graph.bits(term));
-        match self.graph.node(term) {
-            Node::Apply(FloatToSigned, [a, ..]) if is_signed => self.whole_part(FloatToSigned, a, size),
-            Node::Apply(FloatToUnsigned, [a, ..]) if !is_signed => self.whole_part(FloatToUnsigned, a, size),
-            _ if is_signed => format!("(- (bv2nat {bits}) (ite (bvslt {bits} (_ bv0 {size})) {} 0))", 1_u128 << size),
-            _ => format!("(bv2nat {bits})"),
+        let part = |bit: u8| {
+            let sign = if is_signed && bit == size - 1 { "-" } else { "+" };
+            format!(" (ite (= {} #b1) ({sign} 0 {}) 0)", extract(&bits, bit, bit), 1_u64 << bit)
+        };
+        format!("(+ 0{})", (0..size).map(part).collect::<String>())
+    }
+
+    fn integer_value(&self, term: Term, is_signed: bool) -> String {
+        let conversion = if is_signed { FloatToSigned } else { FloatToUnsigned };
+        match self.graph.applied(conversion, term) {
+            Some([a, ..]) => self.whole_part(conversion, a, self.graph.bits(term)),
+            None => self.sum_of_bits(term, is_signed),
         }
     }
 

@@ -1,0 +1,131 @@
+//! Each primitive exists once in Rust and once in SMT-LIB. These tests hold the two against each other.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use rules_runtime::internal::Primitive::{self, *};
+use rules_runtime::internal::float;
+use rules_runtime::{Kind, Sizes};
+
+use super::{Reading, Script, is_transcendental};
+use crate::graph::{Graph, Laws, Node, Term, gives_float, reads_float};
+use crate::query::Query;
+use crate::reals::bounds;
+use crate::search::draw;
+use crate::solver::{Answer, Solver};
+
+const SAMPLES: usize = 48;
+
+/// Each size of the unsized operands, with each size of the result that goes with it.
+fn sizes(primitive: Primitive) -> Vec<(u8, u8)> {
+    let shared = primitive.operands().iter().find(|ty| ty.bits == 0).unwrap().sizes();
+    let results = |from: u8| {
+        if primitive.is_conversion() || primitive.result().bits != 0 {
+            primitive.result().sizes()
+        } else {
+            Sizes::only(from)
+        }
+    };
+    shared.iter().flat_map(|from| results(from).iter().map(move |to| (from, to))).collect()
+}
+
+/// Applies a primitive to inputs that are pinned to values, so that the solver's circuit computes it.
+struct Samples {
+    graph: Graph,
+    assignment: Vec<u64>,
+    pins: Vec<Term>,
+    mismatches: Vec<Term>,
+}
+
+impl Samples {
+    fn new(laws: Laws) -> Samples {
+        Samples { graph: Graph::new(laws), assignment: Vec::new(), pins: Vec::new(), mismatches: Vec::new() }
+    }
+
+    fn apply(&mut self, primitive: Primitive, (from, to): (u8, u8), mut value: impl FnMut(u8, bool) -> u64) -> Term {
+        let mut operands = Vec::new();
+        for ty in primitive.operands() {
+            let (bits, is_float) = (ty.sizes().single().unwrap_or(from), ty.kind == Kind::Float);
+            let (input, value) = (self.graph.intern(Node::Input(self.assignment.len()), bits), value(bits, is_float));
+            let relation = if is_float && self.graph.laws == Laws::Real { FloatEqual } else { Equal };
+            self.pins.push(self.graph.with_constant(relation, input, value));
+            self.assignment.push(value);
+            operands.push(input);
+        }
+        self.graph.build(primitive, to, &operands)
+    }
+
+    fn expect(&mut self, relation: Primitive, term: Term, value: u64) {
+        let agrees = self.graph.with_constant(relation, term, value);
+        self.mismatches.push(self.graph.not(agrees));
+    }
+
+    /// What the solver says of "some sample gives another value".
+    fn mismatch(mut self, solver: &Solver) -> Answer {
+        self.pins.push(self.graph.any(self.mismatches));
+        let script = Script::new(&Query { graph: self.graph, tests: self.pins }, Reading::default());
+        solver.check(&script, u64::MAX).unwrap().answer
+    }
+}
+
+fn z3() -> Solver {
+    Solver::start("z3", Duration::from_secs(600)).unwrap()
+}
+
+#[test]
+#[ignore = "needs Z3 on the PATH; scripts/test runs it"]
+fn the_solver_computes_each_primitive_as_rust_does() {
+    let (solver, mut rng) = (z3(), Rng::with_seed(1));
+    for &primitive in Primitive::ALL.iter().filter(|&&primitive| !is_transcendental(primitive)) {
+        for sizes in sizes(primitive) {
+            let mut samples = Samples::new(Laws::Verbatim);
+            for _ in 0..SAMPLES {
+                let result = samples.apply(primitive, sizes, |bits, is_float| draw(&mut rng, bits, is_float));
+                // Signs and selections have a second form, for where a number is read.
+                let is_dual = matches!(primitive, FloatNeg | FloatAbs | Select) && sizes.1 >= 16;
+                for term in [Some(result), is_dual.then(|| samples.graph.canonical(result))].into_iter().flatten() {
+                    samples.expect(Equal, term, samples.graph.values(&[term], &samples.assignment)[term.index()]);
+                }
+            }
+            assert_eq!(samples.mismatch(&solver), Answer::Unsatisfiable, "{primitive:?} at {sizes:?}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Z3 on the PATH; scripts/test runs it"]
+fn the_solver_computes_each_primitive_over_the_reals_as_rust_does() {
+    let (solver, mut rng) = (z3(), Rng::with_seed(2));
+    let is_real = |&&primitive: &&Primitive| gives_float(primitive) || reads_float(primitive, 0);
+    let is_modelled =
+        |&&primitive: &&Primitive| !is_transcendental(primitive) && !matches!(primitive, Scale | Exponent);
+    for &primitive in Primitive::ALL.iter().filter(is_real).filter(is_modelled) {
+        let (mut samples, to) = (Samples::new(Laws::Real), primitive.result().sizes().single());
+        let sizes =
+            (if reads_float(primitive, 0) { 32 } else { 8 }, to.unwrap_or(if gives_float(primitive) { 32 } else { 8 }));
+        while samples.mismatches.len() < 12 {
+            let quarter = |bits: u8, is_float: bool| {
+                if is_float { float::encode(f64::from(rng.i8(-16..=16)) / 4.0, bits) } else { rng.u64(..256) }
+            };
+            let pins = samples.pins.len();
+            let result = samples.apply(primitive, sizes, quarter);
+            let known = bounds(&samples.graph, &samples.assignment)[result.index()];
+            match (known.bits, known.range.filter(|range| range.high == 0.0 && range.low == 0.0)) {
+                (None, None) => samples.pins.truncate(pins),
+                (bits, _) => {
+                    samples.expect(if gives_float(primitive) { FloatEqual } else { Equal }, result, bits.unwrap_or(0))
+                }
+            }
+        }
+        assert_eq!(samples.mismatch(&solver), Answer::Unsatisfiable, "{primitive:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs Z3 on the PATH; scripts/test runs it"]
+fn a_wrong_expectation_is_noticed() {
+    let mut samples = Samples::new(Laws::Verbatim);
+    let sum = samples.apply(FloatAdd, (32, 32), |_, _| 0x3f80_0000);
+    samples.expect(Equal, sum, 0x4000_0001);
+    assert!(matches!(samples.mismatch(&z3()), Answer::Satisfiable(_)));
+}
