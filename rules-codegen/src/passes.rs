@@ -106,7 +106,7 @@ impl Shared<'_> {
     fn pass(&mut self, pass: &Pass, target: &Target, errors: &mut Vec<Diagnostic>) -> TokenStream {
         let (mut files, mut tests) = (Pool::new(), Pool::new());
         let (mut rules, mut entries) = (Vec::new(), Vec::new());
-        for rule in pass.rules.iter().filter(|rule| rule.can_fire()) {
+        for (ordinal, rule) in pass.rules.iter().enumerate().filter(|(_, rule)| rule.can_fire()) {
             let bound = rule.bind(self.set, &|index| self.variants[index].as_ref().map(|_| index));
             let replacement = match require_conditions(self.set, rule, target).and(bound) {
                 Ok(Some(replacement)) => format_ident!("REPLACEMENT_{}", self.replacements.number(replacement)),
@@ -121,7 +121,7 @@ impl Shared<'_> {
             let search = self.search(rule, &format!("{}:{}", file.escape_debug(), location.line));
             let sizes = rule.terms.classes[rule.terms.nodes[0].class].sizes.0.into();
             let test = tests.number(rule.enabled.as_ref().map_or(&OptionExpr::Constant(1), |test| &test.expression));
-            let numbers = [sizes, test, files.number(file), location.line].map(number);
+            let numbers = [sizes, test, ordinal, files.number(file), location.line].map(number);
             entries.push(quote!(Rule(#search, &#replacement, #(#numbers),*)));
             rules.push(rule);
         }

@@ -10,7 +10,7 @@ use crate::model::{Condition, Node, NodeId, NodeKind, Pass, Rule, RuleSet, Test}
 /// One pass of a rule set, under one set of options.
 pub struct Interpreter<'a, I: Ir> {
     set: &'a RuleSet,
-    name: &'a str,
+    pass: &'a Pass,
     options: Vec<i64>,
     externs: &'a [ExternCondition<I>],
     /// The answer of a condition that `externs` lacks. Only the lints run rules that have one.
@@ -68,7 +68,7 @@ impl<'a, I: Ir> Interpreter<'a, I> {
     ) -> Self {
         Interpreter {
             set,
-            name: &pass.name,
+            pass,
             options: options.to_vec(),
             externs,
             missing_externs_hold: false,
@@ -261,7 +261,7 @@ fn prepare<'a, Op: Clone>(
 
 impl<I: Ir> Matcher<I> for Interpreter<'_, I> {
     fn name(&self) -> &str {
-        self.name
+        &self.pass.name
     }
 
     fn is_empty(&self) -> bool {
@@ -295,6 +295,10 @@ impl<I: Ir> Matcher<I> for Interpreter<'_, I> {
 
     fn replacement(&self, rule: u32) -> &Replacement<I::Op> {
         &self.rules[rule as usize].replacement
+    }
+
+    fn ordinal(&self, rule: u32) -> usize {
+        self.pass.rules.element_offset(self.rules[rule as usize].rule).expect("each rule is of this pass")
     }
 
     fn place(&self, rule: u32) -> RulePlace {

@@ -20,7 +20,7 @@ mod search;
 mod types;
 mod uses;
 
-pub use driver::{Driver, RewriteLoop};
+pub use driver::{Driver, Observer, Rewrite, RewriteLoop};
 pub use facts::{Bits, Facts, FloatRange};
 pub use flags::Flags;
 pub use ir::{Def, Ir, Layout};

@@ -72,6 +72,10 @@ pub trait Matcher<I: Ir> {
     #[doc(hidden)]
     fn replacement(&self, rule: u32) -> &Replacement<I::Op>;
 
+    /// Which of all the rules of its pass a rule is.
+    #[doc(hidden)]
+    fn ordinal(&self, rule: u32) -> usize;
+
     /// Where a rule is written.
     #[doc(hidden)]
     fn place(&self, rule: u32) -> RulePlace;

@@ -49,12 +49,13 @@ pub struct Automaton<Op: 'static> {
     pub constant_class: fn(u8, Option<u64>) -> Class,
 }
 
-/// One rule: its search, its replacement, the sizes of its root, its option expression, its file and its line.
+/// One rule: its search, its replacement, the sizes of its root, its option expression, its ordinal, its file and its line.
 #[derive(Debug)]
 pub struct Rule<I: Ir>(
     pub fn(&mut Search<'_, I>) -> bool,
     pub &'static Replacement<I::Op>,
     pub u8,
+    pub u32,
     pub u32,
     pub u16,
     pub u32,
@@ -181,6 +182,10 @@ impl<I: Ir> Matcher<I> for Pass<I> {
 
     fn replacement(&self, rule: u32) -> &Replacement<I::Op> {
         self.compiled.rules[rule as usize].1
+    }
+
+    fn ordinal(&self, rule: u32) -> usize {
+        self.compiled.rules[rule as usize].4 as usize
     }
 
     fn place(&self, rule: u32) -> RulePlace {

@@ -64,10 +64,15 @@ impl Budget {
         self.generations.push(self.generation(ancestor) + 1);
     }
 
-    /// Whether `rule` may fire at `root`, in a function that has `values` values.
-    pub fn spend(&mut self, root: Value, rule: u32, values: usize) -> bool {
+    /// Whether nothing more may be rewritten, now that a rule matches at `root` in a function of `values` values.
+    pub fn is_spent(&mut self, root: Value, values: usize) -> bool {
         self.exhausted |= self.generation(root) > self.max_generation || values > self.max_values;
-        if !self.exhausted {
+        self.exhausted
+    }
+
+    /// Notes that `rule` fires at `root`, unless it may not.
+    pub fn spend(&mut self, root: Value, rule: u32, values: usize) -> bool {
+        if !self.is_spent(root, values) {
             match self.recent.get_mut(self.rewrites % REMEMBERED) {
                 Some(oldest) => *oldest = rule,
                 None => self.recent.push(rule),

@@ -62,7 +62,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         stack.push(Operand::whole(value, shape.lanes));
     }
 
-    fn slot(&self, slot: u16) -> Operand {
+    pub(super) fn slot(&self, slot: u16) -> Operand {
         self.driver.slots.operands[slot as usize]
     }
 

@@ -13,12 +13,14 @@ mod build;
 mod clean;
 mod duplicates;
 mod graph;
+mod observer;
 mod schedule;
 mod users;
 mod worklist;
 
 pub use budget::RewriteLoop;
 pub(crate) use graph::Graph;
+pub use observer::{Observer, Rewrite};
 pub(crate) use users::MAX_USES_SEEN;
 
 use crate::ir::{Def, Ir, Layout};
@@ -58,23 +60,44 @@ impl Driver {
     ///
     /// After an error the function is still valid, and computes what it did.
     pub fn run<I: Ir, M: Matcher<I>>(&mut self, ir: &mut I, passes: &[M]) -> Result<bool, RewriteLoop> {
+        self.run_with(ir, passes, None)
+    }
+
+    /// Like [`Driver::run`], and tells `observer` of each rewrite.
+    pub fn run_observed<I: Ir, M: Matcher<I>>(
+        &mut self,
+        ir: &mut I,
+        passes: &[M],
+        observer: &mut dyn Observer<I>,
+    ) -> Result<bool, RewriteLoop> {
+        self.run_with(ir, passes, Some(observer))
+    }
+
+    fn run_with<I: Ir, M: Matcher<I>>(
+        &mut self,
+        ir: &mut I,
+        passes: &[M],
+        mut observer: Option<&mut dyn Observer<I>>,
+    ) -> Result<bool, RewriteLoop> {
         let mut changed = false;
         // A pass without rules would only clean up, which any other does too.
         let needs_clean_up = passes.iter().all(|matcher| matcher.is_empty());
         for matcher in
             passes.iter().filter(|matcher| !matcher.is_empty()).chain(passes.first().filter(|_| needs_clean_up))
         {
-            changed |= Run { ir, matcher, driver: self }.reach_fixed_point()?;
+            let observer = observer.as_deref_mut().map(|observer| observer as _);
+            changed |= Run { ir, matcher, driver: self, observer }.reach_fixed_point()?;
         }
         Ok(changed)
     }
 }
 
 /// One pass at work on one function.
-struct Run<'a, I, M> {
+struct Run<'a, I: Ir, M> {
     ir: &'a mut I,
     matcher: &'a M,
     driver: &'a mut Driver,
+    observer: Option<&'a mut dyn Observer<I>>,
 }
 
 impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
@@ -164,8 +187,27 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         driver.slots.swapped.fill(false);
         if std::mem::take(&mut driver.slots.deferred) {
             driver.graph.enqueue(root);
+        } else if self.observer.is_some() {
+            self.fire_observed(root, rule);
         } else if driver.budget.spend(root, rule, self.ir.value_count()) {
             self.build(root, self.matcher.replacement(rule));
         }
+    }
+
+    #[cold]
+    fn fire_observed(&mut self, root: Value, rule: u32) {
+        let (matcher, first_made) = (self.matcher, self.ir.value_count());
+        let replacement = matcher.replacement(rule);
+        let matched: Vec<Value> = replacement.inherits.iter().map(|&(slot, _)| self.slot(slot).value).collect();
+        let place = matcher.place(rule);
+        let rewrite = Rewrite { pass: matcher.name(), rule: matcher.ordinal(rule), place, root, matched: &matched };
+        let Some(observer) = self.observer.take() else { return };
+        if !self.driver.budget.is_spent(root, first_made) && observer.allows(self.ir, &rewrite) {
+            self.driver.budget.spend(root, rule, first_made);
+            self.build(root, replacement);
+            let made: Vec<Value> = (first_made as u32..self.ir.value_count() as u32).map(Value).collect();
+            observer.rewritten(self.ir, &rewrite, self.driver.graph.current(root), &made);
+        }
+        self.observer = Some(observer);
     }
 }

@@ -277,6 +277,10 @@ impl<I: Ir, F: FnMut(&mut Search<'_, I>) -> Option<RuleId>> Matcher<I> for Steer
         self.interpreter.replacement(rule)
     }
 
+    fn ordinal(&self, rule: u32) -> usize {
+        self.interpreter.ordinal(rule)
+    }
+
     fn place(&self, _: u32) -> RulePlace {
         // The trace tells the rules apart better than their lines do.
         RulePlace { file: String::new(), line: 0 }
