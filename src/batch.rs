@@ -30,13 +30,19 @@ pub struct Batch {
     pool: ThreadPool,
     bar: ProgressBar,
     functions: Arc<AtomicU64>,
+    takes_turns: bool,
 }
 
 impl Batch {
     pub fn new(jobs: &Jobs) -> Outcome<Batch> {
         let pool = ThreadPoolBuilder::new().num_threads(jobs.jobs.unwrap_or(0).into()).stack_size(STACK_BYTES).build();
         let pool = pool.map_err(|error| Failure::Error(format!("cannot start threads: {error}")))?;
-        Ok(Batch { pool, bar: ProgressBar::hidden(), functions: Arc::default() })
+        Ok(Batch { pool, bar: ProgressBar::hidden(), functions: Arc::default(), takes_turns: false })
+    }
+
+    /// From now on, work on a shader starts only once the result of the one before is taken.
+    pub fn take_turns(&mut self) {
+        self.takes_turns = true;
     }
 
     /// Shows a bar until the batch is dropped, if standard error is a terminal. Only then are `files` counted.
@@ -81,7 +87,8 @@ impl Batch {
     ) -> Outcome {
         let (work, threads) = (&work, self.pool.current_num_threads());
         let has_room = |files: usize, bytes: u64| {
-            files < threads || files < threads * FILES_PER_THREAD && bytes < threads as u64 * BYTES_PER_THREAD
+            let is_small = files < threads * FILES_PER_THREAD && bytes < threads as u64 * BYTES_PER_THREAD;
+            if self.takes_turns { files == 0 } else { files < threads || is_small }
         };
         self.pool.in_place_scope_fifo(|scope| {
             let (mut window, mut window_bytes) = (VecDeque::new(), 0);

@@ -7,10 +7,12 @@ mod diff;
 mod failure;
 mod files;
 mod import;
+mod listing;
 mod opt;
 mod optimiser;
 mod prove;
 mod report;
+mod trace;
 mod walk;
 
 use std::process::ExitCode;

@@ -14,6 +14,7 @@ use crate::diff;
 use crate::failure::{Failure, Outcome};
 use crate::files::{self, Output};
 use crate::optimiser::{Optimiser, load_rules};
+use crate::trace::{self, Tracer};
 use crate::walk::{self, Shader};
 
 #[derive(clap::Args)]
@@ -40,6 +41,8 @@ pub struct Arguments {
     #[arg(long)]
     diff: bool,
     #[command(flatten)]
+    trace: trace::Arguments,
+    #[command(flatten)]
     jobs: Jobs,
 }
 
@@ -54,20 +57,26 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let excluded = out_dir.as_deref().map(make_folder).transpose()?;
     let shaders = || walk::in_given_order(paths, excluded.as_deref());
     let mut batch = Batch::new(&arguments.jobs)?;
-    // A bar would garble results that go to the same terminal.
-    if arguments.output.is_some() || out_dir.is_some() || !io::stdout().is_terminal() {
+    let tracer = Tracer::new(&arguments.trace);
+    if tracer.needs_order() {
+        batch.take_turns();
+    } else if arguments.output.is_some() || out_dir.is_some() || !io::stdout().is_terminal() {
+        // A bar would garble a trace, or results that go to the same terminal.
         batch.show_progress(shaders());
     }
 
     let out_dir = out_dir.as_deref().map(|folder| OutDir::new(folder, paths));
     let names_files = paths.len() > 1 || paths[0].is_dir();
     let (mut has_result, mut worst) = (false, None);
-    let work = |shader: Shader| optimise(&shader.path, &optimiser, arguments.diff, &batch).map(|it| (shader, it));
+    let work =
+        |shader: Shader| optimise(&shader.path, &optimiser, &tracer, arguments.diff, &batch).map(|it| (shader, it));
     batch.run(shaders(), work, |result| {
+        tracer.check()?;
         let done = match (result, &out_dir) {
             (Err(failure), _) => Err(failure),
             (Ok((_, Err(rewrite_loop))), _) => Err(batch.show_finding(&rewrite_loop)),
             (Ok((shader, Ok(texts))), Some(out_dir)) => out_dir.write(&shader, &texts),
+            (Ok(_), None) if tracer.takes_standard_output() && arguments.output.is_none() => Ok(()),
             (Ok((shader, Ok(texts))), None) => Ok(output.append(|out| {
                 if names_files {
                     writeln!(out, "# {}", files::printable(&shader.name))?;
@@ -79,18 +88,26 @@ pub fn run(arguments: &Arguments) -> Outcome {
         worst = worst.take().max(done.err().map(|failure| batch.show(failure)));
         Ok(())
     })?;
+    tracer.finish()?;
     if has_result {
         output.finish()?;
     }
     worst.map_or(Ok(()), Err)
 }
 
-fn optimise(path: &Path, optimiser: &Optimiser<'_>, as_diff: bool, batch: &Batch) -> Outcome<Optimised> {
+fn optimise(
+    path: &Path,
+    optimiser: &Optimiser<'_>,
+    tracer: &Tracer<'_>,
+    as_diff: bool,
+    batch: &Batch,
+) -> Outcome<Optimised> {
     let functions = files::read_shader(path)?;
     let mut texts = vec![String::new(); functions.len()];
-    let loops = functions.into_par_iter().zip(&mut texts).map_init(Driver::new, |driver, (mut function, text)| {
+    let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
+    let loops = functions.zip(&mut texts).map_init(Driver::new, |driver, (mut function, text)| {
         let original = as_diff.then(|| function.clone());
-        if let Err(rewrite_loop) = optimiser.run(driver, &mut function) {
+        if let Err(rewrite_loop) = tracer.run(optimiser, driver, &mut function, path) {
             return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
         }
         *text = original.map_or_else(|| function.to_string(), |original| changes(&original, &function));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use nir_core::{Driver, Function, OptionError, Options, Pass, RewriteLoop};
 use rules_dsl::{Interpreter, RuleSet, nearest_name};
-use rules_runtime::Matcher;
+use rules_runtime::{Matcher, Observer};
 
 use crate::diagnostics::{self, Format};
 use crate::failure::{Failure, Outcome};
@@ -51,6 +51,18 @@ impl<'a> Optimiser<'a> {
         match self {
             Optimiser::Library(passes) => driver.run(function, passes),
             Optimiser::File(passes) => driver.run(function, passes),
+        }
+    }
+
+    pub fn run_observed(
+        &self,
+        driver: &mut Driver,
+        function: &mut Function,
+        observer: &mut dyn Observer<Function>,
+    ) -> Result<bool, RewriteLoop> {
+        match self {
+            Optimiser::Library(passes) => driver.run_observed(function, passes, observer),
+            Optimiser::File(passes) => driver.run_observed(function, passes, observer),
         }
     }
 }

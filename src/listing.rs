@@ -1,0 +1,65 @@
+//! Single instructions as text, for messages. Values are named as `opt --diff` names them; constants are numbers.
+
+use itertools::Itertools;
+use nir_core::{Function, Instruction, Ir, Opcode, Operand, Value};
+use rules_runtime::Kind;
+use rules_runtime::internal::{float, signed};
+
+/// The line of an instruction, such as `%5:32 = fmul %3.x, 0.5`.
+pub fn instruction(function: &Function, value: Value) -> String {
+    let body = match function.instruction(value) {
+        Instruction::Op(op) => {
+            let typed = function.operands(value).iter().zip(op.info().operands.iter());
+            let operands = typed.map(|(&read, ty)| operand(function, read, ty.kind)).format(", ");
+            format!("{}{} {operands}", function.flags(value), op.info().name)
+        }
+        _ => maker(function, value),
+    };
+    format!("%{}:{} = {body}", value.0, function.shape(value))
+}
+
+/// The lines of the arithmetic among `values`, each once, in the order of their first mention.
+pub fn instructions(function: &Function, values: impl Iterator<Item = Value>) -> Vec<String> {
+    let is_arithmetic = |&value: &Value| matches!(function.instruction(value), Instruction::Op(_));
+    values.filter(is_arithmetic).unique().map(|value| instruction(function, value)).collect()
+}
+
+/// The word for what makes a value: its opcode, `const`, `input` and so on.
+pub fn maker(function: &Function, value: Value) -> String {
+    match function.instruction(value) {
+        Instruction::Op(op) => op.info().name.to_string(),
+        Instruction::Constant(_) => "const".to_owned(),
+        Instruction::Input(_) => "input".to_owned(),
+        Instruction::Phi(_) => "phi".to_owned(),
+        Instruction::Opaque(name) | Instruction::Effect(name) => name.to_owned(),
+        _ => "opaque".to_owned(),
+    }
+}
+
+/// An operand that is read as a `kind`.
+pub fn operand(function: &Function, read: Operand, kind: Kind) -> String {
+    let shape = function.shape(read.value);
+    if let Instruction::Constant(lanes) = function.instruction(read.value) {
+        let numbers = read.swizzle.lanes().map(|lane| number(lanes[usize::from(lane)], shape.bits, kind)).join(", ");
+        return if read.swizzle.count() == 1 { numbers } else { format!("({numbers})") };
+    }
+    let is_whole = read == Operand::whole(read.value, shape.lanes);
+    if is_whole { format!("%{}", read.value.0) } else { format!("%{}.{}", read.value.0, read.swizzle) }
+}
+
+/// A value that an instruction gives, read as its opcode's result.
+pub fn result(function: &Function, value: Value, of: Value) -> String {
+    let kind = if let Instruction::Op(op) = function.instruction(of) { op.info().result.kind } else { Kind::Uint };
+    operand(function, Operand::whole(value, function.shape(value).lanes), kind)
+}
+
+/// One lane of a constant, in the fewest digits that tell it from all others of its size.
+pub fn number(lane: u64, bits: u8, kind: Kind) -> String {
+    match (kind, bits) {
+        (_, 1) => if lane == 0 { "False" } else { "True" }.to_owned(),
+        (Kind::Float, 64) => format!("{:?}", f64::from_bits(lane)),
+        (Kind::Float, _) => format!("{:?}", float::decode(lane, bits) as f32),
+        _ if signed(lane, bits).unsigned_abs() <= 1024 => signed(lane, bits).to_string(),
+        _ => format!("{lane:#x}"),
+    }
+}
