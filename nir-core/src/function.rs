@@ -211,6 +211,8 @@ fn append<T: Clone>(arena: &mut Vec<T>, items: &[T]) -> u32 {
 impl Ir for Function {
     type Op = Op;
 
+    const HAS_FLAGS: bool = true;
+
     #[inline]
     fn value_count(&self) -> usize {
         self.instructions.len()

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Literal as Token, TokenStream};
 use quote::{format_ident, quote};
-use rules_runtime::internal::{Formula, Literal, Replacement, Size, Step, Term};
+use rules_runtime::internal::{Computation, Formula, Literal, Replacement, Size, Step, Term};
 use rules_runtime::{Flags, Kind, Swizzle, Type};
 
 use crate::number;
@@ -97,6 +97,10 @@ pub fn replacement(replacement: &Replacement<usize>, op: impl Fn(usize) -> Token
             let (value, own) = (literal(*value), size(*own));
             quote!(Step::Constant(#value, #own))
         }
+        Step::Number(value, own) => {
+ let (value, own) = (literal(*value), size(*own));
+ quote!(Step::Number(#value, #own))
+}
         Step::Build(opcode, own, lanes) => {
             let (opcode, own, lanes) = (op(*opcode), size(*own), number((*lanes).into()));
             quote!(Step::Build(#opcode, #own, #lanes))
@@ -108,6 +112,11 @@ pub fn replacement(replacement: &Replacement<usize>, op: impl Fn(usize) -> Token
                 number((*lanes).into()),
             );
             quote!(Step::Convert([#(#members),*], #own, #lanes))
+        }
+        Step::Compute(Computation { function, operands, shared, is_built }, own, lanes) => {
+            let [function, operands, lanes] = [*function as usize, (*operands).into(), (*lanes).into()].map(number);
+            let (shared, own) = (size(*shared), size(*own));
+            quote!(Step::Compute(Computation { function: #function, operands: #operands, shared: #shared, is_built: #is_built }, #own, #lanes))
         }
         Step::Flag(added) => {
             let added = flags(*added);

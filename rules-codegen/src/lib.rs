@@ -1,9 +1,28 @@
-//! Checked rules to Rust.
+//! Compiles rewrite rules to formatted Rust, from a build script. The macro in `rules-macro` runs the same generator.
 //!
-//! The output is the opcode enum, a typed `Options`, and for each pass an automaton and one small function for each
-//! search. It reaches the IR only through `rules_runtime::Ir`. The same rules always give the same tokens.
+//! ```
+//! # let directory = std::env::temp_dir().join(format!("rules-codegen-{}", std::process::id()));
+//! # std::fs::create_dir_all(&directory)?;
+//! # std::fs::write(directory.join("neg.rules"), "opcode neg(a: int) -> int\n(('neg', ('neg', a)), a),")?;
+//! # let (file, output) = (directory.join("neg.rules"), directory.join("rules.rs"));
+//! rules_codegen::build(&format!("ir: crate::Program, file: {file:?}"), &output)?;
+//! assert!(std::fs::read_to_string(&output)?.contains("pub enum Op"));
+//! # std::fs::remove_dir_all(directory)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! In `build.rs` the output is usually `"rules.rs"`, which a module of the crate then takes in with
+//! `include!(concat!(env!("OUT_DIR"), "/rules.rs"))`. It has the opcode enum, a typed `Options`, and for each pass an
+//! automaton and one small function for each search. The same rules always give the same text.
 
+mod arguments;
+mod build_script;
 mod data;
+mod export;
+mod externs;
+mod invocation;
+mod mapping;
+mod needs;
 mod opcodes;
 mod options;
 mod passes;
@@ -11,11 +30,22 @@ mod search;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use rules_dsl::model::{Extern, Test};
 use rules_dsl::{Diagnostic, RuleSet};
+
+pub use build_script::{BuildError, build};
+
+/// For the macro and the command line. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::arguments::{Arguments, Input};
+    pub use crate::invocation::{Invocation, crate_root};
+    pub use crate::needs::Need;
+    pub use crate::pretty;
+}
 
 /// The Rust items that generated code builds on, as paths that hold where the code is put.
 #[derive(Clone)]
+#[doc(hidden)]
 #[non_exhaustive]
 pub struct Target {
     /// The type that implements `Ir`.
@@ -40,22 +70,31 @@ impl Target {
 
 /// Generated items, for one module.
 #[derive(Debug)]
+#[doc(hidden)]
 #[non_exhaustive]
 pub struct Generated {
     /// The items.
     pub tokens: TokenStream,
     /// An error for each rule that was left out because the target lacks something that it needs.
     pub errors: Vec<Diagnostic>,
+    needs: Vec<needs::Need>,
 }
 
 impl Generated {
     /// The items as formatted source.
     pub fn pretty(&self) -> String {
-        prettyplease::unparse(&syn::parse2(self.tokens.clone()).expect("generated items parse"))
+        pretty(self.tokens.clone())
     }
 }
 
+/// Items as formatted source.
+#[doc(hidden)]
+pub fn pretty(items: TokenStream) -> String {
+    prettyplease::unparse(&syn::parse2(items).expect("generated items parse"))
+}
+
 /// Generates the code for a rule set.
+#[doc(hidden)]
 pub fn generate(set: &RuleSet, target: &Target) -> Generated {
     let names = opcodes::variant_names(set, target.opcodes.is_some());
     let Target { ir, runtime, .. } = target;
@@ -67,7 +106,7 @@ pub fn generate(set: &RuleSet, target: &Target) -> Generated {
     let prelude = target.prelude_conditions.iter().chain(&target.conditions).take(1);
     let (options, options_impl) = options::generate(set);
     let mut errors = Vec::new();
-    let passes = passes::generate(set, target, &names, &mut errors);
+    let (passes, needs) = passes::generate(set, target, &names, &mut errors);
     let imports = imports();
     let tokens = quote! {
         #op
@@ -77,7 +116,7 @@ pub fn generate(set: &RuleSet, target: &Target) -> Generated {
         #(#[allow(unused_imports)] use #own as __rules_conditions;)*
         #(#[allow(unused_imports)] use #prelude as __rules_prelude_conditions;)*
 
-        #[allow(unused, non_upper_case_globals, clippy::all, clippy::pedantic)]
+        #[allow(unused, private_interfaces, non_upper_case_globals, clippy::all, clippy::pedantic)]
         mod __rules {
             use super::{__RulesIr as Ir, __RulesOp as Op, __rules_runtime as rt};
             #imports
@@ -87,27 +126,24 @@ pub fn generate(set: &RuleSet, target: &Target) -> Generated {
             #passes
         }
     };
-    Generated { tokens, errors }
+    Generated { tokens, errors, needs }
 }
 
-/// An entry for each function of the set's `extern` conditions, as an interpreter takes them. Each expects the
-/// module with those functions to be named `conditions`.
-pub fn extern_conditions(set: &RuleSet) -> Vec<TokenStream> {
-    let externs = set.conditions.iter().filter_map(|condition| match &condition.test {
-        Test::Extern(test) => Some(test),
-        _ => None,
-    });
-    let entry = |test: &Extern| {
-        let (name, function, options) = (&test.function, ident(&test.function), (0..test.options.len()).map(number));
-        quote!((#name, |search, operand, _options| conditions::#function(search, operand #(, _options[#options])*)))
+/// The path of one of our crates, under the name that the manifest of the crate being built gives it.
+fn dependency(package: &str) -> syn::Path {
+    let name = match proc_macro_crate::crate_name(package) {
+        Ok(proc_macro_crate::FoundCrate::Name(name)) => name,
+        // If it is no dependency, rustc says so.
+        _ => package.replace('-', "_"),
     };
-    externs.map(entry).collect()
+    let name = ident(&name);
+    syn::parse_quote!(::#name)
 }
 
 /// Named one by one: a glob import in each of many modules takes rustc quadratic time.
 fn imports() -> TokenStream {
     quote! {
-        use rt::internal::{Attempt, Formula, Literal, Primitive, Replacement, Size::Fixed, Size::Of, Step, Term};
+        use rt::internal::{Attempt, Computation, Formula, Literal, Primitive, Replacement, Size::Fixed, Size::Of, Step, Term};
         use rt::{Flags, Kind, Swizzle};
     }
 }

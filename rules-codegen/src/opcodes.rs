@@ -8,30 +8,38 @@ use rules_runtime::Role;
 
 use crate::{data, ident, number};
 
+/// The opcodes of a generated enum: those that are neither hidden by a later one nor computed constants.
+pub fn of_enum(set: &RuleSet) -> impl Iterator<Item = (usize, &OpcodeDecl)> {
+    set.opcodes.iter().enumerate().filter(|&(index, _)| is_in_enum(set, index))
+}
+
+fn is_in_enum(set: &RuleSet, index: usize) -> bool {
+    let opcode = &set.opcodes[index];
+    !opcode.is_constant && set.operator(&opcode.info.name) == Some(Operator::Opcode(index))
+}
+
 /// For each opcode, the variant that stands for it, if the IR has one.
 ///
-/// An existing enum has the prelude's opcodes, or with no prelude all of them; a generated one has those not hidden.
+/// An existing enum has the prelude's opcodes, or with no prelude all of them.
 pub fn variant_names(set: &RuleSet, enum_exists: bool) -> Vec<Option<Ident>> {
     let has_prelude = set.opcodes.iter().any(|opcode| opcode.in_prelude);
     let is_variant = |index: usize, opcode: &OpcodeDecl| match enum_exists && has_prelude {
-        true => opcode.in_prelude,
-        false => set.operator(&opcode.info.name) == Some(Operator::Opcode(index)),
+        true => opcode.in_prelude && !opcode.is_constant,
+        false => is_in_enum(set, index),
     };
     let variants = || set.opcodes.iter().enumerate().filter(|&(index, opcode)| is_variant(index, opcode));
     let name = |(index, opcode): (usize, &OpcodeDecl)| {
         let repeats = |(_, variant): (usize, &OpcodeDecl)| {
             variant.info.name == opcode.info.name && variant.info.has_signature_of(&opcode.info)
         };
-        (is_variant(index, opcode) || variants().any(repeats)).then(|| ident(&opcode.info.name))
+        (is_variant(index, opcode) || !opcode.is_constant && variants().any(repeats)).then(|| ident(&opcode.info.name))
     };
     set.opcodes.iter().enumerate().map(name).collect()
 }
 
 /// The enum, and what implements `Opcode` for it.
 pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenStream) {
-    let visible =
-        |&(index, opcode): &(usize, &OpcodeDecl)| set.operator(&opcode.info.name) == Some(Operator::Opcode(index));
-    let opcodes: Vec<(usize, &OpcodeDecl)> = set.opcodes.iter().enumerate().filter(visible).collect();
+    let opcodes: Vec<(usize, &OpcodeDecl)> = of_enum(set).collect();
     let variants: Vec<&Ident> = opcodes.iter().filter_map(|&(index, _)| names[index].as_ref()).collect();
     let docs = opcodes.iter().map(|(_, OpcodeDecl { info, parameters, .. })| {
         let operands: Vec<String> =

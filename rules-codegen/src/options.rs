@@ -163,10 +163,13 @@ pub fn generate(set: &RuleSet) -> (TokenStream, TokenStream) {
 
             /// The passes under these options, early to late. Fails if the options contradict each other.
             pub fn passes(&self) -> Result<Vec<rt::Pass<Ir>>, rt::OptionError> {
-                let options: &[i64] = &[#(#values),*];
-                #(#conflicts)*
-                Ok(PASSES.iter().map(|pass| rt::Pass::new(pass, options)).collect())
+                passes(&[#(#values),*])
             }
+        }
+
+        fn passes(options: &[i64]) -> Result<Vec<rt::Pass<Ir>>, rt::OptionError> {
+            #(#conflicts)*
+            Ok(PASSES.iter().map(|pass| rt::Pass::new(pass, options)).collect())
         }
     };
     (declaration, implementation)

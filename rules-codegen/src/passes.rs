@@ -1,16 +1,18 @@
 //! The passes: their rules, their automata, and the searches, replacements and formulas that they share.
 
+use std::collections::BTreeSet;
 use std::hash::Hash;
 
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
-use rules_dsl::model::{OptionExpr, Pass, Rule, Test};
+use rules_dsl::model::{OptionExpr, Pass, Rule};
 use rules_dsl::{Automaton, Diagnostic, RuleSet};
-use rules_runtime::internal::{Formula, Replacement, Transitions};
+use rules_runtime::internal::{Formula, Replacement, Step, Transitions};
 use rustc_hash::FxHashMap;
 
+use crate::needs::{self, Need};
 use crate::search::{Names, Plan};
-use crate::{Target, data, imports, number, options};
+use crate::{Target, data, externs, imports, number, options};
 
 /// Searches go into modules of this many, which rustc compiles in parallel.
 const SEARCHES_PER_MODULE: usize = 256;
@@ -43,6 +45,7 @@ struct Shared<'a> {
     /// Each body as text, so that rules with one search share its function.
     search_numbers: Pool<String>,
     searches: Vec<TokenStream>,
+    compiled: Vec<&'a Rule>,
 }
 
 impl Names for Shared<'_> {
@@ -62,27 +65,33 @@ pub fn generate(
     target: &Target,
     variants: &[Option<Ident>],
     errors: &mut Vec<Diagnostic>,
-) -> TokenStream {
+) -> (TokenStream, Vec<Need>) {
     let (formulas, replacements, search_numbers) = (Pool::new(), Pool::new(), Pool::new());
-    let mut shared = Shared { set, variants, formulas, replacements, search_numbers, searches: Vec::new() };
+    let mut shared =
+        Shared { set, variants, formulas, replacements, search_numbers, searches: Vec::new(), compiled: Vec::new() };
     let passes: Vec<TokenStream> = set.passes.iter().map(|pass| shared.pass(pass, target, errors)).collect();
     let count = number(passes.len());
 
     let imports = imports();
     let own = target.conditions.as_ref().map(|_| {
         quote!(
-            use super::super::__rules_conditions as conditions;
+            use super::__rules_conditions as conditions;
         )
     });
     let prelude = target.prelude_conditions.as_ref().or(target.conditions.as_ref());
     let prelude = prelude.map(|_| {
         quote!(
-            use super::super::__rules_prelude_conditions as prelude_conditions;
+            use super::__rules_prelude_conditions as prelude_conditions;
         )
     });
-    let modules = shared.searches.chunks(SEARCHES_PER_MODULE).enumerate().map(|(index, searches)| {
+    let modules: Vec<TokenStream> = [(false, &own), (true, &prelude)]
+        .iter()
+        .filter(|(_, import)| import.is_some())
+        .map(|&(in_prelude, _)| externs::module(in_prelude))
+        .collect();
+    let search_modules = shared.searches.chunks(SEARCHES_PER_MODULE).enumerate().map(|(index, searches)| {
         let name = format_ident!("searches_{index}");
-        quote!(mod #name { use super::{Op, Search, rt}; #imports #own #prelude #(#searches)* })
+        quote!(mod #name { use super::{Op, Search, rt}; #imports #(use super::#modules;)* #(#searches)* })
     });
     let formulas = shared.formulas.in_order().into_iter().enumerate().map(|(index, formula)| {
         let (name, formula) = (format_ident!("FORMULA_{index}"), data::formula(formula));
@@ -93,22 +102,38 @@ pub fn generate(
         let name = format_ident!("REPLACEMENT_{index}");
         quote!(static #name: Replacement<Op> = #replacement;)
     });
-    quote! {
+    let steps = shared.replacements.0.keys().flat_map(|replacement| replacement.steps.iter());
+    let computed =
+        steps.filter_map(|step| if let Step::Compute(computed, ..) = step { Some(computed.function) } else { None });
+    let constants = externs::constants(set, &computed.collect());
+    let searched = shared.compiled.iter().flat_map(|rule| rule.terms.search());
+    let used: BTreeSet<usize> = searched.flat_map(|node| node.conditions.iter().copied()).collect();
+    let conditions = externs::conditions(used.into_iter().map(|index| &set.conditions[index]), externs::module);
+    let tokens = quote! {
         use rt::internal::{Automaton, Compiled, Rule, Table, Transitions};
+        #own
+        #prelude
+        type Texts = &'static [(&'static str, &'static str)];
+        pub(super) const fn describe(files: Texts, prelude: Texts) -> rt::Rules<Ir> {
+            const CONDITIONS: &[rt::internal::ExternCondition<Ir>] = &[#(#conditions),*];
+            rt::Rules(rt::internal::Description { files, prelude, conditions: CONDITIONS, constants: CONSTANTS, passes })
+        }
+        #constants
         static PASSES: [Compiled<Ir>; #count] = [#(#passes),*];
-        #(#modules)*
+        #(#search_modules)*
         #(#replacements)*
         #(#formulas)*
-    }
+    };
+    (tokens, needs::of(set, &shared.compiled))
 }
 
-impl Shared<'_> {
-    fn pass(&mut self, pass: &Pass, target: &Target, errors: &mut Vec<Diagnostic>) -> TokenStream {
+impl<'a> Shared<'a> {
+    fn pass(&mut self, pass: &'a Pass, target: &Target, errors: &mut Vec<Diagnostic>) -> TokenStream {
         let (mut files, mut tests) = (Pool::new(), Pool::new());
         let (mut rules, mut entries) = (Vec::new(), Vec::new());
         for (ordinal, rule) in pass.rules.iter().enumerate().filter(|(_, rule)| rule.can_fire()) {
             let bound = rule.bind(self.set, &|index| self.variants[index].as_ref().map(|_| index));
-            let replacement = match require_conditions(self.set, rule, target).and(bound) {
+            let replacement = match externs::require_modules(self.set, rule, target).and(bound) {
                 Ok(Some(replacement)) => format_ident!("REPLACEMENT_{}", self.replacements.number(replacement)),
                 Ok(None) => continue,
                 Err(error) => {
@@ -126,6 +151,8 @@ impl Shared<'_> {
             rules.push(rule);
         }
         let automaton = self.automaton(&Automaton::build(self.set, &rules, Automaton::BUDGET));
+        self.compiled.extend(rules);
+        let runs_once = pass.runs_once;
         let (name, files, tests) = (&pass.name, files.in_order(), tests.in_order());
         let tests = tests.into_iter().map(|test| options::expression(test));
         let (depth, slots) = (number(pass.depth() as usize), number(pass.slots()));
@@ -136,6 +163,8 @@ impl Shared<'_> {
                 rules: &[#(#entries),*],
                 automaton: #automaton,
                 enabled: |options| vec![#(#tests != 0),*],
+                compute,
+                runs_once: #runs_once,
                 depth: #depth,
                 slots: #slots,
             }
@@ -191,18 +220,4 @@ impl Shared<'_> {
 fn table(entries: impl Iterator<Item = u16>) -> TokenStream {
     let bytes = Literal::byte_string(&entries.flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
     quote!(Table(#bytes))
-}
-
-fn require_conditions(set: &RuleSet, rule: &Rule, target: &Target) -> Result<(), Box<Diagnostic>> {
-    for node in rule.terms.search() {
-        for condition in node.conditions.iter().map(|&index| &set.conditions[index]) {
-            let has_module = target.conditions.is_some() || condition.in_prelude && target.prelude_conditions.is_some();
-            if matches!(condition.test, Test::Extern(_)) && !has_module {
-                let message = format!("`{}` is written in Rust, but no module is named for it", condition.name);
-                let error = Diagnostic::error("extern-condition", node.head, message);
-                return Err(Box::new(error.help("add `conditions: path::to::module` to the macro's arguments")));
-            }
-        }
-    }
-    Ok(())
 }

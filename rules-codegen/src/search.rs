@@ -11,7 +11,7 @@ use rules_dsl::model::{Apply, Condition, Constant, NodeId, NodeKind, Rule, Terms
 use rules_runtime::Flags;
 use rules_runtime::internal::Formula;
 
-use crate::{data, ident, number};
+use crate::{data, externs, ident, number};
 
 /// Nested loops try every combination of orders, which is no burden up to this many choices.
 const MOST_NESTED_CHOICES: usize = 4;
@@ -256,7 +256,7 @@ impl<N: Names> Planner<'_, N> {
             }
             Test::Extern(test) => {
                 let (function, options) = (ident(&test.function), test.options.iter().copied().map(number));
-                let module = if condition.in_prelude { quote!(prelude_conditions) } else { quote!(conditions) };
+                let module = externs::module(condition.in_prelude);
                 let method = if test.asks_about_uses { quote!(test_uses) } else { quote!(test) };
                 // A closure is one more function for rustc to compile.
                 let call = match test.options.len() {

@@ -1,11 +1,14 @@
 //! A plain interpreter of rules: no automaton and no generated code. It runs files that were not compiled in, and it
 //! is the oracle that generated code is tested against.
 
-use rules_runtime::internal::{Attempt, Class, ExternCondition, Replacement, STATE_OPERANDS, State};
+use rules_runtime::internal::{
+    Attempt, Class, ExternCondition, ExternConstant, Replacement, STATE_OPERANDS, State, Step,
+};
 use rules_runtime::{Ir, Matcher, OpInfo, Opcode, RulePlace, Search};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Condition, Node, NodeId, NodeKind, Pass, Rule, RuleSet, Test};
+use crate::source::Span;
 
 /// One pass of a rule set, under one set of options.
 pub struct Interpreter<'a, I: Ir> {
@@ -13,6 +16,7 @@ pub struct Interpreter<'a, I: Ir> {
     pass: &'a Pass,
     options: Vec<i64>,
     externs: &'a [ExternCondition<I>],
+    constants: &'a [ExternConstant],
     /// The answer of a condition that `externs` lacks. Only the lints run rules that have one.
     pub(crate) missing_externs_hold: bool,
     rules: Vec<Prepared<'a, I::Op>>,
@@ -50,7 +54,18 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         options: &[i64],
         externs: &'a [ExternCondition<I>],
     ) -> Result<Self, Box<Diagnostic>> {
-        let mut interpreter = Interpreter::without_rules(set, pass, options, externs);
+        Interpreter::with_constants(set, pass, options, externs, &[])
+    }
+
+    /// Like [`Interpreter::new`], with Rust functions for the computed constants that have no meaning.
+    pub fn with_constants(
+        set: &'a RuleSet,
+        pass: &'a Pass,
+        options: &[i64],
+        externs: &'a [ExternCondition<I>],
+        constants: &'a [ExternConstant],
+    ) -> Result<Self, Box<Diagnostic>> {
+        let mut interpreter = Interpreter { constants, ..Interpreter::without_rules(set, pass, options, externs) };
         let enabled = |rule: &&Rule| rule.can_fire() && rule.enabled.as_ref().is_none_or(|test| test.holds(options));
         for rule in pass.rules.iter().filter(enabled) {
             if interpreter.add(rule, &|index| opcode_like(&set.opcodes[index].info))? {
@@ -71,6 +86,7 @@ impl<'a, I: Ir> Interpreter<'a, I> {
             pass,
             options: options.to_vec(),
             externs,
+            constants: &[],
             missing_externs_hold: false,
             rules: Vec::new(),
             by_root: Vec::new(),
@@ -87,6 +103,13 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         opcode: &impl Fn(usize) -> Option<I::Op>,
     ) -> Result<bool, Box<Diagnostic>> {
         let Some(replacement) = rule.bind(self.set, opcode)? else { return Ok(false) };
+        for step in replacement.steps.iter() {
+            let Step::Compute(computation, ..) = step else { continue };
+            let constant = self.set.function(computation.function);
+            if !constant.info.has_meaning() && !self.constants.iter().any(|(name, _)| *name == constant.info.name) {
+                return Err(only_compiled(&constant.info.name, rule.origin.span, constant.origin.span));
+            }
+        }
         let prepared = prepare(self.set, rule, replacement, opcode);
         let count = prepared.opcodes.iter().flatten().map(|op| op.index() + 1).fold(self.by_root.len(), usize::max);
         self.by_root.resize(count, Vec::new());
@@ -122,9 +145,7 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         for node in rule.terms.search() {
             for condition in node.conditions.iter().map(|&index| &self.set.conditions[index]) {
                 if self.lacks(condition) {
-                    let message = format!("`{}` is written in Rust, so only compiled rules can use it", condition.name);
-                    let error = Diagnostic::error("extern-condition", node.head, message);
-                    return Err(Box::new(error.label(condition.origin.span, "declared here")));
+                    return Err(only_compiled(&condition.name, node.head, condition.origin.span));
                 }
             }
         }
@@ -224,6 +245,11 @@ pub(crate) fn opcode_like<Op: Opcode>(declared: &OpInfo) -> Option<Op> {
     Op::from_name(&declared.name).filter(|op| op.info().has_signature_of(declared))
 }
 
+fn only_compiled(name: &str, used: Span, declared: Span) -> Box<Diagnostic> {
+    let message = format!("`{name}` is written in Rust, so only compiled rules can use it");
+    Box::new(Diagnostic::error("extern-condition", used, message).label(declared, "declared here"))
+}
+
 fn require(holds: bool, blame: u64) -> Attempt {
     if holds { Ok(()) } else { Err(blame) }
 }
@@ -268,6 +294,10 @@ impl<I: Ir> Matcher<I> for Interpreter<'_, I> {
         self.rules.is_empty()
     }
 
+    fn runs_once(&self) -> bool {
+        self.pass.runs_once
+    }
+
     fn depth(&self) -> u32 {
         self.depth
     }
@@ -295,6 +325,14 @@ impl<I: Ir> Matcher<I> for Interpreter<'_, I> {
 
     fn replacement(&self, rule: u32) -> &Replacement<I::Op> {
         &self.rules[rule as usize].replacement
+    }
+
+    fn compute(&self, function: u32, sizes: [u8; 2], operands: &[u64]) -> u64 {
+        let info = &self.set.function(function).info;
+        let in_rust =
+            || self.constants.iter().find(|(name, _)| *name == info.name).map(|(_, rust)| rust(operands, sizes[0]));
+        let by_meaning = info.meaning.as_ref().map(|meaning| meaning.compute(sizes, operands));
+        by_meaning.or_else(in_rust).expect("a rule is added only if its constants can be computed")
     }
 
     fn ordinal(&self, rule: u32) -> usize {

@@ -79,6 +79,9 @@ pub fn check(files: &dyn Files, path: &Path, prelude: Option<&RuleSet>) -> io::R
         let mut findings = Findings::default();
         let loaded = load::load(files, path, &mut set.sources, &mut findings)?;
         let expanded = expand::expand(&loaded, &mut findings);
+        if expanded.is_standalone {
+            set = RuleSet { sources: set.sources, ..RuleSet::default() };
+        }
         resolve::resolve(&expanded, &mut set, &mut findings);
         Ok(Checked { set, diagnostics: findings.finish(), root: loaded.root })
     })?

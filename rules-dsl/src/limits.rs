@@ -17,7 +17,7 @@ pub const DECLARATIONS: usize = 10_000;
 /// Passes.
 pub const PASSES: usize = 1000;
 /// Operands of one opcode.
-pub const OPERANDS: usize = 16;
+pub const OPERANDS: usize = rules_runtime::internal::MAX_OPERANDS;
 /// Syntax errors after which the rest of a file is not read.
 pub const SYNTAX_ERRORS: usize = 25;
 /// Stack for the compiler's recursion, which `NESTING` bounds.

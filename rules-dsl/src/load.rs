@@ -61,7 +61,7 @@ impl Loader<'_> {
                 ItemKind::Pass(_, body) | ItemKind::For(_, _, body) | ItemKind::If(_, body) => {
                     self.follow_includes(body)
                 }
-                ItemKind::Declaration(_) | ItemKind::Let(_) | ItemKind::Rules(_) => {}
+                ItemKind::Declaration(_) | ItemKind::Let(_) | ItemKind::Rules(_) | ItemKind::Standalone => {}
             }
         }
     }

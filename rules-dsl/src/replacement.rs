@@ -1,7 +1,7 @@
 //! A rule's replacement as the steps that the driver runs.
 
 use rules_runtime::Flags;
-use rules_runtime::internal::{Literal, Replacement, Step};
+use rules_runtime::internal::{Computation, Literal, Replacement, Step};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{NodeId, NodeKind, Rule, RuleSet};
@@ -28,30 +28,46 @@ impl Rule {
             (slot as u16, if apply.ignores_exact { Flags::STRICT.without(Flags::EXACT) } else { Flags::STRICT })
         });
         let mut steps = Vec::new();
-        self.push_steps(self.replacement, set, opcode, &mut steps)?;
+        self.push_steps(self.replacement, false, set, opcode, &mut steps)?;
         Ok(Some(Replacement { inherits: inherits.collect(), steps: steps.into() }))
     }
 
+    /// All that stands under a `constant` `is_computed` as well.
     fn push_steps<Op: Clone>(
         &self,
         id: NodeId,
+        is_computed: bool,
         set: &RuleSet,
         opcode: &impl Fn(usize) -> Option<Op>,
         steps: &mut Vec<Step<Op>>,
     ) -> Fallible<()> {
         let (terms, node, size) = (&self.terms, &self.terms.nodes[id], self.terms.size(id));
+        let literal = if is_computed { Step::Number } else { Step::Constant };
         match &node.kind {
             NodeKind::Variable { index, .. } => steps.push(Step::Slot(terms.variables[*index].slot as u16)),
-            NodeKind::Constant(constant) => steps.push(Step::Constant(constant.literal(), size)),
+            NodeKind::Constant(constant) => steps.push(literal(constant.literal(), size)),
             NodeKind::BitSize(index) => {
-                steps.push(Step::Constant(Literal::BitSize(terms.size(terms.variables[*index].first)), size))
+                steps.push(literal(Literal::BitSize(terms.size(terms.variables[*index].first)), size))
             }
             NodeKind::Apply(apply) => {
-                apply.operands.clone().try_for_each(|operand| self.push_steps(operand, set, opcode, steps))?;
+                let is_constant = |&member: &usize| set.opcodes[member].is_constant && opcode(member).is_none();
+                let is_built = !is_computed;
+                let is_computed = is_computed || set.members(&apply.operator).iter().any(is_constant);
+                let mut operands = apply.operands.clone();
+                operands.try_for_each(|operand| self.push_steps(operand, is_computed, set, opcode, steps))?;
                 let lanes = match set.signature(apply.operator).result.lanes {
                     0 => node.swizzle.map_or(node.lanes, |swizzle| swizzle.reach()),
                     fixed => fixed,
                 };
+                if is_computed {
+                    let types = set.signature(apply.operator).operands;
+                    let unsized_operand = apply.operands.clone().zip(types).find(|(_, ty)| ty.bits == 0);
+                    let shared = unsized_operand.map_or(size, |(operand, _)| terms.size(operand));
+                    let (function, operands) = (set.function_number(apply.operator), types.len() as u8);
+                    steps.push(Step::Compute(Computation { function, operands, shared, is_built }, size, lanes));
+                    steps.extend(node.swizzle.map(Step::Swizzle));
+                    return Ok(());
+                }
                 let members = set.members(&apply.operator).iter().map(|&member| opcode(member));
                 let Some(mut members) = members.collect::<Option<Vec<Op>>>() else {
                     let message =

@@ -1,32 +1,80 @@
-//! The macro that compiles a `.rules` file at build time.
+//! The macro that compiles rewrite rules at build time, for any IR.
+//!
+//! ```
+//! use rules_runtime::{Driver, Layout, Node, ScalarIr, Value};
+//!
+//! rules_macro::rules! {
+//!     ir: Program,
+//!     rules: {
+//!         opcode neg(a: int) -> int = ("$sub", 0, a)
+//!         (("neg", ("neg", a)), a),
+//!     }
+//! }
+//!
+//! /// Instructions of 32 bits, and their order.
+//! pub struct Program(Vec<(Node<Op>, Vec<Value>)>, Vec<Value>);
+//!
+//! impl ScalarIr for Program {
+//!     type Op = Op;
+//!     fn value_count(&self) -> usize { self.0.len() }
+//!     fn layout(&self, layout: &mut Layout) { layout.block(0, 0, self.1.iter().copied()) }
+//!     fn set_block(&mut self, _: u32, values: &[Value]) { self.1 = values.to_vec() }
+//!     fn node(&self, value: Value) -> Node<Op> { self.0[value.index()].0 }
+//!     fn bits(&self, _: Value) -> u8 { 32 }
+//!     fn operand(&self, value: Value, index: usize) -> Option<Value> { self.0[value.index()].1.get(index).copied() }
+//!     fn set_operand(&mut self, value: Value, index: usize, to: Value) { self.0[value.index()].1[index] = to }
+//!     fn add_op(&mut self, op: Op, _: u8, operands: &[Value]) -> Value { self.add(Node::Op(op), operands) }
+//!     fn add_constant(&mut self, _: u8, value: u64) -> Value { self.add(Node::Constant(value), &[]) }
+//! }
+//!
+//! impl Program {
+//!     fn add(&mut self, node: Node<Op>, operands: &[Value]) -> Value {
+//!         self.0.push((node, operands.to_vec()));
+//!         Value(self.0.len() as u32 - 1)
+//!     }
+//! }
+//!
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let mut program = Program(Vec::new(), Vec::new());
+//!     let x = program.add(Node::Opaque, &[]);
+//!     let once = program.add(Node::Op(Op::neg), &[x]);
+//!     let twice = program.add(Node::Op(Op::neg), &[once]);
+//!     let result = program.add(Node::Effect, &[twice]);
+//!     program.1 = vec![x, once, twice, result];
+//!
+//!     Driver::new().run(&mut program, &Options::default().passes()?)?;
+//!     assert_eq!(program.1, [x, result]);
+//!     Ok(())
+//! }
+//! ```
 
-mod arguments;
-mod export;
+mod inline;
 
-use std::path::{Path, PathBuf};
-
-use arguments::{Arguments, Prelude};
-use proc_macro2::TokenStream;
+use inline::Inline;
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use rules_dsl::{Checked, Diagnostic, Disk, Embedded, Files, RuleSet, Sources};
-use syn::LitStr;
+use rules_codegen::internal::{Arguments, Input, Invocation, crate_root};
+use rules_dsl::{Diagnostic, Sources};
 
-/// Checks a rule file and turns it into passes. Invoke it once in a module; it defines there:
+/// Checks rules and turns them into passes. Invoke it once in a module; it defines there:
 ///
+/// - `Op`, the enum of opcodes;
 /// - `Options`, with a field for each option, `set` to fill one from text, and `passes`;
-/// - `Op`, the enum of opcodes, unless `opcodes` names one;
-/// - `option_types`, if some option is an enum or a flag set.
+/// - `option_types`, if some option is an enum or a flag set;
+/// - `RULES`, for the crate `rules-test`.
 ///
 /// | argument | meaning |
 /// |---|---|
+/// | `ir: Type` | The type that implements `rules_runtime::ScalarIr` or `Ir` |
 /// | `file: "rules/x.rules"` | The rule file, from the crate's root. With `option_env!("NAME")`, the file that this variable names, or else no rules |
-/// | `ir: Type` | The type that implements `rules_runtime::Ir` |
-/// | `prelude: "rules/y.rules"` | A file whose declarations `file` sees |
-/// | `conditions: path` | The module with a function for each `extern` condition |
-/// | `opcodes: path` | An existing enum of opcodes |
-/// | `runtime: path` | The `rules_runtime` crate, if it has another name |
+/// | `rules: { … }` | The rules themselves, in place of `file`. Strings have double quotes, and comments are Rust's |
+/// | `conditions: path` | The module with a function for each `extern` condition and constant |
+/// | `opcodes: Enum { name => Variant, … }` | Also defines `Op::from_ir` and `Op::to_ir`, between `Op` and this enum. An opcode that is not listed, such as `add_sat`, is the variant `AddSat` |
+/// | `prelude: "rules/y.rules"` | A file whose declarations the rules see |
+/// | `prelude_opcodes: path` | The `Op` that another invocation made of this prelude. No second one is defined |
 /// | `passes: N` | Compile only the first `N` passes |
-/// | `export: name` | Also export a macro with which other crates compile their own files over this prelude |
+/// | `export: name` | Also export a macro with which other crates compile their own rules over this prelude |
+/// | `runtime: path` | The `rules_runtime` crate, where that is no dependency of yours |
 ///
 /// If the variable `NIR_RULES_DUMP` names a directory, the generated code is also written there, formatted.
 #[proc_macro]
@@ -35,69 +83,45 @@ pub fn rules(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 }
 
 fn expand(arguments: Arguments) -> syn::Result<TokenStream> {
-    let disk = Disk(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default().into());
-    let mut out = arguments.file_tracking.clone();
-    let prelude = match &arguments.prelude {
-        None => None,
-        Some(Prelude::File(path)) => Some(load(&disk, path, None, &mut out)?),
-        Some(Prelude::Texts(files)) => {
-            let texts: Vec<(String, String)> = files.iter().map(|(name, text)| (name.value(), text.value())).collect();
-            let texts: Vec<(&str, &str)> = texts.iter().map(|(name, text)| (&**name, &**text)).collect();
-            Some(load(&Embedded(&texts), &files[0].0, None, &mut out)?)
-        }
+    let inline = match &arguments.input {
+        Input::Inline(tokens, span) => Some(Inline::new(tokens.clone(), *span, &crate_root())),
+        Input::File(_) | Input::Nothing => None,
     };
-    let nothing = LitStr::new("no.rules", proc_macro2::Span::call_site());
-    let file = arguments.file.as_ref().unwrap_or(&nothing);
-    let files: &dyn Files = if arguments.file.is_some() { &disk } else { &Embedded(&[("no.rules", "")]) };
-    let mut set = load(files, file, prelude.as_ref(), &mut out)?;
-    set.passes.truncate(arguments.passes.unwrap_or(usize::MAX));
-
-    let prelude_files = prelude.as_ref().map_or(0, |prelude| prelude.sources.files().len());
-    let embedded = if matches!(arguments.prelude, Some(Prelude::Texts(_))) { prelude_files } else { 0 };
-    let on_disk = if arguments.file.is_some() { usize::MAX } else { prelude_files };
-    out.extend(set.sources.files().take(on_disk).skip(embedded).map(|file| track(&file.path)));
-
+    let invocation = Invocation::new(&arguments, inline.as_ref().map(|inline| (&*inline.path, &*inline.text)))?;
+    let place = |error: &Diagnostic| place(error, &invocation.sources, inline.as_ref(), arguments.input.span());
     // The sound rules are compiled even beside an error, so that rustc does not also miss all that they define.
-    let generated = rules_codegen::generate(&set, &arguments.target);
-    out.extend(generated.errors.iter().map(|error| compile_error(error, &set.sources, file)));
+    let errors = invocation.errors.iter().map(|error| {
+        let (first, last, message) = place(error);
+        let call = quote_spanned!(last=> { #message });
+        quote_spanned!(first=> ::core::compile_error! #call)
+    });
+    let needs = invocation.needs.iter().map(|need| {
+        let (first, last, message) = place(&need.error);
+        need.assertion(&message, first, last)
+    });
     if let Some(directory) = std::env::var_os("NIR_RULES_DUMP") {
-        let name = PathBuf::from(file.value()).with_extension("rs");
-        let path = Path::new(&directory).join(name.file_name().unwrap_or_default());
-        std::fs::write(&path, generated.pretty())
-            .map_err(|error| syn::Error::new(file.span(), format!("cannot write `{}`: {error}", path.display())))?;
+        let path = std::path::Path::new(&directory).join(invocation.root.file_name().unwrap_or_default());
+        let path = path.with_extension(if inline.is_some() { "rules.rs" } else { "rs" });
+        let failure =
+            |error| syn::Error::new(arguments.input.span(), format!("cannot write `{}`: {error}", path.display()));
+        std::fs::write(&path, rules_codegen::internal::pretty(invocation.tokens.clone())).map_err(failure)?;
     }
-    out.extend([
-        generated.tokens,
-        quote!(
-            const _: Option<&str> = option_env!("NIR_RULES_DUMP");
-        ),
-    ]);
-    if let Some(name) = &arguments.export {
-        out.extend(export::export(name, prelude.as_ref().unwrap_or(&set), &arguments.target));
-    }
+    let mut out =
+        quote!(const _: ::core::option::Option<&str> = ::core::option_env!("NIR_RULES_DUMP"); #(#errors)* #(#needs)*);
+    out.extend([invocation.tokens]);
     Ok(out)
 }
 
-/// Checks a file, and adds its errors to `out`.
-fn load(files: &dyn Files, path: &LitStr, prelude: Option<&RuleSet>, out: &mut TokenStream) -> syn::Result<RuleSet> {
-    let checked: Checked = rules_dsl::check(files, path.value().as_ref(), prelude)
-        .map_err(|error| syn::Error::new(path.span(), format!("cannot read `{}`: {error}", path.value())))?;
-    out.extend(checked.errors().map(|error| compile_error(error, &checked.set.sources, path)));
-    Ok(checked.set)
-}
-
-/// On stable Rust a span cannot point into another file, so the message carries the source lines.
-fn compile_error(error: &Diagnostic, sources: &Sources, file: &LitStr) -> TokenStream {
-    let rendered = error.render(sources, false);
-    let message = format!("{}\n", rendered.trim_start_matches("error").replacen("]: ", "] ", 1));
-    quote_spanned!(file.span()=> ::core::compile_error!(#message);)
-}
-
-/// Makes Cargo rebuild the crate when the file changes.
-fn track(path: &Path) -> TokenStream {
-    let text = path.to_string_lossy();
-    let path = if path.is_absolute() { quote!(#text) } else { quote!(concat!(env!("CARGO_MANIFEST_DIR"), "/", #text)) };
-    quote!(
-        const _: &[u8] = include_bytes!(#path);
-    )
+/// The first and last token to underline, and the message.
+fn place(error: &Diagnostic, sources: &Sources, inline: Option<&Inline>, file: Span) -> (Span, Span, String) {
+    let inline = inline.filter(|inline| inline.path == sources.file(error.span.file).path);
+    let Some((first, last)) = inline.and_then(|inline| inline.tokens_in(error.span.range())) else {
+        // On stable Rust a span cannot point into another file, so the message carries the source lines.
+        let rendered = error.render(sources, false);
+        return (file, file, format!("{}\n", rendered.trim_start_matches("error").replacen("]: ", "] ", 1)));
+    };
+    let labels = error.labels.iter().map(|(span, label)| format!("\n`{}`: {label}", sources.text(*span)));
+    let notes = error.notes.iter().map(|note| format!("\nnote: {note}"));
+    let help = error.help.iter().map(|help| format!("\nhelp: {help}"));
+    (first, last, format!("[{}] {}{}", error.code, error.message, labels.chain(notes).chain(help).collect::<String>()))
 }

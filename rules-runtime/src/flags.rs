@@ -22,16 +22,19 @@ impl Flags {
     pub const NSW: Flags = Flags(16);
     /// Promise: no unsigned overflow.
     pub const NUW: Flags = Flags(32);
+    /// Promise: half precision is enough.
+    pub const RELAXED: Flags = Flags(64);
     /// All four demands. A replacement inherits these, and no promise.
     pub const STRICT: Flags = Flags(15);
 
-    const NAMES: [(Flags, &'static str); 6] = [
+    const NAMES: [(Flags, &'static str); 7] = [
         (Flags::EXACT, "exact"),
         (Flags::KEEP_SZ, "keep_sz"),
         (Flags::KEEP_INF, "keep_inf"),
         (Flags::KEEP_NAN, "keep_nan"),
         (Flags::NSW, "nsw"),
         (Flags::NUW, "nuw"),
+        (Flags::RELAXED, "relaxed"),
     ];
 
     /// The flag that the text form spells as `name`.

@@ -85,6 +85,11 @@ impl Formula {
         Formula { terms: Cow::Borrowed(terms), results: Cow::Borrowed(results) }
     }
 
+    /// An opcode's meaning on scalars, given the size of its unsized operands and that of its result.
+    pub fn compute(&self, sizes: [u8; 2], operands: &[u64]) -> u64 {
+        self.run(&mut Vec::new(), |index| sizes[index as usize], |index, _| operands[index as usize])
+    }
+
     /// Runs every step, leaves their values in `values`, and returns the first result.
     #[inline]
     pub fn run(

@@ -1,6 +1,7 @@
 //! The trait through which generated code and the driver reach an IR.
 
 use crate::flags::Flags;
+use crate::layout::Layout;
 use crate::opcode::Opcode;
 use crate::operand::{Operand, Value};
 use crate::types::Shape;
@@ -22,10 +23,17 @@ pub enum Def<Op> {
     Effect,
 }
 
-/// A function in SSA form. The defaults suit an IR that has no flags.
+/// A function in SSA form whose values may be vectors. An IR without them implements [`crate::ScalarIr`] instead.
 pub trait Ir {
     /// The opcodes of [`Def::Op`].
     type Op: Opcode;
+
+    /// Whether [`Ir::flags`] and [`Ir::set_flags`] are implemented.
+    const HAS_FLAGS: bool = false;
+
+    /// False only of a [`crate::ScalarIr`].
+    #[doc(hidden)]
+    const HAS_VECTORS: bool = true;
 
     /// One more than the highest [`Value`].
     fn value_count(&self) -> usize;
@@ -56,65 +64,24 @@ pub trait Ir {
 
     /// The instruction's flags.
     fn flags(&self, _value: Value) -> Flags {
+        const { assert!(!Self::HAS_FLAGS, "an IR that has flags implements `flags`") };
         Flags::NONE
     }
 
     /// Changes the flags of an arithmetic instruction.
-    fn set_flags(&mut self, _value: Value, _flags: Flags) {}
+    fn set_flags(&mut self, _value: Value, _flags: Flags) {
+        const { assert!(!Self::HAS_FLAGS, "an IR that has flags implements `set_flags`") };
+    }
 
     /// Changes one operand.
     fn set_operand(&mut self, value: Value, index: usize, operand: Operand);
 
-    /// Makes an arithmetic instruction that is in no block yet. Its id is the former [`Ir::value_count`].
+    /// Makes an arithmetic instruction that is in no block yet. Its id is at least the former count of values.
     fn add_op(&mut self, op: Self::Op, shape: Shape, flags: Flags, operands: &[Operand]) -> Value;
 
-    /// Makes a constant that is in no block yet. Its id is the former [`Ir::value_count`].
+    /// Makes a constant that is in no block yet. Its id is at least the former count of values.
     fn add_constant(&mut self, bits: u8, lanes: &[u64]) -> Value;
 
     /// Gives a block its new instructions. Those that are left out are dead; the others keep their order.
     fn set_block(&mut self, block: u32, values: &[Value]);
-}
-
-/// A function's instructions in an order where each follows all that dominate it.
-#[derive(Debug, Default)]
-pub struct Layout {
-    pub(crate) order: Vec<Value>,
-    pub(crate) blocks: Vec<Block>,
-    /// The path in the dominator tree to the last block, as indices into `blocks`.
-    open: Vec<usize>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Block {
-    pub id: u32,
-    /// The position after the block's last instruction.
-    pub end: u32,
-    /// The position after the last instruction that the block dominates.
-    dominated_end: u32,
-}
-
-impl Layout {
-    /// Adds a block at `depth` in the dominator tree. Call it in a preorder of that tree, the entry at depth 0.
-    #[inline]
-    pub fn block(&mut self, id: u32, depth: usize, values: impl IntoIterator<Item = Value>) {
-        while self.open.len() > depth
-            && let Some(closed) = self.open.pop()
-        {
-            self.blocks[closed].dominated_end = self.order.len() as u32;
-        }
-        self.order.extend(values);
-        self.open.push(self.blocks.len());
-        self.blocks.push(Block { id, end: self.order.len() as u32, dominated_end: u32::MAX });
-    }
-
-    pub(crate) fn clear(&mut self) {
-        self.order.clear();
-        self.blocks.clear();
-        self.open.clear();
-    }
-
-    /// Whether every path to position `later` passes position `earlier`.
-    pub(crate) fn dominates(&self, earlier: u32, later: u32) -> bool {
-        earlier <= later && later < self.blocks[self.blocks.partition_point(|b| b.end <= earlier)].dominated_end
-    }
 }

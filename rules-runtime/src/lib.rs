@@ -3,12 +3,15 @@
 //! An IR implements [`Ir`]. The macro turns a rule file into [`Pass`]es over it, and a [`Driver`] runs those to a
 //! fixed point, folding constants, propagating copies, merging duplicates and dropping dead code as it goes.
 
+mod described;
+mod dominators;
 mod driver;
 mod facts;
 mod flags;
 mod float;
 mod formula;
 mod ir;
+mod layout;
 mod matcher;
 mod opcode;
 mod operand;
@@ -16,19 +19,23 @@ mod options;
 mod pass;
 mod primitive;
 mod replacement;
+mod scalar;
 mod search;
 mod types;
 mod uses;
 
+pub use described::Rules;
 pub use driver::{Driver, Observer, Rewrite, RewriteLoop};
 pub use facts::{Bits, Facts, FloatRange};
 pub use flags::Flags;
-pub use ir::{Def, Ir, Layout};
+pub use ir::{Def, Ir};
+pub use layout::Layout;
 pub use matcher::{Matcher, RulePlace};
 pub use opcode::{Folder, OpInfo, Opcode, Role};
 pub use operand::{Operand, Swizzle, Value};
 pub use options::OptionError;
 pub use pass::Pass;
+pub use scalar::{Node, ScalarIr};
 pub use search::Search;
 pub use types::{Kind, MAX_LANES, Shape, Sizes, Type};
 pub use uses::Use;
@@ -36,12 +43,15 @@ pub use uses::Use;
 /// For generated code and the compiler's own crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::described::Description;
+    pub use crate::dominators::Dominators;
     pub use crate::formula::{Formula, Literal, Size, Term};
     pub use crate::matcher::{Class, STATE_OPERANDS, State};
+    pub use crate::opcode::MAX_OPERANDS;
     pub use crate::options::{Members, OptionType};
     pub use crate::pass::{Automaton, Compiled, Rule, Table, Transitions};
     pub use crate::primitive::Primitive;
-    pub use crate::replacement::{Replacement, Step};
+    pub use crate::replacement::{Computation, ExternConstant, Replacement, Step};
     pub use crate::search::{Attempt, ExternCondition};
     pub use crate::types::{mask, signed};
 

@@ -44,6 +44,10 @@ pub trait Matcher<I: Ir> {
     /// Whether the options leave no rule.
     fn is_empty(&self) -> bool;
 
+    /// Whether the rules leave alone what they have built.
+    #[doc(hidden)]
+    fn runs_once(&self) -> bool;
+
     /// The height of the tallest search pattern.
     #[doc(hidden)]
     fn depth(&self) -> u32;
@@ -71,6 +75,10 @@ pub trait Matcher<I: Ir> {
     /// What a rule builds.
     #[doc(hidden)]
     fn replacement(&self, rule: u32) -> &Replacement<I::Op>;
+
+    /// One lane of a computed constant, given the size of its unsized types and that of its result.
+    #[doc(hidden)]
+    fn compute(&self, function: u32, sizes: [u8; 2], operands: &[u64]) -> u64;
 
     /// Which of all the rules of its pass a rule is.
     #[doc(hidden)]

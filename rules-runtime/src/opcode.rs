@@ -7,6 +7,9 @@ use crate::flags::Flags;
 use crate::formula::Formula;
 use crate::types::{Sizes, Type};
 
+/// The most operands that an opcode can have.
+pub const MAX_OPERANDS: usize = 16;
+
 /// An IR's opcodes. The macro generates an enum that implements this.
 pub trait Opcode: Copy + Eq + Debug + Send + Sync + 'static {
     /// Every opcode, in the order of [`Opcode::index`].

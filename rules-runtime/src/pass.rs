@@ -73,6 +73,10 @@ pub struct Compiled<I: Ir + 'static> {
     pub automaton: Automaton<I::Op>,
     /// The value of each option expression, given the values of the options.
     pub enabled: fn(&[i64]) -> Vec<bool>,
+    /// One lane of a computed constant.
+    pub compute: fn(u32, [u8; 2], &[u64]) -> u64,
+    /// Whether the rules leave alone what they have built.
+    pub runs_once: bool,
     /// The height of the tallest search pattern.
     pub depth: u32,
     /// How many slots the largest search needs.
@@ -137,6 +141,10 @@ impl<I: Ir> Matcher<I> for Pass<I> {
         self.candidates.is_empty()
     }
 
+    fn runs_once(&self) -> bool {
+        self.compiled.runs_once
+    }
+
     fn depth(&self) -> u32 {
         self.compiled.depth
     }
@@ -182,6 +190,10 @@ impl<I: Ir> Matcher<I> for Pass<I> {
 
     fn replacement(&self, rule: u32) -> &Replacement<I::Op> {
         self.compiled.rules[rule as usize].1
+    }
+
+    fn compute(&self, function: u32, sizes: [u8; 2], operands: &[u64]) -> u64 {
+        (self.compiled.compute)(function, sizes, operands)
     }
 
     fn ordinal(&self, rule: u32) -> usize {

@@ -17,11 +17,31 @@ pub enum Step<Op> {
     Build(Op, Size, u8),
     /// Like `Build`, with the opcode whose result has that size.
     Convert([Option<Op>; 5], Size, u8),
+    /// Pushes a scalar for a computation. It is no instruction.
+    Number(Literal, Size),
+    /// Pops constants and pushes what is computed from them, of that size and with that many lanes.
+    Compute(Computation, Size, u8),
     /// Gives these flags to the instruction on top of the stack.
     Flag(Flags),
     /// Swizzles the top of the stack.
     Swizzle(Swizzle),
 }
+
+/// A function from constants to a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Computation {
+    /// The matcher's number for it.
+    pub function: u32,
+    /// How many operands it takes.
+    pub operands: u8,
+    /// The size of its unsized types.
+    pub shared: Size,
+    /// Whether the result becomes an instruction. If not, only another computation reads it.
+    pub is_built: bool,
+}
+
+/// A computed constant that is written in Rust, by its name. It is given its operands' bits and its unsized types' size.
+pub type ExternConstant = (&'static str, fn(&[u64], u8) -> u64);
 
 /// What a rule builds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

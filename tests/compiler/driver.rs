@@ -128,3 +128,46 @@ fn a_rewrite_that_travels_down_a_long_chain_is_no_loop() {
     let result = optimised(&builder.finish().unwrap(), &interpreters(&rules, &[]));
     assert_eq!(result.ops().next(), Some(Op::inot));
 }
+
+#[test]
+fn a_pass_that_runs_once_rewrites_each_original_and_nothing_that_it_built() {
+    assert_becomes(
+        "pass p once { (('fsin', a), ('fneg', ('fsin', a))), }",
+        "%a:32 = input 0; %x:32 = fsin %a; %y:32 = fsin %a; %z:32 = fsin %y; output 0, %x; output 1, %z",
+        "%a:32 = input 0; %s:32 = fsin %a; %x:32 = fneg %s; %t:32 = fsin %x; %z:32 = fneg %t; output 0, %x; output 1, %z",
+    );
+}
+
+#[test]
+fn constants_are_computed_lane_by_lane_and_through_other_opcodes() {
+    assert_becomes(
+        "constant twice(x: uint) -> uint = ('iadd', x, x)
+         (('imin', a, '#b'), ('imax', a, ('twice', ('u2u', ('iadd', ('u2u8', b), 1))))),",
+        "%a:16x2 = input 0; %k:16x2 = const 0x1ff, 3; %x:16x2 = imin %a, %k; output 0, %x",
+        "%a:16x2 = input 0; %k:16x2 = const 0, 8; %x:16x2 = imax %a, %k; output 0, %x",
+    );
+}
+
+#[test]
+fn a_constant_is_computed_from_constants_alone() {
+    let codes = |rule: &str| {
+        let checked = support::check(&format!("constant f(x: uint) -> uint extern\nopcode g(x: uint) -> uint\n{rule}"));
+        checked.errors().map(|error| error.code).collect::<Vec<_>>()
+    };
+    assert_eq!(codes("(('ineg', '#a'), ('f', ('f', ('inot', a))))"), [""; 0]);
+    for rule in ["(('ineg', a), ('f', a))", "(('f', a), a)", "(('ineg', '#a'), ('f', ('g', a)))"] {
+        assert_eq!(codes(rule), ["computed-constant"], "{rule}");
+    }
+    for declaration in
+        ["constant h(x: uint) -> uint", "opcode h(x: uint) -> uint extern", "constant h(x: uintx2) -> uint extern"]
+    {
+        assert_eq!(codes(declaration), ["signature"], "{declaration}");
+    }
+}
+
+#[test]
+fn a_standalone_file_sees_nothing_of_the_prelude() {
+    let checked = support::check("standalone\nopcode neg(a: int) -> int\n(('neg', a), ('ineg', a)),");
+    assert_eq!(checked.errors().map(|error| error.code).collect::<Vec<_>>(), ["unknown-opcode"]);
+    assert_eq!((checked.set.opcodes.len(), checked.set.options.len(), checked.set.conditions.len()), (1, 0, 0));
+}

@@ -55,7 +55,7 @@ impl Items {
         builder.intern(Item::Any);
         builder.intern(Item::Constant);
         for (index, rule) in rules.iter().enumerate() {
-            let root = builder.item(rule, &constant_variables(set, rule), 0, detail.depth);
+            let root = builder.item(rule, &set.constant_variables(&rule.terms), 0, detail.depth);
             builder.items.rules[root as usize].push(index as u32);
         }
         builder.items
@@ -119,18 +119,6 @@ impl Builder<'_> {
             _ => ANY,
         }
     }
-}
-
-/// For each variable, whether one of its occurrences asks for a constant.
-fn constant_variables(set: &RuleSet, rule: &Rule) -> Vec<bool> {
-    let mut is_constant = vec![false; rule.terms.variables.len()];
-    for node in rule.terms.search() {
-        if let NodeKind::Variable { index, constant, .. } = node.kind {
-            is_constant[index] |=
-                constant || node.conditions.iter().any(|&index| set.conditions[index].needs_constant());
-        }
-    }
-    is_constant
 }
 
 /// A literal counts for more the nearer it stands to the root, where it turns away the most candidates.

@@ -27,10 +27,12 @@ pub struct Expanded {
     pub declarations: Vec<(Declaration<Value>, Origin)>,
     pub passes: Vec<ExpandedPass>,
     pub unused_lets: Vec<Name>,
+    pub is_standalone: bool,
 }
 
 pub struct ExpandedPass {
     pub name: String,
+    pub runs_once: bool,
     pub rules: Vec<(Value, Origin)>,
 }
 
@@ -135,12 +137,14 @@ impl<'a> Expander<'a> {
             ItemKind::Include(_, None) => {}
             ItemKind::Let(binding) => self.evaluator.refuse_cycle(binding, scope)?,
             ItemKind::Declaration(declaration) => self.declare(declaration, scope, item.span)?,
-            ItemKind::Pass(name, body) => {
+            ItemKind::Standalone => self.out.is_standalone = true,
+            ItemKind::Pass(head, body) => {
                 if pass.is_some() {
                     return Err(Box::new(Diagnostic::error("nested-pass", item.span, "a pass cannot hold another")));
                 }
-                let name = self.evaluator.evaluate(name, scope)?;
+                let name = self.evaluator.evaluate(&head.name, scope)?;
                 let pass = self.pass_named(name.name()?, item.span)?;
+                self.out.passes[pass].runs_once |= head.runs_once;
                 self.block(body, scope, Some(pass));
             }
             ItemKind::For(target, values, body) => self.repeat(target, values, body, scope, pass)?,
@@ -204,7 +208,7 @@ impl<'a> Expander<'a> {
             return Ok(index);
         }
         self.count(self.out.passes.len(), limits::PASSES, "passes", span)?;
-        self.out.passes.push(ExpandedPass { name: name.to_owned(), rules: Vec::new() });
+        self.out.passes.push(ExpandedPass { name: name.to_owned(), runs_once: false, rules: Vec::new() });
         Ok(self.out.passes.len() - 1)
     }
 

@@ -49,6 +49,10 @@ pub struct RuleSet {
 pub struct OpcodeDecl {
     /// Its signature and meaning.
     pub info: OpInfo,
+    /// Whether it is a `constant`: no IR has it, and it is computed as a rule fires.
+    pub is_constant: bool,
+    /// Whether a Rust function computes it.
+    pub is_extern: bool,
     /// The names of its operands.
     pub parameters: Vec<String>,
     /// Its declaration.
@@ -166,6 +170,8 @@ impl Condition {
 pub struct Pass {
     /// Its name.
     pub name: String,
+    /// Whether its rules leave alone what they have built.
+    pub runs_once: bool,
     /// Its rules, in the order in which they are tried.
     pub rules: Vec<Rule>,
 }
@@ -214,6 +220,33 @@ impl RuleSet {
             Operator::Conversion(index) => &self.conversions[*index].members,
             Operator::Primitive(_) => &[],
         }
+    }
+
+    /// The number by which a replacement names an opcode or conversion that it computes.
+    pub fn function_number(&self, operator: Operator) -> u32 {
+        match operator {
+            Operator::Opcode(index) => index as u32,
+            Operator::Conversion(index) => (self.opcodes.len() + index) as u32,
+            Operator::Primitive(_) => unreachable!("no replacement has a primitive"),
+        }
+    }
+
+    /// The declaration behind [`RuleSet::function_number`].
+    pub fn function(&self, number: u32) -> &OpcodeDecl {
+        let number = number as usize;
+        self.opcodes.get(number).unwrap_or_else(|| &self.conversions[number - self.opcodes.len()].generic)
+    }
+
+    /// For each variable of a search, whether one of its occurrences asks for a constant.
+    pub fn constant_variables(&self, terms: &Terms) -> Vec<bool> {
+        let mut is_constant = vec![false; terms.variables.len()];
+        for node in terms.search() {
+            if let NodeKind::Variable { index, constant, .. } = node.kind {
+                is_constant[index] |=
+                    constant || node.conditions.iter().any(|&index| self.conditions[index].needs_constant());
+            }
+        }
+        is_constant
     }
 
     /// The signature of an operator.

@@ -1,5 +1,6 @@
 //! Gives names their meaning, and runs the checks of sizes and lanes on each declaration and rule.
 
+mod computed;
 mod condition;
 mod opcode;
 mod option;
@@ -45,10 +46,10 @@ pub fn resolve(expanded: &Expanded, set: &mut RuleSet, findings: &mut Findings) 
     }
     for pass in &expanded.passes {
         let rules = pass.rules.iter().filter_map(|(value, origin)| resolver.rule(value, origin)).collect();
-        resolver.set.passes.push(Pass { name: pass.name.clone(), rules });
+        resolver.set.passes.push(Pass { name: pass.name.clone(), runs_once: pass.runs_once, rules });
     }
     if set.passes.is_empty() {
-        set.passes.push(Pass { name: DEFAULT_PASS.to_owned(), rules: Vec::new() });
+        set.passes.push(Pass { name: DEFAULT_PASS.to_owned(), runs_once: false, rules: Vec::new() });
     }
     set.unused_lets = expanded.unused_lets.iter().map(|name| (name.text.to_string(), name.span)).collect();
 }

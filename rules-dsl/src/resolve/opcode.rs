@@ -33,6 +33,8 @@ impl Resolver<'_> {
     pub(super) fn declare_opcode(&mut self, opcode: &Declaration, origin: &Origin) -> Fallible<Operator> {
         let declared = OpcodeDecl {
             info: signature(opcode)?,
+            is_constant: opcode.is_constant,
+            is_extern: opcode.properties.iter().any(|word| &*word.text == "extern"),
             parameters: opcode.parameters.iter().map(|parameter| parameter.name.text.to_string()).collect(),
             origin: origin.clone(),
             in_prelude: false,
@@ -247,6 +249,13 @@ fn signature(opcode: &Declaration) -> Fallible<OpInfo> {
     let problem = match operands[..] {
         _ if result.lanes != 0 && operands.iter().any(|ty| ty.lanes == 0) => {
             Some("where the result has a number of lanes, each operand needs one")
+        }
+        _ if has("extern") && !opcode.is_constant => Some("only a `constant` can be `extern`"),
+        _ if opcode.is_constant && !has("extern") && opcode.meaning.is_none() => {
+            Some("a constant needs a meaning, or `extern` for a Rust function, or both")
+        }
+        _ if opcode.is_constant && operands.iter().chain([&result]).any(|ty| ty.lanes != 0) => {
+            Some("a constant is computed lane by lane")
         }
         [Type { bits: 0, lanes: 0, .. }] if opcode.is_conversion && result.bits == 0 => None,
         _ if opcode.is_conversion => Some("a conversion has one operand, and neither that nor its result has a size"),

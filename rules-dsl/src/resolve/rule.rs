@@ -1,7 +1,7 @@
 //! One tuple to one checked rule.
 
 use super::terms::Side;
-use super::{Resolver, fail};
+use super::{Resolver, computed, fail};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::expand::{Value, ValueKind};
 use crate::lanes;
@@ -41,6 +41,7 @@ impl Resolver<'_> {
         roots.extend(extras.guards.iter().map(|guard| (builder.tree(guard, Side::Formula), Role::Test)));
         let (mut terms, inexact, mut found) = (builder.terms, builder.inexact, builder.diagnostics);
         if !has_error(&found) {
+            computed::check(self.set, &terms, replacement, &mut found);
             sizes::check(self.set, &mut terms, &roots, &mut found);
             lanes::check(self.set, &mut terms, &roots, &mut found);
         }

@@ -23,11 +23,19 @@ pub enum ItemKind {
     Include(Name, Option<FileId>),
     Declaration(Declaration<Expression>),
     Let(Let),
-    Pass(Expression, Vec<Item>),
+    /// The file does without the prelude.
+    Standalone,
+    Pass(PassHead, Vec<Item>),
     For(Target, Expression, Vec<Item>),
     If(Expression, Vec<Item>),
     /// A rule, or a list of them.
     Rules(Expression),
+}
+
+#[derive(Debug)]
+pub struct PassHead {
+    pub name: Expression,
+    pub runs_once: bool,
 }
 
 #[derive(Debug)]
@@ -57,6 +65,7 @@ pub struct OptionDeclaration<T> {
 #[derive(Debug)]
 pub struct OpcodeDeclaration<T> {
     pub is_conversion: bool,
+    pub is_constant: bool,
     pub name: T,
     pub parameters: Vec<Parameter<T>>,
     pub result: T,
@@ -157,6 +166,7 @@ impl<T> Declaration<T> {
             }),
             Declaration::Opcode(opcode) => Declaration::Opcode(OpcodeDeclaration {
                 is_conversion: opcode.is_conversion,
+                is_constant: opcode.is_constant,
                 name: f(&opcode.name)?,
                 parameters: opcode.parameters.iter().map(|parameter| parameter.try_map(f)).collect::<Result<_, E>>()?,
                 result: f(&opcode.result)?,

@@ -11,9 +11,10 @@ pub fn outline(text: &str) -> &'static str {
         "conflict" => "`conflict 'OPTION EXPRESSION'`",
         "opcode" => "`opcode NAME(a: TYPE, …) -> TYPE = MEANING`",
         "conversion" => "`conversion NAME(a: TYPE) -> TYPE = MEANING`",
+        "constant" => "`constant NAME(a: TYPE, …) -> TYPE extern = MEANING`",
         "condition" => "`condition NAME(x: TYPE) = TEST`",
         "let" => "`let NAME = VALUE` or `let NAME(x, …) = VALUE`",
-        "pass" => "`pass NAME { … }`",
+        "pass" => "`pass NAME { … }` or `pass NAME once { … }`",
         "for" => "`for NAME in LIST { … }`",
         "if" => "`if TEST { … }`",
         _ => "a rule, `(search, replacement),`",
@@ -27,6 +28,9 @@ impl Origin {
         if rule == Rule::rules {
             let rules = self.expression(next(&mut parts))?;
             return Ok(Item { span: rules.span, kind: ItemKind::Rules(rules) });
+        }
+        if rule == Rule::standalone_word {
+            return Ok(Item { span, kind: ItemKind::Standalone });
         }
         let keyword = next(&mut parts);
         let first = next(&mut parts);
@@ -42,7 +46,9 @@ impl Origin {
                 let parameters = formals.map(|formals| self.names(formals)).transpose()?;
                 ItemKind::Let(Let { name: self.name(&first)?, parameters, body: self.expression(next(&mut parts))? })
             }
-            Rule::pass => ItemKind::Pass(self.title(first)?, Vec::new()),
+            Rule::pass => {
+                ItemKind::Pass(PassHead { name: self.title(first)?, runs_once: parts.next().is_some() }, Vec::new())
+            }
             Rule::repeat => {
                 let values = self.expression(next(&mut parts.skip(1)))?;
                 span.end = values.span.end;
@@ -54,7 +60,7 @@ impl Origin {
                 let declaration = match rule {
                     Rule::conflict => Declaration::Conflict(name),
                     Rule::option => Declaration::Option(self.option(name, parts)?),
-                    Rule::opcode => Declaration::Opcode(self.opcode(keyword.as_str() == "conversion", name, parts)?),
+                    Rule::opcode => Declaration::Opcode(self.opcode(keyword.as_str(), name, parts)?),
                     _ => Declaration::Condition(self.condition(name, parts)?),
                 };
                 let _ = declaration.try_map(&mut |part| {
@@ -112,14 +118,16 @@ impl Origin {
 
     fn opcode<'a>(
         self,
-        is_conversion: bool,
+        keyword: &str,
         name: Expression,
         mut parts: impl Iterator<Item = Pair<'a>>,
     ) -> Fallible<OpcodeDeclaration<Expression>> {
         let parameters = next(&mut parts).into_inner().map(|part| self.parameter(part)).collect::<Fallible<_>>()?;
         let result = self.title(next(&mut parts))?;
         let (properties, meaning, domains) = Default::default();
-        let mut opcode = OpcodeDeclaration { is_conversion, name, parameters, result, properties, meaning, domains };
+        let (is_conversion, is_constant) = (keyword == "conversion", keyword == "constant");
+        let mut opcode =
+            OpcodeDeclaration { is_conversion, is_constant, name, parameters, result, properties, meaning, domains };
         for part in parts {
             match part.as_rule() {
                 Rule::property => opcode.properties.push(self.name(&part)?),

@@ -60,7 +60,7 @@ impl Budget {
 
     /// Notes that the new instruction `value` helps to replace `ancestor`.
     pub fn descend(&mut self, value: Value, ancestor: Value) {
-        debug_assert_eq!(value.index(), self.first_new + self.generations.len());
+        self.generations.resize(value.index() - self.first_new, 0);
         self.generations.push(self.generation(ancestor) + 1);
     }
 

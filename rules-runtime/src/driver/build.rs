@@ -2,13 +2,28 @@
 
 use super::Run;
 use crate::flags::Flags;
-use crate::formula::Size;
+use crate::formula::{Literal, Size};
 use crate::ir::Ir;
 use crate::matcher::Matcher;
-use crate::opcode::Opcode;
+use crate::opcode::{MAX_OPERANDS, Opcode};
 use crate::operand::{Operand, Value};
-use crate::replacement::{Replacement, Step};
-use crate::types::Shape;
+use crate::replacement::{Computation, Replacement, Step};
+use crate::types::{MAX_LANES, Shape, mask};
+
+/// Constants that only computations read. On the stack they have the highest ids, which no instruction has.
+#[derive(Default)]
+struct Numbers(Vec<[u64; MAX_LANES]>);
+
+impl Numbers {
+    fn add(&mut self, lanes: [u64; MAX_LANES]) -> Value {
+        self.0.push(lanes);
+        Value(!(self.0.len() as u32 - 1))
+    }
+
+    fn lane(&self, value: Value, lane: u8) -> Option<u64> {
+        self.0.get(!value.0 as usize).map(|lanes| lanes[lane as usize])
+    }
+}
 
 impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     /// Replaces `root`, whose match is in the slots. The new instructions are left pending.
@@ -17,16 +32,17 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         let flags = matched.fold(Flags::NONE, Flags::union);
         let first_pending = self.driver.pending.len();
         let mut stack = std::mem::take(&mut self.driver.operand_stack);
+        let mut numbers = Numbers::default();
         for step in replacement.steps.iter() {
             let top = stack.len().wrapping_sub(1);
             match *step {
                 Step::Slot(slot) => stack.push(self.slot(slot)),
                 Step::Constant(literal, size) => {
-                    let bits = self.bits(size);
-                    let value = literal.at(bits, |slot| self.bits(Size::Of(slot)));
-                    let constant = self.ir.add_constant(bits, &[value]);
-                    self.adopt(constant, root);
+                    let constant = self.add_constant(root, self.bits(size), &[self.literal(literal, size)]);
                     stack.push(Operand::scalar(constant));
+                }
+                Step::Number(literal, size) => {
+                    stack.push(Operand::scalar(numbers.add([self.literal(literal, size); MAX_LANES])))
                 }
                 Step::Build(op, size, lanes) => {
                     self.build_op(root, op, Shape::vector(self.bits(size), lanes), flags, &mut stack)
@@ -36,6 +52,9 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
                     let op = ops.into_iter().flatten().find(|op| op.info().result.bits == bits);
                     let op = op.expect("a rule matches only at sizes where it can be built");
                     self.build_op(root, op, Shape { bits, lanes }, flags, &mut stack);
+                }
+                Step::Compute(computation, size, lanes) => {
+                    self.compute(root, computation, Shape::vector(self.bits(size), lanes), &mut stack, &mut numbers)
                 }
                 Step::Flag(added) => self.ir.set_flags(stack[top].value, flags | added),
                 Step::Swizzle(swizzle) => stack[top] = stack[top].then(swizzle),
@@ -60,6 +79,46 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         self.adopt(value, root);
         stack.truncate(first);
         stack.push(Operand::whole(value, shape.lanes));
+    }
+
+    fn compute(
+        &mut self,
+        root: Value,
+        computation: Computation,
+        mut shape: Shape,
+        stack: &mut Vec<Operand>,
+        numbers: &mut Numbers,
+    ) {
+        if shape.lanes == 0 {
+            shape.lanes = self.ir.shape(root).lanes;
+        }
+        let (first, sizes) = (stack.len() - computation.operands as usize, [self.bits(computation.shared), shape.bits]);
+        let (mut lanes, mut inputs) = ([0; MAX_LANES], [0; MAX_OPERANDS]);
+        for lane in 0..shape.lanes {
+            for (input, operand) in inputs.iter_mut().zip(&stack[first..]) {
+                let lane = operand.fit(shape.lanes).swizzle.lane(lane);
+                *input = numbers.lane(operand.value, lane).unwrap_or_else(|| self.ir.constant(operand.value, lane));
+            }
+            let result = self.matcher.compute(computation.function, sizes, &inputs[..computation.operands.into()]);
+            lanes[lane as usize] = result & mask(shape.bits);
+        }
+        let value = match computation.is_built {
+            true => self.add_constant(root, shape.bits, &lanes[..shape.lanes.into()]),
+            false => numbers.add(lanes),
+        };
+        stack.truncate(first);
+        stack.push(Operand::whole(value, shape.lanes));
+    }
+
+    /// Makes a constant for the replacement of `anchor`, and leaves it pending.
+    pub(super) fn add_constant(&mut self, anchor: Value, bits: u8, lanes: &[u64]) -> Value {
+        let constant = self.ir.add_constant(bits, lanes);
+        self.adopt(constant, anchor);
+        constant
+    }
+
+    fn literal(&self, literal: Literal, size: Size) -> u64 {
+        literal.at(self.bits(size), |slot| self.bits(Size::Of(slot)))
     }
 
     pub(super) fn slot(&self, slot: u16) -> Operand {

@@ -143,8 +143,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         if operand.swizzle.lanes().any(|lane| self.ir.constant(operand.value, lane) != number) {
             return;
         }
-        let scalar = self.ir.add_constant(self.ir.shape(operand.value).bits, &[number]);
-        self.adopt(scalar, user);
+        let scalar = self.add_constant(user, self.ir.shape(operand.value).bits, &[number]);
         self.driver.pending.pop();
         self.driver.graph.redirect(self.ir, user, index, Operand::scalar(scalar).fit(operand.swizzle.count()));
         self.clean_constant(scalar);
@@ -177,8 +176,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             let Some(result) = self.driver.folder.fold(info, size, lane, operand) else { return false };
             lanes[lane as usize] = result;
         }
-        let constant = self.ir.add_constant(shape.bits, &lanes[..shape.lanes as usize]);
-        self.adopt(constant, value);
+        let constant = self.add_constant(value, shape.bits, &lanes[..shape.lanes as usize]);
         self.replace_with_read(
             value,
             Operand::whole(constant, shape.lanes),
@@ -203,6 +201,9 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     #[inline(never)]
     fn merge_with(&mut self, value: Value, other: Value, entry: usize) -> bool {
+        if value.max(other).index() >= self.unmerged && self.ir.def(value) != Def::Constant {
+            return false;
+        }
         let (kept, dropped) = if self.dominates(other, value) { (other, value) } else { (value, other) };
         self.driver.duplicates.overwrite(entry, kept);
         if !self.dominates(kept, dropped) {

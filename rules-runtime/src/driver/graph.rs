@@ -113,11 +113,17 @@ impl Graph {
 
     /// Enters an instruction that was just made, at the position of `anchor`.
     pub(super) fn adopt<I: Ir>(&mut self, ir: &I, value: Value, anchor: Value) {
-        assert_eq!(value.index(), self.nodes.len(), "a new instruction takes the next id");
+        assert!(value.index() >= self.nodes.len(), "the new instruction {value:?} has an id that is not new");
+        self.nodes.resize(value.index(), Node::default());
         self.nodes.push(Node { position: self.node(anchor).position, marks: LIVE, ..Node::default() });
         for index in 0..ir.operand_count(value) {
             self.add_use(ir.operand(value, index).value, value, index);
         }
+    }
+
+    /// Whether an id from [`Graph::first_new`] on is that of an instruction which has not been cleaned yet.
+    pub(super) fn was_made(&self, value: Value) -> bool {
+        self.nodes.get(value.index()).is_some_and(|node| node.marks & LIVE != 0)
     }
 
     /// The value that stands for `value` now.

@@ -23,7 +23,8 @@ pub(crate) use graph::Graph;
 pub use observer::{Observer, Rewrite};
 pub(crate) use users::MAX_USES_SEEN;
 
-use crate::ir::{Def, Ir, Layout};
+use crate::ir::{Def, Ir};
+use crate::layout::Layout;
 use crate::matcher::{Matcher, State};
 use crate::opcode::Folder;
 use crate::operand::{Operand, Value};
@@ -86,7 +87,14 @@ impl Driver {
             passes.iter().filter(|matcher| !matcher.is_empty()).chain(passes.first().filter(|_| needs_clean_up))
         {
             let observer = observer.as_deref_mut().map(|observer| observer as _);
-            changed |= Run { ir, matcher, driver: self, observer }.reach_fixed_point()?;
+            let off_limits = if matcher.runs_once() { ir.value_count() } else { usize::MAX };
+            let mut run = Run { ir, matcher, driver: self, observer, unmatched: off_limits, unmerged: off_limits };
+            let rewrote = run.reach_fixed_point()?;
+            if rewrote && matcher.runs_once() {
+                (run.unmatched, run.unmerged) = (0, usize::MAX);
+                run.reach_fixed_point()?;
+            }
+            changed |= rewrote;
         }
         Ok(changed)
     }
@@ -98,6 +106,10 @@ struct Run<'a, I: Ir, M> {
     matcher: &'a M,
     driver: &'a mut Driver,
     observer: Option<&'a mut dyn Observer<I>>,
+    /// No rule fires at values from this one on.
+    unmatched: usize,
+    /// Nor is their arithmetic merged yet: an original that became one of them would escape its rule.
+    unmerged: usize,
 }
 
 impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
@@ -129,8 +141,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     fn survey(&mut self) {
         let driver = &mut *self.driver;
-        driver.layout.clear();
-        self.ir.layout(&mut driver.layout);
+        driver.layout.fill(|layout| self.ir.layout(layout));
         driver.graph.survey(self.ir, &driver.layout.order);
         driver.duplicates.reset(driver.layout.order.len());
         driver.phis.clear();
@@ -187,27 +198,12 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         driver.slots.swapped.fill(false);
         if std::mem::take(&mut driver.slots.deferred) {
             driver.graph.enqueue(root);
+        } else if root.index() >= self.unmatched {
+            // It was built by a pass that runs once.
         } else if self.observer.is_some() {
             self.fire_observed(root, rule);
         } else if driver.budget.spend(root, rule, self.ir.value_count()) {
             self.build(root, self.matcher.replacement(rule));
         }
-    }
-
-    #[cold]
-    fn fire_observed(&mut self, root: Value, rule: u32) {
-        let (matcher, first_made) = (self.matcher, self.ir.value_count());
-        let replacement = matcher.replacement(rule);
-        let matched: Vec<Value> = replacement.inherits.iter().map(|&(slot, _)| self.slot(slot).value).collect();
-        let place = matcher.place(rule);
-        let rewrite = Rewrite { pass: matcher.name(), rule: matcher.ordinal(rule), place, root, matched: &matched };
-        let Some(observer) = self.observer.take() else { return };
-        if !self.driver.budget.is_spent(root, first_made) && observer.allows(self.ir, &rewrite) {
-            self.driver.budget.spend(root, rule, first_made);
-            self.build(root, replacement);
-            let made: Vec<Value> = (first_made as u32..self.ir.value_count() as u32).map(Value).collect();
-            observer.rewritten(self.ir, &rewrite, self.driver.graph.current(root), &made);
-        }
-        self.observer = Some(observer);
     }
 }

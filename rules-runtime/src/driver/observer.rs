@@ -1,8 +1,11 @@
 //! Watching rules fire, for traces, counts and bisection.
 
-use crate::ir::Ir;
-use crate::matcher::RulePlace;
+use super::Run;
+use crate::ir::{Def, Ir};
+use crate::matcher::{Matcher, RulePlace};
+use crate::opcode::{Opcode, Role};
 use crate::operand::Value;
+use crate::replacement::{Replacement, Step};
 
 /// A rule that matches at an instruction.
 #[derive(Clone, Debug)]
@@ -18,6 +21,9 @@ pub struct Rewrite<'a> {
     pub root: Value,
     /// The instructions that the search matched, the root first.
     pub matched: &'a [Value],
+    /// How many instructions the rule builds, less the matched ones that lose their last use. Moves, vectors and what
+    /// folds at once do not count.
+    pub growth: i32,
 }
 
 /// Is told of each rewrite by [`crate::Driver::run_observed`]. Folding and other clean-up are not rewrites.
@@ -31,4 +37,72 @@ pub trait Observer<I: Ir> {
     /// Called once the replacement is built, before it is cleaned up. `result` stands for the root from now on, and
     /// `made` are the new instructions, each after those that it reads.
     fn rewritten(&mut self, _ir: &I, _rewrite: &Rewrite<'_>, _result: Value, _made: &[Value]) {}
+}
+
+impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+    #[cold]
+    pub(super) fn fire_observed(&mut self, root: Value, rule: u32) {
+        let (matcher, first_made) = (self.matcher, self.ir.value_count());
+        let replacement = matcher.replacement(rule);
+        let matched: Vec<Value> = replacement.inherits.iter().map(|&(slot, _)| self.slot(slot).value).collect();
+        let (place, growth) = (matcher.place(rule), self.built(replacement) - self.freed(replacement, &matched));
+        let rewrite =
+            Rewrite { pass: matcher.name(), rule: matcher.ordinal(rule), place, root, matched: &matched, growth };
+        let Some(observer) = self.observer.take() else { return };
+        if !self.driver.budget.is_spent(root, first_made) && observer.allows(self.ir, &rewrite) {
+            self.driver.budget.spend(root, rule, first_made);
+            self.build(root, replacement);
+            let made = (first_made as u32..self.ir.value_count() as u32).map(Value);
+            let made: Vec<Value> = made.filter(|&value| self.driver.graph.was_made(value)).collect();
+            observer.rewritten(self.ir, &rewrite, self.driver.graph.current(root), &made);
+        }
+        self.observer = Some(observer);
+    }
+
+    fn built(&self, replacement: &Replacement<I::Op>) -> i32 {
+        let (mut is_constant, mut built) = (Vec::new(), 0);
+        for step in replacement.steps.iter() {
+            let op = match *step {
+                Step::Build(op, ..) => Some(op),
+                Step::Convert(ops, ..) => ops.into_iter().flatten().next(),
+                _ => None,
+            };
+            let (popped, folds) = match (op, *step) {
+                (Some(op), _) => (op.info().operands.len(), op.info().has_meaning()),
+                (_, Step::Slot(slot)) => (0, self.ir.def(self.slot(slot).value) == Def::Constant),
+                (_, Step::Constant(..) | Step::Number(..)) => (0, true),
+                (_, Step::Compute(computation, ..)) => (computation.operands.into(), true),
+                _ => continue,
+            };
+            let folds = is_constant.drain(is_constant.len() - popped..).all(|operand| operand) && folds;
+            is_constant.push(folds);
+            built += i32::from(!folds && op.is_some_and(counts));
+        }
+        built
+    }
+
+    fn freed(&self, replacement: &Replacement<I::Op>, matched: &[Value]) -> i32 {
+        let is_kept = |value: Value| {
+            replacement.steps.iter().any(|step| matches!(*step, Step::Slot(slot) if self.slot(slot).value == value))
+        };
+        let (mut dying, mut lost_uses, mut freed) = (vec![matched[0]], Vec::new(), 0);
+        while let Some(value) = dying.pop() {
+            freed += i32::from(matches!(self.ir.def(value), Def::Op(op) if counts(op)));
+            for operand in self.ir.each_operand(value).map(|operand| operand.value) {
+                lost_uses.push(operand);
+                let lost = lost_uses.iter().filter(|&&used| used == operand).count();
+                if matched.contains(&operand)
+                    && lost == self.driver.graph.node(operand).uses as usize
+                    && !is_kept(operand)
+                {
+                    dying.push(operand);
+                }
+            }
+        }
+        freed
+    }
+}
+
+fn counts<Op: Opcode>(op: Op) -> bool {
+    !matches!(op.info().role, Role::Move | Role::Gather)
 }

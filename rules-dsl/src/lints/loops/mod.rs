@@ -48,7 +48,7 @@ pub fn find<I: Ir>(checked: &Checked, solver: &Solver<'_>, host: &Host<I>) -> Ve
     let set = &checked.set;
     let opcodes: Vec<Option<I::Op>> = set.opcodes.iter().map(|opcode| opcode_like(&opcode.info)).collect();
     let mut loops = Vec::new();
-    for pass in &set.passes {
+    for pass in passes_that_repeat(set) {
         let stage = Stage::new(set, pass, solver, host, &opcodes);
         let has_all_opcodes = stage.has_all_opcodes;
         Explorer::new(stage, &mut loops).explore(work(set, pass));
@@ -62,8 +62,12 @@ pub fn find<I: Ir>(checked: &Checked, solver: &Solver<'_>, host: &Host<I>) -> Ve
 pub fn find_without_host(checked: &Checked, solver: &Solver<'_>) -> Vec<Diagnostic> {
     let (set, mut loops) = (&checked.set, Vec::new());
     let opcodes = own_ir::opcodes(set);
-    set.passes.iter().for_each(|pass| explore_on_own_ir(set, pass, solver, &opcodes, &mut loops));
+    passes_that_repeat(set).for_each(|pass| explore_on_own_ir(set, pass, solver, &opcodes, &mut loops));
     report::warnings(checked, &loops)
+}
+
+fn passes_that_repeat(set: &RuleSet) -> impl Iterator<Item = &Pass> {
+    set.passes.iter().filter(|pass| !pass.runs_once)
 }
 
 fn explore_on_own_ir<'a>(

@@ -248,6 +248,14 @@ impl<I: Ir, F: FnMut(&mut Search<'_, I>) -> Option<RuleId>> Matcher<I> for Steer
         false
     }
 
+    fn runs_once(&self) -> bool {
+        false
+    }
+
+    fn compute(&self, function: u32, sizes: [u8; 2], operands: &[u64]) -> u64 {
+        self.interpreter.compute(function, sizes, operands)
+    }
+
     fn depth(&self) -> u32 {
         self.interpreter.depth()
     }

@@ -2,8 +2,9 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
-use rules_codegen::Target;
 use rules_dsl::RuleSet;
+
+use crate::{Target, dependency, externs};
 
 /// The macro `name`, and a hidden module `__prelude` that the crate's root must hold or re-export.
 pub fn export(name: &Ident, prelude: &RuleSet, target: &Target) -> TokenStream {
@@ -16,12 +17,13 @@ pub fn export(name: &Ident, prelude: &RuleSet, target: &Target) -> TokenStream {
         ),
         |path| quote!(pub use #path as conditions;),
     );
-    let externs = rules_codegen::extern_conditions(prelude);
+    let externs = externs::conditions(prelude.conditions.iter(), |_| quote!(conditions));
+    let macro_crate = dependency("rules-macro");
     let opcodes = target.opcodes.as_ref().map_or(quote!(super::Op), |path| quote!(#path));
     quote! {
         #[doc(hidden)]
         pub mod __prelude {
-            pub use ::rules_macro::rules as compile;
+            pub use #macro_crate::rules as compile;
             pub use #runtime as runtime;
             pub use #opcodes as Op;
             pub type Ir = #ir;
@@ -32,13 +34,13 @@ pub fn export(name: &Ident, prelude: &RuleSet, target: &Target) -> TokenStream {
 
         /// Compiles a rule file over this crate's IR and its standard opcodes, options and conditions.
         ///
-        /// It takes `file`, and optionally `conditions` and `passes`, as `rules_macro::rules!` does.
+        /// It takes `file` or `rules`, and optionally `conditions` and `passes`, as `rules_macro::rules!` does.
         #[macro_export]
         macro_rules! #name {
             ($($arguments:tt)*) => {
                 $crate::__prelude::compile! {
                     ir: $crate::__prelude::Ir,
-                    opcodes: $crate::__prelude::Op,
+                    prelude_opcodes: $crate::__prelude::Op,
                     runtime: $crate::__prelude::runtime,
                     prelude_conditions: $crate::__prelude::conditions,
                     prelude: [#(#paths #texts)*],

@@ -1,0 +1,126 @@
+//! From the arguments of the macro or of a build script to generated items.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use rules_dsl::{Diagnostic, Disk, Embedded, Files, RuleSet, SourceFile, Sources};
+
+use crate::arguments::{Arguments, Input, Prelude};
+use crate::needs::Need;
+use crate::{export, generate, mapping};
+
+/// The root of the crate that is being built.
+pub fn crate_root() -> PathBuf {
+    std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default().into()
+}
+
+/// What one invocation comes to.
+pub struct Invocation {
+    /// The items.
+    pub tokens: TokenStream,
+    /// What is wrong with the rules. Those that are sound are among the items.
+    pub errors: Vec<Diagnostic>,
+    /// What rustc has yet to check of the IR.
+    pub needs: Vec<Need>,
+    /// The files that diagnostics point into.
+    pub sources: Sources,
+    /// The file that has the rules.
+    pub root: PathBuf,
+    /// The rule files that were read from disk.
+    pub read: Vec<PathBuf>,
+}
+
+/// The disk, with one file's text in memory.
+struct Overlay<'a>(&'a Disk, Option<(&'a Path, &'a str)>);
+
+impl Files for Overlay<'_> {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        self.1.filter(|(own, _)| *own == path).map_or_else(|| self.0.read(path), |(_, text)| Ok(text.to_owned()))
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        self.0.identity(path)
+    }
+}
+
+impl Invocation {
+    /// Checks and compiles. `inline` is the path and text that stand for [`Input::Inline`].
+    pub fn new(arguments: &Arguments, inline: Option<(&Path, &str)>) -> syn::Result<Invocation> {
+        let (disk, mut errors) = (Disk(crate_root()), Vec::new());
+        let prelude = match &arguments.prelude {
+            None => None,
+            Some(Prelude::File(path)) => Some(load(&disk, path.value().as_ref(), path.span(), None, &mut errors)?),
+            Some(Prelude::Texts(files)) => {
+                let texts: Vec<(String, String)> =
+                    files.iter().map(|(name, text)| (name.value(), text.value())).collect();
+                let texts: Vec<(&str, &str)> = texts.iter().map(|(name, text)| (&**name, &**text)).collect();
+                Some(load(&Embedded(&texts), texts[0].0.as_ref(), files[0].0.span(), None, &mut errors)?)
+            }
+        };
+        let (root, in_memory) = match (&arguments.input, inline) {
+            (Input::File(path), _) => (PathBuf::from(path.value()), None),
+            (Input::Inline(..), Some((path, text))) => (path.to_owned(), Some(text)),
+            (Input::Inline(_, span), None) => {
+                return Err(syn::Error::new(*span, "only the macro takes `rules`; use `file`"));
+            }
+            (Input::Nothing, _) => (PathBuf::from("no.rules"), Some("")),
+        };
+        let files = Overlay(&disk, in_memory.map(|text| (&*root, text)));
+        let mut set = load(&files, &root, arguments.input.span(), prelude.as_ref(), &mut errors)?;
+        set.passes.truncate(arguments.passes.unwrap_or(usize::MAX));
+
+        let prelude_files = prelude.as_ref().map_or(0, |prelude| prelude.sources.files().len());
+        let is_on_disk = |index: usize| match index.checked_sub(prelude_files) {
+            None => matches!(arguments.prelude, Some(Prelude::File(_))),
+            Some(own) => own > 0 || in_memory.is_none(),
+        };
+        let files = || set.sources.files().enumerate();
+        let read = files().filter(|&(index, _)| is_on_disk(index)).map(|(_, file)| file.path.clone()).collect();
+        let texts: Vec<TokenStream> = files().map(|(index, file)| path_and_text(file, is_on_disk(index))).collect();
+        let (prelude_texts, own_texts) = texts.split_at(prelude_files);
+
+        let generated = generate(&set, &arguments.target);
+        errors.extend(generated.errors);
+        let mut tokens = generated.tokens;
+        tokens.extend(quote! {
+            /// The rules, for the crate `rules-test`.
+            #[allow(dead_code, private_interfaces)]
+            pub const RULES: __rules_runtime::Rules<__RulesIr> = __rules::describe(&[#(#own_texts),*], &[#(#prelude_texts),*]);
+        });
+        tokens.extend([arguments.tracking.clone()]);
+        if let Some(mapping) = &arguments.opcodes {
+            tokens.extend([mapping::generate(&set, mapping)?]);
+        }
+        if let Some(name) = &arguments.export {
+            tokens.extend([export::export(name, prelude.as_ref().unwrap_or(&set), &arguments.target)]);
+        }
+        Ok(Invocation { tokens, errors, needs: generated.needs, sources: set.sources, root, read })
+    }
+}
+
+fn load(
+    files: &dyn Files,
+    path: &Path,
+    span: Span,
+    prelude: Option<&RuleSet>,
+    errors: &mut Vec<Diagnostic>,
+) -> syn::Result<RuleSet> {
+    let checked = rules_dsl::check(files, path, prelude)
+        .map_err(|error| syn::Error::new(span, format!("cannot read `{}`: {error}", path.display())))?;
+    errors.extend(checked.errors().cloned());
+    Ok(checked.set)
+}
+
+/// Including a file from disk also makes Cargo rebuild the crate when it changes.
+fn path_and_text(file: &SourceFile, is_on_disk: bool) -> TokenStream {
+    let (path, text) = (file.path.to_string_lossy(), &file.text);
+    match (is_on_disk, file.path.is_absolute()) {
+        (false, _) => quote!((#path, #text)),
+        (true, true) => quote!((#path, ::core::include_str!(#path))),
+        (true, false) => {
+            quote!((#path, ::core::include_str!(::core::concat!(::core::env!("CARGO_MANIFEST_DIR"), "/", #path))))
+        }
+    }
+}

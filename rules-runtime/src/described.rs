@@ -1,0 +1,25 @@
+//! What a test needs to know of compiled rules.
+
+use crate::ir::Ir;
+use crate::options::OptionError;
+use crate::pass::Pass;
+use crate::replacement::ExternConstant;
+use crate::search::ExternCondition;
+
+/// The text of compiled rules, with their passes and their Rust functions. The macro defines one as `RULES`, for the
+/// crate `rules-test`.
+pub struct Rules<I: Ir + 'static>(#[doc(hidden)] pub Description<I>);
+
+/// The parts of [`Rules`].
+pub struct Description<I: Ir + 'static> {
+    /// The path and text of each file, the root first.
+    pub files: &'static [(&'static str, &'static str)],
+    /// The same for the prelude.
+    pub prelude: &'static [(&'static str, &'static str)],
+    /// The conditions that are written in Rust, as far as rules use them.
+    pub conditions: &'static [ExternCondition<I>],
+    /// The computed constants that are written in Rust, as far as rules use them.
+    pub constants: &'static [ExternConstant],
+    /// The passes, given the value of each option.
+    pub passes: fn(&[i64]) -> Result<Vec<Pass<I>>, OptionError>,
+}
