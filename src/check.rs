@@ -60,12 +60,16 @@ pub fn run(arguments: &Arguments) -> Outcome {
     unreadable.or(has_findings.then_some(Failure::Findings)).map_or(Ok(()), Err)
 }
 
-/// A file with its errors and all its warnings. Loops are replayed on NIR, which answers the standard conditions.
+/// A file with its errors and all its warnings.
 pub fn read_and_lint(path: &Path) -> Outcome<Checked> {
     let mut checked = files::read_rules(path)?;
-    let host = Host { conditions: nir_core::__prelude::CONDITIONS, build };
-    lints::lint_on(&mut checked, &host).map_err(|error| Failure::cannot("lint", path, &error))?;
+    lint(&mut checked).map_err(|error| Failure::cannot("lint", path, &error))?;
     Ok(checked)
+}
+
+/// Adds all warnings. Loops are replayed on NIR, which answers the standard conditions.
+pub fn lint(checked: &mut Checked) -> io::Result<()> {
+    lints::lint_on(checked, &Host { conditions: nir_core::__prelude::CONDITIONS, build })
 }
 
 fn build(program: &[Instruction<Op>]) -> Option<Function> {

@@ -13,7 +13,7 @@ pub enum Change {
     LaterMark,
     NanLiteral,
     Contract,
-    Preserve,
+    OwnResult,
     Impossible,
     Refused,
 }
@@ -42,8 +42,8 @@ impl Change {
             Change::Contract => ("narrower: contract", "`contract` is written `~`, which the `keep_` flags block too"),
             Change::Impossible => ("left out: impossible", "no valid shader has its sizes, so the rule is a comment"),
             Change::Refused => ("left out: refused", "`check` refuses the rule, so it is a comment"),
-            Change::Preserve => {
-                ("weaker: preserve", "`preserve_…` is written `!`, which does not block `nsz`, `nnan` and `ninf` rules")
+            Change::OwnResult => {
+                ("once", "the rule matches its own result, so its pass runs `once`, as all do in Mesa")
             }
         }
     }

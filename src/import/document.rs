@@ -97,6 +97,15 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// Notes the rules that would rewrite their own result without end. They count on Mesa's single sweep.
+    pub fn find_single_sweeps(&mut self, draft: &Draft) {
+        let loops = draft.checked.diagnostics.iter().filter(|warning| warning.code == "rewrite-loop");
+        for warning in loops.filter(|warning| warning.labels.iter().all(|(step, _)| *step == warning.span)) {
+            let (pass, index) = draft.rule_at(warning.span).expect("each rule has a line of its own");
+            self.passes[pass].1[index].changes.insert(Change::OwnResult);
+        }
+    }
+
     /// The errors of the draft, each with its place in the Python file. One whose rule is left out is only a warning.
     pub fn leave_out_refused(&mut self, draft: &Draft, file: &Path, all: bool) -> Vec<Diagnostic> {
         let mut errors: Vec<Diagnostic> = draft.checked.errors().cloned().collect();
@@ -140,7 +149,8 @@ impl<'a> Document<'a> {
         }
         let mut rules_by_line = HashMap::new();
         for (pass, (name, rules)) in self.passes.iter().enumerate() {
-            lines.push(format!("pass {name} {{"));
+            let once = if rules.iter().any(|rule| rule.changes.contains(&Change::OwnResult)) { " once" } else { "" };
+            lines.push(format!("pass {name}{once} {{"));
             for (index, rule) in rules.iter().enumerate() {
                 lines.push(self.line(rule));
                 rules_by_line.insert(lines.len(), (pass, index));

@@ -29,6 +29,9 @@ use crate::diagnostics::{self, Format};
 use crate::failure::{Failure, Outcome, show_error};
 use crate::files;
 
+/// What diagnostics call the text before it is written.
+const DRAFT: &str = "<imported>";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The rule file. It is executed by `python3`, so import only what you trust
@@ -73,13 +76,16 @@ pub fn run(arguments: &Arguments) -> Outcome {
         Failure::Findings
     })?;
     check(&mut document, arguments, nir_directory.is_some())?;
+    let mut draft = document.draft(DRAFT);
+    crate::check::lint(&mut draft.checked).map_err(|error| Failure::cannot("lint", file, &error))?;
+    document.find_single_sweeps(&draft);
     files::write(output.as_deref(), |out| out.write_all(document.text().0.as_bytes()))?;
     Ok(summary::write(&mut io::stderr(), &document)?)
 }
 
 /// Makes the adaptations that need checked rules, and shows what is refused.
 fn check(document: &mut Document<'_>, arguments: &Arguments, knows_opcodes: bool) -> Outcome {
-    let draft = document.draft("<imported>");
+    let draft = document.draft(DRAFT);
     document.narrow_searches(&draft);
     let mut outcome = Ok(());
     for mut refusal in document.leave_out_refused(&draft, &arguments.file, arguments.skip_refused) {

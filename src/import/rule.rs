@@ -217,12 +217,12 @@ fn adapt_searched_variable(word: &mut Word, changes: &mut BTreeSet<Change>) {
 
 fn adapt_built_opcode(word: &mut Word, changes: &mut BTreeSet<Change>) {
     word.take_conditions(is_lane_count);
-    let preserves = word.take_conditions(is_preserve);
+    let both = word.take_conditions(|condition| condition == "preserve_nan_inf_sz");
+    let keeps_sz = word.take_conditions(|condition| condition == "preserve_sz") || both;
+    let keeps_nan_inf = word.take_conditions(|condition| condition == "preserve_nan_inf") || both;
     if word.mark.take_if(|mark| *mark == '~').is_some() | !take(&mut word.conditions).is_empty() {
         changes.insert(Change::NoEffect);
     }
-    if preserves {
-        word.mark.get_or_insert('!');
-        changes.insert(Change::Preserve);
-    }
+    let kept = [("keep_sz", keeps_sz), ("keep_nan", keeps_nan_inf), ("keep_inf", keeps_nan_inf)];
+    word.conditions.extend(kept.into_iter().filter(|&(_, is_kept)| is_kept).map(|(flag, _)| flag.to_owned()));
 }

@@ -47,7 +47,7 @@ fn each_adaptation_is_named_on_its_line_and_in_the_summary() {
         ("(('fmin', a, 'a(is_finite)'), a)", "(('fmin', a, 'a(is_finite)'), a)", "narrower: later mark"),
         ("(('fmin', a, float('nan')), a)", "(('fmin', a, float('nan')), a)", "wider: NaN"),
         ("(('fabs(contract,nsz)', a), a)", "(('~fabs(nsz)', a), a)", "narrower: contract"),
-        ("(('fabs', a), ('fsat(preserve_sz)', a))", "(('fabs', a), ('!fsat', a))", "weaker: preserve"),
+        ("(('fsin', a), ('fsin', ('fneg', a)))", "(('fsin', a), ('fsin', ('fneg', a)))", "once"),
         ("(('imul', a, '#b(uint)'), a, TransformCondExpr('is_cheap(b)'))", "(('imul(when_1)', a, '#b'), a)", "when"),
         ("(('fneg@8', a), a)", "# (('fneg@8', a), a)", "left out: impossible"),
     ];
@@ -94,4 +94,21 @@ fn arithmetic_in_when_is_a_guard_with_c_s_types() {
             assert_eq!(import.removes("imul", &body, &[]), holds, "`{test}` of {value:#x}");
         }
     }
+}
+
+#[test]
+fn newer_float_flags_become_keep_marks() {
+    let import = Import::of_rules(
+        "(('fabs', a), ('fsat(preserve_sz)', ('!fneg(preserve_nan_inf)', ('fsign(preserve_nan_inf_sz)', a))))",
+    );
+    let replacement = "('fsat(keep_sz)', ('!fneg(keep_nan,keep_inf)', ('fsign(keep_sz,keep_nan,keep_inf)', a)))";
+    assert_eq!(import.rules(), [format!("(('fabs', a), {replacement}),  # in.py:2")]);
+}
+
+#[test]
+fn a_pass_that_counts_on_one_sweep_runs_once() {
+    let import = Import::of_rules("(('fsin', 'a(is_not_const)'), ('fmul', ('fsin', a), 0.75))");
+    assert!(import.text().contains("pass p once {"));
+    assert!(!import.removes("fmul", "%0:32 = input 0\n%9:32 = fsin %0", &[]));
+    assert!(Import::of_rules("(('fsin', a), ('fcos', a)), (('fcos', a), ('fsin', a))").text().contains("pass p {"));
 }
