@@ -1,7 +1,10 @@
 //! Errors and warnings as plain data.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
 
+use crate::limits;
 use crate::source::Span;
 
 /// Whether a finding stops a build.
@@ -11,14 +14,17 @@ pub enum Severity {
     Error,
     /// The file can be used, but probably does not do what was meant.
     Warning,
+    /// Nothing is known to be wrong, but some of the file was not looked at.
+    Note,
 }
 
 impl Severity {
-    /// `error` or `warning`.
+    /// `error`, `warning` or `note`.
     pub fn name(self) -> &'static str {
         match self {
             Severity::Error => "error",
             Severity::Warning => "warning",
+            Severity::Note => "note",
         }
     }
 }
@@ -102,7 +108,15 @@ impl Diagnostic {
         place: Option<Span>,
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        match (nearest_name(wrong, known), place) {
+        thread_local! {
+            /// Each check has a thread of its own.
+            static COMPARED: Cell<usize> = const { Cell::new(0) };
+        }
+        if COMPARED.get() > limits::SUGGESTION_WORK {
+            return self;
+        }
+        let known = known.into_iter().inspect(|name| COMPARED.set(COMPARED.get() + 16 + name.len() * wrong.len()));
+        match (nearest_name(wrong, known.take_while(|_| COMPARED.get() <= limits::SUGGESTION_WORK)), place) {
             (None, _) => self,
             (Some(name), None) => self.help(format!("did you mean `{name}`?")),
             (Some(name), Some(place)) => self.help(format!("did you mean `{name}`?")).edit(place, name),

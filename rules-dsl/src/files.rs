@@ -19,13 +19,23 @@ pub trait Files: Sync {
 #[derive(Clone, Debug, Default)]
 pub struct Disk(pub PathBuf);
 
-impl Files for Disk {
-    fn read(&self, path: &Path) -> io::Result<String> {
-        let text = io::read_to_string(File::open(self.0.join(path))?.take(limits::FILE_BYTES + 1))?;
-        if text.len() as u64 > limits::FILE_BYTES {
+impl Disk {
+    /// The text of a rule file that has no path, within the same limit.
+    pub fn read_stream(stream: impl Read) -> io::Result<String> {
+        let mut bytes = Vec::new();
+        if stream.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > limits::FILE_BYTES {
             return Err(io::Error::other(format!("it is larger than {} MiB", limits::FILE_BYTES >> 20)));
         }
-        Ok(text)
+        String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            io::Error::other(format!("line {} is not UTF-8", valid.split(|&byte| byte == b'\n').count()))
+        })
+    }
+}
+
+impl Files for Disk {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        Disk::read_stream(File::open(self.0.join(path))?)
     }
 
     fn identity(&self, path: &Path) -> PathBuf {
@@ -49,7 +59,8 @@ impl Files for Embedded<'_> {
     }
 }
 
-fn without_dots(path: &Path) -> PathBuf {
+/// The path with each `.` and `..` resolved by its text alone, as far as that goes.
+pub fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {
         match component {

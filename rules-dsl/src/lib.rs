@@ -32,20 +32,23 @@ mod replacement;
 mod resolve;
 mod sizes;
 mod source;
-mod syntax;
+#[doc(hidden)]
+pub mod syntax;
 
 use std::io;
 use std::path::Path;
 
 pub use automaton::Automaton;
 pub use diagnostic::{Diagnostic, Edit, Findings, Severity, nearest_name};
-pub use files::{Disk, Embedded, Files};
+pub use expand::BUILT_INS;
+pub use files::{Disk, Embedded, Files, without_dots};
 pub use interpret::Interpreter;
 pub use model::RuleSet;
+pub use resolve::MARKERS;
 pub use source::{FileId, Location, SourceFile, Sources, Span};
 
 /// A rule file, and all that is wrong with it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Checked {
     /// Its declarations and rules, less those that have an error.
@@ -53,7 +56,7 @@ pub struct Checked {
     /// Every error and warning, in the order of files and lines.
     pub diagnostics: Vec<Diagnostic>,
     /// The file that was named, as against those that it includes.
-    root: FileId,
+    pub root: FileId,
 }
 
 impl Checked {
@@ -88,7 +91,7 @@ pub fn check(files: &dyn Files, path: &Path, prelude: Option<&RuleSet>) -> io::R
 }
 
 /// The stages recurse as deep as the limits allow, which the caller's stack need not hold.
-fn on_deep_stack<T: Send>(stages: impl FnOnce() -> T + Send) -> io::Result<T> {
+pub fn on_deep_stack<T: Send>(stages: impl FnOnce() -> T + Send) -> io::Result<T> {
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, stages)?;
         Ok(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -18,6 +18,10 @@ pub const DECLARATIONS: usize = 10_000;
 pub const PASSES: usize = 1000;
 /// Operands of one opcode.
 pub const OPERANDS: usize = rules_runtime::internal::MAX_OPERANDS;
+/// Members of one option.
+pub const MEMBERS: usize = 1024;
+/// Pairs of letters that are compared to find what misspelt names meant. Later errors come without a suggestion.
+pub const SUGGESTION_WORK: usize = 100_000_000;
 /// Syntax errors after which the rest of a file is not read.
 pub const SYNTAX_ERRORS: usize = 25;
 /// Stack for the compiler's recursion, which `NESTING` bounds.

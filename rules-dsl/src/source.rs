@@ -20,7 +20,8 @@ pub struct Span {
 }
 
 impl Span {
-    pub(crate) fn new(file: FileId, bytes: Range<usize>) -> Span {
+    /// The span of those bytes.
+    pub fn new(file: FileId, bytes: Range<usize>) -> Span {
         Span { file, start: bytes.start as u32, end: bytes.end as u32 }
     }
 
@@ -39,6 +40,12 @@ impl Span {
     }
 }
 
+const STRIDE: usize = 256;
+
+fn count_characters(bytes: &[u8]) -> u32 {
+    bytes.iter().filter(|&&byte| byte & 0xc0 != 0x80).count() as u32
+}
+
 /// One rule file.
 #[derive(Debug)]
 pub struct SourceFile {
@@ -47,12 +54,23 @@ pub struct SourceFile {
     /// The text, without a byte-order mark.
     pub text: String,
     line_starts: Vec<u32>,
+    /// For each `STRIDE` bytes, how many characters come before them. Columns on a long line are counted from there.
+    characters: Vec<u32>,
 }
 
 impl SourceFile {
     /// The line, from 1, that holds a byte.
     pub fn line(&self, byte: u32) -> usize {
         self.line_starts.partition_point(|&start| start <= byte)
+    }
+
+    /// How many lines there are, counting an empty one after the last line break.
+    pub fn line_count(&self) -> usize {
+        self.line_starts.len()
+    }
+
+    fn characters_before(&self, byte: usize) -> usize {
+        (self.characters[byte / STRIDE] + count_characters(&self.text.as_bytes()[byte - byte % STRIDE..byte])) as usize
     }
 
     /// The bytes of the lines `first` to `last`, counted from 1.
@@ -79,18 +97,28 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub(crate) fn add(&mut self, path: &Path, text: &str) -> FileId {
+    /// Adds a file, as it was read.
+    pub fn add(&mut self, path: &Path, text: &str) -> FileId {
         // A lone CR ends a line too. Every byte keeps its offset.
         let lines = text.strip_prefix('\u{feff}').unwrap_or(text).split("\r\n");
         let text = lines.map(|line| line.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n");
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
-        self.files.push(Arc::new(SourceFile { path: path.to_owned(), text, line_starts }));
+        let mut characters = vec![0];
+        for chunk in text.as_bytes().chunks(STRIDE) {
+            characters.push(characters[characters.len() - 1] + count_characters(chunk));
+        }
+        self.files.push(Arc::new(SourceFile { path: path.to_owned(), text, line_starts, characters }));
         FileId(self.files.len() as u32 - 1)
     }
 
     /// The files, in the order of their reading.
     pub fn files(&self) -> impl ExactSizeIterator<Item = &SourceFile> {
         self.files.iter().map(|file| &**file)
+    }
+
+    /// The ids of the files, in the same order.
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = FileId> + use<> {
+        (0..self.files.len() as u32).map(FileId)
     }
 
     /// One file.
@@ -107,7 +135,8 @@ impl Sources {
     pub fn location(&self, span: Span) -> Location<'_> {
         let file = self.file(span.file);
         let line = file.line(span.start);
-        let column = 1 + file.text[file.lines(line, line).start..span.start as usize].chars().count();
+        let column =
+            1 + file.characters_before(span.start as usize) - file.characters_before(file.lines(line, line).start);
         Location { path: &file.path, line, column }
     }
 }

@@ -12,7 +12,8 @@ use crate::source::Span;
 use crate::syntax::ast::{Expression, ExpressionKind, Generator, Let, Name, Number, Target};
 use crate::syntax::{Fallible, past_limit, too_deep};
 
-const BUILT_INS: [&str; 6] = ["range", "len", "zip", "reduce", "float", "bit_size"];
+/// The functions that need no `let`.
+pub const BUILT_INS: [&str; 6] = ["range", "len", "zip", "reduce", "float", "bit_size"];
 
 /// The names in force at some place.
 #[derive(Default)]

@@ -16,6 +16,7 @@ use crate::model::Origin;
 use crate::source::{FileId, Span};
 use crate::syntax::ast::{Declaration, Expression, Item, ItemKind, Let, Name, Target};
 use crate::syntax::{Fallible, past_limit, too_deep};
+pub use evaluate::BUILT_INS;
 use evaluate::{Evaluator, Scope};
 pub use value::{Value, ValueKind};
 

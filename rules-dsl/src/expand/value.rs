@@ -130,7 +130,7 @@ impl Value {
 }
 
 impl Number {
-    pub fn as_float(self) -> f64 {
+    pub(crate) fn as_float(self) -> f64 {
         match self {
             Number::Int(value) => value as f64,
             Number::Float(value) => value,

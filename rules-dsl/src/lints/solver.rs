@@ -10,6 +10,8 @@ use crate::model::{OptionExpr, OptionOperator, RuleSet};
 
 /// How many expressions one question may evaluate.
 const EVALUATIONS: usize = 20_000;
+/// How many conflicts one question may take into account.
+const CONFLICTS: usize = 256;
 
 /// An expression, and whether it must be true.
 pub type Demand<'a> = (&'a OptionExpr, bool);
@@ -57,8 +59,13 @@ impl<'a> Solver<'a> {
     /// Options that meet the demands, and that no conflict refuses.
     pub fn solve(&self, demands: &[Demand<'_>]) -> Answer {
         let conflicts = self.conflicts_near(demands).into_iter();
+        let has_all = conflicts.len() <= CONFLICTS;
         let conflicts = conflicts.map(|index| (&self.set.conflicts[index].expression, false));
-        self.solve_despite_conflicts(&demands.iter().copied().chain(conflicts).collect::<Vec<_>>())
+        match self.solve_despite_conflicts(&demands.iter().copied().chain(conflicts).collect::<Vec<_>>()) {
+            // The defaults meet the other conflicts, but changed options may not.
+            Answer::With(changes) if !has_all && !changes.is_empty() => Answer::Unknown,
+            answer => answer,
+        }
     }
 
     pub fn solve_despite_conflicts(&self, demands: &[Demand<'_>]) -> Answer {
@@ -74,6 +81,7 @@ impl<'a> Solver<'a> {
     }
 
     /// The conflicts that share an option with the demands, or with another such conflict, the nearest first.
+    /// Where there are too many, one more than `CONFLICTS`.
     pub fn conflicts_near(&self, demands: &[Demand<'_>]) -> Vec<usize> {
         let (mut near, mut seen, mut options) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
         let mut expressions: Vec<&OptionExpr> = demands.iter().map(|demand| demand.0).collect();
@@ -81,8 +89,11 @@ impl<'a> Solver<'a> {
         while let Some(&expression) = expressions.get(next) {
             next += 1;
             for_each_option(expression, &mut |option| {
-                if !self.conflicts_of[option].is_empty() && options.insert(option) {
+                if near.len() <= CONFLICTS && !self.conflicts_of[option].is_empty() && options.insert(option) {
                     for &index in self.conflicts_of[option].iter().filter(|&&index| seen.insert(index)) {
+                        if near.len() > CONFLICTS {
+                            break;
+                        }
                         near.push(index);
                         expressions.push(&self.set.conflicts[index].expression);
                     }

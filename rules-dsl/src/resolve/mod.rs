@@ -17,6 +17,7 @@ use crate::source::{Sources, Span};
 use crate::syntax::Fallible;
 use crate::syntax::ast::Declaration;
 use crate::syntax::word::Piece;
+pub use terms::MARKERS;
 
 /// Adds what a file declares to `set`, which holds its prelude.
 pub fn resolve(expanded: &Expanded, set: &mut RuleSet, findings: &mut Findings) {

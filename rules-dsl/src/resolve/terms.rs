@@ -15,7 +15,7 @@ use crate::syntax::word::{self, Piece, Word};
 use crate::syntax::{Fallible, parse_number, past_limit};
 
 /// Words that stand among an opcode's conditions but are none, with the flag that each waives.
-const MARKERS: [(&str, Flags); 5] = [
+pub const MARKERS: [(&str, Flags); 5] = [
     ("nsz", Flags::KEEP_SZ),
     ("nnan", Flags::KEEP_NAN),
     ("ninf", Flags::KEEP_INF),

@@ -1,7 +1,8 @@
 //! Items, from pest's pairs.
 
 use super::ast::*;
-use super::{Fallible, Origin, Pair, Rule, next};
+use super::{Fallible, Origin, Pair, Rule, next, past_limit};
+use crate::limits;
 
 /// How the item that starts `text` is written.
 pub fn outline(text: &str) -> &'static str {
@@ -109,6 +110,12 @@ impl Origin {
         let mut option = OptionDeclaration { name, kind, members: Vec::new(), default: None };
         for part in parts {
             match part.as_rule() {
+                Rule::members if part.clone().into_inner().len() > limits::MEMBERS => {
+                    return Err(past_limit(
+                        option.kind.span,
+                        format!("an option has at most {} members", limits::MEMBERS),
+                    ));
+                }
                 Rule::members => option.members = self.names(part)?,
                 _ => option.default = Some(self.expression(part)?),
             }

@@ -4,6 +4,7 @@ pub mod ast;
 mod brackets;
 mod expression;
 mod item;
+mod plain;
 pub mod switch;
 pub mod word;
 
@@ -14,8 +15,9 @@ use crate::diagnostic::{Diagnostic, Findings};
 use crate::limits;
 use crate::source::{FileId, Span};
 use ast::{Item, ItemKind, Name};
+pub use brackets::next_item;
 pub use expression::parse_number;
-use grammar::{Grammar, Rule};
+pub use grammar::{Grammar, Rule};
 
 mod grammar {
     #[derive(pest_derive::Parser)]
@@ -67,6 +69,11 @@ pub fn parse(file: FileId, text: &str, findings: &mut Findings) -> Vec<Item> {
     let mut blocks = Blocks::default();
     let (mut offset, mut errors) = (skip_blank(text, 0), 0);
     while offset < text.len() && errors < limits::SYNTAX_ERRORS {
+        if let Some((rule, end)) = plain::rule(file, text, offset) {
+            blocks.innermost().push(rule);
+            offset = skip_blank(text, end);
+            continue;
+        }
         let origin = Origin { file, offset };
         let (outcome, next) = match Grammar::parse(Rule::item, &text[offset..]).map(|mut pairs| next(&mut pairs)) {
             Ok(pair) => {
@@ -100,8 +107,16 @@ fn next<'a>(pairs: &mut impl Iterator<Item = Pair<'a>>) -> Pair<'a> {
     pairs.next().expect("the grammar has this child")
 }
 
+/// Skips what the grammar does between tokens.
 fn skip_blank(text: &str, offset: usize) -> usize {
-    offset + Grammar::parse(Rule::blank, &text[offset..]).map_or(0, |blank| blank.as_str().len())
+    let mut rest = &text[offset..];
+    loop {
+        rest = rest.trim_start_matches(|c: char| c.is_ascii_whitespace() || c == '\u{a0}');
+        if !rest.starts_with('#') {
+            return text.len() - rest.len();
+        }
+        rest = rest.split_once('\n').map_or("", |(_, after)| after);
+    }
 }
 
 fn error_offset(error: &Error<Rule>) -> usize {

@@ -113,14 +113,15 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
         Explorer { stage, witnesses, loops, strays: Vec::new(), replay_work: 0, feeds, pools: Pools::default() }
     }
 
-    /// Adds the loops that it finds within `work`.
-    pub fn explore(mut self, work: usize) {
+    /// Adds the loops that it finds within `work`. Returns the rules from which it did not get to search.
+    pub fn explore(mut self, work: usize) -> Vec<&'a Rule> {
         let mut distances: FxHashMap<Vec<usize>, Distances> = FxHashMap::default();
         let roots =
             |stage: &Stage<'_, '_, I>, id| stage.interpreter.opcodes(id, 0).iter().map(|op| op.index()).collect();
-        let mut seeds = Vec::new();
+        let (mut seeds, mut left_out) = (Vec::new(), Vec::new());
         for id in 0..self.stage.rules.len() as RuleId {
             if self.stage.work > work / 2 {
+                left_out.extend(id..self.stage.rules.len() as RuleId);
                 break;
             }
             let Stage { interpreter, .. } = &self.stage;
@@ -128,13 +129,14 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
             let entry = distances.entry(roots(&self.stage, id));
             let distances = entry.or_insert_with(|| self.feeds.distances_to(interpreter.opcodes(id, 0), &mut spent));
             self.stage.work += spent;
-            if self.feeds.distance(id, distances).is_some() && self.stage.rule(id).terms.search_len <= SEARCH_NODES {
-                seeds.push(id);
+            if self.feeds.distance(id, distances).is_some() {
+                if self.stage.rule(id).terms.search_len <= SEARCH_NODES { &mut seeds } else { &mut left_out }.push(id);
             }
         }
         for (place, &seed) in seeds.iter().enumerate() {
             // Each rule gets its first trial, unless those alone take far more than the work.
             if self.stage.work > work + work / 2 || self.has_enough() {
+                left_out.extend(&seeds[place..]);
                 break;
             }
             let share = work.saturating_sub(self.stage.work) / (seeds.len() - place);
@@ -144,6 +146,7 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
         if self.has_enough() {
             self.loops.last_mut().into_iter().for_each(|last| last.ended_search = true);
         }
+        left_out.into_iter().map(|id| self.stage.rule(id)).collect()
     }
 
     fn quest(&mut self, seed: RuleId, distances: &Distances, work: usize) {

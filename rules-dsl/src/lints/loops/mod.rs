@@ -25,7 +25,7 @@ use super::solver::Solver;
 use crate::Checked;
 use crate::diagnostic::Diagnostic;
 use crate::interpret::opcode_like;
-use crate::model::{Pass, RuleSet};
+use crate::model::{Pass, Rule, RuleSet};
 use explore::Explorer;
 pub use program::Instruction;
 use replay::Loop;
@@ -47,23 +47,24 @@ pub struct Host<I: Ir + 'static> {
 pub fn find<I: Ir>(checked: &Checked, solver: &Solver<'_>, host: &Host<I>) -> Vec<Diagnostic> {
     let set = &checked.set;
     let opcodes: Vec<Option<I::Op>> = set.opcodes.iter().map(|opcode| opcode_like(&opcode.info)).collect();
-    let mut loops = Vec::new();
+    let (mut loops, mut left_out) = (Vec::new(), Vec::new());
     for pass in passes_that_repeat(set) {
         let stage = Stage::new(set, pass, solver, host, &opcodes);
         let has_all_opcodes = stage.has_all_opcodes;
-        Explorer::new(stage, &mut loops).explore(work(set, pass));
+        left_out.extend(Explorer::new(stage, &mut loops).explore(work(set, pass)));
         if !has_all_opcodes {
-            explore_on_own_ir(set, pass, solver, &own_ir::opcodes(set), &mut loops);
+            left_out.extend(explore_on_own_ir(set, pass, solver, &own_ir::opcodes(set), &mut loops));
         }
     }
-    report::warnings(checked, &loops)
+    report::warnings(checked, &loops, left_out)
 }
 
 pub fn find_without_host(checked: &Checked, solver: &Solver<'_>) -> Vec<Diagnostic> {
     let (set, mut loops) = (&checked.set, Vec::new());
     let opcodes = own_ir::opcodes(set);
-    passes_that_repeat(set).for_each(|pass| explore_on_own_ir(set, pass, solver, &opcodes, &mut loops));
-    report::warnings(checked, &loops)
+    let left_out =
+        passes_that_repeat(set).flat_map(|pass| explore_on_own_ir(set, pass, solver, &opcodes, &mut loops)).collect();
+    report::warnings(checked, &loops, left_out)
 }
 
 fn passes_that_repeat(set: &RuleSet) -> impl Iterator<Item = &Pass> {
@@ -76,8 +77,8 @@ fn explore_on_own_ir<'a>(
     solver: &Solver<'_>,
     opcodes: &[Option<own_ir::Op>],
     loops: &mut Vec<Loop<'a>>,
-) {
-    Explorer::new(Stage::new(set, pass, solver, &own_ir::HOST, opcodes), loops).explore(work(set, pass));
+) -> Vec<&'a Rule> {
+    Explorer::new(Stage::new(set, pass, solver, &own_ir::HOST, opcodes), loops).explore(work(set, pass))
 }
 
 /// A pass's share of the work.

@@ -5,13 +5,13 @@ use rustc_hash::FxHashSet;
 
 use super::replay::Loop;
 use crate::Checked;
-use crate::diagnostic::{Diagnostic, Findings};
+use crate::diagnostic::{Diagnostic, Findings, Severity};
 use crate::lints::{allows, with_loop_values};
-use crate::model::{OptionDecl, RuleSet};
+use crate::model::{OptionDecl, Rule, RuleSet};
 
 const CODE: &str = "rewrite-loop";
 
-pub fn warnings(checked: &Checked, loops: &[Loop<'_>]) -> Vec<Diagnostic> {
+pub fn warnings(checked: &Checked, loops: &[Loop<'_>], left_out: Vec<&Rule>) -> Vec<Diagnostic> {
     let (set, suspect_words) = (&checked.set, words_near_errors(checked));
     let is_allowed = |found: &Loop<'_>| found.steps.iter().any(|(rule, _)| allows(rule, CODE));
     let shown =
@@ -19,8 +19,24 @@ pub fn warnings(checked: &Checked, loops: &[Loop<'_>]) -> Vec<Diagnostic> {
     let mut warnings: Vec<Diagnostic> = shown.flat_map(|found| warning(set, found)).collect();
     if let Some(last) = warnings.last_mut().filter(|_| loops.iter().any(|found| found.ended_search)) {
         last.notes.push(format!("the search stopped after {} loops, so there may be more", loops.len()));
+    } else {
+        warnings.extend(unsearched(left_out));
     }
     warnings
+}
+
+/// Says that the search did not start from these rules, so that silence is not taken for a result.
+fn unsearched(mut rules: Vec<&Rule>) -> Option<Diagnostic> {
+    rules.retain(|rule| !allows(rule, CODE));
+    rules.sort_by_key(|&rule| (rule.origin.span, std::ptr::from_ref(rule)));
+    rules.dedup_by_key(|&mut rule| std::ptr::from_ref(rule));
+    let message = match rules.len().checked_sub(1)? {
+        0 => "the search for loops did not start from this rule".to_owned(),
+        others => format!("the search for loops did not start from this rule and {others} more"),
+    };
+    let note = Diagnostic::warning("loops-unsearched", rules[0].origin.span, message)
+        .note("the pass or the rule is too large for the bounds of the search, so a loop may be missed");
+    Some(Diagnostic { severity: Severity::Note, ..note })
 }
 
 /// A rule, meaning or conflict that has an error is not in the set, and may be just what would end a loop.
