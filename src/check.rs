@@ -1,14 +1,15 @@
 //! `nir-rules check`.
 
 use std::collections::HashSet;
+use std::hash::Hash;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use nir_core::{Builder, Function, Op, Operand};
 use rules_dsl::lints::{self, Host, Instruction};
-use rules_dsl::{Checked, Severity};
+use rules_dsl::{Checked, Diagnostic, Disk, Files, Severity, Sources, Span};
 
-use crate::diagnostics::{self, Format};
+use crate::diagnostics::{self, FindingFormat};
 use crate::failure::{Failure, Outcome};
 use crate::files;
 
@@ -22,7 +23,7 @@ pub struct Arguments {
     deny_warnings: bool,
     /// How to print what is found
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: FindingFormat,
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
@@ -40,13 +41,14 @@ pub fn run(arguments: &Arguments) -> Outcome {
         };
         rules += checked.set.rules().count();
         for diagnostic in &checked.diagnostics {
-            if shown.insert(diagnostic.render(&checked.set.sources, false)) {
-                *(if diagnostic.severity == Severity::Error { &mut errors } else { &mut warnings }) += 1;
+            if shown.insert(identity(diagnostic, &checked.set.sources)) {
+                errors += usize::from(diagnostic.severity == Severity::Error);
+                warnings += usize::from(diagnostic.severity == Severity::Warning);
                 diagnostics::show(diagnostic, &checked.set.sources, arguments.format)?;
             }
         }
     }
-    if arguments.format == Format::Text && unreadable.is_none() {
+    if arguments.format != FindingFormat::Json && unreadable.is_none() {
         let count = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         writeln!(
             io::stderr(),
@@ -60,6 +62,13 @@ pub fn run(arguments: &Arguments) -> Outcome {
     unreadable.or(has_findings.then_some(Failure::Findings)).map_or(Ok(()), Err)
 }
 
+/// What tells a finding from another, by whichever path its file was reached.
+fn identity(diagnostic: &Diagnostic, sources: &Sources) -> impl Hash + Eq + use<> {
+    let place = |span: Span| (Disk::default().identity(&sources.file(span.file).path), span.range());
+    let labels: Vec<_> = diagnostic.labels.iter().map(|(span, _)| place(*span)).collect();
+    (place(diagnostic.span), diagnostic.message.clone(), labels, diagnostic.notes.clone())
+}
+
 /// A file with its errors and all its warnings.
 pub fn read_and_lint(path: &Path) -> Outcome<Checked> {
     let mut checked = files::read_rules(path)?;
@@ -67,7 +76,7 @@ pub fn read_and_lint(path: &Path) -> Outcome<Checked> {
     Ok(checked)
 }
 
-/// Adds all warnings. Loops are replayed on NIR, which answers the standard conditions.
+/// Adds every lint. Loops are replayed on NIR, which answers the standard conditions.
 pub fn lint(checked: &mut Checked) -> io::Result<()> {
     lints::lint_on(checked, &Host { conditions: nir_core::__prelude::CONDITIONS, build })
 }

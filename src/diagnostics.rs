@@ -1,10 +1,15 @@
 //! Showing diagnostics, to people and to programs.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::sync::{Mutex, PoisonError};
 
 use clap::ValueEnum;
-use rules_dsl::{Diagnostic, Sources, Span};
+use itertools::Itertools;
+use rules_dsl::{Diagnostic, Severity, Sources, Span};
 use serde_json::{Value, json};
+
+use crate::github;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -15,11 +20,48 @@ pub enum Format {
     Json,
 }
 
-pub fn show(diagnostic: &Diagnostic, sources: &Sources, format: Format) -> io::Result<()> {
-    match format {
-        Format::Text => writeln!(anstream::stderr(), "{}\n", diagnostic.render(sources, true)),
-        Format::Json => writeln!(io::stdout(), "{}", to_json(diagnostic, sources)),
+/// The formats of the commands that CI runs on rule files.
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum FindingFormat {
+    /// Source lines with labels, on standard error
+    #[default]
+    Text,
+    /// One object a line, on standard output
+    Json,
+    /// Annotations for GitHub Actions, on standard output
+    Github,
+}
+
+impl From<Format> for FindingFormat {
+    fn from(format: Format) -> FindingFormat {
+        if format == Format::Json { FindingFormat::Json } else { FindingFormat::Text }
     }
+}
+
+/// The codes of the errors that were shown as text.
+static SHOWN_ERRORS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+
+pub fn show(diagnostic: &Diagnostic, sources: &Sources, format: impl Into<FindingFormat>) -> io::Result<()> {
+    match format.into() {
+        FindingFormat::Text => {
+            if diagnostic.severity == Severity::Error {
+                SHOWN_ERRORS.lock().unwrap_or_else(PoisonError::into_inner).insert(diagnostic.code);
+            }
+            writeln!(anstream::stderr(), "{}\n", diagnostic.render(sources, true))
+        }
+        FindingFormat::Json => writeln!(io::stdout(), "{}", to_json(diagnostic, sources)),
+        FindingFormat::Github => writeln!(io::stdout(), "{}", github::annotation(diagnostic, sources)),
+    }
+}
+
+/// Says how to learn more of the errors that a command has shown.
+pub fn point_to_explanations() {
+    let codes = SHOWN_ERRORS.lock().unwrap_or_else(PoisonError::into_inner);
+    let Some(first) = codes.first() else { return };
+    let subject =
+        if codes.len() == 1 { "this error".to_owned() } else { format!("an error ({})", codes.iter().join(", ")) };
+    // The command has failed already, and its status tells.
+    let _ = writeln!(io::stderr(), "For more about {subject}, try `nir-rules explain {first}`.");
 }
 
 /// An object with the place of a span, and the members of `rest`.

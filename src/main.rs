@@ -2,12 +2,18 @@
 
 mod batch;
 mod check;
+mod completions;
 mod diagnostics;
 mod diff;
+mod expand;
+mod explain;
 mod failure;
 mod files;
+mod fmt;
+mod github;
 mod import;
 mod listing;
+mod lsp;
 mod opt;
 mod optimiser;
 mod prove;
@@ -17,7 +23,7 @@ mod walk;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Checks rewrite rules, and runs them on shaders.
 ///
@@ -41,6 +47,16 @@ enum Command {
     Opt(opt::Arguments),
     /// Compare two configurations over shaders
     Report(report::Arguments),
+    /// Lay out rule files
+    Fmt(fmt::Arguments),
+    /// Show a file's rules after loops and `let`, its generated Rust, or its automaton
+    Expand(expand::Arguments),
+    /// Explain the code of an error or warning, with a wrong and a right example
+    Explain(explain::Arguments),
+    /// Serve an editor, on standard input and output
+    Lsp(lsp::Arguments),
+    /// Print the script that completes these commands in a shell
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -50,6 +66,13 @@ fn main() -> ExitCode {
         Command::Prove(arguments) => prove::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
+        Command::Fmt(arguments) => fmt::run(&arguments),
+        Command::Expand(arguments) => expand::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Lsp(arguments) => lsp::run(arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
     };
-    outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
+    let status = outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS);
+    diagnostics::point_to_explanations();
+    status
 }

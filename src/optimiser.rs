@@ -67,7 +67,7 @@ impl<'a> Optimiser<'a> {
     }
 }
 
-fn select<T>(mut passes: Vec<T>, wanted: Option<&str>, name: impl Fn(&T) -> &str) -> Outcome<Vec<T>> {
+pub fn select<T>(mut passes: Vec<T>, wanted: Option<&str>, name: impl Fn(&T) -> &str) -> Outcome<Vec<T>> {
     let Some(wanted) = wanted else { return Ok(passes) };
     let known = passes.iter().map(&name).collect::<Vec<_>>().join(", ");
     passes.retain(|pass| name(pass) == wanted);

@@ -16,7 +16,7 @@ use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
 use rules_prover::{Doubt, Prover, Solver, SolverError, Verdict};
 
-use crate::diagnostics::{self, Format};
+use crate::diagnostics::{self, FindingFormat};
 use crate::failure::{Failure, Outcome};
 use crate::files;
 use shard::Shard;
@@ -49,7 +49,7 @@ pub struct Arguments {
     shard: Shard,
     /// How to print the verdicts
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: FindingFormat,
 }
 
 #[derive(Clone, Copy)]
@@ -67,15 +67,15 @@ pub fn run(arguments: &Arguments) -> Outcome {
     prove_in_order(&prover, &jobs, |Job { set, pass, rule }, verdict| {
         counts.iter_mut().filter(|(name, _)| *name == verdict.name()).for_each(|(_, count)| *count += 1);
         match (arguments.format, verdict.diagnostic(set, rule)) {
-            (Format::Json, _) => writeln!(io::stdout(), "{}", json::record(set, pass, rule, verdict)),
+            (FindingFormat::Json, _) => writeln!(io::stdout(), "{}", json::record(set, pass, rule, verdict)),
             // That there is no solver is said once, and not of each rule.
-            (Format::Text, Some(diagnostic)) if *verdict != Verdict::Tested(Doubt::NoSolver) => {
-                diagnostics::show(&diagnostic, &set.sources, Format::Text)
+            (format, Some(diagnostic)) if *verdict != Verdict::Tested(Doubt::NoSolver) => {
+                diagnostics::show(&diagnostic, &set.sources, format)
             }
-            (Format::Text, _) => Ok(()),
+            _ => Ok(()),
         }
     })?;
-    if arguments.format == Format::Text {
+    if arguments.format != FindingFormat::Json {
         let parts = counts.map(|(name, count)| format!("{count} {name}"));
         writeln!(io::stderr(), "{} rule{}: {}", jobs.len(), if jobs.len() == 1 { "" } else { "s" }, parts.join(", "))?;
     }
@@ -89,8 +89,10 @@ fn read(arguments: &Arguments) -> Outcome<(Vec<RuleSet>, Option<Failure>)> {
     for path in &arguments.files {
         match files::read_rules(path) {
             Ok(checked) => {
-                // As text, so that standard output has verdicts alone.
-                checked.errors().try_for_each(|error| diagnostics::show(error, &checked.set.sources, Format::Text))?;
+                // Not as JSON, so that those records are verdicts alone.
+                let format =
+                    if arguments.format == FindingFormat::Json { FindingFormat::Text } else { arguments.format };
+                checked.errors().try_for_each(|error| diagnostics::show(error, &checked.set.sources, format))?;
                 failure = failure.max(checked.errors().next().map(|_| Failure::Findings));
                 sets.push(checked.set);
             }

@@ -1,0 +1,67 @@
+//! `nir-rules fmt`.
+
+mod layout;
+mod text;
+pub mod tokens;
+mod words;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use rules_dsl::{Disk, Files};
+
+pub use self::text::format;
+use crate::diagnostics::{self, Format};
+use crate::failure::{Failure, Outcome};
+use crate::{diff, files};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The `.rules` files. With `-`, standard input is formatted to standard output
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Write nothing; show what would change, and fail if anything would
+    #[arg(long)]
+    check: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let mut gravest = None;
+    for path in &arguments.files {
+        match format_file(path, arguments.check) {
+            Err(Failure::ClosedPipe) => return Err(Failure::ClosedPipe),
+            outcome => gravest = gravest.max(outcome.err().map(Failure::show)),
+        }
+    }
+    gravest.map_or(Ok(()), Err)
+}
+
+fn format_file(path: &Path, only_checks: bool) -> Outcome {
+    let file = Some(path).filter(|path| *path != Path::new("-"));
+    let text = file.map_or_else(|| Disk::read_stream(io::stdin()), |file| Disk::default().read(file));
+    let text = text.map_err(|error| Failure::cannot("read", path, &error))?;
+    match format(path, &text).map_err(|error| Failure::cannot("format", path, &error))? {
+        Err((errors, sources)) => {
+            errors.iter().try_for_each(|error| diagnostics::show(error, &sources, Format::Text))?;
+            Err(Failure::Findings)
+        }
+        Ok(formatted) if formatted == text && (only_checks || file.is_some()) => Ok(()),
+        Ok(formatted) if only_checks => {
+            files::write(None, |out| write_changes(out, path, &text, &formatted))?;
+            Err(Failure::Findings)
+        }
+        Ok(formatted) => files::write(file, |out| out.write_all(formatted.as_bytes())),
+    }
+}
+
+fn write_changes(out: &mut dyn Write, path: &Path, before: &str, after: &str) -> io::Result<()> {
+    let [old, new] = [before, after].map(|text| text.lines().collect::<Vec<_>>());
+    for hunk in diff::hunks(before, after) {
+        writeln!(out, "{}:{}: not formatted", files::printable(&path.to_string_lossy()), hunk.before.start + 1)?;
+        for (mark, lines, range) in [('-', &old, hunk.before), ('+', &new, hunk.after)] {
+            let mut lines = lines[range.start as usize..range.end as usize].iter();
+            lines.try_for_each(|line| writeln!(out, "{mark}{}", files::printable(line)))?;
+        }
+    }
+    Ok(())
+}

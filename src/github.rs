@@ -1,0 +1,32 @@
+//! A diagnostic as a workflow command of GitHub Actions, escaped as `@actions/core` does it.
+
+use std::path::MAIN_SEPARATOR;
+
+use rules_dsl::{Diagnostic, Severity, Sources, Span, without_dots};
+
+pub fn annotation(diagnostic: &Diagnostic, sources: &Sources) -> String {
+    let command = match diagnostic.severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Note => "notice",
+    };
+    let span = diagnostic.span;
+    let (start, end) = (sources.location(span), sources.location(Span { start: span.end, ..span }));
+    // GitHub compares it with the paths of the repository as text.
+    let file = property(&without_dots(start.path).to_string_lossy().replace(MAIN_SEPARATOR, "/"));
+    // It takes columns only within one line, and counts the last one in.
+    let columns = match start.line == end.line {
+        true => format!(",col={},endColumn={}", start.column, start.column.max(end.column - 1)),
+        false => String::new(),
+    };
+    let (title, message) = (property(diagnostic.code), data(&diagnostic.render(sources, false)));
+    format!("::{command} title={title},file={file},line={},endLine={}{columns}::{message}", start.line, end.line)
+}
+
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

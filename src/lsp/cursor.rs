@@ -1,0 +1,125 @@
+//! What stands at a position, told from tokens alone, since the line in hand seldom parses.
+
+use std::ops::Range;
+
+use rules_dsl::model::{NodeId, Rule};
+use rules_dsl::{FileId, RuleSet, Span};
+
+use super::protocol::Position;
+use crate::fmt::tokens::{Kind, Token, is_letter, tokens};
+
+/// What kind of name can stand at a place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Context {
+    /// A comment or a swizzle.
+    Nothing,
+    /// Outside strings.
+    Code,
+    /// Between braces in a string.
+    Interpolation,
+    /// The first string of a tuple.
+    Opcode,
+    /// Any other string of a term.
+    Word,
+    Condition,
+    Size,
+    /// After `options->`.
+    Option,
+    /// Elsewhere in an option expression.
+    Member,
+    Lint,
+    Include,
+}
+
+pub struct Cursor<'a> {
+    pub set: &'a RuleSet,
+    pub file: FileId,
+    pub text: &'a str,
+    pub offset: usize,
+    /// The file's tokens, less comments.
+    pub tokens: Vec<Token<'a>>,
+    /// How many of them come before the one in hand.
+    pub before: usize,
+    pub context: Context,
+    /// The name at the position, or where one would go.
+    pub word: Range<usize>,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(set: &'a RuleSet, file: FileId, position: Position) -> Cursor<'a> {
+        let (text, offset) = (&*set.sources.file(file).text, position.offset(set.sources.file(file)));
+        let (comments, tokens): (Vec<_>, Vec<_>) = tokens(text).partition(|token| token.kind == Kind::Comment);
+        let takes_more =
+            |token: &Token<'_>| token.kind == Kind::Name || token.kind == Kind::String && !token.is_closed();
+        let before = tokens.partition_point(|token| token.end() + usize::from(takes_more(token)) <= offset);
+        let string = tokens.get(before).filter(|token| token.kind == Kind::String && token.start < offset);
+        let context = match string {
+            _ if comments.iter().any(|comment| comment.start < offset && offset <= comment.end()) => Context::Nothing,
+            Some(string) => string_context(&tokens[..before], string.text, &text[string.start + 1..offset]),
+            None => Context::Code,
+        };
+        let is_part = |c: char| match context {
+            Context::Include => !"'\"\r\n".contains(c),
+            Context::Lint | Context::Condition => is_letter(c) || c == '-',
+            _ => is_letter(c) || c == '$',
+        };
+        let word = text[..offset].trim_end_matches(is_part).len()
+            ..text.len() - text[offset..].trim_start_matches(is_part).len();
+        Cursor { set, file, text, offset, tokens, before, context, word }
+    }
+
+    pub fn name(&self) -> &'a str {
+        &self.text[self.word.clone()]
+    }
+
+    pub fn span(&self, bytes: Range<usize>) -> Span {
+        Span::new(self.file, bytes)
+    }
+
+    /// The token at the position.
+    pub fn token(&self) -> Option<&Token<'a>> {
+        self.tokens.get(self.before).filter(|token| token.start <= self.offset && self.context != Context::Nothing)
+    }
+
+    /// The nodes that are written at the position: one for each turn of a loop, and each use of a `let`.
+    pub fn nodes(&self) -> Vec<(&'a Rule, NodeId)> {
+        let Some(token) = self
+            .token()
+            .filter(|_| matches!(self.context, Context::Code | Context::Opcode | Context::Word | Context::Size))
+        else {
+            return Vec::new();
+        };
+        let here = self.span(token.range());
+        // A tuple is also meant by its brackets, and by a name that stands for its opcode.
+        let opening = self.tokens[..self.before].last().filter(|before| before.text == "(").map(|open| open.start);
+        let is_meant = |head: Span, whole: Span| {
+            let is_tuple = head != whole && whole.contains(here);
+            head.contains(here)
+                || is_tuple && (whole.start == here.start || whole.end == here.end)
+                || is_tuple && token.kind != Kind::Open && Some(whole.start as usize) == opening
+        };
+        let of_rule = |rule: &'a Rule| {
+            let nodes = rule.terms.nodes.iter().enumerate();
+            nodes.filter(move |(_, node)| is_meant(node.head, node.span)).map(move |(id, _)| (rule, id))
+        };
+        self.set.rules().flat_map(of_rule).collect()
+    }
+}
+
+/// `typed` is the string's text up to the position.
+fn string_context(before: &[Token<'_>], string: &str, typed: &str) -> Context {
+    let lead = typed.trim_end_matches(is_letter);
+    let is_after = |open: char, close: char| typed.rfind(open) > typed.rfind(close);
+    match before.last().map_or("", |token| token.text) {
+        "include" => Context::Include,
+        _ if is_after('{', '}') => Context::Interpolation,
+        "allow" => Context::Lint,
+        _ if lead.trim_end().ends_with("->") => Context::Option,
+        keyword if keyword == "conflict" || string.contains("->") => Context::Member,
+        _ if is_after('(', ')') => Context::Condition,
+        _ if lead.ends_with('@') => Context::Size,
+        _ if lead.ends_with('.') && !lead.contains(|c: char| c.is_ascii_digit()) => Context::Nothing,
+        "(" => Context::Opcode,
+        _ => Context::Word,
+    }
+}

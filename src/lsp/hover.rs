@@ -1,0 +1,108 @@
+//! What is said of the name and the node at a position.
+
+use itertools::Itertools;
+use rules_dsl::model::{NodeId, Rule};
+use rules_dsl::syntax::next_item;
+use rules_dsl::{RuleSet, Sources};
+use rules_runtime::Sizes;
+
+use super::cursor::Cursor;
+use super::names::{self, Name, Sort};
+use crate::fmt::tokens::{Kind, tokens};
+
+/// How many declarations, and how many turns of a loop, are shown.
+const SHOWN: usize = 6;
+/// The most bytes of one declaration.
+const LONGEST: usize = 2000;
+
+/// Markdown. Text from a rule file stands in it only as code.
+pub fn hover(cursor: &Cursor<'_>) -> Option<String> {
+    let (set, nodes) = (cursor.set, cursor.nodes());
+    // The opcode may come from a loop, or be spelt with its values.
+    let opcodes = nodes.iter().filter_map(|(rule, node)| set.declaration(rule.terms.nodes[*node].apply()?.operator));
+    let opcodes = opcodes.unique_by(|opcode| &opcode.info.name).map(names::opcode);
+    let names = names::meant(cursor).into_iter().chain(opcodes);
+    let described = names.filter_map(|name| describe(&set.sources, &name)).unique().take(SHOWN);
+    let parts: Vec<String> = described.chain(sizes(set, &nodes)).collect();
+    (!parts.is_empty()).then(|| parts.join("\n\n"))
+}
+
+fn code(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}nir-rules\n{text}\n{fence}")
+}
+
+pub fn describe(sources: &Sources, name: &Name) -> Option<String> {
+    let Some((span, Some(start))) = name.place else {
+        return (!name.summary.is_empty()).then(|| {
+            if name.sort == Sort::Function && name.summary.contains("->") {
+                code(&name.summary)
+            } else {
+                name.summary.clone()
+            }
+        });
+    };
+    let written = declaration(&sources.file(span.file).text, start);
+    // What a loop or a conversion declares is not written out.
+    let signature = Some(name.summary.clone()).filter(|summary| !written.contains(summary));
+    let turn = name.loop_values.as_ref().map(|values| format!("# with {values}"));
+    Some(code(&signature.into_iter().chain(turn).chain([written]).join("\n")))
+}
+
+/// The declaration that starts at `start`, or the header of that loop, after the comment right above it.
+fn declaration(text: &str, start: usize) -> String {
+    let (mut depth, rest) = (0, &text[start..text.floor_char_boundary(next_item(text, start).min(start + LONGEST))]);
+    let own = tokens(rest).take_while(|token| {
+        depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
+        depth >= 0 && token.text != "{"
+    });
+    let end = own.filter(|token| token.kind != Kind::Comment).last().map_or(0, |token| token.end());
+    let (above, indentation) = text[..start].rsplit_once('\n').unwrap_or(("", &text[..start]));
+    let comment =
+        above.rsplit('\n').map(str::trim).take_while(|line| line.starts_with('#') && indentation.trim().is_empty());
+    let comment: Vec<&str> = comment.take(SHOWN).collect();
+    let lines = rest[..end].lines().map(|line| line.strip_prefix(indentation).unwrap_or(line));
+    comment.into_iter().rev().chain(lines).join("\n")
+}
+
+/// The size of the nodes, once if all agree, and else for each rule that has them.
+fn sizes(set: &RuleSet, nodes: &[(&Rule, NodeId)]) -> Option<String> {
+    let said = nodes.iter().map(|&(rule, node)| (rule, size(set, rule, node)));
+    let said: Vec<(&Rule, String)> = said.unique_by(|(_, size)| size.clone()).take(SHOWN + 1).collect();
+    let line = |(rule, size): &(&Rule, String)| {
+        let turn = rule.origin.loop_values.as_ref().map(|values| format!(", with {values}")).unwrap_or_default();
+        format!("{size}  # line {}{turn}", set.sources.location(rule.origin.span).line)
+    };
+    match &said[..] {
+        [] => None,
+        [(_, size)] => Some(code(size)),
+        _ => Some(code(
+            &said.iter().take(SHOWN).map(line).chain((said.len() > SHOWN).then(|| "…".to_owned())).join("\n"),
+        )),
+    }
+}
+
+fn size(set: &RuleSet, rule: &Rule, id: NodeId) -> String {
+    let (terms, node) = (&rule.terms, &rule.terms.nodes[id]);
+    let sizes: Sizes = terms.classes[node.class].sizes;
+    let variable = node.variable().map(|index| &terms.variables[index]);
+    let name = match (variable, node.apply()) {
+        (Some(variable), _) => variable.name.clone(),
+        (None, Some(apply)) => set.signature(apply.operator).name.to_owned(),
+        (None, None) => rule.display_node(set, id).to_string(),
+    };
+    let peers = terms.variables.iter().filter(|peer| terms.nodes[peer.first].class == node.class && peer.name != name);
+    let peers = peers.map(|peer| &peer.name).take(SHOWN).join(", ");
+    let bits = match sizes.single() {
+        _ if sizes.is_empty() => "no possible size".to_owned(),
+        Some(1) => "1 bit".to_owned(),
+        None if !peers.is_empty() => format!("{sizes} bits, the same as {peers}"),
+        _ => format!("{sizes} bits"),
+    };
+    match node.lanes {
+        0 => format!("{name}: {bits}"),
+        1 => format!("{name}: {bits}; 1 lane"),
+        lanes => format!("{name}: {bits}; {lanes} lanes"),
+    }
+}

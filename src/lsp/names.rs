@@ -1,0 +1,215 @@
+//! The names that can stand at a position. Completion offers them all; hover and definition pick the one written.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use rules_dsl::model::{OpcodeDecl, Origin};
+use rules_dsl::{BUILT_INS, FileId, MARKERS, RuleSet, Span, lints};
+use rules_runtime::internal::{OptionType, Primitive};
+use rules_runtime::{Kind as ValueKind, Sizes};
+
+use super::cursor::{Context, Cursor};
+use super::{prelude, roots, scopes};
+use crate::explain;
+use crate::fmt::tokens::{Kind, Token, is_letter, tokens};
+
+const KEYWORDS: &str = "allow and any approximate associative commutative condition conflict constant conversion defined else \
+    extern False flag for guarantees if in include known let not nsw nuw observes once opcode option or pass reads \
+    selection standalone True uses where";
+
+/// The protocol's `CompletionItemKind`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sort {
+    Function = 3,
+    Variable = 6,
+    Property = 10,
+    Value = 12,
+    Keyword = 14,
+    File = 17,
+    Member = 20,
+}
+
+pub struct Name {
+    pub text: String,
+    pub sort: Sort,
+    /// Its signature or the like, in one line.
+    pub summary: String,
+    /// Where to go for it, and the byte of that file at which its declaration starts, if it has one.
+    pub place: Option<(Span, Option<usize>)>,
+    pub loop_values: Option<String>,
+}
+
+impl Name {
+    fn new(text: impl ToString, sort: Sort, summary: impl ToString) -> Name {
+        Name { text: text.to_string(), sort, summary: summary.to_string(), place: None, loop_values: None }
+    }
+
+    fn declared(self, origin: &Origin) -> Name {
+        let place = Some((origin.span, Some(origin.span.start as usize)));
+        Name { place, loop_values: origin.loop_values.as_deref().map(str::to_owned), ..self }
+    }
+}
+
+/// Each comes before those that it hides.
+pub fn at(cursor: &Cursor<'_>) -> Vec<Name> {
+    let set = cursor.set;
+    let functions = || BUILT_INS.iter().map(|name| Name::new(name, Sort::Function, "a built-in function"));
+    match cursor.context {
+        Context::Nothing => Vec::new(),
+        Context::Code => {
+            let keywords = KEYWORDS.split(' ').map(|keyword| Name::new(keyword, Sort::Keyword, ""));
+            bound(cursor).into_iter().chain(variables(cursor)).chain(functions()).chain(keywords).collect()
+        }
+        Context::Interpolation => bound(cursor).into_iter().chain(functions()).collect(),
+        Context::Opcode => opcodes(set).chain(primitives()).collect(),
+        Context::Word => {
+            variables(cursor).chain([Name::new("options->", Sort::Keyword, "")]).chain(opcodes(set)).collect()
+        }
+        Context::Condition => conditions(set).chain(markers()).collect(),
+        Context::Size => {
+            let sizes = Sizes::ALL.iter().map(|bits| Name::new(bits, Sort::Value, ""));
+            sizes.chain(ValueKind::ALL.map(|kind| Name::new(kind.name(), Sort::Keyword, ""))).collect()
+        }
+        Context::Option => options(set).collect(),
+        Context::Member => [Name::new("options->", Sort::Keyword, "")].into_iter().chain(members(set)).collect(),
+        Context::Lint => lints::CODES.iter().map(|code| Name::new(code, Sort::Value, explain::summary(code))).collect(),
+        Context::Include => files(cursor),
+    }
+}
+
+/// What the name at the position means. A condition may have several declarations.
+pub fn meant(cursor: &Cursor<'_>) -> Vec<Name> {
+    let (set, is_written) = (cursor.set, |name: &Name| name.text == cursor.name());
+    let mut names: Vec<Name> = at(cursor).into_iter().filter(is_written).collect();
+    names.retain(|name| name.place.is_some() || !name.summary.is_empty());
+    if cursor.context != Context::Condition {
+        names.truncate(1);
+    }
+    let variable = cursor.nodes().into_iter().find_map(|(rule, node)| {
+        Some(rule.terms.nodes[rule.terms.variables[rule.terms.nodes[node].variable()?].first].head)
+    });
+    match (variable, cursor.context) {
+        (Some(first), Context::Word | Context::Code) if names.is_empty() || cursor.context == Context::Word => {
+            vec![Name { place: Some((first, None)), ..Name::new(cursor.name(), Sort::Variable, "") }]
+        }
+        // A declaration's own name, or a bare one that stands for itself.
+        (None, Context::Word | Context::Code | Context::Member) if names.is_empty() => {
+            opcodes(set).chain(conditions(set)).chain(options(set)).chain(members(set)).filter(is_written).collect()
+        }
+        _ => names,
+    }
+}
+
+/// The names that are bound around the position, and then the `let`s of the other files.
+fn bound(cursor: &Cursor<'_>) -> Vec<Name> {
+    let name = |file: FileId, binding: scopes::Binding<'_>| {
+        let place = Some((Span::new(file, binding.name.range()), Some(binding.keyword.start)));
+        Name { place, ..Name::new(binding.name.text, Sort::Variable, "") }
+    };
+    let own = scopes::visible(cursor.text, &cursor.tokens, cursor.offset);
+    let mut names: Vec<Name> = own.into_iter().map(|binding| name(cursor.file, binding)).collect();
+    for file in cursor.set.sources.ids().filter(|&file| file != cursor.file && !prelude::holds(file)) {
+        let text = &cursor.set.sources.file(file).text;
+        let code: Vec<Token<'_>> = tokens(text).filter(|token| token.kind != Kind::Comment).collect();
+        // A file sees the block that includes it.
+        let own_name = cursor.set.sources.file(cursor.file).path.file_name();
+        let includes_it = |pair: &&[Token<'_>]| {
+            pair[0].text == "include" && Path::new(pair[1].inside_quotes()).file_name() == own_name
+        };
+        let offset = code.windows(2).find(includes_it).map_or(0, |pair| pair[0].start);
+        let shared = scopes::visible(text, &code, offset)
+            .into_iter()
+            .filter(|binding| binding.is_let || offset > 0 && binding.keyword.text == "for");
+        names.extend(shared.map(|binding| name(file, binding)));
+    }
+    names
+}
+
+/// The variables that the rule in hand has so far.
+fn variables<'a>(cursor: &'a Cursor<'_>) -> impl Iterator<Item = Name> + 'a {
+    const REACH: usize = 1000;
+    let (mut depth, mut outermost, mut start) = (0, 0, cursor.before);
+    for index in
+        (0..cursor.before).rev().take(REACH).take_while(|&index| !matches!(cursor.tokens[index].text, "{" | "}"))
+    {
+        depth +=
+            i32::from(cursor.tokens[index].kind == Kind::Open) - i32::from(cursor.tokens[index].kind == Kind::Close);
+        if depth > outermost {
+            (outermost, start) = (depth, index);
+        }
+    }
+    let operands = cursor.tokens[start..cursor.before].windows(2).filter(|pair| pair[0].kind == Kind::Comma);
+    let words =
+        operands.filter(|pair| !pair[1].text.contains("->") && matches!(pair[1].kind, Kind::Name | Kind::String));
+    let names =
+        words.filter_map(|pair| pair[1].inside_quotes().trim_start_matches('#').split(|c| !is_letter(c)).next());
+    names.filter(|name| name.starts_with(char::is_alphabetic)).map(|name| Name::new(name, Sort::Variable, ""))
+}
+
+pub fn opcode(opcode: &OpcodeDecl) -> Name {
+    let info = &opcode.info;
+    let operands = opcode.parameters.iter().zip(&*info.operands).map(|(name, ty)| format!("{name}: {ty}")).join(", ");
+    Name::new(&info.name, Sort::Function, format!("{}({operands}) -> {}", info.name, info.result))
+        .declared(&opcode.origin)
+}
+
+fn opcodes(set: &RuleSet) -> impl Iterator<Item = Name> {
+    let all = set.opcodes.iter().chain(set.conversions.iter().map(|conversion| &conversion.generic));
+    let in_force = |declared: &&OpcodeDecl| {
+        set.operator(&declared.info.name)
+            .and_then(|found| set.declaration(found))
+            .is_some_and(|found| std::ptr::eq(found, *declared))
+    };
+    all.filter(in_force).map(opcode)
+}
+
+fn primitives() -> impl Iterator<Item = Name> {
+    Primitive::ALL.iter().map(|primitive| {
+        let (name, operands) = (primitive.name(), primitive.operands().iter().join(", "));
+        Name::new(name, Sort::Function, format!("{name}({operands}) -> {}", primitive.result()))
+    })
+}
+
+/// One of the file's own hides all of the prelude's that have its name.
+fn conditions(set: &RuleSet) -> impl Iterator<Item = Name> {
+    let own = set.conditions.iter().filter(|condition| !condition.in_prelude).counts_by(|condition| &condition.name);
+    let in_force =
+        set.conditions.iter().filter(move |condition| !condition.in_prelude || !own.contains_key(&condition.name));
+    in_force.map(|condition| Name::new(&condition.name, Sort::Function, "").declared(&condition.origin))
+}
+
+fn markers() -> impl Iterator<Item = Name> {
+    MARKERS.iter().map(|(name, waived)| {
+        let summary = waived.names().next().map(|flag| format!("no match if the instruction has `{flag}`"));
+        Name::new(name, Sort::Keyword, summary.unwrap_or_default())
+    })
+}
+
+fn options(set: &RuleSet) -> impl Iterator<Item = Name> {
+    let in_force = set.options.iter().rev().unique_by(|option| &option.name);
+    in_force.map(|option| Name::new(&option.name, Sort::Property, "").declared(&option.origin))
+}
+
+fn members(set: &RuleSet) -> impl Iterator<Item = Name> {
+    set.options.iter().rev().flat_map(|option| {
+        let members =
+            if let OptionType::Enum(members) | OptionType::Flags(members) = &option.ty { &members[..] } else { &[] };
+        members.iter().map(|member| Name::new(member, Sort::Member, "").declared(&option.origin))
+    })
+}
+
+/// The file that the path at the position names, and the rule files in the folder that it leads to.
+fn files(cursor: &Cursor<'_>) -> Vec<Name> {
+    let sources = &cursor.set.sources;
+    let home = sources.file(cursor.file).path.with_file_name("");
+    let identity = |path: &Path| rules_dsl::Files::identity(&rules_dsl::Disk::default(), path);
+    let named = identity(&home.join(cursor.name()));
+    let included = sources.ids().find(|&file| !prelude::holds(file) && identity(&sources.file(file).path) == named);
+    let included = included
+        .map(|file| Name { place: Some((Span::new(file, 0..0), None)), ..Name::new(cursor.name(), Sort::File, "") });
+    let folder = &cursor.name()[..cursor.name().rfind('/').map_or(0, |slash| slash + 1)];
+    let nearby = roots::rule_files(&home.join(folder))
+        .sorted()
+        .filter_map(|path| Some(Name::new(format!("{folder}{}", path.file_name()?.to_str()?), Sort::File, "")));
+    included.into_iter().chain(nearby).collect()
+}
