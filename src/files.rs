@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use rules_dsl::{Checked, Disk, Embedded, RuleSet};
 
 use crate::failure::{Failure, Outcome};
+use crate::interrupt::Guarded;
 
 /// The largest shader file, which keeps every id within 32 bits.
 const SHADER_BYTES: u64 = 1 << 30;
@@ -128,8 +129,10 @@ fn replace(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>)
         return write_buffered(File::create(path)?, contents);
     }
     let target = if existing.is_some() { path.canonicalize()? } else { path.to_owned() };
-    let temporary = tempfile::Builder::new().make_in(target.with_file_name("."), |path| File::create_new(path))?;
-    existing.map_or(Ok(()), |metadata| temporary.as_file().set_permissions(metadata.permissions()))?;
-    write_buffered(temporary.as_file(), contents)?;
-    temporary.persist(target).map(drop).map_err(|error| error.error)
+    let folder = target.with_file_name(".");
+    let temporary = Guarded::new(|| tempfile::Builder::new().make_in(folder, |path| File::create_new(path)))?;
+    let file = temporary.with(|temporary| temporary.as_file().try_clone())?;
+    existing.map_or(Ok(()), |metadata| file.set_permissions(metadata.permissions()))?;
+    write_buffered(file, contents)?;
+    temporary.finish(|temporary| temporary.persist(target)).map(drop).map_err(|error| error.error)
 }

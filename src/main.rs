@@ -12,6 +12,7 @@ mod files;
 mod fmt;
 mod github;
 mod import;
+mod interrupt;
 mod listing;
 mod lsp;
 mod opt;
@@ -60,6 +61,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if let Err(error) = interrupt::watch() {
+        return failure::Failure::Error(format!("cannot watch for Ctrl-C: {error}")).report();
+    }
     let outcome = match Arguments::parse().command {
         Command::Import(arguments) => import::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use rules_dsl::RuleSet;
 use rules_dsl::model::{NodeKind, Rule, Test};
@@ -17,6 +18,8 @@ const ENTRY_BYTES: u64 = 1 << 24;
 
 pub struct Cache {
     directory: PathBuf,
+    /// Locked while an entry is written.
+    takes_entries: Mutex<bool>,
 }
 
 pub struct Key(String);
@@ -82,7 +85,11 @@ impl Cache {
     pub fn open(directory: PathBuf) -> io::Result<Cache> {
         let directory = directory.join(VERSION);
         fs::create_dir_all(&directory)?;
-        Ok(Cache { directory })
+        Ok(Cache { directory, takes_entries: Mutex::new(true) })
+    }
+
+    pub fn close(&self) {
+        *self.takes_entries.lock().unwrap_or_else(PoisonError::into_inner) = false;
     }
 
     /// An entry that cannot be read, for whatever reason, is absent.
@@ -94,6 +101,10 @@ impl Cache {
 
     pub fn put(&self, key: &Key, finding: &Finding) -> io::Result<()> {
         let body = serde_json::to_string(finding)?;
+        let takes_entries = self.takes_entries.lock().unwrap_or_else(PoisonError::into_inner);
+        if !*takes_entries {
+            return Ok(());
+        }
         let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
         write!(file, "{}\n{body}", key.seal(&body))?;
         file.persist(self.directory.join(&key.0)).map(drop).map_err(|error| error.error)

@@ -83,6 +83,12 @@ impl Prover {
         Ok(())
     }
 
+    /// Waits for a verdict that is being written, and keeps no more. The process may then end without leaving a
+    /// temporary file in the cache.
+    pub fn close_cache(&self) {
+        self.cache.iter().for_each(Cache::close);
+    }
+
     /// Judges one rule of a set, whatever its option expression says.
     pub fn prove(&self, set: &RuleSet, rule: &Rule) -> Verdict {
         if !rule.can_fire() {

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+use std::{io, thread};
 
 use serde::Deserialize;
 
 use crate::failure::{Failure, Outcome};
+use crate::interrupt::Guarded;
 
 const PYTHON: &str = "python3";
 
@@ -91,20 +94,43 @@ pub struct Exception {
     pub message: String,
 }
 
+struct KilledOnDrop(Child);
+
+impl Drop for KilledOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// Runs a child that ends when this process is interrupted. A blocking wait would hold off the interruption.
+fn run_guarded(command: &mut Command) -> io::Result<ExitStatus> {
+    let child = Guarded::new(|| command.spawn().map(KilledOnDrop))?;
+    loop {
+        match child.with(|child| child.0.try_wait())? {
+            Some(status) => return Ok(status),
+            None => thread::sleep(Duration::from_millis(5)),
+        }
+    }
+}
+
 /// Executes `file`. The C that it prints is thrown away; its standard error is ours.
 pub fn run(file: &Path, nir_directory: Option<&Path>, arguments: &[OsString]) -> Outcome<Result<Record, Exception>> {
-    let scratch = tempfile::tempdir().map_err(|error| Failure::cannot("write in", &std::env::temp_dir(), &error))?;
-    let (recorder, record) = (scratch.path().join("recorder.py"), scratch.path().join("record.json"));
-    fs::write(&recorder, include_str!("recorder.py")).map_err(|error| Failure::cannot("write", &recorder, &error))?;
+    let scratch =
+        Guarded::new(tempfile::tempdir).map_err(|error| Failure::cannot("write in", &std::env::temp_dir(), &error))?;
+    let [recorder, record] =
+        scratch.with(|scratch| ["recorder.py", "record.json"].map(|name| scratch.path().join(name)));
+    scratch
+        .with(|_| fs::write(&recorder, include_str!("recorder.py")))
+        .map_err(|error| Failure::cannot("write", &recorder, &error))?;
     // `-B` leaves no `__pycache__` in the user's tree.
-    let status = Command::new(PYTHON)
+    let mut python = Command::new(PYTHON);
+    python
         .arg("-B")
         .args([&recorder, &record, file, nir_directory.unwrap_or("".as_ref())])
         .args(arguments)
         .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .status()
-        .map_err(|error| Failure::cannot("run", PYTHON.as_ref(), &error))?;
+        .stdout(Stdio::null());
+    let status = run_guarded(&mut python).map_err(|error| Failure::cannot("run", PYTHON.as_ref(), &error))?;
     let Ok(json) = fs::read(&record) else {
         return Err(Failure::Error(format!(
             "`{PYTHON}` stopped before the end of `{}`, with {status}",

@@ -10,11 +10,15 @@ import ast
 import enum
 import json
 import os
+import signal
 import struct
 import sys
 import traceback
 import types
 from typing import Any, Iterable, Iterator, Sequence
+
+# Ctrl-C is no fault of the file, and gets no traceback.
+signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 RECORD, FILE, NIR_DIRECTORY, *ARGUMENTS = sys.argv[1:]
 SCRATCH = os.path.dirname(RECORD)
@@ -202,5 +206,9 @@ try:
     outcome = {"Ok": run()}
 except (Exception, SystemExit) as failure:
     outcome = {"Err": describe(failure)}
-with open(RECORD, "w", encoding="utf-8", errors="replace") as record:
-    record.write(json.dumps(outcome, ensure_ascii=False))
+try:
+    with open(RECORD, "w", encoding="utf-8", errors="replace") as record:
+        record.write(json.dumps(outcome, ensure_ascii=False))
+except OSError as refusal:
+    os.remove(RECORD)
+    sys.exit(f"error: cannot write `{RECORD}`: {refusal.strerror}")

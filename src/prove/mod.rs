@@ -1,12 +1,12 @@
 //! `nir-rules prove`.
 
 mod json;
+mod means;
 mod shard;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::num::{NonZeroU32, NonZeroU64};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -14,11 +14,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
-use rules_prover::{Doubt, Prover, Solver, SolverError, Verdict};
+use rules_prover::{Doubt, Prover, Verdict};
 
 use crate::diagnostics::{self, FindingFormat};
 use crate::failure::{Failure, Outcome};
 use crate::files;
+pub use means::Means;
 use shard::Shard;
 
 #[derive(clap::Args)]
@@ -26,24 +27,8 @@ pub struct Arguments {
     /// The `.rules` files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The Z3 program [default: `z3` on the PATH]
-    #[arg(long, value_name = "PATH")]
-    solver: Option<PathBuf>,
-    /// Only simplify, exhaust and test
-    #[arg(long, conflicts_with = "solver")]
-    no_solver: bool,
-    /// Multiply the work that the solver may spend on a rule
-    #[arg(long, value_name = "FACTOR", default_value = "1")]
-    effort: NonZeroU32,
-    /// Stop the solver if one query takes this long
-    #[arg(long, value_name = "SECONDS", default_value = "60")]
-    timeout: NonZeroU64,
-    /// Keep verdicts here [default: `nir-rules` in the user's cache directory]
-    #[arg(long, value_name = "DIR")]
-    cache: Option<PathBuf>,
-    /// Neither read nor keep verdicts
-    #[arg(long, conflicts_with = "cache")]
-    no_cache: bool,
+    #[command(flatten)]
+    means: Means,
     /// Prove only the Kth of N parts of the rules
     #[arg(long, value_name = "K/N", default_value = "1/1")]
     shard: Shard,
@@ -62,7 +47,7 @@ struct Job<'a> {
 pub fn run(arguments: &Arguments) -> Outcome {
     let (sets, failure) = read(arguments)?;
     let jobs = jobs(&sets, arguments.shard);
-    let prover = prover(arguments)?;
+    let prover = arguments.means.prover()?;
     let mut counts = Verdict::NAMES.map(|name| (name, 0));
     prove_in_order(&prover, &jobs, |Job { set, pass, rule }, verdict| {
         counts.iter_mut().filter(|(name, _)| *name == verdict.name()).for_each(|(_, count)| *count += 1);
@@ -106,37 +91,6 @@ fn jobs(sets: &[RuleSet], shard: Shard) -> Vec<Job<'_>> {
     let passes = sets.iter().flat_map(|set| set.passes.iter().map(move |pass| (set, pass)));
     let all = passes.flat_map(|(set, pass)| pass.rules.iter().map(move |rule| Job { set, pass: &pass.name, rule }));
     all.enumerate().filter(|&(index, _)| shard.contains(index)).map(|(_, job)| job).collect()
-}
-
-fn prover(arguments: &Arguments) -> Outcome<Prover> {
-    let mut prover = Prover::default();
-    prover.set_effort(arguments.effort);
-    if !arguments.no_solver {
-        let program = arguments.solver.as_deref().unwrap_or(Path::new("z3"));
-        match Solver::start(program, Duration::from_secs(arguments.timeout.get())) {
-            Ok(solver) => prover.set_solver(solver),
-            Err(error @ SolverError::Start { .. }) if arguments.solver.is_some() => {
-                return Err(Failure::Error(error.to_string()));
-            }
-            Err(error) => writeln!(
-                io::stderr(),
-                "warning: {error}\nnote: without a solver, most rules are only tested; get Z3 with `pip install z3-solver`, \
-                 and put it on the PATH or name it with `--solver`"
-            )?,
-        }
-    }
-    match (&arguments.cache, dirs::cache_dir().filter(|_| !arguments.no_cache)) {
-        (Some(given), _) => {
-            prover.set_cache(given).map_err(|error| Failure::cannot("keep verdicts in", given, &error))?
-        }
-        (None, Some(usual)) => {
-            if let Err(error) = prover.set_cache(usual.join("nir-rules")) {
-                writeln!(io::stderr(), "warning: cannot keep verdicts in `{}`: {error}", usual.display())?;
-            }
-        }
-        (None, None) => {}
-    }
-    Ok(prover)
 }
 
 /// Proves on all cores, and shows each verdict as soon as those before it are shown.
