@@ -1,9 +1,9 @@
-//! Checks every file under `rules/`, even one that no pass includes.
+//! Checks every file under `rules/`, even one that no pass includes, and lists them for the command line to embed.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use rules_dsl::{Checked, Disk};
 
@@ -13,11 +13,22 @@ fn main() -> io::Result<ExitCode> {
     // A file's errors come again with each file that includes it.
     let mut errors: BTreeSet<String> = rendered_errors(&standard).collect();
     let is_standard = |path: &PathBuf| standard.set.sources.files().any(|file| file.path == *path);
-    for path in rule_files(Path::new("rules"))?.into_iter().filter(|path| !is_standard(path)) {
-        errors.extend(rendered_errors(&check(&path, Some(&standard))?));
+    let mut paths = rule_files(Path::new("rules"))?;
+    paths.retain(|path| !is_standard(path));
+    paths.sort();
+    for path in &paths {
+        errors.extend(rendered_errors(&check(path, Some(&standard))?));
     }
+    write_list(&paths)?;
     errors.iter().for_each(|error| eprintln!("{error}\n"));
     Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn write_list(paths: &[PathBuf]) -> io::Result<()> {
+    let entry =
+        |path: &PathBuf| format!(r#"({path:?}, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?}))),"#);
+    let folder = env::var_os("OUT_DIR").ok_or_else(|| io::Error::other("Cargo sets `OUT_DIR`"))?;
+    fs::write(Path::new(&folder).join("rule_files.rs"), format!("&[{}]", paths.iter().map(entry).collect::<String>()))
 }
 
 fn check(path: &Path, prelude: Option<&Checked>) -> io::Result<Checked> {

@@ -1,7 +1,8 @@
-//! Single instructions as text, for messages. Values are named as `opt --diff` names them; constants are numbers.
+//! Instructions, places and counts as text, for messages. Values are named as `opt --diff` names them; constants are numbers.
 
 use itertools::Itertools;
 use nir_core::{Function, Instruction, Ir, Opcode, Operand, Value};
+use rules_dsl::{RuleSet, Span};
 use rules_runtime::Kind;
 use rules_runtime::internal::{float, signed};
 
@@ -62,4 +63,15 @@ pub fn number(lane: u64, bits: u8, kind: Kind) -> String {
         _ if signed(lane, bits).unsigned_abs() <= 1024 => signed(lane, bits).to_string(),
         _ => format!("{lane:#x}"),
     }
+}
+
+/// `file:line`.
+pub fn rule_place(set: &RuleSet, span: Span) -> String {
+    let location = set.sources.location(span);
+    format!("{}:{}", location.path.display(), location.line)
+}
+
+/// `1 rule`, `2 rules`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

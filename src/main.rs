@@ -3,6 +3,8 @@
 mod batch;
 mod check;
 mod completions;
+mod corpus;
+mod coverage;
 mod diagnostics;
 mod diff;
 mod expand;
@@ -13,6 +15,7 @@ mod fmt;
 mod github;
 mod import;
 mod interrupt;
+mod library;
 mod listing;
 mod lsp;
 mod opt;
@@ -21,6 +24,7 @@ mod prove;
 mod report;
 mod trace;
 mod walk;
+mod why;
 
 use std::process::ExitCode;
 
@@ -58,6 +62,10 @@ enum Command {
     Lsp(lsp::Arguments),
     /// Print the script that completes these commands in a shell
     Completions(completions::Arguments),
+    /// Show where a rule nearly fired, and what kept it from firing
+    Why(why::Arguments),
+    /// Count how often each rule fires over shaders
+    Coverage(coverage::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -75,6 +83,8 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Lsp(arguments) => lsp::run(arguments),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
+        Command::Why(arguments) => why::run(&arguments),
+        Command::Coverage(arguments) => coverage::run(&arguments),
     };
     let status = outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS);
     diagnostics::point_to_explanations();

@@ -223,7 +223,8 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         Ok(())
     }
 
-    pub(crate) fn holds(&self, condition: &Condition, slot: usize, search: &mut Search<'_, I>) -> bool {
+    /// Whether a condition holds of the operand in a slot.
+    pub fn holds(&self, condition: &Condition, slot: usize, search: &mut Search<'_, I>) -> bool {
         match &condition.test {
             Test::EveryLane(test) => search.all(slot, test),
             Test::AnyLane(test) => search.any(slot, test),
@@ -241,7 +242,7 @@ impl<'a, I: Ir> Interpreter<'a, I> {
 }
 
 /// The IR's opcode that has the name and signature of a declared one.
-pub(crate) fn opcode_like<Op: Opcode>(declared: &OpInfo) -> Option<Op> {
+pub fn opcode_like<Op: Opcode>(declared: &OpInfo) -> Option<Op> {
     Op::from_name(&declared.name).filter(|op| op.info().has_signature_of(declared))
 }
 

@@ -42,7 +42,7 @@ pub use automaton::Automaton;
 pub use diagnostic::{Diagnostic, Edit, Findings, Severity, nearest_name};
 pub use expand::BUILT_INS;
 pub use files::{Disk, Embedded, Files, without_dots};
-pub use interpret::Interpreter;
+pub use interpret::{Interpreter, opcode_like};
 pub use model::RuleSet;
 pub use resolve::MARKERS;
 pub use source::{FileId, Location, SourceFile, Sources, Span};

@@ -1,9 +1,11 @@
 //! `opt --trace`, `opt --limit`, `why`, `coverage` and `suggest`, from outside; and how every command ends when
 //! something around it fails.
 
+mod coverage;
 #[path = "../support/mod.rs"]
 mod support;
 mod trace;
+mod why;
 
 use std::fs;
 use std::path::Path;
@@ -35,7 +37,7 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
 
 /// Runs the command line with arguments that are parted by spaces.
 fn run(folder: impl AsRef<Path>, arguments: &str) -> Ran {
-    let output = support::nir_rules(folder, &arguments.split(' ').collect::<Vec<_>>());
+    let output = support::nir_rules(&folder, &arguments.split(' ').collect::<Vec<_>>());
     let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Ran { status: output.status.code().unwrap(), out, errors }
 }
