@@ -62,6 +62,11 @@ impl Batch {
         }
     }
 
+    /// Runs `work` with the batch's threads as those of its parallel iterators.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
     pub fn count_function(&self) {
         self.functions.fetch_add(1, Ordering::Relaxed);
     }

@@ -22,6 +22,7 @@ mod opt;
 mod optimiser;
 mod prove;
 mod report;
+mod suggest;
 mod trace;
 mod walk;
 mod why;
@@ -66,6 +67,8 @@ enum Command {
     Why(why::Arguments),
     /// Count how often each rule fires over shaders
     Coverage(coverage::Arguments),
+    /// Find, prove and rank rules for what optimisation leaves in shaders
+    Suggest(suggest::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -85,6 +88,7 @@ fn main() -> ExitCode {
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
         Command::Why(arguments) => why::run(&arguments),
         Command::Coverage(arguments) => coverage::run(&arguments),
+        Command::Suggest(arguments) => suggest::run(&arguments),
     };
     let status = outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS);
     diagnostics::point_to_explanations();

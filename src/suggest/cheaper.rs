@@ -1,0 +1,77 @@
+//! Where to look for a cheaper equivalent of a shape.
+
+use itertools::Itertools;
+use nir_core::Op;
+use rules_runtime::Folder;
+use rules_runtime::internal::{float, mask};
+
+use super::enumerate::Space;
+use super::samples::{Samples, Type};
+use super::term::Term;
+
+/// Up to this cost any opcode is tried. Beyond it, only the shape's own, with each unknown read once.
+const WIDE_COST: usize = 2;
+
+/// A term that costs less than the shape and seems to equal it. For a shape of one instruction, a lighter one will do.
+pub fn find(shape: &Term, vocabulary: &[Op]) -> Option<Term> {
+    let folder = &mut Folder::default();
+    let samples = Samples::new(shape, folder)?;
+    let (cost, essential) = (shape.cost(), samples.essential(shape, folder));
+    let typed = || shape.typed_parts().map(|(part, is_float)| (part, Type { bits: part.bits(), is_float }));
+    let types = typed().map(|(_, ty)| ty).chain(samples.unknowns.iter().map(|(_, ty)| *ty)).unique().collect_vec();
+    let unknowns = samples.unknowns.iter().zip(0..).filter(|(_, index)| essential >> index & 1 == 1);
+    let literals = typed().filter(|(part, _)| matches!(part, Term::Literal(..))).map(|(part, ty)| (part.clone(), ty));
+    let own_leaves = unknowns.map(|(leaf, _)| leaf.clone()).chain(literals).unique().collect_vec();
+
+    let mut leaves = own_leaves.clone();
+    leaves.extend(types.iter().flat_map(|&ty| usual_literals(ty).map(|value| (Term::Literal(value, ty.bits), ty))));
+    if essential == 0 {
+        leaves.push((Term::Literal(samples.outputs[0], samples.result.bits), samples.result));
+    }
+    leaves.extend(free_terms(&own_leaves));
+    let wide = Space {
+        leaves,
+        ops: vocabulary.iter().copied().chain(shape.ops()).unique().collect(),
+        types: types.clone(),
+        reads_once: false,
+        most_cost: if cost <= 1 { cost } else { WIDE_COST.min(cost - 1) },
+        weight_bound: if cost <= 1 { shape.weight() } else { u32::MAX },
+    };
+    wide.find(&samples, essential, folder).or_else(|| {
+        let parts_of_ffma = shape.ops().filter(|&op| op == Op::ffma).flat_map(|_| [Op::fmul, Op::fadd]);
+        let (ops, most_cost) = (shape.ops().chain(parts_of_ffma).unique().collect(), cost.saturating_sub(1));
+        let narrow = Space { leaves: own_leaves, ops, types, reads_once: true, most_cost, weight_bound: u32::MAX };
+        (most_cost > WIDE_COST).then(|| narrow.find(&samples, essential, folder))?
+    })
+}
+
+fn usual_literals(Type { bits, is_float }: Type) -> [u64; 3] {
+    if is_float { [0.0, 1.0, -1.0].map(|number| float::encode(number, bits)) } else { [0, 1, mask(bits)] }
+}
+
+/// The terms that take no instruction: a sign on a float, and one step of arithmetic on constants.
+fn free_terms(leaves: &[(Term, Type)]) -> Vec<(Term, Type)> {
+    use Op::*;
+    let mut terms = Vec::new();
+    for (leaf, ty) in leaves {
+        let (unary, binary): (&[Op], &[Op]) = match (leaf, ty.is_float) {
+            (Term::Constant(..), true) => (&[fneg, frcp], &[fadd, fsub, fmul, fdiv]),
+            (Term::Constant(..), false) if ty.bits > 1 => (&[ineg, inot], &[iadd, isub, imul, iand, ior, ixor, ishl]),
+            (Term::Variable(..), true) => (&[fneg, fabs], &[]),
+            _ => continue,
+        };
+        let mut add = |op: Op, operands: &[&Term]| {
+            terms.push((Term::Apply(op, ty.bits, operands.iter().copied().cloned().collect()), *ty));
+        };
+        unary.iter().for_each(|&op| add(op, &[leaf]));
+        let others =
+            leaves.iter().filter(|(other, its)| its == ty && other != leaf && !matches!(other, Term::Variable(..)));
+        for (&op, (other, _)) in binary.iter().filter(|&&op| op != ishl || ty.bits == 32).cartesian_product(others) {
+            add(op, &[leaf, other]);
+            if matches!(other, Term::Literal(..)) {
+                add(op, &[other, leaf]);
+            }
+        }
+    }
+    terms
+}
