@@ -4,6 +4,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use crate::files::printable;
+
 pub type Outcome<T = ()> = Result<T, Failure>;
 
 /// Ordered from the mildest to the gravest.
@@ -21,7 +23,7 @@ pub enum Failure {
 
 impl Failure {
     pub fn cannot(action: &str, path: &Path, error: &io::Error) -> Failure {
-        Failure::Error(format!("cannot {action} `{}`: {error}", path.display()))
+        Failure::Error(format!("cannot {action} `{}`: {error}", printable(&path.to_string_lossy())))
     }
 
     /// Shows the message, if there is one, so that the command can go on with other input.

@@ -44,17 +44,6 @@ fn lcov_has_a_line_for_each_rule_and_a_branch_for_each_turn() {
     assert_eq!(succeed(corpus(), "coverage s --rules r.rules --set has_bfi --format lcov").out, expected);
 }
 
-#[cfg(unix)]
-#[test]
-fn a_path_cannot_add_lcov_records() {
-    let (files, name) = (corpus(), "it's \"</script>\nDA:9,9\r\nend_of_record\nfn.rules".replace('/', "\\"));
-    fs::write(files.path().join(&name), "(('isub', a, a), 0),").unwrap();
-    let output = support::nir_rules(&files, &["coverage", "s", "--rules", &name, "--format", "lcov"]);
-    let text = String::from_utf8(output.stdout).unwrap();
-    let kinds: Vec<&str> = text.split_terminator(['\n', '\r']).map(|line| line.split(':').next().unwrap()).collect();
-    assert_eq!(kinds, ["TN", "SF", "BRF", "BRH", "DA", "LF", "LH", "end_of_record"]);
-}
-
 #[test]
 fn the_built_in_library_counts_as_its_files_do() {
     let count = |flags: &str| {

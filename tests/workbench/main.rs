@@ -2,8 +2,12 @@
 //! something around it fails.
 
 mod coverage;
+#[cfg(target_os = "linux")]
+mod endings;
 #[path = "../support/mod.rs"]
 mod support;
+#[cfg(unix)]
+mod text;
 mod trace;
 mod why;
 
@@ -53,4 +57,24 @@ fn shader(name: &str, lines: &str) -> String {
     let last = lines.rsplit(';').find_map(|line| line.split_once(':')).unwrap().0.trim();
     let inputs = "%0:32 = input 0\n%1:32 = input 1\n%2:32 = input 2";
     format!("func @{name} {{\n{inputs}\n{}\noutput 0, {last}\n}}\n", lines.replace(';', "\n"))
+}
+
+/// Installs `solver`, which passes the first trial, and runs `script` for each `$query`.
+#[cfg(unix)]
+fn install_solver(folder: &TempDir, script: &str) {
+    use std::os::unix::fs::PermissionsExt;
+    let text = format!(
+        r#"#!/bin/sh
+while read -r line; do
+  query="$query $line"
+  case $query in
+    *:version*end-of-answer*) printf '(:version "0")\nsat\nunsat\nend-of-answer\n'; query=;;
+    *end-of-answer*) {script}; query=;;
+  esac
+done
+"#
+    );
+    let path = folder.path().join("solver");
+    fs::write(&path, text).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
