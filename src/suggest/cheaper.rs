@@ -5,9 +5,9 @@ use nir_core::Op;
 use rules_runtime::Folder;
 use rules_runtime::internal::{float, mask};
 
-use super::enumerate::Space;
+use super::enumerate::{Leaf, Space};
 use super::samples::{Samples, Type};
-use super::term::Term;
+use super::term::{LEAF_WEIGHT, Term};
 
 /// Up to this cost any opcode is tried. Beyond it, only the shape's own, with each unknown read once.
 const WIDE_COST: usize = 2;
@@ -23,24 +23,27 @@ pub fn find(shape: &Term, vocabulary: &[Op]) -> Option<Term> {
     let literals = typed().filter(|(part, _)| matches!(part, Term::Literal(..))).map(|(part, ty)| (part.clone(), ty));
     let own_leaves = unknowns.map(|(leaf, _)| leaf.clone()).chain(literals).unique().collect_vec();
 
-    let mut leaves = own_leaves.clone();
-    leaves.extend(types.iter().flat_map(|&ty| usual_literals(ty).map(|value| (Term::Literal(value, ty.bits), ty))));
+    let mut borrowed = free_terms(&own_leaves);
+    borrowed.extend(types.iter().flat_map(|&ty| usual_literals(ty).map(|value| (Term::Literal(value, ty.bits), ty))));
     if essential == 0 {
-        leaves.push((Term::Literal(samples.outputs[0], samples.result.bits), samples.result));
+        borrowed.push((Term::Literal(samples.outputs[0], samples.result.bits), samples.result));
     }
-    leaves.extend(free_terms(&own_leaves));
+    let own_leaves = own_leaves.into_iter().map(|(term, ty)| Leaf { term, ty, strays: 0 }).collect_vec();
+    let borrowed = borrowed.into_iter().map(|(term, ty)| Leaf { strays: if term.folds() { 1 } else { 2 }, term, ty });
+    // A term that costs less may have a sign or a slow opcode more.
+    let weight_bound = shape.weight() + if cost <= 1 { 0 } else { 2 * LEAF_WEIGHT };
     let wide = Space {
-        leaves,
-        ops: vocabulary.iter().copied().chain(shape.ops()).unique().collect(),
+        leaves: own_leaves.iter().cloned().chain(borrowed).collect(),
+        ops: shape.ops().chain(vocabulary.iter().copied()).unique().collect(),
         types: types.clone(),
         reads_once: false,
         most_cost: if cost <= 1 { cost } else { WIDE_COST.min(cost - 1) },
-        weight_bound: if cost <= 1 { shape.weight() } else { u32::MAX },
+        weight_bound,
     };
     wide.find(&samples, essential, folder).or_else(|| {
         let parts_of_ffma = shape.ops().filter(|&op| op == Op::ffma).flat_map(|_| [Op::fmul, Op::fadd]);
         let (ops, most_cost) = (shape.ops().chain(parts_of_ffma).unique().collect(), cost.saturating_sub(1));
-        let narrow = Space { leaves: own_leaves, ops, types, reads_once: true, most_cost, weight_bound: u32::MAX };
+        let narrow = Space { leaves: own_leaves, ops, types, reads_once: true, most_cost, weight_bound };
         (most_cost > WIDE_COST).then(|| narrow.find(&samples, essential, folder))?
     })
 }

@@ -9,22 +9,34 @@ use rules_runtime::{Folder, Kind, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::samples::{PRINTS, Samples, Type};
-use super::term::{Term, fold, is_free, weight_of};
+use super::term::{LEAF_WEIGHT, Term, fold, is_free, weight_of};
 
 /// The most choices of an operand, and the most stored terms, in one enumeration.
-const STEPS: u32 = 1_500_000;
+const STEPS: u32 = 600_000;
 const STORED: usize = 40_000;
+
+/// How far the leaves of a term of several instructions may stray, in all.
+const STRAYING: u32 = 2;
+
+/// A term that takes no instruction.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Leaf {
+    pub term: Term,
+    pub ty: Type,
+    /// How far it strays from the shape's own leaves.
+    pub strays: u32,
+}
 
 /// The terms among which to look.
 pub struct Space {
-    pub leaves: Vec<(Term, Type)>,
+    pub leaves: Vec<Leaf>,
     pub ops: Vec<Op>,
     /// The types that a term may have.
     pub types: Vec<Type>,
     /// Whether no unknown may occur twice.
     pub reads_once: bool,
     pub most_cost: usize,
-    /// What a term of `most_cost` must weigh less than.
+    /// What a term must weigh less than.
     pub weight_bound: u32,
 }
 
@@ -42,6 +54,7 @@ struct Stored {
     weight: u32,
     /// A bit for each unknown.
     unknowns: u32,
+    strays: u32,
     has_variable: bool,
     prints: [u64; PRINTS],
 }
@@ -55,6 +68,7 @@ struct Partial {
     cost_left: usize,
     weight: u32,
     unknowns: u32,
+    strays: u32,
 }
 
 struct Enumeration<'a> {
@@ -70,6 +84,7 @@ struct Enumeration<'a> {
     /// The most unknowns of one leaf.
     leaf_unknowns: u32,
     is_storing: bool,
+    most_strays: u32,
     steps_left: u32,
     weight_bound: u32,
     best: Option<Term>,
@@ -91,8 +106,9 @@ impl Space {
             seen,
             leaf_unknowns: 0,
             is_storing: false,
+            most_strays: 0,
             steps_left: STEPS,
-            weight_bound: u32::MAX,
+            weight_bound: self.weight_bound,
             best: None,
         };
         (0..=self.most_cost).find_map(|cost| search.at_cost(cost))
@@ -123,23 +139,18 @@ impl Space {
 impl Enumeration<'_> {
     fn at_cost(&mut self, cost: usize) -> Option<Term> {
         let (space, is_last) = (self.space, cost == self.space.most_cost);
-        self.weight_bound = if is_last { space.weight_bound } else { u32::MAX };
-        self.is_storing = false;
-        for (leaf, _) in space.leaves.iter().filter(|(leaf, _)| cost == 0 && leaf.bits() == self.samples.result.bits) {
-            self.consider(leaf.clone());
+        (self.is_storing, self.most_strays) = (false, if cost > 1 { STRAYING } else { u32::MAX });
+        for leaf in space.leaves.iter().filter(|leaf| cost == 0 && leaf.ty.bits == self.samples.result.bits) {
+            self.consider(leaf.term.clone());
         }
         self.apply_all(cost, |result| result.bits == self.samples.result.bits);
         if self.best.is_some() || is_last {
             return self.best.take();
         }
-        self.is_storing = true;
+        (self.is_storing, self.most_strays) = (true, STRAYING);
         for &ty in &space.types {
             let first = self.terms.len();
-            space
-                .leaves
-                .iter()
-                .filter(|leaf| cost == 0 && leaf.1 == ty)
-                .for_each(|(leaf, _)| self.store_leaf(leaf, ty));
+            space.leaves.iter().filter(|leaf| cost == 0 && leaf.ty == ty).for_each(|leaf| self.store_leaf(leaf));
             self.apply_all(cost, |result| result == ty);
             self.pools.insert((ty, cost), first..self.terms.len());
         }
@@ -156,6 +167,7 @@ impl Enumeration<'_> {
                 cost_left,
                 weight: weight_of(it.op),
                 unknowns: 0,
+                strays: 0,
             });
         }
     }
@@ -172,20 +184,33 @@ impl Enumeration<'_> {
             for index in pool.start.max(least)..pool.end {
                 let Some(steps_left) = self.steps_left.checked_sub(1) else { return };
                 self.steps_left = steps_left;
-                let Stored { weight, unknowns, .. } = self.terms[index];
+                let Stored { weight, unknowns, strays, .. } = self.terms[index];
                 let repeats = self.space.reads_once && partial.unknowns & unknowns != 0;
                 let (weight, unknowns) = (partial.weight + weight, partial.unknowns | unknowns);
+                let strays = partial.strays + strays;
                 let falls_short = !self.is_storing && (self.essential & !unknowns).count_ones() > room;
-                if !repeats && !falls_short && weight < self.weight_bound {
+                if !repeats
+                    && !falls_short
+                    && weight + later as u32 * LEAF_WEIGHT < self.weight_bound
+                    && strays <= self.most_strays
+                {
                     let mut chosen = partial.chosen;
                     chosen[partial.count] = index;
-                    self.choose(Partial { chosen, count: partial.count + 1, cost_left, weight, unknowns, ..partial });
+                    self.choose(Partial {
+                        chosen,
+                        count: partial.count + 1,
+                        cost_left,
+                        weight,
+                        unknowns,
+                        strays,
+                        ..partial
+                    });
                 }
             }
         }
     }
 
-    fn complete(&mut self, Partial { signature: index, chosen, count, weight, unknowns, .. }: Partial) {
+    fn complete(&mut self, Partial { signature: index, chosen, count, weight, unknowns, strays, .. }: Partial) {
         let (Signature { op, size, result, .. }, terms) = (&self.signatures[index], &self.terms);
         if !chosen[..count].iter().any(|&operand| terms[operand].has_variable) {
             return;
@@ -195,7 +220,7 @@ impl Enumeration<'_> {
             let mut prints = [0; PRINTS];
             if terms.len() < STORED && (0..PRINTS).all(|sample| at(sample).map(|it| prints[sample] = it).is_some()) {
                 let form = Err((index, chosen[..count].to_vec()));
-                self.store(Stored { form, weight, unknowns, has_variable: true, prints }, *result);
+                self.store(Stored { form, weight, unknowns, strays, has_variable: true, prints }, *result);
             }
             return;
         }
@@ -221,13 +246,16 @@ impl Enumeration<'_> {
         }
     }
 
-    fn store_leaf(&mut self, leaf: &Term, ty: Type) {
+    fn store_leaf(&mut self, &Leaf { term: ref leaf, ty, strays }: &Leaf) {
         let values = self.samples.inputs[..PRINTS].iter().map_while(|input| leaf.evaluate(self.folder, input));
         let Some(prints) = values.collect_array() else { return };
         let unknowns = leaf.parts().filter_map(Term::unknown).fold(0_u32, |bits, unknown| bits | 1 << unknown);
         self.leaf_unknowns = self.leaf_unknowns.max(unknowns.count_ones());
         let has_variable = leaf.parts().any(|part| matches!(part, Term::Variable(..)));
-        self.store(Stored { form: Ok(leaf.clone()), weight: leaf.weight(), unknowns, has_variable, prints }, ty);
+        self.store(
+            Stored { form: Ok(leaf.clone()), weight: leaf.weight(), unknowns, strays, has_variable, prints },
+            ty,
+        );
     }
 
     fn store(&mut self, term: Stored, ty: Type) {

@@ -4,6 +4,7 @@
 mod coverage;
 #[cfg(target_os = "linux")]
 mod endings;
+mod suggest;
 #[path = "../support/mod.rs"]
 mod support;
 #[cfg(unix)]
