@@ -213,14 +213,14 @@ impl Builder<'_> {
         let bits = self.graph.inline(meaning, result, |_| size, input);
         let mut needs = match info.role {
             Role::Gather => vec![operands[result][0].defined],
-            Role::Select => vec![operands[0][0].defined, self.picked_is_defined(meaning, size, &operands)],
-            Role::Compute | Role::Move => {
-                let promised = promises(self.sized, id);
-                let domains = info.domains.iter().filter(|(flag, _)| promised & *flag == *flag);
-                let domains = domains.map(|(_, domain)| self.graph.inline(domain, 0, |_| size, input));
-                operands.iter().flatten().map(|operand| operand.defined).chain(domains).collect()
+            Role::Select if is_plain_selection(info) => {
+                vec![operands[0][0].defined, self.picked_is_defined(meaning, size, &operands)]
             }
+            _ => operands.iter().flatten().map(|operand| operand.defined).collect(),
         };
+        let promised = promises(self.sized, id);
+        let domains = info.domains.iter().filter(|(flag, _)| promised & *flag == *flag);
+        needs.extend(domains.map(|(_, domain)| self.graph.inline(domain, 0, |_| size, input)));
         needs.extend(self.waivers.get(id).copied().map(|waiver| self.is_not_waived(waiver, info, &operands, bits)));
         Some(Value { bits, defined: self.graph.all(needs) })
     }
@@ -246,6 +246,11 @@ impl Builder<'_> {
         let is_waived = self.graph.any(cases);
         self.graph.not(is_waived)
     }
+}
+
+/// Whether an opcode needs only its selector and the operand that it picks. A domain may speak of the other too.
+pub fn is_plain_selection(info: &OpInfo) -> bool {
+    info.role == Role::Select && info.domains.is_empty()
 }
 
 /// The flags that a node's conditions demand of its instruction.

@@ -6,7 +6,7 @@ use rules_runtime::{Flags, Kind};
 use serde::{Deserialize, Serialize};
 
 use crate::instance::{Instance, Sized, instances};
-use crate::solver::Solver;
+use crate::solver::Session;
 use crate::trial::{Leave, Outcome, Trial};
 use crate::verdict::{Doubt, Liberty, LibertyRemedy, SizeRemedy};
 use crate::waivers::Added;
@@ -34,7 +34,7 @@ pub enum Finding {
 pub struct Judge<'a> {
     pub set: &'a RuleSet,
     pub rule: &'a Rule,
-    pub solver: Option<&'a Solver>,
+    pub solver: Option<&'a Session<'a>>,
     /// The solver's resources for each lane of each instance.
     pub budget: u64,
 }

@@ -47,6 +47,7 @@ use rules_dsl::model::Rule;
 use cache::{Cache, Key};
 use instance::Sized;
 use judge::{Finding, Judge};
+use solver::Session;
 pub use solver::{Solver, SolverError};
 pub use verdict::{Doubt, Liberty, LibertyRemedy, Refutation, SizeRemedy, Value, Verdict};
 
@@ -116,16 +117,23 @@ impl Prover {
 
     fn find(&self, set: &RuleSet, rule: &Rule) -> Finding {
         let (solver, budget) = (self.solver.as_ref(), BUDGET * u64::from(self.effort.get()));
-        let judge = Judge { set, rule, solver, budget };
-        let Some(cache) = &self.cache else { return judge.judge() };
-        let key = Key::new(set, rule, (solver.map(Solver::version), budget));
-        cache.get(&key).unwrap_or_else(|| {
-            let finding = judge.judge();
-            if !matches!(&finding, Finding::Open(doubt) if doubt.is_passing()) {
+        let entry =
+            self.cache.as_ref().map(|cache| (cache, Key::new(set, rule, (solver.map(Solver::version), budget))));
+        if let Some(finding) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
+            return finding;
+        }
+        let session = solver.map(Session::new);
+        let finding = Judge { set, rule, solver: session.as_ref(), budget }.judge();
+        match (finding, session.and_then(Session::into_mishap)) {
+            (Finding::Open(_), Some(mishap)) => Finding::Open(mishap),
+            (Finding::Open(doubt), None) if doubt.is_passing() => Finding::Open(doubt),
+            // Its remedies may have gone unproved.
+            (fails @ Finding::Fails { .. }, Some(_)) => fails,
+            (finding, _) => {
                 // An entry that cannot be written only costs the next run its time.
-                let _ = cache.put(&key, &finding);
+                entry.inspect(|(cache, key)| drop(cache.put(key, &finding)));
+                finding
             }
-            finding
-        })
+        }
     }
 }

@@ -4,7 +4,7 @@ use rules_dsl::model::{Apply, NodeId, NodeKind};
 use rules_runtime::{Folder, Kind, Role};
 use rustc_hash::FxHashMap;
 
-use crate::claim::{Claim, promises};
+use crate::claim::{Claim, is_plain_selection, promises};
 use crate::instance::Sized;
 use crate::verdict::{Refutation, Value};
 use crate::waivers::{Added, is_made_as_float};
@@ -90,12 +90,12 @@ impl Evaluator<'_> {
         let own = read.own.min(info.result.lanes.max(1) - 1);
         match info.role {
             Role::Gather => return self.lane(first + usize::from(own), 0),
-            Role::Select => {
+            Role::Select if is_plain_selection(info) => {
                 let selector = self.lane(first, read.operands)?;
                 let picks_first = self.folder.fold(info, size, 0, |index, _| [selector, 1, 0][index])? == 1;
                 return self.lane(first + if picks_first { 1 } else { 2 }, read.operands);
             }
-            Role::Compute | Role::Move => {}
+            _ => {}
         }
         let mut operands: Vec<Vec<u64>> = Vec::new();
         for (operand, ty) in apply.operands.clone().zip(info.operands.iter()) {

@@ -14,6 +14,9 @@ impl Verdict {
             Verdict::Proved | Verdict::Inexact => return None,
             Verdict::Refuted(refutation) => refutation.diagnostic(set, rule),
             Verdict::Tested(doubt) => warning(format!("this rule is tested, not proved: {doubt}")),
+            Verdict::Vacuous if rule.inexact || rule.approximate => {
+                warning("no input meets the conditions of this rule and gives its search a real value".to_owned())
+            }
             Verdict::Vacuous => warning("no input meets the conditions of this rule".to_owned()),
             Verdict::Unknown(opcode) => {
                 warning(format!("this rule cannot be proved: `{opcode}` has a signature alone"))

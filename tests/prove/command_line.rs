@@ -168,6 +168,18 @@ mod solvers {
     }
 
     #[test]
+    fn a_crash_in_any_step_of_a_proof_is_told_and_not_remembered() {
+        // Over the reals this finds an example, and then asks again with 0.1 as a fraction.
+        let first = "printf '(:rlimit 0)\\nsat\\n(:rlimit 1)\\nend-of-answer\\n'";
+        let script =
+            format!("n=$((n + 1)); case $n in 1) {first};; 2) printf '((f0 1.0))\\nend-of-answer\\n';; *) exit;; esac");
+        let place = place_with_solver(&script);
+        place.write("test.rules", "(('~fdiv@32', a, 10.0), ('fmul', a, 0.1)),");
+        let (_, text) = place.text("--cache cache");
+        assert!(text.contains("the solver failed") && place.cache_entries().is_empty(), "{text}");
+    }
+
+    #[test]
     fn a_verdict_without_a_solver_does_not_hide_one_with() {
         let place = place_with_solver("printf '(:rlimit 0)\\nunsat\\n(:rlimit 1)\\nend-of-answer\\n'");
         assert_eq!(place.members("verdict", "--no-solver"), json!(["tested"]));

@@ -80,6 +80,25 @@ fn inputs_are_drawn_to_meet_conditions_that_chance_would_miss() {
 }
 
 #[test]
+fn a_selection_has_its_domain() {
+    let opcode =
+        "opcode pick(c: bool1, a: uint, b: uint) -> uint selection = ('bcsel', c, a, b) defined where ('ine', a, b)";
+    assert_eq!(verdict_of(&format!("{opcode}\n(('bcsel', c, a, b), ('pick', c, a, b))")).name(), "refuted");
+    assert_eq!(verdict_of(&format!("{opcode}\n(('pick@8', c, a, a), 0)")), Verdict::Proved);
+}
+
+#[test]
+fn the_rounding_of_a_literal_refutes_no_inexact_rule() {
+    for text in [
+        "(('~fdiv@32', a, 65535.0), ('fmul', a, 1.0 / 65535))",
+        "(('~fmul@32', ('fmul', a, 1e10), 1e10), ('fmul', a, 1e20))",
+    ] {
+        assert_eq!(verdict_of(text), Verdict::Tested(Doubt::NoSolver), "{text}");
+    }
+    assert_eq!(verdict_of("(('~fdiv@32', a, 65535.0), ('fmul', a, 1.0 / 65536))").name(), "refuted");
+}
+
+#[test]
 fn an_opcode_with_a_signature_alone_is_unknown() {
     assert_eq!(verdict_of("(('fsin', a), ('fsin_amd', a))"), Verdict::Unknown("fsin_amd".to_owned()));
 }

@@ -11,7 +11,7 @@ use crate::graph::{Laws, Term};
 use crate::query::Query;
 use crate::search::Space;
 use crate::smt::{Reading, Script};
-use crate::solver::{Answer, Silence, Solver};
+use crate::solver::{Answer, Session};
 use crate::verdict::Doubt;
 use lemmas::{is_hard, is_opaque, is_very_hard, with_lemmas};
 
@@ -37,7 +37,7 @@ pub enum Decision {
 }
 
 pub struct Decider<'a> {
-    pub solver: Option<&'a Solver>,
+    pub solver: Option<&'a Session<'a>>,
     /// The solver's resources that are left.
     pub budget: u64,
     /// The values of the inputs that a query does not read.
@@ -145,13 +145,9 @@ impl Decider<'_> {
         let script = Script::new(query, reading);
         let reply = match solver.check(&script, limit.min(self.budget)) {
             Ok(reply) => reply,
-            Err(silence) => {
+            Err(doubt) => {
                 self.budget = 0;
-                return Decision::Open(if let Silence::Fault(fault) = silence {
-                    Doubt::SolverFault(fault)
-                } else {
-                    Doubt::Deadline
-                });
+                return Decision::Open(doubt);
             }
         };
         self.budget = self.budget.saturating_sub(reply.spent);

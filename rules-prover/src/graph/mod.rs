@@ -62,6 +62,15 @@ pub fn reads_float(primitive: Primitive, operand: usize) -> bool {
     primitive.operands()[operand].kind == Kind::Float
 }
 
+/// The bits of a float's significand, the hidden one included.
+pub fn precision(bits: u8) -> u8 {
+    match bits {
+        16 => 11,
+        32 => 24,
+        _ => 53,
+    }
+}
+
 pub fn commutes(primitive: Primitive) -> bool {
     matches!(primitive, Add | Mul | UnsignedMulHigh | SignedMulHigh | And | Or | Xor | Equal)
         || matches!(primitive, UnsignedMin | UnsignedMax | SignedMin | SignedMax)

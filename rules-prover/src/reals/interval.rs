@@ -1,9 +1,9 @@
 //! Sure bounds on the real value of each term, to tell a wrong rule from one that only rounds differently.
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::{float, signed};
+use rules_runtime::internal::{float, mask, signed};
 
-use crate::graph::{Graph, Node, gives_float, reads_float};
+use crate::graph::{Graph, Node, gives_float, precision, reads_float};
 
 /// What is sure of a term's value. Nothing is, where it has none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,10 +80,14 @@ fn logarithm(number: f64) -> Range {
     if fraction == 0.5 { Range::point(f64::from(exponent - 1)) } else { Range::approximate(libm::log2(number)) }
 }
 
-/// Whether a constant uses nearly all of its precision, as `0.1` does, and so probably stands for another number.
+/// Whether a constant uses more than half of its precision, as `0.1`, `1 / 65535` and `1e20` do, and so probably stands
+/// for another number. An integer among others that its size holds is taken at its word.
 pub fn is_rounded(value: u64, bits: u8) -> bool {
     let number = float::decode(value, bits);
-    number.is_finite() && number.fract() != 0.0 && libm::frexp(number).0.abs() != 0.5 && value & 0xf != 0
+    let is_counted = number.fract() == 0.0 && number.abs() <= libm::scalbn(1.0, precision(bits).into());
+    let has_finite_neighbours = float::decode(value.wrapping_add(1), bits).is_finite() && number.is_finite();
+    let is_long = value & mask(precision(bits) / 2) != 0 && libm::frexp(number).0.abs() != 0.5;
+    has_finite_neighbours && is_long && !is_counted
 }
 
 impl Bounds {

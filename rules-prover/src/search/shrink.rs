@@ -3,7 +3,7 @@
 use rules_runtime::internal::mask;
 
 use super::edges::simplest;
-use crate::graph::{Graph, Term};
+use crate::graph::{Graph, Term, precision};
 
 const ROUNDS: usize = 4;
 
@@ -39,14 +39,7 @@ pub fn shrink(
                 continue;
             }
             // An integer loses its high bits first, and a float those of its fraction.
-            let fraction = if bits == 16 {
-                10
-            } else if bits == 32 {
-                23
-            } else {
-                52
-            };
-            let order: Vec<u8> = if is_float { (0..fraction).collect() } else { (0..bits).rev().collect() };
+            let order: Vec<u8> = if is_float { (0..precision(bits) - 1).collect() } else { (0..bits).rev().collect() };
             for bit in order {
                 let cleared = assignment[index] & !(1 << bit) & mask(bits);
                 if cleared != assignment[index] {

@@ -5,22 +5,13 @@ use rules_runtime::internal::{float, mask};
 
 use super::integers::{extract, resize};
 use super::{Writer, literal};
-use crate::graph::Term;
+use crate::graph::{Term, precision};
 
 /// With this many bits of exponent, every float is normal, and stays so when it is scaled by up to `SCALE_LIMIT`.
 const WIDE_EXPONENT: u8 = 15;
 const WIDE_BIAS: u64 = (1 << (WIDE_EXPONENT - 1)) - 1;
 /// Any greater scale gives zero or infinity, as this does.
 const SCALE_LIMIT: u64 = 2200;
-
-/// The bits of the significand, the hidden one included.
-fn precision(bits: u8) -> u8 {
-    match bits {
-        16 => 11,
-        32 => 24,
-        _ => 53,
-    }
-}
 
 /// The indices of the sort.
 pub fn format(bits: u8) -> String {

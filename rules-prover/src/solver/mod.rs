@@ -1,6 +1,7 @@
 //! Z3, as a pool of child processes.
 
 mod process;
+mod session;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::smt::Script;
 use process::Process;
+pub use session::Session;
 
 /// The most memory of one process, in megabytes.
 const MEMORY: u32 = 2048;

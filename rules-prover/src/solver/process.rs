@@ -44,6 +44,9 @@ impl Process {
     pub fn start(program: &Path) -> io::Result<Process> {
         let mut command = Command::new(program);
         command.args(["-in", "-smt2"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        // Z3 frees its tables after each query. If glibc hands them back, the next query spends most of its time on
+        // page faults.
+        command.envs([("MALLOC_TRIM_THRESHOLD_", "268435456"), ("MALLOC_MMAP_THRESHOLD_", "33554432")]);
         let mut warden = start_warden(&mut command)?;
         let mut child = command.spawn().inspect_err(|_| drop(warden.as_mut().map(Child::wait)))?;
         let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
