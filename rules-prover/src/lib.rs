@@ -54,6 +54,14 @@ pub use verdict::{Doubt, Liberty, LibertyRemedy, Refutation, SizeRemedy, Value, 
 /// The solver's resources for one lane at one combination of sizes, at an effort of 1.
 const BUDGET: u64 = 40_000_000;
 
+/// The part of that for a rule whose author expects no proof.
+const TESTED_SHARE: u64 = 16;
+
+/// Whether a rule is marked `allow 'tested'`.
+pub fn allows_tested(rule: &Rule) -> bool {
+    rule.allowed.iter().any(|(code, _)| code == "tested")
+}
+
 /// Judges rules. Threads may share one. By default it has neither solver nor cache.
 pub struct Prover {
     solver: Option<Solver>,
@@ -116,7 +124,8 @@ impl Prover {
     }
 
     fn find(&self, set: &RuleSet, rule: &Rule) -> Finding {
-        let (solver, budget) = (self.solver.as_ref(), BUDGET * u64::from(self.effort.get()));
+        let share = if allows_tested(rule) { TESTED_SHARE } else { 1 };
+        let (solver, budget) = (self.solver.as_ref(), BUDGET / share * u64::from(self.effort.get()));
         let entry =
             self.cache.as_ref().map(|cache| (cache, Key::new(set, rule, (solver.map(Solver::version), budget))));
         if let Some(finding) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {

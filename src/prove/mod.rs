@@ -14,7 +14,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
-use rules_prover::{Doubt, Prover, Verdict};
+use rules_prover::{Doubt, Prover, Verdict, allows_tested};
 
 use crate::diagnostics::{self, FindingFormat};
 use crate::failure::{Failure, Outcome};
@@ -53,6 +53,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         counts.iter_mut().filter(|(name, _)| *name == verdict.name()).for_each(|(_, count)| *count += 1);
         match (arguments.format, verdict.diagnostic(set, rule)) {
             (FindingFormat::Json, _) => writeln!(io::stdout(), "{}", json::record(set, pass, rule, verdict)),
+            _ if matches!(verdict, Verdict::Tested(_)) && allows_tested(rule) => Ok(()),
             // That there is no solver is said once, and not of each rule.
             (format, Some(diagnostic)) if *verdict != Verdict::Tested(Doubt::NoSolver) => {
                 diagnostics::show(&diagnostic, &set.sources, format)

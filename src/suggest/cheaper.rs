@@ -7,7 +7,7 @@ use rules_runtime::internal::{float, mask};
 
 use super::enumerate::{Leaf, Space};
 use super::samples::{Samples, Type};
-use super::term::{LEAF_WEIGHT, Term};
+use super::term::{LEAF_WEIGHT, Term, is_free};
 
 /// Up to this cost any opcode is tried. Beyond it, only the shape's own, with each unknown read once.
 const WIDE_COST: usize = 2;
@@ -32,9 +32,12 @@ pub fn find(shape: &Term, vocabulary: &[Op]) -> Option<Term> {
     let borrowed = borrowed.into_iter().map(|(term, ty)| Leaf { strays: if term.folds() { 1 } else { 2 }, term, ty });
     // A term that costs less may have a sign or a slow opcode more.
     let weight_bound = shape.weight() + if cost <= 1 { 0 } else { 2 * LEAF_WEIGHT };
+    let unwanted = shape.ops().filter(|&op| !is_free(op) && !vocabulary.contains(&op));
+    let rationed = unwanted.map(|op| (op, shape.count(op))).collect_vec();
     let wide = Space {
         leaves: own_leaves.iter().cloned().chain(borrowed).collect(),
         ops: shape.ops().chain(vocabulary.iter().copied()).unique().collect(),
+        rationed: rationed.clone(),
         types: types.clone(),
         reads_once: false,
         most_cost: if cost <= 1 { cost } else { WIDE_COST.min(cost - 1) },
@@ -43,7 +46,7 @@ pub fn find(shape: &Term, vocabulary: &[Op]) -> Option<Term> {
     wide.find(&samples, essential, folder).or_else(|| {
         let parts_of_ffma = shape.ops().filter(|&op| op == Op::ffma).flat_map(|_| [Op::fmul, Op::fadd]);
         let (ops, most_cost) = (shape.ops().chain(parts_of_ffma).unique().collect(), cost.saturating_sub(1));
-        let narrow = Space { leaves: own_leaves, ops, types, reads_once: true, most_cost, weight_bound };
+        let narrow = Space { leaves: own_leaves, ops, rationed, types, reads_once: true, most_cost, weight_bound };
         (most_cost > WIDE_COST).then(|| narrow.find(&samples, essential, folder))?
     })
 }

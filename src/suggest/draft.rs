@@ -8,7 +8,7 @@ use rules_prover::Liberty;
 use rules_runtime::Kind;
 use rules_runtime::internal::float;
 
-use super::term::{Term, is_free};
+use super::term::{Term, is_free, is_logic, is_slow};
 use super::vocabulary::Vocabulary;
 use crate::listing;
 
@@ -66,8 +66,10 @@ impl Draft {
         let has_floats = info.operands.iter().chain([&info.result]).any(|ty| ty.kind == Kind::Float);
         let has_liberties = !self.is_inexact() && (is_root || self.everywhere && has_floats);
         let mut marks = self.liberties.iter().filter(|_| has_liberties).map(|liberty| liberty.mark()).collect_vec();
-        // Two or more new instructions are a loss where the old ones stay.
-        let must_die = !is_root && !is_free(op) && self.replacement.cost() > 1;
+        // Several new instructions, or a slower one, are a loss where the old ones stay.
+        let is_slower =
+            self.replacement.ops().any(|op| is_slow(op) && self.replacement.count(op) > self.search.count(op));
+        let must_die = !is_root && !is_free(op) && (self.replacement.cost() > 1 || is_slower);
         if must_die && self.search.parts().filter(|&part| part == term).count() == 1 {
             marks.push("is_used_once");
         }
@@ -82,6 +84,10 @@ impl Draft {
                 let operands =
                     term.typed_operands(is_float).map(|(operand, is_float)| self.text(operand, is_float, side));
                 format!("('{head}', {})", operands.format(", "))
+            }
+            // Logic on truth values is logic on each bit of a word.
+            Term::Literal(value, 1) if !self.is_sized && self.search.ops().all(is_logic) => {
+                (-(value as i64)).to_string()
             }
             Term::Literal(value, bits) => literal(value, bits, is_float),
             Term::Variable(index, bits) | Term::Constant(index, bits) => {

@@ -9,7 +9,7 @@ use rules_runtime::{Folder, Kind, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::samples::{PRINTS, Samples, Type};
-use super::term::{LEAF_WEIGHT, Term, fold, is_free, weight_of};
+use super::term::{LEAF_WEIGHT, Term, fold, is_free, is_logic, weight_of};
 
 /// The most choices of an operand, and the most stored terms, in one enumeration.
 const STEPS: u32 = 600_000;
@@ -31,6 +31,8 @@ pub struct Leaf {
 pub struct Space {
     pub leaves: Vec<Leaf>,
     pub ops: Vec<Op>,
+    /// The opcodes that a term may have only so many times.
+    pub rationed: Vec<(Op, usize)>,
     /// The types that a term may have.
     pub types: Vec<Type>,
     /// Whether no unknown may occur twice.
@@ -124,8 +126,8 @@ impl Space {
             };
             let (operands, result) = (info.operands.iter().map(typed).collect_vec(), typed(&info.result));
             let reads_truth = info.operands.iter().any(|ty| ty.kind == Kind::Bool && ty.bits == 0);
-            let is_logic = matches!(op, Op::iand | Op::ior | Op::ixor | Op::inot | Op::ieq);
-            let is_sensible = if shared.bits == 1 { is_logic || reads_truth } else { !reads_truth };
+            let is_sensible =
+                if shared.bits == 1 { is_logic(op) || op == Op::ieq || reads_truth } else { !reads_truth };
             let is_new = !signatures.iter().any(|it: &Signature| it.op == op && it.operands == operands);
             let has_types = operands.iter().chain([&result]).all(|ty| self.types.contains(ty));
             if is_sensible && is_new && has_types && info.sizes().contains(shared.bits) {
@@ -240,7 +242,8 @@ impl Enumeration<'_> {
     }
 
     fn consider(&mut self, term: Term) {
-        if term.weight() < self.weight_bound && self.samples.agree(&term, self.folder) {
+        let is_within_rations = self.space.rationed.iter().all(|&(op, most)| term.count(op) <= most);
+        if is_within_rations && term.weight() < self.weight_bound && self.samples.agree(&term, self.folder) {
             self.weight_bound = term.weight();
             self.best = Some(term);
         }

@@ -91,7 +91,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     )?;
     let pass = pass_index(set, arguments.pass.as_deref());
     let (bench, prover) = (&Bench::new(set, pass, &options, inputs), &*arguments.means.prover()?);
-    let vocabulary = &Vocabulary { set, options: &options };
+    let vocabulary = &Vocabulary { set, pass, options: &options };
     let (suggestions, summary) = Batch::new(&corpus.jobs)?.install(|| {
         let progress = &ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
         progress.enable_steady_tick(Duration::from_millis(200));

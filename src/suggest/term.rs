@@ -33,9 +33,22 @@ pub fn is_free(op: Op) -> bool {
 /// The weight of a leaf. Weights decide between terms of one cost.
 pub const LEAF_WEIGHT: u32 = 2;
 
+/// Cost counts every opcode as one, but hardware does not. Without its weight, `flrp` would seem a cheaper `a * b + c`.
 pub fn weight_of(op: Op) -> u32 {
+    match op {
+        Op::flrp => 8,
+        _ if is_slow(op) => 6,
+        _ => 2,
+    }
+}
+
+pub fn is_logic(op: Op) -> bool {
+    matches!(op, Op::iand | Op::ior | Op::ixor | Op::inot)
+}
+
+pub fn is_slow(op: Op) -> bool {
     use Op::*;
-    if matches!(op, fdiv | fpow | fmod | frem | udiv | idiv | umod | imod | irem) { 6 } else { 2 }
+    matches!(op, fdiv | fpow | fmod | frem | udiv | idiv | umod | imod | irem)
 }
 
 /// `None` where it is undefined. `size` is that of the unsized types.
@@ -72,6 +85,11 @@ impl Term {
 
     pub fn ops(&self) -> impl Iterator<Item = Op> {
         self.parts().filter_map(Term::op)
+    }
+
+    /// How many instructions have the opcode.
+    pub fn count(&self, op: Op) -> usize {
+        self.parts().filter(|part| part.op() == Some(op) && !part.folds()).count()
     }
 
     /// Whether it is arithmetic on constants, which leaves no instruction.

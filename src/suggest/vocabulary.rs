@@ -19,6 +19,8 @@ const COMMON: &[Op] = {
 
 pub struct Vocabulary<'a> {
     pub set: &'a RuleSet,
+    /// The index of the pass that gets the new rules.
+    pub pass: usize,
     pub options: &'a [i64],
 }
 
@@ -47,9 +49,9 @@ impl Vocabulary<'_> {
         rule.enabled.as_ref().is_none_or(|test| test.holds(self.options))
     }
 
-    /// The rules that rewrite every instruction with the opcode.
+    /// The rules that rewrite every instruction with the opcode. Those of later passes still get their turn.
     fn lowerings(&self, op: Op) -> impl Iterator<Item = &Rule> {
-        self.set.rules().filter(move |rule| {
+        self.set.passes[..=self.pass].iter().flat_map(|pass| &pass.rules).filter(move |rule| {
             let is_any_value = |node: &Node| {
                 node.conditions.is_empty() && matches!(node.kind, NodeKind::Variable { constant: false, .. })
             };

@@ -89,6 +89,15 @@ fn how_to_get_a_solver_is_said_once() {
 }
 
 #[test]
+fn allow_tested_silences_the_warning_and_no_refutation() {
+    let large = "reduce('iadd', [('u2u32', v) for v in [a, b, c, d, e, f]])";
+    let text = |extra: &str| Place::new(&format!("({large}, ('iadd', 0, {large}){extra}),")).text("").1;
+    assert!(text("").contains("warning[tested]"));
+    assert!(!text(", allow 'tested'").contains("warning[tested]") && text(", allow 'tested'").contains("1 tested"));
+    assert_eq!(Place::new("(('ineg', a), a, allow 'tested'),").text("").0, 1);
+}
+
+#[test]
 fn shards_part_the_rules() {
     let place = Place::new(&RIGHT.repeat(5));
     assert_eq!(

@@ -39,6 +39,7 @@ pub const CODES: &[&str] = &[
     "never-fires",
     "no-effect",
     "rewrite-loop",
+    "tested",
     "unmatchable-literal",
 ];
 

@@ -91,6 +91,7 @@ impl Graph {
                 let result = self.apply(mirrored, &[inner]);
                 self.signed(FloatNeg, result)
             }
+            Scale if self.value(b) == Some(0) => self.canonical(a),
             Pow => match self.number(b)? {
                 0.0 => self.float(1.0, bits),
                 1.0 => self.canonical(a),

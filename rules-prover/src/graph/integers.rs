@@ -38,6 +38,12 @@ impl Graph {
             }
             (UnsignedDiv, _) => self.with_constant(UnsignedShiftRight, a, power?.trailing_zeros().into()),
             (UnsignedRem, _) => self.with_constant(And, a, power? - 1),
+            // Neither dropping the fraction nor widening changes the whole part.
+            (FloatToSigned | FloatToUnsigned, _) => {
+                let widened = self.applied(FloatToFloat, a).filter(|parts| self.bits(parts[0]) < self.bits(a));
+                let [inner, ..] = self.applied(Trunc, a).or(widened)?;
+                self.build(primitive, bits, &[inner])
+            }
             (FloatEqual, _) if a == b => {
                 let [inner, ..] = self.applied(FloatNeg, a).or(self.applied(FloatAbs, a))?;
                 self.apply(FloatEqual, &[inner, inner])

@@ -22,6 +22,19 @@ fn widened(number: &str, bits: u8) -> String {
     format!("((_ to_fp {WIDE_EXPONENT} {}) RNE {number})", precision(bits))
 }
 
+/// Clears the bits of the fraction, after a carry out of them where `is_away` says of `x` that it rounds away from zero.
+/// That is a far smaller circuit than Z3's for `fp.roundToIntegral`.
+fn integral(number: &str, bits: u8, is_away: &str) -> String {
+    let (one, low) = (literal(float::encode(1.0, bits), bits), precision(bits) - 1);
+    let (sign, magnitude) = (literal(1 << (bits - 1), bits), format!("(bvand v {})", literal(mask(bits - 1), bits)));
+    let exponent = format!("(bvlshr (bvsub {magnitude} {one}) {})", literal(low.into(), bits));
+    let fraction = format!("(bvlshr {} {exponent})", literal(mask(low), bits));
+    let of_small = format!("(bvor (bvand v {sign}) (ite {is_away} {one} {}))", literal(0, bits));
+    let of_large = format!("(let ((m {fraction})) (bvand (ite {is_away} (bvadd v m) v) (bvnot m)))");
+    let whole = format!("(let ((v (fp.to_ieee_bv x))) (ite (bvult {magnitude} {one}) {of_small} {of_large}))");
+    format!("(let ((x {number})) (ite (or (fp.isNaN x) (fp.isZero x)) x ((_ to_fp {}) {whole})))", format(bits))
+}
+
 impl Writer<'_> {
     pub(super) fn float_of_bits(&self, term: Term) -> String {
         format!("((_ to_fp {}) {})", format(self.graph.bits(term)), self.bits(term))
@@ -59,9 +72,9 @@ impl Writer<'_> {
             // `fp.min` leaves the order of zeros open.
             FloatMin => extreme(&a, &b),
             FloatMax => extreme(&b, &a),
-            Floor => format!("(fp.roundToIntegral RTN {a})"),
-            Ceil => format!("(fp.roundToIntegral RTP {a})"),
-            Trunc => format!("(fp.roundToIntegral RTZ {a})"),
+            Floor => integral(&a, to, "(fp.isNegative x)"),
+            Ceil => integral(&a, to, "(fp.isPositive x)"),
+            Trunc => integral(&a, to, "false"),
             RoundEven => format!("(fp.roundToIntegral RNE {a})"),
             Scale => {
                 let (n, most, least) =
