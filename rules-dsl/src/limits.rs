@@ -2,6 +2,8 @@
 
 /// Bytes in one file.
 pub const FILE_BYTES: u64 = 32 << 20;
+/// Brackets, commas and operators in one file. The memory that parsing takes goes by these more than by bytes.
+pub const MARKS: usize = 2_000_000;
 /// Brackets and operators inside one another; also blocks, includes, `let`s and opcode meanings.
 pub const NESTING: usize = 128;
 /// Bytes in one name, number or string.

@@ -14,6 +14,8 @@ use rules_prover::{Prover, Verdict};
 use super::Event;
 use super::workspace::{Document, Earlier};
 use crate::check;
+use crate::failure::Failure;
+use crate::prove::Means;
 
 const PAUSE: Duration = Duration::from_millis(150);
 
@@ -37,11 +39,20 @@ struct ProofJob {
 }
 
 impl Background {
-    pub fn start(events: &Sender<Event>) -> Background {
+    pub fn start(means: Means, events: &Sender<Event>) -> Background {
         let ((lints, lint_jobs), (proofs, proof_jobs)) = (mpsc::channel::<LintJob>(), mpsc::channel::<ProofJob>());
         let (linted, proved) = (events.clone(), events.clone());
         thread::spawn(move || lint_jobs.iter().filter_map(LintJob::run).try_for_each(|event| linted.send(event).ok()));
-        thread::spawn(move || proof_jobs.iter().for_each(|job| job.run(None, &proved)));
+        thread::spawn(move || {
+            let mut jobs = proof_jobs.iter().peekable();
+            jobs.peek()?;
+            let prover = means.prover();
+            if let Err(Failure::Error(message)) = &prover {
+                proved.send(Event::Warning(format!("{message}; rules are only tested"))).ok()?;
+            }
+            jobs.for_each(|job| job.run(prover.as_deref().ok(), &proved));
+            Some(())
+        });
         Background { lints, proofs }
     }
 

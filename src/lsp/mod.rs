@@ -30,12 +30,15 @@ use self::background::Background;
 use self::requests::Answer;
 use self::workspace::{Earlier, Workspace};
 use crate::failure::{Failure, Outcome};
+use crate::prove::Means;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Some editors pass this. There is no other transport
     #[arg(long, hide = true)]
     stdio: bool,
+    #[command(flatten)]
+    means: Means,
 }
 
 enum Event {
@@ -64,10 +67,10 @@ struct Server {
     published: BTreeMap<String, (Option<i64>, Vec<Value>)>,
 }
 
-pub fn run(_: Arguments) -> Outcome {
+pub fn run(arguments: Arguments) -> Outcome {
     let (sender, events) = mpsc::channel();
     let (workspace, published) = Default::default();
-    let background = Background::start(&sender);
+    let background = Background::start(arguments.means, &sender);
     let mut server = Server { stage: Stage::Starting, workspace, background, can_watch_files: false, published };
     std::thread::spawn(move || {
         loop {

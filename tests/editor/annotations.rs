@@ -15,14 +15,10 @@ fn annotations(out: &str) -> Vec<(&str, &str)> {
 fn the_steps_of_the_manual_s_workflow_reject_ill_sized_and_wrong_rules() {
     let steps =
         include_str!("../../docs/editors.md").lines().filter_map(|line| line.trim().strip_prefix("- run: nir-rules "));
-    let steps: Vec<Vec<&str>> = steps
-        .map(|step| {
-            step.split(' ').map(|word| word.strip_suffix("*.rules").map_or(word, |_| "rules/main.rules")).collect()
-        })
-        .collect();
+    let steps: Vec<String> = steps.map(|step| step.replace("$(git ls-files '*.rules')", "rules/main.rules")).collect();
     let statuses = |text: &str| {
         let folder = Folder::with(&[("rules/main.rules", text)]);
-        steps.iter().map(|step| folder.run(step).status).collect::<Vec<_>>()
+        steps.iter().map(|step| folder.run(&step.split(' ').collect::<Vec<_>>()).status).collect::<Vec<_>>()
     };
     assert_eq!(statuses("(('isub@8', a, a), 0),\n"), [0, 0, 0]);
     assert_eq!(statuses("(('isub@8',a,a),0)"), [1, 0, 0]);
@@ -65,4 +61,6 @@ fn paths_and_comments_stay_text() {
     let [(command, message)] = annotations(&ran.out)[..] else { panic!("{ran:?}") };
     assert!(command.contains(",file=a%2Cline=9%3A%3Ab%250A%0D%0A%3A%3Awarning%3A%3A.rules,line=1,"), "{command}");
     assert!(message.contains("# 100%250A ::warning:: \"</script>") && !message.contains('\r'), "{message}");
+    let missing = folder.run(&["check", "--format", "github", "missing\n::warning::x"]);
+    assert!(missing.status == 2 && !missing.errors.lines().any(|line| line.starts_with("::")), "{missing:?}");
 }

@@ -26,7 +26,7 @@ pub struct Client<'a> {
 impl<'a> Client<'a> {
     pub fn connect(folder: &'a Folder) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_nir-rules"));
-        command.arg("lsp").env("XDG_CACHE_HOME", folder.path("cache"));
+        command.args(["lsp", "--no-cache"]).env("XDG_CACHE_HOME", folder.path("cache"));
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (input, mut reader) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()));
         let (sender, output) = mpsc::channel();

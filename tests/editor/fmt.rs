@@ -102,6 +102,11 @@ fn commas_and_quotes_stay_where_they_matter() {
 }
 
 #[test]
+fn a_name_that_is_also_a_keyword_may_end_a_list() {
+    assert_eq!(formatted("let names = [a, not,] + [where,]"), "let names = [a, not] + [where]\n");
+}
+
+#[test]
 fn line_endings_and_a_byte_order_mark_stay() {
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
     assert_eq!(formatted(&windows(UNTIDY)), windows(&formatted(UNTIDY)));

@@ -25,6 +25,7 @@ fn a_rule_file_past_a_limit_is_refused() {
     let cases = [
         (format!("(('ineg', {}), 0),", "a".repeat(1 << 20)), "longer than 4096 bytes"),
         (format!("let s0 = 'x'\n{}", numbered(13, "let s¶ = s§ + s§\n")), "longer than 4096 bytes"),
+        ("a,".repeat(15 << 20), "more than 2000000 brackets, commas and operators"),
         ("(".repeat(1 << 20), "nested more than 128 deep"),
         ("if True {\n".repeat(100_000), "nested more than 128 deep"),
         (format!("let x = {}1", "1 + ".repeat(10_000)), "nested more than 128 deep"),
@@ -39,6 +40,13 @@ fn a_rule_file_past_a_limit_is_refused() {
                 numbered(40, "opcode o¶(a: int) -> int = ('o§', ('o§', a))\n")
             ),
             "more than 16384 primitives",
+        ),
+        (
+            format!(
+                "opcode o0(a: int) -> int = ('ineg', a)\n{}",
+                numbered(12, "opcode o¶(a: int) -> int = ('o§', ('o§', a))\n")
+            ) + "for i in range(1960) { (('ineg', a), a, where ('ieq', ('o12', a), 0)), }",
+            "more than 8000000 primitives",
         ),
         ("for i in range(100001) { (('ineg', i), 0), }".to_owned(), "more than 100000 rules"),
         ("for i in range(10001) { option 'o{i}': bool }".to_owned(), "more than 10000 declarations"),

@@ -1,9 +1,9 @@
-//! Scans that need only brackets and indentation: the nesting limit, and recovery from an error.
+//! Scans that need only brackets and indentation: the limits that come before parsing, and recovery from an error.
 
 use crate::limits;
 
-/// The brackets of `text` outside strings and comments, with their offsets.
-fn brackets(text: &str) -> impl Iterator<Item = (usize, u8)> {
+/// The brackets, commas and operators of `text` outside strings and comments, with their offsets.
+pub fn marks(text: &str) -> impl Iterator<Item = (usize, u8)> {
     let mut until = None;
     text.bytes().enumerate().filter(move |&(_, byte)| {
         match (until, byte) {
@@ -11,11 +11,15 @@ fn brackets(text: &str) -> impl Iterator<Item = (usize, u8)> {
             (Some(end), _) if end == byte => until = None,
             (None, b'\'' | b'"') => until = Some(byte),
             (None, b'#') => until = Some(b'\n'),
-            (None, b'(' | b')' | b'[' | b']' | b'{' | b'}') => return true,
+            (None, _) => return byte.is_ascii_punctuation() && !matches!(byte, b'_' | b'.'),
             _ => {}
         }
         false
     })
+}
+
+fn brackets(text: &str) -> impl Iterator<Item = (usize, u8)> {
+    marks(text).filter(|(_, byte)| matches!(byte, b'(' | b')' | b'[' | b']' | b'{' | b'}'))
 }
 
 fn opens(byte: u8) -> bool {

@@ -66,6 +66,13 @@ pub fn parse(file: FileId, text: &str, findings: &mut Findings) -> Vec<Item> {
         findings.push(*too_deep(Span::new(file, at..at + 1)));
         return Vec::new();
     }
+    if text.len() > limits::MARKS
+        && let Some((at, _)) = brackets::marks(text).nth(limits::MARKS)
+    {
+        let message = format!("this file has more than {} brackets, commas and operators", limits::MARKS);
+        findings.push(*past_limit(Span::new(file, at..at + 1), message));
+        return Vec::new();
+    }
     let mut blocks = Blocks::default();
     let (mut offset, mut errors) = (skip_blank(text, 0), 0);
     while offset < text.len() && errors < limits::SYNTAX_ERRORS {
