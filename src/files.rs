@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use nir_core::{Function, ParseError};
+use nir_spirv::Module;
 use rayon::prelude::*;
 use rules_dsl::{Checked, Disk, Embedded, RuleSet};
 
@@ -19,7 +20,7 @@ const SHADER_BYTES: u64 = 1 << 30;
 const PIECE_BYTES: usize = 1 << 16;
 
 /// The extensions of the files that count as shaders in a folder.
-pub const SHADER_EXTENSIONS: &[&str] = &["nir"];
+pub const SHADER_EXTENSIONS: &[&str] = &["nir", "spv"];
 
 /// The standard opcodes, options and conditions.
 pub static STANDARD: LazyLock<RuleSet> = LazyLock::new(|| {
@@ -31,13 +32,56 @@ pub fn read_rules(path: &Path) -> Outcome<Checked> {
     rules_dsl::check(&Disk::default(), path, Some(&STANDARD)).map_err(|error| Failure::cannot("read", path, &error))
 }
 
-pub fn read_shader(path: &Path) -> Outcome<Vec<Function>> {
-    let text = File::open(path).and_then(|file| io::read_to_string(file.take(SHADER_BYTES + 1)));
-    let text = text.map_err(|error| Failure::cannot("read", path, &error))?;
-    if text.len() as u64 > SHADER_BYTES {
-        return Err(Failure::cannot("read", path, &io::Error::other("it is larger than 1 GiB")));
+/// What a shader file holds.
+pub enum Contents {
+    Text(Vec<Function>),
+    Spirv(Module),
+}
+
+impl Contents {
+    /// A file is SPIR-V by its extension, or else by its first word.
+    pub fn read(path: &Path) -> Outcome<Contents> {
+        let bytes = read_bounded(path).map_err(|error| Failure::cannot("read", path, &error))?;
+        if has_extension(path, "spv") || Module::has_magic_number(&bytes) {
+            return Module::from_bytes(&bytes).map(Contents::Spirv).map_err(|error| spirv_failure(path, &error));
+        }
+        let text = str::from_utf8(&bytes).map_err(|error| Failure::cannot("read", path, &io::Error::other(error)))?;
+        parse_in_pieces(text).map(Contents::Text).map_err(|error| Failure::Error(format!("{}:{error}", path.display())))
     }
-    parse_in_pieces(&text).map_err(|error| Failure::Error(format!("{}:{error}", path.display())))
+
+    pub fn into_functions(self, path: &Path) -> Outcome<Vec<Function>> {
+        match self {
+            Contents::Text(functions) => Ok(functions),
+            Contents::Spirv(module) => module.functions().map_err(|error| spirv_failure(path, &error)),
+        }
+    }
+}
+
+pub fn read_shader(path: &Path) -> Outcome<Vec<Function>> {
+    Contents::read(path)?.into_functions(path)
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+fn spirv_failure(path: &Path, error: &nir_spirv::Error) -> Failure {
+    Failure::Error(spirv_message(path, error))
+}
+
+pub fn spirv_message(path: &Path, error: &nir_spirv::Error) -> String {
+    format!("{}: {error}", printable(&path.to_string_lossy()))
+}
+
+fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    // A pipe or a device tells no size.
+    if file.metadata()?.len() > SHADER_BYTES
+        || file.take(SHADER_BYTES + 1).read_to_end(&mut bytes)? as u64 > SHADER_BYTES
+    {
+        return Err(io::Error::other("it is larger than 1 GiB"));
+    }
+    Ok(bytes)
 }
 
 fn parse_in_pieces(text: &str) -> Result<Vec<Function>, ParseError> {

@@ -7,22 +7,23 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use nir_core::{Driver, Function};
+use nir_spirv::{Growth, Module};
 use rayon::prelude::*;
 
 use crate::batch::{Batch, Jobs};
 use crate::diff;
 use crate::failure::{Failure, Outcome};
-use crate::files::{self, Output};
+use crate::files::{self, Contents, Output};
 use crate::optimiser::{Optimiser, load_rules};
 use crate::trace::{self, Tracer};
 use crate::walk::{self, Shader};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Shaders in the text form, or folders of them
+    /// Shaders in SPIR-V or the text form, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Write to this file, not to standard output
+    /// Write to this file, not to standard output. One SPIR-V module stays one, unless OUT ends in `.nir`
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// Write each shader to a file of its own in this folder, with the folders that it had
@@ -46,11 +47,15 @@ pub struct Arguments {
     jobs: Jobs,
 }
 
-/// The text of each function of a shader, or else the message for the first that does not settle.
-type Optimised = Result<Vec<String>, String>;
+/// A shader's result in pieces, or else the message for the first function that the rules fail on.
+type Optimised = Result<Vec<Vec<u8>>, String>;
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let Arguments { paths, out_dir, .. } = arguments;
+    if arguments.output_has_extension("spv") && !arguments.keeps_spirv() {
+        let advice = "it takes one shader and no `--diff`; for several, use `--out-dir`";
+        return Err(Failure::Error(format!("`-o` names a SPIR-V file, so {advice}")));
+    }
     let rules = arguments.rules.as_deref().map(load_rules).transpose()?;
     let optimiser = Optimiser::new(rules.as_ref(), arguments.pass.as_deref(), &arguments.settings)?;
     let mut output = Output::new(arguments.output.as_deref())?;
@@ -66,22 +71,22 @@ pub fn run(arguments: &Arguments) -> Outcome {
     }
 
     let out_dir = out_dir.as_deref().map(|folder| OutDir::new(folder, paths));
-    let names_files = paths.len() > 1 || paths[0].is_dir();
+    let names_files = arguments.has_many_shaders();
     let (mut has_result, mut worst) = (false, None);
-    let work =
-        |shader: Shader| optimise(&shader.path, &optimiser, &tracer, arguments.diff, &batch).map(|it| (shader, it));
+    let worker = Worker { arguments, optimiser: &optimiser, tracer: &tracer, batch: &batch };
+    let work = |shader: Shader| worker.optimise(&shader.path).map(|it| (shader, it));
     batch.run(shaders(), work, |result| {
         tracer.check()?;
         let done = match (result, &out_dir) {
             (Err(failure), _) => Err(failure),
-            (Ok((_, Err(rewrite_loop))), _) => Err(batch.show_finding(&rewrite_loop)),
-            (Ok((shader, Ok(texts))), Some(out_dir)) => out_dir.write(&shader, &texts),
+            (Ok((_, Err(finding))), _) => Err(batch.show_finding(&finding)),
+            (Ok((shader, Ok(pieces))), Some(out_dir)) => out_dir.write(&shader, &pieces),
             (Ok(_), None) if tracer.takes_standard_output() && arguments.output.is_none() => Ok(()),
-            (Ok((shader, Ok(texts))), None) => Ok(output.append(|out| {
+            (Ok((shader, Ok(pieces))), None) => Ok(output.append(|out| {
                 if names_files {
                     writeln!(out, "# {}", files::printable(&shader.name))?;
                 }
-                write_texts(out, &texts)
+                write_pieces(out, &pieces)
             })?),
         };
         has_result |= done.is_ok();
@@ -95,26 +100,70 @@ pub fn run(arguments: &Arguments) -> Outcome {
     worst.map_or(Ok(()), Err)
 }
 
-fn optimise(
-    path: &Path,
-    optimiser: &Optimiser<'_>,
-    tracer: &Tracer<'_>,
-    as_diff: bool,
-    batch: &Batch,
-) -> Outcome<Optimised> {
-    let functions = files::read_shader(path)?;
-    let mut texts = vec![String::new(); functions.len()];
-    let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
-    let loops = functions.zip(&mut texts).map_init(Driver::new, |driver, (mut function, text)| {
-        let original = as_diff.then(|| function.clone());
-        if let Err(rewrite_loop) = tracer.run(optimiser, driver, &mut function, path) {
-            return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
+impl Arguments {
+    fn has_many_shaders(&self) -> bool {
+        self.paths.len() > 1 || self.paths[0].is_dir()
+    }
+
+    fn output_has_extension(&self, extension: &str) -> bool {
+        self.output.as_deref().is_some_and(|path| files::has_extension(path, extension))
+    }
+
+    /// Whether SPIR-V is written as that, and not as text.
+    fn keeps_spirv(&self) -> bool {
+        let has_own_file = self.output.is_some() && !self.has_many_shaders() && !self.output_has_extension("nir");
+        self.out_dir.is_some() || has_own_file && !self.diff
+    }
+
+    /// Options and rule files may ask for lowerings.
+    fn growth(&self) -> Growth {
+        if self.rules.is_none() && self.settings.is_empty() { Growth::Refused } else { Growth::Allowed }
+    }
+}
+
+/// What optimises one shader after another.
+struct Worker<'a> {
+    arguments: &'a Arguments,
+    optimiser: &'a Optimiser<'a>,
+    tracer: &'a Tracer<'a>,
+    batch: &'a Batch,
+}
+
+impl Worker<'_> {
+    fn optimise(&self, path: &Path) -> Outcome<Optimised> {
+        match Contents::read(path)? {
+            Contents::Spirv(module) if self.arguments.keeps_spirv() => self.module(path, module),
+            Contents::Text(_) if self.arguments.output_has_extension("spv") => {
+                Err(Failure::Error(format!("`{}` is text, which cannot be written as SPIR-V", path.display())))
+            }
+            contents => Ok(self.functions(path, contents.into_functions(path)?)),
         }
-        *text = original.map_or_else(|| function.to_string(), |original| changes(&original, &function));
-        batch.count_function();
-        None
-    });
-    Ok(loops.find_map_first(|message| message).map_or(Ok(texts), Err))
+    }
+
+    fn module(&self, path: &Path, mut module: Module) -> Outcome<Optimised> {
+        let growth = self.arguments.growth();
+        match self.tracer.observe(path, |observer| self.optimiser.run_on_module(&mut module, growth, observer)) {
+            Ok(()) => Ok(Ok(vec![module.to_bytes()])),
+            Err(error @ nir_spirv::Error::Invalid { .. }) => Err(Failure::Error(files::spirv_message(path, &error))),
+            Err(finding) => Ok(Err(files::spirv_message(path, &finding))),
+        }
+    }
+
+    fn functions(&self, path: &Path, functions: Vec<Function>) -> Optimised {
+        let Worker { arguments, optimiser, tracer, batch } = self;
+        let mut texts = vec![Vec::new(); functions.len()];
+        let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
+        let loops = functions.zip(&mut texts).map_init(Driver::new, |driver, (mut function, text)| {
+            let original = arguments.diff.then(|| function.clone());
+            if let Err(rewrite_loop) = tracer.run(optimiser, driver, &mut function, path) {
+                return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
+            }
+            *text = original.map_or_else(|| function.to_string(), |original| changes(&original, &function)).into();
+            batch.count_function();
+            None
+        });
+        loops.find_map_first(|message| message).map_or(Ok(texts), Err)
+    }
 }
 
 fn changes(before: &Function, after: &Function) -> String {
@@ -122,8 +171,8 @@ fn changes(before: &Function, after: &Function) -> String {
     format!("# @{}: cost {} -> {}\n{lines}", before.name(), before.cost(), after.cost())
 }
 
-fn write_texts(out: &mut dyn Write, texts: &[String]) -> io::Result<()> {
-    texts.iter().try_for_each(|text| out.write_all(text.as_bytes()))
+fn write_pieces(out: &mut dyn Write, pieces: &[Vec<u8>]) -> io::Result<()> {
+    pieces.iter().try_for_each(|piece| out.write_all(piece))
 }
 
 /// Returns the folder's canonical path.
@@ -148,14 +197,14 @@ impl<'a> OutDir<'a> {
         OutDir { folder, folder_roots, file_roots }
     }
 
-    fn write(&self, shader: &Shader, texts: &[String]) -> Outcome {
+    fn write(&self, shader: &Shader, pieces: &[Vec<u8>]) -> Outcome {
         let target = self.folder.join(&shader.relative);
         if let Some(rival) = self.rival(shader) {
             let [shader, rival, target] = [&shader.path, &rival, &target].map(|path| path.display());
             return Err(Failure::Error(format!("`{shader}` is not written, since `{rival}` also goes to `{target}`")));
         }
         make_folder(target.parent().unwrap_or(self.folder))?;
-        files::write(Some(&target), |out| write_texts(out, texts))
+        files::write(Some(&target), |out| write_pieces(out, pieces))
     }
 
     /// Another file, of an earlier argument, that has the same place in the folder.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use nir_core::{Driver, Function, OptionError, Options, Pass, RewriteLoop};
+use nir_spirv::{Growth, Module};
 use rules_dsl::{Interpreter, RuleSet, nearest_name};
 use rules_runtime::{Matcher, Observer};
 
@@ -63,6 +64,18 @@ impl<'a> Optimiser<'a> {
         match self {
             Optimiser::Library(passes) => driver.run_observed(function, passes, observer),
             Optimiser::File(passes) => driver.run_observed(function, passes, observer),
+        }
+    }
+
+    pub fn run_on_module(
+        &self,
+        module: &mut Module,
+        growth: Growth,
+        observer: Option<&mut dyn Observer<Function>>,
+    ) -> Result<(), nir_spirv::Error> {
+        match self {
+            Optimiser::Library(passes) => module.optimise_with(passes, growth, observer),
+            Optimiser::File(passes) => module.optimise_with(passes, growth, observer),
         }
     }
 }

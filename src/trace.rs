@@ -87,11 +87,18 @@ impl<'a> Tracer<'a> {
         function: &mut Function,
         shader: &Path,
     ) -> Result<bool, RewriteLoop> {
+        self.observe(shader, |observer| match observer {
+            None => optimiser.run(driver, function),
+            Some(observer) => optimiser.run_observed(driver, function, observer),
+        })
+    }
+
+    /// Gives `work` the observer that the arguments ask for, if they do.
+    pub fn observe<T>(&self, shader: &Path, work: impl FnOnce(Option<&mut dyn Observer<Function>>) -> T) -> T {
         if !self.needs_order() {
-            return optimiser.run(driver, function);
+            return work(None);
         }
-        let mut watch = Watch { arguments: self.arguments, progress: &mut self.progress(), shader, before: Vec::new() };
-        optimiser.run_observed(driver, function, &mut watch)
+        work(Some(&mut Watch { arguments: self.arguments, progress: &mut self.progress(), shader, before: Vec::new() }))
     }
 
     /// Fails if the trace could not be written.

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::failure::{Failure, Outcome};
-use crate::files::SHADER_EXTENSIONS;
+use crate::files::{SHADER_EXTENSIONS, has_extension};
 
 pub struct Shader {
     pub path: PathBuf,
@@ -79,7 +79,7 @@ fn below<'a>(root: &'a Path, index: usize, excluded: Option<&'a Path>) -> impl I
 }
 
 fn is_shader(path: &Path) -> bool {
-    path.extension().is_some_and(|found| SHADER_EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
+    SHADER_EXTENSIONS.iter().any(|known| has_extension(path, known))
 }
 
 /// `None` if the error hides no shader: a link back up the walk, or a broken link with another kind of name.

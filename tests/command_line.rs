@@ -99,6 +99,6 @@ fn opt_can_write_over_its_input() {
 
 #[test]
 fn the_readme_shows_what_its_first_command_prints() {
-    let (status, printed, _) = run(env!("CARGO_MANIFEST_DIR"), "opt examples/tile.nir --diff");
+    let (status, printed, _) = run(env!("CARGO_MANIFEST_DIR"), "opt examples/tile.spv --diff");
     assert!(status == 0 && include_str!("../README.md").contains(&printed), "{printed}");
 }

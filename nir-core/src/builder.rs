@@ -50,6 +50,12 @@ impl Builder {
         self.function.shape(value)
     }
 
+    /// What has been built so far. It is not verified, so no pass may run on it.
+    #[doc(hidden)]
+    pub fn unfinished(&self) -> &Function {
+        &self.function
+    }
+
     pub(crate) fn append(
         &mut self,
         instruction: Instruction<'_>,
@@ -136,7 +142,9 @@ impl Builder {
 
     /// The function, if it is well formed.
     pub fn finish(mut self) -> Result<Function, VerifyError> {
-        self.function.dominator_order = crate::verify::verify(&self.function)?.into_order();
+        let dominators = crate::verify::verify(&self.function)?;
+        self.function.dominator_order =
+            dominators.order().iter().map(|&(at, depth)| (Block(at as u32), depth)).collect();
         Ok(self.function)
     }
 }

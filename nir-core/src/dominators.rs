@@ -1,52 +1,61 @@
 //! The dominator tree, by Lengauer and Tarjan's simple algorithm. The iterative one is quadratic on deep graphs.
 
-use crate::function::{Block, Function};
-
 const NONE: usize = usize::MAX;
 
-/// A block that is never reached counts as a child of the entry.
+/// The dominators of blocks that are numbered from the entry, 0. A block that is never reached counts as its child.
 pub struct Dominators {
-    /// The blocks in preorder, with their depths.
-    order: Vec<(Block, u32)>,
+    order: Vec<(usize, u32)>,
     /// For each block, the range of `order` that it dominates.
     ranges: Vec<(usize, usize)>,
-    reached: Vec<bool>,
+    parents: Vec<Option<usize>>,
 }
 
 impl Dominators {
-    pub fn new(function: &Function, predecessors: &[Vec<Block>]) -> Dominators {
-        let parents = immediate_dominators(function, predecessors);
-        let mut children = vec![Vec::new(); parents.len()];
-        for block in function.blocks().skip(1) {
-            children[parents[block.index()].map_or(0, Block::index)].push(block);
+    /// The dominators of a graph of `count` blocks.
+    pub fn new<S, P>(count: usize, successors: impl Fn(usize) -> S, predecessors: impl Fn(usize) -> P) -> Dominators
+    where
+        S: Iterator<Item = usize>,
+        P: Iterator<Item = usize>,
+    {
+        let parents = immediate_dominators(count, successors, predecessors);
+        let mut children = vec![Vec::new(); count];
+        for block in 1..count {
+            children[parents[block].unwrap_or(0)].push(block);
         }
-        let (mut order, mut ranges) = (Vec::new(), vec![(0, 0); parents.len()]);
-        let mut stack = vec![(Block(0), Some(0))];
+        let (mut order, mut ranges) = (Vec::new(), vec![(0, 0); count]);
+        let mut stack = vec![(0, Some(0))];
         while let Some((block, depth)) = stack.pop() {
             let Some(depth) = depth else {
-                ranges[block.index()].1 = order.len();
+                ranges[block].1 = order.len();
                 continue;
             };
-            ranges[block.index()].0 = order.len();
+            ranges[block].0 = order.len();
             order.push((block, depth));
             stack.push((block, None));
-            stack.extend(children[block.index()].iter().rev().map(|&child| (child, Some(depth + 1))));
+            stack.extend(children[block].iter().rev().map(|&child| (child, Some(depth + 1))));
         }
-        let reached = parents.iter().enumerate().map(|(index, parent)| index == 0 || parent.is_some()).collect();
-        Dominators { order, ranges, reached }
+        Dominators { order, ranges, parents }
     }
 
-    pub fn dominates(&self, a: Block, b: Block) -> bool {
-        let (start, end) = self.ranges[a.index()];
-        (start..end).contains(&self.ranges[b.index()].0)
+    /// Whether every path to `b` passes `a`.
+    pub fn dominates(&self, a: usize, b: usize) -> bool {
+        let (start, end) = self.ranges[a];
+        (start..end).contains(&self.ranges[b].0)
     }
 
-    pub fn is_reached(&self, block: Block) -> bool {
-        self.reached[block.index()]
+    /// The immediate dominator, unless the block is the entry or is never reached.
+    pub fn parent(&self, block: usize) -> Option<usize> {
+        self.parents[block]
     }
 
-    pub fn into_order(self) -> Vec<(Block, u32)> {
-        self.order
+    /// Whether a path leads from the entry to `block`.
+    pub fn is_reached(&self, block: usize) -> bool {
+        block == 0 || self.parents[block].is_some()
+    }
+
+    /// The blocks in preorder, with their depths.
+    pub fn order(&self) -> &[(usize, u32)] {
+        &self.order
     }
 }
 
@@ -77,13 +86,17 @@ impl Forest {
     }
 }
 
-fn immediate_dominators(function: &Function, predecessors: &[Vec<Block>]) -> Vec<Option<Block>> {
-    let (mut numbers, mut blocks, mut parents) = (vec![NONE; predecessors.len()], Vec::new(), Vec::new());
-    let mut stack = vec![(Block(0), 0)];
+fn immediate_dominators<S: Iterator<Item = usize>, P: Iterator<Item = usize>>(
+    block_count: usize,
+    successors: impl Fn(usize) -> S,
+    predecessors: impl Fn(usize) -> P,
+) -> Vec<Option<usize>> {
+    let (mut numbers, mut blocks, mut parents) = (vec![NONE; block_count], Vec::new(), Vec::new());
+    let mut stack = vec![(0, 0)];
     while let Some((block, parent)) = stack.pop() {
-        if numbers[block.index()] == NONE {
-            numbers[block.index()] = blocks.len();
-            stack.extend(function.successors(block).map(|successor| (successor, blocks.len())));
+        if numbers[block] == NONE {
+            numbers[block] = blocks.len();
+            stack.extend(successors(block).map(|successor| (successor, blocks.len())));
             blocks.push(block);
             parents.push(parent);
         }
@@ -97,7 +110,7 @@ fn immediate_dominators(function: &Function, predecessors: &[Vec<Block>]) -> Vec
     };
     let (mut dominator, mut buckets) = (vec![0; count], vec![Vec::new(); count]);
     for vertex in (1..count).rev() {
-        let reached = predecessors[blocks[vertex].index()].iter().map(|block| numbers[block.index()]);
+        let reached = predecessors(blocks[vertex]).map(|block| numbers[block]);
         for predecessor in reached.filter(|&number| number != NONE) {
             let best = forest.evaluate(predecessor);
             forest.semi[vertex] = forest.semi[vertex].min(forest.semi[best]);
@@ -109,20 +122,19 @@ fn immediate_dominators(function: &Function, predecessors: &[Vec<Block>]) -> Vec
             dominator[waiting] = if forest.semi[best] < forest.semi[waiting] { best } else { parents[vertex] };
         }
     }
-    let mut result = vec![None; predecessors.len()];
+    let mut result = vec![None; block_count];
     for vertex in 1..count {
         if dominator[vertex] != forest.semi[vertex] {
             dominator[vertex] = dominator[dominator[vertex]];
         }
-        result[blocks[vertex].index()] = Some(blocks[dominator[vertex]]);
+        result[blocks[vertex]] = Some(blocks[dominator[vertex]]);
     }
     result
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::{Builder, verify};
+    use crate::{Block, Builder, Function, verify};
 
     fn reaches_without(function: &Function, target: Block, avoided: Block) -> bool {
         let (mut seen, mut stack) = (vec![avoided], vec![Block(0)]);
@@ -148,10 +160,10 @@ mod tests {
             }
             let function = builder.finish().unwrap();
             let dominators = verify::verify(&function).unwrap();
-            for b in function.blocks().filter(|&block| dominators.is_reached(block)) {
+            for b in function.blocks().filter(|&block| dominators.is_reached(block.index())) {
                 for a in function.blocks() {
                     assert_eq!(
-                        dominators.dominates(a, b),
+                        dominators.dominates(a.index(), b.index()),
                         !reaches_without(&function, b, a),
                         "{a:?} {b:?} in {function}"
                     );

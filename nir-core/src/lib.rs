@@ -19,6 +19,8 @@ mod text;
 mod verify;
 
 pub use builder::Builder;
+#[doc(hidden)]
+pub use dominators::Dominators;
 pub use evaluate::{Ending, Event, Trace, evaluate};
 pub use function::{Block, Function, Instruction};
 #[doc(hidden)]

@@ -61,7 +61,12 @@ pub fn verify(function: &Function) -> Result<Dominators, VerifyError> {
             }
         }
     }
-    let verifier = Verifier { function, dominators: Dominators::new(function, &predecessors), predecessors, places };
+    let dominators = Dominators::new(
+        predecessors.len(),
+        |block| function.successors(Block(block as u32)).map(Block::index),
+        |block| predecessors[block].iter().copied().map(Block::index),
+    );
+    let verifier = Verifier { function, dominators, predecessors, places };
     for block in function.blocks() {
         for (position, &value) in function.values_in(block).iter().enumerate() {
             verifier
@@ -152,8 +157,9 @@ impl Verifier<'_> {
         };
         ensure!(block.index() < self.predecessors.len(), "comes from a block of another function");
         ensure!(self.function.has_result(operand.value), "gives no value");
-        let is_never_read = matches!(user, Instruction::Phi(_)) && !self.dominators.is_reached(block);
-        let is_available = if home == block { defined_at < position } else { self.dominators.dominates(home, block) };
+        let is_never_read = matches!(user, Instruction::Phi(_)) && !self.dominators.is_reached(block.index());
+        let is_available =
+            if home == block { defined_at < position } else { self.dominators.dominates(home.index(), block.index()) };
         ensure!(is_available || is_never_read, "is not defined on every path to here");
         let (lanes, swizzle) = (self.function.shape(operand.value).lanes, operand.swizzle);
         ensure!(

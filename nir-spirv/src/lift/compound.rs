@@ -1,0 +1,187 @@
+//! Functions that are several ALU instructions, by the formulas of `GLSL.std.450`.
+//!
+//! Written back, the steps would be more instructions than the function was. So they are taken apart only to be shown,
+//! or where they fold to a constant.
+
+use std::f64::consts::{LN_2, LOG2_E, PI};
+
+use nir_core::{Flags, Op, Operand, Shape};
+use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
+use rules_runtime::internal::float;
+
+use super::arithmetic::Call;
+use super::{Lifter, Purpose};
+use crate::decorations::Decorations;
+use crate::forms::Code;
+use crate::numeric::{Class, Numeric};
+
+/// Makes instructions on floats of one size, with one set of flags.
+pub struct Steps<'l, 'a> {
+    pub lifter: &'l mut Lifter<'a>,
+    flags: Flags,
+    bits: u8,
+}
+
+impl<'a> Lifter<'a> {
+    /// `None` where floats of that size are not computed as the opcodes say.
+    pub(super) fn steps(&mut self, decorations: Decorations, bits: u8) -> Option<Steps<'_, 'a>> {
+        let floats = &self.declarations.floats;
+        let flags = floats.demands(decorations, bits, self.unmarked_demands);
+        floats.is_modelled(bits).then_some(Steps { lifter: self, flags, bits })
+    }
+
+    pub(super) fn compound(&mut self, call: &Call) -> Option<Operand> {
+        let ty = *call.types.first().filter(|ty| ty.class == Class::Float)?;
+        let is_folded = self.purpose != Purpose::Show;
+        // The last operand of `Refract` is a scalar.
+        let expected = |index| if call.code == Code::Glsl(Glsl::Refract) && index == 2 { ty.with_lanes(1) } else { ty };
+        if call.types.iter().enumerate().any(|(index, found)| *found != expected(index))
+            || is_folded && call.operands.iter().any(|&operand| self.lanes_of(operand).is_none())
+        {
+            return None;
+        }
+        let mut steps =
+            self.steps(call.decorations, ty.shape.bits).filter(|it| !is_folded || it.flags == Flags::NONE)?;
+        let value = steps.formula(call.code, &call.operands)?;
+        let shape = Shape { lanes: value.swizzle.count(), ..self.builder.shape(value.value) };
+        // A step may overflow where the function does not.
+        let is_finite = |&lane: &u64| shape.bits == 1 || float::decode(lane, shape.bits).is_finite();
+        let is_sound = !is_folded || self.lanes_of(value)?.iter().all(is_finite);
+        let class = if shape.bits == 1 { Class::Bool } else { Class::Float };
+        (is_sound && call.result == Numeric { class, shape }).then_some(value)
+    }
+}
+
+impl Steps<'_, '_> {
+    /// Works lane by lane. A scalar counts for all lanes.
+    pub fn op<const N: usize>(&mut self, op: Op, operands: [Operand; N]) -> Operand {
+        let lanes = operands.iter().map(|operand| operand.swizzle.count()).max().unwrap_or(1);
+        self.lifter.op(self.flags, op, &operands.map(|operand| operand.fit(lanes)))
+    }
+
+    pub fn dot(&mut self, a: Operand, b: Operand) -> Operand {
+        let op = [Op::fmul, Op::fdot2, Op::fdot3, Op::fdot4][usize::from(a.swizzle.count()) - 1];
+        self.lifter.op(self.flags, op, &[a, b])
+    }
+
+    fn number(&mut self, number: f64) -> Operand {
+        self.lifter.constant(Shape::scalar(self.bits), [float::encode(number, self.bits), 0, 0, 0])
+    }
+
+    fn with(&mut self, op: Op, x: Operand, number: f64) -> Operand {
+        let number = self.number(number);
+        self.op(op, [x, number])
+    }
+
+    fn subtract_from(&mut self, number: f64, x: Operand) -> Operand {
+        let number = self.number(number);
+        self.op(Op::fsub, [number, x])
+    }
+
+    fn length(&mut self, x: Operand) -> Operand {
+        let square = self.dot(x, x);
+        self.op(Op::fsqrt, [square])
+    }
+
+    /// `e` to the power of `x`, joined by `op` with its reciprocal.
+    fn hyperbolic(&mut self, op: Op, x: Operand) -> Operand {
+        let powers = [LOG2_E, -LOG2_E].map(|scale| self.with(Op::fmul, x, scale));
+        let both = powers.map(|power| self.op(Op::fexp2, [power]));
+        self.op(op, both)
+    }
+
+    fn formula(&mut self, code: Code, operands: &[Operand]) -> Option<Operand> {
+        let function = match (code, operands) {
+            (Code::Glsl(function), _) => function,
+            (Code::Core(Core::IsInf), &[x]) => {
+                let size = self.op(Op::fabs, [x]);
+                self.flags |= Flags::KEEP_INF;
+                return Some(self.with(Op::feq, size, f64::INFINITY));
+            }
+            _ => return None,
+        };
+        Some(match (function, operands) {
+            (Glsl::Round, &[x]) => self.op(Op::fround_even, [x]),
+            (Glsl::Radians, &[x]) => self.with(Op::fmul, x, PI / 180.0),
+            (Glsl::Degrees, &[x]) => self.with(Op::fmul, x, 180.0 / PI),
+            (Glsl::Exp, &[x]) => {
+                let power = self.with(Op::fmul, x, LOG2_E);
+                self.op(Op::fexp2, [power])
+            }
+            (Glsl::Log, &[x]) => {
+                let binary = self.op(Op::flog2, [x]);
+                self.with(Op::fmul, binary, LN_2)
+            }
+            (Glsl::Tan, &[x]) => {
+                let sides = [Op::fsin, Op::fcos].map(|op| self.op(op, [x]));
+                self.op(Op::fdiv, sides)
+            }
+            (Glsl::Sinh | Glsl::Cosh, &[x]) => {
+                let twice = self.hyperbolic(if function == Glsl::Sinh { Op::fsub } else { Op::fadd }, x);
+                self.with(Op::fmul, twice, 0.5)
+            }
+            (Glsl::Tanh, &[x]) => {
+                let sides = [Op::fsub, Op::fadd].map(|op| self.hyperbolic(op, x));
+                self.op(Op::fdiv, sides)
+            }
+            (Glsl::Step, &[edge, x]) => {
+                let choice = [self.op(Op::flt, [x, edge]), self.number(0.0), self.number(1.0)];
+                self.op(Op::bcsel, choice)
+            }
+            (Glsl::SmoothStep, &[low, high, x]) => {
+                let spans = [x, high].map(|end| self.op(Op::fsub, [end, low]));
+                let ratio = self.op(Op::fdiv, spans);
+                let t = self.op(Op::fsat, [ratio]);
+                let twice = self.with(Op::fmul, t, 2.0);
+                let factors = [self.op(Op::fmul, [t, t]), self.subtract_from(3.0, twice)];
+                self.op(Op::fmul, factors)
+            }
+            _ => return self.geometry(function, operands),
+        })
+    }
+
+    fn geometry(&mut self, function: Glsl, operands: &[Operand]) -> Option<Operand> {
+        Some(match (function, operands) {
+            (Glsl::Length, &[x]) => self.length(x),
+            (Glsl::Distance, &[a, b]) => {
+                let difference = self.op(Op::fsub, [a, b]);
+                self.length(difference)
+            }
+            (Glsl::Normalize, &[x]) => {
+                let length = self.length(x);
+                self.op(Op::fdiv, [x, length])
+            }
+            (Glsl::Cross, &[a, b]) if a.swizzle.count() == 3 => {
+                let products = [(a, b), (b, a)].map(|(left, right)| {
+                    let turned = [self.lifter.pick(left, &[1, 2, 0]), self.lifter.pick(right, &[2, 0, 1])];
+                    self.op(Op::fmul, turned)
+                });
+                self.op(Op::fsub, products)
+            }
+            (Glsl::FaceForward, &[normal, incident, reference]) => {
+                let cosine = self.dot(reference, incident);
+                let choice = [self.with(Op::flt, cosine, 0.0), normal, self.op(Op::fneg, [normal])];
+                self.op(Op::bcsel, choice)
+            }
+            (Glsl::Reflect, &[incident, normal]) => {
+                let cosine = self.dot(normal, incident);
+                let twice = self.with(Op::fmul, cosine, 2.0);
+                let across = self.op(Op::fmul, [twice, normal]);
+                self.op(Op::fsub, [incident, across])
+            }
+            (Glsl::Refract, &[incident, normal, eta]) => {
+                let cosine = self.dot(normal, incident);
+                let [eta_squared, cosine_squared] = [eta, cosine].map(|x| self.op(Op::fmul, [x, x]));
+                let sine_squared = self.subtract_from(1.0, cosine_squared);
+                let bent = self.op(Op::fmul, [eta_squared, sine_squared]);
+                let k = self.subtract_from(1.0, bent);
+                let terms = [self.op(Op::fmul, [eta, cosine]), self.op(Op::fsqrt, [k])];
+                let scale = self.op(Op::fadd, terms);
+                let parts = [self.op(Op::fmul, [eta, incident]), self.op(Op::fmul, [scale, normal])];
+                let choice = [self.with(Op::flt, k, 0.0), self.number(0.0), self.op(Op::fsub, parts)];
+                self.op(Op::bcsel, choice)
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! Rounds of lifting, rewriting and writing, until one changes nothing.
+//!
+//! The driver reaches its own fixed point in one. But what it finds can make two carried instructions equal, or an
+//! index constant, and only lifting sees that.
+
+use std::borrow::Cow;
+
+use nir_core::{Driver, Function, Value};
+use rules_runtime::{Matcher, Observer, Rewrite};
+use rustc_hash::FxHashMap;
+
+use crate::Growth;
+use crate::binary::{Binary, MAX_BOUND};
+use crate::body::Body;
+use crate::classes::counts_as_arithmetic;
+use crate::declarations::Declarations;
+use crate::edit;
+use crate::error::Error;
+use crate::instruction::{Id, instructions};
+use crate::lift::{Purpose, lift};
+use crate::write::{Pool, Written, write};
+
+const MAX_ROUNDS: usize = 64;
+
+pub struct Optimiser<'a, 'o, M> {
+    pub passes: &'a [M],
+    pub growth: Growth,
+    pub observer: Option<&'a mut (dyn Observer<Function> + 'o)>,
+    pub driver: Driver,
+}
+
+impl<M: Matcher<Function>> Optimiser<'_, '_, M> {
+    pub fn run<'b>(&mut self, binary: &'b Binary) -> Result<Cow<'b, Binary>, Error> {
+        let mut current = Cow::Borrowed(binary);
+        for round in 0..MAX_ROUNDS {
+            // Writing may spell an opcode with those that a rule turns into it again, and more each time.
+            let may_grow = self.growth == Growth::Allowed && round == 0;
+            let Some(words) = self.round(&current, may_grow)? else { break };
+            current = Cow::Owned(Binary::new(words)?);
+        }
+        Ok(current)
+    }
+
+    /// The new module, if any function has changed.
+    fn round(&mut self, binary: &Binary, may_grow: bool) -> Result<Option<Vec<u32>>, Error> {
+        let declarations = Declarations::new(binary);
+        let mut pool = Pool::new(&declarations);
+        let mut changed = Vec::new();
+        for range in &binary.functions {
+            let Some(body) = Body::new(&declarations, range.clone())? else { continue };
+            let checkpoint = pool.checkpoint();
+            let written = self.rewrite(&body, &mut pool)?;
+            let (old, new) = (&binary.words[range.clone()], &written.words);
+            let glsl = pool.added_glsl_set();
+            let count = |words| {
+                let is_new_glsl = |words: &[u32]| glsl.is_some_and(|set| is_extended(words, set));
+                instructions(words, 0).filter(|&it| counts_as_arithmetic(binary, it) || is_new_glsl(it.words)).count()
+            };
+            if is_renaming(old, new) || pool.bound > MAX_BOUND || !may_grow && count(new) > count(old) {
+                pool.roll_back(checkpoint);
+            } else {
+                changed.push((range.clone(), written));
+            }
+        }
+        Ok((!changed.is_empty()).then(|| edit::apply(binary, &pool, &changed)))
+    }
+
+    fn rewrite(&mut self, body: &Body<'_>, pool: &mut Pool<'_>) -> Result<Written, Error> {
+        let purpose = if self.growth == Growth::Refused { Purpose::RewriteWithLibrary } else { Purpose::Rewrite };
+        let mut lifted = lift(body, purpose)?;
+        let mut guard = Guard { growth: self.growth, inner: self.observer.as_deref_mut() };
+        let settled = self.driver.run_observed(&mut lifted.function, self.passes, &mut guard);
+        settled.map_err(|cause| Error::Unsettled { function: body.name(), cause })?;
+        write(body, lifted, pool, &mut self.driver)
+            .map_err(|problem| Error::Unwritable { function: body.name(), problem })
+    }
+}
+
+fn is_extended(words: &[u32], set: Id) -> bool {
+    words[0] as u16 == rspirv::spirv::Op::ExtInst as u16 && words[3] == set
+}
+
+/// Whether two functions differ only in the ids of their results.
+fn is_renaming(old: &[u32], new: &[u32]) -> bool {
+    old == new
+        || old.len() == new.len() && {
+            let results = instructions(new, 0).zip(instructions(old, 0));
+            let former: FxHashMap<Id, Id> = results.filter_map(|(new, old)| new.result().zip(old.result())).collect();
+            old.iter().zip(new).all(|(old, new)| old == new || former.get(new) == Some(old))
+        }
+}
+
+/// Refuses the rewrites that add instructions, if those are refused, and shows the others to the caller's observer.
+struct Guard<'a, 'o> {
+    growth: Growth,
+    inner: Option<&'a mut (dyn Observer<Function> + 'o)>,
+}
+
+impl Observer<Function> for Guard<'_, '_> {
+    fn allows(&mut self, function: &Function, rewrite: &Rewrite<'_>) -> bool {
+        (self.growth == Growth::Allowed || rewrite.growth <= 0)
+            && self.inner.as_mut().is_none_or(|inner| inner.allows(function, rewrite))
+    }
+
+    fn rewritten(&mut self, function: &Function, rewrite: &Rewrite<'_>, result: Value, made: &[Value]) {
+        if let Some(inner) = &mut self.inner {
+            inner.rewritten(function, rewrite, result, made);
+        }
+    }
+}
