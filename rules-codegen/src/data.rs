@@ -2,7 +2,7 @@
 
 use proc_macro2::{Literal as Token, TokenStream};
 use quote::{format_ident, quote};
-use rules_runtime::internal::{Computation, Formula, Literal, Replacement, Size, Step, Term};
+use rules_runtime::internal::{Computation, Formula, Literal, Numbers, Size, Step, Term};
 use rules_runtime::{Flags, Kind, Swizzle, Type};
 
 use crate::number;
@@ -83,12 +83,8 @@ pub fn formula(formula: &Formula) -> TokenStream {
 }
 
 /// `op` gives the path of each opcode.
-pub fn replacement(replacement: &Replacement<usize>, op: impl Fn(usize) -> TokenStream) -> TokenStream {
-    let inherits = replacement.inherits.iter().map(|&(slot, passed)| {
-        let (slot, passed) = (number(slot.into()), flags(passed));
-        quote!((#slot, #passed))
-    });
-    let steps = replacement.steps.iter().map(|step| match step {
+pub fn step(step: &Step<usize>, op: impl Fn(usize) -> TokenStream) -> TokenStream {
+    match step {
         Step::Slot(slot) => {
             let slot = number((*slot).into());
             quote!(Step::Slot(#slot))
@@ -98,9 +94,9 @@ pub fn replacement(replacement: &Replacement<usize>, op: impl Fn(usize) -> Token
             quote!(Step::Constant(#value, #own))
         }
         Step::Number(value, own) => {
- let (value, own) = (literal(*value), size(*own));
- quote!(Step::Number(#value, #own))
-}
+            let (value, own) = (literal(*value), size(*own));
+            quote!(Step::Number(#value, #own))
+        }
         Step::Build(opcode, own, lanes) => {
             let (opcode, own, lanes) = (op(*opcode), size(*own), number((*lanes).into()));
             quote!(Step::Build(#opcode, #own, #lanes))
@@ -126,6 +122,19 @@ pub fn replacement(replacement: &Replacement<usize>, op: impl Fn(usize) -> Token
             let lanes = swizzle(*lanes);
             quote!(Step::Swizzle(#lanes))
         }
-    });
-    quote!(Replacement::new(&[#(#inherits),*], &[#(#steps),*]))
+    }
+}
+
+/// Entries that are read by their index.
+pub fn table(entries: &[u16]) -> TokenStream {
+    let bytes = Token::byte_string(&entries.iter().flat_map(|entry| entry.to_le_bytes()).collect::<Vec<u8>>());
+    quote!(Table(#bytes))
+}
+
+/// Numbers that are read in order.
+pub fn numbers(numbers: impl IntoIterator<Item = usize>) -> TokenStream {
+    let mut bytes = Vec::new();
+    numbers.into_iter().for_each(|number| Numbers::encode(number, &mut bytes));
+    let bytes = Token::byte_string(&bytes);
+    quote!(Numbers(#bytes))
 }

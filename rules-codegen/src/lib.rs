@@ -16,6 +16,7 @@
 //! automaton and one small function for each search. The same rules always give the same text.
 
 mod arguments;
+mod automaton;
 mod build_script;
 mod data;
 mod export;
@@ -26,6 +27,7 @@ mod needs;
 mod opcodes;
 mod options;
 mod passes;
+mod precheck;
 mod search;
 
 use proc_macro2::{Ident, Span, TokenStream};
@@ -143,7 +145,7 @@ fn dependency(package: &str) -> syn::Path {
 /// Named one by one: a glob import in each of many modules takes rustc quadratic time.
 fn imports() -> TokenStream {
     quote! {
-        use rt::internal::{Attempt, Computation, Formula, Literal, Primitive, Replacement, Size::Fixed, Size::Of, Step, Term};
+        use rt::internal::{Attempt, Computation, Formula, Literal, Primitive, Size::Fixed, Size::Of, Step, Term};
         use rt::{Flags, Kind, Swizzle};
     }
 }

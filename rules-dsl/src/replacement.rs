@@ -24,12 +24,10 @@ impl Rule {
         {
             return Ok(None);
         }
-        let inherits = applications.map(|(slot, apply)| {
-            (slot as u16, if apply.ignores_exact { Flags::STRICT.without(Flags::EXACT) } else { Flags::STRICT })
-        });
+        let inherits = applications.map(|(slot, apply)| (slot as u16, Flags::inherited(!apply.ignores_exact)));
         let mut steps = Vec::new();
         self.push_steps(self.replacement, false, set, opcode, &mut steps)?;
-        Ok(Some(Replacement { inherits: inherits.collect(), steps: steps.into() }))
+        Ok(Some(Replacement { inherits: inherits.collect(), steps }))
     }
 
     /// All that stands under a `constant` `is_computed` as well.

@@ -114,14 +114,19 @@ fn expand(arguments: Arguments) -> syn::Result<TokenStream> {
 
 /// The first and last token to underline, and the message.
 fn place(error: &Diagnostic, sources: &Sources, inline: Option<&Inline>, file: Span) -> (Span, Span, String) {
+    let more = format!("For more about this error, try `nir-rules explain {}`.", error.code);
     let inline = inline.filter(|inline| inline.path == sources.file(error.span.file).path);
     let Some((first, last)) = inline.and_then(|inline| inline.tokens_in(error.span.range())) else {
         // On stable Rust a span cannot point into another file, so the message carries the source lines.
         let rendered = error.render(sources, false);
-        return (file, file, format!("{}\n", rendered.trim_start_matches("error").replacen("]: ", "] ", 1)));
+        return (file, file, format!("{}\n{more}\n", rendered.trim_start_matches("error").replacen("]: ", "] ", 1)));
     };
     let labels = error.labels.iter().map(|(span, label)| format!("\n`{}`: {label}", sources.text(*span)));
     let notes = error.notes.iter().map(|note| format!("\nnote: {note}"));
     let help = error.help.iter().map(|help| format!("\nhelp: {help}"));
-    (first, last, format!("[{}] {}{}", error.code, error.message, labels.chain(notes).chain(help).collect::<String>()))
+    (
+        first,
+        last,
+        format!("[{}] {}{}\n{more}", error.code, error.message, labels.chain(notes).chain(help).collect::<String>()),
+    )
 }

@@ -21,5 +21,7 @@ pub struct Description<I: Ir + 'static> {
     /// The computed constants that are written in Rust, as far as rules use them.
     pub constants: &'static [ExternConstant],
     /// The passes, given the value of each option.
-    pub passes: fn(&[i64]) -> Result<Vec<Pass<I>>, OptionError>,
+    pub passes: MakePasses<I>,
 }
+
+type MakePasses<I> = fn(&[i64]) -> Result<Vec<Pass<I>>, OptionError>;

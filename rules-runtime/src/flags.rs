@@ -63,6 +63,12 @@ impl Flags {
         Flags(self.0 & !other.0)
     }
 
+    /// The flags that a replacement takes from a matched instruction.
+    #[doc(hidden)]
+    pub fn inherited(with_exact: bool) -> Flags {
+        if with_exact { Flags::STRICT } else { Flags::STRICT.without(Flags::EXACT) }
+    }
+
     /// The flags of one instruction that stands for two: either's demands, and the promises that both make.
     pub(crate) fn merged(self, other: Flags) -> Flags {
         (self | other) & Flags::STRICT | self & other

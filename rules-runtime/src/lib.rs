@@ -3,6 +3,7 @@
 //! An IR implements [`Ir`]. The macro turns a rule file into [`Pass`]es over it, and a [`Driver`] runs those to a
 //! fixed point, folding constants, propagating copies, merging duplicates and dropping dead code as it goes.
 
+mod compiled;
 mod described;
 mod dominators;
 mod driver;
@@ -18,6 +19,7 @@ mod operand;
 mod options;
 mod pass;
 mod primitive;
+mod repeats;
 mod replacement;
 mod scalar;
 mod search;
@@ -43,14 +45,16 @@ pub use uses::Use;
 /// For generated code and the compiler's own crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::compiled::{Automaton, Compiled, Numbers, Shared, Table, Transitions};
     pub use crate::described::Description;
     pub use crate::dominators::Dominators;
+    pub use crate::facts::Region;
     pub use crate::formula::{Formula, Literal, Size, Term};
     pub use crate::matcher::{Class, STATE_OPERANDS, State};
     pub use crate::opcode::MAX_OPERANDS;
     pub use crate::options::{Members, OptionType};
-    pub use crate::pass::{Automaton, Compiled, Rule, Table, Transitions};
     pub use crate::primitive::Primitive;
+    pub use crate::repeats::{REPEAT_OPERANDS, repeats};
     pub use crate::replacement::{Computation, ExternConstant, Replacement, Step};
     pub use crate::search::{Attempt, ExternCondition};
     pub use crate::types::{mask, signed};

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::ir::Ir;
+use crate::operand::Value;
 use crate::replacement::Replacement;
 use crate::search::Search;
 
@@ -68,7 +69,13 @@ pub trait Matcher<I: Ir> {
     #[doc(hidden)]
     fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State;
 
-    /// The first of the candidates that matches, with its variables left in the slots of `search`.
+    /// The candidates from the first that passes its quick tests, or 0 if none does.
+    #[doc(hidden)]
+    fn narrow(&self, candidates: u32, _ir: &I, _root: Value) -> u32 {
+        candidates
+    }
+
+    /// The first of the narrowed candidates that matches, with its variables left in the slots of `search`.
     #[doc(hidden)]
     fn find(&self, candidates: u32, search: &mut Search<'_, I>) -> Option<u32>;
 

@@ -40,6 +40,13 @@ pub enum Role {
     Gather,
 }
 
+impl Role {
+    #[inline]
+    pub(crate) fn is_copy(self) -> bool {
+        matches!(self, Role::Move | Role::Gather)
+    }
+}
+
 /// An opcode's declaration.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct OpInfo {

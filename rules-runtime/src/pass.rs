@@ -1,100 +1,65 @@
-//! A compiled pass: the tables and functions that the macro emits, and their use under one set of options.
+//! A compiled pass under one set of options.
 
 use std::collections::HashMap;
 
+use crate::compiled::{Compiled, Numbers, Precheck, SearchFn, Table, Transitions};
+use crate::flags::Flags;
 use crate::ir::Ir;
 use crate::matcher::{Class, Matcher, RulePlace, STATE_OPERANDS, State};
 use crate::opcode::Opcode;
+use crate::operand::Value;
 use crate::replacement::Replacement;
 use crate::search::Search;
 
-/// Little-endian `u16`s in a byte string, which rustc reads far faster than an array of as many tokens.
-#[derive(Clone, Copy, Debug)]
-pub struct Table(pub &'static [u8]);
-
-impl Table {
-    #[inline]
-    fn get(self, index: usize) -> u16 {
-        u16::from_le_bytes(self.0.as_chunks().0[index])
-    }
-
-    fn iter(self) -> impl Iterator<Item = u16> {
-        self.0.as_chunks().0.iter().map(|bytes| u16::from_le_bytes(*bytes))
-    }
+/// What is needed of a rule once it has matched.
+struct Rule<I: Ir> {
+    replacement: Replacement<I::Op>,
+    ordinal: usize,
+    file: &'static str,
+    line: u32,
 }
 
-/// Where one opcode's transitions are. The default leads to state 0, whatever the operands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Transitions {
-    /// The start of its part of [`Automaton::targets`].
-    pub targets: u32,
-    /// For each operand, the start of its filter in [`Automaton::filters`].
-    pub filters: [u32; STATE_OPERANDS],
-    /// For each operand, the distance in `targets` between consecutive filter values.
-    pub strides: [u32; STATE_OPERANDS],
-}
-
-/// A bottom-up tree automaton.
-#[derive(Debug)]
-pub struct Automaton<Op: 'static> {
-    /// The opcodes that some pattern mentions.
-    pub opcodes: &'static [(Op, Transitions)],
-    /// Maps from an operand's class to the few cases that one operand of one opcode tells apart.
-    pub filters: Table,
-    /// The state for each combination of filter values.
-    pub targets: Table,
-    /// For each state: its class, then its number of candidate rules and each of those, in two halves, low first.
-    pub states: Table,
-    /// The class of a constant, given the value of its lanes if they all agree.
-    pub constant_class: fn(u8, Option<u64>) -> Class,
-}
-
-/// One rule: its search, its replacement, the sizes of its root, its option expression, its ordinal, its file and its line.
-#[derive(Debug)]
-pub struct Rule<I: Ir>(
-    pub fn(&mut Search<'_, I>) -> bool,
-    pub &'static Replacement<I::Op>,
-    pub u8,
-    pub u32,
-    pub u32,
-    pub u16,
-    pub u32,
-);
-
-/// All that is generated for one pass.
-pub struct Compiled<I: Ir + 'static> {
-    /// The pass's name.
-    pub name: &'static str,
-    /// The files that its rules come from.
-    pub files: &'static [&'static str],
-    /// The rules, in file order.
-    pub rules: &'static [Rule<I>],
-    /// The filter in front of the rules.
-    pub automaton: Automaton<I::Op>,
-    /// The value of each option expression, given the values of the options.
-    pub enabled: fn(&[i64]) -> Vec<bool>,
-    /// One lane of a computed constant.
-    pub compute: fn(u32, [u8; 2], &[u64]) -> u64,
-    /// Whether the rules leave alone what they have built.
-    pub runs_once: bool,
-    /// The height of the tallest search pattern.
-    pub depth: u32,
-    /// How many slots the largest search needs.
-    pub slots: usize,
-}
-
+/// What is needed to try a rule.
 struct Candidate<I: Ir> {
-    search: fn(&mut Search<'_, I>) -> bool,
+    precheck: Option<Precheck<I>>,
+    search: SearchFn<I>,
     rule: u32,
     root_sizes: u8,
     is_last: bool,
+}
+
+impl<I: Ir> Candidate<I> {
+    #[inline]
+    fn may_match(&self, ir: &I, root: Value, bits: u8) -> bool {
+        self.root_sizes & bits != 0 && self.precheck.is_none_or(|precheck| precheck(ir, root))
+    }
+}
+
+/// One opcode's part of the automaton.
+#[derive(Clone, Copy)]
+struct OpTable {
+    filters: [&'static [[u8; 2]]; STATE_OPERANDS],
+    strides: [u32; STATE_OPERANDS - 1],
+    targets: &'static [[u8; 2]],
+}
+
+impl OpTable {
+    fn new(Table(filters): Table, Table(targets): Table, at: Transitions) -> OpTable {
+        OpTable {
+            filters: at.filters.map(|start| &filters.as_chunks().0[start as usize..]),
+            strides: std::array::from_fn(|index| at.strides[index]),
+            targets: &targets.as_chunks().0[at.targets as usize..],
+        }
+    }
 }
 
 /// A compiled pass with its options resolved. Make it once, and run it on many functions.
 pub struct Pass<I: Ir + 'static> {
     compiled: &'static Compiled<I>,
     options: Vec<i64>,
-    transitions: Vec<Transitions>,
+    /// The rules that the options enable.
+    rules: Vec<Rule<I>>,
+    tables: Vec<OpTable>,
     states: Vec<State>,
     /// The enabled rules of each state, one list after another. [`State::candidates`] counts from 1.
     candidates: Vec<Candidate<I>>,
@@ -103,33 +68,61 @@ pub struct Pass<I: Ir + 'static> {
 impl<I: Ir> Pass<I> {
     #[doc(hidden)]
     pub fn new(compiled: &'static Compiled<I>, options: &[i64]) -> Self {
-        let mut transitions = vec![Transitions::default(); I::Op::ALL.len()];
-        for &(op, entry) in compiled.automaton.opcodes {
-            transitions[op.index()] = entry;
-        }
-        let enabled = (compiled.enabled)(options);
-        let (mut states, mut candidates) = (Vec::new(), Vec::new());
-        let mut lists: HashMap<Vec<u32>, u32> = HashMap::from([(Vec::new(), 0)]);
-        let mut words = compiled.automaton.states.iter();
-        while let (Some(class), Some(low), Some(high)) = (words.next(), words.next(), words.next()) {
-            let rules = (0..join(low, high)).filter_map(|_| Some(join(words.next()?, words.next()?)));
-            let rules: Vec<u32> = rules.filter(|&rule| enabled[compiled.rules[rule as usize].3 as usize]).collect();
+        let (rules, tables, states, candidates) = Default::default();
+        let mut pass = Pass { compiled, options: options.to_vec(), rules, tables, states, candidates };
+        let enabled = (compiled.shared.enabled)(options);
+        let by_number = { compiled.rules }.take_list(|numbers| pass.read_rule(numbers, &enabled));
+        pass.read_states(&by_number);
+        pass.read_tables();
+        pass
+    }
+
+    /// Adds the next rule, if it is enabled.
+    fn read_rule(&mut self, numbers: &mut Numbers, enabled: &[bool]) -> Option<Candidate<I>> {
+        let shared = self.compiled.shared;
+        let [test, search, precheck, root_sizes, ordinal, file, line] = std::array::from_fn(|_| numbers.take());
+        let inherits = numbers.take_list(|numbers| (numbers.take() as u16, Flags::inherited(numbers.take() != 0)));
+        let steps = numbers.take_list(|numbers| shared.steps[numbers.take()]);
+        enabled[test].then(|| {
+            let replacement = Replacement { inherits, steps };
+            self.rules.push(Rule { replacement, ordinal, file: shared.files[file], line: line as u32 });
+            Candidate {
+                precheck: precheck.checked_sub(1).map(|index| shared.prechecks[index]),
+                search: shared.searches[search],
+                rule: self.rules.len() as u32 - 1,
+                root_sizes: root_sizes as u8,
+                is_last: false,
+            }
+        })
+    }
+
+    fn read_states(&mut self, by_number: &[Option<Candidate<I>>]) {
+        let mut lists: HashMap<Vec<usize>, u32> = HashMap::from([(Vec::new(), 0)]);
+        self.states = { self.compiled.automaton.states }.take_list(|numbers| {
+            let (class, mut rules) = (numbers.take() as Class, numbers.take_list(Numbers::take));
+            rules.retain(|&rule| by_number[rule].is_some());
             let list = lists.entry(rules).or_insert_with_key(|rules| {
-                let start = candidates.len() as u32 + 1;
-                candidates.extend(rules.iter().map(|&rule| {
-                    let Rule(search, _, root_sizes, ..) = compiled.rules[rule as usize];
-                    Candidate { search, rule, root_sizes, is_last: rules.last() == Some(&rule) }
+                let start = self.candidates.len() as u32 + 1;
+                self.candidates.extend(rules.iter().filter_map(|rule| {
+                    Some(Candidate { is_last: rules.last() == Some(rule), ..*by_number[*rule].as_ref()? })
                 }));
                 start
             });
-            states.push(State { class, candidates: *list });
-        }
-        Pass { compiled, options: options.to_vec(), transitions, states, candidates }
+            State { class, candidates: *list }
+        });
     }
-}
 
-fn join(low: u16, high: u16) -> u32 {
-    u32::from(high) << 16 | u32::from(low)
+    fn read_tables(&mut self) {
+        let automaton = &self.compiled.automaton;
+        let table = |at: Transitions| OpTable::new(automaton.filters, automaton.targets, at);
+        self.tables = vec![table(Transitions::default()); I::Op::ALL.len()];
+        let mut numbers = automaton.transitions;
+        for op in automaton.opcodes {
+            let targets = numbers.take() as u32;
+            let [filters, strides] = [(); 2].map(|()| std::array::from_fn(|_| numbers.take() as u32));
+            self.tables[op.index()] = table(Transitions { targets, filters, strides });
+        }
+    }
 }
 
 impl<I: Ir> Matcher<I> for Pass<I> {
@@ -163,45 +156,56 @@ impl<I: Ir> Matcher<I> for Pass<I> {
         (self.compiled.automaton.constant_class)(bits, value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State {
-        let (automaton, entry) = (&self.compiled.automaton, &self.transitions[op.index()]);
-        let mut target = entry.targets as usize;
-        for (index, class) in operands.into_iter().enumerate() {
-            let case = automaton.filters.get(entry.filters[index] as usize + class as usize);
-            target += case as usize * entry.strides[index] as usize;
-        }
-        self.states[automaton.targets.get(target) as usize]
+        let table = &self.tables[op.index()];
+        let [a, b, c] =
+            std::array::from_fn(|index| u32::from(u16::from_le_bytes(table.filters[index][operands[index] as usize])));
+        let target = a * table.strides[0] + b * table.strides[1] + c;
+        self.states[u16::from_le_bytes(table.targets[target as usize]) as usize]
     }
 
     #[inline]
-    fn find(&self, candidates: u32, search: &mut Search<'_, I>) -> Option<u32> {
-        let bits = search.bits(0);
-        for candidate in &self.candidates[candidates as usize - 1..] {
-            if candidate.root_sizes & bits != 0 && (candidate.search)(search) {
-                return Some(candidate.rule);
+    fn narrow(&self, mut candidates: u32, ir: &I, root: Value) -> u32 {
+        let bits = ir.shape(root).bits;
+        loop {
+            let candidate = &self.candidates[candidates as usize - 1];
+            if candidate.may_match(ir, root, bits) {
+                return candidates;
             }
             if candidate.is_last {
-                break;
+                return 0;
             }
+            candidates += 1;
+        }
+    }
+
+    #[inline]
+    fn find(&self, mut candidates: u32, search: &mut Search<'_, I>) -> Option<u32> {
+        while candidates != 0 {
+            let candidate = &self.candidates[candidates as usize - 1];
+            if (candidate.search)(search) {
+                return Some(candidate.rule);
+            }
+            candidates = if candidate.is_last { 0 } else { self.narrow(candidates + 1, search.ir, search.root) };
         }
         None
     }
 
     fn replacement(&self, rule: u32) -> &Replacement<I::Op> {
-        self.compiled.rules[rule as usize].1
+        &self.rules[rule as usize].replacement
     }
 
     fn compute(&self, function: u32, sizes: [u8; 2], operands: &[u64]) -> u64 {
-        (self.compiled.compute)(function, sizes, operands)
+        (self.compiled.shared.compute)(function, sizes, operands)
     }
 
     fn ordinal(&self, rule: u32) -> usize {
-        self.compiled.rules[rule as usize].4 as usize
+        self.rules[rule as usize].ordinal
     }
 
     fn place(&self, rule: u32) -> RulePlace {
-        let Rule(.., file, line) = self.compiled.rules[rule as usize];
-        RulePlace { file: self.compiled.files[file as usize].to_owned(), line }
+        let Rule { file, line, .. } = self.rules[rule as usize];
+        RulePlace { file: file.to_owned(), line }
     }
 }

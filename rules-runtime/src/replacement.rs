@@ -1,7 +1,5 @@
 //! The right-hand side of a rule, as data: rules fire seldom, and data compiles faster than code.
 
-use std::borrow::Cow;
-
 use crate::flags::Flags;
 use crate::formula::{Literal, Size};
 use crate::operand::Swizzle;
@@ -45,16 +43,9 @@ pub type ExternConstant = (&'static str, fn(&[u64], u8) -> u64);
 
 /// What a rule builds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Replacement<Op: Clone + 'static> {
+pub struct Replacement<Op> {
     /// The slots of the matched instructions, each with the flags that the new ones inherit from it.
-    pub inherits: Cow<'static, [(u16, Flags)]>,
+    pub inherits: Vec<(u16, Flags)>,
     /// The steps, in postfix order.
-    pub steps: Cow<'static, [Step<Op>]>,
-}
-
-impl<Op: Clone> Replacement<Op> {
-    /// A replacement in static data.
-    pub const fn new(inherits: &'static [(u16, Flags)], steps: &'static [Step<Op>]) -> Self {
-        Replacement { inherits: Cow::Borrowed(inherits), steps: Cow::Borrowed(steps) }
-    }
+    pub steps: Vec<Step<Op>>,
 }

@@ -81,6 +81,7 @@ impl<'a, I: Ir> Search<'a, I> {
     }
 }
 
+// Thousands of searches call these, and few run often, so a copy in each would only slow the build.
 #[doc(hidden)]
 impl<I: Ir> Search<'_, I> {
     /// The operand in a slot.
@@ -101,6 +102,7 @@ impl<I: Ir> Search<'_, I> {
     }
 
     /// Whether the slot holds an `op`. If so, its operands are put in the slots from `first`.
+    #[inline(never)]
     pub fn op(&mut self, slot: usize, op: I::Op, first: usize) -> bool {
         let read = self.slot(slot);
         if self.ir.def(read.value) != Def::Op(op) {
@@ -117,11 +119,13 @@ impl<I: Ir> Search<'_, I> {
     }
 
     /// Like [`Search::op`], for any of `ops`.
+    #[inline(never)]
     pub fn any_op(&mut self, slot: usize, ops: &[I::Op], first: usize) -> bool {
         matches!(self.ir.def(self.slot(slot).value), Def::Op(op) if ops.contains(&op) && self.op(slot, op, first))
     }
 
     /// Like [`Search::any_op`], where the slot must read exactly the lanes of `swizzle`.
+    #[inline(never)]
     pub fn swizzled_op(&mut self, slot: usize, ops: &[I::Op], swizzle: Swizzle, first: usize) -> bool {
         let read = Operand { value: self.slot(slot).value, swizzle };
         let Def::Op(op) = self.ir.def(read.value) else { return false };
@@ -138,6 +142,7 @@ impl<I: Ir> Search<'_, I> {
     }
 
     /// Exchanges a slot with the next. Returns false if that put them back as they were.
+    #[inline(never)]
     pub fn swap(&mut self, slot: usize) -> bool {
         self.slots.operands.swap(slot, slot + 1);
         self.slots.swapped[slot] ^= true;
@@ -157,32 +162,38 @@ impl<I: Ir> Search<'_, I> {
     }
 
     /// Whether the instruction in the slot has none of `flags`.
+    #[inline(never)]
     pub fn lacks(&self, slot: usize, flags: Flags) -> bool {
         !self.ir.flags(self.slot(slot).value).intersects(flags)
     }
 
     /// Whether the slot's size is in the set `sizes`.
+    #[inline(never)]
     pub fn sized(&self, slot: usize, sizes: u8) -> bool {
         self.bits(slot) & sizes != 0
     }
 
     /// Whether the bit for the root's number of lanes is set in `counts`.
+    #[inline(never)]
     pub fn root_lanes(&self, counts: u32) -> bool {
         counts >> self.slot(0).swizzle.count() & 1 != 0
     }
 
     /// Whether two slots read the same lanes of the same value.
+    #[inline(never)]
     pub fn same(&self, slot: usize, other: usize) -> bool {
         self.slot(slot) == self.slot(other)
     }
 
     /// Whether the slot reads `swizzle` of what the slot `variable` reads.
+    #[inline(never)]
     pub fn same_swizzled(&self, slot: usize, variable: usize, swizzle: Swizzle) -> bool {
         let variable = self.slot(variable);
         swizzle.reach() <= variable.swizzle.count() && reads(self.slot(slot), variable.then(swizzle))
     }
 
     /// Puts the first `lanes` lanes of the slot's value in the slot `variable`, if it has that many.
+    #[inline(never)]
     pub fn bind_whole(&mut self, slot: usize, variable: usize, lanes: u8) -> bool {
         let value = self.slot(slot).value;
         self.slots.operands[variable] = Operand::whole(value, lanes);
@@ -190,22 +201,26 @@ impl<I: Ir> Search<'_, I> {
     }
 
     /// Whether an opcode with a result of that kind made the slot's value.
+    #[inline(never)]
     pub fn typed(&self, slot: usize, kind: Kind) -> bool {
         matches!(self.ir.def(self.slot(slot).value), Def::Op(op) if op.info().result.kind.resembles(kind))
     }
 
     /// Whether the slot holds a constant.
+    #[inline(never)]
     pub fn constant(&self, slot: usize) -> bool {
         self.ir.def(self.slot(slot).value) == Def::Constant
     }
 
     /// Whether every lane of the slot is the constant `value`, truncated.
+    #[inline(never)]
     pub fn int(&self, slot: usize, value: u64) -> bool {
         let value = value & mask(self.bits(slot));
         self.constant_lanes(self.slot(slot)).is_some_and(|mut lanes| lanes.all(|lane| lane == value))
     }
 
     /// Whether every lane of the slot is the float that has these bits at 16, 32 and 64 bits.
+    #[inline(never)]
     pub fn float(&self, slot: usize, half: u16, single: u32, double: u64) -> bool {
         match self.bits(slot) {
             16 => self.int(slot, half.into()),
@@ -216,11 +231,13 @@ impl<I: Ir> Search<'_, I> {
     }
 
     /// Whether the slot holds a constant, and `test` is true of each lane.
+    #[inline(never)]
     pub fn all(&mut self, slot: usize, test: &Formula) -> bool {
         self.constant(slot) && !self.some_lane_gives(slot, test, 0)
     }
 
     /// Whether the slot holds a constant, and `test` is true of some lane.
+    #[inline(never)]
     pub fn any(&mut self, slot: usize, test: &Formula) -> bool {
         self.some_lane_gives(slot, test, 1)
     }
@@ -238,6 +255,7 @@ impl<I: Ir> Search<'_, I> {
     }
 
     /// Whether `test` is known to be true of each lane of the slot.
+    #[inline(never)]
     pub fn known(&mut self, slot: usize, test: &Formula) -> bool {
         if self.constant(slot) {
             return !self.some_lane_gives(slot, test, 0);
@@ -248,6 +266,7 @@ impl<I: Ir> Search<'_, I> {
     }
 
     /// Whether `guard` is known to be true in every lane. Its inputs are slots.
+    #[inline(never)]
     pub fn guard(&mut self, guard: &Formula) -> bool {
         let (ir, facts, Slots { operands, values, .. }) = (self.ir, &mut self.graph.facts, &mut *self.slots);
         let size_of = |slot: u16| ir.shape(operands[slot as usize].value).bits;

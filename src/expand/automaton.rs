@@ -30,7 +30,7 @@ impl<'a> Built<'a> {
         let automaton = Automaton::build(set, &rules, Automaton::BUDGET);
         let of_values =
             automaton.states.iter().map(|state| state.0).chain(automaton.constants.iter().map(|known| known.2));
-        let last = of_values.fold(automaton.other_constant.max(automaton.mixed_constant), Class::max);
+        let last = of_values.chain(automaton.other_constants).fold(automaton.mixed_constant, Class::max);
         Built { automaton, rules, classes: usize::from(last) + 1 }
     }
 

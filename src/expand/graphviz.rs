@@ -38,8 +38,15 @@ fn write_pass(out: &mut dyn Write, set: &RuleSet, built: &Built<'_>, pass: usize
             .for_each(|Step { state, operand, class }| edges.entry((class, state)).or_default().push(operand + 1));
     }
     let constants = automaton.constants.iter().map(|&(bits, value, class)| (class, format!("{value:#x}@{bits}")));
+    let [other, fraction, large, negative] = automaton.other_constants;
+    let floats = [
+        (fraction, "other floats between 0 and 1"),
+        (large, "other floats from 1"),
+        (negative, "other negative floats"),
+    ];
     let others =
-        [(automaton.other_constant, "other constants"), (automaton.mixed_constant, "constants of mixed lanes")];
+        [(other, "other constants")].into_iter().chain(floats.into_iter().filter(|&(class, _)| class != other));
+    let others = others.chain([(automaton.mixed_constant, "constants of mixed lanes")]);
     for (class, text) in
         constants.chain(others.map(|(class, text)| (class, text.to_owned()))).filter(|(class, _)| *class != 0)
     {

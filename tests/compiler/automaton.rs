@@ -12,13 +12,9 @@ fn candidates<'a>(set: &RuleSet, automaton: &'a Automaton, function: &Function) 
     let (mut classes, mut found) = (vec![0; function.value_count()], Vec::new());
     for value in function.values() {
         classes[value.index()] = match function.instruction(value) {
-            Instruction::Constant(lanes) if lanes.iter().any(|lane| *lane != lanes[0]) => automaton.mixed_constant,
             Instruction::Constant(lanes) => {
-                let own = automaton
-                    .constants
-                    .iter()
-                    .find(|entry| (entry.0, entry.1) == (function.shape(value).bits, lanes[0]));
-                own.map_or(automaton.other_constant, |entry| entry.2)
+                let uniform = lanes.iter().all(|lane| *lane == lanes[0]).then_some(lanes[0]);
+                automaton.constant_class(function.shape(value).bits, uniform)
             }
             Instruction::Op(op) => {
                 let entry =

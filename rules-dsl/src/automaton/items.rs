@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rules_runtime::internal::{Literal, STATE_OPERANDS};
+use rules_runtime::internal::{Formula, Literal, STATE_OPERANDS};
 use rules_runtime::{Kind, Sizes};
 use rustc_hash::FxHashMap;
 
-use crate::model::{NodeId, NodeKind, Operator, Rule, RuleSet};
+use crate::model::{NodeId, NodeKind, Operator, Rule, RuleSet, Test};
 
 pub type ItemId = u32;
 
@@ -20,15 +20,17 @@ enum Item {
     Any,
     Constant,
     Literal(Literal),
+    /// A constant that meets the condition with this index.
+    Meets(usize),
     Apply(Operator, [ItemId; STATE_OPERANDS]),
 }
 
-/// How much of the patterns is kept. What is cut becomes a wildcard, so less detail only lets more candidates pass.
+/// How much of the patterns under one opcode is kept. What is cut becomes a wildcard, so less detail only lets more candidates pass.
 #[derive(Clone, Copy, Debug)]
 pub struct Detail {
     /// How many of the commonest literals are told from other constants.
     pub literals: usize,
-    /// How many levels of opcodes are kept with their operands. The root's opcode always is.
+    /// How many levels of operands are kept below an opcode.
     pub depth: u32,
 }
 
@@ -43,19 +45,30 @@ pub struct Items {
 struct Builder<'a> {
     set: &'a RuleSet,
     ids: FxHashMap<Item, ItemId>,
-    literals: Vec<Literal>,
+    literals: &'a FxHashMap<Literal, usize>,
+    detail: &'a dyn Fn(usize) -> Detail,
     items: Items,
 }
 
 impl Items {
-    pub fn new(set: &RuleSet, rules: &[&Rule], detail: Detail) -> Items {
+    /// `literals` has the rank of each literal, and `detail` what each opcode may keep.
+    pub fn new(
+        set: &RuleSet,
+        rules: &[&Rule],
+        literals: &FxHashMap<Literal, usize>,
+        detail: &dyn Fn(usize) -> Detail,
+    ) -> Items {
         let items = Items { list: Vec::new(), is_inner: Vec::new(), rules: Vec::new() };
-        let mut builder =
-            Builder { set, ids: FxHashMap::default(), literals: commonest_literals(rules, detail.literals), items };
+        let mut builder = Builder { set, ids: FxHashMap::default(), literals, detail, items };
         builder.intern(Item::Any);
         builder.intern(Item::Constant);
         for (index, rule) in rules.iter().enumerate() {
-            let root = builder.item(rule, &set.constant_variables(&rule.terms), 0, detail.depth);
+            let root = builder.item(
+                rule,
+                &set.constant_variables(&rule.terms),
+                0,
+                Detail { literals: usize::MAX, depth: u32::MAX },
+            );
             builder.items.rules[root as usize].push(index as u32);
         }
         builder.items
@@ -86,6 +99,17 @@ impl Items {
         }
         by_constant
     }
+
+    /// The items that ask for a constant with some property, each with its sizes and its test.
+    pub fn properties<'a>(&self, set: &'a RuleSet) -> Vec<(ItemId, Sizes, &'a Formula)> {
+        let property = |(id, item): (usize, &Item)| {
+            let Item::Meets(index) = *item else { return None };
+            let condition = &set.conditions[index];
+            let (Test::EveryLane(test) | Test::AnyLane(test)) = &condition.test else { return None };
+            Some((id as ItemId, condition.sizes, test))
+        };
+        self.list.iter().enumerate().filter_map(property).collect()
+    }
 }
 
 impl Builder<'_> {
@@ -98,12 +122,15 @@ impl Builder<'_> {
         })
     }
 
-    fn item(&mut self, rule: &Rule, is_constant: &[bool], node: NodeId, depth: u32) -> ItemId {
+    fn item(&mut self, rule: &Rule, is_constant: &[bool], node: NodeId, mut detail: Detail) -> ItemId {
         match &rule.terms.nodes[node].kind {
-            NodeKind::Apply(apply) if depth > 0 || node == 0 => {
+            NodeKind::Apply(apply) => {
+                for own in self.set.members(&apply.operator).iter().map(|&opcode| (self.detail)(opcode)) {
+                    detail = Detail { literals: detail.literals.min(own.literals), depth: detail.depth.min(own.depth) };
+                }
                 let mut operands = [ANY; STATE_OPERANDS];
-                for (item, operand) in operands.iter_mut().zip(apply.operands.clone()).filter(|_| depth > 0) {
-                    *item = self.item(rule, is_constant, operand, depth - 1);
+                for (item, operand) in operands.iter_mut().zip(apply.operands.clone()).filter(|_| detail.depth > 0) {
+                    *item = self.item(rule, is_constant, operand, Detail { depth: detail.depth - 1, ..detail });
                     self.items.is_inner[*item as usize] = true;
                 }
                 if self.set.signature(apply.operator).commutative {
@@ -111,18 +138,25 @@ impl Builder<'_> {
                 }
                 self.intern(Item::Apply(apply.operator, operands))
             }
-            NodeKind::Constant(constant) if self.literals.contains(&constant.literal()) => {
+            NodeKind::Constant(constant) if self.literals[&constant.literal()] < detail.literals => {
                 self.intern(Item::Literal(constant.literal()))
             }
             NodeKind::Constant(_) => CONSTANT,
-            NodeKind::Variable { index, .. } if is_constant[*index] => CONSTANT,
+            NodeKind::Variable { index, .. } if is_constant[*index] => {
+                let conditions = &rule.terms.nodes[node].conditions;
+                let property = conditions.iter().find(|&&index| self.set.conditions[index].needs_constant());
+                match property.filter(|_| detail.literals > 0 && rule.terms.nodes[0].operands().contains(&node)) {
+                    Some(&index) => self.intern(Item::Meets(index)),
+                    None => CONSTANT,
+                }
+            }
             _ => ANY,
         }
     }
 }
 
 /// A literal counts for more the nearer it stands to the root, where it turns away the most candidates.
-fn commonest_literals(rules: &[&Rule], count: usize) -> Vec<Literal> {
+pub fn rank_literals(rules: &[&Rule]) -> FxHashMap<Literal, usize> {
     let mut weights: FxHashMap<Literal, (usize, usize)> = FxHashMap::default();
     for rule in rules {
         let near_root = rule.terms.nodes[0].operands();
@@ -136,5 +170,5 @@ fn commonest_literals(rules: &[&Rule], count: usize) -> Vec<Literal> {
     }
     let mut ranked: Vec<_> = weights.into_iter().collect();
     ranked.sort_unstable_by_key(|&(_, (weight, order))| (std::cmp::Reverse(weight), order));
-    ranked.into_iter().take(count).map(|(literal, _)| literal).collect()
+    ranked.into_iter().map(|(literal, _)| literal).zip(0..).collect()
 }

@@ -2,7 +2,8 @@
 
 use std::hash::Hash;
 
-use rules_runtime::internal::{Class, STATE_OPERANDS, Transitions};
+use rules_runtime::Sizes;
+use rules_runtime::internal::{Class, Formula, Region, STATE_OPERANDS, Transitions};
 use rustc_hash::FxHashMap;
 
 use super::Automaton;
@@ -64,29 +65,46 @@ struct Construction<'a> {
     watchers: Vec<Vec<usize>>,
     /// How many more table entries there may be.
     room: usize,
+    /// For each opcode, the entries that it has taken.
+    costs: Vec<usize>,
 }
 
-/// The automaton, unless it needs more than `budget` table entries.
-pub fn construct(set: &RuleSet, items: &Items, budget: usize) -> Option<Automaton> {
+/// The automaton, or if it needs more than `budget` table entries, how many each opcode had asked for by then.
+pub fn construct(set: &RuleSet, items: &Items, budget: usize) -> Result<Automaton, Vec<usize>> {
     let (classes, states, watchers) = (Numbering::new(), Numbering::new(), vec![Vec::new(); items.rules.len()]);
-    let mut construction = Construction { items, classes, states, filters: Vec::new(), watchers, room: budget };
+    let costs = vec![0; set.opcodes.len()];
+    let mut construction = Construction { items, classes, states, filters: Vec::new(), watchers, room: budget, costs };
     let mut tables = construction.tables(set);
-    let mut automaton = construction.classify_constants()?;
-    let mut filtered = 0;
-    while filtered < construction.classes.list.len() {
-        let known = construction.classes.list.len();
-        (filtered..known).try_for_each(|class| construction.filter(class))?;
-        tables.iter_mut().try_for_each(|table| construction.extend(table))?;
-        filtered = known;
-    }
+    let Some(mut automaton) = construction.explore(set, &mut tables) else {
+        for table in &tables {
+            construction.costs[table.opcode] +=
+                construction.cases(table).iter().product::<usize>() - table.targets.len();
+        }
+        return Err(construction.costs);
+    };
     construction.lay_out(tables, &mut automaton);
-    Some(automaton)
+    Ok(automaton)
 }
 
 impl Construction<'_> {
-    fn spend(&mut self, entries: usize) -> Option<()> {
-        self.room = self.room.checked_sub(entries)?;
-        Some(())
+    fn explore(&mut self, set: &RuleSet, tables: &mut [OpcodeTable]) -> Option<Automaton> {
+        let automaton = self.classify_constants(set)?;
+        let mut filtered = 0;
+        while filtered < self.classes.list.len() {
+            let known = self.classes.list.len();
+            (filtered..known).try_for_each(|class| self.filter(class))?;
+            // Before any work, so that an attempt that cannot fit ends soon.
+            let growth = tables.iter().map(|table| self.cases(table).iter().product::<usize>() - table.targets.len());
+            self.room = self.room.checked_sub(growth.fold(0, usize::saturating_add))?;
+            tables.iter_mut().try_for_each(|table| self.extend(table))?;
+            filtered = known;
+        }
+        Some(automaton)
+    }
+
+    /// How many cases each operand has by now.
+    fn cases(&self, table: &OpcodeTable) -> [usize; STATE_OPERANDS] {
+        table.filters.map(|filter| self.filters[filter].cases.list.len())
     }
 
     /// Operands that care for the same items share a filter.
@@ -113,25 +131,32 @@ impl Construction<'_> {
         self.items.by_opcode(set).into_iter().map(table).collect()
     }
 
-    fn classify_constants(&mut self) -> Option<Automaton> {
-        let by_constant = self.items.by_constant();
-        let mut class = |literals: &[ItemId]| {
-            let mut items: Vec<ItemId> = literals.iter().copied().chain([CONSTANT]).collect();
+    fn classify_constants(&mut self, set: &RuleSet) -> Option<Automaton> {
+        let (by_constant, properties) = (self.items.by_constant(), self.items.properties(set));
+        let mut class = |literals: &[ItemId], may_meet: &dyn Fn(Sizes, &Formula) -> bool| {
+            let met = properties.iter().filter(|(_, sizes, test)| may_meet(*sizes, test)).map(|&(item, ..)| item);
+            let mut items: Vec<ItemId> = literals.iter().copied().chain([CONSTANT]).chain(met).collect();
             items.retain(|&item| self.items.is_inner[item as usize]);
             items.sort_unstable();
             items.dedup();
             self.classes.number(items)
         };
-        let other_constant = class(&[])?;
-        let constants = by_constant.iter().map(|(&(bits, value), literals)| Some((bits, value, class(literals)?)));
-        let constants = constants.collect::<Option<_>>()?;
-        let mixed_constant = class(&by_constant.into_values().flatten().collect::<Vec<_>>())?;
-        Some(Automaton { constants, other_constant, mixed_constant, ..Automaton::default() })
+        let mut automaton = Automaton::default();
+        for (region, own) in Region::ALL.into_iter().zip(&mut automaton.other_constants) {
+            *own = class(&[], &|sizes, test| sizes.iter().any(|bits| region.may_meet(bits, test)))?;
+        }
+        for (&(bits, value), literals) in &by_constant {
+            let meets = |sizes: Sizes, test: &Formula| {
+                sizes.contains(bits) && test.run(&mut Vec::new(), |_| bits, |_, _| value) == 1
+            };
+            automaton.constants.push((bits, value, class(literals, &meets)?));
+        }
+        automaton.mixed_constant = class(&by_constant.into_values().flatten().collect::<Vec<_>>(), &|_, _| true)?;
+        Some(automaton)
     }
 
     /// Gives a new class its case in every filter.
     fn filter(&mut self, class: usize) -> Option<()> {
-        self.spend(self.filters.len())?;
         let mut seen: Vec<(usize, ItemId)> = Vec::new();
         for &item in &self.classes.list[class] {
             seen.extend(self.watchers[item as usize].iter().map(|&filter| (filter, item)));
@@ -148,11 +173,11 @@ impl Construction<'_> {
     /// Adds the transitions for the cases that are new.
     fn extend(&mut self, table: &mut OpcodeTable) -> Option<()> {
         let old = table.accepts.each_ref().map(Vec::len);
-        let new = table.filters.map(|filter| self.filters[filter].cases.list.len());
+        let new = self.cases(table);
         if old == new {
             return Some(());
         }
-        self.spend(new.iter().product::<usize>() - table.targets.len())?;
+        self.costs[table.opcode] += new.iter().product::<usize>() - table.targets.len();
         let words = table.items.len().div_ceil(64);
         for (index, accepts) in table.accepts.iter_mut().enumerate() {
             for case in &self.filters[table.filters[index]].cases.list[old[index]..] {
@@ -199,8 +224,12 @@ impl Construction<'_> {
             }
         }
         rules.sort_unstable();
-        self.spend(rules.len())?;
-        let state = self.states.number((self.classes.number(inner)?, rules))?;
+        let known_classes = self.classes.list.len();
+        let class = self.classes.number(inner)?;
+        let cost = rules.len() + (self.classes.list.len() - known_classes) * self.filters.len();
+        self.costs[table.opcode] += cost;
+        self.room = self.room.checked_sub(cost)?;
+        let state = self.states.number((class, rules))?;
         table.states.insert(matched.clone(), state);
         Some(state)
     }

@@ -1,71 +1,63 @@
 //! Cleaning one instruction: copy propagation, constant folding and merging with a duplicate.
 
-use super::duplicates::mix;
-use super::graph::{CONSTANT, COPY, FORWARDED, LIVE};
-use super::{Driver, Graph, Run};
+use super::duplicates::{hash_op, mix};
+use super::graph::{self, COPY, LIVE, VARYING};
+use super::skim::Summary;
+use super::{Driver, Run};
 use crate::flags::Flags;
 use crate::ir::{Def, Ir};
-use crate::matcher::{Class, Matcher, STATE_OPERANDS, State};
+use crate::matcher::{Matcher, State};
 use crate::opcode::{Opcode, Role};
 use crate::operand::{Operand, Swizzle, Value};
 use crate::types::MAX_LANES;
 
-/// What one look at an instruction's operands tells.
-struct Summary {
-    classes: [Class; STATE_OPERANDS],
-    any_marks: u8,
-    all_marks: u8,
-    hash: u64,
-}
-
-impl Summary {
-    /// Returns the operand's class. Unless its place counts, both orders of two operands hash alike.
-    #[inline(always)]
-    fn add(&mut self, graph: &Graph, operand: Operand, place_counts: bool) -> Class {
-        let node = graph.node(operand.value);
-        self.any_marks |= node.marks;
-        self.all_marks &= node.marks;
-        let word = mix(u64::from(operand.value.0) << 32, operand.swizzle.packed());
-        self.hash = if place_counts { self.hash.rotate_left(7) } else { self.hash }.wrapping_add(word);
-        node.class
-    }
-}
-
 impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     /// Returns the state of the instruction if it survives. Its operands must be clean.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn clean_op(&mut self, value: Value, op: I::Op) -> Option<State> {
-        let mut summary = self.summarise(value);
-        if summary.any_marks & (FORWARDED | COPY) != 0 {
+        let mut summary = Summary::of(self.ir, &self.driver.graph.nodes, value);
+        if summary.reads_a_replaced_value() {
+            summary = Summary::after_following(self.ir, &mut self.driver.graph.nodes, value);
+        }
+        if summary.reads_a_copy() {
             self.propagate_copies(value);
-            summary = self.summarise(value);
+            summary = Summary::of(self.ir, &self.driver.graph.nodes, value);
         }
-        if summary.all_marks & CONSTANT != 0 && self.fold(value, op) {
+        if summary.is_all_constant() && self.fold(value, op)
+            || op.info().role.is_copy() && self.dissolve_copy(value, op)
+        {
             return None;
         }
-        if matches!(op.info().role, Role::Move | Role::Gather) && self.dissolve_copy(value, op) {
-            return None;
+        match summary.sole_read() {
+            Some(operand) => self.driver.graph.node_mut(operand).park(value),
+            None if self.merge(value, hash_op(self.ir, value, op), |ir, other| same_op(ir, op, value, other)) => {
+                return None;
+            }
+            None => {}
         }
-        if self.merge(value, mix(summary.hash, op.index() as u64), |ir, other| same_op(ir, op, value, other)) {
-            return None;
-        }
-        let state = self.matcher.state(op, summary.classes);
+        let state = summary.state(self.matcher, op);
         self.driver.graph.node_mut(value).class = state.class;
         Some(state)
     }
 
+    /// Enters the instructions that are no longer parked in the table of duplicates.
     #[inline(always)]
-    fn summarise(&self, value: Value) -> Summary {
-        let mut summary = Summary { classes: [0; STATE_OPERANDS], any_marks: 0, all_marks: u8::MAX, hash: 0 };
-        let (graph, mut operands) = (&self.driver.graph, self.ir.each_operand(value));
-        for index in 0..STATE_OPERANDS {
-            let Some(operand) = operands.next() else { return summary };
-            summary.classes[index] = summary.add(graph, operand, index >= 2);
+    pub(super) fn unpark(&mut self) {
+        if !self.driver.graph.unparked.is_empty() {
+            self.enter_unparked();
         }
-        for operand in operands {
-            summary.add(graph, operand, true);
+    }
+
+    #[inline(never)]
+    fn enter_unparked(&mut self) {
+        while let Some(value) = self.driver.graph.unparked.pop() {
+            if self.driver.graph.has(value, LIVE)
+                && let Def::Op(op) = self.ir.def(value)
+            {
+                // It can have an equal only if it has changed, and then it is pending.
+                self.look_up(value, hash_op(self.ir, value, op), |ir, other| same_op(ir, op, value, other));
+            }
         }
-        summary
     }
 
     pub(super) fn clean_constant(&mut self, value: Value) {
@@ -84,7 +76,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         if !self.merge(value, hash, is_equal) {
             let node = self.driver.graph.node_mut(value);
             node.class = self.matcher.constant_class(shape.bits, uniform.then_some(first));
-            node.marks |= if shape.lanes == 1 { CONSTANT } else { CONSTANT | COPY };
+            node.marks = node.marks & !VARYING | if shape.lanes == 1 { 0 } else { COPY };
         }
     }
 
@@ -101,32 +93,16 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         }
     }
 
-    /// Makes the operands of an instruction that takes no swizzles name the values that replaced them.
-    #[inline]
     pub(super) fn follow_operands(&mut self, user: Value) {
-        for index in 0..self.ir.operand_count(user) {
-            if self.driver.graph.has(self.ir.operand(user, index).value, FORWARDED) {
-                self.follow(user, index);
-            }
-        }
-    }
-
-    fn follow(&mut self, user: Value, index: usize) -> Operand {
-        let mut operand = self.ir.operand(user, index);
-        operand.value = self.driver.graph.current(operand.value);
-        self.ir.set_operand(user, index, operand);
-        operand
+        graph::follow_operands(self.ir, &mut self.driver.graph.nodes, user);
     }
 
     #[inline(never)]
     fn propagate_copies(&mut self, user: Value) {
         for index in 0..self.ir.operand_count(user) {
             let mut operand = self.ir.operand(user, index);
-            if self.driver.graph.has(operand.value, FORWARDED) {
-                operand = self.follow(user, index);
-            }
             while self.driver.graph.has(operand.value, COPY) {
-                if self.driver.graph.has(operand.value, CONSTANT) {
+                if !self.driver.graph.has(operand.value, VARYING) {
                     self.narrow_constant(user, index, operand);
                     break;
                 }
@@ -147,7 +123,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         self.driver.pending.pop();
         self.driver.graph.redirect(self.ir, user, index, Operand::scalar(scalar).fit(operand.swizzle.count()));
         self.clean_constant(scalar);
-        self.follow(user, index);
+        self.follow_operands(user);
     }
 
     /// Replaces a copy that changes nothing, and turns a vector of one value's lanes into a move.
@@ -189,14 +165,20 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     /// Looks for a duplicate, and returns whether it has replaced `value`.
     #[inline(always)]
     fn merge(&mut self, value: Value, hash: u64, is_equal: impl Fn(&I, Value) -> bool) -> bool {
+        self.unpark();
+        match self.look_up(value, hash, is_equal) {
+            Some((entry, other)) if other != value => self.merge_with(value, other, entry),
+            _ => false,
+        }
+    }
+
+    #[inline(always)]
+    fn look_up(&mut self, value: Value, hash: u64, is_equal: impl Fn(&I, Value) -> bool) -> Option<(usize, Value)> {
         let Driver { duplicates, graph, .. } = &mut *self.driver;
         if duplicates.is_full() {
             duplicates.rebuild(|entry| graph.has(entry, LIVE));
         }
-        match duplicates.find_or_insert(hash, value, |other| graph.has(other, LIVE), |other| is_equal(self.ir, other)) {
-            Some((entry, other)) if other != value => self.merge_with(value, other, entry),
-            _ => false,
-        }
+        duplicates.find_or_insert(hash, value, |other| graph.has(other, LIVE), |other| is_equal(self.ir, other))
     }
 
     #[inline(never)]

@@ -1,7 +1,10 @@
 //! A hash table of instructions, for merging those that compute the same.
 //!
 //! Nothing is removed when an instruction dies or changes: a lookup checks that an entry is still alive and equal.
+//! An instruction that is the only reader of some value has no duplicate, so it is *parked* at that value instead.
 
+use crate::ir::Ir;
+use crate::opcode::Opcode;
 use crate::operand::Value;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -9,6 +12,13 @@ struct Entry {
     /// Never 0, which marks a free entry.
     hash: u32,
     value: u32,
+}
+
+impl Entry {
+    #[inline]
+    fn hash(wide: u64) -> u32 {
+        wide as u32 | 1 << 31
+    }
 }
 
 #[derive(Debug, Default)]
@@ -28,10 +38,19 @@ pub(super) fn mix(hash: u64, word: u64) -> u64 {
     (product >> 64) as u64 ^ product as u64
 }
 
+/// Both orders of the first two operands hash alike.
+#[inline(always)]
+pub(super) fn hash_op<I: Ir>(ir: &I, value: Value, op: I::Op) -> u64 {
+    let mut words =
+        ir.each_operand(value).map(|operand| mix(u64::from(operand.value.0) << 32, operand.swizzle.packed()));
+    let first_two = words.next().unwrap_or(0).wrapping_add(words.next().unwrap_or(0));
+    mix(words.fold(first_two, |hash, word| hash.rotate_left(7).wrapping_add(word)), op.index() as u64)
+}
+
 impl Duplicates {
     pub fn reset(&mut self, instructions: usize) {
         self.entries.clear();
-        self.entries.resize((instructions + instructions / 2).next_power_of_two().max(16), Entry::default());
+        self.entries.resize(instructions.next_power_of_two().max(16), Entry::default());
         self.room = self.entries.len() / 4 * 3;
         (self.displaced, self.revisited) = (false, false);
     }
@@ -49,7 +68,7 @@ impl Duplicates {
         is_live: impl Fn(Value) -> bool,
         is_equal: impl Fn(Value) -> bool,
     ) -> Option<(usize, Value)> {
-        let hash = hash as u32 | 1 << 31;
+        let hash = Entry::hash(hash);
         let mask = self.entries.len() - 1;
         let mut index = hash as usize & mask;
         // One instruction can be made and dropped again and again, so its dead entries must not pile up.
@@ -70,6 +89,22 @@ impl Duplicates {
             }
             index = (index + 1) & mask;
         }
+    }
+
+    /// Enters `value`, unless the table is full or some entry has its hash.
+    #[inline(always)]
+    pub fn insert_if_unique(&mut self, hash: u64, value: Value) -> bool {
+        let (hash, mask) = (Entry::hash(hash), self.entries.len() - 1);
+        let mut index = hash as usize & mask;
+        while self.entries[index].hash != 0 {
+            if self.entries[index].hash == hash {
+                return false;
+            }
+            index = (index + 1) & mask;
+        }
+        let Some(room) = self.room.checked_sub(1) else { return false };
+        (self.entries[index], self.room) = (Entry { hash, value: value.0 }, room);
+        true
     }
 
     pub fn overwrite(&mut self, index: usize, value: Value) {

@@ -14,7 +14,8 @@ pub(super) const LIVE: u8 = 1;
 pub(super) const FORWARDED: u8 = 2;
 /// A move, a vector or a vector constant, which arithmetic users may read through.
 pub(super) const COPY: u8 = 4;
-pub(super) const CONSTANT: u8 = 8;
+/// Anything but a constant that has been cleaned.
+pub(super) const VARYING: u8 = 8;
 /// Has an effect, so it lives without uses.
 const PINNED: u8 = 16;
 /// On the worklist.
@@ -29,6 +30,15 @@ pub(crate) struct Node {
     pub position: u32,
     pub class: Class,
     pub marks: u8,
+    /// The only user, plus 1, if that is left out of the table of duplicates. It can have none until there is a second.
+    parked: u32,
+}
+
+impl Node {
+    #[inline]
+    pub(super) fn park(&mut self, user: Value) {
+        self.parked = user.0 + 1;
+    }
 }
 
 #[derive(Debug, Default)]
@@ -39,6 +49,8 @@ pub(crate) struct Graph {
     /// Instructions at which a rule may fire, by position.
     queue: BinaryHeap<Reverse<(u32, Value)>>,
     stack: Vec<Value>,
+    /// Parked instructions that may have a duplicate now.
+    pub(super) unparked: Vec<Value>,
     /// How many values there were before this run.
     pub(super) first_new: usize,
     pub(super) changed: bool,
@@ -67,29 +79,15 @@ impl Graph {
         self.first_new = ir.value_count();
         self.nodes.clear();
         self.nodes.resize(self.first_new, Node::default());
+        self.unparked.clear();
         self.users.clear();
         self.facts.clear();
         self.uses_are_final = false;
-        let (mut live, mut nodes) = (0, &mut self.nodes[..]);
-        for (position, &value) in order.iter().enumerate().rev() {
-            let def = ir.def(value);
-            let node = &mut nodes[value.index()];
-            node.position = position as u32;
-            if matches!(def, Def::Branch | Def::Effect) {
-                node.marks = PINNED;
-            } else if node.uses == 0 {
-                continue;
-            }
-            if def == Def::Phi {
-                live += self.revive(ir, value);
-                nodes = &mut self.nodes;
-                continue;
-            }
-            node.marks |= LIVE;
-            live += 1;
-            ir.each_operand(value).for_each(|operand| nodes[operand.value.index()].uses += 1);
+        let (mut dead, mut rest) = (0, order);
+        while let Some(phi) = count_uses(ir, &mut self.nodes, &mut rest, &mut dead) {
+            dead -= self.revive(ir, phi) - 1;
         }
-        self.changed = live != order.len();
+        self.changed = dead != 0;
     }
 
     /// Marks a phi live, with all that it reads from later in the layout, which the survey has passed as dead.
@@ -97,7 +95,7 @@ impl Graph {
         let (mut revived, horizon) = (0, self.node(phi).position);
         self.stack.push(phi);
         while let Some(value) = self.stack.pop() {
-            self.node_mut(value).marks |= LIVE;
+            self.node_mut(value).marks |= LIVE | VARYING;
             revived += 1;
             for index in 0..ir.operand_count(value) {
                 let operand = ir.operand(value, index).value;
@@ -115,9 +113,9 @@ impl Graph {
     pub(super) fn adopt<I: Ir>(&mut self, ir: &I, value: Value, anchor: Value) {
         assert!(value.index() >= self.nodes.len(), "the new instruction {value:?} has an id that is not new");
         self.nodes.resize(value.index(), Node::default());
-        self.nodes.push(Node { position: self.node(anchor).position, marks: LIVE, ..Node::default() });
-        for index in 0..ir.operand_count(value) {
-            self.add_use(ir.operand(value, index).value, value, index);
+        self.nodes.push(Node { position: self.node(anchor).position, marks: LIVE | VARYING, ..Node::default() });
+        for (index, operand) in ir.each_operand(value).enumerate() {
+            self.add_use(operand.value, value, index);
         }
     }
 
@@ -129,15 +127,7 @@ impl Graph {
     /// The value that stands for `value` now.
     #[inline]
     pub(super) fn current(&mut self, value: Value) -> Value {
-        let mut last = value;
-        while self.has(last, FORWARDED) {
-            last = Value(self.node(last).uses);
-        }
-        let mut step = value;
-        while step != last {
-            step = Value(std::mem::replace(&mut self.node_mut(step).uses, last.0));
-        }
-        last
+        current(&mut self.nodes, value)
     }
 
     /// Makes one operand of `user` read something else.
@@ -145,8 +135,8 @@ impl Graph {
         let old = ir.operand(user, index).value;
         ir.set_operand(user, index, operand);
         self.add_use(operand.value, user, index);
-        self.stack.push(old);
-        self.release(ir);
+        self.release(old);
+        self.bury(ir);
         self.changed = true;
     }
 
@@ -155,31 +145,47 @@ impl Graph {
         let node = self.node_mut(old);
         let uses = std::mem::replace(&mut node.uses, new.0);
         node.marks = FORWARDED;
-        self.node_mut(new).uses += uses;
-        self.uses_changed(new);
-        self.stack.extend(ir.each_operand(old).map(|operand| operand.value));
-        self.release(ir);
+        self.gain_uses(new, uses);
+        ir.each_operand(old).for_each(|operand| self.release(operand.value));
+        self.bury(ir);
         self.changed = true;
     }
 
+    #[inline]
     fn add_use(&mut self, value: Value, user: Value, index: usize) {
-        self.node_mut(value).uses += 1;
         self.users.link(value, user, index);
+        self.gain_uses(value, 1);
+    }
+
+    #[inline]
+    fn gain_uses(&mut self, value: Value, uses: u32) {
+        let node = &mut self.nodes[value.index()];
+        node.uses += uses;
+        if let Some(user) = std::mem::take(&mut node.parked).checked_sub(1) {
+            self.unparked.push(Value(user));
+        }
         self.uses_changed(value);
     }
 
-    /// Takes one use from each value on the stack, and from the operands of those that die of it.
-    fn release<I: Ir>(&mut self, ir: &I) {
+    /// Takes one use from a value. If it dies of that, it is left on the stack.
+    #[inline(always)]
+    fn release(&mut self, value: Value) {
+        let value = self.current(value);
+        let node = self.node_mut(value);
+        node.uses -= 1;
+        if node.uses == 0 && node.marks & PINNED == 0 {
+            node.marks &= !LIVE;
+            self.stack.push(value);
+        } else {
+            self.uses_changed(value);
+        }
+    }
+
+    /// Releases the operands of each dead value on the stack.
+    #[inline]
+    fn bury<I: Ir>(&mut self, ir: &I) {
         while let Some(value) = self.stack.pop() {
-            let value = self.current(value);
-            let node = self.node_mut(value);
-            node.uses -= 1;
-            if node.uses == 0 && node.marks & PINNED == 0 {
-                node.marks &= !LIVE;
-                self.stack.extend(ir.each_operand(value).map(|operand| operand.value));
-            } else {
-                self.uses_changed(value);
-            }
+            ir.each_operand(value).for_each(|operand| self.release(operand.value));
         }
     }
 
@@ -201,5 +207,54 @@ impl Graph {
             }
         }
         None
+    }
+}
+
+/// Takes instructions from the end of `rest` until one is a live phi, and adds those that seem dead to `dead`.
+#[inline(never)]
+fn count_uses<I: Ir>(ir: &I, nodes: &mut [Node], rest: &mut &[Value], dead: &mut usize) -> Option<Value> {
+    while let [earlier @ .., value] = *rest {
+        *rest = earlier;
+        let (def, node) = (ir.def(*value), &mut nodes[value.index()]);
+        node.position = earlier.len() as u32;
+        if matches!(def, Def::Op(_)) && node.uses != 0 {
+            node.marks = LIVE | VARYING;
+        } else if matches!(def, Def::Branch | Def::Effect) {
+            node.marks = PINNED | LIVE | VARYING;
+        } else if node.uses == 0 {
+            *dead += 1;
+            continue;
+        } else if matches!(def, Def::Phi) {
+            return Some(*value);
+        } else {
+            node.marks = LIVE | VARYING;
+        }
+        ir.each_operand(*value).for_each(|operand| nodes[operand.value.index()].uses += 1);
+    }
+    None
+}
+
+/// The value that stands for `value` now. Each on the way there is made to name it.
+#[inline]
+fn current(nodes: &mut [Node], value: Value) -> Value {
+    let mut last = value;
+    while nodes[last.index()].marks & FORWARDED != 0 {
+        last = Value(nodes[last.index()].uses);
+    }
+    let mut step = value;
+    while step != last {
+        step = Value(std::mem::replace(&mut nodes[step.index()].uses, last.0));
+    }
+    last
+}
+
+/// Makes an instruction's operands name the values that replaced them.
+#[inline(never)]
+pub(super) fn follow_operands<I: Ir>(ir: &mut I, nodes: &mut [Node], user: Value) {
+    for index in 0..ir.operand_count(user) {
+        let operand = ir.operand(user, index);
+        if nodes[operand.value.index()].marks & FORWARDED != 0 {
+            ir.set_operand(user, index, Operand { value: current(nodes, operand.value), ..operand });
+        }
     }
 }

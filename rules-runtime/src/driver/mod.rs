@@ -15,6 +15,7 @@ mod duplicates;
 mod graph;
 mod observer;
 mod schedule;
+mod skim;
 mod users;
 mod worklist;
 
@@ -32,6 +33,7 @@ use crate::search::{Search, Slots};
 use budget::Budget;
 use duplicates::Duplicates;
 use graph::LIVE;
+use skim::{Stop, skim};
 
 /// Runs passes on functions. It keeps its tables between runs, so that a warm driver allocates nothing.
 #[derive(Debug, Default)]
@@ -149,17 +151,22 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     fn sweep(&mut self) {
         let order = std::mem::take(&mut self.driver.layout.order);
-        for mut value in order.iter().copied() {
-            loop {
+        let mut rest = order.iter();
+        loop {
+            self.unpark();
+            let Driver { graph, duplicates, .. } = &mut *self.driver;
+            match skim(self.ir, self.matcher, &mut graph.nodes, duplicates, &mut rest) {
+                Some(Stop::Unclean(value)) => self.visit(value),
+                Some(Stop::Candidates(root, candidates)) => self.search(root, candidates),
+                None => break,
+            }
+            while let Some(value) = self.driver.pending.pop() {
                 self.visit(value);
-                let Some(next) = self.driver.pending.pop() else { break };
-                value = next;
             }
         }
         self.driver.layout.order = order;
     }
 
-    #[inline(always)]
     fn visit(&mut self, value: Value) {
         if !self.driver.graph.has(value, LIVE) {
             return;
@@ -182,12 +189,16 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     #[inline(always)]
     fn try_rules(&mut self, root: Value, state: State) {
-        if state.candidates == 0 {
-            return;
+        let candidates = if state.candidates == 0 { 0 } else { self.matcher.narrow(state.candidates, self.ir, root) };
+        if candidates != 0 {
+            self.search(root, candidates);
         }
+    }
+
+    fn search(&mut self, root: Value, candidates: u32) {
         let Driver { graph, slots, .. } = &mut *self.driver;
         let mut search = Search::new(self.ir, graph, slots, self.matcher.options(), root);
-        if let Some(rule) = self.matcher.find(state.candidates, &mut search) {
+        if let Some(rule) = self.matcher.find(candidates, &mut search) {
             self.fire(root, rule);
         }
     }

@@ -3,7 +3,7 @@
 use super::Run;
 use crate::ir::{Def, Ir};
 use crate::matcher::{Matcher, RulePlace};
-use crate::opcode::{Opcode, Role};
+use crate::opcode::Opcode;
 use crate::operand::Value;
 use crate::replacement::{Replacement, Step};
 
@@ -104,5 +104,5 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 }
 
 fn counts<Op: Opcode>(op: Op) -> bool {
-    !matches!(op.info().role, Role::Move | Role::Gather)
+    !op.info().role.is_copy()
 }

@@ -89,8 +89,8 @@ impl Graph {
         self.users.first_use.resize(self.nodes.len(), 0);
         for user in (0..self.nodes.len() as u32).map(Value) {
             if self.has(user, LIVE) {
-                for index in 0..ir.operand_count(user) {
-                    self.users.link(ir.operand(user, index).value, user, index);
+                for (index, operand) in ir.each_operand(user).enumerate() {
+                    self.users.link(operand.value, user, index);
                 }
             }
         }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::Run;
 use super::graph::{COPY, LIVE, SEEN};
+use super::skim::Summary;
 use crate::ir::{Def, Ir};
 use crate::matcher::{Matcher, State};
 use crate::operand::Value;
@@ -34,11 +35,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     fn state(&self, value: Value) -> State {
         let Def::Op(op) = self.ir.def(value) else { return State::default() };
-        let class = |index: usize| {
-            let exists = index < self.ir.operand_count(value);
-            if exists { self.driver.graph.node(self.ir.operand(value, index).value).class } else { 0 }
-        };
-        self.matcher.state(op, std::array::from_fn(class))
+        Summary::of(self.ir, &self.driver.graph.nodes, value).state(self.matcher, op)
     }
 
     /// Cleans all that is pending, then queues every instruction at which that could let a rule fire.

@@ -6,10 +6,12 @@
 mod bits;
 mod cache;
 mod floats;
+mod regions;
 
 pub use bits::Bits;
 pub(crate) use cache::Cache;
 pub use floats::FloatRange;
+pub use regions::Region;
 
 use crate::formula::{Formula, Term};
 use crate::operand::Operand;

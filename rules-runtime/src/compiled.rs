@@ -1,0 +1,106 @@
+//! What the macro emits for a pass. The bulk is in byte strings, which rustc reads far faster than as many tokens.
+
+use crate::ir::Ir;
+use crate::matcher::{Class, STATE_OPERANDS};
+use crate::operand::Value;
+use crate::replacement::Step;
+use crate::search::Search;
+
+/// Little-endian `u16`s.
+#[derive(Clone, Copy, Debug)]
+pub struct Table(pub &'static [u8]);
+
+/// Numbers that are read in order. Each takes seven bits a byte, low first, and the top bit says that more follow.
+#[derive(Clone, Copy, Debug)]
+pub struct Numbers(pub &'static [u8]);
+
+impl Numbers {
+    /// Appends a number to the bytes of a list.
+    pub fn encode(mut number: usize, bytes: &mut Vec<u8>) {
+        while number >= 0x80 {
+            bytes.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        bytes.push(number as u8);
+    }
+
+    pub(crate) fn take(&mut self) -> usize {
+        let (number, rest) = self.0.split_at(1 + self.0.iter().take_while(|&&byte| byte >= 0x80).count());
+        self.0 = rest;
+        number.iter().rev().fold(0, |high, byte| high << 7 | usize::from(byte & 0x7f))
+    }
+
+    /// Takes a count, and that many things.
+    pub(crate) fn take_list<T>(&mut self, mut take: impl FnMut(&mut Numbers) -> T) -> Vec<T> {
+        (0..self.take()).map(|_| take(self)).collect()
+    }
+}
+
+/// Where one opcode's transitions are. The default leads to state 0, whatever the operands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Transitions {
+    /// The start of its part of [`Automaton::targets`].
+    pub targets: u32,
+    /// For each operand, the start of its filter in [`Automaton::filters`].
+    pub filters: [u32; STATE_OPERANDS],
+    /// For each operand, the distance in `targets` between consecutive filter values. The last is 1.
+    pub strides: [u32; STATE_OPERANDS],
+}
+
+/// A bottom-up tree automaton.
+#[derive(Debug)]
+pub struct Automaton<Op: 'static> {
+    /// The opcodes that some pattern mentions.
+    pub opcodes: &'static [Op],
+    /// For each of those, the fields of its [`Transitions`].
+    pub transitions: Numbers,
+    /// Maps from an operand's class to the few cases that one operand of one opcode tells apart.
+    pub filters: Table,
+    /// The state for each combination of filter values.
+    pub targets: Table,
+    /// The list of states, each as its class and the list of its candidate rules.
+    pub states: Numbers,
+    /// The class of a constant, given the value of its lanes if they all agree.
+    pub constant_class: fn(u8, Option<u64>) -> Class,
+}
+
+/// A generated search.
+pub type SearchFn<I> = fn(&mut Search<'_, I>) -> bool;
+/// A quick test of a root, which is true wherever some search matches.
+pub type Precheck<I> = fn(&I, Value) -> bool;
+
+/// What the rules of all passes refer to by number.
+pub struct Shared<I: Ir + 'static> {
+    /// The searches.
+    pub searches: &'static [SearchFn<I>],
+    /// The tests in front of searches.
+    pub prechecks: &'static [Precheck<I>],
+    /// The steps of replacements.
+    pub steps: &'static [Step<I::Op>],
+    /// The files that rules come from.
+    pub files: &'static [&'static str],
+    /// The value of each option expression, given the values of the options.
+    pub enabled: fn(&[i64]) -> Vec<bool>,
+    /// One lane of a computed constant.
+    pub compute: fn(u32, [u8; 2], &[u64]) -> u64,
+}
+
+/// All that is generated for one pass.
+pub struct Compiled<I: Ir + 'static> {
+    /// The pass's name.
+    pub name: &'static str,
+    /// What its rules refer to.
+    pub shared: &'static Shared<I>,
+    /// The list of rules, in file order. Each is: its option expression; its search; its precheck, counted from 1; the
+    /// sizes of its root; its ordinal, file and line; the list of matched slots, each with whether its `exact` flag is
+    /// inherited; and the list of its steps.
+    pub rules: Numbers,
+    /// The filter in front of the rules.
+    pub automaton: Automaton<I::Op>,
+    /// Whether the rules leave alone what they have built.
+    pub runs_once: bool,
+    /// The height of the tallest search pattern.
+    pub depth: u32,
+    /// How many slots the largest search needs.
+    pub slots: usize,
+}
