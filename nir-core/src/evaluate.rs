@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, Hash};
 
 use rules_runtime::internal::mask;
-use rules_runtime::{Folder, Ir, MAX_LANES, Opcode, Operand, Role, Shape, Value};
+use rules_runtime::{Folder, Ir, Opcode, Operand, Shape, Value};
 use rustc_hash::FxBuildHasher;
 
 use crate::Op;
@@ -109,12 +109,9 @@ impl<'a> Machine<'a> {
         values
     }
 
-    fn read(&self, operand: Operand, lane: u8) -> Option<u64> {
-        self.values[operand.value.index()][operand.swizzle.lane(lane) as usize]
-    }
-
     fn operand_lanes(&self, value: Value) -> Lanes {
-        let lanes = |&operand: &Operand| (0..operand.swizzle.count()).map(move |lane| self.read(operand, lane));
+        let lanes =
+            |&operand: &Operand| (0..operand.swizzle.count()).map(move |lane| read(&self.values, operand, lane));
         self.function.operands(value).iter().flat_map(lanes).collect()
     }
 
@@ -127,23 +124,11 @@ impl<'a> Machine<'a> {
     fn arithmetic(&mut self, value: Value, op: Op, lane: u8) -> Option<u64> {
         let (function, info, operands) = (self.function, op.info(), self.function.operands(value));
         let size = function.shape(info.unsized_operand().map_or(value, |index| operands[index].value)).bits;
-        match info.role {
-            Role::Gather => return self.read(operands[lane as usize], 0),
-            Role::Select => {
-                let selector = self.read(operands[0], lane)?;
-                let picks_first = self.folder.fold(info, size, lane, |index, _| [selector, 1, 0][index])? == 1;
-                return self.read(operands[if picks_first { 1 } else { 2 }], lane);
-            }
-            _ => {}
-        }
-        let mut bits = vec![[0; MAX_LANES]; operands.len()];
-        for ((bits, &operand), ty) in bits.iter_mut().zip(operands).zip(info.operands.iter()) {
-            for at in if ty.lanes == 0 { lane..lane + 1 } else { 0..ty.lanes } {
-                bits[at as usize] = self.read(operand, at)?;
-            }
-        }
-        let operand = |index: usize, lane: u8| bits[index][lane as usize];
-        let is_defined = self.folder.is_defined(info, function.flags(value), size, lane, operand);
-        self.folder.fold(info, size, lane, operand).filter(|_| is_defined)
+        self.folder
+            .evaluate(info, function.flags(value), size, lane, |index, at| read(&self.values, operands[index], at))
     }
+}
+
+fn read(values: &[Lanes], operand: Operand, lane: u8) -> Option<u64> {
+    values[operand.value.index()][operand.swizzle.lane(lane) as usize]
 }

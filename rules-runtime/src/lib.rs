@@ -51,13 +51,13 @@ pub mod internal {
     pub use crate::facts::Region;
     pub use crate::formula::{Formula, Literal, Size, Term};
     pub use crate::matcher::{Class, STATE_OPERANDS, State};
-    pub use crate::opcode::MAX_OPERANDS;
+    pub use crate::opcode::{Folder, MAX_OPERANDS, OpInfo};
     pub use crate::options::{Members, OptionType};
     pub use crate::primitive::Primitive;
     pub use crate::repeats::{REPEAT_OPERANDS, repeats};
     pub use crate::replacement::{Computation, ExternConstant, Replacement, Step};
     pub use crate::search::{Attempt, ExternCondition};
-    pub use crate::types::{mask, signed};
+    pub use crate::types::{Sizes, Type, mask, signed};
 
     /// Floats of any size, as bits.
     pub mod float {

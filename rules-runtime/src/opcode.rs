@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use crate::flags::Flags;
 use crate::formula::Formula;
-use crate::types::{Sizes, Type};
+use crate::types::{MAX_LANES, Sizes, Type};
 
 /// The most operands that an opcode can have.
 pub const MAX_OPERANDS: usize = 16;
@@ -25,6 +25,18 @@ pub trait Opcode: Copy + Eq + Debug + Send + Sync + 'static {
 
     /// The opcode of that name.
     fn from_name(name: &str) -> Option<Self>;
+
+    /// Whether the signature allows operands and a result of these sizes.
+    fn takes(self, operands: impl ExactSizeIterator<Item = u8>, result: u8) -> bool {
+        let (info, mut shared) = (self.info(), None);
+        operands.len() == info.operands.len()
+            && info
+                .operands
+                .iter()
+                .zip(operands)
+                .chain([(&info.result, result)])
+                .all(|(ty, bits)| ty.sizes().contains(bits) && (ty.bits != 0 || *shared.get_or_insert(bits) == bits))
+    }
 }
 
 /// What the driver must know of an opcode beside its signature.
@@ -122,6 +134,35 @@ impl Folder {
     ) -> bool {
         let mut domains = info.domains.iter().filter(|(flag, _)| flags & *flag == *flag);
         domains.all(|(_, domain)| self.run(domain, size, lane, &operand) != 0)
+    }
+
+    /// Like [`Folder::fold`], where operands and result may be undefined. A selection needs only the operand that it picks.
+    pub fn evaluate(
+        &mut self,
+        info: &OpInfo,
+        flags: Flags,
+        size: u8,
+        lane: u8,
+        operand: impl Fn(usize, u8) -> Option<u64>,
+    ) -> Option<u64> {
+        match info.role {
+            Role::Gather => return operand(lane.into(), 0),
+            Role::Select => {
+                let selector = operand(0, lane)?;
+                let picks_first = self.fold(info, size, lane, |index, _| [selector, 1, 0][index])? == 1;
+                return operand(if picks_first { 1 } else { 2 }, lane);
+            }
+            Role::Compute | Role::Move => {}
+        }
+        let mut bits = [[0; MAX_LANES]; MAX_OPERANDS];
+        for (index, ty) in info.operands.iter().enumerate() {
+            for at in if ty.lanes == 0 { lane..lane + 1 } else { 0..ty.lanes } {
+                bits[index][at as usize] = operand(index, at)?;
+            }
+        }
+        let operand = |index: usize, lane: u8| bits[index][lane as usize];
+        let is_defined = self.is_defined(info, flags, size, lane, operand);
+        self.fold(info, size, lane, operand).filter(|_| is_defined)
     }
 
     fn run(&mut self, formula: &Formula, size: u8, lane: u8, operand: impl Fn(usize, u8) -> u64) -> u64 {

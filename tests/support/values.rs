@@ -3,40 +3,12 @@
 use fastrand::Rng;
 use nir_core::{Ending, Function, Instruction, Ir, Shape, evaluate};
 use rules_runtime::Kind;
-use rules_runtime::internal::{float, mask};
+use rules_runtime::internal::float;
+pub use rules_test::draw;
 
 /// Inputs and outputs at odd slots are floats, of which all NaNs count as equal.
 pub fn is_float_slot(slot: u32) -> bool {
     slot % 2 == 1
-}
-
-/// A value of that kind: often one at an edge, or one that rules care for.
-pub fn draw(rng: &mut Rng, kind: Kind, bits: u8) -> u64 {
-    const FLOATS: [f64; 12] = [0.0, 0.0, 1.0, 1.0, 0.5, 2.0, 1.5, 3.0, 4.0, 255.0, f64::INFINITY, f64::NAN];
-    let (all, size) = (mask(bits), u64::from(bits));
-    let value = match (kind, rng.u8(..10)) {
-        (Kind::Bool, half) => all * u64::from(half < 5),
-        (Kind::Float, choice) if bits >= 16 => {
-            let magnitude = match choice {
-                0..=5 => FLOATS[rng.usize(..FLOATS.len())],
-                6 => rng.f64(),
-                7 => rng.f64() * 300.0,
-                8 => float::decode([1, float::encode(f64::INFINITY, bits) - 1][rng.usize(..2)], bits),
-                _ => float::decode(rng.u64(..) & all >> 1, bits),
-            };
-            float::encode(if rng.u8(..3) == 0 { -magnitude } else { magnitude }, bits)
-        }
-        (_, 0 | 1) => [0, 1, 2, all, all - 1, all >> 1, (all >> 1) + 1, size - 1, size, size + 1][rng.usize(..10)],
-        (_, 2) => rng.u64(..4),
-        (_, 3) => rng.u64(..34),
-        (_, 4) => 1 << rng.u8(..bits),
-        (_, 5) => (1_u64 << rng.u8(..bits)).wrapping_neg(),
-        (_, 6) => mask(rng.u8(1..=bits)) << (rng.u8(..bits) * rng.u8(..2)),
-        (_, 7) => mask(8 * rng.u8(1..=2)) << (8 * rng.u8(..4)),
-        (_, 8) => (rng.u64(..) & all) >> rng.u8(..bits),
-        _ => rng.u64(..),
-    };
-    value & all
 }
 
 /// Inputs on which `after` does not do all that `before` is defined to do, if `trials` draws find any.

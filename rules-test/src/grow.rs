@@ -1,0 +1,240 @@
+//! Filling a blank function with random arithmetic through the trait, much of it in the shape of the rules' searches.
+
+use fastrand::Rng;
+use rules_dsl::RuleSet;
+use rules_dsl::model::{NodeId, NodeKind, Rule, Test};
+use rules_runtime::internal::{OpInfo, Sizes};
+use rules_runtime::{Def, Flags, Ir, Kind, Opcode, Operand, Shape, Swizzle, Value};
+
+use crate::listing::only_block;
+use crate::values::draw;
+
+/// How often a constant is drawn until it meets its conditions.
+const DRAWS: usize = 200;
+
+struct Grower<'a, I: Ir> {
+    ir: &'a mut I,
+    set: &'a RuleSet,
+    rng: Rng,
+    /// The sizes of the inputs, which are taken to be those that the IR has.
+    sizes: Sizes,
+    /// The inputs, and then all that was made, in order.
+    values: Vec<Value>,
+    /// The first way in which the IR did not give back what it was given.
+    fault: Option<String>,
+}
+
+/// The sizes and variables of one instance of a search.
+struct Instance<'a> {
+    rule: &'a Rule,
+    sizes: Vec<u8>,
+    lanes: u8,
+    variables: Vec<Option<Operand>>,
+}
+
+/// Makes each effect read an expression over all that the effects read before. One has the shape of `rule`'s search.
+pub fn grow<I: Ir>(ir: &mut I, set: &RuleSet, rule: Option<&Rule>, seed: u64) -> Result<(), String> {
+    let (block, mut order) = only_block(ir)?;
+    let is_effect = |value: &Value| matches!(ir.def(*value), Def::Effect | Def::Branch);
+    let (effects, others): (Vec<Value>, Vec<Value>) = order.iter().copied().partition(is_effect);
+    let reads = effects.iter().flat_map(|&effect| (0..ir.operand_count(effect)).map(move |index| (effect, index)));
+    let mut reads: Vec<(Value, usize)> = reads.collect();
+    let inputs: Vec<Value> = reads.iter().map(|&(effect, index)| ir.operand(effect, index).value).collect();
+    if inputs.is_empty() || !order.starts_with(&others) {
+        return Err("a blank function has its inputs, and then effects that read them".to_owned());
+    }
+    let sizes = inputs.iter().map(|&input| ir.shape(input).bits).collect();
+    let mut grower = Grower { ir, set, rng: Rng::with_seed(seed), sizes, values: inputs.clone(), fault: None };
+    grower.rng.shuffle(&mut reads);
+    let mut wanted = rule.and_then(|rule| grower.instance(rule, None));
+    for (effect, index) in reads {
+        let shape = grower.ir.shape(grower.ir.operand(effect, index).value);
+        let around_wanted = wanted.and_then(|wanted| grower.lead_to(wanted, shape));
+        wanted = wanted.filter(|_| around_wanted.is_none());
+        let Some(value) = around_wanted.or_else(|| grower.instruction(shape, 3, None)) else { continue };
+        let operand = Operand::whole(value, shape.lanes);
+        grower.ir.set_operand(effect, index, operand);
+        grower.expect("set_operand", operand, grower.ir.operand(effect, index));
+    }
+    order.splice(others.len()..others.len(), grower.values[inputs.len()..].iter().copied());
+    grower.ir.set_block(block, &order);
+    grower.expect("set_block", order, only_block(grower.ir)?.1);
+    grower.fault.map_or(Ok(()), Err)
+}
+
+impl<I: Ir> Grower<'_, I> {
+    fn expect<T: PartialEq + std::fmt::Debug>(&mut self, method: &str, given: T, read: T) {
+        if given != read {
+            self.fault
+                .get_or_insert_with(|| format!("`{method}` was given\n  {given:?}\nbut the IR now has\n  {read:?}"));
+        }
+    }
+
+    fn expect_new(&mut self, method: &str, former_count: usize, value: Value) {
+        if !(former_count..self.ir.value_count()).contains(&value.index()) {
+            let count = self.ir.value_count();
+            let fault =
+                || format!("`{method}` returned {value:?}, and `value_count` went from {former_count} to {count}");
+            self.fault.get_or_insert_with(fault);
+        }
+        self.values.push(value);
+    }
+
+    fn add_op(&mut self, op: I::Op, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
+        let flags = if I::HAS_FLAGS { flags } else { Flags::NONE };
+        let (count, value) = (self.ir.value_count(), self.ir.add_op(op, shape, flags, operands));
+        self.expect_new("add_op", count, value);
+        let ir = &*self.ir;
+        let read = (ir.def(value), ir.shape(value), ir.flags(value), ir.each_operand(value).collect());
+        self.expect("add_op", (Def::Op(op), shape, flags, operands.to_vec()), read);
+        value
+    }
+
+    fn add_constant(&mut self, shape: Shape, lane: u64) -> Operand {
+        let (count, value) = (self.ir.value_count(), self.ir.add_constant(shape.bits, &[lane]));
+        self.expect_new("add_constant", count, value);
+        let read =
+            (self.ir.def(value) == Def::Constant).then(|| (self.ir.shape(value).bits, self.ir.constant(value, 0)));
+        self.expect("add_constant", Some((shape.bits, lane)), read);
+        Operand::scalar(value).fit(shape.lanes)
+    }
+
+    /// One of `legal` that the IR is known to have, unless only one is legal.
+    fn size(&mut self, legal: Sizes) -> Option<u8> {
+        legal.single().or_else(|| self.rng.choice((legal & self.sizes).iter().collect::<Vec<_>>()))
+    }
+
+    fn read(&mut self, value: Value, lanes: u8) -> Operand {
+        let has = self.ir.shape(value).lanes;
+        Operand { value, swizzle: Swizzle::new(&(0..lanes).map(|_| self.rng.u8(..has)).collect::<Vec<_>>()) }
+    }
+
+    fn operand(&mut self, kind: Kind, shape: Shape, depth: u32) -> Operand {
+        let made = match self.rng.u8(..8) {
+            0..=1 if depth > 0 => self.instruction(shape, depth - 1, None),
+            2..=3 if depth > 0 => {
+                let rule = self.rng.choice(self.set.rules().collect::<Vec<_>>());
+                rule.and_then(|rule| self.instance(rule, Some(shape.bits)))
+            }
+            _ => None,
+        };
+        let known = self.values.iter().copied().filter(|&value| self.ir.shape(value).bits == shape.bits);
+        let known = self.rng.choice(known.filter(|&value| self.ir.def(value) != Def::Constant).collect::<Vec<_>>());
+        match made.or(known.filter(|_| self.rng.u8(..5) != 0)) {
+            Some(value) => self.read(value, shape.lanes),
+            None => {
+                let lane = draw(&mut self.rng, kind, shape.bits);
+                self.add_constant(shape, lane)
+            }
+        }
+    }
+
+    /// A value of that shape which is, or reads, `wanted`.
+    fn lead_to(&mut self, wanted: Value, shape: Shape) -> Option<Value> {
+        let has_outlet = self.sizes.contains(self.ir.shape(wanted).bits);
+        match self.ir.shape(wanted) {
+            own if own == shape => Some(wanted),
+            own if has_outlet && own.bits != shape.bits => None,
+            _ => self.instruction(shape, 1, Some(wanted)),
+        }
+    }
+
+    /// A new instruction of that shape, with `first` as its first operand, if some opcode allows it.
+    fn instruction(&mut self, shape: Shape, depth: u32, first: Option<Value>) -> Option<Value> {
+        let first_bits = first.map(|first| self.ir.shape(first).bits);
+        let fits = |info: &OpInfo, shared: u8| {
+            let bits = |ty: &rules_runtime::internal::Type| ty.shape(Shape::scalar(shared)).bits;
+            info.sizes().contains(shared)
+                && info.result.shape(Shape::vector(shared, shape.lanes)) == shape
+                && first_bits.is_none_or(|first| first == bits(&info.operands[0]))
+                && (I::HAS_VECTORS || info.operands.iter().all(|ty| ty.lanes <= 1))
+        };
+        let sizes = self.sizes.iter().chain([shape.bits]).chain(first_bits);
+        let choices = I::Op::ALL.iter().flat_map(|&op| sizes.clone().map(move |shared| (op, shared)));
+        let (op, shared) =
+            self.rng.choice(choices.filter(|&(op, shared)| fits(op.info(), shared)).collect::<Vec<_>>())?;
+        let mut operands = Vec::new();
+        for ty in op.info().operands.iter() {
+            let own = ty.shape(Shape::vector(shared, shape.lanes));
+            operands.push(match first.filter(|_| operands.is_empty()) {
+                Some(first) => self.read(first, own.lanes),
+                None => self.operand(ty.kind, own, depth),
+            });
+        }
+        let flags = if self.rng.u8(..8) == 0 { Flags::STRICT } else { Flags::NONE };
+        Some(self.add_op(op, shape, flags, &operands))
+    }
+
+    /// Something like the rule's search, with a root of `bits` bits.
+    fn instance(&mut self, rule: &Rule, bits: Option<u8>) -> Option<Value> {
+        let terms = &rule.terms;
+        let mut sizes: Vec<u8> = terms.classes.iter().map(|class| self.size(class.sizes)).collect::<Option<_>>()?;
+        let root = terms.nodes[0].class;
+        sizes[root] = Some(bits.unwrap_or(sizes[root])).filter(|&bits| terms.classes[root].sizes.contains(bits))?;
+        let lanes = rule.can_fire().then(|| terms.root_lanes.trailing_zeros() as u8)?;
+        let mut instance = Instance { rule, sizes, lanes, variables: vec![None; terms.variables.len()] };
+        self.node(&mut instance, 0, Kind::Uint).map(|root| root.value)
+    }
+
+    fn node(&mut self, instance: &mut Instance<'_>, id: NodeId, kind: Kind) -> Option<Operand> {
+        let node = &instance.rule.terms.nodes[id];
+        let shape =
+            Shape::vector(instance.sizes[node.class], if node.lanes == 0 { instance.lanes } else { node.lanes });
+        let whole = match &node.kind {
+            NodeKind::Constant(constant) => self.add_constant(shape, constant.at(shape.bits)),
+            NodeKind::Variable { index, .. } => {
+                let made = instance.variables[*index].unwrap_or_else(|| self.variable(instance, *index, kind));
+                *instance.variables[*index].insert(made)
+            }
+            NodeKind::Apply(apply) => {
+                let mut members =
+                    self.set.members(&apply.operator).iter().map(|&member| &self.set.opcodes[member].info);
+                let op = I::Op::from_name(&members.find(|info| info.result.sizes().contains(shape.bits))?.name)?;
+                let types = apply.operands.clone().zip(op.info().operands.iter());
+                let mut operands: Vec<Operand> =
+                    types.map(|(id, ty)| self.node(instance, id, ty.kind)).collect::<Option<_>>()?;
+                if op.info().commutative && self.rng.bool() {
+                    operands.swap(0, 1);
+                }
+                let flag = |&index: &usize| {
+                    if let Test::Flag(flag) = self.set.conditions[index].test { flag } else { Flags::NONE }
+                };
+                let flags = node.conditions.iter().map(flag).fold(Flags::NONE, Flags::union);
+                let lanes = op.info().result.shape(Shape { lanes: operands[0].swizzle.count(), ..shape }).lanes;
+                let is_uneven = operands
+                    .iter()
+                    .zip(op.info().operands.iter())
+                    .any(|(operand, ty)| operand.swizzle.count() != ty.shape(Shape { lanes, ..shape }).lanes);
+                (!is_uneven)
+                    .then(|| Operand::whole(self.add_op(op, Shape { lanes, ..shape }, flags, &operands), lanes))?
+            }
+            NodeKind::BitSize(_) => return None,
+        };
+        let has = whole.swizzle.count();
+        let read = whole.then(node.swizzle.filter(|swizzle| swizzle.reach() <= has).unwrap_or(Swizzle::identity(has)));
+        (read.swizzle.count() == 1 || read.swizzle.count() >= shape.lanes).then(|| read.fit(shape.lanes))
+    }
+
+    fn variable(&mut self, instance: &Instance<'_>, index: usize, kind: Kind) -> Operand {
+        let (set, terms) = (self.set, &instance.rule.terms);
+        let variable = &terms.variables[index];
+        let bits = instance.sizes[terms.nodes[variable.first].class];
+        let shape = Shape::vector(bits, if variable.lanes == 0 { instance.lanes } else { variable.lanes });
+        if !set.constant_variables(terms)[index] {
+            return self.operand(kind, shape, 0);
+        }
+        let occurrences = terms.search().iter().filter(|node| node.variable() == Some(index));
+        let meets = |lane: u64| {
+            occurrences.clone().flat_map(|node| &node.conditions).all(|&condition| {
+                match &set.conditions[condition].test {
+                    Test::EveryLane(test) | Test::AnyLane(test) | Test::Known(test) => {
+                        test.compute([bits; 2], &[lane]) == 1
+                    }
+                    Test::Flag(_) | Test::Extern(_) => true,
+                }
+            })
+        };
+        let lane = (0..DRAWS).map(|_| draw(&mut self.rng, kind, bits)).find(|&lane| meets(lane));
+        self.add_constant(shape, lane.unwrap_or(0))
+    }
+}

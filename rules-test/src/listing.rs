@@ -1,0 +1,117 @@
+//! A function of one block as the trait shows it: plain data that can be compared, printed and evaluated.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use rules_runtime::internal::{Folder, float};
+use rules_runtime::{Def, Flags, Ir, Kind, Layout, Opcode, Operand, Shape, Swizzle, Value};
+
+/// An instruction. Its operands name places in the listing.
+#[derive(Debug, PartialEq, Eq)]
+enum Line<Op> {
+    Op(Op, Shape, Flags, Vec<Operand>),
+    Constant(Shape, Vec<u64>),
+    /// By its id in the IR, which no pass changes. Its shape is that with which it is read.
+    Input(Value),
+    Effect(Vec<Operand>),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Listing<Op> {
+    lines: Vec<Line<Op>>,
+    /// Of each line that is read.
+    shapes: Vec<Option<Shape>>,
+}
+
+/// The id and the instructions of the only block.
+pub fn only_block(ir: &impl Ir) -> Result<(u32, Vec<Value>), String> {
+    let mut layout = Layout::default();
+    layout.fill(|layout| ir.layout(layout));
+    match layout.blocks().collect::<Vec<_>>()[..] {
+        [(id, values)] => Ok((id, values.to_vec())),
+        ref blocks => Err(format!("`layout` gives {} blocks, where the function should have one", blocks.len())),
+    }
+}
+
+impl<Op: Opcode> Listing<Op> {
+    /// Fails if the function is not in SSA form.
+    pub fn of<I: Ir<Op = Op>>(ir: &I) -> Result<Self, String> {
+        let (mut listing, mut places) = (Listing { lines: Vec::new(), shapes: Vec::new() }, HashMap::new());
+        for value in only_block(ir)?.1 {
+            if value.index() >= ir.value_count() {
+                return Err(format!("`layout` has {value:?}, but `value_count` is {}", ir.value_count()));
+            }
+            let mut operands = Vec::new();
+            for operand in ir.each_operand(value) {
+                let Some(&place) = places.get(&operand.value) else {
+                    let read = operand.value;
+                    return Err(format!("{value:?} reads {read:?}, which `layout` does not have before it\n{listing}"));
+                };
+                listing.shapes[place] = Some(ir.shape(operand.value));
+                operands.push(Operand { value: Value(place as u32), ..operand });
+            }
+            if places.insert(value, listing.lines.len()).is_some() {
+                return Err(format!("`layout` has {value:?} twice"));
+            }
+            listing.shapes.push(None);
+            listing.lines.push(match ir.def(value) {
+                Def::Op(op) => Line::Op(op, ir.shape(value), ir.flags(value), operands),
+                Def::Constant => {
+                    let shape = ir.shape(value);
+                    Line::Constant(shape, (0..shape.lanes).map(|lane| ir.constant(value, lane)).collect())
+                }
+                Def::Effect | Def::Branch => Line::Effect(operands),
+                _ => Line::Input(value),
+            });
+        }
+        Ok(listing)
+    }
+
+    /// Every lane that effects read, or `None` where it is undefined or rests on a NaN, whose bits rules may change.
+    pub fn evaluate(&self, input: impl Fn(Value, u8, u8) -> u64) -> Vec<Option<u64>> {
+        let (mut values, mut seen, mut folder) = (Vec::<Vec<Option<u64>>>::new(), Vec::new(), Folder::default());
+        for (line, shape) in self.lines.iter().zip(&self.shapes) {
+            let read = |operand: Operand, lane: u8| values[operand.value.index()][operand.swizzle.lane(lane) as usize];
+            let lanes = match (line, shape) {
+                (Line::Op(op, shape, flags, operands), _) => {
+                    let info = op.info();
+                    let size = info.unsized_operand().and_then(|index| self.shapes[operands[index].value.index()]);
+                    let is_nan =
+                        |bits: u64| info.result.kind == Kind::Float && float::decode(bits, shape.bits).is_nan();
+                    let size = size.unwrap_or(*shape).bits;
+                    let lane = |lane| folder.evaluate(info, *flags, size, lane, |index, at| read(operands[index], at));
+                    (0..shape.lanes).map(lane).map(|lane| lane.filter(|&bits| !is_nan(bits))).collect()
+                }
+                (Line::Constant(_, lanes), _) => lanes.iter().copied().map(Some).collect(),
+                (Line::Input(id), Some(shape)) => {
+                    (0..shape.lanes).map(|lane| Some(input(*id, shape.bits, lane))).collect()
+                }
+                (Line::Input(_), None) => Vec::new(),
+                (Line::Effect(operands), _) => {
+                    seen.extend(operands.iter().flat_map(|operand| values[operand.value.index()].iter().copied()));
+                    Vec::new()
+                }
+            };
+            values.push(lanes);
+        }
+        seen
+    }
+}
+
+impl<Op: Opcode> fmt::Display for Listing<Op> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let operand = |operand: &Operand| match self.shapes[operand.value.index()] {
+            Some(shape) if operand.swizzle == Swizzle::identity(shape.lanes) => format!("%{}", operand.value.0),
+            _ => format!("%{}.{}", operand.value.0, operand.swizzle),
+        };
+        let list = |operands: &[Operand]| operands.iter().map(operand).collect::<Vec<_>>().join(", ");
+        self.lines.iter().enumerate().try_for_each(|(place, line)| match line {
+            Line::Op(op, shape, flags, operands) => {
+                writeln!(f, "  %{place}:{shape} = {flags}{} {}", op.info().name, list(operands))
+            }
+            Line::Constant(shape, lanes) => writeln!(f, "  %{place}:{shape} = const {lanes:x?}"),
+            Line::Input(id) => writeln!(f, "  %{place} = input {}", id.0),
+            Line::Effect(operands) => writeln!(f, "  effect {}", list(operands)),
+        })
+    }
+}
