@@ -8,7 +8,7 @@ pub fn annotation(diagnostic: &Diagnostic, sources: &Sources) -> String {
     let command = match diagnostic.severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
-        Severity::Note => "notice",
+        _ => "notice",
     };
     let span = diagnostic.span;
     let (start, end) = (sources.location(span), sources.location(Span { start: span.end, ..span }));

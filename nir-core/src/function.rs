@@ -126,8 +126,8 @@ impl Function {
             (Def::Constant, _) => Instruction::Constant(&self.lanes[at..][..shape.lanes.into()]),
             (Def::Phi, _) => Instruction::Phi(&self.targets[at..][..operand_count as usize]),
             (Def::Opaque, _) => Instruction::Opaque(&self.names[at]),
-            (Def::Effect, _) => Instruction::Effect(&self.names[at]),
             (Def::Branch, _) => Instruction::Branch(self.targets[at], self.targets[at + 1]),
+            _ => Instruction::Effect(&self.names[at]),
         }
     }
 

@@ -26,7 +26,9 @@ pub use function::{Block, Function, Instruction};
 #[doc(hidden)]
 pub use library::__prelude;
 pub use library::{Op, Options};
-pub use rules_runtime::{Driver, Flags, Ir, Opcode, Operand, OptionError, RewriteLoop, Search, Shape, Swizzle, Value};
+pub use rules_runtime::{
+    Def, Driver, Flags, Ir, Opcode, Operand, OptionError, RewriteLoop, Search, Shape, Swizzle, Value,
+};
 pub use text::{ParseError, parse};
 pub use verify::VerifyError;
 

@@ -9,6 +9,7 @@ use crate::source::Span;
 
 /// Whether a finding stops a build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Severity {
     /// The file cannot be used.
     Error,
@@ -51,15 +52,18 @@ pub struct Diagnostic {
     /// Where it is.
     pub span: Span,
     /// Remarks on places. One on `span` itself is the primary label.
+    #[doc(hidden)]
     pub labels: Vec<(Span, String)>,
     /// Further facts, such as the loop values in force.
     pub notes: Vec<String>,
     /// What to do about it.
     pub help: Option<String>,
     /// The edits that do what `help` says, where they are known.
+    #[doc(hidden)]
     pub fix: Vec<Edit>,
 }
 
+#[doc(hidden)]
 impl Diagnostic {
     /// An error at `span`.
     pub fn error(code: &'static str, span: Span, message: impl Into<String>) -> Diagnostic {

@@ -342,6 +342,6 @@ impl<I: Ir> Matcher<I> for Interpreter<'_, I> {
 
     fn place(&self, rule: u32) -> RulePlace {
         let location = self.set.sources.location(self.rules[rule as usize].rule.origin.span);
-        RulePlace { file: location.path.to_string_lossy().into_owned(), line: location.line as u32 }
+        RulePlace::new(location.path.to_string_lossy().into_owned(), location.line as u32)
     }
 }

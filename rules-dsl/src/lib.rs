@@ -1,4 +1,4 @@
-//! The rule language: from the text of a `.rules` file to checked rules, their automaton and their interpreter.
+//! The rule language: from the text of a `.rules` file to checked rules, with their errors and warnings.
 //!
 //! ```
 //! use rules_dsl::{Embedded, check};
@@ -25,6 +25,7 @@ mod limits;
 pub mod lints;
 mod load;
 mod lower;
+#[doc(hidden)]
 pub mod model;
 mod print;
 mod render;
@@ -38,14 +39,20 @@ pub mod syntax;
 use std::io;
 use std::path::Path;
 
-pub use automaton::Automaton;
-pub use diagnostic::{Diagnostic, Edit, Findings, Severity, nearest_name};
-pub use expand::BUILT_INS;
-pub use files::{Disk, Embedded, Files, without_dots};
-pub use interpret::{Interpreter, opcode_like};
-pub use model::RuleSet;
-pub use resolve::MARKERS;
-pub use source::{FileId, Location, SourceFile, Sources, Span};
+pub use diagnostic::{Diagnostic, Severity};
+pub use files::{Disk, Embedded, Files};
+pub use model::{Rule, RuleSet};
+pub use source::{Location, Sources, Span};
+#[doc(hidden)]
+pub use {
+    automaton::Automaton,
+    diagnostic::{Edit, Findings, nearest_name},
+    expand::BUILT_INS,
+    files::without_dots,
+    interpret::{Interpreter, opcode_like},
+    resolve::MARKERS,
+    source::{FileId, SourceFile},
+};
 
 /// A rule file, and all that is wrong with it.
 #[derive(Clone, Debug)]
@@ -56,6 +63,7 @@ pub struct Checked {
     /// Every error and warning, in the order of files and lines.
     pub diagnostics: Vec<Diagnostic>,
     /// The file that was named, as against those that it includes.
+    #[doc(hidden)]
     pub root: FileId,
 }
 
@@ -91,6 +99,7 @@ pub fn check(files: &dyn Files, path: &Path, prelude: Option<&RuleSet>) -> io::R
 }
 
 /// The stages recurse as deep as the limits allow, which the caller's stack need not hold.
+#[doc(hidden)]
 pub fn on_deep_stack<T: Send>(stages: impl FnOnce() -> T + Send) -> io::Result<T> {
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, stages)?;

@@ -24,6 +24,7 @@ impl Rule {
     }
 
     /// One of the rule's terms.
+    #[doc(hidden)]
     pub fn display_node<'a>(&'a self, set: &'a RuleSet, node: NodeId) -> impl Display {
         fmt::from_fn(move |f| self.write_node(set, node, f))
     }

@@ -7,6 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::model::{NodeId, NodeKind, Rule, RuleSet};
 use crate::syntax::Fallible;
 
+#[doc(hidden)]
 impl Rule {
     /// The steps that build the replacement, with `opcode` giving the IR's form of each of the set's opcodes.
     ///

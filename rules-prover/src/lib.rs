@@ -49,7 +49,9 @@ use instance::Sized;
 use judge::{Finding, Judge};
 use solver::Session;
 pub use solver::{Solver, SolverError};
-pub use verdict::{Doubt, Liberty, LibertyRemedy, Refutation, SizeRemedy, Value, Verdict};
+pub use verdict::{Doubt, Refutation, Value, Verdict};
+#[doc(hidden)]
+pub use verdict::{Liberty, LibertyRemedy, SizeRemedy};
 
 /// The solver's resources for one lane at one combination of sizes, at an effort of 1.
 const BUDGET: u64 = 40_000_000;
@@ -58,6 +60,7 @@ const BUDGET: u64 = 40_000_000;
 const TESTED_SHARE: u64 = 16;
 
 /// Whether a rule is marked `allow 'tested'`.
+#[doc(hidden)]
 pub fn allows_tested(rule: &Rule) -> bool {
     rule.allowed.iter().any(|(code, _)| code == "tested")
 }
@@ -94,6 +97,7 @@ impl Prover {
 
     /// Waits for a verdict that is being written, and keeps no more. The process may then end without leaving a
     /// temporary file in the cache.
+    #[doc(hidden)]
     pub fn close_cache(&self) {
         self.cache.iter().for_each(Cache::close);
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// The outcome for one rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verdict {
     /// It holds at every size, bit for bit.
     Proved,
@@ -56,8 +57,10 @@ pub struct Refutation {
     /// What the replacement gives.
     pub replacement: Value,
     /// The sizes at which the rule is right, if it has such.
+    #[doc(hidden)]
     pub size_remedy: Option<SizeRemedy>,
     /// The least liberties with which the rule is right, if there are such.
+    #[doc(hidden)]
     pub liberty_remedy: Option<LibertyRemedy>,
 }
 
@@ -66,6 +69,7 @@ pub struct Refutation {
 #[non_exhaustive]
 pub struct Value {
     /// How the rule reads it.
+    #[doc(hidden)]
     pub kind: Kind,
     /// Its size.
     pub bits: u8,
@@ -124,9 +128,10 @@ impl Liberty {
 
 impl Verdict {
     /// The name of each kind of verdict.
+    #[doc(hidden)]
     pub const NAMES: [&str; 6] = ["proved", "inexact", "tested", "refuted", "vacuous", "unknown"];
 
-    /// One of [`Verdict::NAMES`].
+    /// `proved`, `inexact`, `tested`, `refuted`, `vacuous` or `unknown`.
     pub fn name(&self) -> &'static str {
         match self {
             Verdict::Proved => "proved",
@@ -162,6 +167,7 @@ impl fmt::Display for Doubt {
     }
 }
 
+#[doc(hidden)]
 impl Value {
     /// Each lane in hexadecimal, with all its digits.
     pub fn hex(&self) -> String {

@@ -38,11 +38,13 @@ impl Flags {
     ];
 
     /// The flag that the text form spells as `name`.
+    #[doc(hidden)]
     pub fn from_name(name: &str) -> Option<Flags> {
         Flags::NAMES.iter().find(|(_, known)| *known == name).map(|(flag, _)| *flag)
     }
 
     /// The names of the flags in the set.
+    #[doc(hidden)]
     pub fn names(self) -> impl Iterator<Item = &'static str> {
         Flags::NAMES.into_iter().filter(move |(flag, _)| self.intersects(*flag)).map(|(_, name)| name)
     }

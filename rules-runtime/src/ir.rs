@@ -8,6 +8,7 @@ use crate::types::Shape;
 
 /// What an instruction is, as far as rewriting cares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Def<Op> {
     /// Arithmetic without effects. Only its operands may have swizzles.
     Op(Op),

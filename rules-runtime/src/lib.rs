@@ -33,13 +33,17 @@ pub use flags::Flags;
 pub use ir::{Def, Ir};
 pub use layout::Layout;
 pub use matcher::{Matcher, RulePlace};
-pub use opcode::{Folder, OpInfo, Opcode, Role};
+pub use opcode::Opcode;
+#[doc(hidden)]
+pub use opcode::{Folder, OpInfo, Role};
 pub use operand::{Operand, Swizzle, Value};
 pub use options::OptionError;
 pub use pass::Pass;
 pub use scalar::{Node, ScalarIr};
 pub use search::Search;
-pub use types::{Kind, MAX_LANES, Shape, Sizes, Type};
+#[doc(hidden)]
+pub use types::{Kind, Sizes, Type};
+pub use types::{MAX_LANES, Shape};
 pub use uses::Use;
 
 /// For generated code and the compiler's own crates. It may change in any release.
@@ -51,13 +55,13 @@ pub mod internal {
     pub use crate::facts::Region;
     pub use crate::formula::{Formula, Literal, Size, Term};
     pub use crate::matcher::{Class, STATE_OPERANDS, State};
-    pub use crate::opcode::{Folder, MAX_OPERANDS, OpInfo};
+    pub use crate::opcode::MAX_OPERANDS;
     pub use crate::options::{Members, OptionType};
     pub use crate::primitive::Primitive;
     pub use crate::repeats::{REPEAT_OPERANDS, repeats};
     pub use crate::replacement::{Computation, ExternConstant, Replacement, Step};
     pub use crate::search::{Attempt, ExternCondition};
-    pub use crate::types::{Sizes, Type, mask, signed};
+    pub use crate::types::{mask, signed};
 
     /// Floats of any size, as bits.
     pub mod float {

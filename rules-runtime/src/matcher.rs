@@ -24,11 +24,19 @@ pub struct State {
 
 /// The place where a rule is written.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub struct RulePlace {
     /// The rule file.
     pub file: String,
     /// The line, from 1.
     pub line: u32,
+}
+
+impl RulePlace {
+    #[doc(hidden)]
+    pub fn new(file: String, line: u32) -> RulePlace {
+        RulePlace { file, line }
+    }
 }
 
 impl fmt::Display for RulePlace {
@@ -37,7 +45,7 @@ impl fmt::Display for RulePlace {
     }
 }
 
-/// One pass's rules under one set of options.
+/// One pass's rules under one set of options, such as a [`Pass`](crate::Pass). Only this project implements it.
 pub trait Matcher<I: Ir> {
     /// The pass's name.
     fn name(&self) -> &str;

@@ -10,18 +10,25 @@ use crate::types::{MAX_LANES, Sizes, Type};
 /// The most operands that an opcode can have.
 pub const MAX_OPERANDS: usize = 16;
 
-/// An IR's opcodes. The macro generates an enum that implements this.
+/// An IR's opcodes. Only the `Op` that the macro defines implements this.
 pub trait Opcode: Copy + Eq + Debug + Send + Sync + 'static {
     /// Every opcode, in the order of [`Opcode::index`].
     const ALL: &'static [Self];
     /// The opcode that copies its operand. An IR with vectors needs one, to apply a swizzle.
+    #[doc(hidden)]
     const MOVE: Option<Self>;
 
     /// The opcode's place in [`Opcode::ALL`].
     fn index(self) -> usize;
 
     /// The opcode's declaration.
+    #[doc(hidden)]
     fn info(self) -> &'static OpInfo;
+
+    /// The opcode's name in rule files.
+    fn name(self) -> &'static str {
+        &self.info().name
+    }
 
     /// The opcode of that name.
     fn from_name(name: &str) -> Option<Self>;

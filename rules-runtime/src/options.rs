@@ -62,6 +62,7 @@ pub enum OptionError {
     /// No option has this name.
     Unknown(String),
     /// The text is no value of the option's type.
+    #[non_exhaustive]
     BadValue {
         /// The option.
         name: String,

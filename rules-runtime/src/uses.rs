@@ -9,6 +9,7 @@ use crate::search::Search;
 
 /// One operand that reads a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Use {
     /// The instruction that has the operand.
     pub user: Value,

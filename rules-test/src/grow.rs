@@ -3,8 +3,7 @@
 use fastrand::Rng;
 use rules_dsl::RuleSet;
 use rules_dsl::model::{NodeId, NodeKind, Rule, Test};
-use rules_runtime::internal::{OpInfo, Sizes};
-use rules_runtime::{Def, Flags, Ir, Kind, Opcode, Operand, Shape, Swizzle, Value};
+use rules_runtime::{Def, Flags, Ir, Kind, OpInfo, Opcode, Operand, Shape, Sizes, Swizzle, Value};
 
 use crate::listing::only_block;
 use crate::values::draw;
@@ -143,7 +142,7 @@ impl<I: Ir> Grower<'_, I> {
     fn instruction(&mut self, shape: Shape, depth: u32, first: Option<Value>) -> Option<Value> {
         let first_bits = first.map(|first| self.ir.shape(first).bits);
         let fits = |info: &OpInfo, shared: u8| {
-            let bits = |ty: &rules_runtime::internal::Type| ty.shape(Shape::scalar(shared)).bits;
+            let bits = |ty: &rules_runtime::Type| ty.shape(Shape::scalar(shared)).bits;
             info.sizes().contains(shared)
                 && info.result.shape(Shape::vector(shared, shape.lanes)) == shape
                 && first_bits.is_none_or(|first| first == bits(&info.operands[0]))

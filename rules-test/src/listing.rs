@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use rules_runtime::internal::{Folder, float};
-use rules_runtime::{Def, Flags, Ir, Kind, Layout, Opcode, Operand, Shape, Swizzle, Value};
+use rules_runtime::internal::float;
+use rules_runtime::{Def, Flags, Folder, Ir, Kind, Layout, Opcode, Operand, Shape, Swizzle, Value};
 
 /// An instruction. Its operands name places in the listing.
 #[derive(Debug, PartialEq, Eq)]

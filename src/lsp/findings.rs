@@ -57,7 +57,7 @@ fn diagnostic(workspace: &Workspace, sources: &Sources, found: &Diagnostic) -> V
         });
     json!({
         "range": Range::of(sources, found.span),
-        "severity": match found.severity { Severity::Error => 1, Severity::Warning => 2, Severity::Note => 3 },
+        "severity": match found.severity { Severity::Error => 1, Severity::Warning => 2, _ => 3 },
         "code": found.code,
         "source": "nir-rules",
         "message": message.join("\n"),

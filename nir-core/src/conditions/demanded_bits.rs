@@ -14,7 +14,7 @@ pub fn only_lower_16_bits_used(search: &mut Search<'_>, x: Operand) -> bool {
     all_final_uses(search, x.value, |search, found| sees_only_low_bits(search, found, 16))
 }
 
-fn sees_only_low_bits(search: &Search<'_>, Use { user, index }: Use, low: u64) -> Verdict {
+fn sees_only_low_bits(search: &Search<'_>, Use { user, index, .. }: Use, low: u64) -> Verdict {
     let ir = search.ir();
     // A promise not to overflow speaks of all bits.
     let Some(op) = op_of(search, user).filter(|_| !ir.flags(user).intersects(Flags::NSW | Flags::NUW)) else {

@@ -28,10 +28,12 @@ use rules_runtime::Ir;
 use crate::diagnostic::{Diagnostic, Findings};
 use crate::model::{Origin, Rule};
 use crate::{Checked, on_deep_stack};
+#[doc(hidden)]
 pub use loops::{Host, Instruction};
 use solver::Solver;
 
 /// The codes that `allow` takes.
+#[doc(hidden)]
 pub const CODES: &[&str] = &[
     "duplicate-rule",
     "hidden-rule",
@@ -43,7 +45,7 @@ pub const CODES: &[&str] = &[
     "unmatchable-literal",
 ];
 
-/// Adds every lint to the diagnostics. No loop is found that needs a condition written in Rust: see [`lint_on`].
+/// Adds every lint to the diagnostics. No loop is found that needs a condition written in Rust.
 ///
 /// It fails only if no thread can be started.
 pub fn lint(checked: &mut Checked) -> io::Result<()> {
@@ -51,11 +53,13 @@ pub fn lint(checked: &mut Checked) -> io::Result<()> {
 }
 
 /// Like [`lint`], but replays loops on the IR of `host` as far as that has the opcodes.
+#[doc(hidden)]
 pub fn lint_on<I: Ir>(checked: &mut Checked, host: &Host<I>) -> io::Result<()> {
     run(checked, |checked, solver| loops::find(checked, solver, host))
 }
 
 /// Like [`lint`], but without `rewrite-loop`, which takes nearly all of the time.
+#[doc(hidden)]
 pub fn lint_without_loops(checked: &mut Checked) -> io::Result<()> {
     run(checked, |_, _| Vec::new())
 }

@@ -28,18 +28,25 @@ pub struct RuleSet {
     /// The files that were read, the prelude's included.
     pub sources: Sources,
     /// The opcodes, each size of a conversion on its own.
+    #[doc(hidden)]
     pub opcodes: Vec<OpcodeDecl>,
     /// The conversions of any destination size.
+    #[doc(hidden)]
     pub conversions: Vec<Conversion>,
     /// The options.
+    #[doc(hidden)]
     pub options: Vec<OptionDecl>,
     /// The combinations of options that are refused.
+    #[doc(hidden)]
     pub conflicts: Vec<OptionTest>,
     /// The conditions, each type of an overloaded one on its own.
+    #[doc(hidden)]
     pub conditions: Vec<Condition>,
     /// The file's own passes, in order. There is at least one.
+    #[doc(hidden)]
     pub passes: Vec<Pass>,
     /// The name and place of each `let` that nothing uses.
+    #[doc(hidden)]
     pub unused_lets: Vec<(String, Span)>,
     pub(crate) operators: FxHashMap<String, Operator>,
 }
@@ -200,11 +207,13 @@ impl RuleSet {
     }
 
     /// The opcode or conversion of that name.
+    #[doc(hidden)]
     pub fn operator(&self, name: &str) -> Option<Operator> {
         self.operators.get(name).copied()
     }
 
     /// The declaration of an operator that is no primitive.
+    #[doc(hidden)]
     pub fn declaration(&self, operator: Operator) -> Option<&OpcodeDecl> {
         match operator {
             Operator::Opcode(index) => Some(&self.opcodes[index]),
@@ -214,6 +223,7 @@ impl RuleSet {
     }
 
     /// The opcodes that an operator stands for, as indices into [`RuleSet::opcodes`].
+    #[doc(hidden)]
     pub fn members<'a>(&'a self, operator: &'a Operator) -> &'a [usize] {
         match operator {
             Operator::Opcode(index) => std::slice::from_ref(index),
@@ -223,6 +233,7 @@ impl RuleSet {
     }
 
     /// The number by which a replacement names an opcode or conversion that it computes.
+    #[doc(hidden)]
     pub fn function_number(&self, operator: Operator) -> u32 {
         match operator {
             Operator::Opcode(index) => index as u32,
@@ -232,12 +243,14 @@ impl RuleSet {
     }
 
     /// The declaration behind [`RuleSet::function_number`].
+    #[doc(hidden)]
     pub fn function(&self, number: u32) -> &OpcodeDecl {
         let number = number as usize;
         self.opcodes.get(number).unwrap_or_else(|| &self.conversions[number - self.opcodes.len()].generic)
     }
 
     /// For each variable of a search, whether one of its occurrences asks for a constant.
+    #[doc(hidden)]
     pub fn constant_variables(&self, terms: &Terms) -> Vec<bool> {
         let mut is_constant = vec![false; terms.variables.len()];
         for node in terms.search() {
@@ -250,6 +263,7 @@ impl RuleSet {
     }
 
     /// The signature of an operator.
+    #[doc(hidden)]
     pub fn signature(&self, operator: Operator) -> Signature<'_> {
         let (info, converts) = match operator {
             Operator::Opcode(index) => (&self.opcodes[index].info, false),

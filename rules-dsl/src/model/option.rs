@@ -92,6 +92,7 @@ impl OptionExpr {
     }
 }
 
+#[doc(hidden)]
 impl RuleSet {
     /// The index of the option of that name.
     pub fn option(&self, name: &str) -> Option<usize> {

@@ -17,20 +17,28 @@ pub type ClassId = usize;
 #[derive(Clone, Debug)]
 pub struct Rule {
     /// Where it is written.
+    #[doc(hidden)]
     pub origin: Origin,
     /// The nodes of its search, replacement and guards.
+    #[doc(hidden)]
     pub terms: Terms,
     /// The root of its replacement.
+    #[doc(hidden)]
     pub replacement: NodeId,
     /// What must hold of the variables.
+    #[doc(hidden)]
     pub guards: Vec<Guard>,
     /// What must hold of the options.
+    #[doc(hidden)]
     pub enabled: Option<OptionTest>,
     /// Whether a `~` marks it.
+    #[doc(hidden)]
     pub inexact: bool,
     /// Whether it is a lowering that changes rounding, yet fires whatever the flags.
+    #[doc(hidden)]
     pub approximate: bool,
     /// The lints that its author allows, each with its place.
+    #[doc(hidden)]
     pub allowed: Vec<(String, Span)>,
 }
 
@@ -232,6 +240,7 @@ impl Terms {
     }
 }
 
+#[doc(hidden)]
 impl Rule {
     /// Whether some sizes and some number of lanes let it match and be built.
     pub fn can_fire(&self) -> bool {

@@ -35,6 +35,7 @@ pub struct Solver {
 pub enum SolverError {
     /// The program could not be started.
     #[error("cannot start the solver `{}`: {source}", program.display())]
+    #[non_exhaustive]
     Start {
         /// The program.
         program: PathBuf,
@@ -43,6 +44,7 @@ pub enum SolverError {
     },
     /// It started, but gave no right answer to a simple question.
     #[error("`{}` does not answer as Z3 does: {reason}", program.display())]
+    #[non_exhaustive]
     Answer {
         /// The program.
         program: PathBuf,

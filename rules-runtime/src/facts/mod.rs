@@ -30,22 +30,23 @@ pub struct Facts {
 
 impl Facts {
     /// Nothing is known of a value of `size` bits.
-    pub fn unknown(size: u8) -> Facts {
+    pub(crate) fn unknown(size: u8) -> Facts {
         Facts { bits: Bits::unknown(size), float: FloatRange::UNKNOWN }
     }
 
     /// The facts of one constant.
-    pub fn constant(value: u64, size: u8) -> Facts {
+    pub(crate) fn constant(value: u64, size: u8) -> Facts {
         Facts { bits: Bits::constant(value), float: FloatRange::constant(value, size) }
     }
 
     /// Whether the facts allow `value`.
-    pub fn admits(&self, value: u64, size: u8) -> bool {
+    #[cfg(test)]
+    fn admits(&self, value: u64, size: u8) -> bool {
         self.bits.admits(value) && self.float.admits(value, size)
     }
 
     /// What holds of a value that may be either.
-    pub fn join(self, other: Facts) -> Facts {
+    pub(crate) fn join(self, other: Facts) -> Facts {
         Facts { bits: self.bits.join(other.bits), float: self.float.join(other.float) }
     }
 }

@@ -291,6 +291,6 @@ impl<I: Ir, F: FnMut(&mut Search<'_, I>) -> Option<RuleId>> Matcher<I> for Steer
 
     fn place(&self, _: u32) -> RulePlace {
         // The trace tells the rules apart better than their lines do.
-        RulePlace { file: String::new(), line: 0 }
+        RulePlace::new(String::new(), 0)
     }
 }
