@@ -1,4 +1,8 @@
 //! The command line of nir-rules.
+//!
+//! ```sh
+//! nir-rules opt examples/tile.spv --diff
+//! ```
 
 mod batch;
 mod check;

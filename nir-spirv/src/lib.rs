@@ -1,8 +1,9 @@
 //! A peephole optimiser for SPIR-V shaders, whose rules are proved.
 //!
-//! ```no_run
-//! let optimised = nir_spirv::optimise(&std::fs::read("shader.spv")?)?;
-//! std::fs::write("shader.spv", optimised)?;
+//! ```
+//! let shader = std::fs::read("tile.spv")?;
+//! let optimised = nir_spirv::optimise(&shader)?;
+//! assert_ne!(optimised, shader);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
