@@ -41,8 +41,8 @@ pub mod rules {
 }
 
 mod constants {
-    pub fn log2(power: u64, _bits: u8) -> u64 {
-        power.trailing_zeros().into()
+    pub fn log2(power: u64, bits: u8) -> u64 {
+        power.trailing_zeros().min(bits.into()).into()
     }
 }
 

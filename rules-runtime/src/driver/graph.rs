@@ -53,6 +53,9 @@ pub(crate) struct Graph {
     pub(super) unparked: Vec<Value>,
     /// How many values there were before this run.
     pub(super) first_new: usize,
+    /// Whether the survey found instructions that nothing needs.
+    pub(super) has_dead: bool,
+    /// Whether anything was replaced or redirected since.
     pub(super) changed: bool,
     /// Whether the sweep is over, so that no use is a copy or duplicate that has yet to be merged.
     pub uses_are_final: bool,
@@ -87,7 +90,7 @@ impl Graph {
         while let Some(phi) = count_uses(ir, &mut self.nodes, &mut rest, &mut dead) {
             dead -= self.revive(ir, phi) - 1;
         }
-        self.changed = dead != 0;
+        (self.has_dead, self.changed) = (dead != 0, false);
     }
 
     /// Marks a phi live, with all that it reads from later in the layout, which the survey has passed as dead.

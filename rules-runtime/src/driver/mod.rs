@@ -124,7 +124,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             self.sweep();
             self.run_worklist();
             if !self.driver.graph.changed {
-                return Ok(changed);
+                return Ok(self.driver.graph.has_dead && self.drop_dead() || changed);
             }
             changed = true;
             self.write_back();
@@ -135,10 +135,18 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
                 return Ok(true);
             }
             self.survey();
-            if !self.driver.graph.changed && !may_hide_duplicates {
+            if !self.driver.graph.has_dead && !may_hide_duplicates {
                 return Ok(true);
             }
         }
+    }
+
+    /// Returns whether the IR let any go. It may keep what it cannot drop, such as a parameter.
+    fn drop_dead(&mut self) -> bool {
+        let before = self.driver.layout.order.len();
+        self.write_back();
+        self.driver.layout.fill(|layout| self.ir.layout(layout));
+        self.driver.layout.order.len() < before
     }
 
     fn survey(&mut self) {
