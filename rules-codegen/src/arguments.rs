@@ -1,7 +1,6 @@
 //! The arguments of the macro and of a build script: `key: value`, parted by commas.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Ident, LitInt, LitStr, Token};
 
@@ -39,8 +38,8 @@ pub enum Prelude {
 pub struct Arguments {
     /// Where the rules are.
     pub input: Input,
-    /// Makes Cargo notice a change of the variable that names the file.
-    pub(crate) tracking: TokenStream,
+    /// The environment variable that names the file.
+    pub(crate) variable: Option<String>,
     pub(crate) prelude: Option<Prelude>,
     pub(crate) target: Target,
     pub(crate) opcodes: Option<Mapping>,
@@ -53,9 +52,9 @@ const KEYS: &str =
 
 impl Parse for Arguments {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (tracking, prelude, opcodes, passes, export) = Default::default();
+        let (variable, prelude, opcodes, passes, export) = Default::default();
         let target = Target::new(syn::parse_quote!(()));
-        let mut arguments = Arguments { input: Input::Nothing, tracking, prelude, target, opcodes, passes, export };
+        let mut arguments = Arguments { input: Input::Nothing, variable, prelude, target, opcodes, passes, export };
         let mut seen: Vec<Ident> = Vec::new();
         while !input.is_empty() {
             let key: Ident = input.parse()?;
@@ -87,7 +86,7 @@ impl Parse for Arguments {
 impl Arguments {
     fn parse_value(&mut self, key: &Ident, input: ParseStream<'_>) -> syn::Result<()> {
         match &*key.to_string() {
-            "file" => (self.input, self.tracking) = parse_file(input)?,
+            "file" => (self.input, self.variable) = parse_file(input)?,
             "rules" => {
                 let block;
                 let braces = syn::braced!(block in input);
@@ -108,9 +107,9 @@ impl Arguments {
     }
 }
 
-fn parse_file(input: ParseStream<'_>) -> syn::Result<(Input, TokenStream)> {
+fn parse_file(input: ParseStream<'_>) -> syn::Result<(Input, Option<String>)> {
     if input.peek(LitStr) {
-        return Ok((Input::File(input.parse()?), TokenStream::new()));
+        return Ok((Input::File(input.parse()?), None));
     }
     let call: syn::Macro = input.parse()?;
     if !call.path.is_ident("option_env") {
@@ -118,8 +117,7 @@ fn parse_file(input: ParseStream<'_>) -> syn::Result<(Input, TokenStream)> {
     }
     let variable: LitStr = call.parse_body()?;
     let file = |path: String| Input::File(LitStr::new(&path, variable.span()));
-    let tracking = quote!(const _: ::core::option::Option<&str> = #call;);
-    Ok((std::env::var(variable.value()).map_or(Input::Nothing, file), tracking))
+    Ok((std::env::var(variable.value()).map_or(Input::Nothing, file), Some(variable.value())))
 }
 
 impl Parse for Prelude {

@@ -1,10 +1,12 @@
 //! The way in from `build.rs`.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::{fmt, fs};
 
 use proc_macro2::Span;
 
+use crate::arguments::Arguments;
 use crate::invocation::Invocation;
 use crate::pretty;
 
@@ -31,16 +33,12 @@ impl std::error::Error for BuildError {}
 /// `arguments` are those of the macro `rules!`, and the file defines what the macro would. Cargo is told to run the
 /// script again when a rule file changes.
 pub fn build(arguments: &str, output: impl AsRef<Path>) -> Result<(), BuildError> {
-    let invocation = syn::parse_str(arguments).and_then(|arguments| Invocation::new(&arguments, None));
+    let refuse = |error: syn::Error| BuildError(format!("error: {error}"));
+    let arguments: Arguments = syn::parse_str(arguments).map_err(refuse)?;
     let Invocation { mut tokens, errors, needs, sources, read, .. } =
-        invocation.map_err(|error| BuildError(format!("error: {error}")))?;
-    for path in read {
-        // Cargo would take what follows a line break for another instruction.
-        let Some(path) = path.to_str().filter(|path| !path.contains(['\n', '\r'])) else {
-            return Err(BuildError(format!("error: Cargo cannot watch a file with the name {path:?}")));
-        };
-        println!("cargo::rerun-if-changed={path}");
-    }
+        Invocation::new(&arguments, None).map_err(refuse)?;
+    arguments.variable.iter().try_for_each(|name| watch("rerun-if-env-changed", name.as_ref()))?;
+    read.iter().try_for_each(|path| watch("rerun-if-changed", path.as_ref()))?;
     if !errors.is_empty() {
         let rendered: Vec<String> = errors.iter().map(|error| error.render(&sources, false)).collect();
         return Err(BuildError(rendered.join("\n\n")));
@@ -50,4 +48,13 @@ pub fn build(arguments: &str, output: impl AsRef<Path>) -> Result<(), BuildError
     let path = Path::new(&std::env::var_os("OUT_DIR").unwrap_or_default()).join(output);
     fs::write(&path, pretty(tokens))
         .map_err(|error| BuildError(format!("error: cannot write `{}`: {error}", path.display())))
+}
+
+fn watch(instruction: &str, name: &OsStr) -> Result<(), BuildError> {
+    // Cargo would take what follows a line break for another instruction.
+    let Some(name) = name.to_str().filter(|name| !name.contains(['\n', '\r'])) else {
+        return Err(BuildError(format!("error: Cargo cannot watch anything with the name {name:?}")));
+    };
+    println!("cargo::{instruction}={name}");
+    Ok(())
 }

@@ -89,7 +89,9 @@ impl Invocation {
             #[allow(dead_code, private_interfaces)]
             pub const RULES: __rules_runtime::Rules<__RulesIr> = __rules::describe(&[#(#own_texts),*], &[#(#prelude_texts),*]);
         });
-        tokens.extend([arguments.tracking.clone()]);
+        // This makes Cargo notice a change of the variable.
+        let variable = arguments.variable.iter();
+        tokens.extend(quote!(#(const _: ::core::option::Option<&str> = ::core::option_env!(#variable);)*));
         if let Some(mapping) = &arguments.opcodes {
             tokens.extend([mapping::generate(&set, mapping)?]);
         }

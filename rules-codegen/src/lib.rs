@@ -152,8 +152,9 @@ fn imports() -> TokenStream {
 
 /// A name from a rule file as an identifier, also where it is one of Rust's keywords.
 fn ident(name: &str) -> Ident {
-    match name {
-        "_" | "self" | "Self" | "super" | "crate" => Ident::new(&format!("{name}_"), Span::call_site()),
+    // These have no raw form, so they get a `_`. So does `self_`, which would else be taken.
+    match name.trim_end_matches('_') {
+        "" | "self" | "Self" | "super" | "crate" => Ident::new(&format!("{name}_"), Span::call_site()),
         _ if name != "gen"
             && syn::parse2::<Ident>(quote::ToTokens::into_token_stream(Ident::new(name, Span::call_site())))
                 .is_ok() =>

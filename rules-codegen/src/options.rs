@@ -76,7 +76,7 @@ fn field(option: &OptionDecl) -> Field {
             quote!([#(#path::#idents),*][value as usize]),
         ),
         _ => (
-            quote!(#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)] pub struct #name { #(pub #idents: bool),* }),
+            quote!(#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)] pub struct #name { #(pub #idents: ::core::primitive::bool),* }),
             quote!(Flags(#list)),
             quote!([#((self.#name.#idents as i64) << #bits),*].iter().sum()),
             quote!(#path { #(#idents: value >> #bits & 1 != 0),* }),

@@ -76,7 +76,8 @@ use rules_dsl::{Diagnostic, Sources};
 /// | `export: name` | Also export a macro with which other crates compile their own rules over this prelude |
 /// | `runtime: path` | The `rules_runtime` crate, where that is no dependency of yours |
 ///
-/// If the variable `NIR_RULES_DUMP` names a directory, the generated code is also written there, formatted.
+/// If the variable `NIR_RULES_DUMP` names a directory, the generated code is also written there, formatted: that of
+/// `x.rules` as `x.rs`, and that of rules at line 7 of `lib.rs` as `lib.7.rs`.
 #[proc_macro]
 pub fn rules(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     syn::parse(input).and_then(expand).unwrap_or_else(syn::Error::into_compile_error).into()
@@ -101,7 +102,10 @@ fn expand(arguments: Arguments) -> syn::Result<TokenStream> {
     });
     if let Some(directory) = std::env::var_os("NIR_RULES_DUMP") {
         let path = std::path::Path::new(&directory).join(invocation.root.file_name().unwrap_or_default());
-        let path = path.with_extension(if inline.is_some() { "rules.rs" } else { "rs" });
+        let path = match inline {
+            Some(_) => path.with_extension(format!("{}.rs", arguments.input.span().unwrap().line())),
+            None => path.with_extension("rs"),
+        };
         let failure =
             |error| syn::Error::new(arguments.input.span(), format!("cannot write `{}`: {error}", path.display()));
         std::fs::write(&path, rules_codegen::internal::pretty(invocation.tokens.clone())).map_err(failure)?;
