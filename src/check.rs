@@ -12,6 +12,7 @@ use rules_dsl::{Checked, Diagnostic, Disk, Files, Severity, Sources, Span};
 use crate::diagnostics::{self, FindingFormat};
 use crate::failure::{Failure, Outcome};
 use crate::files;
+use crate::listing::counted;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,21 +43,15 @@ pub fn run(arguments: &Arguments) -> Outcome {
         rules += checked.set.rules().count();
         for diagnostic in &checked.diagnostics {
             if shown.insert(identity(diagnostic, &checked.set.sources)) {
-                errors += usize::from(diagnostic.severity == Severity::Error);
-                warnings += usize::from(diagnostic.severity == Severity::Warning);
+                errors += u64::from(diagnostic.severity == Severity::Error);
+                warnings += u64::from(diagnostic.severity == Severity::Warning);
                 diagnostics::show(diagnostic, &checked.set.sources, arguments.format)?;
             }
         }
     }
     if arguments.format != FindingFormat::Json && unreadable.is_none() {
-        let count = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-        writeln!(
-            io::stderr(),
-            "{}, {}; {} accepted",
-            count(errors, "error"),
-            count(warnings, "warning"),
-            count(rules, "rule")
-        )?;
+        let (errors, warnings) = (counted(errors, "error"), counted(warnings, "warning"));
+        writeln!(io::stderr(), "{errors}, {warnings}; {} accepted", counted(rules as u64, "rule"))?;
     }
     let has_findings = errors > 0 || arguments.deny_warnings && warnings > 0;
     unreadable.or(has_findings.then_some(Failure::Findings)).map_or(Ok(()), Err)

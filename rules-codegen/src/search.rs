@@ -9,7 +9,7 @@ use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
 use rules_dsl::model::{Apply, Condition, Constant, NodeId, NodeKind, Rule, Terms, Test};
 use rules_runtime::Flags;
-use rules_runtime::internal::Formula;
+use rules_runtime::internal::{Formula, choice_bit};
 
 use crate::{data, externs, ident, number};
 
@@ -48,10 +48,6 @@ struct Planner<'a, N> {
     seen: Vec<Option<NodeId>>,
     /// For each class, whether its size has been checked.
     sized: Vec<bool>,
-}
-
-fn choice_bit(choice: usize) -> u64 {
-    1 << choice.min(63)
 }
 
 impl Plan {

@@ -2,7 +2,7 @@
 //! is the oracle that generated code is tested against.
 
 use rules_runtime::internal::{
-    Attempt, Class, ExternCondition, ExternConstant, Replacement, STATE_OPERANDS, State, Step,
+    Attempt, Class, ExternCondition, ExternConstant, Replacement, STATE_OPERANDS, State, Step, choice_bit,
 };
 use rules_runtime::{Ir, Matcher, OpInfo, Opcode, RulePlace, Search};
 
@@ -266,7 +266,7 @@ fn prepare<'a, Op: Clone>(
     let (mut blame, mut choice, mut choices) = (vec![0; terms.search_len], vec![0; terms.search_len], 0);
     for &id in &order {
         if terms.nodes[id].apply().is_some_and(|apply| set.signature(apply.operator).commutative) {
-            choice[id] = 1 << choices.min(63);
+            choice[id] = choice_bit(choices);
             choices += 1;
         }
         terms.nodes[id].operands().for_each(|operand| blame[operand] = blame[id] | choice[id]);

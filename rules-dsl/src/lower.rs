@@ -103,9 +103,7 @@ impl<'a> Lowering<'a> {
 
     fn apply(&mut self, id: NodeId, apply: &Apply, lane: Option<u8>) -> Fallible<u16> {
         let signature = self.set.signature(apply.operator);
-        let unsized_operand = signature.operands.iter().position(|ty| ty.bits == 0);
-        let (shared, result) =
-            (self.size(unsized_operand.map_or(id, |index| apply.operands.start + index)), self.size(id));
+        let (shared, result) = (self.size(signature.shared_size_node(id, apply)), self.size(id));
         if let Operator::Primitive(primitive) = apply.operator {
             let mut operands = [0; 3];
             for (step, operand) in operands.iter_mut().zip(apply.operands.clone()) {

@@ -59,10 +59,8 @@ impl Rule {
                     fixed => fixed,
                 };
                 if is_computed {
-                    let types = set.signature(apply.operator).operands;
-                    let unsized_operand = apply.operands.clone().zip(types).find(|(_, ty)| ty.bits == 0);
-                    let shared = unsized_operand.map_or(size, |(operand, _)| terms.size(operand));
-                    let (function, operands) = (set.function_number(apply.operator), types.len() as u8);
+                    let shared = terms.size(set.signature(apply.operator).shared_size_node(id, apply));
+                    let (function, operands) = (set.function_number(apply.operator), apply.operands.len() as u8);
                     steps.push(Step::Compute(Computation { function, operands, shared, is_built }, size, lanes));
                     steps.extend(node.swizzle.map(Step::Swizzle));
                     return Ok(());

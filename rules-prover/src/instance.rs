@@ -98,6 +98,6 @@ impl<'a> Sized<'a> {
         let members = self.set.members(&apply.operator).iter().map(|&member| &self.set.opcodes[member].info);
         let info = { members }.find(|info| info.result.sizes().contains(self.bits(node)));
         let info = info.expect("a class has only the sizes that its opcodes have");
-        (info, self.bits(info.unsized_operand().map_or(node, |index| apply.operands.start + index)))
+        (info, self.bits(self.set.signature(apply.operator).shared_size_node(node, apply)))
     }
 }

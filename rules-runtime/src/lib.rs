@@ -81,7 +81,7 @@ pub mod internal {
     pub use crate::primitive::Primitive;
     pub use crate::repeats::{REPEAT_OPERANDS, repeats};
     pub use crate::replacement::{Computation, ExternConstant, Replacement, Step};
-    pub use crate::search::{Attempt, ExternCondition};
+    pub use crate::search::{Attempt, ExternCondition, choice_bit};
     pub use crate::types::{mask, signed};
 
     /// Floats of any size, as bits.

@@ -36,9 +36,12 @@ impl Slots {
 }
 
 /// The outcome of part of a search: success, or the choices of operand order that could mend its failure.
-///
-/// Bit `n` stands for the `n`th commutative node; those past the last bit share it.
 pub type Attempt = Result<(), u64>;
+
+/// The bit of an [`Attempt`] for the commutative node with this number. Those past the last bit share it.
+pub fn choice_bit(choice: usize) -> u64 {
+    1 << choice.min(u64::BITS as usize - 1)
+}
 
 /// A condition that is written in Rust, by the name of its function. The slice holds the options that it reads.
 pub type ExternCondition<I> = (&'static str, fn(&mut Search<'_, I>, Operand, &[i64]) -> bool);

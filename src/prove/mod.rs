@@ -19,6 +19,7 @@ use rules_prover::{Doubt, Prover, Verdict, allows_tested};
 use crate::diagnostics::{self, FindingFormat};
 use crate::failure::{Failure, Outcome};
 use crate::files;
+use crate::listing::counted;
 pub use means::Means;
 use shard::Shard;
 
@@ -63,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     })?;
     if arguments.format != FindingFormat::Json {
         let parts = counts.map(|(name, count)| format!("{count} {name}"));
-        writeln!(io::stderr(), "{} rule{}: {}", jobs.len(), if jobs.len() == 1 { "" } else { "s" }, parts.join(", "))?;
+        writeln!(io::stderr(), "{}: {}", counted(jobs.len() as u64, "rule"), parts.join(", "))?;
     }
     let is_refuted = counts.iter().any(|&(name, count)| name == "refuted" && count > 0);
     failure.or(is_refuted.then_some(Failure::Findings)).map_or(Ok(()), Err)

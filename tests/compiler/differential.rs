@@ -1,8 +1,10 @@
 //! Generated code against the interpreter, and both against the evaluator, on seeded random programs.
 
+use std::collections::HashSet;
+
 use nir_core::{Driver, Function, Pass};
 use rules_dsl::RuleSet;
-use rules_runtime::Matcher;
+use rules_runtime::{Matcher, Observer, Rewrite, RulePlace, Value};
 
 use crate::support::random::{Style, program};
 use crate::support::values::assert_same_values;
@@ -15,6 +17,15 @@ mod forms {
 /// Any other file can be put to the same test: `RULES=FILE.rules cargo test --test compiler chosen`.
 mod chosen {
     nir_core::rules! { file: option_env!("RULES"), passes: 1 }
+}
+
+mod random {
+    nir_core::rules! { file: "tests/compiler/random.rules" }
+}
+
+/// `scripts/fuzz-compiler` puts the rules of other seeds here.
+mod drawn {
+    nir_core::rules! { file: option_env!("RANDOM_RULES") }
 }
 
 const LOWERINGS: &[&str] = &[
@@ -30,10 +41,34 @@ const LOWERINGS: &[&str] = &[
     "fuse_ffma",
 ];
 
-fn forms_passes(settings: &[&str]) -> Vec<Pass> {
-    let mut options = forms::Options::default();
-    settings.iter().for_each(|setting| options.set(setting).unwrap());
-    options.passes().unwrap()
+/// The generated passes of a module, under settings.
+macro_rules! passes {
+    ($module:ident, $settings:expr) => {{
+        let mut options = $module::Options::default();
+        $settings.iter().for_each(|setting| options.set(setting).unwrap());
+        options.passes().unwrap()
+    }};
+}
+
+/// Each rewrite's rule and root.
+#[derive(Debug, Default, PartialEq)]
+struct Firings(Vec<(RulePlace, Value)>);
+
+impl Observer<Function> for Firings {
+    fn allows(&mut self, _: &Function, rewrite: &Rewrite<'_>) -> bool {
+        self.0.push((rewrite.place.clone(), rewrite.root));
+        true
+    }
+}
+
+fn firings(function: &Function, passes: &[impl Matcher<Function>]) -> Firings {
+    let mut firings = Firings::default();
+    Driver::new().run_observed(&mut function.clone(), passes, &mut firings).unwrap();
+    firings
+}
+
+fn shaped_after(set: &RuleSet, seed: u64) -> Function {
+    program(seed, Style { rules: Some(set), vectors: !seed.is_multiple_of(3), ..Style::default() })
 }
 
 fn assert_agree(set: &RuleSet, generated: &[Pass], settings: &[&str], programs: u64) {
@@ -42,13 +77,13 @@ fn assert_agree(set: &RuleSet, generated: &[Pass], settings: &[&str], programs: 
     // One driver for all, so that anything it kept from the last function would show.
     let mut driver = Driver::new();
     for seed in 0..programs {
-        let before = program(seed, Style { rules: Some(set), vectors: seed % 3 != 0, ..Style::default() });
+        let before = shaped_after(set, seed);
         let mut after = before.clone();
         let has_rules = |pass: &&[Pass]| generated.len() == 1 || !pass[0].is_empty();
         for (index, pass) in generated.chunks(1).filter(has_rules).enumerate() {
             driver.run(&mut after, pass).unwrap_or_else(|error| panic!("{error}\n{before}"));
             let settled = after.to_string();
-            let changed = driver.run(&mut after, pass).unwrap();
+            let changed = !pass[0].runs_once() && driver.run(&mut after, pass).unwrap();
             assert!(!changed, "pass {index} left work in\n{settled}\nwhich became\n{after}\nand came from\n{before}");
         }
         let (after, expected) = (after.to_string(), optimised(&before, interpreters).to_string());
@@ -75,14 +110,14 @@ fn assert_keep_values(set: &RuleSet, passes: &[Pass], programs: u64) {
 fn every_form_matches_alike() {
     let set = support::rule_file("tests/compiler/forms.rules");
     for settings in [&[][..], &["level=1", "stage=vertex", "wide=mul|type"]] {
-        assert_agree(&set, &forms_passes(settings), settings, 1500);
+        assert_agree(&set, &passes!(forms, settings), settings, 1500);
     }
 }
 
 #[test]
 fn every_form_keeps_values() {
     let set = support::rule_file("tests/compiler/forms.rules");
-    assert_keep_values(&set, &forms_passes(&["level=1", "wide=add"]), 1000);
+    assert_keep_values(&set, &passes!(forms, ["level=1", "wide=add"]), 1000);
 }
 
 #[test]
@@ -104,6 +139,31 @@ fn the_library_keeps_values() {
 fn the_chosen_file_matches_alike() {
     let set = option_env!("RULES").map_or_else(|| support::rules(""), support::rule_file);
     assert_agree(&set, &chosen::Options::default().passes().unwrap(), &[], 1000);
+}
+
+#[test]
+fn random_rules_match_alike() {
+    let drawn = option_env!("RANDOM_RULES");
+    let mut set = support::rule_file(drawn.unwrap_or("tests/compiler/random.rules"));
+    let (count, mut fired) = (set.rules().count(), HashSet::new());
+    // Each pass runs alone, on programs that are shaped after its own rules.
+    for (index, pass) in std::mem::take(&mut set.passes).into_iter().enumerate() {
+        let programs = 3 * pass.rules.len() as u64;
+        set.passes = vec![pass];
+        for settings in crate::random_rules::SETTINGS {
+            let generated = if drawn.is_some() { passes!(drawn, settings) } else { passes!(random, settings) };
+            let (generated, interpreted) = (&generated[index..=index], interpreters(&set, settings));
+            for seed in 0..programs {
+                let before = shaped_after(&set, seed);
+                let (got, wanted) = (firings(&before, generated), firings(&before, &interpreted));
+                assert_eq!(got, wanted, "with {settings:?} on\n{before:#}");
+                fired.extend(got.0.into_iter().map(|(place, _)| place.line));
+            }
+            assert_agree(&set, generated, settings, programs);
+        }
+    }
+    println!("{} of {count} rules fired", fired.len());
+    assert!(3 * fired.len() > 2 * count);
 }
 
 #[test]

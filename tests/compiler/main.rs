@@ -10,4 +10,5 @@ mod driver;
 mod folding;
 mod language;
 mod limits;
+mod random_rules;
 mod text_form;

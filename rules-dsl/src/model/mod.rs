@@ -103,6 +103,13 @@ pub struct Signature<'a> {
     pub commutative: bool,
 }
 
+impl Signature<'_> {
+    /// Of an application and its operands, the node that has the size of the unsized types.
+    pub fn shared_size_node(&self, node: NodeId, apply: &Apply) -> NodeId {
+        apply.operands.clone().zip(self.operands).find(|(_, ty)| ty.bits == 0).map_or(node, |(operand, _)| operand)
+    }
+}
+
 /// A condition, for operands of one type.
 #[derive(Clone, Debug)]
 pub struct Condition {
