@@ -144,7 +144,7 @@ impl Builder {
     pub fn finish(mut self) -> Result<Function, VerifyError> {
         let dominators = crate::verify::verify(&self.function)?;
         self.function.dominator_order =
-            dominators.order().iter().map(|&(at, depth)| (Block(at as u32), depth)).collect();
+            dominators.preorder().iter().map(|&(at, depth)| (Block(at as u32), depth as u32)).collect();
         Ok(self.function)
     }
 }

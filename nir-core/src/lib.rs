@@ -12,15 +12,12 @@
 mod builder;
 #[doc(hidden)]
 pub mod conditions;
-mod dominators;
 mod evaluate;
 mod function;
 mod text;
 mod verify;
 
 pub use builder::Builder;
-#[doc(hidden)]
-pub use dominators::Dominators;
 pub use evaluate::{Ending, Event, Trace, evaluate};
 pub use function::{Block, Function, Instruction};
 #[doc(hidden)]

@@ -1,10 +1,9 @@
 //! The checks at the border. All that comes after them indexes freely.
 
-use rules_runtime::internal::mask;
+use rules_runtime::internal::{Dominators, mask};
 use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Sizes, Value};
 
 use crate::Op;
-use crate::dominators::Dominators;
 use crate::function::{Block, Function, Instruction};
 
 /// Why a function is not well formed.
@@ -61,11 +60,8 @@ pub fn verify(function: &Function) -> Result<Dominators, VerifyError> {
             }
         }
     }
-    let dominators = Dominators::new(
-        predecessors.len(),
-        |block| function.successors(Block(block as u32)).map(Block::index),
-        |block| predecessors[block].iter().copied().map(Block::index),
-    );
+    let dominators =
+        Dominators::new(predecessors.len(), |block| function.successors(Block(block as u32)).map(Block::index));
     let verifier = Verifier { function, dominators, predecessors, places };
     for block in function.blocks() {
         for (position, &value) in function.values_in(block).iter().enumerate() {

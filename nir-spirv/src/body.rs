@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use nir_core::Dominators;
 use rspirv::grammar::reflect::{is_block_terminator, is_location_debug};
 use rspirv::spirv::Op;
+use rules_runtime::internal::Dominators;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::binary::Binary;
@@ -59,11 +59,7 @@ impl<'a> Body<'a> {
                 }
             }
         }
-        let dominators = Dominators::new(
-            blocks.len(),
-            |block| blocks[block].successors.iter().copied(),
-            |block| blocks[block].predecessors.iter().copied(),
-        );
+        let dominators = Dominators::new(blocks.len(), |block| blocks[block].successors.iter().copied());
         let mut body = Body { declarations, binary, range, blocks, dominators, indices, pinned: FxHashSet::default() };
         body.pin()?;
         Ok(Some(body))
@@ -118,8 +114,8 @@ impl<'a> Body<'a> {
     }
 
     /// The blocks that can be reached, each after its dominators, with its depth in their tree.
-    pub fn order(&self) -> impl DoubleEndedIterator<Item = (usize, u32)> {
-        self.dominators.order().iter().copied().filter(|&(block, _)| self.dominators.is_reached(block))
+    pub fn order(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> {
+        self.dominators.preorder().iter().copied().filter(|&(block, _)| self.dominators.is_reached(block))
     }
 
     pub fn instructions(&self, block: usize) -> impl Iterator<Item = Instruction<'a>> + Clone + use<'a> {

@@ -1,7 +1,7 @@
 //! What a module declares outside its functions: types, constants, decorations, names and execution modes.
 
 use nir_core::Shape;
-use rspirv::spirv::{Capability, ExecutionMode, FPFastMathMode, MemoryModel, Op};
+use rspirv::spirv::{Capability, Decoration, ExecutionMode, FPFastMathMode, MemoryModel, Op};
 use rules_runtime::internal::mask;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -75,6 +75,7 @@ impl<'a> Declarations<'a> {
                 let decorations = self.decorations.entry(operands[0]).or_default();
                 decorations.add(&operands[1..]);
                 self.floats.uses_fast_math |= decorations.fast_math.is_some();
+                self.floats.is_invariant |= operands[1] == Decoration::Invariant as u32;
             }
             Op::GroupDecorate => {
                 let group = self.decorations(operands[0]);
@@ -84,7 +85,10 @@ impl<'a> Declarations<'a> {
                     decorations.may_change |= group.may_change;
                 }
             }
-            Op::MemberDecorate => self.has_changing_members |= lets_memory_change(&operands[2..]),
+            Op::MemberDecorate => {
+                self.has_changing_members |= lets_memory_change(&operands[2..]);
+                self.floats.is_invariant |= operands[2] == Decoration::Invariant as u32;
+            }
             Op::GroupMemberDecorate => self.has_changing_members |= self.decorations(operands[0]).may_change,
             Op::Undef => drop(self.undefined_ids.entry(instruction.words[1]).or_insert(result)),
             Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector => {

@@ -31,6 +31,8 @@ pub struct FloatControls {
     defaults: Option<[Mode; 3]>,
     /// Whether demands are spelt with `FPFastMathMode`, which must not meet `NoContraction`.
     pub uses_fast_math: bool,
+    /// Whether some result is `Invariant`: another shader that has the same expression must get the same bits.
+    pub is_invariant: bool,
 }
 
 impl FloatControls {
@@ -79,7 +81,8 @@ impl FloatControls {
 
     /// The demands of an instruction. `by_nature` are those that it makes unless a mode speaks for it.
     pub fn demands(&self, decorations: Decorations, sizes: u8, by_nature: Flags) -> Flags {
-        let preserved = if self.preserved & sizes != 0 { KEEP_ALL } else { Flags::NONE };
+        let invariance = if self.is_invariant && sizes != 0 { Flags::EXACT } else { Flags::NONE };
+        let preserved = invariance | if self.preserved & sizes != 0 { KEEP_ALL } else { Flags::NONE };
         let Some(mode) = self.mode(decorations, sizes) else { return preserved | by_nature };
         let lacking =
             [(LIBERTIES, Flags::EXACT)].into_iter().chain(ASSUMPTIONS).filter(|(bits, _)| !mode.contains(*bits));

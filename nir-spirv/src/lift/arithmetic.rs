@@ -89,7 +89,7 @@ impl Lifter<'_> {
         let mut flags = floats.demands(decorations, sizes, by_nature);
         let is_exact = flags.intersects(Flags::EXACT);
         let must_match_driver = self.purpose != Purpose::Show && (is_exact || self.unmarked_demands != Flags::NONE);
-        if !floats.is_modelled(sizes | if passes_half { 16 } else { 0 }) || must_match_driver && form.is_approximate {
+        if !self.takes_floats(sizes | if passes_half { 16 } else { 0 }) || must_match_driver && form.is_approximate {
             return None;
         }
         for (is_set, promise) in [(decorations.no_signed_wrap, Flags::NSW), (decorations.no_unsigned_wrap, Flags::NUW)]
@@ -103,6 +103,13 @@ impl Lifter<'_> {
             self.exact_liberties &= mode;
         }
         Some(if decorations.relaxed { flags | Flags::RELAXED } else { flags })
+    }
+
+    /// Whether arithmetic on floats of `sizes` becomes ALU instructions. Which rules fire depends on a value's other
+    /// uses, and even an exact one changes what a driver fuses, so an invariant result keeps its expression.
+    pub(super) fn takes_floats(&self, sizes: u8) -> bool {
+        let floats = &self.declarations.floats;
+        floats.is_modelled(sizes) && (!floats.is_invariant || sizes == 0 || self.purpose == Purpose::Show)
     }
 
     fn shift_count(&mut self, count: Operand, bits: u8) -> Operand {

@@ -25,9 +25,8 @@ pub struct Steps<'l, 'a> {
 impl<'a> Lifter<'a> {
     /// `None` where floats of that size are not computed as the opcodes say.
     pub(super) fn steps(&mut self, decorations: Decorations, bits: u8) -> Option<Steps<'_, 'a>> {
-        let floats = &self.declarations.floats;
-        let flags = floats.demands(decorations, bits, self.unmarked_demands);
-        floats.is_modelled(bits).then_some(Steps { lifter: self, flags, bits })
+        let flags = self.declarations.floats.demands(decorations, bits, self.unmarked_demands);
+        self.takes_floats(bits).then_some(Steps { lifter: self, flags, bits })
     }
 
     pub(super) fn compound(&mut self, call: &Call) -> Option<Operand> {

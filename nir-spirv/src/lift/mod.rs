@@ -90,7 +90,7 @@ pub fn lift<'a>(body: &'a Body<'a>, purpose: Purpose) -> Result<Lifted, Error> {
         exact_liberties: LIBERTIES,
     };
     for (block, depth) in body.order() {
-        lifter.visit(block, depth as usize)?;
+        lifter.visit(block, depth)?;
     }
     lifter.connect_blocks()?;
     let Lifter { builder, origins, blocks, copies, exact_liberties, .. } = lifter;

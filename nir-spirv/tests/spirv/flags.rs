@@ -2,7 +2,7 @@
 
 use nir_spirv::Module;
 
-use crate::tools::{Shader, body, instructions, settled};
+use crate::tools::{Listing, Shader, body, compile, disassemble, instructions, optimised, settled};
 
 const SUM: &str = "%s = OpFAdd %float %x %f2; %t = OpFAdd %float %s %f3; OpStore %to_float %t";
 
@@ -69,6 +69,23 @@ fn floats_are_carried_under_a_mode_that_the_folder_does_not_model() {
         let (capabilities, modes) = (format!("OpCapability {mode}"), format!("OpExecutionMode %main {mode} {width}"));
         let listing = Shader { capabilities: &capabilities, modes: &modes, ..shader }.optimised();
         listing.counts("OpFDiv", usize::from(!folds)).has("OpStore %to_uint %uint_5");
+    }
+}
+
+#[test]
+fn an_invariant_result_keeps_its_expression() {
+    for (declaration, target, products) in [
+        ("", "gl_Position", 1),
+        ("invariant gl_Position;", "gl_Position", 2),
+        ("layout(location = 0) invariant out vec4 place;", "place", 2),
+    ] {
+        let source = format!(
+            "#version 450\nlayout(location = 0) in vec4 a; layout(location = 1) in vec4 b; layout(location = 2) in vec4 c;
+            {declaration} void main() {{ int one = 1; {target} = a * b + a * c; gl_PointSize = gl_VertexIndex * one; }}"
+        );
+        let module = compile("in.vert", &source, &[]);
+        assert_eq!(text(&module).contains("exact fadd"), products == 2);
+        Listing(disassemble(&optimised(&module))).counts("OpFMul", products).lacks("OpIMul; NoContraction");
     }
 }
 

@@ -20,11 +20,12 @@ struct Generator {
 pub fn shader(seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let types = vec!["uint", INTEGERS[seed as usize % 7 + 1], INTEGERS[rng.usize(..4)]];
+    let distinct: Vec<&str> = INTEGERS.into_iter().filter(|ty| types.contains(ty)).collect();
     let mut generator = Generator { rng, types, seen: Vec::new(), loops: 0 };
     let (mut start, mut end) = (String::new(), String::new());
     for index in 0..VARIABLES {
         let is_last = index + 1 == VARIABLES;
-        for ty in INTEGERS.into_iter().filter(|ty| generator.types.clone().contains(ty)) {
+        for &ty in &distinct {
             let input = if ty.contains("64") { "pack64(ROW.words.zw) + ROW.words" } else { "ROW.words" };
             let lanes = if ty.contains("vec") { ["xyzw", "wzyx"][index % 2] } else { ["x", "y"][index % 2] };
             let value = if is_last { generator.number(ty) } else { format!("{ty}({input}.{lanes})") };
