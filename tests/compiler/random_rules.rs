@@ -90,7 +90,7 @@ impl Drawer<'_> {
 
     fn swizzle(&mut self, has: u8, wanted: u8) -> String {
         let count = if wanted > 1 && !self.one_in(4) { wanted } else { 1 };
-        format!(".{}", (0..count).map(|_| ['x', 'y', 'z', 'w'][self.rng.usize(..has.into())]).join(""))
+        format!(".{}", (0..count).map(|_| ['x', 'y', 'z', 'w'][self.rng.usize(..usize::from(has))]).join(""))
     }
 
     fn term(&mut self, read: Read, depth: u8) -> String {
