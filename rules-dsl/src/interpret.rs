@@ -57,7 +57,7 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         Interpreter::with_constants(set, pass, options, externs, &[])
     }
 
-    /// Like [`Interpreter::new`], with Rust functions for the computed constants that have no meaning.
+    /// Like [`Interpreter::new`], with Rust functions that stand in for the meanings of computed constants.
     pub fn with_constants(
         set: &'a RuleSet,
         pass: &'a Pass,
@@ -330,10 +330,11 @@ impl<I: Ir> Matcher<I> for Interpreter<'_, I> {
 
     fn compute(&self, function: u32, sizes: [u8; 2], operands: &[u64]) -> u64 {
         let info = &self.set.function(function).info;
+        // As in generated code: the two may give different NaNs, and anything where the meaning is undefined.
         let in_rust =
-            || self.constants.iter().find(|(name, _)| *name == info.name).map(|(_, rust)| rust(operands, sizes[0]));
-        let by_meaning = info.meaning.as_ref().map(|meaning| meaning.compute(sizes, operands));
-        by_meaning.or_else(in_rust).expect("a rule is added only if its constants can be computed")
+            self.constants.iter().find(|(name, _)| *name == info.name).map(|(_, rust)| rust(operands, sizes[0]));
+        let by_meaning = || info.meaning.as_ref().map(|meaning| meaning.compute(sizes, operands));
+        in_rust.or_else(by_meaning).expect("a rule is added only if its constants can be computed")
     }
 
     fn ordinal(&self, rule: u32) -> usize {

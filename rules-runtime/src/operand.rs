@@ -19,7 +19,7 @@ impl Value {
 const LANE_NAMES: &str = "xyzwefghijklmnop";
 
 /// Which lanes are read, in order. Four bits a lane; unused lanes are zero, so `==` compares swizzles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(C, packed(4))]
 pub struct Swizzle {
     packed: u64,
@@ -100,6 +100,12 @@ impl Swizzle {
     #[inline]
     pub(crate) fn packed(self) -> u64 {
         self.packed
+    }
+}
+
+impl fmt::Debug for Swizzle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -86,7 +86,21 @@ impl<I: Ir> Grower<'_, I> {
         let ir = &*self.ir;
         let read = (ir.def(value), ir.shape(value), ir.flags(value), ir.each_operand(value).collect());
         self.expect("add_op", (Def::Op(op), shape, flags, operands.to_vec()), read);
+        (0..operands.len()).for_each(|index| self.change_and_restore(value, operands, index));
         value
+    }
+
+    fn change_and_restore(&mut self, user: Value, operands: &[Operand], index: usize) {
+        let old = operands[index];
+        let can_stand_in =
+            |&other: &Value| other != old.value && other != user && self.ir.shape(other) == self.ir.shape(old.value);
+        let Some(value) = self.values.iter().copied().find(can_stand_in) else { return };
+        let mut wanted = operands.to_vec();
+        for operand in [Operand { value, ..old }, old] {
+            wanted[index] = operand;
+            self.ir.set_operand(user, index, operand);
+            self.expect("set_operand", &wanted, &self.ir.each_operand(user).collect());
+        }
     }
 
     fn add_constant(&mut self, shape: Shape, lane: u64) -> Operand {

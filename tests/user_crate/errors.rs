@@ -21,7 +21,11 @@ struct Error {
 }
 
 fn reported(message: &Value) -> Option<Error> {
-    let span = message["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?;
+    let mut span = message["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?;
+    // Of an error inside a macro of the standard library, rustc shows the call.
+    while !span["file_name"].as_str()?.starts_with("src/") {
+        span = &span["expansion"]["span"];
+    }
     let (file, number) = (span["file_name"].as_str()?, |name: &str| span[name].as_u64().unwrap() as usize);
     let source = SOURCES.iter().find(|(name, _)| *name == file);
     let tokens = source.map(|(_, source)| &source[number("byte_start")..number("byte_end")]);

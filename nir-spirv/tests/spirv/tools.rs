@@ -33,7 +33,9 @@ pub fn assemble(text: &str) -> Module {
 /// One instruction a line, with no indentation.
 pub fn disassemble(module: &Module) -> String {
     let arguments = ["--no-header", "--no-indent", "-o", "out"];
-    String::from_utf8(run("spirv-dis", "spirv-tools", "in", &module.to_bytes(), &arguments).unwrap()).unwrap()
+    let text = run("spirv-dis", "spirv-tools", "in", &module.to_bytes(), &arguments).unwrap();
+    // Not every version shows the name of the import, which has the first id.
+    String::from_utf8(text).unwrap().replace(" %1 ", " %glsl ")
 }
 
 pub fn validate(module: &Module) {

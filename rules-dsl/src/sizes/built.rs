@@ -102,7 +102,14 @@ impl Checker<'_> {
         if size(found) == size(wanted) || self.broken[wanted.class] {
             return wanted;
         }
-        self.diagnostics.push(self.mismatch(found, wanted, demand));
+        // One fix mends all that would pin one class to one size.
+        let pair = [size(found), size(wanted)];
+        if !self.pinned.iter().any(|&[a, b]| [a, b] == pair || [b, a] == pair) {
+            self.diagnostics.push(self.mismatch(found, wanted, demand));
+        }
+        if self.pins[found.class].is_some() != self.pins[wanted.class].is_some() {
+            self.pinned.push(pair);
+        }
         let any = self.fixed(Limit { sizes: Sizes::only(32), node, cause: Cause::Result });
         self.broken[any.class] = true;
         any

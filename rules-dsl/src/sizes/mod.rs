@@ -8,6 +8,7 @@ mod search;
 mod wording;
 
 use rules_runtime::Sizes;
+use rules_runtime::internal::Size;
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{NodeId, RuleSet, Terms};
@@ -58,12 +59,14 @@ struct Checker<'a> {
     pins: Vec<Option<Limit>>,
     /// For each class, whether an error has made its size meaningless.
     broken: Vec<bool>,
+    /// Each open size that was reported for meeting a number, with that number.
+    pinned: Vec<[Size; 2]>,
 }
 
 /// Gives every node its class, and reports all that is wrong with the sizes.
 pub fn check(set: &RuleSet, terms: &mut Terms, roots: &[(NodeId, Role)], diagnostics: &mut Vec<Diagnostic>) {
     let errors_before = diagnostics.len();
-    let mut checker = Checker { set, terms, diagnostics, pins: Vec::new(), broken: Vec::new() };
+    let mut checker = Checker { set, terms, diagnostics, pins: Vec::new(), broken: Vec::new(), pinned: Vec::new() };
     checker.solve_search();
     for &(root, role) in roots {
         checker.size_term(root, role);

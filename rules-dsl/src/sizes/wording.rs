@@ -157,8 +157,8 @@ impl Checker<'_> {
         let reason = match demand {
             Demand::Pin => self.reason(pin),
             Demand::Operands(node) => format!("beside {} in {}", self.name(other.witness), self.name(node)),
-            Demand::Roots if open.witness == 0 => "as the replacement has".to_owned(),
-            Demand::Roots => "as the search has".to_owned(),
+            Demand::Roots if open.witness == 0 => "to agree with the replacement".to_owned(),
+            Demand::Roots => "to agree with the search".to_owned(),
         };
         let (name, size) = (self.name(open.witness), self.open_size(open));
         let message = format!("{name} has {size} in the search, but must have {} {reason}", bits(pin.sizes));

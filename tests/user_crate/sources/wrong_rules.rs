@@ -8,7 +8,7 @@ mod inline {
             opcode add(a: int, b: int) -> int commutative = ("$add", a, b)
             opcode shl(a: int, count: uint32) -> int = ("$shl", a, count)
             opcode odd(a: integer) -> int
-            //~ `integer` [unknown-type]
+            //~ `integer` [wrong-value]
             option größe: bool
             condition is_even(x) = extern
 

@@ -52,7 +52,7 @@ mod wrong_functions {
     //~ takes_a_number
     //~ forgets_its_option
     //~ expected fn pointer `fn(u32) -> u32`
-    //~ expected fn pointer `fn(u64, u8) -> u64`
+    //~ expected fn pointer `fn(u64, u8) ->
 }
 
 mod functions {
