@@ -1,5 +1,6 @@
 //! A function: its instructions in dense arenas, and its blocks.
 
+use rules_runtime::internal::Leading;
 use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Role, Shape, Value};
 
 use crate::Op;
@@ -55,6 +56,8 @@ struct Stored {
     flags: Flags,
     /// Has no lanes if the instruction gives no value.
     shape: Shape,
+    /// A copy from the arena, which spares the driver's loops a step.
+    leading: Leading,
     first_operand: u32,
     operand_count: u32,
     /// A slot, or where the instruction's lanes, blocks or name are.
@@ -66,7 +69,7 @@ pub(crate) const NO_VALUE: Shape = Shape { bits: 0, lanes: 0 };
 /// A function in SSA form. One comes from a [`crate::Builder`] or from [`crate::parse`], which verify it.
 ///
 /// `Display` gives the text form, with values numbered in order. With `{:#}` each keeps its [`Value`] as its name.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Function {
     pub(crate) name: String,
     instructions: Vec<Stored>,
@@ -77,6 +80,27 @@ pub struct Function {
     pub(crate) blocks: Vec<Vec<Value>>,
     /// The blocks in a preorder of the dominator tree, with their depths there. Rewriting never changes it.
     pub(crate) dominator_order: Vec<(Block, u32)>,
+}
+
+/// A copy is mostly made to be rewritten, so its arenas keep the room that they have to grow.
+impl Clone for Function {
+    fn clone(&self) -> Function {
+        fn with_room<T: Copy>(arena: &Vec<T>) -> Vec<T> {
+            let mut copy = Vec::with_capacity(arena.capacity());
+            copy.extend_from_slice(arena);
+            copy
+        }
+        Function {
+            name: self.name.clone(),
+            instructions: with_room(&self.instructions),
+            operands: with_room(&self.operands),
+            lanes: with_room(&self.lanes),
+            targets: self.targets.clone(),
+            names: self.names.clone(),
+            blocks: self.blocks.clone(),
+            dominator_order: self.dominator_order.clone(),
+        }
+    }
 }
 
 impl Function {
@@ -174,18 +198,19 @@ impl Function {
         flags: Flags,
         operands: &[Operand],
     ) -> Value {
-        let stored = self.store(instruction, shape, flags, operands);
+        let value = Value(self.instructions.len() as u32);
+        let stored = self.store(value, instruction, shape, flags, operands);
         self.instructions.push(stored);
-        Value(self.instructions.len() as u32 - 1)
+        value
     }
 
     /// Gives an instruction a new body, for operands that were not known when it was made.
     pub(crate) fn redefine(&mut self, value: Value, instruction: Instruction<'_>, operands: &[Operand]) {
-        self.instructions[value.index()] = self.store(instruction, self.shape(value), self.flags(value), operands);
+        self.instructions[value.index()] = self.store(value, instruction, self.shape(value), self.flags(value), operands);
     }
 
-    #[inline]
-    fn store(&mut self, instruction: Instruction<'_>, shape: Shape, flags: Flags, operands: &[Operand]) -> Stored {
+    #[inline(always)]
+    fn store(&mut self, value: Value, instruction: Instruction<'_>, shape: Shape, flags: Flags, operands: &[Operand]) -> Stored {
         let (def, tag, data) = match instruction {
             Instruction::Op(op) => (Def::Op(op), Tag::Plain, 0),
             Instruction::Constant(lanes) => (Def::Constant, Tag::Plain, append(&mut self.lanes, lanes)),
@@ -198,7 +223,8 @@ impl Function {
             Instruction::Branch(taken, other) => (Def::Branch, Tag::Plain, append(&mut self.targets, &[taken, other])),
         };
         let (first_operand, operand_count) = (append(&mut self.operands, operands), operands.len() as u32);
-        Stored { def, tag, flags, shape, first_operand, operand_count, data }
+        let leading = Leading::new(value, operands.iter().copied());
+        Stored { def, tag, flags, shape, leading, first_operand, operand_count, data }
     }
 }
 
@@ -251,6 +277,11 @@ impl Ir for Function {
     }
 
     #[inline]
+    fn leading_operands(&self, value: Value) -> Leading {
+        self.instructions[value.index()].leading
+    }
+
+    #[inline]
     fn constant(&self, value: Value, lane: u8) -> u64 {
         self.lanes[self.instructions[value.index()].data as usize + lane as usize]
     }
@@ -267,7 +298,13 @@ impl Ir for Function {
 
     #[inline]
     fn set_operand(&mut self, value: Value, index: usize, operand: Operand) {
-        self.operands[self.instructions[value.index()].first_operand as usize + index] = operand;
+        let stored = &mut self.instructions[value.index()];
+        self.operands[stored.first_operand as usize + index] = operand;
+        for (at, leading) in stored.leading.values.iter_mut().enumerate() {
+            if index == if at < stored.operand_count as usize { at } else { 0 } {
+                *leading = operand.value;
+            }
+        }
     }
 
     #[inline]

@@ -60,6 +60,8 @@ pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenSt
     let count = number(opcodes.len());
     let moves = opcodes.iter().zip(&variants).find(|((_, opcode), _)| opcode.info.role == Role::Move);
     let moves = moves.map_or(quote!(None), |(_, variant)| quote!(Some(Op::#variant)));
+    let copies = opcodes.iter().zip(&variants).filter(|((_, opcode), _)| opcode.info.role.is_copy());
+    let copies = copies.map(|(_, variant)| variant);
     let implementation = quote! {
         static OPCODES: [rt::OpInfo; #count] = [#(#infos),*];
 
@@ -75,6 +77,11 @@ pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenSt
             #[inline]
             fn info(self) -> &'static rt::OpInfo {
                 &OPCODES[self as usize]
+            }
+
+            #[inline]
+            fn is_copy(self) -> bool {
+                false #(|| self == Op::#copies)*
             }
 
             fn from_name(name: &str) -> Option<Op> {

@@ -3,12 +3,14 @@
 use crate::flags::Flags;
 use crate::layout::Layout;
 use crate::opcode::Opcode;
-use crate::operand::{Operand, Value};
+use crate::operand::{Leading, Operand, Value};
 use crate::types::Shape;
 
 /// What an instruction is, as far as rewriting cares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+// A tag of its own is quicker to test than one that hides among the opcodes.
+#[repr(u8)]
 pub enum Def<Op> {
     /// Arithmetic without effects. Only its operands may have swizzles.
     Op(Op),
@@ -58,6 +60,13 @@ pub trait Ir {
     #[inline]
     fn each_operand(&self, value: Value) -> impl Iterator<Item = Operand> {
         (0..self.operand_count(value)).map(move |index| self.operand(value, index))
+    }
+
+    /// The values of the first three operands, and whether there are more.
+    #[doc(hidden)]
+    #[inline]
+    fn leading_operands(&self, value: Value) -> Leading {
+        Leading::new(value, self.each_operand(value))
     }
 
     /// The bits of one lane of a constant, with zeros above its size.

@@ -77,6 +77,7 @@ pub mod internal {
     pub use crate::formula::{Formula, Literal, Size, Term};
     pub use crate::matcher::{Class, STATE_OPERANDS, State};
     pub use crate::opcode::MAX_OPERANDS;
+    pub use crate::operand::Leading;
     pub use crate::options::{Members, OptionType};
     pub use crate::primitive::Primitive;
     pub use crate::repeats::{REPEAT_OPERANDS, repeats};

@@ -25,6 +25,12 @@ pub trait Opcode: Copy + Eq + Debug + Send + Sync + 'static {
     #[doc(hidden)]
     fn info(self) -> &'static OpInfo;
 
+    /// Whether its role is to move or to gather.
+    #[doc(hidden)]
+    fn is_copy(self) -> bool {
+        self.info().role.is_copy()
+    }
+
     /// The opcode's name in rule files.
     fn name(self) -> &'static str {
         &self.info().name
@@ -60,8 +66,8 @@ pub enum Role {
 }
 
 impl Role {
-    #[inline]
-    pub(crate) fn is_copy(self) -> bool {
+    /// Whether it only rearranges lanes.
+    pub fn is_copy(self) -> bool {
         matches!(self, Role::Move | Role::Gather)
     }
 }

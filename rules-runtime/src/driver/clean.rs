@@ -1,6 +1,6 @@
 //! Cleaning one instruction: copy propagation, constant folding and merging with a duplicate.
 
-use super::duplicates::{hash_op, mix};
+use super::duplicates::{hash_constant, hash_op, mix};
 use super::graph::{self, COPY, LIVE, VARYING};
 use super::skim::Summary;
 use super::{Driver, Run};
@@ -24,7 +24,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             summary = Summary::of(self.ir, &self.driver.graph.nodes, value);
         }
         if summary.is_all_constant() && self.fold(value, op)
-            || op.info().role.is_copy() && self.dissolve_copy(value, op)
+            || op.is_copy() && self.dissolve_copy(value, op)
         {
             return None;
         }
@@ -63,7 +63,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     pub(super) fn clean_constant(&mut self, value: Value) {
         let shape = self.ir.shape(value);
         let first = self.ir.constant(value, 0);
-        let (mut hash, mut uniform) = (mix(u64::from(shape.bits) << 40, first), true);
+        let (mut hash, mut uniform) = (hash_constant(shape.bits, first), true);
         for lane in (1..shape.lanes).map(|lane| self.ir.constant(value, lane)) {
             hash = mix(hash, lane);
             uniform &= lane == first;

@@ -38,6 +38,12 @@ pub(super) fn mix(hash: u64, word: u64) -> u64 {
     (product >> 64) as u64 ^ product as u64
 }
 
+/// The hash of a constant's first lane.
+#[inline]
+pub(super) fn hash_constant(bits: u8, first_lane: u64) -> u64 {
+    mix(u64::from(bits) << 40, first_lane)
+}
+
 /// Both orders of the first two operands hash alike.
 #[inline(always)]
 pub(super) fn hash_op<I: Ir>(ir: &I, value: Value, op: I::Op) -> u64 {

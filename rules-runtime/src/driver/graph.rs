@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use super::users::Users;
 use crate::facts;
 use crate::ir::{Def, Ir};
-use crate::matcher::Class;
+use crate::matcher::{Class, STATE_OPERANDS};
 use crate::operand::{Operand, Value};
 
 pub(super) const LIVE: u8 = 1;
@@ -216,23 +216,26 @@ impl Graph {
 /// Takes instructions from the end of `rest` until one is a live phi, and adds those that seem dead to `dead`.
 #[inline(never)]
 fn count_uses<I: Ir>(ir: &I, nodes: &mut [Node], rest: &mut &[Value], dead: &mut usize) -> Option<Value> {
-    while let [earlier @ .., value] = *rest {
-        *rest = earlier;
-        let (def, node) = (ir.def(*value), &mut nodes[value.index()]);
-        node.position = earlier.len() as u32;
-        if matches!(def, Def::Op(_)) && node.uses != 0 {
-            node.marks = LIVE | VARYING;
-        } else if matches!(def, Def::Branch | Def::Effect) {
-            node.marks = PINNED | LIVE | VARYING;
-        } else if node.uses == 0 {
+    for (position, &value) in rest.iter().enumerate().rev() {
+        let (def, node) = (ir.def(value), &mut nodes[value.index()]);
+        let is_pinned = matches!(def, Def::Branch | Def::Effect);
+        node.position = position as u32;
+        if node.uses | u32::from(is_pinned) == 0 {
             *dead += 1;
             continue;
-        } else if matches!(def, Def::Phi) {
-            return Some(*value);
-        } else {
-            node.marks = LIVE | VARYING;
         }
-        ir.each_operand(*value).for_each(|operand| nodes[operand.value.index()].uses += 1);
+        if matches!(def, Def::Phi) {
+            *rest = &rest[..position];
+            return Some(value);
+        }
+        node.marks = LIVE | VARYING | u8::from(is_pinned) * PINNED;
+        let leading = ir.leading_operands(value);
+        for (index, operand) in (0..).zip(leading.values) {
+            nodes[operand.index()].uses += u32::from(index < leading.count);
+        }
+        if leading.has_more() {
+            ir.each_operand(value).skip(STATE_OPERANDS).for_each(|operand| nodes[operand.value.index()].uses += 1);
+        }
     }
     None
 }

@@ -24,20 +24,29 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         let mut start = 0;
         for extent in &layout.blocks {
             block.clear();
-            for position in start..extent.end {
-                while let Some((_, value)) = new.next_if(|&(at, _)| at == position) {
-                    stack.push(value);
-                    place_after_operands(self.ir, graph, stack, block);
-                }
-                let original = layout.order[position as usize];
-                if graph.has(original, LIVE) {
-                    block.push(original);
-                }
+            while let Some((position, value)) = new.next_if(|&(at, _)| at < extent.end) {
+                keep_live(graph, &layout.order[start..position as usize], block);
+                start = position as usize;
+                stack.push(value);
+                place_after_operands(self.ir, graph, stack, block);
             }
+            keep_live(graph, &layout.order[start..extent.end as usize], block);
             self.ir.set_block(extent.id, block);
-            start = extent.end;
+            start = extent.end as usize;
         }
     }
+}
+
+/// Adds the live ones of `originals` to `block`. Which those are is hard to predict, so no branch depends on it.
+#[inline]
+fn keep_live(graph: &Graph, originals: &[Value], block: &mut Vec<Value>) {
+    let mut length = block.len();
+    block.resize(length + originals.len(), Value(0));
+    for &value in originals {
+        block[length] = value;
+        length += usize::from(graph.has(value, LIVE));
+    }
+    block.truncate(length);
 }
 
 /// New instructions of one position can have been made in any order, so each is preceded by those that it reads.

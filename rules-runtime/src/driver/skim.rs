@@ -5,7 +5,7 @@
 
 use std::slice;
 
-use super::duplicates::{Duplicates, hash_op};
+use super::duplicates::{Duplicates, hash_constant, hash_op};
 use super::graph::{COPY, FORWARDED, LIVE, Node, VARYING, follow_operands};
 use crate::ir::{Def, Ir};
 use crate::matcher::{Class, Matcher, STATE_OPERANDS, State};
@@ -26,13 +26,14 @@ impl Summary {
     #[inline(always)]
     pub fn of<I: Ir>(ir: &I, nodes: &[Node], value: Value) -> Summary {
         let mut summary = Summary { classes: [0; STATE_OPERANDS], marks: 0, sole_read: NO_VALUE };
-        let mut operands = ir.each_operand(value);
+        let leading = ir.leading_operands(value);
         for index in 0..STATE_OPERANDS {
-            let Some(operand) = operands.next() else { return summary };
-            summary.classes[index] = summary.add(nodes, operand.value).into();
+            summary.classes[index] = summary.add(nodes, leading.values[index]).into();
         }
-        for operand in operands {
-            summary.add(nodes, operand.value);
+        if leading.has_more() {
+            for operand in ir.each_operand(value).skip(STATE_OPERANDS) {
+                summary.add(nodes, operand.value);
+            }
         }
         summary
     }
@@ -103,10 +104,18 @@ pub(super) fn skim<I: Ir, M: Matcher<I>>(
         }
         let def = ir.def(value);
         let Def::Op(op) = def else {
+            if matches!(def, Def::Constant) && ir.shape(value).lanes == 1 {
+                let (bits, number) = (ir.shape(value).bits, ir.constant(value, 0));
+                if duplicates.insert_if_unique(hash_constant(bits, number), value) {
+                    let node = &mut nodes[value.index()];
+                    (node.class, node.marks) = (matcher.constant_class(bits, Some(number)), node.marks & !VARYING);
+                    continue;
+                }
+            }
             if matches!(def, Def::Constant | Def::Phi) {
                 return Some(Stop::Unclean(value));
             }
-            if ir.each_operand(value).any(|operand| nodes[operand.value.index()].marks & FORWARDED != 0) {
+            if Summary::of(ir, nodes, value).reads_a_replaced_value() {
                 follow_operands(ir, nodes, value);
             }
             continue;
@@ -118,8 +127,13 @@ pub(super) fn skim<I: Ir, M: Matcher<I>>(
                 return Some(Stop::Unclean(value));
             }
         }
-        if op.info().role.is_copy() {
-            return Some(Stop::Unclean(value));
+        if op.is_copy() {
+            // A vector of the lanes of several values is no copy of one.
+            let [first, second, third] = ir.leading_operands(value).values;
+            if (first == second) & (first == third) {
+                return Some(Stop::Unclean(value));
+            }
+            nodes[value.index()].marks |= COPY;
         }
         match summary.sole_read() {
             Some(operand) => nodes[operand.index()].park(value),

@@ -86,13 +86,15 @@ impl Graph {
         if std::mem::replace(&mut self.users.linked, true) {
             return;
         }
-        self.users.first_use.resize(self.nodes.len(), 0);
-        for user in (0..self.nodes.len() as u32).map(Value) {
-            if self.has(user, LIVE) {
-                for (index, operand) in ir.each_operand(user).enumerate() {
-                    self.users.link(operand.value, user, index);
-                }
-            }
+        let Users { first_use, links, .. } = &mut self.users;
+        first_use.resize(self.nodes.len(), 0);
+        let first_use = &mut first_use[..];
+        for (user, _) in (0..).map(Value).zip(&self.nodes).filter(|(_, node)| node.marks & LIVE != 0) {
+            let mut link = links.len() as LinkId;
+            links.extend(ir.each_operand(user).enumerate().map(|(index, operand)| {
+                link += 1;
+                Link { user, index: index as u32, next: std::mem::replace(&mut first_use[operand.value.index()], link) }
+            }));
         }
     }
 
