@@ -230,7 +230,8 @@ impl Function {
 
 #[inline]
 fn append<T: Clone>(arena: &mut Vec<T>, items: &[T]) -> u32 {
-    arena.extend_from_slice(items);
+    // For so few items, a loop is quicker than a call of `memcpy`.
+    items.iter().for_each(|item| arena.push(item.clone()));
     (arena.len() - items.len()) as u32
 }
 
@@ -300,11 +301,7 @@ impl Ir for Function {
     fn set_operand(&mut self, value: Value, index: usize, operand: Operand) {
         let stored = &mut self.instructions[value.index()];
         self.operands[stored.first_operand as usize + index] = operand;
-        for (at, leading) in stored.leading.values.iter_mut().enumerate() {
-            if index == if at < stored.operand_count as usize { at } else { 0 } {
-                *leading = operand.value;
-            }
-        }
+        stored.leading.set(index, operand);
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use rules_dsl::RuleSet;
 use rules_dsl::model::{NodeId, Rule};
-use rules_runtime::internal::REPEAT_OPERANDS;
+use rules_runtime::internal::STATE_OPERANDS;
 
 use crate::number;
 
@@ -29,7 +29,7 @@ impl Precheck {
         let operands = |id: NodeId| {
             let apply = nodes[id].apply().filter(|_| nodes[id].swizzle.is_none());
             let commutes = apply.is_some_and(|apply| set.signature(apply.operator).commutative);
-            let operands = apply.map_or(0..0, |apply| apply.operands.clone()).zip(0..REPEAT_OPERANDS);
+            let operands = apply.map_or(0..0, |apply| apply.operands.clone()).zip(0..STATE_OPERANDS);
             operands.map(move |(operand, index)| (operand, if commutes && index < 2 { 0b11 } else { 1 << index }))
         };
         let mut occurrences = Vec::new();

@@ -9,7 +9,7 @@ use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
 use rules_dsl::model::{Apply, Condition, Constant, NodeId, NodeKind, Rule, Terms, Test};
 use rules_runtime::Flags;
-use rules_runtime::internal::{Formula, choice_bit};
+use rules_runtime::internal::{Formula, choice_bit, holds_without_facts};
 
 use crate::{data, externs, ident, number};
 
@@ -245,7 +245,8 @@ impl<N: Names> Planner<'_, N> {
         let (method, argument) = match &condition.test {
             Test::EveryLane(test) => (quote!(all), self.names.formula(test)),
             Test::AnyLane(test) => (quote!(any), self.names.formula(test)),
-            Test::Known(test) => (quote!(known), self.names.formula(test)),
+            Test::Known(test) if holds_without_facts(test, condition.sizes) => (quote!(known), self.names.formula(test)),
+            Test::Known(test) => (quote!(known_by_facts), self.names.formula(test)),
             Test::Flag(flag) => {
                 let flag = data::flags(*flag);
                 return self.check(id, quote!(!s.lacks(#slot, #flag)));

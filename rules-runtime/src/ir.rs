@@ -3,7 +3,8 @@
 use crate::flags::Flags;
 use crate::layout::Layout;
 use crate::opcode::Opcode;
-use crate::operand::{Leading, Operand, Value};
+use crate::leading::Leading;
+use crate::operand::{Operand, Value};
 use crate::types::Shape;
 
 /// What an instruction is, as far as rewriting cares.
@@ -62,7 +63,7 @@ pub trait Ir {
         (0..self.operand_count(value)).map(move |index| self.operand(value, index))
     }
 
-    /// The values of the first three operands, and whether there are more.
+    /// The first operands, in brief. An IR may keep this beside the instruction.
     #[doc(hidden)]
     #[inline]
     fn leading_operands(&self, value: Value) -> Leading {

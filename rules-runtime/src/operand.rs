@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use crate::matcher::STATE_OPERANDS;
 use crate::types::MAX_LANES;
 
 /// An instruction, and the value that it defines. Ids are dense, so that side tables are plain vectors.
@@ -148,34 +147,5 @@ impl Operand {
     #[inline]
     pub fn fit(self, lanes: u8) -> Operand {
         Operand { value: self.value, swizzle: self.swizzle.fit(lanes) }
-    }
-}
-
-/// The values that an instruction's first operands read. Their number is fixed, so no branch depends on the opcode.
-#[derive(Clone, Copy, Debug)]
-pub struct Leading {
-    /// The first stands in for those that are missing, and if there is none, the instruction itself.
-    pub values: [Value; STATE_OPERANDS],
-    /// How many operands there are, counted to one more than `values` holds.
-    pub count: u8,
-}
-
-impl Leading {
-    /// Those of `user`.
-    #[inline]
-    pub fn new(user: Value, mut operands: impl Iterator<Item = Operand>) -> Leading {
-        let Some(first) = operands.next() else { return Leading { values: [user; STATE_OPERANDS], count: 0 } };
-        let mut leading = Leading { values: [first.value; STATE_OPERANDS], count: 1 };
-        for value in &mut leading.values[1..] {
-            let Some(operand) = operands.next() else { return leading };
-            (*value, leading.count) = (operand.value, leading.count + 1);
-        }
-        leading.count += u8::from(operands.next().is_some());
-        leading
-    }
-
-    #[inline]
-    pub(crate) fn has_more(self) -> bool {
-        usize::from(self.count) > STATE_OPERANDS
     }
 }

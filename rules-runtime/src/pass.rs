@@ -40,15 +40,16 @@ impl<I: Ir> Candidate<I> {
 struct OpTable {
     filters: [&'static [[u8; 2]]; STATE_OPERANDS],
     strides: [u32; STATE_OPERANDS - 1],
-    targets: &'static [[u8; 2]],
+    /// The start of its part of [`Pass::targets`]; 0 if no search has the opcode.
+    targets: u32,
 }
 
 impl OpTable {
-    fn new(Table(filters): Table, Table(targets): Table, at: Transitions) -> OpTable {
+    fn new(Table(filters): Table, at: Transitions) -> OpTable {
         OpTable {
             filters: at.filters.map(|start| &filters.as_chunks().0[start as usize..]),
             strides: std::array::from_fn(|index| at.strides[index]),
-            targets: &targets.as_chunks().0[at.targets as usize..],
+            targets: at.targets,
         }
     }
 }
@@ -60,16 +61,19 @@ pub struct Pass<I: Ir + 'static> {
     /// The rules that the options enable.
     rules: Vec<Rule<I>>,
     tables: Vec<OpTable>,
-    states: Vec<State>,
-    /// The enabled rules of each state, one list after another. [`State::candidates`] counts from 1.
+    /// For each transition, the class and the number of a list, so that one read gives the state.
+    targets: Vec<(Class, u16)>,
+    /// Where each list starts in `candidates`, counted from 1. List 0 is empty.
+    lists: Vec<u32>,
+    /// The enabled rules of each state, one list after another.
     candidates: Vec<Candidate<I>>,
 }
 
 impl<I: Ir> Pass<I> {
     #[doc(hidden)]
     pub fn new(compiled: &'static Compiled<I>, options: &[i64]) -> Self {
-        let (rules, tables, states, candidates) = Default::default();
-        let mut pass = Pass { compiled, options: options.to_vec(), rules, tables, states, candidates };
+        let (rules, tables, targets, candidates) = Default::default();
+        let mut pass = Pass { compiled, options: options.to_vec(), rules, tables, targets, lists: vec![0], candidates };
         let enabled = (compiled.shared.enabled)(options);
         let by_number = { compiled.rules }.take_list(|numbers| pass.read_rule(numbers, &enabled));
         pass.read_states(&by_number);
@@ -97,24 +101,42 @@ impl<I: Ir> Pass<I> {
     }
 
     fn read_states(&mut self, by_number: &[Option<Candidate<I>>]) {
-        let mut lists: HashMap<Vec<usize>, u32> = HashMap::from([(Vec::new(), 0)]);
-        self.states = { self.compiled.automaton.states }.take_list(|numbers| {
+        let mut lists: HashMap<Vec<usize>, u16> = HashMap::from([(Vec::new(), 0)]);
+        let states = { self.compiled.automaton.states }.take_list(|numbers| {
             let (class, mut rules) = (numbers.take() as Class, numbers.take_list(Numbers::take));
             rules.retain(|&rule| by_number[rule].is_some());
             let list = lists.entry(rules).or_insert_with_key(|rules| {
-                let start = self.candidates.len() as u32 + 1;
+                self.lists.push(self.candidates.len() as u32 + 1);
                 self.candidates.extend(rules.iter().filter_map(|rule| {
                     Some(Candidate { is_last: rules.last() == Some(rule), ..*by_number[*rule].as_ref()? })
                 }));
-                start
+                (self.lists.len() - 1) as u16
             });
-            State { class, candidates: *list }
+            (class, *list)
         });
+        let targets = self.compiled.automaton.targets.0.as_chunks().0.iter();
+        self.targets = targets.map(|&state| states[usize::from(u16::from_le_bytes(state))]).collect();
+    }
+
+    /// Goes on from one candidate to the end of its list, and gives 0 if none passes its quick tests.
+    #[inline]
+    fn first_that_may_match(&self, mut candidates: u32, ir: &I, root: Value) -> u32 {
+        let bits = ir.shape(root).bits;
+        loop {
+            let candidate = &self.candidates[candidates as usize - 1];
+            if candidate.may_match(ir, root, bits) {
+                return candidates;
+            }
+            if candidate.is_last {
+                return 0;
+            }
+            candidates += 1;
+        }
     }
 
     fn read_tables(&mut self) {
         let automaton = &self.compiled.automaton;
-        let table = |at: Transitions| OpTable::new(automaton.filters, automaton.targets, at);
+        let table = |at: Transitions| OpTable::new(automaton.filters, at);
         self.tables = vec![table(Transitions::default()); I::Op::ALL.len()];
         let mut numbers = automaton.transitions;
         for op in automaton.opcodes {
@@ -159,25 +181,18 @@ impl<I: Ir> Matcher<I> for Pass<I> {
     #[inline(always)]
     fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State {
         let table = &self.tables[op.index()];
+        if table.targets == 0 {
+            return State::default();
+        }
         let [a, b, c] =
             std::array::from_fn(|index| u32::from(u16::from_le_bytes(table.filters[index][operands[index] as usize])));
-        let target = a * table.strides[0] + b * table.strides[1] + c;
-        self.states[u16::from_le_bytes(table.targets[target as usize]) as usize]
+        let (class, list) = self.targets[(table.targets + a * table.strides[0] + b * table.strides[1] + c) as usize];
+        State { class, candidates: list.into() }
     }
 
     #[inline]
-    fn narrow(&self, mut candidates: u32, ir: &I, root: Value) -> u32 {
-        let bits = ir.shape(root).bits;
-        loop {
-            let candidate = &self.candidates[candidates as usize - 1];
-            if candidate.may_match(ir, root, bits) {
-                return candidates;
-            }
-            if candidate.is_last {
-                return 0;
-            }
-            candidates += 1;
-        }
+    fn narrow(&self, list: u32, ir: &I, root: Value) -> u32 {
+        self.first_that_may_match(self.lists[list as usize], ir, root)
     }
 
     #[inline]
@@ -187,7 +202,7 @@ impl<I: Ir> Matcher<I> for Pass<I> {
             if (candidate.search)(search) {
                 return Some(candidate.rule);
             }
-            candidates = if candidate.is_last { 0 } else { self.narrow(candidates + 1, search.ir, search.root) };
+            candidates = if candidate.is_last { 0 } else { self.first_that_may_match(candidates + 1, search.ir, search.root) };
         }
         None
     }

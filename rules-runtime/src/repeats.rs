@@ -4,10 +4,20 @@
 //! This looks for a repeated operand in all orders at once, and sets up no search.
 
 use crate::ir::Ir;
-use crate::operand::{Operand, Value};
+use crate::leading::Leading;
+use crate::matcher::STATE_OPERANDS;
+use crate::operand::Value;
 
-/// Only so many operands of an instruction are looked at.
-pub const REPEAT_OPERANDS: usize = 4;
+/// Whether a test holds for some operand of a constant set. It is written out, so that no loop or branch is left.
+macro_rules! any_of {
+    ($set:expr, |$index:ident| $test:expr) => {
+        any_of!($set, $index = 0, $test) | any_of!($set, $index = 1, $test) | any_of!($set, $index = 2, $test)
+    };
+    ($set:expr, $index:ident = $number:literal, $test:expr) => {{
+        let $index: usize = $number;
+        $set >> $index & 1 != 0 && $test
+    }};
+}
 
 /// Whether something at the first place may be the same as something at the second, under another of the root's
 /// operands.
@@ -18,35 +28,25 @@ pub fn repeats<I: Ir, const FIRST: u8, const UNDER_FIRST: u8, const SECOND: u8, 
     ir: &I,
     root: Value,
 ) -> bool {
-    let has = |set: u8, index: usize| set >> index & 1 != 0;
-    for second in (0..REPEAT_OPERANDS).filter(|&index| has(SECOND, index)) {
-        let found = any_under(ir, ir.operand(root, second), UNDER_SECOND, |b, b_is_exact| {
-            (0..REPEAT_OPERANDS).filter(|&index| has(FIRST, index) && index != second).any(|first| {
-                any_under(ir, ir.operand(root, first), UNDER_FIRST, |a, a_is_exact| {
-                    a.value == b.value && (a.swizzle == b.swizzle || !a_is_exact || !b_is_exact)
-                })
-            })
-        });
-        if found {
-            return true;
-        }
-    }
-    false
+    let operands = &ir.leading_operands(root);
+    any_of!(SECOND, |second| {
+        let (b, b_matters) = under(ir, operands, second, UNDER_SECOND);
+        any_of!(FIRST & !(1 << second), |first| {
+            let (a, a_matters) = under(ir, operands, first, UNDER_FIRST);
+            let is_same = |a: u64, b: u64| (a ^ b) & a_matters & b_matters == 0;
+            any_of!(UNDER_FIRST.max(1), |i| any_of!(UNDER_SECOND.max(1), |j| is_same(a[i], b[j])))
+        })
+    })
 }
 
-/// `test` is also told whether a search would see the same swizzle, as it does through a scalar.
+/// The keys of one place, and their bits that matter: only through a scalar does a search see the same lanes.
 #[inline(always)]
-fn any_under<I: Ir>(ir: &I, read: Operand, under: u8, mut test: impl FnMut(Operand, bool) -> bool) -> bool {
-    if under == 0 {
-        return test(read, true);
+fn under<I: Ir>(ir: &I, operands: &Leading, index: usize, set: u8) -> ([u64; STATE_OPERANDS], u64) {
+    if set == 0 {
+        return ([operands.key(index); STATE_OPERANDS], u64::MAX);
     }
-    let is_scalar = read.swizzle.count() == 1 && ir.shape(read.value).lanes == 1;
-    let mut operands = ir.each_operand(read.value);
-    for index in 0..u8::BITS - under.leading_zeros() {
-        let Some(operand) = operands.next() else { break };
-        if under >> index & 1 != 0 && test(operand, is_scalar) {
-            return true;
-        }
-    }
-    false
+    let value = operands.values[index];
+    let inner = ir.leading_operands(value);
+    let is_scalar = (operands.key(index) as u8 == 0) & (ir.shape(value).lanes == 1);
+    ([inner.key(0), inner.key(1), inner.key(2)], if is_scalar { u64::MAX } else { u64::MAX << 8 })
 }

@@ -268,9 +268,31 @@ impl<I: Ir> Search<'_, I> {
         self.graph.facts.run(self.ir, test, |_| bits, |_, _| operand).bits.ones == 1
     }
 
+    /// Like [`Search::known`], for a test that needs some fact to hold. Of most values there is none.
+    #[inline(never)]
+    pub fn known_by_facts(&mut self, slot: usize, test: &Formula) -> bool {
+        let value = self.slot(slot).value;
+        (self.ir.def(value) == Def::Constant || self.graph.facts.knows(self.ir, value)) && self.known(slot, test)
+    }
+
     /// Whether `guard` is known to be true in every lane. Its inputs are slots.
     #[inline(never)]
     pub fn guard(&mut self, guard: &Formula) -> bool {
+        let (ir, Slots { operands, values, .. }) = (self.ir, &mut *self.slots);
+        let is_one_number = |term: &Term| {
+            let Term::Input(slot, ..) = *term else { return true };
+            let operand = operands[slot as usize];
+            operand.swizzle.count() == 1 && ir.def(operand.value) == Def::Constant
+        };
+        if !guard.terms.iter().all(is_one_number) {
+            return self.guard_by_lanes(guard);
+        }
+        let number = |slot: u16, _| ir.constant(operands[slot as usize].value, operands[slot as usize].swizzle.lane(0));
+        guard.run(values, |slot| ir.shape(operands[slot as usize].value).bits, number) != 0
+    }
+
+    #[inline(never)]
+    fn guard_by_lanes(&mut self, guard: &Formula) -> bool {
         let (ir, facts, Slots { operands, values, .. }) = (self.ir, &mut self.graph.facts, &mut *self.slots);
         let size_of = |slot: u16| ir.shape(operands[slot as usize].value).bits;
         let (mut lanes, mut all_constant) = (1, true);

@@ -54,23 +54,29 @@ impl Budget {
         (self.rewrites, self.exhausted) = (0, false);
     }
 
+    #[inline]
     fn generation(&self, value: Value) -> u32 {
         value.index().checked_sub(self.first_new).map_or(0, |index| self.generations[index])
     }
 
     /// Notes that the new instruction `value` helps to replace `ancestor`.
+    #[inline]
     pub fn descend(&mut self, value: Value, ancestor: Value) {
-        self.generations.resize(value.index() - self.first_new, 0);
+        while self.first_new + self.generations.len() < value.index() {
+            self.generations.push(0);
+        }
         self.generations.push(self.generation(ancestor) + 1);
     }
 
     /// Whether nothing more may be rewritten, now that a rule matches at `root` in a function of `values` values.
+    #[inline]
     pub fn is_spent(&mut self, root: Value, values: usize) -> bool {
         self.exhausted |= self.generation(root) > self.max_generation || values > self.max_values;
         self.exhausted
     }
 
     /// Notes that `rule` fires at `root`, unless it may not.
+    #[inline]
     pub fn spend(&mut self, root: Value, rule: u32, values: usize) -> bool {
         if !self.is_spent(root, values) {
             match self.recent.get_mut(self.rewrites % REMEMBERED) {

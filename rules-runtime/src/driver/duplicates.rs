@@ -47,6 +47,17 @@ pub(super) fn hash_constant(bits: u8, first_lane: u64) -> u64 {
 /// Both orders of the first two operands hash alike.
 #[inline(always)]
 pub(super) fn hash_op<I: Ir>(ir: &I, value: Value, op: I::Op) -> u64 {
+    let leading = ir.leading_operands(value);
+    if !leading.is_whole() {
+        return hash_wide_op(ir, value, op);
+    }
+    let [a, b, c] = [0, 1, 2].map(|index| leading.key(index));
+    let third = if leading.count == 3 { c } else { 0 };
+    mix(mix(a.min(b) << 24, a.max(b)), third << 24 ^ op.index() as u64)
+}
+
+#[inline(never)]
+fn hash_wide_op<I: Ir>(ir: &I, value: Value, op: I::Op) -> u64 {
     let mut words =
         ir.each_operand(value).map(|operand| mix(u64::from(operand.value.0) << 32, operand.swizzle.packed()));
     let first_two = words.next().unwrap_or(0).wrapping_add(words.next().unwrap_or(0));

@@ -115,7 +115,9 @@ impl Graph {
     /// Enters an instruction that was just made, at the position of `anchor`.
     pub(super) fn adopt<I: Ir>(&mut self, ir: &I, value: Value, anchor: Value) {
         assert!(value.index() >= self.nodes.len(), "the new instruction {value:?} has an id that is not new");
-        self.nodes.resize(value.index(), Node::default());
+        while self.nodes.len() < value.index() {
+            self.nodes.push(Node::default());
+        }
         self.nodes.push(Node { position: self.node(anchor).position, marks: LIVE | VARYING, ..Node::default() });
         for (index, operand) in ir.each_operand(value).enumerate() {
             self.add_use(operand.value, value, index);
@@ -149,7 +151,7 @@ impl Graph {
         let uses = std::mem::replace(&mut node.uses, new.0);
         node.marks = FORWARDED;
         self.gain_uses(new, uses);
-        ir.each_operand(old).for_each(|operand| self.release(operand.value));
+        self.stack.push(old);
         self.bury(ir);
         self.changed = true;
     }
@@ -188,7 +190,9 @@ impl Graph {
     #[inline]
     fn bury<I: Ir>(&mut self, ir: &I) {
         while let Some(value) = self.stack.pop() {
-            ir.each_operand(value).for_each(|operand| self.release(operand.value));
+            for operand in ir.each_operand(value) {
+                self.release(operand.value);
+            }
         }
     }
 
@@ -240,9 +244,19 @@ fn count_uses<I: Ir>(ir: &I, nodes: &mut [Node], rest: &mut &[Value], dead: &mut
     None
 }
 
-/// The value that stands for `value` now. Each on the way there is made to name it.
+/// The value that stands for `value` now.
 #[inline]
 fn current(nodes: &mut [Node], value: Value) -> Value {
+    if nodes[value.index()].marks & FORWARDED == 0 {
+        return value;
+    }
+    let next = Value(nodes[value.index()].uses);
+    if nodes[next.index()].marks & FORWARDED == 0 { next } else { follow_chain(nodes, value) }
+}
+
+/// Each value on the way is made to name the last.
+#[cold]
+fn follow_chain(nodes: &mut [Node], value: Value) -> Value {
     let mut last = value;
     while nodes[last.index()].marks & FORWARDED != 0 {
         last = Value(nodes[last.index()].uses);

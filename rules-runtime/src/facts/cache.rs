@@ -53,6 +53,13 @@ impl Cache {
         }
     }
 
+    /// Whether anything is known of a value that is no constant.
+    #[inline]
+    pub fn knows<I: Ir>(&mut self, ir: &I, value: Value) -> bool {
+        self.prepare(ir, value);
+        !matches!(self.place(value), MISSING | UNKNOWN)
+    }
+
     fn fill<I: Ir>(&mut self, ir: &I, value: Value) {
         self.places.resize(ir.value_count(), MISSING);
         self.stack.push(value);

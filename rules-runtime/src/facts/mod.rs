@@ -14,9 +14,9 @@ pub use floats::FloatRange;
 pub use regions::Region;
 
 use crate::formula::{Formula, Term};
-use crate::operand::Operand;
+use crate::operand::{Operand, Value};
 use crate::primitive::Primitive;
-use crate::types::Kind;
+use crate::types::{Kind, Sizes};
 
 /// What holds of every lane of a value, wherever it is defined.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -91,6 +91,14 @@ pub(crate) fn run(
     results.fold(first, Facts::join)
 }
 
+/// Whether a test of one value is surely true at some size, though nothing is known of that value.
+pub fn holds_without_facts(test: &Formula, sizes: Sizes) -> bool {
+    sizes.iter().any(|size| {
+        let unknown = (Facts::unknown(size), Operand::scalar(Value(0)));
+        run(test, &mut Vec::new(), |_| size, |_, _| unknown).bits.ones == 1
+    })
+}
+
 fn apply(primitive: Primitive, from: u8, to: u8, steps: [&Step; 3]) -> Facts {
     let [a, b, c] = steps.map(|step| &step.facts);
     let types = primitive.operands();
@@ -125,7 +133,7 @@ fn apply(primitive: Primitive, from: u8, to: u8, steps: [&Step; 3]) -> Facts {
 mod tests {
     use super::*;
     use crate::float;
-    use crate::types::{Sizes, mask};
+    use crate::types::mask;
 
     fn draw(rng: &mut fastrand::Rng, kind: Kind, size: u8) -> u64 {
         const FLOATS: [f64; 11] = [0.0, 1e-310, 1e-42, 1e-7, 0.5, 1.0, 2.0, 3.5, 6e4, f64::INFINITY, f64::NAN];
@@ -155,7 +163,7 @@ mod tests {
                     let size = if ty.bits == 0 { from } else { ty.bits };
                     let values: Vec<u64> = (0..rng.usize(1..4)).map(|_| draw(&mut rng, ty.kind, size)).collect();
                     let facts = values.iter().map(|&value| Facts::constant(value, size)).reduce(Facts::join).unwrap();
-                    (values, Step { facts, equals: Some(Operand::scalar(crate::Value(number as u32))) })
+                    (values, Step { facts, equals: Some(Operand::scalar(Value(number as u32))) })
                 });
                 let same = rng.u8(..4) == 0 && types.len() > 1 && types[0] == types[1];
                 let [a, b, c] = [0, usize::from(!same), 2].map(|index| &operands[index]);
