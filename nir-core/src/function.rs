@@ -206,11 +206,19 @@ impl Function {
 
     /// Gives an instruction a new body, for operands that were not known when it was made.
     pub(crate) fn redefine(&mut self, value: Value, instruction: Instruction<'_>, operands: &[Operand]) {
-        self.instructions[value.index()] = self.store(value, instruction, self.shape(value), self.flags(value), operands);
+        self.instructions[value.index()] =
+            self.store(value, instruction, self.shape(value), self.flags(value), operands);
     }
 
     #[inline(always)]
-    fn store(&mut self, value: Value, instruction: Instruction<'_>, shape: Shape, flags: Flags, operands: &[Operand]) -> Stored {
+    fn store(
+        &mut self,
+        value: Value,
+        instruction: Instruction<'_>,
+        shape: Shape,
+        flags: Flags,
+        operands: &[Operand],
+    ) -> Stored {
         let (def, tag, data) = match instruction {
             Instruction::Op(op) => (Def::Op(op), Tag::Plain, 0),
             Instruction::Constant(lanes) => (Def::Constant, Tag::Plain, append(&mut self.lanes, lanes)),

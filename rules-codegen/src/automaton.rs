@@ -21,7 +21,7 @@ pub fn generate(automaton: &Automaton, op: impl Fn(usize) -> Option<TokenStream>
     let (filters, targets) = (data::table(&automaton.filters), data::table(&automaton.targets));
     let constants = automaton.constants.iter().map(|&(bits, value, class)| {
         let (bits, value, class) = (number(bits.into()), data::bits(value), number(class.into()));
-        quote!((#bits, Some(#value)) => #class)
+        quote!((#bits, #value, #class))
     });
     let (others, mixed) =
         (automaton.other_constants.map(Literal::u16_unsuffixed), number(automaton.mixed_constant.into()));
@@ -32,11 +32,7 @@ pub fn generate(automaton: &Automaton, op: impl Fn(usize) -> Option<TokenStream>
             filters: #filters,
             targets: #targets,
             states: #states,
-            constant_class: |bits, value| match (bits, value) {
-                #(#constants,)*
-                (_, Some(value)) => [#(#others),*][rt::internal::Region::of(bits, value) as usize],
-                (_, None) => #mixed,
-            },
+            constants: rt::internal::ConstantClasses { own: &[#(#constants),*], others: [#(#others),*], mixed: #mixed },
         }
     }
 }

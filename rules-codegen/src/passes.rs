@@ -167,10 +167,12 @@ impl<'a> Shared<'a> {
     fn describe(&mut self, rule: &'a Rule, ordinal: usize, replacement: Replacement<usize>, numbers: &mut Vec<usize>) {
         let location = self.set.sources.location(rule.origin.span);
         let file = location.path.to_string_lossy().into_owned();
+        let precheck = Precheck::of(self.set, rule);
         numbers.extend([
             self.tests.number(rule.enabled.as_ref().map_or(&OptionExpr::Constant(1), |test| &test.expression)),
             self.search(rule, &file, location.line),
-            Precheck::of(self.set, rule).map_or(0, |precheck| 1 + self.prechecks.number(precheck)),
+            precheck.map_or(0, |precheck| 1 + self.prechecks.number(precheck)),
+            precheck.is_some_and(Precheck::needs_twins).into(),
             rule.terms.classes[rule.terms.nodes[0].class].sizes.0.into(),
             ordinal,
             self.files.number(file),

@@ -47,6 +47,11 @@ impl Precheck {
         Some(Precheck([first, under_first, second, under_second]))
     }
 
+    /// Whether it asks for the root's first two operands to be one value.
+    pub fn needs_twins(self) -> bool {
+        matches!(self.0, [0b01..=0b11, 0, 0b01..=0b11, 0])
+    }
+
     /// The function.
     pub fn path(self) -> TokenStream {
         let places = self.0.map(|set| number(set.into()));

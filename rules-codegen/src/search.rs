@@ -245,7 +245,9 @@ impl<N: Names> Planner<'_, N> {
         let (method, argument) = match &condition.test {
             Test::EveryLane(test) => (quote!(all), self.names.formula(test)),
             Test::AnyLane(test) => (quote!(any), self.names.formula(test)),
-            Test::Known(test) if holds_without_facts(test, condition.sizes) => (quote!(known), self.names.formula(test)),
+            Test::Known(test) if holds_without_facts(test, condition.sizes) => {
+                (quote!(known), self.names.formula(test))
+            }
             Test::Known(test) => (quote!(known_by_facts), self.names.formula(test)),
             Test::Flag(flag) => {
                 let flag = data::flags(*flag);

@@ -1,5 +1,6 @@
 //! What the macro emits for a pass. The bulk is in byte strings, which rustc reads far faster than as many tokens.
 
+use crate::facts::Region;
 use crate::ir::Ir;
 use crate::matcher::{Class, STATE_OPERANDS};
 use crate::operand::Value;
@@ -60,8 +61,19 @@ pub struct Automaton<Op: 'static> {
     pub targets: Table,
     /// The list of states, each as its class and the list of its candidate rules.
     pub states: Numbers,
-    /// The class of a constant, given the value of its lanes if they all agree.
-    pub constant_class: fn(u8, Option<u64>) -> Class,
+    /// The classes of constants.
+    pub constants: ConstantClasses,
+}
+
+/// The classes of constants.
+#[derive(Clone, Copy, Debug)]
+pub struct ConstantClasses {
+    /// The sizes and values that have a class of their own.
+    pub own: &'static [(u8, u64, Class)],
+    /// That of any other whose lanes agree, by its region.
+    pub others: [Class; Region::ALL.len()],
+    /// That of one whose lanes differ.
+    pub mixed: Class,
 }
 
 /// A generated search.
@@ -91,9 +103,9 @@ pub struct Compiled<I: Ir + 'static> {
     pub name: &'static str,
     /// What its rules refer to.
     pub shared: &'static Shared<I>,
-    /// The list of rules, in file order. Each is: its option expression; its search; its precheck, counted from 1; the
-    /// sizes of its root; its ordinal, file and line; the list of matched slots, each with whether its `exact` flag is
-    /// inherited; and the list of its steps.
+    /// The list of rules, in file order. Each is: its option expression; its search; its precheck, counted from 1;
+    /// whether its first two operands must be one value; the sizes of its root; its ordinal, file and line; the list of
+    /// matched slots, each with whether its `exact` flag is inherited; and the list of its steps.
     pub rules: Numbers,
     /// The filter in front of the rules.
     pub automaton: Automaton<I::Op>,

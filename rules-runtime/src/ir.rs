@@ -2,8 +2,8 @@
 
 use crate::flags::Flags;
 use crate::layout::Layout;
-use crate::opcode::Opcode;
 use crate::leading::Leading;
+use crate::opcode::Opcode;
 use crate::operand::{Operand, Value};
 use crate::types::Shape;
 

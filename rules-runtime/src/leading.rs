@@ -1,5 +1,6 @@
 //! An instruction's first operands, in brief. Their number is fixed, so no branch on them depends on the opcode.
 
+use crate::ir::Ir;
 use crate::matcher::STATE_OPERANDS;
 use crate::operand::{Operand, Value};
 
@@ -63,4 +64,10 @@ impl Leading {
 #[inline]
 fn lane(operand: Operand) -> u8 {
     operand.swizzle.lane(0) | if operand.swizzle.count() == 1 { 0 } else { WIDE }
+}
+
+/// The values of the operands that [`Leading`] has no room for.
+#[inline]
+pub(crate) fn trailing<I: Ir>(ir: &I, user: Value) -> impl Iterator<Item = Value> {
+    (STATE_OPERANDS..ir.operand_count(user)).map(move |index| ir.operand(user, index).value)
 }

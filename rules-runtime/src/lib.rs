@@ -25,6 +25,7 @@
 //! code as it goes.
 
 mod compiled;
+mod constants;
 mod described;
 mod dominators;
 mod driver;
@@ -71,14 +72,14 @@ pub use uses::Use;
 /// For generated code and the compiler's own crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::compiled::{Automaton, Compiled, Numbers, Shared, Table, Transitions};
+    pub use crate::compiled::{Automaton, Compiled, ConstantClasses, Numbers, Shared, Table, Transitions};
     pub use crate::described::Description;
     pub use crate::dominators::Dominators;
     pub use crate::facts::{Region, holds_without_facts};
     pub use crate::formula::{Formula, Literal, Size, Term};
+    pub use crate::leading::Leading;
     pub use crate::matcher::{Class, STATE_OPERANDS, State};
     pub use crate::opcode::MAX_OPERANDS;
-    pub use crate::leading::Leading;
     pub use crate::options::{Members, OptionType};
     pub use crate::primitive::Primitive;
     pub use crate::repeats::repeats;

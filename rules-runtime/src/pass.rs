@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::compiled::{Compiled, Numbers, Precheck, SearchFn, Table, Transitions};
+use crate::constants::Classifier;
 use crate::flags::Flags;
 use crate::ir::Ir;
 use crate::matcher::{Class, Matcher, RulePlace, STATE_OPERANDS, State};
@@ -25,6 +26,8 @@ struct Candidate<I: Ir> {
     search: SearchFn<I>,
     rule: u32,
     root_sizes: u8,
+    /// Whether its first two operands must be one value.
+    needs_twins: bool,
     is_last: bool,
 }
 
@@ -60,11 +63,14 @@ pub struct Pass<I: Ir + 'static> {
     options: Vec<i64>,
     /// The rules that the options enable.
     rules: Vec<Rule<I>>,
+    constants: Classifier,
     tables: Vec<OpTable>,
     /// For each transition, the class and the number of a list, so that one read gives the state.
     targets: Vec<(Class, u16)>,
     /// Where each list starts in `candidates`, counted from 1. List 0 is empty.
     lists: Vec<u32>,
+    /// The lists up to this one have only rules that need twins, such as `a + a`, which every sum would try.
+    last_twin_list: u32,
     /// The enabled rules of each state, one list after another.
     candidates: Vec<Candidate<I>>,
 }
@@ -72,8 +78,17 @@ pub struct Pass<I: Ir + 'static> {
 impl<I: Ir> Pass<I> {
     #[doc(hidden)]
     pub fn new(compiled: &'static Compiled<I>, options: &[i64]) -> Self {
-        let (rules, tables, targets, candidates) = Default::default();
-        let mut pass = Pass { compiled, options: options.to_vec(), rules, tables, targets, lists: vec![0], candidates };
+        let mut pass = Pass {
+            compiled,
+            options: options.to_vec(),
+            rules: Vec::new(),
+            constants: Classifier::new(compiled.automaton.constants),
+            tables: Vec::new(),
+            targets: Vec::new(),
+            lists: vec![0],
+            last_twin_list: 0,
+            candidates: Vec::new(),
+        };
         let enabled = (compiled.shared.enabled)(options);
         let by_number = { compiled.rules }.take_list(|numbers| pass.read_rule(numbers, &enabled));
         pass.read_states(&by_number);
@@ -84,7 +99,8 @@ impl<I: Ir> Pass<I> {
     /// Adds the next rule, if it is enabled.
     fn read_rule(&mut self, numbers: &mut Numbers, enabled: &[bool]) -> Option<Candidate<I>> {
         let shared = self.compiled.shared;
-        let [test, search, precheck, root_sizes, ordinal, file, line] = std::array::from_fn(|_| numbers.take());
+        let [test, search, precheck, needs_twins, root_sizes, ordinal, file, line] =
+            std::array::from_fn(|_| numbers.take());
         let inherits = numbers.take_list(|numbers| (numbers.take() as u16, Flags::inherited(numbers.take() != 0)));
         let steps = numbers.take_list(|numbers| shared.steps[numbers.take()]);
         enabled[test].then(|| {
@@ -95,27 +111,40 @@ impl<I: Ir> Pass<I> {
                 search: shared.searches[search],
                 rule: self.rules.len() as u32 - 1,
                 root_sizes: root_sizes as u8,
+                needs_twins: needs_twins != 0,
                 is_last: false,
             }
         })
     }
 
     fn read_states(&mut self, by_number: &[Option<Candidate<I>>]) {
-        let mut lists: HashMap<Vec<usize>, u16> = HashMap::from([(Vec::new(), 0)]);
         let states = { self.compiled.automaton.states }.take_list(|numbers| {
             let (class, mut rules) = (numbers.take() as Class, numbers.take_list(Numbers::take));
             rules.retain(|&rule| by_number[rule].is_some());
-            let list = lists.entry(rules).or_insert_with_key(|rules| {
-                self.lists.push(self.candidates.len() as u32 + 1);
-                self.candidates.extend(rules.iter().filter_map(|rule| {
-                    Some(Candidate { is_last: rules.last() == Some(rule), ..*by_number[*rule].as_ref()? })
-                }));
-                (self.lists.len() - 1) as u16
-            });
-            (class, *list)
+            (class, rules)
         });
+        let mut numbers: HashMap<&[usize], u16> = HashMap::from([(&[][..], 0)]);
+        let needs_twins = |&rule: &usize| by_number[rule].as_ref().is_some_and(|candidate| candidate.needs_twins);
+        let (twins, others): (Vec<_>, Vec<_>) = states.iter().partition(|(_, rules)| rules.iter().all(needs_twins));
+        for group in [twins, others] {
+            self.last_twin_list = numbers.len() as u32 - 1;
+            for (_, rules) in group {
+                numbers.entry(rules).or_insert_with(|| self.add_list(rules, by_number));
+            }
+        }
+        let states: Vec<(Class, u16)> = states.iter().map(|(class, rules)| (*class, numbers[&rules[..]])).collect();
         let targets = self.compiled.automaton.targets.0.as_chunks().0.iter();
         self.targets = targets.map(|&state| states[usize::from(u16::from_le_bytes(state))]).collect();
+    }
+
+    fn add_list(&mut self, rules: &[usize], by_number: &[Option<Candidate<I>>]) -> u16 {
+        self.lists.push(self.candidates.len() as u32 + 1);
+        self.candidates.extend(
+            rules.iter().filter_map(|rule| {
+                Some(Candidate { is_last: rules.last() == Some(rule), ..*by_number[*rule].as_ref()? })
+            }),
+        );
+        (self.lists.len() - 1) as u16
     }
 
     /// Goes on from one candidate to the end of its list, and gives 0 if none passes its quick tests.
@@ -175,7 +204,7 @@ impl<I: Ir> Matcher<I> for Pass<I> {
 
     #[inline]
     fn constant_class(&self, bits: u8, value: Option<u64>) -> Class {
-        (self.compiled.automaton.constant_class)(bits, value)
+        self.constants.class(bits, value)
     }
 
     #[inline(always)]
@@ -190,8 +219,12 @@ impl<I: Ir> Matcher<I> for Pass<I> {
         State { class, candidates: list.into() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn narrow(&self, list: u32, ir: &I, root: Value) -> u32 {
+        let [first, second, _] = ir.leading_operands(root).values;
+        if list <= std::hint::select_unpredictable(first == second, 0, self.last_twin_list) {
+            return 0;
+        }
         self.first_that_may_match(self.lists[list as usize], ir, root)
     }
 
@@ -202,7 +235,8 @@ impl<I: Ir> Matcher<I> for Pass<I> {
             if (candidate.search)(search) {
                 return Some(candidate.rule);
             }
-            candidates = if candidate.is_last { 0 } else { self.first_that_may_match(candidates + 1, search.ir, search.root) };
+            candidates =
+                if candidate.is_last { 0 } else { self.first_that_may_match(candidates + 1, search.ir, search.root) };
         }
         None
     }

@@ -23,9 +23,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             self.propagate_copies(value);
             summary = Summary::of(self.ir, &self.driver.graph.nodes, value);
         }
-        if summary.is_all_constant() && self.fold(value, op)
-            || op.is_copy() && self.dissolve_copy(value, op)
-        {
+        if summary.is_all_constant() && self.fold(value, op) || op.is_copy() && self.dissolve_copy(value, op) {
             return None;
         }
         match summary.sole_read() {

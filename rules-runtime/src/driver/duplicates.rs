@@ -7,6 +7,8 @@ use crate::ir::Ir;
 use crate::opcode::Opcode;
 use crate::operand::Value;
 
+const SPARE_ENTRIES: usize = 8192;
+
 #[derive(Clone, Copy, Debug, Default)]
 struct Entry {
     /// Never 0, which marks a free entry.
@@ -40,7 +42,7 @@ pub(super) fn mix(hash: u64, word: u64) -> u64 {
 
 /// The hash of a constant's first lane.
 #[inline]
-pub(super) fn hash_constant(bits: u8, first_lane: u64) -> u64 {
+pub(crate) fn hash_constant(bits: u8, first_lane: u64) -> u64 {
     mix(u64::from(bits) << 40, first_lane)
 }
 
@@ -67,7 +69,9 @@ fn hash_wide_op<I: Ir>(ir: &I, value: Value, op: I::Op) -> u64 {
 impl Duplicates {
     pub fn reset(&mut self, instructions: usize) {
         self.entries.clear();
-        self.entries.resize(instructions.next_power_of_two().max(16), Entry::default());
+        // A sparse table makes a probe easy to predict, and a small one is cheap to clear.
+        let entries = instructions + instructions.min(SPARE_ENTRIES);
+        self.entries.resize(entries.next_power_of_two().max(16), Entry::default());
         self.room = self.entries.len() / 4 * 3;
         (self.displaced, self.revisited) = (false, false);
     }

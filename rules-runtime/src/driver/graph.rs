@@ -6,7 +6,8 @@ use std::collections::BinaryHeap;
 use super::users::Users;
 use crate::facts;
 use crate::ir::{Def, Ir};
-use crate::matcher::{Class, STATE_OPERANDS};
+use crate::leading::trailing;
+use crate::matcher::Class;
 use crate::operand::{Operand, Value};
 
 pub(super) const LIVE: u8 = 1;
@@ -238,7 +239,7 @@ fn count_uses<I: Ir>(ir: &I, nodes: &mut [Node], rest: &mut &[Value], dead: &mut
             nodes[operand.index()].uses += u32::from(index < leading.count);
         }
         if leading.has_more() {
-            ir.each_operand(value).skip(STATE_OPERANDS).for_each(|operand| nodes[operand.value.index()].uses += 1);
+            trailing(ir, value).for_each(|operand| nodes[operand.index()].uses += 1);
         }
     }
     None

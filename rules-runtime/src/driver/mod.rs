@@ -20,6 +20,7 @@ mod users;
 mod worklist;
 
 pub use budget::RewriteLoop;
+pub(crate) use duplicates::hash_constant;
 pub(crate) use graph::Graph;
 pub use observer::{Observer, Rewrite};
 pub(crate) use users::MAX_USES_SEEN;
@@ -197,7 +198,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     #[inline(always)]
     fn try_rules(&mut self, root: Value, state: State) {
-        let candidates = if state.candidates == 0 { 0 } else { self.matcher.narrow(state.candidates, self.ir, root) };
+        let candidates = self.matcher.narrow(state.candidates, self.ir, root);
         if candidates != 0 {
             self.search(root, candidates);
         }

@@ -8,6 +8,7 @@ use std::slice;
 use super::duplicates::{Duplicates, hash_constant, hash_op};
 use super::graph::{COPY, FORWARDED, LIVE, Node, VARYING, follow_operands};
 use crate::ir::{Def, Ir};
+use crate::leading::trailing;
 use crate::matcher::{Class, Matcher, STATE_OPERANDS, State};
 use crate::opcode::Opcode;
 use crate::operand::Value;
@@ -31,8 +32,8 @@ impl Summary {
             summary.classes[index] = summary.add(nodes, leading.values[index]).into();
         }
         if leading.has_more() {
-            for operand in ir.each_operand(value).skip(STATE_OPERANDS) {
-                summary.add(nodes, operand.value);
+            for operand in trailing(ir, value) {
+                summary.add(nodes, operand);
             }
         }
         summary
@@ -142,11 +143,9 @@ pub(super) fn skim<I: Ir, M: Matcher<I>>(
         }
         let state = summary.state(matcher, op);
         nodes[value.index()].class = state.class;
-        if state.candidates != 0 {
-            let candidates = matcher.narrow(state.candidates, ir, value);
-            if candidates != 0 {
-                return Some(Stop::Candidates(value, candidates));
-            }
+        let candidates = matcher.narrow(state.candidates, ir, value);
+        if candidates != 0 {
+            return Some(Stop::Candidates(value, candidates));
         }
     }
     None
