@@ -1,13 +1,19 @@
-//! Times the library on shapes of input that make naive optimisers quadratic, at one size and at ten times that.
+//! Times the library on shapes of input that make naive optimisers quadratic, at one size and at ten times that, and
+//! counts the bytes that the IR and the driver take. `CORPUS=FILE.nir` adds that file's largest function.
 
+use std::alloc::System;
 use std::hint::black_box;
 use std::time::Instant;
 
 use nir_core::{Builder, Driver, Function, Op, Operand, Pass, Shape};
+use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
 mod commutative {
     nir_core::rules! { file: "benches/commutative.rules" }
 }
+
+#[global_allocator]
+static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 const WORD: Shape = Shape::scalar(32);
 const ROUNDS: usize = 3;
@@ -30,10 +36,27 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("16 commutative operations", near_misses, 10_000, &commutative),
     ];
     for (name, make, n, passes) in shapes {
-        let (small, large) = (seconds(&build(make, n / 10)?, passes)?, seconds(&build(make, n)?, passes)?);
-        println!("{name:<30} n = {n:<7} {:9.3} ms  {:5.1} times n/10", large * 1e3, large / small);
+        let function = build(make, n)?;
+        let (small, large) = (seconds(&build(make, n / 10)?, passes)?, seconds(&function, passes)?);
+        let (milliseconds, growth, bytes) = (large * 1e3, large / small, bytes_each(&function, passes)?);
+        println!("{name:<30} n = {n:<7} {milliseconds:7.2} ms {growth:5.1} times n/10 {bytes:4} bytes an instruction");
+    }
+    if let Ok(path) = std::env::var("CORPUS") {
+        let functions = nir_core::parse(&std::fs::read_to_string(&path)?).map_err(|error| format!("{path}:{error}"))?;
+        let largest = functions.iter().max_by_key(|function| function.values().count()).ok_or("it has no function")?;
+        let bytes = bytes_each(largest, &nir_core::Options::default().passes()?)?;
+        println!("@{}: {} instructions, {bytes} bytes each", largest.name(), largest.values().count());
     }
     Ok(())
+}
+
+/// What a copy of the function and a new driver hold after a run, used or not, for each instruction. Neither shrinks.
+fn bytes_each(function: &Function, passes: &[Pass]) -> Result<usize, nir_core::RewriteLoop> {
+    let region = Region::new(HEAP);
+    let (mut driver, mut copy) = (Driver::new(), function.clone());
+    driver.run(&mut copy, passes)?;
+    let change = region.change();
+    Ok((change.bytes_allocated - change.bytes_deallocated) / function.values().count().max(1))
 }
 
 fn build(make: Make, n: u32) -> Result<Function, nir_core::VerifyError> {

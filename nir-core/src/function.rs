@@ -82,11 +82,11 @@ pub struct Function {
     pub(crate) dominator_order: Vec<(Block, u32)>,
 }
 
-/// A copy is mostly made to be rewritten, so its arenas keep the room that they have to grow.
+/// A copy is mostly made to be rewritten, so its arenas have room to grow, as the original's do.
 impl Clone for Function {
     fn clone(&self) -> Function {
-        fn with_room<T: Copy>(arena: &Vec<T>) -> Vec<T> {
-            let mut copy = Vec::with_capacity(arena.capacity());
+        fn with_room<T: Copy>(arena: &[T]) -> Vec<T> {
+            let mut copy = Vec::with_capacity(arena.len() + room(arena.len()));
             copy.extend_from_slice(arena);
             copy
         }
@@ -200,8 +200,7 @@ impl Function {
     ) -> Value {
         let value = Value(self.instructions.len() as u32);
         let stored = self.store(value, instruction, shape, flags, operands);
-        self.instructions.push(stored);
-        value
+        Value(append(&mut self.instructions, &[stored]))
     }
 
     /// Gives an instruction a new body, for operands that were not known when it was made.
@@ -236,8 +235,16 @@ impl Function {
     }
 }
 
+/// How much an arena of this length grows by. Doubling would leave up to half of a large one unused.
+fn room(length: usize) -> usize {
+    length.clamp(4, 1024).max(length / 4)
+}
+
 #[inline]
 fn append<T: Clone>(arena: &mut Vec<T>, items: &[T]) -> u32 {
+    if arena.capacity() - arena.len() < items.len() {
+        arena.reserve_exact(items.len() + room(arena.len()));
+    }
     // For so few items, a loop is quicker than a call of `memcpy`.
     items.iter().for_each(|item| arena.push(item.clone()));
     (arena.len() - items.len()) as u32

@@ -45,7 +45,10 @@ impl<Op: Opcode> Listing<Op> {
             for operand in ir.each_operand(value) {
                 let Some(&place) = places.get(&operand.value) else {
                     let read = operand.value;
-                    return Err(format!("{value:?} reads {read:?}, which `layout` does not have before it\n{listing}"));
+                    let hint = "does it give the order that `set_block` was given?";
+                    return Err(format!(
+                        "{value:?} reads {read:?}, which `layout` does not have before it; {hint}\n{listing}"
+                    ));
                 };
                 listing.shapes[place] = Some(ir.shape(operand.value));
                 operands.push(Operand { value: Value(place as u32), ..operand });

@@ -211,7 +211,17 @@ fn is_usable(rule: &str) -> bool {
     let is_narrow = |rule: &rules_dsl::model::Rule| {
         rule.terms.search_len > rule.terms.variables.len() + 1 && rule.terms.search_len <= 32
     };
-    checked.diagnostics.is_empty() && checked.set.rules().all(is_narrow)
+    // Clean-up would fold or dissolve such a part before the rule could see it.
+    let survives = |rule: &rules_dsl::model::Rule| {
+        let (nodes, is_constant) = (rule.terms.search(), checked.set.constant_variables(&rule.terms));
+        let varies = |id: usize| nodes[id].apply().is_some() || nodes[id].variable().is_some_and(|at| !is_constant[at]);
+        nodes.iter().all(|node| {
+            let Some(apply) = node.apply() else { return true };
+            let is_copy = checked.set.signature(apply.operator).name.starts_with("vec");
+            node.operands().any(varies) && !(is_copy && node.swizzle.is_some())
+        })
+    };
+    checked.diagnostics.is_empty() && checked.set.rules().all(|rule| is_narrow(rule) && survives(rule))
 }
 
 fn file(seed: u64, passes: usize) -> String {

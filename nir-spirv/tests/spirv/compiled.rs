@@ -190,8 +190,10 @@ fn compound_instructions_have_the_right_steps() {
     let module = shader(&all);
     let expected = &vulkan::run(&module, &[0; ROW_WORDS])[8..];
     let trace = nir_core::evaluate(&module.functions().unwrap()[0], 1, |_, _, _| 0);
-    assert_eq!(trace.events.len(), 4 * all.len(), "{}", module.functions().unwrap()[0]);
-    for (index, event) in trace.events.iter().enumerate() {
+    // A store to the rows reads an address and a value.
+    let stores: Vec<_> = trace.events.iter().filter(|event| event.lanes.len() == 2).collect();
+    assert_eq!(stores.len(), 4 * all.len());
+    for (index, event) in stores.into_iter().enumerate() {
         let [found, expected] = [event.lanes[1].unwrap() as u32, expected[index]].map(f32::from_bits);
         assert!(
             (found - expected).abs() <= 1e-3 * expected.abs().max(1.0),
