@@ -1,9 +1,13 @@
 //! A function: its instructions in dense arenas, and its blocks.
 
+use std::ops::Deref;
+
 use rules_runtime::internal::Leading;
 use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Role, Shape, Value};
 
 use crate::Op;
+use crate::arena::{append, with_room};
+use crate::operands::{Arena, Held};
 
 /// A basic block. The entry is block 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,10 +60,7 @@ struct Stored {
     flags: Flags,
     /// Has no lanes if the instruction gives no value.
     shape: Shape,
-    /// A copy from the arena, which spares the driver's loops a step.
-    leading: Leading,
-    first_operand: u32,
-    operand_count: u32,
+    operands: Held,
     /// A slot, or where the instruction's lanes, blocks or name are.
     data: u32,
 }
@@ -73,7 +74,7 @@ pub(crate) const NO_VALUE: Shape = Shape { bits: 0, lanes: 0 };
 pub struct Function {
     pub(crate) name: String,
     instructions: Vec<Stored>,
-    operands: Vec<Operand>,
+    operands: Arena,
     lanes: Vec<u64>,
     targets: Vec<Block>,
     names: Vec<Box<str>>,
@@ -82,18 +83,12 @@ pub struct Function {
     pub(crate) dominator_order: Vec<(Block, u32)>,
 }
 
-/// A copy is mostly made to be rewritten, so its arenas have room to grow, as the original's do.
 impl Clone for Function {
     fn clone(&self) -> Function {
-        fn with_room<T: Copy>(arena: &[T]) -> Vec<T> {
-            let mut copy = Vec::with_capacity(arena.len() + room(arena.len()));
-            copy.extend_from_slice(arena);
-            copy
-        }
         Function {
             name: self.name.clone(),
             instructions: with_room(&self.instructions),
-            operands: with_room(&self.operands),
+            operands: self.operands.clone(),
             lanes: with_room(&self.lanes),
             targets: self.targets.clone(),
             names: self.names.clone(),
@@ -140,7 +135,7 @@ impl Function {
 
     /// What an instruction is.
     pub fn instruction(&self, value: Value) -> Instruction<'_> {
-        let Stored { def, tag, shape, operand_count, data, .. } = self.instructions[value.index()];
+        let Stored { def, tag, shape, data, .. } = self.instructions[value.index()];
         let at = data as usize;
         match (def, tag) {
             (_, Tag::Input) => Instruction::Input(data),
@@ -148,7 +143,7 @@ impl Function {
             (_, Tag::Jump) => Instruction::Jump(self.targets[at]),
             (Def::Op(op), _) => Instruction::Op(op),
             (Def::Constant, _) => Instruction::Constant(&self.lanes[at..][..shape.lanes.into()]),
-            (Def::Phi, _) => Instruction::Phi(&self.targets[at..][..operand_count as usize]),
+            (Def::Phi, _) => Instruction::Phi(&self.targets[at..][..self.operand_count(value)]),
             (Def::Opaque, _) => Instruction::Opaque(&self.names[at]),
             (Def::Branch, _) => Instruction::Branch(self.targets[at], self.targets[at + 1]),
             _ => Instruction::Effect(&self.names[at]),
@@ -157,9 +152,8 @@ impl Function {
 
     /// An instruction's operands.
     #[inline]
-    pub fn operands(&self, value: Value) -> &[Operand] {
-        let stored = &self.instructions[value.index()];
-        &self.operands[stored.first_operand as usize..][..stored.operand_count as usize]
+    pub fn operands(&self, value: Value) -> impl Deref<Target = [Operand]> {
+        self.operands.all(&self.instructions[value.index()].operands)
     }
 
     /// Whether an instruction gives a value.
@@ -229,25 +223,8 @@ impl Function {
             Instruction::Jump(target) => (Def::Effect, Tag::Jump, append(&mut self.targets, &[target])),
             Instruction::Branch(taken, other) => (Def::Branch, Tag::Plain, append(&mut self.targets, &[taken, other])),
         };
-        let (first_operand, operand_count) = (append(&mut self.operands, operands), operands.len() as u32);
-        let leading = Leading::new(value, operands.iter().copied());
-        Stored { def, tag, flags, shape, leading, first_operand, operand_count, data }
+        Stored { def, tag, flags, shape, operands: self.operands.hold(value, operands), data }
     }
-}
-
-/// How much an arena of this length grows by. Doubling would leave up to half of a large one unused.
-fn room(length: usize) -> usize {
-    length.clamp(4, 1024).max(length / 4)
-}
-
-#[inline]
-fn append<T: Clone>(arena: &mut Vec<T>, items: &[T]) -> u32 {
-    if arena.capacity() - arena.len() < items.len() {
-        arena.reserve_exact(items.len() + room(arena.len()));
-    }
-    // For so few items, a loop is quicker than a call of `memcpy`.
-    items.iter().for_each(|item| arena.push(item.clone()));
-    (arena.len() - items.len()) as u32
 }
 
 impl Ir for Function {
@@ -279,22 +256,22 @@ impl Ir for Function {
 
     #[inline]
     fn operand_count(&self, value: Value) -> usize {
-        self.instructions[value.index()].operand_count as usize
+        self.operands.count(&self.instructions[value.index()].operands)
     }
 
     #[inline]
     fn operand(&self, value: Value, index: usize) -> Operand {
-        self.operands[self.instructions[value.index()].first_operand as usize + index]
+        self.operands.get(&self.instructions[value.index()].operands, index)
     }
 
     #[inline]
     fn each_operand(&self, value: Value) -> impl Iterator<Item = Operand> {
-        self.operands(value).iter().copied()
+        self.operands.each(&self.instructions[value.index()].operands)
     }
 
     #[inline]
     fn leading_operands(&self, value: Value) -> Leading {
-        self.instructions[value.index()].leading
+        self.instructions[value.index()].operands.leading
     }
 
     #[inline]
@@ -314,9 +291,7 @@ impl Ir for Function {
 
     #[inline]
     fn set_operand(&mut self, value: Value, index: usize, operand: Operand) {
-        let stored = &mut self.instructions[value.index()];
-        self.operands[stored.first_operand as usize + index] = operand;
-        stored.leading.set(index, operand);
+        self.operands.set(&mut self.instructions[value.index()].operands, index, operand);
     }
 
     #[inline]
@@ -331,6 +306,9 @@ impl Ir for Function {
 
     #[inline]
     fn set_block(&mut self, block: u32, values: &[Value]) {
-        values.clone_into(&mut self.blocks[block as usize]);
+        let block = &mut self.blocks[block as usize];
+        block.clear();
+        block.reserve_exact(values.len());
+        block.extend_from_slice(values);
     }
 }

@@ -9,11 +9,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod arena;
 mod builder;
 #[doc(hidden)]
 pub mod conditions;
 mod evaluate;
 mod function;
+mod operands;
 mod text;
 mod verify;
 

@@ -86,7 +86,7 @@ impl Verifier<'_> {
     fn instruction(&self, value: Value, block: Block, position: usize) -> Check {
         let (function, neighbours) = (self.function, self.function.values_in(block));
         let (instruction, operands, shape) =
-            (function.instruction(value), function.operands(value), function.shape(value));
+            (function.instruction(value), &*function.operands(value), function.shape(value));
         let ends_block = matches!(instruction, Instruction::Jump(_) | Instruction::Branch(..));
         if function.has_result(value)
             || !ends_block && !matches!(instruction, Instruction::Output(_) | Instruction::Effect(_))

@@ -2,7 +2,7 @@
 
 use crate::ir::Ir;
 use crate::matcher::STATE_OPERANDS;
-use crate::operand::{Operand, Value};
+use crate::operand::{Operand, Swizzle, Value};
 
 /// Added to the first lane of an operand that reads several.
 const WIDE: u8 = 16;
@@ -48,9 +48,21 @@ impl Leading {
         usize::from(self.count) > STATE_OPERANDS
     }
 
-    /// Whether the [keys](Leading::key) tell all of the operands.
+    /// How many operands there are, if this [is whole](Leading::is_whole).
     #[inline]
-    pub(crate) fn is_whole(&self) -> bool {
+    pub fn count(&self) -> usize {
+        self.count.into()
+    }
+
+    /// One operand, if this [is whole](Leading::is_whole).
+    #[inline]
+    pub fn operand(&self, index: usize) -> Operand {
+        Operand { value: self.values[index], swizzle: Swizzle::new(&[self.lanes[index] % WIDE]) }
+    }
+
+    /// Whether this tells all there is to the operands.
+    #[inline]
+    pub fn is_whole(&self) -> bool {
         (self.lanes[0] | self.lanes[1] | self.lanes[2]) < WIDE && !self.has_more()
     }
 

@@ -24,6 +24,7 @@
 //! a [`Driver`] runs those to a fixed point, folding constants, propagating copies, merging duplicates and dropping dead
 //! code as it goes.
 
+mod arena;
 mod compiled;
 mod constants;
 mod described;
@@ -72,6 +73,7 @@ pub use uses::Use;
 /// For generated code and the compiler's own crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::arena::{push, room};
     pub use crate::compiled::{Automaton, Compiled, ConstantClasses, Numbers, Shared, Table, Transitions};
     pub use crate::described::Description;
     pub use crate::dominators::Dominators;

@@ -37,6 +37,7 @@ impl Swizzle {
     }
 
     /// The given lanes: 1 to 16 of them, each below 16.
+    #[inline]
     pub const fn new(lanes: &[u8]) -> Swizzle {
         assert!(!lanes.is_empty() && lanes.len() <= MAX_LANES, "a swizzle has 1 to 16 lanes");
         let (mut packed, mut at) = (0, 0);

@@ -51,7 +51,7 @@ impl Printer<'_> {
 
     fn instruction(&self, value: Value, f: &mut Formatter<'_>) -> fmt::Result {
         let function = self.function;
-        let mut operands = function.operands(value).iter().map(|&operand| self.operand(operand));
+        let mut operands = function.each_operand(value).map(|operand| self.operand(operand));
         f.write_str("  ")?;
         if function.has_result(value) {
             write!(f, "%{}:{} = ", self.names[value.index()], function.shape(value))?;

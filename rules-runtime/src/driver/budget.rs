@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+use crate::arena;
 use crate::ir::Ir;
 use crate::matcher::{Matcher, RulePlace};
 use crate::operand::Value;
@@ -62,10 +63,9 @@ impl Budget {
     /// Notes that the new instruction `value` helps to replace `ancestor`.
     #[inline]
     pub fn descend(&mut self, value: Value, ancestor: Value) {
-        while self.first_new + self.generations.len() < value.index() {
-            self.generations.push(0);
-        }
-        self.generations.push(self.generation(ancestor) + 1);
+        let generation = self.generation(ancestor) + 1;
+        arena::pad(&mut self.generations, value.index() - self.first_new);
+        arena::push(&mut self.generations, generation);
     }
 
     /// Whether nothing more may be rewritten, now that a rule matches at `root` in a function of `values` values.

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::users::Users;
-use crate::facts;
 use crate::ir::{Def, Ir};
 use crate::leading::trailing;
 use crate::matcher::Class;
 use crate::operand::{Operand, Value};
+use crate::{arena, facts};
 
 pub(super) const LIVE: u8 = 1;
 /// Replaced: `uses` holds the successor's id.
@@ -116,10 +116,9 @@ impl Graph {
     /// Enters an instruction that was just made, at the position of `anchor`.
     pub(super) fn adopt<I: Ir>(&mut self, ir: &I, value: Value, anchor: Value) {
         assert!(value.index() >= self.nodes.len(), "the new instruction {value:?} has an id that is not new");
-        while self.nodes.len() < value.index() {
-            self.nodes.push(Node::default());
-        }
-        self.nodes.push(Node { position: self.node(anchor).position, marks: LIVE | VARYING, ..Node::default() });
+        let node = Node { position: self.node(anchor).position, marks: LIVE | VARYING, ..Node::default() };
+        arena::pad(&mut self.nodes, value.index());
+        arena::push(&mut self.nodes, node);
         for (index, operand) in ir.each_operand(value).enumerate() {
             self.add_use(operand.value, value, index);
         }

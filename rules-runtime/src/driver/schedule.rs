@@ -2,6 +2,7 @@
 
 use super::graph::{Graph, LIVE, SEEN};
 use super::{Driver, Run};
+use crate::arena;
 use crate::ir::Ir;
 use crate::matcher::Matcher;
 use crate::operand::Value;
@@ -41,6 +42,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 #[inline]
 fn keep_live(graph: &Graph, originals: &[Value], block: &mut Vec<Value>) {
     let mut length = block.len();
+    arena::reserve(block, originals.len());
     block.resize(length + originals.len(), Value(0));
     for &value in originals {
         block[length] = value;

@@ -3,6 +3,7 @@
 //! Lists only grow. An entry whose operand has since died or changed is dropped when the list is next walked.
 
 use super::graph::{Graph, LIVE};
+use crate::arena;
 use crate::ir::Ir;
 use crate::operand::Value;
 use crate::uses::Use;
@@ -48,11 +49,9 @@ impl Users {
 
 #[inline]
 fn push(heads: &mut Vec<LinkId>, links: &mut Vec<Link>, value: Value, user: Value, index: usize) {
-    if heads.len() <= value.index() {
-        heads.resize(value.index() + 1, 0);
-    }
-    links.push(Link { user, index: index as u32, next: heads[value.index()] });
-    heads[value.index()] = links.len() as LinkId;
+    arena::pad(heads, value.index() + 1);
+    let link = Link { user, index: index as u32, next: heads[value.index()] };
+    heads[value.index()] = arena::push(links, link) as LinkId + 1;
 }
 
 impl Graph {
@@ -91,6 +90,7 @@ impl Graph {
         let first_use = &mut first_use[..];
         for (user, _) in (0..).map(Value).zip(&self.nodes).filter(|(_, node)| node.marks & LIVE != 0) {
             let mut link = links.len() as LinkId;
+            arena::reserve(links, ir.operand_count(user));
             links.extend(ir.each_operand(user).enumerate().map(|(index, operand)| {
                 link += 1;
                 Link { user, index: index as u32, next: std::mem::replace(&mut first_use[operand.value.index()], link) }

@@ -4,6 +4,7 @@
 //! more than one visit to each instruction. A phi is unknown, which keeps the walk free of cycles.
 
 use super::{Facts, Step};
+use crate::arena;
 use crate::formula::{Formula, Term};
 use crate::ir::{Def, Ir};
 use crate::opcode::Opcode;
@@ -61,7 +62,7 @@ impl Cache {
     }
 
     fn fill<I: Ir>(&mut self, ir: &I, value: Value) {
-        self.places.resize(ir.value_count(), MISSING);
+        arena::pad(&mut self.places, ir.value_count());
         self.stack.push(value);
         while let Some(&value) = self.stack.last() {
             if self.has_absorbing_operand(ir, value) {
@@ -71,7 +72,7 @@ impl Cache {
                 continue;
             } else {
                 let facts = self.compute(ir, value);
-                self.known.push(facts);
+                arena::push(&mut self.known, facts);
                 let is_unknown = self.known.pop_if(|facts| *facts == Facts::unknown(ir.shape(value).bits)).is_some();
                 self.places[value.index()] = if is_unknown { UNKNOWN } else { self.known.len() as u32 };
             }
