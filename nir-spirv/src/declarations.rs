@@ -83,6 +83,7 @@ impl<'a> Declarations<'a> {
                     let decorations = self.decorations.entry(target).or_default();
                     decorations.has_others = true;
                     decorations.may_change |= group.may_change;
+                    decorations.no_contraction |= group.no_contraction;
                 }
             }
             Op::MemberDecorate => {

@@ -97,7 +97,7 @@ impl FloatControls {
         let allowed = assumed.fold(liberties, |mode, (bit, _)| mode | bit);
         let kept = Decorations { no_contraction: false, ..former };
         let suffices = self.demands(kept, sizes, by_nature) & flags == flags & Flags::STRICT
-            && self.mode(kept, sizes).is_none_or(|mode| liberties.contains(mode & LIBERTIES));
+            && self.mode(kept, sizes).is_none_or(|mode| allowed.contains(mode));
         if suffices { former.fast_math } else { Some(allowed) }
     }
 }

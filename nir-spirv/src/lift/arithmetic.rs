@@ -99,6 +99,11 @@ impl Lifter<'_> {
                 flags |= promise;
             }
         }
+        // A relaxed integer is extended by its signedness, which NIR lacks, so the two kinds must not be merged.
+        let class = call.result.class;
+        if decorations.relaxed && class.is_integer() && *self.relaxed_classes.entry(form.op).or_insert(class) != class {
+            return None;
+        }
         if let Some(mode) = floats.mode(decorations, sizes).filter(|_| is_exact && sizes != 0) {
             self.exact_liberties &= mode;
         }

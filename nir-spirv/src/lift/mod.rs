@@ -25,7 +25,7 @@ use crate::declarations::Declarations;
 use crate::error::{Error, invalid};
 use crate::float_controls::LIBERTIES;
 use crate::instruction::{Id, Instruction};
-use crate::numeric::Numeric;
+use crate::numeric::{Class, Numeric};
 use crate::variables::Variables;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +59,8 @@ pub struct Lifter<'a> {
     /// What the float instructions demand that no compiler marks `NoContraction`, though a `precise` value reads them.
     unmarked_demands: Flags,
     exact_liberties: FPFastMathMode,
+    /// For each opcode, the class of its first result that is `RelaxedPrecision`.
+    relaxed_classes: FxHashMap<nir_core::Op, Class>,
 }
 
 pub fn lift<'a>(body: &'a Body<'a>, purpose: Purpose) -> Result<Lifted, Error> {
@@ -88,6 +90,7 @@ pub fn lift<'a>(body: &'a Body<'a>, purpose: Purpose) -> Result<Lifted, Error> {
         control: control::Control::new(body),
         unmarked_demands: if is_precise { Flags::KEEP_SZ | Flags::KEEP_INF } else { Flags::NONE },
         exact_liberties: LIBERTIES,
+        relaxed_classes: FxHashMap::default(),
     };
     for (block, depth) in body.order() {
         lifter.visit(block, depth)?;

@@ -22,7 +22,7 @@ use crate::instruction::{Id, Instruction, encode};
 use crate::lift::{Carried, Incoming, Lifted, Origin};
 use crate::numeric::{Class, MAX_LANES, Numeric};
 use plan::need_of_type;
-use select::{Selected, Selector, Source};
+use select::{Need, Selected, Selector, Source};
 
 pub struct Written {
     /// From `OpFunction` through `OpFunctionEnd`.
@@ -126,12 +126,22 @@ impl Writer<'_, '_> {
         self.fetch(source, need_of_type(self.declarations, ty), Class::Unsigned).0
     }
 
+    fn is_negative(&self, operand: Operand) -> bool {
+        let sign = |number: u64| number >> (self.function.shape(operand.value).bits - 1);
+        self.selector.constant(operand).is_some_and(|mut lanes| lanes.any(|number| sign(number) == 1))
+    }
+
     fn carried(&mut self, value: Value, carried: &Carried) {
         let mut words = carried.words.clone();
-        for (&(index, ty), &operand) in carried.reads.iter().zip(self.function.operands(value)) {
-            words[index] = self.fetch_as(operand, ty);
-        }
         let original = Instruction::at(&carried.words, 0);
+        let is_chain = matches!(original.op, Op::AccessChain | Op::InBoundsAccessChain);
+        for (&(index, ty), operand) in carried.reads.iter().zip(self.function.each_operand(value)) {
+            // An index may fold to a negative number where it is never reached, and a signed constant may not be one.
+            words[index] = match is_chain && self.is_negative(operand) {
+                true => self.fetch(Source::Read(operand), Need::AsResult, Class::Unsigned).0,
+                false => self.fetch_as(operand, ty),
+            };
+        }
         if let Some(index) = original.result_index() {
             if words[index] == 0 {
                 words[index] = self.pool.fresh_id();

@@ -113,7 +113,7 @@ impl Planner<'_> {
     fn want(&mut self, value: Value, need: Need) {
         let plan = &mut self.plans[value.index()];
         plan.is_needed = true;
-        plan.is_wanted_as_integer |= need == Need::Integer;
+        plan.is_wanted_as_integer |= need == Need::Integer || matches!(need, Need::Class(class) if class.is_integer());
         if let Need::Class(class) = need {
             plan.is_wanted_as_it_is |= plan.class == Some(class);
             plan.wanted = plan.wanted.filter(|wanted| wanted.is_integer()).or(Some(class));
@@ -136,11 +136,16 @@ impl Planner<'_> {
     fn class(&self, value: Value, selected: &Selected) -> Class {
         let (plan, function) = (&self.plans[value.index()], &self.selector.lifted.function);
         let bits = function.shape(value).bits;
+        // A driver may flush a float or change its NaN, so what is an integer at both ends stays one on the way.
+        let is_from_floats = self.input_classes(selected, Need::AsResult).all(|class| class == Class::Float)
+            && self.input_classes(selected, Need::AsResult).next().is_some();
+        let may_be_float =
+            bits > 8 && (is_from_floats || !plan.is_wanted_as_integer && self.declarations.floats.is_modelled(bits));
         let is_allowed = |class: &Class| match selected.result {
             _ if bits == 1 => *class == Class::Bool,
             Need::Class(only) => *class == only,
             Need::Integer => class.is_integer(),
-            Need::Any | Need::AsResult => *class != Class::Float || bits > 8,
+            Need::Any | Need::AsResult => *class != Class::Float || may_be_float,
         };
         // What `RelaxedPrecision` does to an integer depends on its signedness.
         let is_settled = plan.is_wanted_as_it_is

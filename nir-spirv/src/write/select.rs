@@ -75,7 +75,7 @@ impl Selector<'_> {
     /// `None` if no one instruction will do.
     pub fn select(&self, value: Value, op: Op) -> Option<Selected> {
         let function = &self.lifted.function;
-        let (shape, flags, operands) = (function.shape(value), function.flags(value), function.operands(value));
+        let (shape, flags, operands) = (function.shape(value), function.flags(value), &*function.operands(value));
         let bits = function.shape(operands.first()?.value).bits;
         let read = |index: usize| self.read(operands[index]);
         let one = || Source::Number(shape, float::encode(1.0, shape.bits));

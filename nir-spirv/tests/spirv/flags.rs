@@ -102,7 +102,7 @@ fn zeros_infinities_and_nan_are_preserved_on_request() {
 /// Older tools lack `SPV_KHR_float_controls2`, so its words are put in by number.
 fn with_fast_math(shader: Shader<'_>, default: Option<u32>, decorated: Option<u32>) -> Module {
     let declarations = format!("%900 = OpConstant %uint {}", default.unwrap_or(0));
-    let modes = default.map_or("", |_| "OpExecutionModeId %main LocalSizeId %float %900 %900");
+    let modes = default.map_or(shader.modes, |_| "OpExecutionModeId %main LocalSizeId %float %900 %900");
     let decorations = decorated.map_or(String::new(), |mode| format!("OpDecorate %t Location {mode}"));
     let module = Shader { declarations: &declarations, modes, decorations: &decorations, ..shader }.assemble();
     let mut words = module.words()[..5].to_vec();
@@ -141,4 +141,52 @@ fn fast_math_modes_map_to_flags_and_back() {
             instructions(&result).into_iter().filter(|it| it[0] as u16 == 71).map(|it| &it[2..]).collect();
         assert!(result.arithmetic_count() == 1 && decorations == expected, "{decorations:x?}");
     }
+}
+
+#[test]
+fn a_merged_duplicate_assumes_no_more_than_either() {
+    let (capabilities, modes) =
+        ("OpCapability SignedZeroInfNanPreserve", "OpExecutionMode %main SignedZeroInfNanPreserve 32");
+    let twice = body("%t = OpFMul %float %x %y; %u = OpFMul %float %x %y; OpStore %to_float %t; OpStore %to_float %u");
+    let module = settled(&with_fast_math(Shader { capabilities, modes, ..twice }, None, Some(0x7_000f)));
+    let modes = instructions(&module).into_iter().filter(|it| matches!(it, [0x4_0047, _, 40, _]));
+    assert_eq!((module.arithmetic_count(), modes.map(|it| it[3]).collect()), (1, vec![0x7_0008]));
+}
+
+#[test]
+fn relaxed_integers_of_either_signedness_stay_apart() {
+    Shader {
+        declarations: "%int = OpTypeInt 32 1",
+        decorations: "OpDecorate %s RelaxedPrecision; OpDecorate %u RelaxedPrecision",
+        ..body(
+            "%s = OpIAdd %int %a %b; %u = OpIAdd %uint %a %b; OpStore %to_uint %u
+            %f = OpConvertSToF %float %s; OpStore %to_float %f",
+        )
+    }
+    .optimised()
+    .has("%s = OpIAdd %int; OpStore %to_uint %u; OpDecorate %u RelaxedPrecision");
+}
+
+#[test]
+fn a_precise_interpolation_keeps_its_four_steps() {
+    let source = "#version 450\nlayout(binding = 0) buffer B { float f[4]; };
+        void main() { float a = f[0], b = f[1], t = f[2]; precise float mixed = a * (1.0 - t) + b * t; f[3] = mixed; }";
+    let module = optimised(&compile("in.comp", source, &[]));
+    Listing(disassemble(&module))
+        .counts("NoContraction", 4)
+        .has("OpFSub")
+        .lacks("FMix; OpFNegate; OpVariable %_ptr_Function");
+}
+
+#[test]
+fn no_contraction_counts_through_a_group() {
+    Shader {
+        declarations: "%int = OpTypeInt 32 1",
+        decorations: "OpDecorate %group NoContraction; %group = OpDecorationGroup; OpGroupDecorate %group %p",
+        ..body(
+            "%i = OpConvertFToS %int %x; %f = OpConvertSToF %float %i; %p = OpFMul %float %f %y; OpStore %to_float %p",
+        )
+    }
+    .optimised()
+    .lacks("Trunc");
 }

@@ -2,7 +2,7 @@
 
 use nir_spirv::Error;
 
-use crate::tools::{Shader, body, rewritten};
+use crate::tools::{Listing, Shader, body, compile, disassemble, optimised, rewritten};
 
 #[test]
 fn a_shift_keeps_its_mask_and_gains_none() {
@@ -122,4 +122,28 @@ fn compound_instructions_are_shown_in_steps_and_written_whole() {
     // Four products, then five times four products and three sums, then a dot product, a root and a quotient.
     assert_eq!(shader.assemble().functions().unwrap()[0].cost(), 4 + 5 * 7 + 3);
     shader.optimised().has("OpOuterProduct; OpMatrixTimesMatrix; OpMatrixTimesVector; Normalize").lacks("OpFMul");
+}
+
+#[test]
+fn an_index_that_folds_to_a_negative_number_is_unsigned() {
+    let source = "#version 450\nlayout(binding = 0) buffer B { float f[32]; };
+        void main() { int k = 0; if (k > 0) f[0] = f[k - 1]; }";
+    Listing(disassemble(&optimised(&compile("in.comp", source, &[])))).has("%int_0 %uint_4294967295");
+}
+
+#[test]
+fn an_integer_never_passes_through_a_float() {
+    body(
+        "%k = OpFOrdLessThan %bool %x %y; %fa = OpBitcast %float %a; %fb = OpBitcast %float %b
+        %f = OpSelect %float %k %fa %fb; OpStore %to_float %f; %u = OpSelect %uint %k %a %b; OpStore %to_uint %u",
+    )
+    .optimised()
+    .has("OpSelect %uint")
+    .lacks("OpSelect %float");
+    body(
+        "%k = OpIEqual %bool %a %b; %s = OpSelect %uint %k %u1 %u4; %f = OpBitcast %float %s; OpStore %to_float %f
+        %p = OpIMul %uint %s %a; OpStore %to_uint %p",
+    )
+    .optimised()
+    .lacks("OpSelect %float");
 }
