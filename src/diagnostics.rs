@@ -13,7 +13,7 @@ use crate::github;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
-    /// Source lines with labels, on standard error
+    /// For people to read
     #[default]
     Text,
     /// One object a line, on standard output

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use nir_core::{Function, ParseError};
 use nir_spirv::Module;
 use rayon::prelude::*;
+pub use rules_dsl::printable;
 use rules_dsl::{Checked, Disk, Embedded, RuleSet};
 
 use crate::failure::{Failure, Outcome};
@@ -102,11 +103,6 @@ fn parse_in_pieces(text: &str) -> Result<Vec<Function>, ParseError> {
         // Only the whole text tells which error is the first, and on what line.
         Err(_) => nir_core::parse(text),
     }
-}
-
-/// A name with its control characters escaped, so that it stays on its line and cannot steer a terminal.
-pub fn printable(name: &str) -> String {
-    name.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// Output that is written bit by bit. A file is replaced by [`Output::finish`], or else not at all.

@@ -10,8 +10,8 @@ use rules_runtime::internal::{float, signed};
 pub fn instruction(function: &Function, value: Value) -> String {
     let body = match function.instruction(value) {
         Instruction::Op(op) => {
-            let typed = function.operands(value).iter().zip(op.info().operands.iter());
-            let operands = typed.map(|(&read, ty)| operand(function, read, ty.kind)).format(", ");
+            let typed = function.each_operand(value).zip(op.info().operands.iter());
+            let operands = typed.map(|(read, ty)| operand(function, read, ty.kind)).format(", ");
             format!("{}{} {operands}", function.flags(value), op.info().name)
         }
         _ => maker(function, value),

@@ -79,7 +79,15 @@ fn main() -> ExitCode {
     if let Err(error) = interrupt::watch() {
         return failure::Failure::Error(format!("cannot watch for Ctrl-C: {error}")).report();
     }
-    let outcome = match Arguments::parse().command {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        // Help and the version are output too, which may fail.
+        Err(message) => {
+            let status = ExitCode::from(message.exit_code() as u8);
+            return message.print().map_or_else(|error| failure::Failure::from(error).report(), |()| status);
+        }
+    };
+    let outcome = match arguments.command {
         Command::Import(arguments) => import::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),

@@ -56,6 +56,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let advice = "it takes one shader and no `--diff`; for several, use `--out-dir`";
         return Err(Failure::Error(format!("`-o` names a SPIR-V file, so {advice}")));
     }
+    if arguments.diff || arguments.has_many_shaders() {
+        paths.iter().try_for_each(|path| arguments.spare(path))?;
+    }
     let rules = arguments.rules.as_deref().map(load_rules).transpose()?;
     let optimiser = Optimiser::new(rules.as_ref(), arguments.pass.as_deref(), &arguments.settings)?;
     let mut output = Output::new(arguments.output.as_deref())?;
@@ -109,6 +112,15 @@ impl Arguments {
         self.output.as_deref().is_some_and(|path| files::has_extension(path, extension))
     }
 
+    /// Fails if `-o` names `input`, which would get something else than its own result.
+    fn spare(&self, input: &Path) -> Outcome {
+        let output = self.output.as_deref().and_then(|output| output.canonicalize().ok());
+        if output.is_none() || output != input.canonicalize().ok() {
+            return Ok(());
+        }
+        Err(Failure::Error(format!("`-o` names the input `{}`, and the output is of another kind", input.display())))
+    }
+
     /// Whether SPIR-V is written as that, and not as text.
     fn keeps_spirv(&self) -> bool {
         let has_own_file = self.output.is_some() && !self.has_many_shaders() && !self.output_has_extension("nir");
@@ -136,7 +148,12 @@ impl Worker<'_> {
             Contents::Text(_) if self.arguments.output_has_extension("spv") => {
                 Err(Failure::Error(format!("`{}` is text, which cannot be written as SPIR-V", path.display())))
             }
-            contents => Ok(self.functions(path, contents.into_functions(path)?)),
+            contents => {
+                if matches!(contents, Contents::Spirv(_)) {
+                    self.arguments.spare(path)?;
+                }
+                Ok(self.functions(path, contents.into_functions(path)?))
+            }
         }
     }
 

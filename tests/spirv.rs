@@ -49,6 +49,17 @@ fn a_module_stays_one_in_a_file_and_is_text_elsewhere() {
 }
 
 #[test]
+fn an_input_is_replaced_only_by_its_own_result() {
+    let text: &[u8] = b"func @f {\n}\n";
+    let files = directory(&[("module.nir", SHADER), ("text.nir", text)]);
+    for arguments in ["module.nir -o module.nir", "text.nir --diff -o ./text.nir", "module.nir text.nir -o text.nir"] {
+        let (status, said) = run(&files, &format!("opt {arguments}"));
+        assert!(status == 2 && said.contains("names the input"), "{said}");
+        assert_eq!([read(&files, "module.nir"), read(&files, "text.nir")], [SHADER, text]);
+    }
+}
+
+#[test]
 fn what_cannot_be_one_module_is_refused() {
     let files = directory(&[("in.spv", SHADER), ("in.nir", b"func @f {\n}\n")]);
     for (arguments, message) in

@@ -42,6 +42,7 @@ use std::path::Path;
 pub use diagnostic::{Diagnostic, Severity};
 pub use files::{Disk, Embedded, Files};
 pub use model::{Rule, RuleSet};
+pub use render::printable;
 pub use source::{Location, Sources, Span};
 #[doc(hidden)]
 pub use {

@@ -64,12 +64,12 @@ impl Diagnostic {
             kind.span(within(&bytes, visible(at))).label(text)
         }));
         if bytes.start == lines.start {
-            return group.element(excerpt.path(file.path.to_string_lossy()));
+            return group.element(excerpt.path(printable(&file.path.to_string_lossy())));
         }
         // The excerpt would count columns from its own start.
         let place = sources.location(first);
         group
-            .element(Origin::path(file.path.to_string_lossy()).line(place.line).char_column(place.column))
+            .element(Origin::path(printable(&file.path.to_string_lossy())).line(place.line).char_column(place.column))
             .element(excerpt)
     }
 
@@ -79,8 +79,13 @@ impl Diagnostic {
         let bytes = lines_around(file, &hull(self.fix.iter().map(|edit| edit.span.range())));
         let patches = self.fix.iter().map(|edit| Patch::new(within(&bytes, edit.span.range()), &edit.text));
         (bytes.len() <= LONGEST_PATCHED_LINE)
-            .then(|| snippet(file, &bytes).path(file.path.to_string_lossy()).patches(patches))
+            .then(|| snippet(file, &bytes).path(printable(&file.path.to_string_lossy())).patches(patches))
     }
+}
+
+/// A name with its control characters escaped, so that it stays on its line and cannot steer a terminal.
+pub fn printable(name: &str) -> String {
+    name.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 fn hull(ranges: impl Iterator<Item = Range<usize>>) -> Range<usize> {

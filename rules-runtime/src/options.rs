@@ -41,6 +41,19 @@ impl OptionType {
         };
         value.ok_or_else(|| OptionError::BadValue { name: name.to_owned(), expected: self.to_string() })
     }
+
+    /// The text that [`OptionType::parse`] reads as `value`.
+    pub fn spell(&self, value: i64) -> String {
+        match self {
+            OptionType::Bool => (value != 0).to_string(),
+            OptionType::Enum(members) => members[value as usize].to_string(),
+            OptionType::Flags(members) if value != 0 => {
+                let set = (0..).zip(members.iter()).filter(|(bit, _)| value >> bit & 1 != 0);
+                set.map(|(_, member)| &**member).collect::<Vec<_>>().join("|")
+            }
+            OptionType::Int | OptionType::Flags(_) => value.to_string(),
+        }
+    }
 }
 
 /// Says what values the type has.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rules_prover::{Prover, Solver, SolverError};
+use rules_prover::{Prover, Solver};
 
 use crate::failure::{Failure, Outcome};
 use crate::interrupt::Guarded;
@@ -21,10 +21,10 @@ pub struct Means {
     #[arg(long, conflicts_with = "solver")]
     no_solver: bool,
     /// Multiply the work that the solver may spend on a rule
-    #[arg(long, value_name = "FACTOR", default_value = "1")]
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = positive::<NonZeroU32>)]
     effort: NonZeroU32,
     /// Stop the solver if one query takes this long
-    #[arg(long, value_name = "SECONDS", default_value = "60")]
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = positive::<NonZeroU64>)]
     timeout: NonZeroU64,
     /// Keep verdicts here [default: `nir-rules` in the user's cache directory]
     #[arg(long, value_name = "DIR")]
@@ -32,6 +32,11 @@ pub struct Means {
     /// Neither read nor keep verdicts
     #[arg(long, conflicts_with = "cache")]
     no_cache: bool,
+}
+
+/// Parses one of the `NonZero` types, with a message for users.
+pub fn positive<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
+    text.parse().map_err(|_| "expected a whole number from 1 up, of a sensible size")
 }
 
 /// A prover that Ctrl-C does not stop in the middle of a cache entry.
@@ -73,9 +78,7 @@ impl Means {
         let program = self.solver.as_deref().unwrap_or(Path::new("z3"));
         match Solver::start(program, Duration::from_secs(self.timeout.get())) {
             Ok(solver) => prover.set_solver(solver),
-            Err(error @ SolverError::Start { .. }) if self.solver.is_some() => {
-                return Err(Failure::Error(error.to_string()));
-            }
+            Err(error) if self.solver.is_some() => return Err(Failure::Error(error.to_string())),
             Err(error) => writeln!(
                 io::stderr(),
                 "warning: {error}\nnote: without a solver, most rules are only tested; get Z3 with `pip install z3-solver`, \

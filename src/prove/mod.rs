@@ -20,7 +20,7 @@ use crate::diagnostics::{self, FindingFormat};
 use crate::failure::{Failure, Outcome};
 use crate::files;
 use crate::listing::counted;
-pub use means::Means;
+pub use means::{Means, positive};
 use shard::Shard;
 
 #[derive(clap::Args)]

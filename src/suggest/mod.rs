@@ -69,7 +69,7 @@ struct Bounds {
     #[arg(long, value_name = "N", default_value_t = 500)]
     shapes: usize,
     /// The fewest instructions that a rule must save
-    #[arg(long, value_name = "N", default_value = "2")]
+    #[arg(long, value_name = "N", default_value = "2", value_parser = crate::prove::positive::<NonZeroUsize>)]
     min_saved: NonZeroUsize,
     /// The most rules to print
     #[arg(long, value_name = "N", default_value_t = 20)]

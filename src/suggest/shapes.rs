@@ -92,7 +92,7 @@ impl Cutter<'_> {
             return Vec::new();
         }
         let mut lists = vec![(Vec::new(), 1)];
-        for operand in function.operands(read.value).iter().map(|operand| operand.then(read.swizzle)) {
+        for operand in function.each_operand(read.value).map(|operand| operand.then(read.swizzle)) {
             let choices = [vec![(self.leaf(operand), 0)], self.expansions(operand, most - 1)].concat();
             let pairs = lists.iter().cartesian_product(&choices).filter(|(list, choice)| list.1 + choice.1 <= most);
             lists = pairs

@@ -34,7 +34,8 @@ pub fn switched_off(set: &RuleSet, rule: &Rule, options: &[i64]) -> Option<Reaso
     }
     let test = rule.enabled.as_ref().filter(|test| !test.holds(options))?;
     let values = read(&test.expression).into_iter().unique();
-    let values = values.map(|index| format!("; `{}` is {}", set.options[index].name, options[index])).join("");
+    let values = values.map(|index| (&set.options[index], options[index]));
+    let values = values.map(|(option, value)| format!("; `{}` is {}", option.name, option.ty.spell(value))).join("");
     let message = format!("`{}` is false{values}", test.text);
     Some(Reason { kind: "option", message, span: test.span, detail: String::new(), value: None })
 }

@@ -100,7 +100,11 @@ impl Place {
         let Some(with) = with else { return Ok(targets) };
         let values = |target: &Target<'a>| target.rule.origin.loop_values.as_deref().unwrap_or("no loop values");
         let first = values(&targets[0]);
-        targets.retain(|target| values(target).contains(with));
+        let words =
+            |text| str::split(text, [' ', '\'', '"', '=', ',']).filter(|word| !word.is_empty()).collect::<Vec<_>>();
+        let wanted = words(with);
+        targets
+            .retain(|target| wanted.is_empty() || words(values(target)).windows(wanted.len()).any(|it| it == wanted));
         if targets.is_empty() {
             return Err(Failure::Error(format!("no turn of that rule has `{with}`; the first has {first}")));
         }

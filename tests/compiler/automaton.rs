@@ -20,7 +20,7 @@ fn candidates<'a>(set: &RuleSet, automaton: &'a Automaton, function: &Function) 
                 let entry =
                     automaton.opcodes.iter().find(|(opcode, _)| set.opcodes[*opcode].info.name == op.info().name);
                 let entry = entry.map(|(_, entry)| *entry).unwrap_or_default();
-                let cases = function.operands(value).iter().zip(entry.filters.into_iter().zip(entry.strides));
+                let cases = function.each_operand(value).zip(entry.filters.into_iter().zip(entry.strides));
                 let offset = cases.map(|(operand, (filter, stride))| {
                     u32::from(automaton.filters[filter as usize + classes[operand.value.index()] as usize]) * stride
                 });

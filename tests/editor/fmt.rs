@@ -32,7 +32,7 @@ fn there_is_one_layout() {
 
 #[test]
 fn the_library_is_formatted() {
-    let files = project_files("rules", "rules");
+    let files = ["rules", "examples", "nir-spirv"].map(|folder| project_files(folder, "rules")).concat();
     assert!(files.len() > 30);
     let paths = files.iter().map(|path| path.to_str().unwrap());
     let ran = Folder::with(&[]).run(&["fmt", "--check"].into_iter().chain(paths).collect::<Vec<_>>());

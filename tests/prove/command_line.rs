@@ -189,6 +189,11 @@ mod solvers {
     }
 
     #[test]
+    fn a_named_solver_that_dies_at_once_is_an_error() {
+        assert_eq!(Place::new(RIGHT).text("--solver /bin/false").0, 2);
+    }
+
+    #[test]
     fn a_verdict_without_a_solver_does_not_hide_one_with() {
         let place = place_with_solver("printf '(:rlimit 0)\\nunsat\\n(:rlimit 1)\\nend-of-answer\\n'");
         assert_eq!(place.members("verdict", "--no-solver"), json!(["tested"]));

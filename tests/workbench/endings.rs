@@ -15,6 +15,7 @@ use crate::{folder, install_solver, shader, succeed};
 const PRINTERS: &[&str] = &[
     "check wrong.rules --format json",
     "prove r.rules --no-solver --no-cache --format json",
+    "--help",
     "opt s.nir --rules r.rules --trace --format json",
     "why r.rules:1 s.nir",
 ];

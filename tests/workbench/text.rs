@@ -67,7 +67,10 @@ fn a_page_holds_paths_and_names_as_data() {
 #[test]
 fn a_path_cannot_steer_a_terminal_or_start_a_line() {
     let (place, rules, shaders) = place();
+    let linted = format!("{PATH}.unused.rules");
+    fs::write(place.path().join(&linted), "option idle: bool").unwrap();
     for text in [
+        output(&place, &["check", &linted]),
         output(&place, &["opt", &shaders, "--rules", &rules, "--trace"]),
         output(&place, &["coverage", &shaders, "--rules", &rules]),
         output(&place, &["why", &format!("{rules}:5"), &shaders]),

@@ -29,7 +29,7 @@ fn each_kind_of_failure_is_named() {
         (
             &fuse.replace("c))", "c), 'options->fuse_ffma')"),
             product,
-            "option: `options->fuse_ffma` is false; `fuse_ffma` is 0",
+            "option: `options->fuse_ffma` is false; `fuse_ffma` is false",
         ),
         (
             &fuse.replace("fmul", "fmul(is_used_once)"),
@@ -125,7 +125,7 @@ Missed at %5 in @a of s.nir, with op = 'ior', and at 1 more like it
     for line in 2..=4 {
         assert_eq!(succeed(&files, &format!("why r.rules:{line} s.nir --top 1")).out, expected);
     }
-    assert!(succeed(&files, "why r.rules:2 s.nir --with iadd").out.contains("did not fire"));
+    assert!(succeed(&files, "why r.rules:2 s.nir --with op=iadd").out.contains("did not fire"));
 }
 
 #[test]

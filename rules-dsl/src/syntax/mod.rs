@@ -190,6 +190,13 @@ fn syntax_error(file: FileId, text: &str, start: usize, at: usize, resume: usize
         }
         _ => {}
     }
+    let before = text[start..at].trim_end_matches([' ', '\t']);
+    let follows_a_name = before.ends_with(|last: char| last.is_alphabetic() || last == '_') && unclosed.is_some();
+    if follows_a_name && matches!(found, Some('(' | '[')) && start + before.len() < at {
+        let gap = Span::new(file, start + before.len()..at);
+        let error = Diagnostic::error("syntax", character(at), "expected `,` before this bracket");
+        return error.help("for a call or an index, remove the space").edit(gap, "");
+    }
     let wanted = match &error.variant {
         ErrorVariant::ParsingError { positives, .. } => positives.as_slice(),
         ErrorVariant::CustomError { .. } => &[],

@@ -232,7 +232,7 @@ fn count_uses<I: Ir>(ir: &I, nodes: &mut [Node], rest: &mut &[Value], dead: &mut
             *rest = &rest[..position];
             return Some(value);
         }
-        node.marks = LIVE | VARYING | u8::from(is_pinned) * PINNED;
+        node.marks = LIVE | VARYING | (u8::from(is_pinned) * PINNED);
         let leading = ir.leading_operands(value);
         for (index, operand) in (0..).zip(leading.values) {
             nodes[operand.index()].uses += u32::from(index < leading.count);
