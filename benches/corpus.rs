@@ -76,6 +76,6 @@ fn time(label: &str, functions: &[Function], mut pass: impl FnMut(&mut Function)
 
 /// The floor for any pass: reads every instruction, and the instruction behind each of its operands.
 fn bare_walk(function: &Function) {
-    let reads = function.values().flat_map(|value| function.operands(value));
+    let reads = function.values().flat_map(|value| function.each_operand(value));
     black_box(reads.fold(0_u32, |sum, operand| sum.wrapping_add(function.shape(operand.value).bits.into())));
 }

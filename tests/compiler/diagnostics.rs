@@ -89,7 +89,7 @@ fn damaged_files_get_diagnostics() {
 
 #[test]
 fn a_space_before_the_bracket_of_a_call_is_pointed_out() {
-    let checked = support::check("(('iadd', a, 0), ('ishl', a, bit_size (a))),");
+    let checked = crate::support::check("(('iadd', a, 0), ('ishl', a, bit_size (a))),");
     let helps: Vec<_> = checked.errors().map(|error| error.help.as_deref()).collect();
     assert_eq!(helps, [Some("for a call or an index, remove the space")]);
 }

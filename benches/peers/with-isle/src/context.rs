@@ -33,7 +33,11 @@ macro_rules! inlined {
 /// ISLE may read an operand before it has tested the opcode.
 #[inline(always)]
 fn operand(function: &Function, value: Value, index: usize) -> Value {
-    function.operands(value).get(index).map_or(value, |operand| operand.value)
+    match index {
+        // The quickest way that the IR has.
+        0..3 => function.leading_operands(value).operand(index).value,
+        _ => function.operands(value).get(index).map_or(value, |operand| operand.value),
+    }
 }
 
 impl<H: Host> Context for H {

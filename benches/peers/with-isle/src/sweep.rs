@@ -79,7 +79,7 @@ impl Run<'_> {
         match function.def(value) {
             Def::Op(op) => {
                 let mut ids = [0; 4];
-                ids.iter_mut().zip(function.operands(value)).for_each(|(id, operand)| *id = operand.value.0);
+                ids.iter_mut().zip(function.each_operand(value)).for_each(|(id, operand)| *id = operand.value.0);
                 let is_out_of_order = op.info().commutative && ids[0] > ids[1];
                 ids.swap(0, is_out_of_order.into());
                 Some((op.index(), ids.iter().fold(0, |all, &id| all << 32 | u128::from(id))))
@@ -101,6 +101,7 @@ impl Run<'_> {
         let shared = function.shape(op.info().unsized_operand().map_or(value, |index| operands[index].value)).bits;
         let bits =
             self.tables.folder.fold(op.info(), shared, 0, |index, _| function.constant(operands[index].value, 0));
+        drop(operands);
         Some(self.constant(function.shape(value).bits, bits?))
     }
 }
