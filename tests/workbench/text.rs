@@ -68,7 +68,7 @@ fn a_page_holds_paths_and_names_as_data() {
 fn a_path_cannot_steer_a_terminal_or_start_a_line() {
     let (place, rules, shaders) = place();
     let linted = format!("{PATH}.unused.rules");
-    fs::write(place.path().join(&linted), "option idle: bool").unwrap();
+    fs::write(place.path().join(&linted), "option idle: bool\n(('ineg', ('ineg', a)), a),").unwrap();
     for text in [
         output(&place, &["check", &linted]),
         output(&place, &["opt", &shaders, "--rules", &rules, "--trace"]),
