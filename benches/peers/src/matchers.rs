@@ -75,7 +75,10 @@ impl Matcher<Function> for Isle<'_> {
 
     /// All the matching happens here, inside the driver's tightest loop.
     #[inline(always)]
-    fn narrow(&self, _candidates: u32, function: &Function, root: Value) -> u32 {
+    fn narrow(&self, candidates: u32, function: &Function, root: Value) -> u32 {
+        if candidates == 0 {
+            return 0;
+        }
         with_isle::simplify(&mut Reader(function), root).map_or(0, |(variant, _)| variant + 1)
     }
 
