@@ -27,7 +27,8 @@ pub struct Jobs {
 }
 
 pub struct Batch {
-    pool: ThreadPool,
+    /// Without one, the work is done on the calling thread.
+    pool: Option<ThreadPool>,
     bar: ProgressBar,
     functions: Arc<AtomicU64>,
     takes_turns: bool,
@@ -37,7 +38,12 @@ impl Batch {
     pub fn new(jobs: &Jobs) -> Outcome<Batch> {
         let pool = ThreadPoolBuilder::new().num_threads(jobs.jobs.unwrap_or(0).into()).stack_size(STACK_BYTES).build();
         let pool = pool.map_err(|error| Failure::Error(format!("cannot start threads: {error}")))?;
-        Ok(Batch { pool, bar: ProgressBar::hidden(), functions: Arc::default(), takes_turns: false })
+        Ok(Batch { pool: Some(pool), ..Batch::without_threads() })
+    }
+
+    /// For one piece of work that does not split. Threads would take longer to start than a module to optimise.
+    pub fn without_threads() -> Batch {
+        Batch { pool: None, bar: ProgressBar::hidden(), functions: Arc::default(), takes_turns: false }
     }
 
     /// From now on, work on a shader starts only once the result of the one before is taken.
@@ -64,7 +70,10 @@ impl Batch {
 
     /// Runs `work` with the batch's threads as those of its parallel iterators.
     pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        self.pool.install(work)
+        match &self.pool {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
     }
 
     pub fn count_function(&self) {
@@ -90,12 +99,13 @@ impl Batch {
         work: impl Fn(Shader) -> Outcome<T> + Sync,
         mut take: impl FnMut(Outcome<T>) -> Outcome,
     ) -> Outcome {
-        let (work, threads) = (&work, self.pool.current_num_threads());
+        let Some(pool) = &self.pool else { return shaders.try_for_each(|shader| take(shader.and_then(&work))) };
+        let (work, threads) = (&work, pool.current_num_threads());
         let has_room = |files: usize, bytes: u64| {
             let is_small = files < threads * FILES_PER_THREAD && bytes < threads as u64 * BYTES_PER_THREAD;
             if self.takes_turns { files == 0 } else { files < threads || is_small }
         };
-        self.pool.in_place_scope_fifo(|scope| {
+        pool.in_place_scope_fifo(|scope| {
             let (mut window, mut window_bytes) = (VecDeque::new(), 0);
             loop {
                 while has_room(window.len(), window_bytes)

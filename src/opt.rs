@@ -64,7 +64,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let mut output = Output::new(arguments.output.as_deref())?;
     let excluded = out_dir.as_deref().map(make_folder).transpose()?;
     let shaders = || walk::in_given_order(paths, excluded.as_deref());
-    let mut batch = Batch::new(&arguments.jobs)?;
+    let is_one_module = arguments.output_has_extension("spv");
+    let mut batch = if is_one_module { Batch::without_threads() } else { Batch::new(&arguments.jobs)? };
     let tracer = Tracer::new(&arguments.trace);
     if tracer.needs_order() {
         batch.take_turns();

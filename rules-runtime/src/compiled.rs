@@ -25,10 +25,17 @@ impl Numbers {
         bytes.push(number as u8);
     }
 
+    #[inline]
     pub(crate) fn take(&mut self) -> usize {
-        let (number, rest) = self.0.split_at(1 + self.0.iter().take_while(|&&byte| byte >= 0x80).count());
-        self.0 = rest;
-        number.iter().rev().fold(0, |high, byte| high << 7 | usize::from(byte & 0x7f))
+        let (mut number, mut shift) = (0, 0);
+        loop {
+            let byte = *self.0.split_off_first().expect("generated lists are whole");
+            number |= usize::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return number;
+            }
+            shift += 7;
+        }
     }
 
     /// Takes a count, and that many things.

@@ -118,21 +118,24 @@ impl<I: Ir> Pass<I> {
     }
 
     fn read_states(&mut self, by_number: &[Option<Candidate<I>>]) {
-        let states = { self.compiled.automaton.states }.take_list(|numbers| {
-            let (class, mut rules) = (numbers.take() as Class, numbers.take_list(Numbers::take));
-            rules.retain(|&rule| by_number[rule].is_some());
-            (class, rules)
+        let mut rules = Vec::new();
+        let spans = { self.compiled.automaton.states }.take_list(|numbers| {
+            let (class, start) = (numbers.take() as Class, rules.len());
+            rules.extend((0..numbers.take()).map(|_| numbers.take()).filter(|&rule| by_number[rule].is_some()));
+            (class, start..rules.len())
         });
-        let mut numbers: HashMap<&[usize], u16> = HashMap::from([(&[][..], 0)]);
+        let mut states: Vec<(Class, u16)> = spans.iter().map(|(class, _)| (*class, 0)).collect();
+        let mut numbers: HashMap<&[usize], u16> = HashMap::with_capacity(spans.len());
         let needs_twins = |&rule: &usize| by_number[rule].as_ref().is_some_and(|candidate| candidate.needs_twins);
-        let (twins, others): (Vec<_>, Vec<_>) = states.iter().partition(|(_, rules)| rules.iter().all(needs_twins));
-        for group in [twins, others] {
-            self.last_twin_list = numbers.len() as u32 - 1;
-            for (_, rules) in group {
-                numbers.entry(rules).or_insert_with(|| self.add_list(rules, by_number));
+        for are_twins in [true, false] {
+            self.last_twin_list = self.lists.len() as u32 - 1;
+            for ((_, number), (_, span)) in states.iter_mut().zip(&spans) {
+                let list = &rules[span.clone()];
+                if !list.is_empty() && list.iter().all(needs_twins) == are_twins {
+                    *number = *numbers.entry(list).or_insert_with(|| self.add_list(list, by_number));
+                }
             }
         }
-        let states: Vec<(Class, u16)> = states.iter().map(|(class, rules)| (*class, numbers[&rules[..]])).collect();
         let targets = self.compiled.automaton.targets.0.as_chunks().0.iter();
         self.targets = targets.map(|&state| states[usize::from(u16::from_le_bytes(state))]).collect();
     }
