@@ -51,7 +51,7 @@ impl Origin {
     }
 }
 
-/// The error for input that is larger or deeper than [`limits`] allows.
+/// The error for input that is larger or deeper than a limit allows.
 pub fn past_limit(span: Span, message: impl Into<String>) -> Box<Diagnostic> {
     Box::new(Diagnostic::error("limit", span, message))
 }
