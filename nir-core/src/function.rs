@@ -294,6 +294,11 @@ impl Ir for Function {
         self.operands.set(&mut self.instructions[value.index()].operands, index, operand);
     }
 
+    #[inline(always)]
+    fn rename_operands(&mut self, value: Value, successor: impl FnMut(Value) -> Value) {
+        self.operands.rename(&mut self.instructions[value.index()].operands, successor);
+    }
+
     #[inline]
     fn add_op(&mut self, op: Op, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
         self.add(Instruction::Op(op), shape, flags, operands)

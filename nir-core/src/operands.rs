@@ -95,6 +95,16 @@ impl Arena {
         held.leading.set(index, operand);
     }
 
+    #[inline(always)]
+    pub fn rename(&mut self, held: &mut Held, mut successor: impl FnMut(Value) -> Value) {
+        held.leading.rename(&mut successor);
+        if let Some(list) = self.lists.get(held.list as usize) {
+            for operand in &mut self.operands[list.start as usize..list.end as usize] {
+                operand.value = successor(operand.value);
+            }
+        }
+    }
+
     fn set_in_list(&mut self, held: &mut Held, index: usize, operand: Operand) {
         if let Operands::Copied(operands, count) = self.all(held) {
             held.list = self.add_list(&operands[..count]);

@@ -87,6 +87,19 @@ pub trait Ir {
     /// Changes one operand.
     fn set_operand(&mut self, value: Value, index: usize, operand: Operand);
 
+    /// Makes each operand read the same lanes of its value's `successor`, which may be asked twice, and of `value` too.
+    #[doc(hidden)]
+    #[inline]
+    fn rename_operands(&mut self, value: Value, mut successor: impl FnMut(Value) -> Value) {
+        for index in 0..self.operand_count(value) {
+            let operand = self.operand(value, index);
+            let new = successor(operand.value);
+            if new != operand.value {
+                self.set_operand(value, index, Operand { value: new, ..operand });
+            }
+        }
+    }
+
     /// Makes an arithmetic instruction that is in no block yet. Its id is at least the former count of values.
     fn add_op(&mut self, op: Self::Op, shape: Shape, flags: Flags, operands: &[Operand]) -> Value;
 

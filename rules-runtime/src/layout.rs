@@ -108,6 +108,7 @@ impl Layout {
     }
 
     /// Whether every path to position `later` passes position `earlier`.
+    #[inline]
     pub(crate) fn dominates(&self, earlier: u32, later: u32) -> bool {
         earlier <= later && later < self.blocks[self.blocks.partition_point(|b| b.end <= earlier)].dominated_end
     }

@@ -43,6 +43,13 @@ impl Leading {
         }
     }
 
+    /// Notes that each operand reads the same lanes of another value.
+    #[inline(always)]
+    pub fn rename(&mut self, mut successor: impl FnMut(Value) -> Value) {
+        let [a, b, c] = self.values;
+        self.values = [successor(a), successor(b), successor(c)];
+    }
+
     #[inline]
     pub(crate) fn has_more(&self) -> bool {
         usize::from(self.count) > STATE_OPERANDS
@@ -82,4 +89,14 @@ fn lane(operand: Operand) -> u8 {
 #[inline]
 pub(crate) fn trailing<I: Ir>(ir: &I, user: Value) -> impl Iterator<Item = Value> {
     (STATE_OPERANDS..ir.operand_count(user)).map(move |index| ir.operand(user, index).value)
+}
+
+/// Visits the index and the value of each operand, in order.
+#[inline(always)]
+pub(crate) fn each_read<I: Ir>(ir: &I, user: Value, mut visit: impl FnMut(usize, Value)) {
+    let leading = ir.leading_operands(user);
+    let count = if leading.has_more() { ir.operand_count(user) } else { leading.count() };
+    for index in 0..count {
+        visit(index, leading.values.get(index).copied().unwrap_or_else(|| ir.operand(user, index).value));
+    }
 }

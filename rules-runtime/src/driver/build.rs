@@ -154,6 +154,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     }
 
     /// Hands all uses of `old` to `new`. After the sweep, which would have reached them, the users are left pending.
+    #[inline]
     pub(super) fn replace(&mut self, old: Value, new: Value) {
         let graph = &mut self.driver.graph;
         if graph.uses_are_final {

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::users::Users;
 use crate::ir::{Def, Ir};
-use crate::leading::trailing;
+use crate::leading::{each_read, trailing};
 use crate::matcher::Class;
 use crate::operand::{Operand, Value};
 use crate::{arena, facts};
@@ -114,14 +114,13 @@ impl Graph {
     }
 
     /// Enters an instruction that was just made, at the position of `anchor`.
+    #[inline]
     pub(super) fn adopt<I: Ir>(&mut self, ir: &I, value: Value, anchor: Value) {
         assert!(value.index() >= self.nodes.len(), "the new instruction {value:?} has an id that is not new");
         let node = Node { position: self.node(anchor).position, marks: LIVE | VARYING, ..Node::default() };
         arena::pad(&mut self.nodes, value.index());
         arena::push(&mut self.nodes, node);
-        for (index, operand) in ir.each_operand(value).enumerate() {
-            self.add_use(operand.value, value, index);
-        }
+        each_read(ir, value, |index, operand| self.add_use(operand, value, index));
     }
 
     /// Whether an id from [`Graph::first_new`] on is that of an instruction which has not been cleaned yet.
@@ -156,13 +155,13 @@ impl Graph {
         self.changed = true;
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_use(&mut self, value: Value, user: Value, index: usize) {
         self.users.link(value, user, index);
         self.gain_uses(value, 1);
     }
 
-    #[inline]
+    #[inline(always)]
     fn gain_uses(&mut self, value: Value, uses: u32) {
         let node = &mut self.nodes[value.index()];
         node.uses += uses;
@@ -190,13 +189,12 @@ impl Graph {
     #[inline]
     fn bury<I: Ir>(&mut self, ir: &I) {
         while let Some(value) = self.stack.pop() {
-            for operand in ir.each_operand(value) {
-                self.release(operand.value);
-            }
+            each_read(ir, value, |_, operand| self.release(operand));
         }
     }
 
     /// Puts an instruction on the worklist.
+    #[inline]
     pub(super) fn enqueue(&mut self, value: Value) {
         let node = &mut self.nodes[value.index()];
         if node.marks & (LIVE | QUEUED) == LIVE {
@@ -245,12 +243,10 @@ fn count_uses<I: Ir>(ir: &I, nodes: &mut [Node], rest: &mut &[Value], dead: &mut
 }
 
 /// The value that stands for `value` now.
-#[inline]
+#[inline(always)]
 fn current(nodes: &mut [Node], value: Value) -> Value {
-    if nodes[value.index()].marks & FORWARDED == 0 {
-        return value;
-    }
-    let next = Value(nodes[value.index()].uses);
+    let node = &nodes[value.index()];
+    let next = std::hint::select_unpredictable(node.marks & FORWARDED == 0, value, Value(node.uses));
     if nodes[next.index()].marks & FORWARDED == 0 { next } else { follow_chain(nodes, value) }
 }
 
@@ -271,10 +267,5 @@ fn follow_chain(nodes: &mut [Node], value: Value) -> Value {
 /// Makes an instruction's operands name the values that replaced them.
 #[inline(never)]
 pub(super) fn follow_operands<I: Ir>(ir: &mut I, nodes: &mut [Node], user: Value) {
-    for index in 0..ir.operand_count(user) {
-        let operand = ir.operand(user, index);
-        if nodes[operand.value.index()].marks & FORWARDED != 0 {
-            ir.set_operand(user, index, Operand { value: current(nodes, operand.value), ..operand });
-        }
-    }
+    ir.rename_operands(user, |value| current(nodes, value));
 }

@@ -165,7 +165,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             self.unpark();
             let Driver { graph, duplicates, .. } = &mut *self.driver;
             match skim(self.ir, self.matcher, &mut graph.nodes, duplicates, &mut rest) {
-                Some(Stop::Unclean(value)) => self.visit(value),
+                Some(Stop::Unclean(value)) => self.driver.pending.push(value),
                 Some(Stop::Candidates(root, candidates)) => self.search(root, candidates),
                 None => break,
             }
@@ -176,6 +176,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         self.driver.layout.order = order;
     }
 
+    #[inline(always)]
     fn visit(&mut self, value: Value) {
         if !self.driver.graph.has(value, LIVE) {
             return;

@@ -4,6 +4,7 @@ use super::graph::{Graph, LIVE, SEEN};
 use super::{Driver, Run};
 use crate::arena;
 use crate::ir::Ir;
+use crate::leading::each_read;
 use crate::matcher::Matcher;
 use crate::operand::Value;
 
@@ -11,6 +12,7 @@ use crate::operand::Value;
 pub(super) struct Scratch {
     /// The live new instructions, by position.
     new: Vec<(u32, Value)>,
+    /// Room for the longest block.
     block: Vec<Value>,
     stack: Vec<Value>,
 }
@@ -21,49 +23,62 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         let made = (graph.first_new as u32..graph.nodes.len() as u32).map(Value);
         new.extend(made.filter(|&value| graph.has(value, LIVE)).map(|value| (graph.node(value).position, value)));
         new.sort_unstable();
+        let most = layout.order.len() + new.len();
+        if block.len() < most {
+            *block = vec![Value(0); most + arena::room(most)];
+        }
         let mut new = new.drain(..).peekable();
         let mut start = 0;
         for extent in &layout.blocks {
-            block.clear();
+            let mut length = 0;
             while let Some((position, value)) = new.next_if(|&(at, _)| at < extent.end) {
-                keep_live(graph, &layout.order[start..position as usize], block);
+                length = keep_live(graph, &layout.order[start..position as usize], block, length);
                 start = position as usize;
-                stack.push(value);
-                place_after_operands(self.ir, graph, stack, block);
+                length = place_after_operands(self.ir, graph, value, stack, block, length);
             }
-            keep_live(graph, &layout.order[start..extent.end as usize], block);
-            self.ir.set_block(extent.id, block);
+            length = keep_live(graph, &layout.order[start..extent.end as usize], block, length);
+            self.ir.set_block(extent.id, &block[..length]);
             start = extent.end as usize;
         }
     }
 }
 
-/// Adds the live ones of `originals` to `block`. Which those are is hard to predict, so no branch depends on it.
+/// Adds the live ones of `originals` to `block[..length]`, and gives the new length. Which those are is hard to predict,
+/// so no branch depends on it.
 #[inline]
-fn keep_live(graph: &Graph, originals: &[Value], block: &mut Vec<Value>) {
-    let mut length = block.len();
-    arena::reserve(block, originals.len());
-    block.resize(length + originals.len(), Value(0));
+fn keep_live(graph: &Graph, originals: &[Value], block: &mut [Value], mut length: usize) -> usize {
+    let nodes = &graph.nodes[..];
     for &value in originals {
         block[length] = value;
-        length += usize::from(graph.has(value, LIVE));
+        length += usize::from(nodes[value.index()].marks & LIVE != 0);
     }
-    block.truncate(length);
+    length
 }
 
 /// New instructions of one position can have been made in any order, so each is preceded by those that it reads.
-fn place_after_operands<I: Ir>(ir: &I, graph: &mut Graph, stack: &mut Vec<Value>, block: &mut Vec<Value>) {
-    while let Some(&value) = stack.last() {
+#[inline]
+fn place_after_operands<I: Ir>(
+    ir: &I,
+    graph: &mut Graph,
+    mut value: Value,
+    waiting: &mut Vec<Value>,
+    block: &mut [Value],
+    mut length: usize,
+) -> usize {
+    loop {
         let is_unplaced = |value: Value| value.index() >= graph.first_new && !graph.has(value, SEEN);
-        let mut operands = ir.each_operand(value).map(|operand| operand.value);
-        if let Some(operand) = operands.find(|&operand| is_unplaced(operand)) {
-            stack.push(operand);
+        let mut first_unplaced = None;
+        each_read(ir, value, |_, operand| first_unplaced = first_unplaced.or(is_unplaced(operand).then_some(operand)));
+        if let Some(operand) = first_unplaced {
+            waiting.push(std::mem::replace(&mut value, operand));
             continue;
         }
         if is_unplaced(value) {
-            block.push(value);
+            block[length] = value;
+            length += 1;
         }
         graph.node_mut(value).marks |= SEEN;
-        stack.pop();
+        let Some(user) = waiting.pop() else { return length };
+        value = user;
     }
 }

@@ -2,9 +2,10 @@
 //!
 //! Lists only grow. An entry whose operand has since died or changed is dropped when the list is next walked.
 
-use super::graph::{Graph, LIVE};
+use super::graph::{FORWARDED, Graph, LIVE, Node};
 use crate::arena;
 use crate::ir::Ir;
+use crate::leading::each_read;
 use crate::operand::Value;
 use crate::uses::Use;
 
@@ -36,6 +37,24 @@ impl Users {
         self.first_use.clear();
         self.first_watcher.clear();
         self.links.clear();
+    }
+
+    #[inline(never)]
+    fn fill<I: Ir>(&mut self, ir: &I, nodes: &[Node]) {
+        self.linked = true;
+        self.first_use.resize(nodes.len(), 0);
+        let mut length = self.links.len();
+        let uses = nodes.iter().map(|node| if node.marks & FORWARDED == 0 { node.uses as usize } else { 0 }).sum();
+        arena::reserve(&mut self.links, uses);
+        self.links.resize(length + uses, Link { user: Value(0), index: 0, next: 0 });
+        let (first_use, links) = (&mut self.first_use[..], &mut self.links[..]);
+        for (user, _) in (0..).map(Value).zip(nodes).filter(|(_, node)| node.marks & LIVE != 0) {
+            each_read(ir, user, |index, operand| {
+                let next = std::mem::replace(&mut first_use[operand.index()], length as LinkId + 1);
+                links[length] = Link { user, index: index as u32, next };
+                length += 1;
+            });
+        }
     }
 
     /// Notes a new use, if lists are kept.
@@ -81,20 +100,10 @@ impl Graph {
     }
 
     /// Starts to keep lists of users. No live operand may name a forwarded value.
+    #[inline]
     pub(super) fn link_users<I: Ir>(&mut self, ir: &I) {
-        if std::mem::replace(&mut self.users.linked, true) {
-            return;
-        }
-        let Users { first_use, links, .. } = &mut self.users;
-        first_use.resize(self.nodes.len(), 0);
-        let first_use = &mut first_use[..];
-        for (user, _) in (0..).map(Value).zip(&self.nodes).filter(|(_, node)| node.marks & LIVE != 0) {
-            let mut link = links.len() as LinkId;
-            arena::reserve(links, ir.operand_count(user));
-            links.extend(ir.each_operand(user).enumerate().map(|(index, operand)| {
-                link += 1;
-                Link { user, index: index as u32, next: std::mem::replace(&mut first_use[operand.value.index()], link) }
-            }));
+        if !self.users.linked {
+            self.users.fill(ir, &self.nodes);
         }
     }
 
@@ -106,9 +115,16 @@ impl Graph {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn uses_changed(&mut self, value: Value) {
-        if value.index() >= self.users.first_watcher.len() || self.node(value).uses > MAX_USES_SEEN {
+        if self.users.first_watcher.get(value.index()).is_some_and(|&head| head != 0) {
+            self.wake_watchers(value);
+        }
+    }
+
+    #[inline(never)]
+    fn wake_watchers(&mut self, value: Value) {
+        if self.node(value).uses > MAX_USES_SEEN {
             return;
         }
         let mut at = std::mem::take(&mut self.users.first_watcher[value.index()]);

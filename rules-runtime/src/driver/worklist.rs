@@ -6,6 +6,7 @@ use super::Run;
 use super::graph::{COPY, LIVE, SEEN};
 use super::skim::Summary;
 use crate::ir::{Def, Ir};
+use crate::leading::each_read;
 use crate::matcher::{Matcher, State};
 use crate::operand::Value;
 
@@ -64,9 +65,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         }
         self.driver.worklist.disturbed.push_back((value, self.matcher.depth()));
         let graph = &mut self.driver.graph;
-        for index in 0..self.ir.operand_count(value) {
-            graph.uses_changed(self.ir.operand(value, index).value);
-        }
+        each_read(self.ir, value, |_, operand| graph.uses_changed(operand));
         // Users may now find all that they read from this copy in one value.
         if graph.has(value, COPY) {
             let mut link = graph.first_use(self.ir, value);

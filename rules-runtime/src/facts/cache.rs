@@ -101,10 +101,13 @@ impl Cache {
     }
 
     /// Works out again what was known of an instruction whose operands may have changed. Returns whether it differs.
+    #[inline]
     pub fn refresh<I: Ir>(&mut self, ir: &I, value: Value) -> bool {
-        if self.place(value) == MISSING {
-            return false;
-        }
+        self.place(value) != MISSING && self.refill(ir, value)
+    }
+
+    #[inline(never)]
+    fn refill<I: Ir>(&mut self, ir: &I, value: Value) -> bool {
         let before = self.read(ir, Operand::scalar(value));
         self.fill(ir, value);
         self.read(ir, Operand::scalar(value)) != before
