@@ -1,5 +1,6 @@
 //! The text form, which `docs/text-form.md` describes.
 
+mod names;
 mod parse;
 mod print;
 

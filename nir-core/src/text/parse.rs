@@ -4,6 +4,7 @@ use rules_runtime::internal::mask;
 use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Sizes, Swizzle, Value};
 use rustc_hash::FxHashMap;
 
+use super::names::Names;
 use crate::Op;
 use crate::builder::{Builder, whole};
 use crate::function::{Block, Function, Instruction, NO_VALUE};
@@ -108,7 +109,7 @@ fn parse_lane(word: &str, bits: u8) -> Option<u64> {
 
 struct Reader<'a> {
     builder: Builder,
-    values: FxHashMap<&'a str, Value>,
+    values: Names<'a>,
     labels: FxHashMap<&'a str, Block>,
     /// For each value, the first word of its line.
     places: Vec<&'a str>,
@@ -181,7 +182,7 @@ impl<'a> Reader<'a> {
         let shape = result.map_or(NO_VALUE, |(_, shape)| shape);
         let value = self.operation(word, shape, flags, words)?;
         match result.zip(value) {
-            Some(((name, _), value)) if self.values.insert(name, value).is_some() => {
+            Some(((name, _), value)) if !self.values.define(name, value) => {
                 Err((name, format!("{} is defined twice", quoted(name))))
             }
             _ => Ok(()),
@@ -281,11 +282,11 @@ impl<'a> Reader<'a> {
             return Err(expected("a value such as `%3` or `%3.xy`", word));
         }
         let Some((name, letters)) = word.split_once('.') else {
-            return Ok(self.values.get(word).map(|&value| whole(value, self.builder.shape(value))));
+            return Ok(self.values.get(word).map(|value| whole(value, self.builder.shape(value))));
         };
         let swizzle =
             Swizzle::parse(letters).ok_or_else(|| expected("1 to 16 of the letters `xyzwefghijklmnop`", letters))?;
-        Ok(self.values.get(name).map(|&value| Operand { value, swizzle }))
+        Ok(self.values.get(name).map(|value| Operand { value, swizzle }))
     }
 
     fn finish(mut self, header: &'a str) -> Parsed<'a, Function> {
