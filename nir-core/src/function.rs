@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use rules_runtime::internal::Leading;
-use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Role, Shape, Value};
+use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Shape, Value};
 
 use crate::Op;
 use crate::arena::{append, with_room};
@@ -178,8 +178,7 @@ impl Function {
 
     /// The number of arithmetic instructions other than `mov`, `vecN`, `fneg` and `fabs`, which a GPU does for free.
     pub fn cost(&self) -> usize {
-        let is_free =
-            |op: &Op| matches!(op, Op::fneg | Op::fabs) || matches!(op.info().role, Role::Move | Role::Gather);
+        let is_free = |op: &Op| matches!(op, Op::fneg | Op::fabs) || op.is_copy();
         self.ops().filter(|op| !is_free(op)).count()
     }
 

@@ -42,7 +42,6 @@ use std::path::Path;
 pub use diagnostic::{Diagnostic, Severity};
 pub use files::{Disk, Embedded, Files};
 pub use model::{Rule, RuleSet};
-pub use render::printable;
 pub use source::{Location, Sources, Span};
 #[doc(hidden)]
 pub use {
@@ -51,6 +50,7 @@ pub use {
     expand::BUILT_INS,
     files::without_dots,
     interpret::{Interpreter, opcode_like},
+    render::printable,
     resolve::MARKERS,
     source::{FileId, SourceFile},
 };

@@ -77,7 +77,8 @@ pub trait Matcher<I: Ir> {
     #[doc(hidden)]
     fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State;
 
-    /// The candidates from the first that passes its quick tests, or 0 if none does.
+    /// The candidates from the first that passes its quick tests, or 0 if none does. It is also asked where the state
+    /// has none, with 0.
     #[doc(hidden)]
     fn narrow(&self, candidates: u32, _ir: &I, _root: Value) -> u32 {
         candidates

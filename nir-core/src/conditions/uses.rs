@@ -1,6 +1,6 @@
 //! Conditions on the users of a value. Each is false where there are too many to look at.
 
-use rules_runtime::{Def, Ir, Kind, Opcode, Operand, Role, Use, Value};
+use rules_runtime::{Def, Ir, Kind, Opcode, Operand, Use, Value};
 
 use super::{Search, op_of};
 use crate::Op;
@@ -78,7 +78,7 @@ pub fn is_used_by_non_fsat(search: &mut Search<'_>, x: Operand) -> bool {
 pub fn is_only_used_as_float(search: &mut Search<'_>, x: Operand) -> bool {
     all_final_uses(search, x.value, |search, found| match op_of(search, found.user) {
         Some(Op::bcsel) if found.index != 0 => Verdict::LookThrough,
-        Some(op) if matches!(op.info().role, Role::Move | Role::Gather) => Verdict::LookThrough,
+        Some(op) if op.is_copy() => Verdict::LookThrough,
         op => op.is_some_and(|op| op.info().operands[found.index].kind == Kind::Float).into(),
     })
 }

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use nir_core::{Driver, Flags, Function, Ir, Op, Opcode, Operand, Pass, Shape, Swizzle, Value};
+use rules_runtime::Def;
 use rules_runtime::internal::{Formula, Primitive, Term};
-use rules_runtime::{Def, Role};
 use rustc_hash::FxHashMap;
 
 use super::select::Selector;
@@ -48,8 +48,7 @@ enum Repair {
 fn needed_repair(selector: &Selector<'_>, value: Value) -> Option<Repair> {
     let function = &selector.lifted.function;
     let Def::Op(op) = function.def(value) else { return None };
-    let is_copy = matches!(op.info().role, Role::Move | Role::Gather);
-    if !is_copy && selector.select(value, op).is_none() {
+    if !op.is_copy() && selector.select(value, op).is_none() {
         return Some(Repair::Expand(op));
     }
     (is_shift(op) && !is_below(selector, function.operand(value, 1), function.shape(value).bits))

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 pub use pool::Pool;
 
 use crate::body::Body;
+use crate::classes::is_access_chain;
 use crate::declarations::Declarations;
 use crate::decorations::Decorations;
 use crate::float_controls::Demands;
@@ -134,10 +135,9 @@ impl Writer<'_, '_> {
     fn carried(&mut self, value: Value, carried: &Carried) {
         let mut words = carried.words.clone();
         let original = Instruction::at(&carried.words, 0);
-        let is_chain = matches!(original.op, Op::AccessChain | Op::InBoundsAccessChain);
         for (&(index, ty), operand) in carried.reads.iter().zip(self.function.each_operand(value)) {
             // An index may fold to a negative number where it is never reached, and a signed constant may not be one.
-            words[index] = match is_chain && self.is_negative(operand) {
+            words[index] = match is_access_chain(original.op) && self.is_negative(operand) {
                 true => self.fetch(Source::Read(operand), Need::AsResult, Class::Unsigned).0,
                 false => self.fetch_as(operand, ty),
             };

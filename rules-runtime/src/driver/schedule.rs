@@ -12,7 +12,7 @@ use crate::operand::Value;
 pub(super) struct Scratch {
     /// The live new instructions, by position.
     new: Vec<(u32, Value)>,
-    /// Room for the longest block.
+    /// One block at a time. It has room for the whole function.
     block: Vec<Value>,
     stack: Vec<Value>,
 }

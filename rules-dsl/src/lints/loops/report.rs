@@ -103,12 +103,8 @@ fn members(members: &[impl AsRef<str>], bits: i64) -> impl Iterator<Item = &str>
 fn setting(OptionDecl { name, ty, .. }: &OptionDecl, value: i64) -> String {
     match ty {
         OptionType::Bool if value != 0 => format!("--set {name}"),
-        OptionType::Bool => format!("--set {name}=false"),
-        OptionType::Enum(names) => format!("--set {name}={}", names[value as usize]),
-        OptionType::Flags(names) if value != 0 => {
-            format!("--set {name}={}", members(names, value).collect::<Vec<_>>().join(","))
-        }
-        OptionType::Int | OptionType::Flags(_) => format!("--set {name}={value}"),
+        // A shell would take `|` for a pipe.
+        _ => format!("--set {name}={}", ty.spell(value).replace('|', ",")),
     }
 }
 
