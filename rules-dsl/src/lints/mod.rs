@@ -40,9 +40,12 @@ pub const CODES: &[&str] = &[
     "never-enabled",
     "never-fires",
     "no-effect",
+    "refuted",
     "rewrite-loop",
     "tested",
+    "unknown",
     "unmatchable-literal",
+    "vacuous",
 ];
 
 /// Adds every lint to the diagnostics. No loop is found that needs a condition written in Rust.
