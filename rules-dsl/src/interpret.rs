@@ -133,7 +133,9 @@ impl<'a, I: Ir> Interpreter<'a, I> {
     /// Whether a rule matches, given that it has the opcode of the root.
     pub(crate) fn matches(&self, rule: u32, search: &mut Search<'_, I>) -> bool {
         let prepared = &self.rules[rule as usize];
-        search.root_lanes(prepared.rule.terms.root_lanes) && self.match_from(prepared, 0, search).is_ok()
+        search.root_lanes(prepared.rule.terms.root_lanes)
+            && (!prepared.rule.inexact || search.allows_inexact())
+            && self.match_from(prepared, 0, search).is_ok()
     }
 
     /// Whether a condition is written in Rust, and its function was not given.

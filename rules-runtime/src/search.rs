@@ -170,6 +170,12 @@ impl<I: Ir> Search<'_, I> {
         !self.ir.flags(self.slot(slot).value).intersects(flags)
     }
 
+    /// Whether an inexact rule may replace the root.
+    #[inline]
+    pub fn allows_inexact(&self) -> bool {
+        !self.graph.is_exact
+    }
+
     /// Whether the slot's size is in the set `sizes`.
     #[inline(never)]
     pub fn sized(&self, slot: usize, sizes: u8) -> bool {

@@ -8,6 +8,7 @@ mod expression;
 mod firing;
 mod floats;
 mod fusion;
+mod idioms;
 mod inserts;
 mod lowerings;
 mod options;

@@ -60,6 +60,8 @@ pub(crate) struct Graph {
     pub(super) changed: bool,
     /// Whether the sweep is over, so that no use is a copy or duplicate that has yet to be merged.
     pub uses_are_final: bool,
+    /// Whether all inexact rules are off.
+    pub is_exact: bool,
 }
 
 impl Graph {

@@ -59,6 +59,14 @@ impl Driver {
         Self::default()
     }
 
+    /// With `true`, no inexact (`~`) rule fires, whatever the flags of the instructions. A lowering that an option asks
+    /// for still does.
+    #[must_use]
+    pub fn exact(mut self, exact: bool) -> Self {
+        self.graph.is_exact = exact;
+        self
+    }
+
     /// Runs each pass in turn, until none of its rules applies and nothing is left to clean up. Returns whether the
     /// function changed.
     ///
