@@ -65,6 +65,7 @@ pub enum Growth {
 pub struct Module {
     binary: Binary,
     is_big_endian: bool,
+    is_exact: bool,
 }
 
 impl Module {
@@ -83,12 +84,17 @@ impl Module {
         if !rest.is_empty() && words.first().is_none_or(|&magic| magic == MAGIC_NUMBER) {
             return Err(error::invalid(words.len(), "the module is cut off inside a word"));
         }
-        Ok(Module { binary: Binary::new(words)?, is_big_endian })
+        Ok(Module { binary: Binary::new(words)?, is_big_endian, is_exact: false })
     }
 
     /// Reads a module from its words.
     pub fn from_words(words: &[u32]) -> Result<Module, Error> {
         Module::from_bytes(&words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<u8>>())
+    }
+
+    /// With `true`, no inexact (`~`) rule fires when the module is optimised. See [`Driver::exact`].
+    pub fn set_exact(&mut self, exact: bool) {
+        self.is_exact = exact;
     }
 
     /// The module's words, as Vulkan takes them.
@@ -134,7 +140,8 @@ impl Module {
         growth: Growth,
         observer: Option<&mut dyn Observer<Function>>,
     ) -> Result<(), Error> {
-        if let Cow::Owned(binary) = (Optimiser { passes, growth, observer, driver: Driver::new() }).run(&self.binary)? {
+        let driver = Driver::new().exact(self.is_exact);
+        if let Cow::Owned(binary) = (Optimiser { passes, growth, observer, driver }).run(&self.binary)? {
             self.binary = binary;
         }
         Ok(())

@@ -22,6 +22,14 @@ fn no_contraction_stops_inexact_rules_and_is_inherited() {
 }
 
 #[test]
+fn an_exact_module_gets_only_exact_rules_and_no_decoration() {
+    let mut module = body(&format!("{SUM}; %same = OpFMul %float %y %f1; OpStore %to_float %same")).assemble();
+    module.set_exact(true);
+    module.optimise().unwrap();
+    Listing(disassemble(&module)).has("%t = OpFAdd %float %s %float_3; OpStore %to_float %y").lacks("NoContraction");
+}
+
+#[test]
 fn a_merged_instruction_has_the_demands_of_either_and_the_promises_of_both() {
     let twice = body(
         "%p = OpFMul %float %x %y; %q = OpFMul %float %y %x; OpStore %to_float %p; OpStore %to_float %q
