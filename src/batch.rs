@@ -135,21 +135,21 @@ mod tests {
 
     use super::*;
 
-    fn shader(root: usize, bytes: u64) -> Outcome<Shader> {
-        Ok(Shader { path: "".into(), name: String::new(), root, relative: "".into(), bytes })
+    fn shader(index: usize, bytes: u64) -> Outcome<Shader> {
+        Ok(Shader { path: "".into(), name: index.to_string(), relative: "".into(), bytes })
     }
 
     /// The most files that are ever started and not yet taken.
     fn widest_window(bytes: u64) -> usize {
-        let (started, mut taken, mut widest) = (Cell::new(0), 0, 0);
+        let (started, mut taken, mut widest) = (Cell::new(0), 0_usize, 0);
         let shaders = (0..1000).map(|index| shader(index, bytes)).inspect(|_| started.set(started.get() + 1));
-        let take = |index: Outcome<usize>| {
-            assert_eq!(index, Ok(taken));
+        let take = |name: Outcome<String>| {
+            assert_eq!(name, Ok(taken.to_string()));
             widest = widest.max(started.get() - taken);
             taken += 1;
             Ok(())
         };
-        Batch::new(&Jobs { jobs: Some(3) }).unwrap().run(shaders, |shader| Ok(shader.root), take).unwrap();
+        Batch::new(&Jobs { jobs: Some(3) }).unwrap().run(shaders, |shader| Ok(shader.name), take).unwrap();
         assert_eq!(taken, 1000);
         widest
     }

@@ -23,5 +23,5 @@ pub fn run(arguments: &Arguments, command: Command) -> Outcome {
     clap_complete::generate(arguments.shell, &mut command, "nir-rules", &mut script);
     // For bash it spells the hyphen of our name in two ways, so that no command's arguments would be completed.
     let script = String::from_utf8_lossy(&script).replace("nir__subcmd__rules", "nir__rules");
-    files::write(None, |out| out.write_all(script.as_bytes()))
+    files::print(|out| out.write_all(script.as_bytes()))
 }

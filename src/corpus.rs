@@ -8,7 +8,7 @@ use rules_dsl::RuleSet;
 
 use crate::batch::{Batch, Jobs};
 use crate::failure::{Failure, Outcome};
-use crate::files;
+use crate::files::{self, Inputs};
 use crate::walk::{self, Shader};
 
 #[derive(clap::Args)]
@@ -19,6 +19,9 @@ pub struct Corpus {
     /// Set an option; a boolean without a value is switched on
     #[arg(long = "set", value_name = "OPTION[=VALUE]")]
     pub settings: Vec<String>,
+    /// Switch all inexact (`~`) rules off
+    #[arg(long)]
+    pub exact: bool,
     #[command(flatten)]
     pub jobs: Jobs,
 }
@@ -32,6 +35,10 @@ pub struct Walked {
 }
 
 impl Corpus {
+    pub fn inputs(&self) -> Inputs<'_> {
+        Inputs::default().shaders(&self.paths)
+    }
+
     /// The value of each option of a set.
     pub fn options(&self, set: &RuleSet) -> Outcome<Vec<i64>> {
         set.option_values(self.settings.iter().map(String::as_str)).map_err(|error| Failure::Error(error.to_string()))
@@ -53,7 +60,8 @@ impl Corpus {
                 work(driver, &shader, function)
                     .map_err(|fault| format!("{}: in @{name}, {fault}", shader.path.display()))
             };
-            Ok(files::read_shader(&shader.path)?.into_par_iter().map_init(Driver::new, on_function).collect::<Vec<_>>())
+            let driver = || Driver::new().exact(self.exact);
+            Ok(files::read_shader(&shader.path)?.into_par_iter().map_init(driver, on_function).collect::<Vec<_>>())
         };
         let (mut functions, mut worst) = (0, None::<Failure>);
         batch.run(walk::in_name_order(&self.paths), on_file, |results| {

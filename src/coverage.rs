@@ -16,7 +16,7 @@ use serde_json::json;
 use crate::corpus::Corpus;
 use crate::diagnostics::place;
 use crate::failure::{Failure, Outcome};
-use crate::files::{self, printable};
+use crate::files::printable;
 use crate::library;
 use crate::listing::{counted, rule_place};
 use crate::optimiser::Optimiser;
@@ -28,7 +28,7 @@ pub struct Arguments {
     /// Count the rules of this file, not those of the library
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
-    /// Write to this file, not to standard output
+    /// Write to this file; `-` is standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// How to print the counts
@@ -75,11 +75,15 @@ impl Observer<Function> for Firings<'_> {
 pub fn run(arguments: &Arguments) -> Outcome {
     let Arguments { corpus, rules, .. } = arguments;
     let set = &*library::unless_given(rules.as_deref())?;
-    let optimiser = Optimiser::new(rules.is_some().then_some(set), None, &corpus.settings)?;
+    let given = rules.is_some().then_some(set);
+    let optimiser = Optimiser::new(given, None, &corpus.settings)?;
     let options = corpus.options(set)?;
+    let output = corpus.inputs().rules(given).output(arguments.output.as_deref())?;
     let mut rows = Vec::new();
     for pass in &set.passes {
-        let is_enabled = |rule: &Rule| rule.enabled.as_ref().is_none_or(|test| test.holds(&options));
+        let is_enabled = |rule: &Rule| {
+            !(corpus.exact && rule.inexact) && rule.enabled.as_ref().is_none_or(|test| test.holds(&options))
+        };
         rows.extend(pass.rules.iter().map(|rule| Row {
             pass: &pass.name,
             rule,
@@ -94,7 +98,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         },
         |fired| fired.into_iter().for_each(|rule| rows[rule].count += 1),
     )?;
-    files::write(arguments.output.as_deref(), |out| match arguments.format {
+    output.write(|out| match arguments.format {
         Format::Text => write_text(out, set, &rows, walked.functions),
         Format::Json => write_json(out, set, &rows),
         Format::Lcov => write_lcov(out, set, &rows),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::files::printable;
+use crate::files::shown;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
@@ -23,7 +23,7 @@ pub enum Failure {
 
 impl Failure {
     pub fn cannot(action: &str, path: &Path, error: &io::Error) -> Failure {
-        Failure::Error(format!("cannot {action} `{}`: {error}", printable(&path.to_string_lossy())))
+        Failure::Error(format!("cannot {action} `{}`: {error}", shown(path)))
     }
 
     /// Shows the message, if there is one, so that the command can go on with other input.

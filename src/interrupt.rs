@@ -1,4 +1,4 @@
-//! Ending cleanly on Ctrl-C.
+//! Ending cleanly on Ctrl-C, a hang-up, or a request to end.
 //!
 //! A signal runs no destructors. So what must be cleaned up is held in a [`Guarded`], which the signal's thread drops
 //! before it lets the signal end the process.
@@ -61,9 +61,10 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Starts the thread that waits for signals.
 #[cfg(unix)]
 pub fn watch() -> io::Result<()> {
-    use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
+    let hang_up = (!may_ignore_hang_up()).then_some(SIGHUP);
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGQUIT, SIGTERM, SIGXFSZ].iter().chain(&hang_up))?;
     let wait = move || {
         // Once `SIGXFSZ` is caught, a write past the limit on file size fails as it does on a full disk.
         let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
@@ -75,6 +76,17 @@ pub fn watch() -> io::Result<()> {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     };
     std::thread::Builder::new().spawn(wait).map(drop)
+}
+
+/// `nohup` starts a program with `SIGHUP` ignored, which a handler would undo. Only Linux tells safe code of that.
+/// Elsewhere, a terminal on standard error rules it out, since `nohup` would have redirected that.
+#[cfg(unix)]
+fn may_ignore_hang_up() -> bool {
+    use std::io::IsTerminal;
+
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.map_or_else(|| !io::stderr().is_terminal(), |mask| mask >> (signal_hook::consts::SIGHUP - 1) & 1 == 1)
 }
 
 #[cfg(not(unix))]

@@ -1,11 +1,9 @@
 //! `nir-rules opt`.
 
-use std::collections::HashMap;
-use std::ffi::OsStr;
-use std::fs;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use itertools::Either;
 use nir_core::{Driver, Function};
 use nir_spirv::{Growth, Module};
 use rayon::prelude::*;
@@ -13,8 +11,8 @@ use rayon::prelude::*;
 use crate::batch::{Batch, Jobs};
 use crate::diff;
 use crate::failure::{Failure, Outcome};
-use crate::files::{self, Contents, Output};
-use crate::optimiser::{Optimiser, load_rules};
+use crate::files::{self, Contents, Inputs, Output};
+use crate::optimiser::{Optimiser, changed_settings, load_rules, option_name};
 use crate::trace::{self, Tracer};
 use crate::walk::{self, Shader};
 
@@ -23,7 +21,7 @@ pub struct Arguments {
     /// Shaders in SPIR-V or the text form, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Write to this file, not to standard output. One SPIR-V module stays one, unless OUT ends in `.nir`
+    /// Write to this file; `-` is standard output. One SPIR-V module stays one, unless OUT ends in `.nir`
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// Write each shader to a file of its own in this folder, with the folders that it had
@@ -38,6 +36,9 @@ pub struct Arguments {
     /// Run only this pass
     #[arg(long, value_name = "NAME")]
     pass: Option<String>,
+    /// Switch all inexact (`~`) rules off
+    #[arg(long)]
+    exact: bool,
     /// Print what changed in each function, not the result
     #[arg(long)]
     diff: bool,
@@ -56,35 +57,39 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let advice = "it takes one shader and no `--diff`; for several, use `--out-dir`";
         return Err(Failure::Error(format!("`-o` names a SPIR-V file, so {advice}")));
     }
-    if arguments.diff || arguments.has_many_shaders() {
-        paths.iter().try_for_each(|path| arguments.spare(path))?;
-    }
     let rules = arguments.rules.as_deref().map(load_rules).transpose()?;
     let optimiser = Optimiser::new(rules.as_ref(), arguments.pass.as_deref(), &arguments.settings)?;
-    let mut output = Output::new(arguments.output.as_deref())?;
-    let excluded = out_dir.as_deref().map(make_folder).transpose()?;
-    let shaders = || walk::in_given_order(paths, excluded.as_deref());
+    let tracer = Tracer::new(&arguments.trace);
+    let inputs = Inputs::default().rules(&rules).shaders(if arguments.may_replace_input() { &[] } else { paths });
+    let mut output = inputs.output(arguments.output.as_deref())?;
+    arguments.check_standard_output(&output, &tracer)?;
+    let (out_dir, listed) = out_dir.as_deref().map(|folder| inputs.output_folder(folder)).transpose()?.unzip();
+
     let is_one_module = arguments.output_has_extension("spv");
     let mut batch = if is_one_module { Batch::without_threads() } else { Batch::new(&arguments.jobs)? };
-    let tracer = Tracer::new(&arguments.trace);
     if tracer.needs_order() {
         batch.take_turns();
-    } else if arguments.output.is_some() || out_dir.is_some() || !io::stdout().is_terminal() {
+    } else if let Some(listed) = &listed {
+        batch.show_progress(listed.iter());
+    } else if !output.is_terminal() {
         // A bar would garble a trace, or results that go to the same terminal.
-        batch.show_progress(shaders());
+        batch.show_progress(walk::in_given_order(paths, None));
     }
 
-    let out_dir = out_dir.as_deref().map(|folder| OutDir::new(folder, paths));
+    let shaders =
+        listed.map_or_else(|| Either::Left(walk::in_given_order(paths, None)), |it| Either::Right(it.into_iter()));
     let names_files = arguments.has_many_shaders();
     let (mut has_result, mut worst) = (false, None);
     let worker = Worker { arguments, optimiser: &optimiser, tracer: &tracer, batch: &batch };
     let work = |shader: Shader| worker.optimise(&shader.path).map(|it| (shader, it));
-    batch.run(shaders(), work, |result| {
+    batch.run(shaders, work, |result| {
         tracer.check()?;
         let done = match (result, &out_dir) {
             (Err(failure), _) => Err(failure),
             (Ok((_, Err(finding))), _) => Err(batch.show_finding(&finding)),
-            (Ok((shader, Ok(pieces))), Some(out_dir)) => out_dir.write(&shader, &pieces),
+            (Ok((shader, Ok(pieces))), Some(out_dir)) => {
+                out_dir.write(&shader.relative, |out| write_pieces(out, &pieces))
+            }
             (Ok(_), None) if tracer.takes_standard_output() && arguments.output.is_none() => Ok(()),
             (Ok((shader, Ok(pieces))), None) => Ok(output.append(|out| {
                 if names_files {
@@ -113,13 +118,24 @@ impl Arguments {
         self.output.as_deref().is_some_and(|path| files::has_extension(path, extension))
     }
 
-    /// Fails if `-o` names `input`, which would get something else than its own result.
-    fn spare(&self, input: &Path) -> Outcome {
-        let output = self.output.as_deref().and_then(|output| output.canonicalize().ok());
-        if output.is_none() || output != input.canonicalize().ok() {
+    /// Whether `-o` gets the one shader's result in the shader's own format, and so may name it.
+    fn may_replace_input(&self) -> bool {
+        let is_own_result = self.output.is_some() && !self.has_many_shaders() && !self.diff;
+        is_own_result && (self.keeps_spirv() || !files::is_module(&self.paths[0]))
+    }
+
+    /// Fails if `-o` names standard output, and that cannot take the result.
+    fn check_standard_output(&self, output: &Output, tracer: &Tracer<'_>) -> Outcome {
+        let fault = if self.output.is_none() || !output.is_standard() {
             return Ok(());
-        }
-        Err(Failure::Error(format!("`-o` names the input `{}`, and the output is of another kind", input.display())))
+        } else if tracer.takes_standard_output() {
+            "the result and the trace would both go to standard output; give `-o` a file"
+        } else if output.is_terminal() && self.keeps_spirv() && files::is_module(&self.paths[0]) {
+            "a terminal cannot show a SPIR-V module; redirect the output, or leave out `-o` for the text form"
+        } else {
+            return Ok(());
+        };
+        Err(Failure::Error(fault.to_owned()))
     }
 
     /// Whether SPIR-V is written as that, and not as text.
@@ -128,9 +144,10 @@ impl Arguments {
         self.out_dir.is_some() || has_own_file && !self.diff
     }
 
-    /// Options and rule files may ask for lowerings.
+    /// Only a lowering is worth more instructions. A rule file may hold some, whatever its options are called.
     fn growth(&self) -> Growth {
-        if self.rules.is_none() && self.settings.is_empty() { Growth::Refused } else { Growth::Allowed }
+        let lowers = || changed_settings(None, &self.settings).iter().any(|it| option_name(it).starts_with("lower_"));
+        if self.rules.is_some() || lowers() { Growth::Allowed } else { Growth::Refused }
     }
 }
 
@@ -149,17 +166,13 @@ impl Worker<'_> {
             Contents::Text(_) if self.arguments.output_has_extension("spv") => {
                 Err(Failure::Error(format!("`{}` is text, which cannot be written as SPIR-V", path.display())))
             }
-            contents => {
-                if matches!(contents, Contents::Spirv(_)) {
-                    self.arguments.spare(path)?;
-                }
-                Ok(self.functions(path, contents.into_functions(path)?))
-            }
+            contents => Ok(self.functions(path, contents.into_functions(path)?)),
         }
     }
 
     fn module(&self, path: &Path, mut module: Module) -> Outcome<Optimised> {
         let growth = self.arguments.growth();
+        module.set_exact(self.arguments.exact);
         match self.tracer.observe(path, |observer| self.optimiser.run_on_module(&mut module, growth, observer)) {
             Ok(()) => Ok(Ok(vec![module.to_bytes()])),
             Err(error @ nir_spirv::Error::Invalid { .. }) => Err(Failure::Error(files::spirv_message(path, &error))),
@@ -171,15 +184,18 @@ impl Worker<'_> {
         let Worker { arguments, optimiser, tracer, batch } = self;
         let mut texts = vec![Vec::new(); functions.len()];
         let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
-        let loops = functions.zip(&mut texts).map_init(Driver::new, |driver, (mut function, text)| {
-            let original = arguments.diff.then(|| function.clone());
-            if let Err(rewrite_loop) = tracer.run(optimiser, driver, &mut function, path) {
-                return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
-            }
-            *text = original.map_or_else(|| function.to_string(), |original| changes(&original, &function)).into();
-            batch.count_function();
-            None
-        });
+        let loops = functions.zip(&mut texts).map_init(
+            || Driver::new().exact(arguments.exact),
+            |driver, (mut function, text)| {
+                let original = arguments.diff.then(|| function.clone());
+                if let Err(rewrite_loop) = tracer.run(optimiser, driver, &mut function, path) {
+                    return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
+                }
+                *text = original.map_or_else(|| function.to_string(), |original| changes(&original, &function)).into();
+                batch.count_function();
+                None
+            },
+        );
         loops.find_map_first(|message| message).map_or(Ok(texts), Err)
     }
 }
@@ -191,45 +207,4 @@ fn changes(before: &Function, after: &Function) -> String {
 
 fn write_pieces(out: &mut dyn Write, pieces: &[Vec<u8>]) -> io::Result<()> {
     pieces.iter().try_for_each(|piece| out.write_all(piece))
-}
-
-/// Returns the folder's canonical path.
-fn make_folder(folder: &Path) -> Outcome<PathBuf> {
-    let made = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
-    made.map_err(|error| Failure::cannot("make the folder", folder, &error))
-}
-
-/// The folder of `--out-dir`, and what is needed to keep two shaders from one place in it.
-struct OutDir<'a> {
-    folder: &'a Path,
-    /// The arguments that are folders, each with its index.
-    folder_roots: Vec<(usize, &'a PathBuf)>,
-    /// The first argument that is a file, for each file name.
-    file_roots: HashMap<&'a OsStr, (usize, &'a PathBuf)>,
-}
-
-impl<'a> OutDir<'a> {
-    fn new(folder: &'a Path, roots: &'a [PathBuf]) -> Self {
-        let (folder_roots, files): (Vec<_>, Vec<_>) = roots.iter().enumerate().partition(|(_, root)| root.is_dir());
-        let file_roots = files.into_iter().rev().filter_map(|root| Some((root.1.file_name()?, root))).collect();
-        OutDir { folder, folder_roots, file_roots }
-    }
-
-    fn write(&self, shader: &Shader, pieces: &[Vec<u8>]) -> Outcome {
-        let target = self.folder.join(&shader.relative);
-        if let Some(rival) = self.rival(shader) {
-            let [shader, rival, target] = [&shader.path, &rival, &target].map(|path| path.display());
-            return Err(Failure::Error(format!("`{shader}` is not written, since `{rival}` also goes to `{target}`")));
-        }
-        make_folder(target.parent().unwrap_or(self.folder))?;
-        files::write(Some(&target), |out| write_pieces(out, pieces))
-    }
-
-    /// Another file, of an earlier argument, that has the same place in the folder.
-    fn rival(&self, shader: &Shader) -> Option<PathBuf> {
-        let named = self.file_roots.get(shader.relative.as_os_str()).map(|&(index, path)| (index, path.clone()));
-        let found = self.folder_roots.iter().map(|&(index, root)| (index, root.join(&shader.relative)));
-        let mut earlier = found.chain(named).filter(|(index, _)| *index < shader.root).map(|(_, path)| path);
-        earlier.find(|path| path.is_file() && path.canonicalize().ok() != shader.path.canonicalize().ok())
-    }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use nir_core::{Driver, Function, OptionError, Options, Pass, RewriteLoop};
 use nir_spirv::{Growth, Module};
 use rules_dsl::{Interpreter, RuleSet, nearest_name};
+use rules_runtime::internal::OptionType;
 use rules_runtime::{Matcher, Observer};
 
 use crate::diagnostics::{self, Format};
@@ -78,6 +79,24 @@ impl<'a> Optimiser<'a> {
             Optimiser::File(passes) => module.optimise_with(passes, growth, observer),
         }
     }
+}
+
+/// The option that a setting such as `ffma_max_uses=2` is for.
+pub fn option_name(setting: &str) -> &str {
+    OptionType::split_setting(setting).0
+}
+
+/// The settings, less those of options that end up at their defaults. Wrong ones stay, for [`Optimiser::new`] to refuse.
+pub fn changed_settings(rules: Option<&RuleSet>, settings: &[String]) -> Vec<String> {
+    let is_default = |name: &str| {
+        let mut own = settings.iter().map(String::as_str).filter(|setting| option_name(setting) == name);
+        let Some(set) = rules else {
+            let mut options = Options::default();
+            return own.all(|setting| options.set(setting).is_ok()) && options == Options::default();
+        };
+        set.option_values(own).is_ok_and(|values| values.into_iter().eq(set.options.iter().map(|it| it.default)))
+    };
+    settings.iter().filter(|setting| !is_default(option_name(setting))).cloned().collect()
 }
 
 pub fn select<T>(mut passes: Vec<T>, wanted: Option<&str>, name: impl Fn(&T) -> &str) -> Outcome<Vec<T>> {

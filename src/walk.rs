@@ -16,9 +16,7 @@ pub struct Shader {
     pub path: PathBuf,
     /// The path in one spelling: from the current folder where it lies below that, with `/`, and without `.`.
     pub name: String,
-    /// The index of the argument that led here.
-    pub root: usize,
-    /// The path from that argument, or the file's own name if it is the argument.
+    /// The path from the argument that led here, or the file's own name if it is the argument.
     pub relative: PathBuf,
     pub bytes: u64,
 }
@@ -28,12 +26,12 @@ pub fn in_given_order<'a>(
     roots: &'a [PathBuf],
     excluded: Option<&'a Path>,
 ) -> impl Iterator<Item = Outcome<Shader>> + 'a {
-    roots.iter().enumerate().flat_map(move |(index, root)| below(root, index, excluded))
+    roots.iter().flat_map(move |root| below(root, excluded))
 }
 
 /// Each shader once, in the order of [`compare_names`].
 pub fn in_name_order(roots: &[PathBuf]) -> impl Iterator<Item = Outcome<Shader>> {
-    let walks = roots.iter().enumerate().map(|(index, root)| below(root, index, None));
+    let walks = roots.iter().map(|root| below(root, None));
     let merged = walks.kmerge_by(|a, b| match (a, b) {
         (Ok(a), Ok(b)) => compare_names(&a.name, &b.name).is_lt(),
         (Err(a), Err(b)) => a < b,
@@ -47,7 +45,7 @@ pub fn compare_names(a: &str, b: &str) -> Ordering {
     a.split('/').cmp(b.split('/'))
 }
 
-fn below<'a>(root: &'a Path, index: usize, excluded: Option<&'a Path>) -> impl Iterator<Item = Outcome<Shader>> + 'a {
+fn below<'a>(root: &'a Path, excluded: Option<&'a Path>) -> impl Iterator<Item = Outcome<Shader>> + 'a {
     let base = env::current_dir().ok().and_then(|here| root.strip_prefix(here).ok()).unwrap_or(root);
     let is_excluded = move |entry: &DirEntry| {
         let is_inner_folder = entry.depth() > 0 && entry.file_type().is_dir();
@@ -69,7 +67,7 @@ fn below<'a>(root: &'a Path, index: usize, excluded: Option<&'a Path>) -> impl I
             _ => return None,
         };
         let bytes = entry.metadata().map_or(0, |metadata| metadata.len());
-        Some(Ok(Shader { path: entry.into_path(), name, root: index, relative, bytes }))
+        Some(Ok(Shader { path: entry.into_path(), name, relative, bytes }))
     });
     let first = shaders.next().unwrap_or_else(|| {
         let kinds = SHADER_EXTENSIONS.iter().map(|extension| format!(".{extension}")).join(" or ");

@@ -79,10 +79,7 @@ fn a_bad_module_is_named_and_left_alone_and_the_others_are_done() {
     assert_eq!(read(&files, "in/a.spv"), cut);
 
     let (status, said) = run(&files, "opt in --out-dir out");
-    assert!(
-        status == 2 && said.contains(&message) && said.contains("in/c.spv: at word 0: this is not SPIR-V"),
-        "{said}"
-    );
+    assert!(status == 2 && said.contains(&message) && said.contains("`in/c.spv`: it is GLSL"), "{said}");
     assert_eq!(arithmetic(&files, "out/deep/b.SPV"), 2);
     let (status, said) = run(&files, "report in");
     assert!(status == 2 && said.contains(&message) && said.contains("in/deep/b.SPV @main"), "{said}");

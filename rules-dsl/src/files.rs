@@ -1,10 +1,40 @@
 //! Where rule files come from.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use crate::limits;
+
+/// Why bytes are no text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NotUtf8 {
+    /// The line of the first wrong byte, from 1. LF, CRLF and CR each end a line.
+    pub line: usize,
+}
+
+impl fmt::Display for NotUtf8 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {} is not UTF-8", self.line)
+    }
+}
+
+impl std::error::Error for NotUtf8 {}
+
+impl From<NotUtf8> for io::Error {
+    fn from(error: NotUtf8) -> io::Error {
+        io::Error::new(io::ErrorKind::InvalidData, error)
+    }
+}
+
+/// The bytes of a file as text.
+pub fn decode(bytes: Vec<u8>) -> Result<String, NotUtf8> {
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = error.as_bytes().utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        NotUtf8 { line: 1 + valid.matches(['\n', '\r']).count() - valid.matches("\r\n").count() }
+    })
+}
 
 /// A source of rule files.
 pub trait Files: Sync {
@@ -27,10 +57,7 @@ impl Disk {
         if stream.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > limits::FILE_BYTES {
             return Err(io::Error::other(format!("it is larger than {} MiB", limits::FILE_BYTES >> 20)));
         }
-        String::from_utf8(bytes).map_err(|error| {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            io::Error::other(format!("line {} is not UTF-8", valid.split(|&byte| byte == b'\n').count()))
-        })
+        Ok(decode(bytes)?)
     }
 }
 

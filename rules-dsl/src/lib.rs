@@ -40,7 +40,7 @@ use std::io;
 use std::path::Path;
 
 pub use diagnostic::{Diagnostic, Severity};
-pub use files::{Disk, Embedded, Files};
+pub use files::{Disk, Embedded, Files, NotUtf8, decode};
 pub use model::{Rule, RuleSet};
 pub use source::{Location, Sources, Span};
 #[doc(hidden)]

@@ -14,7 +14,8 @@ use syn::parse_quote;
 
 use crate::diagnostics::{self, Format};
 use crate::failure::{Failure, Outcome};
-use crate::{files, optimiser};
+use crate::files::{self, Inputs};
+use crate::optimiser;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,7 +27,7 @@ pub struct Arguments {
     /// Show only this pass
     #[arg(long, value_name = "NAME")]
     pass: Option<String>,
-    /// Write to this file, not to standard output
+    /// Write to this file; `-` is standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
 }
@@ -47,12 +48,12 @@ enum View {
 pub fn run(arguments: &Arguments) -> Outcome {
     let mut set = optimiser::load_rules(&arguments.file)?;
     set.passes = optimiser::select(set.passes, arguments.pass.as_deref(), |pass| &pass.name)?;
-    let output = arguments.output.as_deref();
+    let output = Inputs::default().rules([&set]).output(arguments.output.as_deref())?;
     match arguments.to {
-        View::Rules => files::write(output, |out| write_rules(out, &set)),
-        View::Rust => rust(&set).and_then(|code| files::write(output, |out| out.write_all(code.as_bytes()))),
-        View::Automaton => files::write(output, |out| automaton::write_figures(out, &set)),
-        View::Dot => files::write(output, |out| graphviz::write(out, &set)),
+        View::Rules => output.write(|out| write_rules(out, &set)),
+        View::Rust => rust(&set).and_then(|code| output.write(|out| out.write_all(code.as_bytes()))),
+        View::Automaton => output.write(|out| automaton::write_figures(out, &set)),
+        View::Dot => output.write(|out| graphviz::write(out, &set)),
     }
 }
 

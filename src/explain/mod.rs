@@ -34,12 +34,12 @@ pub fn summary(code: &str) -> &'static str {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let Some(code) = &arguments.code else {
-        return files::write(None, |out| codes().try_for_each(|code| writeln!(out, "{code:<20} {}", summary(code))));
+        return files::print(|out| codes().try_for_each(|code| writeln!(out, "{code:<20} {}", summary(code))));
     };
     let text = entry(code).ok_or_else(|| {
         let advice = nearest_name(code, codes()).map(|code| format!("did you mean `{code}`?"));
         let advice = advice.unwrap_or_else(|| "`nir-rules explain` lists them".to_owned());
         Failure::Error(format!("there is no code `{}`; {advice}", files::printable(code)))
     })?;
-    files::write(None, |out| writeln!(out, "{text}"))
+    files::print(|out| writeln!(out, "{text}"))
 }

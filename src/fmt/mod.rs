@@ -47,17 +47,18 @@ fn format_file(path: &Path, only_checks: bool) -> Outcome {
         }
         Ok(formatted) if formatted == text && (only_checks || file.is_some()) => Ok(()),
         Ok(formatted) if only_checks => {
-            files::write(None, |out| write_changes(out, path, &text, &formatted))?;
+            files::print(|out| write_changes(out, path, &text, &formatted))?;
             Err(Failure::Findings)
         }
-        Ok(formatted) => files::write(file, |out| out.write_all(formatted.as_bytes())),
+        Ok(formatted) if file.is_some() => files::replace(path, |out| out.write_all(formatted.as_bytes())),
+        Ok(formatted) => files::print(|out| out.write_all(formatted.as_bytes())),
     }
 }
 
 fn write_changes(out: &mut dyn Write, path: &Path, before: &str, after: &str) -> io::Result<()> {
     let [old, new] = [before, after].map(|text| text.lines().collect::<Vec<_>>());
     for hunk in diff::hunks(before, after) {
-        writeln!(out, "{}:{}: not formatted", files::printable(&path.to_string_lossy()), hunk.before.start + 1)?;
+        writeln!(out, "{}:{}: not formatted", files::shown(path), hunk.before.start + 1)?;
         for (mark, lines, range) in [('-', &old, hunk.before), ('+', &new, hunk.after)] {
             let mut lines = lines[range.start as usize..range.end as usize].iter();
             lines.try_for_each(|line| writeln!(out, "{mark}{}", files::printable(line)))?;

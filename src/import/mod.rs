@@ -21,13 +21,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use rules_dsl::Severity;
+use rules_dsl::{Disk, Files, Severity};
 
 use self::document::{Document, place};
 use self::rule::Zeros;
 use crate::diagnostics::{self, Format};
 use crate::failure::{Failure, Outcome, show_error};
-use crate::files;
+use crate::files::Inputs;
 
 /// What diagnostics call the text before it is written.
 const DRAFT: &str = "<imported>";
@@ -37,7 +37,7 @@ pub struct Arguments {
     /// The rule file. It is executed by `python3`, so import only what you trust
     #[arg(value_name = "FILE.py")]
     file: PathBuf,
-    /// Write to this file, not to standard output
+    /// Write to this file; `-` is standard output
     #[arg(short, long, value_name = "OUT.rules")]
     output: Option<PathBuf>,
     /// Mesa's `src/compiler/nir`, for the signatures of opcodes [default: found from the file]
@@ -57,17 +57,15 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Outcome {
     let Arguments { file, output, .. } = arguments;
     let whole_path = readable(file)?;
-    if output.as_ref().is_some_and(|output| output.canonicalize().is_ok_and(|output| output == whole_path)) {
-        return Err(Failure::Error(format!("the output would replace `{}` itself", file.display())));
-    }
     let nir_directory = match &arguments.import_path {
         Some(directory) => readable(&directory.join(tree::OPCODES_FILE))?.parent().map(Path::to_owned),
         None => tree::nir_directory(&whole_path),
     };
-    let record = python::run(file, nir_directory.as_deref(), &arguments.arguments)?.map_err(|exception| {
-        show_error(&format!("{}: {}", place(exception.file, exception.line), exception.message));
-        Failure::Findings
-    })?;
+    let inputs = Inputs::default().files([file]).files(nir_directory.iter().flat_map(|it| tree::files(it)));
+    // What else the file reads is known only once it has run. A clash that is plain now spares that run.
+    inputs.check(output.as_deref())?;
+    let record = python::run(file, nir_directory.as_deref(), &arguments.arguments)?.map_err(exception_failure)?;
+    let output = inputs.files(&record.inputs).output(output.as_deref())?;
     let zeros = arguments.zeros.unwrap_or_else(|| tree::zeros(nir_directory.as_deref(), &record));
     let mut document = Document::new(&record, file, zeros).map_err(|faults| {
         faults
@@ -79,8 +77,19 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let mut draft = document.draft(DRAFT);
     crate::check::lint(&mut draft.checked).map_err(|error| Failure::cannot("lint", file, &error))?;
     document.find_single_sweeps(&draft);
-    files::write(output.as_deref(), |out| out.write_all(document.text().0.as_bytes()))?;
+    output.write(|out| out.write_all(document.text().0.as_bytes()))?;
     Ok(summary::write(&mut io::stderr(), &document)?)
+}
+
+fn exception_failure(exception: python::Exception) -> Failure {
+    let file = Path::new(&exception.file);
+    if exception.is_undecodable
+        && let Err(error) = Disk::default().read(file)
+    {
+        return Failure::cannot("read", file, &error);
+    }
+    show_error(&format!("{}: {}", place(file.display(), exception.line), exception.message));
+    Failure::Findings
 }
 
 /// Makes the adaptations that need checked rules, and shows what is refused.

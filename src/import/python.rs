@@ -20,6 +20,8 @@ pub struct Record {
     pub passes: Vec<Pass>,
     /// All of `nir_opcodes.py`, if that was found.
     pub opcodes: BTreeMap<String, Signature>,
+    /// The modules that the file imported, and the files that it opened for reading.
+    pub inputs: Vec<OsString>,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +94,8 @@ pub struct Exception {
     pub file: String,
     pub line: Option<u32>,
     pub message: String,
+    /// Whether `file` is neither UTF-8 nor in an encoding that it declares.
+    pub is_undecodable: bool,
 }
 
 struct KilledOnDrop(Child);

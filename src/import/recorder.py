@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import ast
 import enum
+import importlib.util
 import json
 import os
 import signal
@@ -28,6 +29,7 @@ MAX_NODES, MAX_DEPTH = 32768, 100
 passes: list[dict[str, Any]] = []
 # By a tuple's id: the tuple, which keeps the id its own; its line; whether it is written out there.
 origins: dict[int, tuple[Any, int, bool]] = {}
+opened: set[str] = set()
 
 
 def locate(value: Any, line: int, is_literal: bool) -> Any:
@@ -163,6 +165,33 @@ def signatures() -> dict[str, Any]:
     }
 
 
+def note_opened(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open" and not isinstance(arguments[0], int) and not arguments[2] & os.O_WRONLY:
+        opened.add(os.path.abspath(os.fsdecode(arguments[0])))
+
+
+def inputs() -> list[dict[str, list[int]]]:
+    """Each path as serde spells an `OsString`. A module that came from `__pycache__` never had its source opened."""
+    sources = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
+    paths = opened.union(source for source in sources if isinstance(source, str))
+    if os.name == "nt":
+        return [{"Windows": list(memoryview(path.encode("utf-16-le", "surrogatepass")).cast("H"))} for path in paths]
+    return [{"Unix": list(os.fsencode(path))} for path in paths]
+
+
+def read_source(path: str) -> str:
+    with open(path, "rb") as source:
+        return importlib.util.decode_source(source.read())
+
+
+def is_undecodable(path: str) -> bool:
+    try:
+        read_source(path)
+    except (OSError, SyntaxError, UnicodeError) as error:
+        return not isinstance(error, OSError)
+    return False
+
+
 def line_in_file(frames: Sequence[traceback.FrameSummary]) -> int | None:
     return next((frame.lineno for frame in reversed(frames) if frame.filename == FILE), None)
 
@@ -178,10 +207,12 @@ def describe(error: BaseException) -> dict[str, Any]:
         places, text = [*places, (error.filename or FILE, error.lineno)], error.msg
     own = tuple(path for path in (os.path.dirname(os.path.abspath(FILE)), NIR_DIRECTORY) if path)
     file, line = next((place for place in reversed(places) if place[0] == FILE or place[0].startswith(own)), (FILE, None))
-    return {"file": file, "line": line, "message": f"{type(error).__name__}: {text}".rstrip(": ")}
+    message = f"{type(error).__name__}: {text}".rstrip(": ")
+    return {"file": file, "line": line, "message": message, "is_undecodable": is_undecodable(file)}
 
 
 def run() -> dict[str, Any]:
+    sys.addaudithook(note_opened)
     sys.path[:1] = [os.path.dirname(os.path.abspath(FILE)), *([NIR_DIRECTORY] if NIR_DIRECTORY else [])]
     install(
         "nir_algebraic",
@@ -191,15 +222,14 @@ def run() -> dict[str, Any]:
         install("nir_opcodes", opcodes={}, type_sizes=type_sizes)
     opcodes = signatures()
     supply_arguments()
-    with open(FILE, "rb") as source:
-        tree = ast.fix_missing_locations(Locator().visit(ast.parse(source.read(), FILE)))
+    tree = ast.fix_missing_locations(Locator().visit(ast.parse(read_source(FILE), FILE)))
     install("__main__", __file__=FILE, __locate__=locate)
     try:
         exec(compile(tree, FILE, "exec", dont_inherit=True), vars(sys.modules["__main__"]))
     except SystemExit as stop:
         if stop.code:
             raise
-    return {"passes": passes, "opcodes": opcodes}
+    return {"passes": passes, "opcodes": opcodes, "inputs": inputs()}
 
 
 try:

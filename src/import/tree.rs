@@ -7,6 +7,12 @@ use super::python::{Record, Value};
 use super::rule::Zeros;
 
 pub const OPCODES_FILE: &str = "nir_opcodes.py";
+const MATCHER_FILE: &str = "nir_search.c";
+
+/// The files that an import reads in Mesa's NIR directory.
+pub fn files(nir_directory: &Path) -> [PathBuf; 2] {
+    [OPCODES_FILE, MATCHER_FILE].map(|name| nir_directory.join(name))
+}
 
 /// The nearest directory that has Mesa's opcodes.
 pub fn nir_directory(file: &Path) -> Option<PathBuf> {
@@ -16,9 +22,9 @@ pub fn nir_directory(file: &Path) -> Option<PathBuf> {
 
 /// How the Mesa that a file was written for matches zeros.
 pub fn zeros(nir_directory: Option<&Path>, record: &Record) -> Zeros {
-    let signed = match nir_directory.and_then(|directory| fs::read_to_string(directory.join("nir_search.c")).ok()) {
+    let signed = match nir_directory.and_then(|directory| fs::read(directory.join(MATCHER_FILE)).ok()) {
         // A matcher that tells the zeros apart looks at a float's bits.
-        Some(matcher) => matcher.contains("dui(") || matcher.contains("signbit("),
+        Some(matcher) => ["dui(", "signbit("].iter().any(|call| String::from_utf8_lossy(&matcher).contains(call)),
         None => record.passes.iter().flat_map(|pass| &pass.rules).any(|rule| is_newer(&rule.value)),
     };
     if signed { Zeros::Signed } else { Zeros::Either }

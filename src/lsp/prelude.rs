@@ -21,7 +21,7 @@ pub fn folder() -> Option<&'static Path> {
             // An editor that has the file open would take a new copy for a change.
             if !fs::read(&path).is_ok_and(|old| old == file.text.as_bytes()) {
                 fs::create_dir_all(path.parent()?).ok()?;
-                files::write(Some(&path), |out| out.write_all(file.text.as_bytes())).ok()?;
+                files::replace(&path, |out| out.write_all(file.text.as_bytes())).ok()?;
             }
         }
         Some(folder)

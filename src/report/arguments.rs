@@ -5,7 +5,9 @@ use std::str::FromStr;
 
 use clap::ValueEnum;
 
+use super::sides::Configuration;
 use crate::batch::Jobs;
+use crate::optimiser::changed_settings;
 
 /// The most values of one sweep.
 const SWEEP_VALUES: usize = 64;
@@ -30,7 +32,7 @@ pub struct Arguments {
     /// Shaders, or folders of them
     #[arg(required = true, value_name = "PATH")]
     pub(super) paths: Vec<PathBuf>,
-    /// Write to this file, not to standard output
+    /// Write to this file; `-` is standard output
     #[arg(short, long, value_name = "OUT")]
     pub(super) output: Option<PathBuf>,
     /// The kind of report [default: by the extension of OUT, or else text]
@@ -54,6 +56,9 @@ pub struct Arguments {
     /// Run only this pass
     #[arg(long, value_name = "NAME", help_heading = NEW)]
     pub(super) pass: Option<String>,
+    /// Switch all inexact (`~`) rules off
+    #[arg(long, help_heading = NEW)]
+    pub(super) exact: bool,
     /// Give a row for each value of an option: 2..6 (with both ends), or a list such as false,true
     #[arg(long, value_name = "OPTION=VALUES", help_heading = NEW)]
     pub(super) sweep: Option<Sweep>,
@@ -67,12 +72,15 @@ pub struct Arguments {
     /// Run only this pass
     #[arg(long, value_name = "NAME", help_heading = BASE)]
     pub(super) base_pass: Option<String>,
+    /// Switch all inexact (`~`) rules off
+    #[arg(long, help_heading = BASE)]
+    pub(super) base_exact: bool,
     /// Take the new side of a report that was saved as JSON
     #[arg(long, value_name = "FILE", help_heading = BASE)]
-    #[arg(conflicts_with_all = ["base_set", "base_rules", "base_pass", "base_input"])]
+    #[arg(conflicts_with_all = ["base_set", "base_rules", "base_pass", "base_exact", "base_input"])]
     pub(super) base_report: Option<PathBuf>,
     /// Take the shaders as they are, unoptimised
-    #[arg(long, help_heading = BASE, conflicts_with_all = ["base_set", "base_rules", "base_pass"])]
+    #[arg(long, help_heading = BASE, conflicts_with_all = ["base_set", "base_rules", "base_pass", "base_exact"])]
     base_input: bool,
 }
 
@@ -93,10 +101,17 @@ impl Arguments {
         })
     }
 
-    pub(super) fn has_input_as_base(&self) -> bool {
-        let is_new_plain = self.set.is_empty() && self.rules.is_none() && self.pass.is_none() && self.sweep.is_none();
-        let is_base_plain = self.base_set.is_empty() && self.base_rules.is_none() && self.base_pass.is_none();
-        self.base_input || is_new_plain && is_base_plain && self.base_report.is_none()
+    /// Whether the output is a report that `--base-report` can read.
+    pub(super) fn can_be_base(&self) -> bool {
+        self.format() == Format::Json && self.sweep.is_none()
+    }
+
+    pub(super) fn has_input_as_base(&self, base: &Configuration<'_>, new: &Configuration<'_>) -> bool {
+        let shared = changed_settings(None, &self.both);
+        let is_plain = |side: &Configuration<'_>| {
+            side.rules.is_none() && side.pass.is_none() && !side.is_exact && side.settings == shared
+        };
+        self.base_input || is_plain(base) && is_plain(new) && self.sweep.is_none() && self.base_report.is_none()
     }
 }
 

@@ -12,7 +12,7 @@ mod statistics;
 mod summary;
 mod text;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 pub use arguments::Arguments;
 use arguments::Format;
@@ -23,8 +23,8 @@ use summary::{Summary, Tally};
 
 use crate::batch::Batch;
 use crate::failure::Outcome;
-use crate::files::Output;
-use crate::optimiser::load_rules;
+use crate::files::{Inputs, Output};
+use crate::optimiser::{changed_settings, load_rules};
 use crate::walk;
 
 pub fn run(arguments: &Arguments) -> Outcome {
@@ -33,19 +33,23 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let base = Configuration {
         rules: arguments.base_rules.as_deref().zip(base_rules.as_ref()),
         pass: arguments.base_pass.as_deref(),
-        settings: [&arguments.both[..], &arguments.base_set].concat(),
+        is_exact: arguments.base_exact,
+        settings: changed_settings(base_rules.as_ref(), &[&arguments.both[..], &arguments.base_set].concat()),
     };
     let new = Configuration {
         rules: arguments.rules.as_deref().zip(new_rules.as_ref()),
         pass: arguments.pass.as_deref(),
-        settings: [&arguments.both[..], &arguments.set].concat(),
+        is_exact: arguments.exact,
+        settings: changed_settings(new_rules.as_ref(), &[&arguments.both[..], &arguments.set].concat()),
     };
     let sides = Sides::new(arguments, &base, &new)?;
-    let mut report = Report::new(arguments, &base, &new)?;
+    let inputs = Inputs::default().shaders(&arguments.paths).rules(base_rules.iter().chain(&new_rules));
+    let inputs = inputs.files(arguments.base_report.iter().filter(|_| !arguments.can_be_base()));
+    let mut report = Report::new(arguments, &base, &new, inputs.output(arguments.output.as_deref())?)?;
 
     let mut batch = Batch::new(&arguments.jobs)?;
     // A bar would garble lines that stream to the same terminal.
-    if report.format == Format::Text || arguments.output.is_some() || !io::stdout().is_terminal() {
+    if report.format == Format::Text || !report.output.is_terminal() {
         batch.show_progress(walk::in_name_order(&arguments.paths));
     }
     let (mut worst, mut unread_files) = (None, 0);
@@ -77,18 +81,23 @@ struct Report<'a> {
     saved: Option<Saved<'a>>,
     /// One for each value of a sweep, or else just one.
     tallies: Vec<Tally>,
-    output: Output<'a>,
+    output: Output,
     /// Nothing is written until a file has been read, so that a mistyped path replaces no report.
     has_begun: bool,
 }
 
 impl<'a> Report<'a> {
-    fn new(arguments: &'a Arguments, base: &Configuration<'_>, new: &Configuration<'_>) -> Outcome<Self> {
+    fn new(
+        arguments: &'a Arguments,
+        base: &Configuration<'_>,
+        new: &Configuration<'_>,
+        output: Output,
+    ) -> Outcome<Self> {
         let new_sides = arguments.sweep.as_ref().map_or(1, |sweep| sweep.values.len());
         let saved = arguments.base_report.as_deref().map(|path| Saved::open(path, new_sides)).transpose()?;
         let base = match arguments.base_report.as_ref().zip(saved.as_ref()) {
             Some((path, saved)) => format!("{}, as saved in {}", saved.description, path.display()),
-            None if arguments.has_input_as_base() => "the input, unoptimised".to_owned(),
+            None if arguments.has_input_as_base(base, new) => "the input, unoptimised".to_owned(),
             None => base.describe(),
         };
         Ok(Report {
@@ -96,7 +105,7 @@ impl<'a> Report<'a> {
             heading: Heading { base, new: new.describe(), sweep: arguments.sweep.clone() },
             saved,
             tallies: (0..new_sides).map(|_| Tally::new(arguments.top)).collect(),
-            output: Output::new(arguments.output.as_deref())?,
+            output,
             has_begun: false,
         })
     }

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use rules_dsl::NotUtf8;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -61,7 +62,7 @@ impl Record {
 pub struct Saved<'a> {
     path: &'a Path,
     reader: BufReader<File>,
-    line: Vec<u8>,
+    line: String,
     line_number: usize,
     next: Option<Record>,
     /// How many results the new side has for each program.
@@ -146,12 +147,14 @@ impl<'a> Saved<'a> {
     /// Reads the next line that is not blank. Returns whether there is one.
     fn read_line(&mut self, limit: u64) -> Outcome<bool> {
         loop {
-            self.line.clear();
+            let mut bytes = Vec::new();
             self.line_number += 1;
-            let length = (&mut self.reader).take(limit).read_until(b'\n', &mut self.line);
+            let length = (&mut self.reader).take(limit).read_until(b'\n', &mut bytes);
             if length.map_err(|error| Failure::cannot("read", self.path, &error))? == 0 {
                 return Ok(false);
             }
+            let not_text = |_| Failure::cannot("read", self.path, &NotUtf8 { line: self.line_number }.into());
+            self.line = rules_dsl::decode(bytes).map_err(not_text)?;
             if !self.line.trim_ascii().is_empty() {
                 return Ok(true);
             }
@@ -159,8 +162,8 @@ impl<'a> Saved<'a> {
     }
 
     fn parse<T: DeserializeOwned>(&self) -> Outcome<T> {
-        let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
-        serde_json::from_slice(line.trim_ascii_end()).map_err(|error| {
+        let line = self.line.strip_prefix('\u{feff}').unwrap_or(&self.line);
+        serde_json::from_str(line.trim_ascii_end()).map_err(|error| {
             // The parser sees one line, so its own line number would mislead.
             self.error(error.to_string().replace(" at line 1 column ", " at column "))
         })

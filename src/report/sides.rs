@@ -19,6 +19,9 @@ use crate::walk::Shader;
 pub struct Configuration<'a> {
     pub rules: Option<(&'a Path, &'a RuleSet)>,
     pub pass: Option<&'a str>,
+    /// Whether inexact rules are off.
+    pub is_exact: bool,
+    /// Only those that change an option.
     pub settings: Vec<String>,
 }
 
@@ -27,13 +30,14 @@ impl<'a> Configuration<'a> {
         let pass = self.pass.map_or(String::new(), |pass| format!("pass {pass} of "));
         let rules = self.rules.map_or("the library".to_owned(), |(path, _)| path.display().to_string());
         let with = if self.settings.is_empty() { "" } else { " with " };
-        format!("{pass}{rules}{with}{}", self.settings.join(", "))
+        let exact = if self.is_exact { ", exact rules only" } else { "" };
+        format!("{pass}{rules}{with}{}{exact}", self.settings.join(", "))
     }
 
     fn side(&self, label: String, extra: Option<String>) -> Outcome<Side<'a>> {
         let settings: Vec<String> = self.settings.iter().cloned().chain(extra).collect();
         match Optimiser::new(self.rules.map(|(_, set)| set), self.pass, &settings) {
-            Ok(optimiser) => Ok(Side { label, optimiser }),
+            Ok(optimiser) => Ok(Side { label, optimiser, is_exact: self.is_exact }),
             Err(Failure::Error(message)) => Err(Failure::Error(format!("{label}: {message}"))),
             Err(failure) => Err(failure),
         }
@@ -44,6 +48,7 @@ struct Side<'a> {
     /// Names the side in an error.
     label: String,
     optimiser: Optimiser<'a>,
+    is_exact: bool,
 }
 
 enum Base<'a> {
@@ -70,6 +75,7 @@ pub struct Compared {
 
 impl<'a> Sides<'a> {
     pub fn new(arguments: &Arguments, base: &Configuration<'a>, new: &Configuration<'a>) -> Outcome<Self> {
+        let has_input_as_base = arguments.has_input_as_base(base, new);
         let new = match &arguments.sweep {
             None => vec![new.side("the new side".to_owned(), None)?],
             Some(sweep) => {
@@ -79,11 +85,11 @@ impl<'a> Sides<'a> {
         };
         let base = match arguments.base_report {
             Some(_) => Base::Saved,
-            None if arguments.has_input_as_base() => Base::Input,
+            None if has_input_as_base => Base::Input,
             None => Base::Optimised(base.side("the base".to_owned(), None)?),
         };
         let keeps_base_text = arguments.format() == Format::Html;
-        let keeps_new_text = keeps_base_text || arguments.format() == Format::Json && arguments.sweep.is_none();
+        let keeps_new_text = keeps_base_text || arguments.can_be_base();
         Ok(Sides { base, new, keeps_base_text, keeps_new_text })
     }
 
@@ -109,6 +115,7 @@ impl<'a> Sides<'a> {
     fn program(&self, id: Id, input: &Function, driver: &mut Driver, loops: &mut Vec<String>) -> Program {
         let mut run = |side: &Side<'_>, keeps_text: bool| {
             let mut function = input.clone();
+            *driver = std::mem::take(driver).exact(side.is_exact);
             let settled = side.optimiser.run(driver, &mut function);
             settled.map_err(|error| loops.push(format!("{id}, on {}: {error}", side.label))).ok()?;
             Some(measure(&function, keeps_text))

@@ -17,6 +17,8 @@ pub struct Bench<'a> {
     /// The index of the pass.
     pass: usize,
     options: &'a [i64],
+    /// Whether inexact rules are off, so that an inexact draft saves nothing.
+    is_exact: bool,
     inputs: Vec<Function>,
 }
 
@@ -35,10 +37,10 @@ impl Results {
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(base: &'a RuleSet, pass: usize, options: &'a [i64], inputs: Vec<Function>) -> Self {
+    pub fn new(base: &'a RuleSet, pass: usize, options: &'a [i64], is_exact: bool, inputs: Vec<Function>) -> Self {
         let mut declarations = base.clone();
         declarations.passes.clear();
-        Bench { base, declarations, pass, options, inputs }
+        Bench { base, declarations, pass, options, is_exact, inputs }
     }
 
     /// The drafts as a file of their own, unless that has an error.
@@ -54,6 +56,10 @@ impl<'a> Bench<'a> {
         let own = std::mem::replace(&mut checked.set.passes, self.base.passes.clone());
         checked.set.passes[self.pass].rules.extend(own.into_iter().flat_map(|pass| pass.rules));
         Some(checked)
+    }
+
+    fn driver(&self) -> Driver {
+        Driver::new().exact(self.is_exact)
     }
 
     fn interpreters<'s>(&self, set: &'s RuleSet) -> Option<Vec<Interpreter<'s, Function>>> {
@@ -73,7 +79,7 @@ impl<'a> Bench<'a> {
             driver.run(&mut finished, after).ok()?;
             Some((function, finished.cost()))
         };
-        let results: Option<Vec<_>> = inputs.par_iter().map_init(Driver::new, run).collect();
+        let results: Option<Vec<_>> = inputs.par_iter().map_init(|| self.driver(), run).collect();
         let (functions, costs) = results?.into_iter().unzip();
         Some(Results { functions, costs })
     }
@@ -86,7 +92,7 @@ impl<'a> Bench<'a> {
     pub fn saving(&self, kept: &[&Draft], results: &Results, draft: &Draft) -> Option<usize> {
         let Some(checked) = self.alone(&[draft]) else { return Some(0) };
         let Some(pass) = self.interpreters(&checked.set) else { return Some(0) };
-        let (ops, mut driver) = (Vec::from_iter(draft.search.ops()), Driver::new());
+        let (ops, mut driver) = (Vec::from_iter(draft.search.ops()), self.driver());
         let matches = |&index: &usize| {
             let function = &results.functions[index];
             let has_ops = ops.iter().all(|&wanted| function.ops().any(|op| op == wanted));

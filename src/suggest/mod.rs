@@ -50,7 +50,7 @@ pub struct Arguments {
     pass: Option<String>,
     #[command(flatten)]
     bounds: Bounds,
-    /// Write to this file, not to standard output
+    /// Write to this file; `-` is standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// How to print the rules
@@ -83,14 +83,14 @@ pub fn run(arguments: &Arguments) -> Outcome {
     // This refuses a pass that does not exist.
     Optimiser::new(given, arguments.pass.as_deref(), &corpus.settings)?;
     let (optimiser, options) = (Optimiser::new(given, None, &corpus.settings)?, corpus.options(set)?);
-    let mut output = files::Output::new(arguments.output.as_deref())?;
+    let output = corpus.inputs().rules(given).output(arguments.output.as_deref())?;
     let mut inputs = Vec::new();
     let walked = corpus.each_function(
         |driver, _, function| optimiser.run(driver, &mut function.clone()).map(|_| function),
         |function| inputs.push(function),
     )?;
     let pass = pass_index(set, arguments.pass.as_deref());
-    let (bench, prover) = (&Bench::new(set, pass, &options, inputs), &*arguments.means.prover()?);
+    let (bench, prover) = (&Bench::new(set, pass, &options, corpus.exact, inputs), &*arguments.means.prover()?);
     let vocabulary = &Vocabulary { set, pass, options: &options };
     let (suggestions, summary) = Batch::new(&corpus.jobs)?.install(|| {
         let progress = &ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
@@ -101,8 +101,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         selection.search()?;
         Outcome::Ok((selection.ranked(), summary(&selection, before, walked.functions)))
     })?;
-    output.append(|out| write(out, &suggestions, &set.passes[pass].name, arguments.format))?;
-    output.finish()?;
+    output.write(|out| write(out, &suggestions, &set.passes[pass].name, arguments.format))?;
     writeln!(io::stderr(), "{summary}")?;
     walked.outcome
 }

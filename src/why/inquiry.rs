@@ -18,6 +18,8 @@ pub struct Inquiry<'a> {
     pub set: &'a RuleSet,
     pub passes: &'a [Interpreter<'a, Function>],
     pub targets: &'a [Target<'a>],
+    /// Whether inexact rules are off.
+    pub is_exact: bool,
 }
 
 /// An instruction at which the rule fired, or nearly did.
@@ -131,7 +133,7 @@ impl Inquiry<'_> {
         let (set, target, function) = (self.set, &self.targets[index], search.ir());
         let pass = &self.passes[target.pass];
         let comparison = Probe::compare(set, pass, target, search, whole_only)?;
-        let option = switched_off(set, target.rule, pass.options());
+        let option = switched_off(set, target.rule, pass.options(), self.is_exact);
         let distance = comparison.distance + u32::from(option.is_some());
         let faults = Compared { set, rule: target.rule, function, comparison: &comparison }.reasons();
         let matched: Vec<Value> = comparison.instructions(target).collect();

@@ -50,11 +50,11 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let Optimiser::File(passes) = Optimiser::new(Some(set), None, &corpus.settings)? else {
         return Err(Failure::Error("these rules cannot be interpreted".to_owned()));
     };
-    let inquiry = Inquiry { set, passes: &passes, targets: &targets };
+    let inquiry = Inquiry { set, passes: &passes, targets: &targets, is_exact: corpus.exact };
     let mut answer = Answer::new(set, &targets);
     let walked = corpus
         .each_function(|driver, shader, function| inquiry.run(driver, &shader.name, function), |it| answer.add(it))?;
-    files::write(None, |out| match arguments.format {
+    files::print(|out| match arguments.format {
         Format::Json => answer.write_json(out, walked.functions, arguments.top),
         Format::Text => answer.write_text(out, walked.functions, arguments.top),
     })?;

@@ -24,13 +24,17 @@ pub struct Reason {
 }
 
 /// Why the options leave a rule out, if they do.
-pub fn switched_off(set: &RuleSet, rule: &Rule, options: &[i64]) -> Option<Reason> {
+pub fn switched_off(set: &RuleSet, rule: &Rule, options: &[i64], is_exact: bool) -> Option<Reason> {
     fn read(expression: &OptionExpr) -> Vec<usize> {
         match expression {
             OptionExpr::Constant(_) => Vec::new(),
             OptionExpr::Option(index) => vec![*index],
             OptionExpr::Binary(_, sides) => sides.iter().flat_map(read).collect(),
         }
+    }
+    if is_exact && rule.inexact {
+        let message = "`--exact` switches inexact rules off".to_owned();
+        return Some(Reason { kind: "option", message, span: rule.origin.span, detail: String::new(), value: None });
     }
     let test = rule.enabled.as_ref().filter(|test| !test.holds(options))?;
     let values = read(&test.expression).into_iter().unique();

@@ -65,7 +65,7 @@ fn wrong_paths_are_usage_errors() {
         (&["absent.py"], "cannot read `absent.py`"),
         (&["."], "cannot read `.`"),
         (&["in.py", "-p", "."], "nir_opcodes.py`"),
-        (&["in.py", "-o", "./in.py"], "the output would replace `in.py` itself"),
+        (&["in.py", "-o", "./in.py"], "`-o` names the input `in.py`"),
     ];
     for (arguments, expected) in cases {
         let run = nir_rules(import.directory.path(), &[&["import"], arguments].concat());

@@ -53,8 +53,10 @@ fn no_change_and_no_cost_divide_by_nothing() {
     let text = folder.output(&format!("report s {SIDES} --both shrink"));
     assert!(text.ends_with(&format!("programs: 30 -> 30 (0.00%)\n{rest} 7\n")), "{text}");
     assert!(folder.output("report s/c.nir").ends_with(&format!("programs: 0 -> 0\n{rest} 1\n")));
-    folder.write("none.nir", "");
-    assert!(folder.output("report none.nir").ends_with(&format!("programs: 0 -> 0\n{rest} 0\n")));
+    // A module with no function: its header, `OpCapability Linkage` and `OpMemoryModel Logical GLSL450`.
+    let words = [0x0723_0203, 0x1_0000, 0, 1, 0, 2 << 16 | 17, 5, 3 << 16 | 14, 0, 1];
+    folder.write("none.spv", words.map(u32::to_le_bytes).as_flattened());
+    assert!(folder.output("report none.spv").ends_with(&format!("programs: 0 -> 0\n{rest} 0\n")));
 }
 
 #[test]

@@ -74,8 +74,8 @@ fn out_dir_mirrors_the_folders() {
 
     folder.write("t/c.nir", chain("other", &[]));
     for paths in ["s t", "s/c.nir t", "s t/c.nir", "s/c.nir t/c.nir"] {
-        folder.refuses(&format!("{OPT} {paths} --out-dir out"), "`t/c.nir` is not written, since `s/c.nir` also goes");
-        assert_has(&folder.read("out/c.nir"), "@empty");
+        folder.refuses(&format!("{OPT} {paths} --out-dir out"), "`s/c.nir` and `t/c.nir` would both go to");
+        assert!(!folder.path("out").exists());
     }
 }
 

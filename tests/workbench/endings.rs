@@ -1,7 +1,7 @@
 //! How commands end when the world around them fails.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -21,8 +21,9 @@ const PRINTERS: &[&str] = &[
 ];
 
 /// Each writes to standard output, or to the file after `-o`.
-const WRITERS: &[&str] = &[
+pub const WRITERS: &[&str] = &[
     "opt s.nir",
+    "expand r.rules",
     "report s.nir",
     "report s.nir --format html",
     "import mesa.py",
@@ -35,7 +36,7 @@ const MESA: &str = "import nir_algebraic\nnir_algebraic.AlgebraicPass('p', [(('i
 /// Needs a solver.
 const HARD: &str = "%3:32 = ior %0, %1; %4:32 = iand %0, %1; %5:32 = isub %3, %4";
 
-fn place() -> TempDir {
+pub fn place() -> TempDir {
     folder(&[
         ("r.rules", "(('ineg', ('ineg', a)), a),"),
         ("hard.rules", "(('isub', ('ior', a, b), ('iand', a, b)), ('ixor', a, b)),"),
@@ -50,7 +51,7 @@ fn place() -> TempDir {
 }
 
 /// The command line, after a line of shell.
-fn command(place: &TempDir, before: &str, arguments: &str) -> Command {
+pub fn command(place: &TempDir, before: &str, arguments: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", &format!("{before}\nexec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_nir-rules")]);
     command.args(arguments.split(' ')).current_dir(place).env("TMPDIR", place.path().join("temporary"));
@@ -58,13 +59,13 @@ fn command(place: &TempDir, before: &str, arguments: &str) -> Command {
     command
 }
 
-fn ending(command: &mut Command) -> (Option<i32>, String) {
+pub fn ending(command: &mut Command) -> (Option<i32>, String) {
     let output = command.output().unwrap();
     (output.status.code(), String::from_utf8(output.stderr).unwrap())
 }
 
 /// Every plain file, with its contents.
-fn contents(folder: impl AsRef<Path>) -> Vec<(PathBuf, Vec<u8>)> {
+pub fn contents(folder: impl AsRef<Path>) -> Vec<(PathBuf, Vec<u8>)> {
     let entries = WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
     entries.filter(|it| it.file_type().is_file()).map(|it| (it.path().into(), fs::read(it.path()).unwrap())).collect()
 }
@@ -122,8 +123,9 @@ fn a_file_that_cannot_be_written_stays_as_it_was() {
     assert_eq!(contents(&place), before);
 }
 
+/// With `SIGHUP` at its default, even if the tests run under `nohup`.
 fn start(place: &TempDir, arguments: &str) -> Child {
-    command(place, "", arguments).process_group(0).spawn().unwrap()
+    command(place, r#"exec env --default-signal=HUP "$0" "$@""#, arguments).process_group(0).spawn().unwrap()
 }
 
 /// Sends a signal to the child's group as a terminal does, or to the child alone, and waits for it to die of that.
@@ -150,7 +152,7 @@ fn make_pipe(place: &TempDir, name: &str) -> PathBuf {
 const SUGGEST: &str = "suggest hard.nir --rules none.rules --size 3 --min-saved 1 --solver ./solver --cache cache";
 
 #[test]
-fn ctrl_c_ends_the_solver_and_python_and_leaves_no_file() {
+fn a_signal_ends_the_solver_and_python_and_leaves_no_file() {
     let place = place();
     let held = make_pipe(&place, "held");
     install_solver(&place, "sleep 1000 > held");
@@ -159,7 +161,7 @@ fn ctrl_c_ends_the_solver_and_python_and_leaves_no_file() {
     for arguments in
         ["prove hard.rules --solver ./solver --cache cache", &format!("{SUGGEST} -o out"), "import slow.py -o out"]
     {
-        for (signal, whole_group) in [(2, true), (15, false)] {
+        for (signal, whole_group) in [(1, true), (1, false), (2, true), (15, false)] {
             let child = start(&place, arguments);
             // Opening waits for the child's child to start, and reading for it to end.
             let mut pipe = File::open(&held).unwrap();
@@ -180,6 +182,19 @@ fn ctrl_c_in_the_middle_of_a_corpus_replaces_no_file() {
         interrupt(child, 2, true);
         assert_eq!(contents(&place), before, "{name}");
     }
+}
+
+#[test]
+fn a_hang_up_that_was_ignored_at_the_start_stays_so() {
+    let place = place();
+    let slow = make_pipe(&place, "z.nir");
+    let mut child = command(&place, "trap '' HUP", "opt z.nir -o out").spawn().unwrap();
+    let mut pipe = File::options().write(true).open(slow).unwrap();
+    assert!(Command::new("/bin/sh").args(["-c", &format!("kill -HUP {}", child.id())]).status().unwrap().success());
+    pipe.write_all(b"func @f {\n}\n").unwrap();
+    drop(pipe);
+    assert!(child.wait().unwrap().success());
+    assert_eq!(fs::read(place.path().join("out")).unwrap(), b"func @f {\n}\n");
 }
 
 #[test]

@@ -1,15 +1,19 @@
 //! `opt --trace`, `opt --limit`, `why`, `coverage` and `suggest`, from outside; and how every command ends when
 //! something around it fails.
 
+mod configuration;
 mod coverage;
 #[cfg(target_os = "linux")]
 mod endings;
+#[cfg(target_os = "linux")]
+mod outputs;
 mod suggest;
 #[path = "../support/mod.rs"]
 mod support;
 #[cfg(unix)]
 mod text;
 mod trace;
+mod unreadable;
 mod why;
 
 use std::fs;
