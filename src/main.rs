@@ -17,6 +17,7 @@ mod failure;
 mod files;
 mod fmt;
 mod github;
+mod ide;
 mod import;
 mod interrupt;
 mod library;

@@ -12,9 +12,9 @@ use rules_dsl::{Checked, FileId};
 use rules_prover::{Prover, Verdict};
 
 use super::Event;
-use super::workspace::{Document, Earlier};
 use crate::check;
 use crate::failure::Failure;
+use crate::ide::{Document, Earlier};
 use crate::prove::Means;
 
 const PAUSE: Duration = Duration::from_millis(150);

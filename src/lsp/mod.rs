@@ -2,19 +2,16 @@
 //!
 //! One thread owns all state and takes events from one queue. It checks a file only once the queue is empty or a
 //! request needs the result, so a burst of keystrokes costs one check.
+//!
+//! [`crate::ide`] works out the answers. This module only translates them.
 
 mod background;
-mod carry;
-mod cursor;
-mod findings;
-mod hover;
-mod names;
-mod prelude;
-mod protocol;
+mod capabilities;
+mod convert;
+mod parameters;
 mod requests;
-mod roots;
-mod scopes;
-mod workspace;
+mod transport;
+mod uri;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -22,15 +19,27 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak, mpsc};
 
-use lsp_server::{ErrorCode, Message, Notification, Request, Response};
+use lsp_server::{ErrorCode, Notification, Request, Response};
+use lsp_types::notification::{
+    DidChangeTextDocument, DidChangeWatchedFiles, DidCloseTextDocument, DidOpenTextDocument, DidSaveTextDocument, Exit,
+    Initialized, Notification as _, PublishDiagnostics, ShowMessage,
+};
+use lsp_types::request::{Initialize, RegisterCapability, Request as _, Shutdown};
+use lsp_types::{MessageType, PublishDiagnosticsParams, ShowMessageParams};
 use rules_dsl::Diagnostic;
 use serde_json::{Value, json};
 
 use self::background::Background;
-use self::requests::Answer;
-use self::workspace::{Earlier, Workspace};
+use self::capabilities::Client;
+use self::parameters::Parameters;
+use self::requests::{Answer, Question};
+use self::transport::{Incoming, error, notify, send};
 use crate::failure::{Failure, Outcome};
+use crate::ide::{self, Earlier, Workspace};
 use crate::prove::Means;
+
+/// Where a message names the document that it is about.
+const DOCUMENT: &str = "/textDocument/uri";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,7 +52,7 @@ pub struct Arguments {
 
 enum Event {
     /// `None` is the end of the input.
-    Read(io::Result<Option<Message>>),
+    Read(io::Result<Option<Incoming>>),
     /// The lints of the analysis with that root.
     Linted(PathBuf, Earlier),
     /// What the prover found, for the document that has this ticket.
@@ -62,19 +71,27 @@ struct Server {
     stage: Stage,
     workspace: Workspace,
     background: Background,
-    can_watch_files: bool,
-    /// For each URI, the version and the diagnostics that the editor has.
-    published: BTreeMap<String, (Option<i64>, Vec<Value>)>,
+    client: Client,
+    /// By URI.
+    published: BTreeMap<String, Published>,
+}
+
+/// The diagnostics that the editor has for a file.
+#[derive(Clone, Default, PartialEq)]
+struct Published {
+    version: Option<i32>,
+    diagnostics: Vec<lsp_types::Diagnostic>,
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
     let (sender, events) = mpsc::channel();
     let (workspace, published) = Default::default();
     let background = Background::start(arguments.means, &sender);
-    let mut server = Server { stage: Stage::Starting, workspace, background, can_watch_files: false, published };
+    let client = Client::new(Parameters(&Value::Null));
+    let mut server = Server { stage: Stage::Starting, workspace, background, client, published };
     std::thread::spawn(move || {
         loop {
-            let read = Message::read(&mut io::stdin().lock());
+            let read = transport::read(&mut io::stdin().lock());
             let is_last = !matches!(read, Ok(Some(_)));
             if sender.send(Event::Read(read)).is_err() || is_last {
                 break;
@@ -93,12 +110,8 @@ pub fn run(arguments: Arguments) -> Outcome {
     Ok(())
 }
 
-fn send(message: impl Into<Message>) -> io::Result<()> {
-    message.into().write(&mut io::stdout().lock())
-}
-
-fn warn(message: &str) -> io::Result<()> {
-    send(Notification::new("window/showMessage".to_owned(), json!({ "type": 2, "message": message })))
+fn warn(message: String) -> io::Result<()> {
+    notify::<ShowMessage>(ShowMessageParams { typ: MessageType::WARNING, message })
 }
 
 impl Server {
@@ -108,19 +121,7 @@ impl Server {
                 return Err(Failure::Error(format!("cannot read the editor's message: {error}")));
             }
             Event::Read(Ok(None)) => return Ok(ControlFlow::Break(())),
-            Event::Read(Ok(Some(Message::Response(_)))) => {}
-            Event::Read(Ok(Some(Message::Notification(Notification { method, params })))) => match &*method {
-                "exit" => return Ok(ControlFlow::Break(())),
-                _ if self.stage == Stage::Serving => self.notified(&method, params)?,
-                _ => {}
-            },
-            Event::Read(Ok(Some(Message::Request(Request { id, method, params })))) => {
-                self.refresh()?;
-                send(match self.answer(&method, &params) {
-                    Ok(result) => Response { id, response_result: Ok(result) },
-                    Err((code, message)) => Response::new_err(id, code as i32, message),
-                })?;
-            }
+            Event::Read(Ok(Some(message))) => return Ok(self.receive(message)?),
             Event::Linted(root, lints) => _ = self.workspace.analyses.entry(root).and_modify(|old| old.lints = lints),
             Event::Judged(ticket, found) => {
                 let mut documents = self.workspace.documents.values_mut();
@@ -128,66 +129,113 @@ impl Server {
                     document.proofs.diagnostics.push(*found);
                 }
             }
-            Event::Warning(message) => warn(&message)?,
+            Event::Warning(message) => warn(message)?,
         }
         Ok(ControlFlow::Continue(()))
     }
 
-    fn answer(&mut self, method: &str, parameters: &Value) -> Answer {
-        match (self.stage, method) {
-            (Stage::Starting, "initialize") => {
-                let folders =
-                    parameters["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
-                let folders = folders.chain([&parameters["rootUri"]]).filter_map(Value::as_str);
-                self.workspace.folders = folders.map(workspace::identity).collect();
-                self.can_watch_files =
-                    parameters["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
-                self.stage = Stage::Serving;
-                let server = json!({ "name": "nir-rules", "version": env!("CARGO_PKG_VERSION") });
-                Ok(json!({ "capabilities": requests::capabilities(), "serverInfo": server }))
+    fn receive(&mut self, message: Incoming) -> io::Result<ControlFlow<()>> {
+        match message {
+            Incoming::Response => {}
+            Incoming::Malformed(id, error) => transport::refuse(&id, &error)?,
+            Incoming::Notification(Notification { method, params }) => match &*method {
+                Exit::METHOD => return Ok(ControlFlow::Break(())),
+                _ if self.stage == Stage::Serving => self.notified(&method, Parameters(&params))?,
+                _ => {}
+            },
+            Incoming::Request(Request { id, method, params }) => {
+                let name = self.focus(Parameters(&params))?;
+                self.refresh()?;
+                send(Response { id, response_result: self.answer(&method, name.as_deref(), Parameters(&params)) })?;
             }
-            (Stage::Starting, _) => Err((ErrorCode::ServerNotInitialized, "`initialize` comes first".to_owned())),
-            (Stage::Serving, "shutdown") => {
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// The name of the open document that a message is about. From now on, its text is the one that counts for its file.
+    fn focus(&mut self, parameters: Parameters<'_>) -> io::Result<Option<String>> {
+        let Ok(uri) = parameters.uri(DOCUMENT) else { return Ok(None) };
+        let Some(document) = self.workspace.find(uri.as_str(), &uri::to_path(&uri)) else { return Ok(None) };
+        let name = document.name.clone();
+        if self.workspace.key(&name).is_none() {
+            // The document that gives way gets its diagnostics first.
+            self.publish()?;
+            self.workspace.bring_forward(&name);
+        }
+        Ok(Some(name))
+    }
+
+    fn answer(&mut self, method: &str, name: Option<&str>, parameters: Parameters<'_>) -> Answer {
+        match (self.stage, method) {
+            (Stage::Starting, Initialize::METHOD) => {
+                let folders = parameters.items("/workspaceFolders").map(|folder| folder.uri("/uri"));
+                let folders = folders.chain([parameters.uri("/rootUri")]).flatten();
+                self.workspace.folders = folders.map(|uri| ide::identity(&uri::to_path(&uri))).collect();
+                (self.stage, self.client) = (Stage::Serving, Client::new(parameters));
+                Ok(json!(capabilities::of_server()))
+            }
+            (Stage::Starting, _) => Err(error(ErrorCode::ServerNotInitialized, "`initialize` comes first")),
+            (Stage::Serving, Shutdown::METHOD) => {
                 (self.stage, self.workspace) = (Stage::ShutDown, Workspace::default());
                 Ok(Value::Null)
             }
-            (Stage::Serving, _) => requests::answer(&self.workspace, method, parameters),
-            (Stage::ShutDown, _) => Err((ErrorCode::InvalidRequest, "the server has been shut down".to_owned())),
+            (Stage::Serving, _) => {
+                let handler = requests::handler(method)?;
+                parameters.uri(DOCUMENT)?;
+                name.and_then(|name| self.question(name, parameters)).map_or(Ok(Value::Null), |it| handler(&it))
+            }
+            (Stage::ShutDown, _) => Err(error(ErrorCode::InvalidRequest, "the server has been shut down")),
         }
     }
 
+    fn question<'a>(&'a self, name: &str, parameters: Parameters<'a>) -> Option<Question<'a>> {
+        let (workspace, key) = (&self.workspace, self.workspace.key(name)?);
+        let (analysis, file) = workspace.analysis(&key)?;
+        Some(Question {
+            client: &self.client,
+            workspace,
+            document: &workspace.documents[&key],
+            analysis,
+            file,
+            parameters,
+        })
+    }
+
     /// A notification has no answer, so one that is unknown or malformed is passed over.
-    fn notified(&mut self, method: &str, parameters: Value) -> io::Result<()> {
-        let document = &parameters["textDocument"];
-        let (uri, version) = (document["uri"].as_str().unwrap_or_default(), document["version"].as_i64().unwrap_or(0));
-        let changed = parameters["contentChanges"].as_array().and_then(|changes| changes.last());
-        match (method, changed.unwrap_or(document)["text"].as_str()) {
-            ("textDocument/didOpen", Some(text)) => self.workspace.open(uri.to_owned(), text.to_owned(), version),
-            ("textDocument/didChange", Some(text)) => _ = self.workspace.edit(uri, text.to_owned(), version),
-            ("textDocument/didClose", _) => self.workspace.close(uri),
-            ("textDocument/didSave", _) => {
+    fn notified(&mut self, method: &str, parameters: Parameters<'_>) -> io::Result<()> {
+        let version = parameters.get("/textDocument/version").unwrap_or(0);
+        match (method, self.focus(parameters)?) {
+            (DidOpenTextDocument::METHOD, twin) => {
+                let (Ok(uri), Ok(text)) = (parameters.uri(DOCUMENT), parameters.get("/textDocument/text")) else {
+                    return Ok(());
+                };
+                if twin.is_some() {
+                    self.publish()?;
+                }
+                self.workspace.open(uri.as_str().to_owned(), uri::to_path(&uri), text, version);
+            }
+            (DidChangeTextDocument::METHOD, Some(name)) => {
+                if let Some(Ok(text)) = parameters.items("/contentChanges").last().map(|change| change.get("/text")) {
+                    self.workspace.edit(&name, text, version);
+                }
+            }
+            (DidCloseTextDocument::METHOD, Some(name)) => self.workspace.close(&name),
+            (DidSaveTextDocument::METHOD, name) => {
                 self.workspace.is_stale = true;
                 self.refresh()?;
-                self.prove(uri);
+                name.and_then(|name| self.prove(&name));
             }
-            ("workspace/didChangeWatchedFiles", _) => self.workspace.is_stale = true,
-            ("initialized", _) if self.can_watch_files => {
-                let watchers = json!({ "watchers": [{ "globPattern": "**/*.rules" }] });
-                let watch =
-                    json!({ "id": "rules", "method": "workspace/didChangeWatchedFiles", "registerOptions": watchers });
-                send(Request::new(
-                    0.into(),
-                    "client/registerCapability".to_owned(),
-                    json!({ "registrations": [watch] }),
-                ))?;
+            (DidChangeWatchedFiles::METHOD, _) => self.workspace.is_stale = true,
+            (Initialized::METHOD, _) if self.client.can_watch_files => {
+                send(Request::new(0.into(), RegisterCapability::METHOD.to_owned(), capabilities::file_watcher()))?;
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn prove(&mut self, uri: &str) -> Option<()> {
-        let path = self.workspace.path(uri)?;
+    fn prove(&mut self, name: &str) -> Option<()> {
+        let path = self.workspace.key(name)?;
         let (checked, file) =
             self.workspace.analysis(&path).map(|(analysis, file)| (analysis.checked.clone(), file))?;
         self.background.prove(self.workspace.documents.get_mut(&path)?, checked, file);
@@ -197,7 +245,7 @@ impl Server {
     fn refresh(&mut self) -> io::Result<()> {
         for (root, outcome) in self.workspace.refresh() {
             if let Err(error) = outcome {
-                warn(&format!("cannot read `{}`: {error}", root.display()))?;
+                warn(format!("cannot read `{}`: {error}", root.display()))?;
             } else if let Some(analysis) = self.workspace.analyses.get(&root) {
                 self.background.lint(root, &analysis.checked);
             }
@@ -211,18 +259,39 @@ impl Server {
             return Ok(());
         }
         self.refresh()?;
-        let mut lists = findings::all(&self.workspace);
-        self.published.keys().for_each(|uri| _ = lists.entry(uri.clone()).or_default());
-        for (uri, diagnostics) in lists {
-            let version = self.workspace.path(&uri).map(|path| self.workspace.documents[&path].version);
-            let state = (version, diagnostics);
-            if self.published.get(&uri) != Some(&state) {
-                let mut parameters = json!({ "uri": uri, "diagnostics": state.1 });
-                version.into_iter().for_each(|version| parameters["version"] = version.into());
-                send(Notification::new("textDocument/publishDiagnostics".to_owned(), parameters))?;
-                self.published.insert(uri, state);
+        let mut lists = self.diagnostics();
+        self.published.keys().for_each(|name| _ = lists.entry(name.clone()).or_default());
+        for (name, state) in lists {
+            if self.published.get(&name) != Some(&state)
+                && let Some(uri) = uri::parse(&name)
+            {
+                let Published { version, diagnostics } = state.clone();
+                notify::<PublishDiagnostics>(PublishDiagnosticsParams { uri, diagnostics, version })?;
+                self.published.insert(name, state);
             }
         }
         Ok(())
+    }
+
+    /// What the editor should have for each URI. Every open document has an entry.
+    fn diagnostics(&self) -> BTreeMap<String, Published> {
+        let workspace = &self.workspace;
+        let mut lists: BTreeMap<String, Published> = BTreeMap::new();
+        for found in ide::findings::all(workspace) {
+            let Some(uri) = convert::file_uri(workspace, found.sources, found.file) else { continue };
+            let diagnostics = found.diagnostics.iter().map(|it| convert::diagnostic(workspace, found.sources, it));
+            lists.entry(uri.as_str().to_owned()).or_default().diagnostics = diagnostics.collect();
+        }
+        for document in workspace.documents.values() {
+            lists.entry(document.name.clone()).or_default().version = Some(document.version);
+        }
+        for document in &workspace.shadowed {
+            // With a text of its own, it keeps what was last found in that.
+            let twin = workspace.documents.get(&ide::identity(&document.path)).filter(|it| it.text == document.text);
+            let known = twin.map_or_else(|| self.published.get(&document.name), |twin| lists.get(&twin.name));
+            let diagnostics = known.map(|known| known.diagnostics.clone()).unwrap_or_default();
+            lists.insert(document.name.clone(), Published { version: Some(document.version), diagnostics });
+        }
+        lists
     }
 }

@@ -1,109 +1,122 @@
 //! The answers to requests about one document.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
-use lsp_server::ErrorCode;
-use rules_dsl::{Sources, Span};
-use serde::Deserialize;
+use lsp_server::{ErrorCode, ResponseError};
+use lsp_types::request::{CodeActionRequest, Completion, Formatting, GotoDefinition, HoverRequest, Request};
+use lsp_types::{
+    CodeAction, CodeActionKind, CompletionItem, Documentation, Hover, HoverContents, MarkupKind, Range, WorkspaceEdit,
+};
+use rules_dsl::{Diagnostic, FileId};
 use serde_json::{Value, json};
 
-use super::cursor::{Context, Cursor};
-use super::protocol::{Position, Range};
-use super::workspace::{Document, Workspace};
-use super::{findings, hover, names};
-use crate::{diff, fmt};
+use super::capabilities::Client;
+use super::convert;
+use super::parameters::Parameters;
+use super::transport::error;
+use crate::ide::{self, Analysis, Context, Cursor, Document, Workspace, hover, names};
 
-pub type Answer = Result<Value, (ErrorCode, String)>;
+pub type Answer = Result<Value, ResponseError>;
 
-pub fn capabilities() -> Value {
-    json!({
-        "positionEncoding": "utf-16",
-        "textDocumentSync": { "openClose": true, "change": 1, "save": { "includeText": false } },
-        "hoverProvider": true,
-        "completionProvider": { "triggerCharacters": ["'", "\"", "(", "@", ">", "{", "/"] },
-        "definitionProvider": true,
-        "documentFormattingProvider": true,
-        "codeActionProvider": { "codeActionKinds": ["quickfix"] },
-    })
+/// A request, and the open document that it is about.
+pub struct Question<'a> {
+    pub client: &'a Client,
+    pub workspace: &'a Workspace,
+    pub document: &'a Document,
+    pub analysis: &'a Analysis,
+    pub file: FileId,
+    pub parameters: Parameters<'a>,
 }
 
-fn member<'a, T: Deserialize<'a>>(parameters: &'a Value, pointer: &str) -> Result<T, (ErrorCode, String)> {
-    T::deserialize(parameters.pointer(pointer).unwrap_or(&Value::Null))
-        .map_err(|error| (ErrorCode::InvalidParams, format!("{pointer}: {error}")))
-}
-
-pub fn answer(workspace: &Workspace, method: &str, parameters: &Value) -> Answer {
-    let subject = method.strip_prefix("textDocument/").unwrap_or_default();
-    if !["hover", "completion", "definition", "formatting", "codeAction"].contains(&subject) {
-        return Err((ErrorCode::MethodNotFound, format!("there is no method `{method}`")));
+pub fn handler(method: &str) -> Result<fn(&Question<'_>) -> Answer, ResponseError> {
+    match method {
+        HoverRequest::METHOD => Ok(hover),
+        Completion::METHOD => Ok(completion),
+        GotoDefinition::METHOD => Ok(definition),
+        Formatting::METHOD => Ok(formatting),
+        CodeActionRequest::METHOD => Ok(code_actions),
+        _ => Err(error(ErrorCode::MethodNotFound, format!("there is no method `{method}`"))),
     }
-    let Some(path) = workspace.path(member(parameters, "/textDocument/uri")?) else { return Ok(Value::Null) };
-    let Some((analysis, file)) = workspace.analysis(&path) else { return Ok(Value::Null) };
-    let set = &analysis.checked.set;
-    let cursor = || member(parameters, "/position").map(|position: Position| Cursor::new(set, file, position));
-    Ok(match subject {
-        "formatting" => return formatting(&workspace.documents[&path]),
-        "codeAction" => findings::actions(workspace, analysis, file, member(parameters, "/range")?),
-        "hover" => {
-            json!(hover::hover(&cursor()?).map(|text| json!({ "contents": { "kind": "markdown", "value": text } })))
-        }
-        "completion" => completion(&cursor()?, parameters["context"]["triggerCharacter"].is_string()),
-        _ => {
-            let places = names::meant(&cursor()?).into_iter().filter_map(|name| Some(name.place?.0)).unique();
-            places.filter_map(|span| findings::location(workspace, &set.sources, span)).collect()
-        }
-    })
 }
 
-/// `was_triggered` says that the editor asks after a mark such as `(`, and the user has not.
-fn completion(cursor: &Cursor<'_>, was_triggered: bool) -> Value {
+impl<'a> Question<'a> {
+    fn cursor(&self) -> Result<Cursor<'a>, ResponseError> {
+        let set = &self.analysis.checked.set;
+        Ok(Cursor::new(set, self.file, convert::offset(set.sources.file(self.file), self.parameters.get("/position")?)))
+    }
+}
+
+fn hover(question: &Question<'_>) -> Answer {
+    let paragraphs = hover::hover(&question.cursor()?);
+    let contents = HoverContents::Markup(convert::markup(&paragraphs, &question.client.hover_markup));
+    Ok(json!((!paragraphs.is_empty()).then_some(Hover { contents, range: None })))
+}
+
+fn completion(question: &Question<'_>) -> Answer {
     /// With more names than this, none comes with its declaration.
     const DESCRIBED: usize = 2000;
-    if was_triggered && cursor.context == Context::Code {
-        return json!([]);
-    }
-    let (sources, names) = (&cursor.set.sources, names::at(cursor));
-    let range = Range::of(sources, cursor.span(cursor.word.start..cursor.offset));
-    let item = |name: &names::Name| {
-        let mut item = json!({ "label": name.text, "kind": name.sort as u8, "textEdit": { "range": range, "newText": name.text } });
-        if !name.summary.is_empty() {
-            item["detail"] = name.summary.clone().into();
-        }
-        if name.place.is_some()
-            && names.len() <= DESCRIBED
-            && let Some(text) = hover::describe(sources, name)
-        {
-            item["documentation"] = json!({ "kind": "markdown", "value": text });
-        }
-        item
+    let cursor = question.cursor()?;
+    // The editor asks after a mark such as `(`, and the user has not.
+    let was_triggered = question.parameters.get::<&str>("/context/triggerCharacter").is_ok();
+    let names = if was_triggered && cursor.context == Context::Code { Vec::new() } else { names::at(&cursor) };
+    let (sources, typed) = (&cursor.set.sources, cursor.span(cursor.word.start..cursor.offset));
+    let range = convert::range(sources, typed);
+    let documentation = |name: &names::Name| {
+        let markup = convert::markup(&[hover::describe(sources, name)?], &question.client.completion_markup);
+        Some(match markup.kind {
+            MarkupKind::Markdown => Documentation::MarkupContent(markup),
+            MarkupKind::PlainText => Documentation::String(markup.value),
+        })
     };
-    names.iter().unique_by(|name| &name.text).map(item).collect()
+    let item = |name: &names::Name| CompletionItem {
+        label: name.text.clone(),
+        kind: Some(convert::completion_kind(name.sort)),
+        text_edit: Some(lsp_types::TextEdit::new(range, name.text.clone()).into()),
+        detail: Some(name.summary.clone()).filter(|summary| !summary.is_empty()),
+        documentation: (name.place.is_some() && names.len() <= DESCRIBED).then(|| documentation(name)).flatten(),
+        ..Default::default()
+    };
+    Ok(json!(names.iter().unique_by(|name| &name.text).map(item).collect_vec()))
 }
 
-/// An edit for each run of lines that changes, so that the editor keeps its cursor and marks. A file that does not
-/// parse gets none: its diagnostics say why.
-fn formatting(document: &Document) -> Answer {
-    let formatted = fmt::format(document.uri.as_ref(), &document.text);
-    let Ok(formatted) = formatted.map_err(|error| (ErrorCode::RequestFailed, error.to_string()))? else {
-        return Ok(Value::Null);
+fn definition(question: &Question<'_>) -> Answer {
+    let cursor = question.cursor()?;
+    let places = names::meant(&cursor).into_iter().filter_map(|name| Some(name.place?.0)).unique();
+    Ok(json!(places.filter_map(|span| convert::location(question.workspace, &cursor.set.sources, span)).collect_vec()))
+}
+
+fn formatting(question: &Question<'_>) -> Answer {
+    let formatted = ide::format(question.document).map_err(|cause| error(ErrorCode::RequestFailed, cause))?;
+    Ok(json!(formatted.map(|formatted| {
+        formatted.edits.iter().map(|(span, text)| convert::edit(&formatted.sources, *span, text)).collect_vec()
+    })))
+}
+
+fn code_actions(question: &Question<'_>) -> Answer {
+    let Question { workspace, analysis, file, parameters, .. } = *question;
+    let range: Range = parameters.get("/range")?;
+    // A kind covers those below it, and only the empty kind is above `quickfix`.
+    let only: Option<Vec<CodeActionKind>> = parameters.get("/context/only")?;
+    if only.is_some_and(|only| !only.contains(&CodeActionKind::QUICKFIX) && !only.contains(&CodeActionKind::EMPTY)) {
+        return Ok(json!([]));
+    }
+    let sources = &analysis.checked.set.sources;
+    #[expect(clippy::mutable_key_type, reason = "a `Uri` is hashed by its text, which does not change")]
+    let action = |(title, found): (String, &Diagnostic)| {
+        let mut changes: HashMap<_, Vec<_>> = HashMap::new();
+        for edit in &found.fix {
+            let uri = convert::file_uri(workspace, sources, edit.span.file)?;
+            changes.entry(uri).or_default().push(convert::edit(sources, edit.span, &edit.text));
+        }
+        Some(CodeAction {
+            title,
+            kind: Some(CodeActionKind::QUICKFIX),
+            diagnostics: Some(vec![convert::diagnostic(workspace, sources, found)]),
+            edit: Some(WorkspaceEdit::new(changes)),
+            ..Default::default()
+        })
     };
-    // A blank keeps the column of a byte-order mark, which `Sources` would drop.
-    let [before, after] = [&document.text, &formatted]
-        .map(|text| text.replacen('\u{feff}', "\u{2003}", usize::from(text.starts_with('\u{feff}'))));
-    let mut sources = Sources::default();
-    let [old, new] = [before, after].map(|text| sources.add(document.uri.as_ref(), &text));
-    let bytes = |file, lines: std::ops::Range<u32>| {
-        let file = sources.file(file);
-        let start = |line: u32| {
-            if (line as usize) < file.line_count() {
-                file.lines(line as usize + 1, line as usize + 1).start
-            } else {
-                file.text.len()
-            }
-        };
-        start(lines.start)..start(lines.end)
-    };
-    let edits = diff::hunks(&sources.file(old).text, &sources.file(new).text).into_iter().map(|hunk| {
-        json!({ "range": Range::of(&sources, Span::new(old, bytes(old, hunk.before))), "newText": &formatted[bytes(new, hunk.after)] })
-    });
-    Ok(edits.collect())
+    let lines = range.start.line as usize + 1..=range.end.line as usize + 1;
+    Ok(json!(ide::findings::fixes(analysis, file, lines).filter_map(action).collect_vec()))
 }

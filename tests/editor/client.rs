@@ -1,12 +1,12 @@
 //! An editor, as far as the tests need one.
 
 use std::collections::HashMap;
-use std::io::BufReader;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use lsp_server::{Message, Notification, Request, Response};
+use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
 
 use crate::Folder;
@@ -15,7 +15,7 @@ pub struct Client<'a> {
     folder: &'a Folder,
     server: Child,
     input: ChildStdin,
-    output: Receiver<Message>,
+    output: Receiver<Value>,
     count: i32,
     /// The text and the version of each open file.
     open: HashMap<String, (String, i32)>,
@@ -31,14 +31,19 @@ impl<'a> Client<'a> {
         let (input, mut reader) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()));
         let (sender, output) = mpsc::channel();
         std::thread::spawn(move || {
-            std::iter::from_fn(|| Message::read(&mut reader).ok()?).try_for_each(|message| sender.send(message).ok())
+            std::iter::from_fn(|| read_message(&mut reader)).try_for_each(|message| sender.send(message).ok())
         });
         Client { folder, server, input, output, count: 0, open: HashMap::new(), published: HashMap::new() }
     }
 
     pub fn start(folder: &'a Folder) -> Self {
+        let markdown = json!(["markdown", "plaintext"]);
+        Client::start_with(folder, json!({ "textDocument": { "hover": { "contentFormat": markdown } } }))
+    }
+
+    pub fn start_with(folder: &'a Folder, capabilities: Value) -> Self {
         let mut client = Client::connect(folder);
-        let answer = client.ask("initialize", json!({ "rootUri": client.uri(""), "capabilities": {} }));
+        let answer = client.ask("initialize", json!({ "rootUri": client.uri(""), "capabilities": capabilities }));
         assert_eq!(answer["capabilities"]["textDocumentSync"]["change"], 1);
         client.tell("initialized", json!({}));
         client
@@ -57,33 +62,40 @@ impl<'a> Client<'a> {
         Message::from(Notification::new(method.to_owned(), parameters)).write(&mut self.input).unwrap();
     }
 
+    pub fn send_bytes(&mut self, bytes: &[u8]) {
+        self.input.write_all(bytes).unwrap();
+    }
+
+    /// Sends any bytes as the content of a message.
+    pub fn send_content(&mut self, content: &[u8]) {
+        self.send_bytes(&[format!("Content-Length: {}\r\n\r\n", content.len()).as_bytes(), content].concat());
+    }
+
     pub fn tell_of(&mut self, method: &str, name: &str) {
         self.tell(method, json!({ "textDocument": { "uri": self.uri(name) } }));
     }
 
-    fn receive(&mut self) -> Option<Response> {
-        match self
-            .output
-            .recv_timeout(Duration::from_secs(60))
-            .unwrap_or_else(|error| panic!("{error}: {:#?}", self.published))
-        {
-            Message::Response(response) => return Some(response),
-            Message::Notification(Notification { method, params }) => {
-                assert_eq!(method, "textDocument/publishDiagnostics", "{params}");
-                self.published.insert(params["uri"].as_str().unwrap().to_owned(), params);
-            }
-            Message::Request(request) => panic!("{request:?}"),
-        }
+    /// The next message, if it is a response.
+    fn receive(&mut self) -> Option<Value> {
+        let message = self.output.recv_timeout(Duration::from_secs(60));
+        let message = message.unwrap_or_else(|error| panic!("{error}: {:#?}", self.published));
+        let Some(method) = message.get("method") else { return Some(message) };
+        assert_eq!(method, "textDocument/publishDiagnostics", "{message}");
+        self.published.insert(message["params"]["uri"].as_str().unwrap().to_owned(), message["params"].clone());
         None
+    }
+
+    pub fn response(&mut self) -> Value {
+        std::iter::repeat_with(|| self.receive()).flatten().next().unwrap()
     }
 
     /// The result, or the code of the error.
     pub fn request(&mut self, method: &str, parameters: Value) -> Result<Value, i32> {
         self.count += 1;
         Message::from(Request::new(self.count.into(), method.to_owned(), parameters)).write(&mut self.input).unwrap();
-        let response = std::iter::repeat_with(|| self.receive()).flatten().next().unwrap();
-        assert_eq!(response.id, self.count.into());
-        response.response_result.map_err(|error| error.code)
+        let response = self.response();
+        assert_eq!(response["id"], self.count);
+        response.get("result").cloned().ok_or_else(|| response["error"]["code"].as_i64().unwrap() as i32)
     }
 
     pub fn ask(&mut self, method: &str, parameters: Value) -> Value {
@@ -155,6 +167,13 @@ impl Drop for Client<'_> {
         let _ = self.server.kill();
         let _ = self.server.wait();
     }
+}
+
+/// As plain JSON, since a `Message` cannot have a null id.
+fn read_message(reader: &mut impl BufRead) -> Option<Value> {
+    let header: Vec<String> = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length = header.first()?.strip_prefix("Content-Length: ")?.parse().ok()?;
+    serde_json::from_reader(reader.take(length)).ok()
 }
 
 /// The bytes that a range means in a text.

@@ -9,6 +9,7 @@ mod keywords;
 #[cfg(unix)]
 mod limits;
 mod lsp_diagnostics;
+mod lsp_protocol;
 mod lsp_requests;
 mod saved;
 #[path = "../support/mod.rs"]

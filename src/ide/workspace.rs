@@ -7,15 +7,17 @@ use std::sync::Arc;
 
 use rules_dsl::{Checked, Diagnostic, Disk, FileId, Files, Sources};
 
+use super::prelude;
 use super::roots::Roots;
-use super::{prelude, protocol};
-use crate::files::STANDARD;
+use crate::files::{STANDARD, is_prelude};
 
 #[derive(Default)]
 pub struct Document {
-    pub uri: String,
+    /// What the editor calls it.
+    pub name: String,
+    pub path: PathBuf,
     pub text: String,
-    pub version: i64,
+    pub version: i32,
     /// The byte at which it was last changed.
     pub edited_at: usize,
     /// What the prover has found since it was last saved.
@@ -45,6 +47,8 @@ pub struct Analysis {
 pub struct Workspace {
     pub folders: Vec<PathBuf>,
     pub documents: BTreeMap<PathBuf, Document>,
+    /// One file may be open under several names, as through a link. These were not the last of theirs to be used.
+    pub shadowed: Vec<Document>,
     /// By their roots.
     pub analyses: BTreeMap<PathBuf, Analysis>,
     /// The documents that were edited since the last refresh.
@@ -53,8 +57,8 @@ pub struct Workspace {
     pub is_stale: bool,
 }
 
-pub fn identity(uri: &str) -> PathBuf {
-    Disk::default().identity(&protocol::path_of(uri))
+pub fn identity(path: &Path) -> PathBuf {
+    Disk::default().identity(path)
 }
 
 impl Files for Workspace {
@@ -70,23 +74,43 @@ impl Files for Workspace {
     }
 
     fn identity(&self, path: &Path) -> PathBuf {
-        Disk::default().identity(path)
+        identity(path)
     }
 }
 
 impl Workspace {
-    pub fn open(&mut self, uri: String, text: String, version: i64) {
-        self.documents.insert(identity(&uri), Document { uri, text, version, ..Document::default() });
-        self.is_stale = true;
+    pub fn open(&mut self, name: String, path: PathBuf, text: String, version: i32) {
+        self.close(&name);
+        self.insert(Document { name, path, text, version, ..Document::default() });
     }
 
-    /// The key of an open document. Saving a new file may give it another identity than it was opened with.
-    pub fn path(&self, uri: &str) -> Option<PathBuf> {
-        self.documents.iter().find(|(_, document)| document.uri == uri).map(|(path, _)| path.clone())
+    fn insert(&mut self, document: Document) {
+        self.shadowed.extend(self.documents.insert(identity(&document.path), document));
     }
 
-    pub fn edit(&mut self, uri: &str, text: String, version: i64) -> Option<()> {
-        let path = self.path(uri)?;
+    /// The open document that has this name, or else the one of the file at `path`.
+    pub fn find(&self, name: &str, path: &Path) -> Option<&Document> {
+        let mut all = self.documents.values().chain(&self.shadowed);
+        all.find(|document| document.name == name).or_else(|| self.documents.get(&identity(path)))
+    }
+
+    /// Makes a shadowed document the one that counts for its file.
+    pub fn bring_forward(&mut self, name: &str) {
+        if let Some(index) = self.shadowed.iter().position(|document| document.name == name) {
+            let document = self.shadowed.remove(index);
+            self.insert(document);
+            self.is_stale = true;
+        }
+    }
+
+    /// The key of a document, unless it is shadowed. Saving a new file may give it another identity than it was opened
+    /// with.
+    pub fn key(&self, name: &str) -> Option<PathBuf> {
+        self.documents.iter().find(|(_, document)| document.name == name).map(|(path, _)| path.clone())
+    }
+
+    pub fn edit(&mut self, name: &str, text: String, version: i32) -> Option<()> {
+        let path = self.key(name)?;
         let document = self.documents.get_mut(&path)?;
         document.edited_at = text.bytes().zip(document.text.bytes()).take_while(|(new, old)| new == old).count();
         (document.text, document.version) = (text, version);
@@ -94,8 +118,9 @@ impl Workspace {
         Some(())
     }
 
-    pub fn close(&mut self, uri: &str) {
-        self.documents.retain(|_, document| document.uri != uri);
+    pub fn close(&mut self, name: &str) {
+        self.documents.retain(|_, document| document.name != name);
+        self.shadowed.retain(|document| document.name != name);
         self.is_stale = true;
     }
 
@@ -104,7 +129,7 @@ impl Workspace {
         let (edited, is_stale) = (std::mem::take(&mut self.edited), std::mem::take(&mut self.is_stale));
         if is_stale {
             let documents = std::mem::take(&mut self.documents).into_values();
-            self.documents = documents.map(|document| (identity(&document.uri), document)).collect();
+            std::mem::take(&mut self.shadowed).into_iter().chain(documents).for_each(|document| self.insert(document));
             self.find_roots();
         }
         let is_current =
@@ -139,7 +164,7 @@ impl Workspace {
         let lints = self.analyses.remove(&root).map(|old| old.lints).unwrap_or_default();
         let checked = rules_dsl::check(self, &root, Some(&STANDARD))?;
         let sources = &checked.set.sources;
-        let own = sources.ids().filter(|&id| !prelude::holds(id));
+        let own = sources.ids().filter(|&id| !is_prelude(id));
         let files = own.map(|id| (self.identity(&sources.file(id).path), id)).collect();
         self.analyses.insert(root, Analysis { checked: Arc::new(checked), files, lints });
         Ok(())
@@ -151,10 +176,9 @@ impl Workspace {
         Some((analysis, *analysis.files.get(path)?))
     }
 
-    /// The URI by which the editor knows a file, or can open it.
-    pub fn uri(&self, sources: &Sources, file: FileId) -> Option<String> {
+    /// The identity of a file that an editor can open.
+    pub fn file_identity(&self, sources: &Sources, file: FileId) -> Option<PathBuf> {
         let path = &sources.file(file).path;
-        let path = self.identity(&if prelude::holds(file) { prelude::folder()?.join(path) } else { path.clone() });
-        Some(self.documents.get(&path).map_or_else(|| protocol::uri_of(&path), |document| document.uri.clone()))
+        Some(identity(&if is_prelude(file) { prelude::folder()?.join(path) } else { path.clone() }))
     }
 }

@@ -4,13 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use rules_dsl::FileId;
-
 use crate::files::{self, STANDARD};
-
-pub fn holds(file: FileId) -> bool {
-    STANDARD.sources.ids().any(|id| id == file)
-}
 
 /// The folder that the prelude's paths start from. It is written on first use; if that fails, there is none.
 pub fn folder() -> Option<&'static Path> {

@@ -5,7 +5,6 @@ use std::ops::Range;
 use rules_dsl::model::{NodeId, Rule};
 use rules_dsl::{FileId, RuleSet, Span};
 
-use super::protocol::Position;
 use crate::fmt::tokens::{Kind, Token, is_letter, tokens};
 
 /// What kind of name can stand at a place.
@@ -46,8 +45,8 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(set: &'a RuleSet, file: FileId, position: Position) -> Cursor<'a> {
-        let (text, offset) = (&*set.sources.file(file).text, position.offset(set.sources.file(file)));
+    pub fn new(set: &'a RuleSet, file: FileId, offset: usize) -> Cursor<'a> {
+        let text = &*set.sources.file(file).text;
         let (comments, tokens): (Vec<_>, Vec<_>) = tokens(text).partition(|token| token.kind == Kind::Comment);
         let takes_more =
             |token: &Token<'_>| token.kind == Kind::Name || token.kind == Kind::String && !token.is_closed();

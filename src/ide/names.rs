@@ -9,24 +9,25 @@ use rules_runtime::internal::{OptionType, Primitive};
 use rules_runtime::{Kind as ValueKind, Sizes};
 
 use super::cursor::{Context, Cursor};
-use super::{prelude, roots, scopes};
+use super::{roots, scopes};
 use crate::explain;
+use crate::files::is_prelude;
 use crate::fmt::tokens::{Kind, Token, is_letter, tokens};
 
 const KEYWORDS: &str = "allow and any approximate associative commutative condition conflict constant conversion defined else \
     extern False flag for guarantees if in include known let not nsw nuw observes once opcode option or pass reads \
     selection standalone True uses where";
 
-/// The protocol's `CompletionItemKind`.
+/// What kind of thing a name stands for, by which an editor picks its icon.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sort {
-    Function = 3,
-    Variable = 6,
-    Property = 10,
-    Value = 12,
-    Keyword = 14,
-    File = 17,
-    Member = 20,
+    Function,
+    Variable,
+    Property,
+    Value,
+    Keyword,
+    File,
+    Member,
 }
 
 pub struct Name {
@@ -108,7 +109,7 @@ fn bound(cursor: &Cursor<'_>) -> Vec<Name> {
     };
     let own = scopes::visible(cursor.text, &cursor.tokens, cursor.offset);
     let mut names: Vec<Name> = own.into_iter().map(|binding| name(cursor.file, binding)).collect();
-    for file in cursor.set.sources.ids().filter(|&file| file != cursor.file && !prelude::holds(file)) {
+    for file in cursor.set.sources.ids().filter(|&file| file != cursor.file && !is_prelude(file)) {
         let text = &cursor.set.sources.file(file).text;
         let code: Vec<Token<'_>> = tokens(text).filter(|token| token.kind != Kind::Comment).collect();
         // A file sees the block that includes it.
@@ -204,7 +205,7 @@ fn files(cursor: &Cursor<'_>) -> Vec<Name> {
     let home = sources.file(cursor.file).path.with_file_name("");
     let identity = |path: &Path| rules_dsl::Files::identity(&rules_dsl::Disk::default(), path);
     let named = identity(&home.join(cursor.name()));
-    let included = sources.ids().find(|&file| !prelude::holds(file) && identity(&sources.file(file).path) == named);
+    let included = sources.ids().find(|&file| !is_prelude(file) && identity(&sources.file(file).path) == named);
     let included = included
         .map(|file| Name { place: Some((Span::new(file, 0..0), None)), ..Name::new(cursor.name(), Sort::File, "") });
     let folder = &cursor.name()[..cursor.name().rfind('/').map_or(0, |slash| slash + 1)];

@@ -15,31 +15,30 @@ const SHOWN: usize = 6;
 /// The most bytes of one declaration.
 const LONGEST: usize = 2000;
 
-/// Markdown. Text from a rule file stands in it only as code.
-pub fn hover(cursor: &Cursor<'_>) -> Option<String> {
+/// Text from a rule file is only ever code.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Paragraph {
+    Code(String),
+    Prose(String),
+}
+
+pub fn hover(cursor: &Cursor<'_>) -> Vec<Paragraph> {
     let (set, nodes) = (cursor.set, cursor.nodes());
     // The opcode may come from a loop, or be spelt with its values.
     let opcodes = nodes.iter().filter_map(|(rule, node)| set.declaration(rule.terms.nodes[*node].apply()?.operator));
     let opcodes = opcodes.unique_by(|opcode| &opcode.info.name).map(names::opcode);
     let names = names::meant(cursor).into_iter().chain(opcodes);
     let described = names.filter_map(|name| describe(&set.sources, &name)).unique().take(SHOWN);
-    let parts: Vec<String> = described.chain(sizes(set, &nodes)).collect();
-    (!parts.is_empty()).then(|| parts.join("\n\n"))
+    described.chain(sizes(set, &nodes).map(Paragraph::Code)).collect()
 }
 
-fn code(text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}nir-rules\n{text}\n{fence}")
-}
-
-pub fn describe(sources: &Sources, name: &Name) -> Option<String> {
+pub fn describe(sources: &Sources, name: &Name) -> Option<Paragraph> {
     let Some((span, Some(start))) = name.place else {
         return (!name.summary.is_empty()).then(|| {
             if name.sort == Sort::Function && name.summary.contains("->") {
-                code(&name.summary)
+                Paragraph::Code(name.summary.clone())
             } else {
-                name.summary.clone()
+                Paragraph::Prose(name.summary.clone())
             }
         });
     };
@@ -47,7 +46,7 @@ pub fn describe(sources: &Sources, name: &Name) -> Option<String> {
     // What a loop or a conversion declares is not written out.
     let signature = Some(name.summary.clone()).filter(|summary| !written.contains(summary));
     let turn = name.loop_values.as_ref().map(|values| format!("# with {values}"));
-    Some(code(&signature.into_iter().chain(turn).chain([written]).join("\n")))
+    Some(Paragraph::Code(signature.into_iter().chain(turn).chain([written]).join("\n")))
 }
 
 /// The declaration that starts at `start`, or the header of that loop, after the comment right above it.
@@ -76,10 +75,8 @@ fn sizes(set: &RuleSet, nodes: &[(&Rule, NodeId)]) -> Option<String> {
     };
     match &said[..] {
         [] => None,
-        [(_, size)] => Some(code(size)),
-        _ => Some(code(
-            &said.iter().take(SHOWN).map(line).chain((said.len() > SHOWN).then(|| "…".to_owned())).join("\n"),
-        )),
+        [(_, size)] => Some(size.clone()),
+        _ => Some(said.iter().take(SHOWN).map(line).chain((said.len() > SHOWN).then(|| "…".to_owned())).join("\n")),
     }
 }
 

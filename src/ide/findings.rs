@@ -1,0 +1,76 @@
+//! Diagnostics and their fixes.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+use rules_dsl::{Diagnostic, FileId, Sources, Span};
+
+use super::carry::carry;
+use super::workspace::{Analysis, Workspace};
+
+/// More of one file would only slow the editor.
+const SHOWN: usize = 1000;
+
+/// All that is known to be wrong with one file.
+pub struct Findings<'a> {
+    pub sources: &'a Sources,
+    pub file: FileId,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The findings of each file that has some.
+pub fn all(workspace: &Workspace) -> Vec<Findings<'_>> {
+    let mut lists = Vec::new();
+    // Two roots may include one file. An open one is shown as its own root has it.
+    let mut taken = HashSet::new();
+    for analysis in workspace.analyses.values() {
+        let sources = &analysis.checked.set.sources;
+        let lints = carry(&analysis.lints, sources);
+        let mut by_file: BTreeMap<FileId, Vec<&Diagnostic>> = BTreeMap::new();
+        for found in analysis.checked.diagnostics.iter().chain(&lints) {
+            by_file.entry(found.span.file).or_default().push(found);
+        }
+        for (path, file) in &analysis.files {
+            let is_elsewhere = workspace.analysis(path).is_some_and(|(own, _)| !std::ptr::eq(own, analysis));
+            if is_elsewhere || !taken.insert(path) {
+                continue;
+            }
+            let proofs = workspace.documents.get(path).map(|open| carry(&open.proofs, sources)).unwrap_or_default();
+            let found = proofs.iter().chain(by_file.remove(file).unwrap_or_default()).take(SHOWN);
+            lists.push(Findings { sources, file: *file, diagnostics: found.cloned().collect() });
+        }
+    }
+    lists.retain(|list| !list.diagnostics.is_empty());
+    lists
+}
+
+/// Many editors show only the message, so it has the notes, the help, and the labels that lie within the span.
+pub fn message(found: &Diagnostic) -> String {
+    let inner = found.labels.iter().filter(|(span, _)| found.span.contains(*span)).map(|(_, text)| text.clone());
+    let notes = found.notes.iter().map(|note| format!("note: {note}"));
+    let help = found.help.iter().map(|help| format!("help: {help}"));
+    [found.message.clone()].into_iter().chain(inner).chain(notes).chain(help).join("\n")
+}
+
+/// The diagnostics on these lines, counted from 1, that have a fix; each with a title for that.
+pub fn fixes(
+    analysis: &Analysis,
+    file: FileId,
+    lines: RangeInclusive<usize>,
+) -> impl Iterator<Item = (String, &Diagnostic)> {
+    let sources = &analysis.checked.set.sources;
+    let is_on_lines = move |span: Span| {
+        let line = |byte| sources.file(file).line(byte);
+        span.file == file && line(span.start) <= *lines.end() && *lines.start() <= line(span.end)
+    };
+    let titled = analysis.checked.diagnostics.iter().filter(move |found| is_on_lines(found.span)).filter_map(|found| {
+        let first = found.fix.first()?;
+        let title = match sources.text(first.span) {
+            "" => format!("Insert `{}`", first.text),
+            old => format!("Change `{old}` to `{}`", first.text),
+        };
+        Some((title, found))
+    });
+    titled.take(SHOWN)
+}

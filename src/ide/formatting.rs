@@ -1,0 +1,38 @@
+//! Formatting a document by small edits.
+
+use std::io;
+use std::ops::Range;
+
+use rules_dsl::{SourceFile, Sources, Span};
+
+use super::workspace::Document;
+use crate::{diff, fmt};
+
+pub struct Formatted {
+    /// The text that the spans are of.
+    pub sources: Sources,
+    pub edits: Vec<(Span, String)>,
+}
+
+/// An edit for each run of lines that changes, so that the editor keeps its cursor and marks. A file that does not
+/// parse gets `None`: its diagnostics say why.
+pub fn format(document: &Document) -> io::Result<Option<Formatted>> {
+    let Ok(formatted) = fmt::format(&document.path, &document.text)? else { return Ok(None) };
+    // A blank keeps the column of a byte-order mark, which `Sources` would drop.
+    let [before, after] = [&document.text, &formatted]
+        .map(|text| text.replacen('\u{feff}', "\u{2003}", usize::from(text.starts_with('\u{feff}'))));
+    let mut sources = Sources::default();
+    let [old, new] = [before, after].map(|text| sources.add(&document.path, &text));
+    let (old_file, new_file) = (sources.file(old), sources.file(new));
+    let edits = diff::hunks(&old_file.text, &new_file.text)
+        .into_iter()
+        .map(|hunk| (Span::new(old, bytes(old_file, hunk.before)), formatted[bytes(new_file, hunk.after)].to_owned()));
+    Ok(Some(Formatted { edits: edits.collect(), sources }))
+}
+
+/// The bytes of some lines, which count from 0.
+fn bytes(file: &SourceFile, lines: Range<u32>) -> Range<usize> {
+    let start =
+        |line: usize| if line < file.line_count() { file.lines(line + 1, line + 1).start } else { file.text.len() };
+    start(lines.start as usize)..start(lines.end as usize)
+}
