@@ -73,6 +73,7 @@ pub fn read_and_lint(path: &Path) -> Outcome<Checked> {
 
 /// Adds every lint. Loops are replayed on NIR, which answers the standard conditions.
 pub fn lint(checked: &mut Checked) -> io::Result<()> {
+    checked.diagnostics.extend(rules_prover::lint(&checked.set)?);
     lints::lint_on(checked, &Host { conditions: nir_core::__prelude::CONDITIONS, build })
 }
 

@@ -4,15 +4,19 @@ use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rules_dsl::RuleSet;
 use rules_dsl::model::{NodeKind, Rule, Test};
+use rules_runtime::internal::{Primitive, SEMANTICS};
 use sha2::{Digest, Sha256};
 
 use crate::judge::Finding;
+use crate::search::edge_values;
+use crate::smt::is_transcendental;
 
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "-", env!("SOURCE_DIGEST"));
+/// The prover, and all that it computes with.
+static VERSION: LazyLock<String> = LazyLock::new(|| version(Primitive::apply));
 /// No entry is longer.
 const ENTRY_BYTES: u64 = 1 << 24;
 
@@ -37,11 +41,23 @@ impl Hasher for KeyHasher {
     }
 }
 
+/// The source of the prover and of the primitives is known. That of `libm` is not, so its results stand for it.
+fn version(apply: impl Fn(Primitive, u8, u8, [u64; 3]) -> u64) -> String {
+    let mut hasher = KeyHasher::default();
+    (env!("SOURCE_DIGEST"), SEMANTICS).hash(&mut hasher);
+    let values = edge_values(64, true);
+    for &primitive in Primitive::ALL.iter().filter(|&&primitive| is_transcendental(primitive)) {
+        let operands = values.iter().zip(values.iter().cycle().step_by(7));
+        operands.for_each(|(&a, &b)| apply(primitive, 64, 64, [a, b, 0]).hash(&mut hasher));
+    }
+    format!("{}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish())
+}
+
 impl Key {
     /// `means` tells the solver and its budget. The rule's place, its options and the names of its variables do not count.
     pub fn new(set: &RuleSet, rule: &Rule, means: impl Hash) -> Key {
         let (mut hasher, terms) = (KeyHasher::default(), &rule.terms);
-        (VERSION, means, rule.inexact || rule.approximate, rule.replacement).hash(&mut hasher);
+        (&*VERSION, means, rule.inexact || rule.approximate, rule.replacement).hash(&mut hasher);
         (terms.search_len, terms.root_lanes, terms.nodes.len()).hash(&mut hasher);
         for node in &terms.nodes {
             (node.swizzle, node.class, node.lanes, std::mem::discriminant(&node.kind), node.conditions.len())
@@ -53,7 +69,9 @@ impl Key {
                     (members, &apply.operands, apply.waives).hash(&mut hasher);
                 }
                 NodeKind::Variable { index, made_as, .. } => (index, made_as).hash(&mut hasher),
-                NodeKind::Constant(constant) => constant.literal().hash(&mut hasher),
+                NodeKind::Constant(constant) => {
+                    terms.classes[node.class].sizes.iter().for_each(|bits| constant.at(bits).hash(&mut hasher))
+                }
                 NodeKind::BitSize(index) => index.hash(&mut hasher),
             }
             for test in node.conditions.iter().map(|&index| &set.conditions[index].test) {
@@ -83,7 +101,7 @@ impl Key {
 
 impl Cache {
     pub fn open(directory: PathBuf) -> io::Result<Cache> {
-        let directory = directory.join(VERSION);
+        let directory = directory.join(&*VERSION);
         fs::create_dir_all(&directory)?;
         Ok(Cache { directory, takes_entries: Mutex::new(true) })
     }
@@ -108,5 +126,19 @@ impl Cache {
         let mut file = tempfile::NamedTempFile::new_in(&self.directory)?;
         write!(file, "{}\n{body}", key.seal(&body))?;
         file.persist(self.directory.join(&key.0)).map(drop).map_err(|error| error.error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_version_covers_the_primitives() {
+        assert!(SEMANTICS.iter().any(|source| source.contains("UnsignedMulHigh => ")));
+        let other_sine = |primitive: Primitive, from, to, operands| {
+            primitive.apply(from, to, operands) ^ u64::from(primitive == Primitive::Sin)
+        };
+        assert_ne!(version(other_sine), *VERSION);
     }
 }

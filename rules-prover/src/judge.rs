@@ -5,11 +5,11 @@ use rules_dsl::model::Rule;
 use rules_runtime::{Flags, Kind};
 use serde::{Deserialize, Serialize};
 
+use crate::claim::{Added, Leave};
 use crate::instance::{Instance, Sized, instances};
 use crate::solver::Session;
-use crate::trial::{Leave, Outcome, Trial};
+use crate::trial::{Outcome, Seen, Trial};
 use crate::verdict::{Doubt, Liberty, LibertyRemedy, SizeRemedy};
-use crate::waivers::Added;
 
 /// The most instances of one rule.
 const INSTANCES: usize = 4096;
@@ -39,10 +39,18 @@ pub struct Judge<'a> {
     pub budget: u64,
 }
 
-impl Judge<'_> {
+fn first_work(instances: &[Instance]) -> usize {
+    FIRST_TESTS / instances.len().clamp(4, 40)
+}
+
+fn fails(instance: &Instance, trial: &Trial<'_>, assignment: Vec<u64>) -> Finding {
+    Finding::Fails { instance: instance.clone(), assignment: trial.shrink(assignment), size: None, liberty: None }
+}
+
+impl<'a> Judge<'a> {
     pub fn judge(self) -> Finding {
         let all = instances(self.set, self.rule, INSTANCES + 1);
-        let leave = Leave { over_reals: self.rule.inexact || self.rule.approximate, ..Leave::default() };
+        let leave = Leave::of(self.rule);
         if all.len() > INSTANCES {
             let tested = Judge { solver: None, budget: 0, ..self }.at(&all, leave);
             return if matches!(tested, Finding::Fails { .. }) { tested } else { Finding::Open(Doubt::TooLarge) };
@@ -56,33 +64,38 @@ impl Judge<'_> {
         finding
     }
 
-    fn at(self, instances: &[Instance], leave: Leave) -> Finding {
-        let fails = |instance: &Instance, trial: &Trial, assignment: Vec<u64>| Finding::Fails {
-            instance: instance.clone(),
-            assignment: trial.shrink(assignment),
-            size: None,
-            liberty: None,
-        };
-        let trials = || {
-            instances
-                .iter()
-                .map(|instance| (instance, Trial::new(Sized { set: self.set, rule: self.rule, instance }, leave)))
-        };
-        let first_tests = FIRST_TESTS / instances.len().clamp(4, 40);
-        // Tests are quick, so all instances have them before the solver sees any.
-        let mut witnesses = Vec::new();
-        for (instance, trial) in trials() {
-            let Some(mut trial) = trial else { return Finding::Open(Doubt::TooLarge) };
-            if let Some(assignment) = trial.test(first_tests) {
-                return fails(instance, &trial, assignment);
+    /// A counterexample, if a few tests find one.
+    pub fn test(self) -> Option<Finding> {
+        self.first_tests(&instances(self.set, self.rule, INSTANCES), Leave::of(self.rule)).err()
+    }
+
+    fn trial(self, instance: &Instance, leave: Leave) -> Option<Trial<'a>> {
+        Trial::new(Sized { set: self.set, rule: self.rule, instance }, leave, self.solver)
+    }
+
+    /// Tests are quick, so all instances have them before the solver sees any.
+    fn first_tests(self, instances: &[Instance], leave: Leave) -> Result<Vec<Seen>, Finding> {
+        let test = |instance: &Instance| {
+            let mut trial = self.trial(instance, leave).ok_or(Finding::Open(Doubt::TooLarge))?;
+            match trial.test(first_work(instances)) {
+                Some(assignment) => Err(fails(instance, &trial, assignment)),
+                None => Ok(trial.seen),
             }
-            witnesses.push(trial.witnesses);
-        }
+        };
+        instances.iter().map(test).collect()
+    }
+
+    fn at(self, instances: &[Instance], leave: Leave) -> Finding {
+        let seen = match self.first_tests(instances, leave) {
+            Ok(seen) => seen,
+            Err(finding) => return finding,
+        };
         let (mut finding, mut unproved) = (Finding::Vacuous, 0);
-        for ((instance, trial), witnesses) in trials().zip(witnesses) {
-            let Some(mut trial) = trial else { continue };
-            trial.witnesses = witnesses;
-            match trial.prove(self.solver, self.budget / (SEARCH_SHARE * unproved).max(1)) {
+        for (instance, seen) in instances.iter().zip(seen) {
+            let Some(mut trial) = self.trial(instance, leave) else { return Finding::Open(Doubt::TooLarge) };
+            trial.seen = seen;
+            let tested = if trial.has_choices() { trial.test(first_work(instances)) } else { None };
+            match tested.map_or_else(|| trial.prove(self.budget / (SEARCH_SHARE * unproved).max(1)), Outcome::Fails) {
                 Outcome::Fails(assignment) => return fails(instance, &trial, assignment),
                 Outcome::Holds if finding == Finding::Vacuous => finding = Finding::Holds,
                 Outcome::Holds | Outcome::Vacuous => {}
@@ -104,7 +117,9 @@ impl Judge<'_> {
     fn seems_right(self, instances: &[Instance], leave: Leave) -> Option<bool> {
         match self.at(instances, leave) {
             Finding::Holds => Some(true),
-            Finding::Open(Doubt::TooLarge | Doubt::Rounding) | Finding::Vacuous | Finding::Fails { .. } => None,
+            Finding::Open(Doubt::TooLarge | Doubt::Rounding | Doubt::Choices)
+            | Finding::Vacuous
+            | Finding::Fails { .. } => None,
             Finding::Open(_) => Some(false),
         }
     }
@@ -119,7 +134,8 @@ impl Judge<'_> {
                 Some((bits, self.seems_right(&some, leave)?))
             };
             let (sizes, proofs): (Vec<u8>, Vec<bool>) = class.sizes.iter().filter_map(at_size).unzip();
-            let is_remedy = !sizes.is_empty() && sizes.len() < class.sizes.iter().count();
+            // Nearly anything is right of single bits, and no author of a rule about numbers means those.
+            let is_remedy = sizes.iter().any(|&bits| bits > 1) && sizes.len() < class.sizes.iter().count();
             is_remedy.then(|| SizeRemedy { node: class.first, sizes, is_proved: !proofs.contains(&false) })
         })
     }

@@ -23,9 +23,11 @@
 mod cache;
 mod claim;
 mod decide;
+mod gate;
 mod graph;
 mod instance;
 mod judge;
+mod properties;
 mod query;
 mod reals;
 mod replay;
@@ -34,19 +36,21 @@ mod search;
 mod smt;
 mod solver;
 mod trial;
+mod undefined;
 mod verdict;
-mod waivers;
 
 use std::io;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use rules_dsl::RuleSet;
-use rules_dsl::model::Rule;
+use rules_dsl::model::{Rule, Test};
+use rules_dsl::{Diagnostic, RuleSet};
 
 use cache::{Cache, Key};
+pub use gate::Gate;
 use instance::Sized;
 use judge::{Finding, Judge};
+pub use properties::{Properties, Property};
 use solver::Session;
 pub use solver::{Solver, SolverError};
 pub use verdict::{Doubt, Refutation, Value, Verdict};
@@ -59,10 +63,58 @@ const BUDGET: u64 = 40_000_000;
 /// The part of that for a rule whose author expects no proof.
 const TESTED_SHARE: u64 = 16;
 
-/// Whether a rule is marked `allow 'tested'`.
-#[doc(hidden)]
-pub fn allows_tested(rule: &Rule) -> bool {
+fn allows_tested(rule: &Rule) -> bool {
     rule.allowed.iter().any(|(code, _)| code == "tested")
+}
+
+fn opcode_without_meaning<'a>(set: &'a RuleSet, rule: &Rule) -> Option<&'a str> {
+    let mut opcodes = rule.terms.nodes.iter().filter_map(|node| set.declaration(node.apply()?.operator));
+    opcodes.find(|opcode| !opcode.info.has_meaning()).map(|opcode| &*opcode.info.name)
+}
+
+fn condition_without_meaning<'a>(set: &'a RuleSet, rule: &Rule) -> Option<&'a str> {
+    let mut conditions = rule.terms.search().iter().flat_map(|node| &node.conditions).map(|&at| &set.conditions[at]);
+    let says_nothing =
+        |test: &Test| matches!(test, Test::Extern(rust) if rust.guarantees.is_none() && rust.observes.is_none());
+    conditions.find(|condition| says_nothing(&condition.test)).map(|condition| condition.name.as_str())
+}
+
+/// What a few tests show of a checked file: errors for the properties of its opcodes that are false, and warnings for
+/// its searches that are always undefined. It fails only if no thread can be started.
+pub fn lint(set: &RuleSet) -> io::Result<Vec<Diagnostic>> {
+    let properties = Properties::of(set)?;
+    let is_false = |property: &Property<'_>| {
+        let Some(rule) = properties.rule(property) else { return property.diagnostic(None) };
+        let finding = Judge { set: &properties.set, rule, solver: None, budget: 0 }.test()?;
+        Some(verdict(&properties.set, rule, finding))
+            .filter(|verdict| matches!(verdict, Verdict::Refuted(_)))
+            .and_then(|verdict| property.diagnostic(Some(&verdict)))
+    };
+    let undefined = set.rules().filter_map(|rule| undefined::always_undefined(set, rule, None));
+    let mut found: Vec<Diagnostic> = properties.all().iter().filter_map(is_false).chain(undefined).collect();
+    // One finding is enough for all turns of a loop.
+    found.dedup_by_key(|diagnostic| (diagnostic.code, diagnostic.span));
+    Ok(found)
+}
+
+fn verdict(set: &RuleSet, rule: &Rule, finding: Finding) -> Verdict {
+    match (finding, condition_without_meaning(set, rule)) {
+        (Finding::Vacuous, _) => Verdict::Vacuous,
+        (Finding::Holds, _) if rule.inexact || rule.approximate => Verdict::Inexact,
+        (Finding::Holds, _) => Verdict::Proved,
+        // The solver may yet prove it without the condition.
+        (Finding::Open(doubt), _) if doubt.is_passing() || doubt == Doubt::NoSolver => Verdict::Tested(doubt),
+        (_, Some(condition)) => Verdict::Unknown(condition.to_owned()),
+        (Finding::Open(doubt), None) => Verdict::Tested(doubt),
+        (Finding::Fails { instance, assignment, size, liberty }, None) => {
+            match replay::replay(Sized { set, rule, instance: &instance }, &assignment) {
+                Some(shown) => {
+                    Verdict::Refuted(Box::new(Refutation { size_remedy: size, liberty_remedy: liberty, ..shown }))
+                }
+                None => Verdict::Tested(Doubt::SolverFault("its example does not replay".to_owned())),
+            }
+        }
+    }
 }
 
 /// Judges rules. Threads may share one. By default it has neither solver nor cache.
@@ -107,24 +159,20 @@ impl Prover {
         if !rule.can_fire() {
             return Verdict::Vacuous;
         }
-        let mut opcodes = rule.terms.nodes.iter().filter_map(|node| set.declaration(node.apply()?.operator));
-        if let Some(opcode) = opcodes.find(|opcode| !opcode.info.has_meaning()) {
-            return Verdict::Unknown(opcode.info.name.to_string());
+        match opcode_without_meaning(set, rule) {
+            Some(opcode) => Verdict::Unknown(opcode.to_owned()),
+            None => verdict(set, rule, self.find(set, rule)),
         }
-        match self.find(set, rule) {
-            Finding::Vacuous => Verdict::Vacuous,
-            Finding::Holds if rule.inexact || rule.approximate => Verdict::Inexact,
-            Finding::Holds => Verdict::Proved,
-            Finding::Open(doubt) => Verdict::Tested(doubt),
-            Finding::Fails { instance, assignment, size, liberty } => {
-                match replay::replay(Sized { set, rule, instance: &instance }, &assignment) {
-                    Some(shown) => {
-                        Verdict::Refuted(Box::new(Refutation { size_remedy: size, liberty_remedy: liberty, ..shown }))
-                    }
-                    None => Verdict::Tested(Doubt::SolverFault("its example does not replay".to_owned())),
-                }
-            }
-        }
+    }
+
+    /// An error, unless a property is proved. Its code is `tested`, or `false-property`.
+    pub fn prove_property(&self, properties: &Properties<'_>, property: &Property<'_>) -> Option<Diagnostic> {
+        property.diagnostic(properties.rule(property).map(|rule| self.prove(&properties.set, rule)).as_ref())
+    }
+
+    /// A warning, if an instruction of a rule's search is undefined wherever the rule fires.
+    pub fn always_undefined(&self, set: &RuleSet, rule: &Rule) -> Option<Diagnostic> {
+        undefined::always_undefined(set, rule, self.solver.as_ref().map(Session::new).as_ref())
     }
 
     fn find(&self, set: &RuleSet, rule: &Rule) -> Finding {

@@ -1,61 +1,87 @@
 //! Running both sides of a rule in the evaluator that folds constants, which knows nothing of the prover's terms.
 
 use rules_dsl::model::{Apply, NodeId, NodeKind};
+use rules_runtime::internal::{float, mask};
 use rules_runtime::{Folder, Kind, Role};
 use rustc_hash::FxHashMap;
 
-use crate::claim::{Claim, is_plain_selection, promises};
+use crate::claim::{Claim, Lane, Leave, gives_any_nan, is_made_as_float, passes_on, promises};
 use crate::instance::Sized;
-use crate::verdict::{Refutation, Value};
-use crate::waivers::{Added, is_made_as_float};
+use crate::verdict::{Pick, Refutation, Value};
+
+/// What one lane of a node gives.
+#[derive(Clone, Copy)]
+struct Outcome {
+    bits: u64,
+    /// Whether it may be any bits instead. Only moves and selections hand that on, and the same for NaN.
+    is_undefined: bool,
+    is_any_nan: bool,
+}
 
 struct Evaluator<'a> {
     sized: Sized<'a>,
     assignment: &'a [u64],
+    /// What the counterexample has the replacement's instructions give. That counts only where they can.
+    wanted: FxHashMap<(NodeId, u8), u64>,
+    /// The instructions that took such a value, and whether that is because they are undefined.
+    picks: Vec<(NodeId, u64, bool)>,
     folder: Folder,
-    done: FxHashMap<(NodeId, u8), Option<u64>>,
+    done: FxHashMap<(NodeId, u8), Outcome>,
 }
 
-/// `None` unless the conditions hold, the claim fails, and the evaluator too finds the two sides different.
+/// `None` unless the conditions hold, the claim fails, and the evaluator too finds a result of the replacement that
+/// the search does not give.
 pub fn replay(sized: Sized<'_>, assignment: &[u64]) -> Option<Refutation> {
-    let claim = Claim::new(sized, Added::default()).filter(|claim| claim.inputs.len() == assignment.len())?;
-    let (graph, terms) = (&claim.graph, &sized.rule.terms);
-    let values = graph.values(&graph.terms().collect::<Vec<_>>(), assignment);
-    let mut evaluator = Evaluator { sized, assignment, folder: Folder::default(), done: FxHashMap::default() };
-    let roots = [0, sized.rule.replacement];
-    let is_float = graph.read_as_float();
-    let gives_float =
-        roots.iter().any(|&root| is_made_as_float(sized, root)) || is_float[claim.lanes[0].search.bits.index()];
-    let kind = if gives_float { Kind::Float } else { sized.opcode(0, terms.nodes[0].apply()?).0.result.kind };
-    let [search, replacement] = roots.map(|root| Value {
-        kind,
-        bits: sized.bits(0),
-        lanes: (0..sized.instance.lanes).map(|lane| evaluator.lane(root, lane)).collect(),
-    });
-    let fails = |lane: usize| {
-        values[claim.lanes[lane].failure.index()] == 1
-            && search.lanes[lane].is_some()
-            && search.lanes[lane] != replacement.lanes[lane]
+    let claim = Claim::new(sized, Leave::default()).filter(|claim| claim.inputs.len() == assignment.len())?;
+    let (graph, terms, all) = (&claim.graph, &sized.rule.terms, claim.graph.terms().collect::<Vec<_>>());
+    let (values, is_float) = (graph.values(&all, assignment), graph.read_as_float(&claim.cone()));
+    let wanted = claim.chosen.iter().map(|(&place, bits)| (place, values[bits.index()])).collect();
+    let (picks, folder, done) = Default::default();
+    let mut evaluator = Evaluator { sized, assignment, wanted, picks, folder, done };
+    let (roots, size) = ([0, sized.rule.replacement], sized.bits(0));
+    let results = |root: NodeId| (0..sized.instance.lanes).map(|lane| evaluator.lane(root, lane)).collect();
+    let [search, mut replacement]: [Vec<Outcome>; 2] =
+        roots.map(results).map(|lanes: Option<_>| lanes.unwrap_or_default());
+    for (search, replacement) in search.iter().zip(&mut replacement) {
+        if replacement.is_any_nan && !search.is_any_nan && replacement.bits == search.bits {
+            replacement.bits ^= 1 << (size - 1);
+        }
+        if replacement.is_any_nan && !search.is_any_nan && float::decode(search.bits, size).is_nan() {
+            evaluator.picks.push((sized.rule.replacement, replacement.bits, false));
+        }
+    }
+    let fails = |(lane, (search, replacement)): (&Lane, (&Outcome, &Outcome))| {
+        let is_same =
+            search.bits == replacement.bits || search.is_any_nan && float::decode(replacement.bits, size).is_nan();
+        values[lane.failure.index()] == 1 && !search.is_undefined && (replacement.is_undefined || !is_same)
     };
-    let is_shown = claim.conditions.iter().all(|test| values[test.index()] == 1) && (0..claim.lanes.len()).any(fails);
+    let is_shown = claim.conditions.iter().all(|condition| values[condition.test.index()] == 1)
+        && claim.lanes.iter().zip(search.iter().zip(&replacement)).any(fails);
+
+    let gives_float =
+        roots.iter().any(|&root| is_made_as_float(sized, root)) || is_float[claim.lanes[0].search().bits.index()];
+    let kind = if gives_float { Kind::Float } else { sized.opcode(0, terms.nodes[0].apply()?).0.result.kind };
+    let [search, replacement] = [search, replacement].map(|lanes| Value {
+        kind,
+        bits: size,
+        lanes: lanes.iter().map(|lane| (!lane.is_undefined).then_some(lane.bits)).collect(),
+    });
     let inputs = terms.variables.iter().enumerate().map(|(index, variable)| {
         let places = (0..sized.variable_lanes(index)).map(|lane| sized.input(index, lane));
         let is_float = places.clone().any(|place| is_float[claim.inputs[place].index()]);
         let kind = if is_float { Kind::Float } else { read_as(sized, variable.first) };
-        (
-            variable.name.clone(),
-            Value {
-                kind,
-                bits: sized.bits(variable.first),
-                lanes: places.map(|place| Some(assignment[place])).collect(),
-            },
-        )
+        let lanes = places.map(|place| Some(assignment[place])).collect();
+        (variable.name.clone(), Value { kind, bits: sized.bits(variable.first), lanes })
+    });
+    let picks = evaluator.picks.iter().map(|&(node, bits, is_undefined)| {
+        let kind = terms.nodes[node].apply().map_or(kind, |apply| sized.opcode(node, apply).0.result.kind);
+        Pick { node, is_undefined, value: Value { kind, bits: sized.bits(node), lanes: vec![Some(bits)] } }
     });
     let classes = || terms.classes.iter().zip(sized.instance.sizes.iter().copied());
     let open = classes().find(|(class, _)| class.sizes.single().is_none());
     let bits = open.or(classes().find(|&(_, bits)| bits > 1)).map_or(1, |(_, bits)| bits);
-    let inputs = inputs.collect();
-    is_shown.then_some(Refutation { bits, inputs, search, replacement, size_remedy: None, liberty_remedy: None })
+    let (inputs, picks) = (inputs.collect(), picks.collect());
+    is_shown.then_some(Refutation { bits, inputs, search, replacement, picks, size_remedy: None, liberty_remedy: None })
 }
 
 /// How a node's user reads it.
@@ -66,44 +92,53 @@ fn read_as(sized: Sized<'_>, node: NodeId) -> Kind {
 }
 
 impl Evaluator<'_> {
-    /// `None` where it is undefined.
-    fn lane(&mut self, id: NodeId, lane: u8) -> Option<u64> {
-        if let Some(&value) = self.done.get(&(id, lane)) {
-            return value;
+    /// `None` for an opcode without a meaning.
+    fn lane(&mut self, id: NodeId, lane: u8) -> Option<Outcome> {
+        if let Some(&result) = self.done.get(&(id, lane)) {
+            return Some(result);
         }
         let (sized, terms) = (self.sized, &self.sized.rule.terms);
-        let value = match &terms.nodes[id].kind {
-            NodeKind::Apply(apply) => self.instruction(id, apply, lane),
-            NodeKind::Variable { index, .. } => Some(self.assignment[sized.input(*index, sized.read(id, lane).own)]),
-            NodeKind::Constant(constant) => Some(constant.at(sized.bits(id))),
-            NodeKind::BitSize(index) => Some(
-                u64::from(sized.bits(terms.variables[*index].first)) & rules_runtime::internal::mask(sized.bits(id)),
-            ),
+        let fixed = |bits: u64| Outcome { bits, is_undefined: false, is_any_nan: false };
+        let mut result = match &terms.nodes[id].kind {
+            NodeKind::Apply(apply) => self.instruction(id, apply, lane)?,
+            NodeKind::Variable { index, .. } => fixed(self.assignment[sized.input(*index, sized.read(id, lane).own)]),
+            NodeKind::Constant(constant) => fixed(constant.at(sized.bits(id))),
+            NodeKind::BitSize(index) => {
+                fixed(u64::from(sized.bits(terms.variables[*index].first)) & mask(sized.bits(id)))
+            }
         };
-        self.done.insert((id, lane), value);
-        value
+        if let Some(&wanted) = self.wanted.get(&(id, lane)) {
+            let is_possible =
+                result.is_undefined || result.is_any_nan && float::decode(wanted, sized.bits(id)).is_nan();
+            self.picks.extend(is_possible.then_some((id, wanted, result.is_undefined)));
+            result = fixed(if is_possible { wanted } else { result.bits });
+        }
+        self.done.insert((id, lane), result);
+        Some(result)
     }
 
-    fn instruction(&mut self, id: NodeId, apply: &Apply, lane: u8) -> Option<u64> {
-        let ((info, size), read, first) =
-            (self.sized.opcode(id, apply), self.sized.read(id, lane), apply.operands.start);
+    fn instruction(&mut self, id: NodeId, apply: &Apply, lane: u8) -> Option<Outcome> {
+        let ((info, size), read) = (self.sized.opcode(id, apply), self.sized.read(id, lane));
         let own = read.own.min(info.result.lanes.max(1) - 1);
-        match info.role {
-            Role::Gather => return self.lane(first + usize::from(own), 0),
-            Role::Select if is_plain_selection(info) => {
-                let selector = self.lane(first, read.operands)?;
-                let picks_first = self.folder.fold(info, size, 0, |index, _| [selector, 1, 0][index])? == 1;
-                return self.lane(first + if picks_first { 1 } else { 2 }, read.operands);
-            }
-            _ => {}
-        }
-        let mut operands: Vec<Vec<u64>> = Vec::new();
+        let mut operands: Vec<Vec<Outcome>> = Vec::new();
         for (operand, ty) in apply.operands.clone().zip(info.operands.iter()) {
             let lanes = if ty.lanes == 0 { read.operands..read.operands + 1 } else { 0..ty.lanes };
             operands.push(lanes.map(|lane| self.lane(operand, lane)).collect::<Option<_>>()?);
         }
-        let operand = |index: usize, lane: u8| operands[index][usize::from(lane).min(operands[index].len() - 1)];
-        let is_defined = self.folder.is_defined(info, promises(self.sized, id), size, own, operand);
-        self.folder.fold(info, size, own, operand).filter(|_| is_defined)
+        let operand = |index: usize, lane: u8| operands[index][usize::from(lane).min(operands[index].len() - 1)].bits;
+        let bits = self.folder.fold(info, size, own, operand)?;
+        let passed = match info.role {
+            Role::Move | Role::Gather => operands[usize::from(own)][0],
+            Role::Select if passes_on(info, 1) => {
+                let picks_first = self.folder.fold(info, size, 0, |index, _| [operand(0, 0), 1, 0][index])? == 1;
+                operands[if picks_first { 1 } else { 2 }][0]
+            }
+            _ => Outcome {
+                bits,
+                is_undefined: !self.folder.is_defined(info, promises(self.sized, id), size, own, operand),
+                is_any_nan: gives_any_nan(info) && float::decode(bits, self.sized.bits(id)).is_nan(),
+            },
+        };
+        Some(Outcome { bits, ..passed })
     }
 }

@@ -4,23 +4,32 @@ use rules_dsl::model::{NodeKind, Rule};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::Sizes;
 
-use crate::verdict::{Liberty, LibertyRemedy, Refutation, SizeRemedy, Verdict};
+use crate::verdict::{Doubt, Liberty, LibertyRemedy, Pick, Refutation, SizeRemedy, Verdict};
 
 impl Verdict {
-    /// An error for a rule that is refuted, and a warning for any other that is not settled. Its code is the verdict.
+    /// An error for a rule that is neither `proved` nor `inexact`. Its code is the verdict.
     pub fn diagnostic(&self, set: &RuleSet, rule: &Rule) -> Option<Diagnostic> {
-        let warning = |message: String| Diagnostic::warning(self.name(), rule.origin.span, message);
+        let error = |message: String, remedy: Option<&str>| {
+            let remedy = remedy.map_or(String::new(), |remedy| format!("{remedy}, or "));
+            let help = match self {
+                Verdict::Tested(Doubt::SolverFault(_)) => format!("{remedy}allow `tested` for the run"),
+                _ => format!("{remedy}accept it with `allow '{}'` on the rule", self.name()),
+            };
+            Diagnostic::error(self.name(), rule.origin.span, message).help(help)
+        };
         let diagnostic = match self {
             Verdict::Proved | Verdict::Inexact => return None,
             Verdict::Refuted(refutation) => refutation.diagnostic(set, rule),
-            Verdict::Tested(doubt) => warning(format!("this rule is tested, not proved: {doubt}")),
-            Verdict::Vacuous if rule.inexact || rule.approximate => {
-                warning("no input meets the conditions of this rule and gives its search a real value".to_owned())
-            }
-            Verdict::Vacuous => warning("no input meets the conditions of this rule".to_owned()),
-            Verdict::Unknown(opcode) => {
-                warning(format!("this rule cannot be proved: `{opcode}` has a signature alone"))
-            }
+            Verdict::Tested(doubt) => error(format!("this rule is tested, not proved: {doubt}"), doubt.remedy()),
+            Verdict::Vacuous => error("no input meets the conditions of this rule".to_owned(), Some("remove it")),
+            Verdict::Unknown(name) if crate::opcode_without_meaning(set, rule) == Some(name) => error(
+                format!("this rule cannot be proved: `{name}` has a signature alone"),
+                Some("give the opcode a meaning"),
+            ),
+            Verdict::Unknown(name) => error(
+                format!("this rule cannot be proved without the condition `{name}`, which has no meaning"),
+                Some("declare what it `guarantees` or `observes` (`guarantees True` if it only steers the rule)"),
+            ),
         };
         Some(
             rule.origin.loop_values.iter().fold(diagnostic, |diagnostic, turn| diagnostic.note(format!("with {turn}"))),
@@ -49,6 +58,10 @@ impl Refutation {
                 true => diagnostic.label(span, format!("the {side} {verb} {value}")),
                 false => diagnostic.note(format!("the {side} {verb} {value}")),
             };
+        }
+        for Pick { node, is_undefined, value } in &self.picks {
+            let (word, any) = (word(set, rule, *node), if *is_undefined { "is undefined" } else { "gives NaN" });
+            diagnostic = diagnostic.note(format!("the replacement's `{word}` {any} here, and so may give {value}"));
         }
         for (name, value) in &self.inputs {
             diagnostic = diagnostic.note(format!("{name}@{} = {value}", value.bits));

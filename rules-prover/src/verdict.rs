@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// It holds at every size, bit for bit.
+    /// At every size, each result that the replacement can have is one that the search can have.
     Proved,
     /// It is marked `~` or `approximate`, and holds over the reals.
     Inexact,
@@ -20,7 +20,7 @@ pub enum Verdict {
     Refuted(Box<Refutation>),
     /// It can never fire.
     Vacuous,
-    /// It uses this opcode, which has a signature alone.
+    /// It rests on this opcode or condition, which has no meaning.
     Unknown(String),
 }
 
@@ -32,6 +32,8 @@ pub enum Doubt {
     NoSolver,
     /// The solver used up its resources.
     Effort,
+    /// The solver gave up for this reason, with resources left.
+    GaveUp(String),
     /// The solver was stopped at its deadline.
     Deadline,
     /// The solver failed in this way.
@@ -40,7 +42,9 @@ pub enum Doubt {
     Transcendental,
     /// It could not be proved over the reals, yet no input shows more than a difference in rounding.
     Rounding,
-    /// It has too many terms, combinations of sizes, or zeros whose sign is free.
+    /// Its search has several possible results, and no way was found to pick that of the replacement for all inputs.
+    Choices,
+    /// It has too many terms or combinations of sizes.
     TooLarge,
 }
 
@@ -56,12 +60,23 @@ pub struct Refutation {
     pub search: Value,
     /// What the replacement gives.
     pub replacement: Value,
+    /// What the replacement's instructions give here, where they may give several results.
+    pub(crate) picks: Vec<Pick>,
     /// The sizes at which the rule is right, if it has such.
     #[doc(hidden)]
     pub size_remedy: Option<SizeRemedy>,
     /// The least liberties with which the rule is right, if there are such.
     #[doc(hidden)]
     pub liberty_remedy: Option<LibertyRemedy>,
+}
+
+/// One of the results that an instruction may have.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pick {
+    pub node: usize,
+    /// Otherwise it is a NaN.
+    pub is_undefined: bool,
+    pub value: Value,
 }
 
 /// A scalar or a vector.
@@ -131,6 +146,9 @@ impl Verdict {
     #[doc(hidden)]
     pub const NAMES: [&str; 6] = ["proved", "inexact", "tested", "refuted", "vacuous", "unknown"];
 
+    /// The verdicts that fail a run, unless they are allowed.
+    pub const ALLOWABLE: [&str; 4] = ["tested", "refuted", "vacuous", "unknown"];
+
     /// `proved`, `inexact`, `tested`, `refuted`, `vacuous` or `unknown`.
     pub fn name(&self) -> &'static str {
         match self {
@@ -149,13 +167,27 @@ impl Doubt {
     pub(crate) fn is_passing(&self) -> bool {
         matches!(self, Doubt::Deadline | Doubt::SolverFault(_))
     }
+
+    /// What might bring a proof.
+    pub(crate) fn remedy(&self) -> Option<&'static str> {
+        match self {
+            Doubt::NoSolver => Some("install Z3 (`pip install z3-solver`) and put it on the PATH"),
+            Doubt::Effort => Some("raise the effort"),
+            Doubt::Deadline => Some("raise the timeout"),
+            Doubt::SolverFault(_) => Some("check that Z3 runs, and has memory"),
+            Doubt::TooLarge => Some("give more of its terms a size"),
+            Doubt::GaveUp(_) | Doubt::Transcendental | Doubt::Rounding | Doubt::Choices => None,
+        }
+    }
 }
 
 impl fmt::Display for Doubt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Doubt::NoSolver => "there is no solver",
-            Doubt::Effort => "the solver ran out of time",
+            Doubt::Effort => "the solver used up the work that the effort allows",
+            Doubt::GaveUp(reason) => return write!(f, "the solver gave up: {reason}"),
+            Doubt::Choices => "its search has several possible results, and no way was found to pick the replacement's",
             Doubt::Deadline => "the solver was stopped at its deadline",
             Doubt::SolverFault(fault) => return write!(f, "the solver failed: {fault}"),
             Doubt::Transcendental => "it rests on the values of a transcendental function",

@@ -89,6 +89,16 @@ pub mod internal {
     pub use crate::search::{Attempt, ExternCondition, choice_bit};
     pub use crate::types::{mask, signed};
 
+    /// The source of all that says what a formula computes. A proof is void once it changes.
+    pub const SEMANTICS: &[&str] = &[
+        include_str!("float.rs"),
+        include_str!("formula.rs"),
+        include_str!("opcode.rs"),
+        include_str!("operand.rs"),
+        include_str!("primitive.rs"),
+        include_str!("types.rs"),
+    ];
+
     /// Floats of any size, as bits.
     pub mod float {
         pub use crate::float::{decode, encode, is_exact, nan};

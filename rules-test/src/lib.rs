@@ -26,7 +26,7 @@ use rules_dsl::{Checked, Embedded, RuleSet};
 use rules_runtime::{Ir, Rules};
 
 pub use compare::compare;
-pub use proofs::{Proofs, prove};
+pub use proofs::{Proofs, Proving, prove};
 #[doc(hidden)]
 pub use values::draw;
 

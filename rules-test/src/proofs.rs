@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rules_dsl::model::Rule;
 use rules_dsl::{RuleSet, Severity, lints};
-use rules_prover::{Doubt, Prover, Solver, Verdict};
+use rules_prover::{Gate, Properties, Prover, Solver, Verdict};
 use rules_runtime::{Ir, Rules};
 
 /// The solver's work is bounded by a count, so this only stops one that hangs.
@@ -16,53 +16,97 @@ const DEADLINE: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Proofs {
-    /// Right for all inputs, bit for bit.
+    /// Right for all inputs.
     pub proved: usize,
     /// Marked as inexact, and right over the reals.
     pub inexact: usize,
-    /// Without proof or counterexample: too hard for the solver, or with an opcode that has no meaning.
+    /// With another verdict, which is allowed.
     pub unproved: usize,
 }
 
-/// Lints the rules and proves them, with the `z3` on the PATH. Each unproved rule is shown on standard error.
+/// [`prove`] with other settings, as in `Proving::default().effort(4).allow("tested").prove(&RULES)`.
+#[derive(Clone, Debug, Default)]
+pub struct Proving {
+    effort: Option<NonZero<u32>>,
+    allowed: Vec<&'static str>,
+}
+
+/// Lints the rules and proves them, with the `z3` on the PATH.
 ///
 /// Verdicts are kept beside the test's executable, so only changed rules take time.
 ///
 /// # Panics
 ///
-/// On a warning, on a rule that is wrong or can never match, and if a rule needs Z3 and that does not start.
+/// - On a lint's warning.
+/// - On a rule that is neither `proved` nor `inexact`, unless it has an `allow` for its verdict.
+/// - On a property of an opcode, such as `commutative`, that is not proved.
 #[track_caller]
 pub fn prove<I: Ir>(rules: &Rules<I>) -> Proofs {
-    let mut checked = crate::check(rules);
-    lints::lint(&mut checked).expect("a thread starts");
-    let set = &checked.set;
-    let findings = checked.diagnostics.iter().filter(|found| found.severity != Severity::Note);
-    let mut failures: Vec<String> = findings.map(|found| found.render(&set.sources, false)).collect();
+    Proving::default().prove(rules)
+}
 
-    let mut prover = Prover::default();
-    let solver = Solver::start("z3", DEADLINE).map(|solver| prover.set_solver(solver));
-    let cache = std::env::current_exe().and_then(|test| prover.set_cache(test.with_file_name("nir-rules-verdicts")));
-    cache.unwrap_or_else(|error| eprintln!("warning: verdicts are not kept: {error}"));
-    let mut proofs = Proofs::default();
-    let mut lacks_solver = false;
-    for (rule, verdict) in judge(&prover, set) {
-        let shown = verdict.diagnostic(set, rule).map(|diagnostic| diagnostic.render(&set.sources, false));
-        match verdict {
-            Verdict::Proved => proofs.proved += 1,
-            Verdict::Inexact => proofs.inexact += 1,
-            Verdict::Tested(Doubt::NoSolver) => lacks_solver = true,
-            Verdict::Tested(_) | Verdict::Unknown(_) => {
-                proofs.unproved += 1;
-                shown.iter().for_each(|shown| eprintln!("{shown}\n"));
+impl Proving {
+    /// Multiplies the work that the solver may spend on a rule.
+    ///
+    /// # Panics
+    ///
+    /// If `factor` is 0.
+    #[must_use]
+    #[track_caller]
+    pub fn effort(self, factor: u32) -> Proving {
+        Proving { effort: Some(NonZero::new(factor).expect("an effort is at least 1")), ..self }
+    }
+
+    /// Passes every rule with this verdict.
+    ///
+    /// # Panics
+    ///
+    /// Unless it is `tested`, `refuted`, `vacuous` or `unknown`.
+    #[must_use]
+    #[track_caller]
+    pub fn allow(mut self, verdict: &'static str) -> Proving {
+        assert!(Verdict::ALLOWABLE.contains(&verdict), "`{verdict}` is none of {:?}", Verdict::ALLOWABLE);
+        self.allowed.push(verdict);
+        self
+    }
+
+    /// As [`prove`].
+    #[track_caller]
+    pub fn prove<I: Ir>(&self, rules: &Rules<I>) -> Proofs {
+        let mut checked = crate::check(rules);
+        lints::lint(&mut checked).expect("a thread starts");
+        let set = &checked.set;
+        let mut failures = checked.diagnostics.clone();
+        failures.retain(|found| found.severity != Severity::Note);
+
+        let mut prover = Prover::default();
+        prover.set_effort(self.effort.unwrap_or(NonZero::<u32>::MIN));
+        let solver = Solver::start("z3", DEADLINE).map(|solver| prover.set_solver(solver));
+        let cache =
+            std::env::current_exe().and_then(|test| prover.set_cache(test.with_file_name("nir-rules-verdicts")));
+        cache.unwrap_or_else(|error| eprintln!("warning: verdicts are not kept: {error}"));
+
+        let (mut gate, mut proofs) = (Gate::new(self.allowed.iter().copied()), Proofs::default());
+        let properties = Properties::of(set).expect("a thread starts");
+        let errors = properties.all().iter().filter_map(|property| prover.prove_property(&properties, property));
+        failures.extend(errors.filter(|error| !gate.admits_property(error)));
+        for (rule, verdict) in judge(&prover, set) {
+            match verdict {
+                Verdict::Proved => proofs.proved += 1,
+                Verdict::Inexact => proofs.inexact += 1,
+                _ => proofs.unproved += 1,
             }
-            _ => failures.extend(shown),
+            failures.extend(prover.always_undefined(set, rule));
+            if !gate.admits(rule, &verdict) {
+                failures.extend(verdict.diagnostic(set, rule));
+            }
         }
+        gate.unneeded_allows().for_each(|warning| eprintln!("{}\n", warning.render(&set.sources, false)));
+        let shown: Vec<String> = failures.iter().map(|found| found.render(&set.sources, false)).collect();
+        let cause = solver.map_or_else(|error| format!("\nnote: {error}\n"), |()| String::new());
+        assert!(failures.is_empty(), "the rules are not accepted\n\n{}\n{cause}", shown.join("\n\n"));
+        proofs
     }
-    if let (Err(error), true) = (solver, lacks_solver) {
-        failures.push(format!("error: {error}\nnote: these rules need Z3; get it with `pip install z3-solver`"));
-    }
-    assert!(failures.is_empty(), "the rules are not accepted\n\n{}\n", failures.join("\n\n"));
-    proofs
 }
 
 /// Each rule with its verdict, in order, from all cores.

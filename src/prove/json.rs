@@ -7,13 +7,14 @@ use serde_json::{Map, Value, json};
 
 use crate::diagnostics::place;
 
-pub fn record(set: &RuleSet, pass: &str, rule: &Rule, verdict: &Verdict) -> Value {
+pub fn record(set: &RuleSet, pass: &str, rule: &Rule, verdict: &Verdict, passes: bool) -> Value {
     let refutation = if let Verdict::Refuted(refutation) = verdict { Some(&**refutation) } else { None };
     let diagnostic = verdict.diagnostic(set, rule);
     let liberty = refutation.and_then(|refutation| refutation.liberty_remedy.as_ref());
     let size = refutation.and_then(|refutation| refutation.size_remedy.as_ref());
     let members = json!({
         "verdict": verdict.name(),
+        "passes": passes,
         "counterexample": refutation.map(counterexample),
         "liberties": liberty.map(|remedy| json!({
             "marks": remedy.liberties.iter().map(|liberty| liberty.mark()).collect::<Value>(),

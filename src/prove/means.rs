@@ -81,8 +81,8 @@ impl Means {
             Err(error) if self.solver.is_some() => return Err(Failure::Error(error.to_string())),
             Err(error) => writeln!(
                 io::stderr(),
-                "warning: {error}\nnote: without a solver, most rules are only tested; get Z3 with `pip install z3-solver`, \
-                 and put it on the PATH or name it with `--solver`"
+                "warning: {error}\nnote: most proofs need it; get Z3 with `pip install z3-solver`, and put it on the PATH \
+                 or name it with `--solver`"
             )?,
         }
         Ok(())

@@ -2,25 +2,26 @@
 
 mod json;
 mod means;
+mod printer;
 mod shard;
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use rayon::iter::{ParallelBridge, ParallelIterator};
+use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelBridge, ParallelIterator};
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
-use rules_prover::{Doubt, Prover, Verdict, allows_tested};
+use rules_prover::{Properties, Prover, Verdict};
 
 use crate::diagnostics::{self, FindingFormat};
 use crate::failure::{Failure, Outcome};
 use crate::files;
-use crate::listing::counted;
 pub use means::{Means, positive};
+use printer::{Judged, Printer};
 use shard::Shard;
 
 #[derive(clap::Args)]
@@ -30,6 +31,9 @@ pub struct Arguments {
     files: Vec<PathBuf>,
     #[command(flatten)]
     means: Means,
+    /// Pass rules with this verdict, as if each had an `allow` for it
+    #[arg(long, value_name = "VERDICT", value_delimiter = ',', value_parser = Verdict::ALLOWABLE)]
+    allow: Vec<String>,
     /// Prove only the Kth of N parts of the rules
     #[arg(long, value_name = "K/N", default_value = "1/1")]
     shard: Shard,
@@ -40,6 +44,8 @@ pub struct Arguments {
 
 #[derive(Clone, Copy)]
 struct Job<'a> {
+    /// The place of its file among the arguments.
+    file: usize,
     set: &'a RuleSet,
     pass: &'a str,
     rule: &'a Rule,
@@ -49,25 +55,19 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let (sets, failure) = read(arguments)?;
     let jobs = jobs(&sets, arguments.shard);
     let prover = arguments.means.prover()?;
-    let mut counts = Verdict::NAMES.map(|name| (name, 0));
-    prove_in_order(&prover, &jobs, |Job { set, pass, rule }, verdict| {
-        counts.iter_mut().filter(|(name, _)| *name == verdict.name()).for_each(|(_, count)| *count += 1);
-        match (arguments.format, verdict.diagnostic(set, rule)) {
-            (FindingFormat::Json, _) => writeln!(io::stdout(), "{}", json::record(set, pass, rule, verdict)),
-            _ if matches!(verdict, Verdict::Tested(_)) && allows_tested(rule) => Ok(()),
-            // That there is no solver is said once, and not of each rule.
-            (format, Some(diagnostic)) if *verdict != Verdict::Tested(Doubt::NoSolver) => {
-                diagnostics::show(&diagnostic, &set.sources, format)
-            }
-            _ => Ok(()),
-        }
-    })?;
-    if arguments.format != FindingFormat::Json {
-        let parts = counts.map(|(name, count)| format!("{count} {name}"));
-        writeln!(io::stderr(), "{}: {}", counted(jobs.len() as u64, "rule"), parts.join(", "))?;
+    let mut printer = Printer::new(arguments.format, &arguments.allow, sets.len());
+    for (file, set) in sets.iter().enumerate() {
+        let properties = Properties::of(set)?;
+        let own = properties.all().par_iter().enumerate().filter(|&(index, _)| arguments.shard.contains(index));
+        let errors: Vec<_> = own.filter_map(|(_, property)| prover.prove_property(&properties, property)).collect();
+        errors.iter().try_for_each(|error| printer.property(file, set, error))?;
     }
-    let is_refuted = counts.iter().any(|&(name, count)| name == "refuted" && count > 0);
-    failure.or(is_refuted.then_some(Failure::Findings)).map_or(Ok(()), Err)
+    prove_in_order(&prover, &jobs, |job, judged| printer.rule(job, judged))?;
+    // Another shard may hold the turn of a loop that needs the `allow`.
+    if arguments.shard.is_whole() {
+        printer.unneeded_allows(&sets)?;
+    }
+    failure.or(printer.finish()?).map_or(Ok(()), Err)
 }
 
 /// The files that can be read, less their rules that have errors; and the gravest failure among them.
@@ -76,9 +76,7 @@ fn read(arguments: &Arguments) -> Outcome<(Vec<RuleSet>, Option<Failure>)> {
     for path in &arguments.files {
         match files::read_rules(path) {
             Ok(checked) => {
-                // Not as JSON, so that those records are verdicts alone.
-                let format =
-                    if arguments.format == FindingFormat::Json { FindingFormat::Text } else { arguments.format };
+                let format = printer::beside_records(arguments.format);
                 checked.errors().try_for_each(|error| diagnostics::show(error, &checked.set.sources, format))?;
                 failure = failure.max(checked.errors().next().map(|_| Failure::Findings));
                 sets.push(checked.set);
@@ -90,8 +88,9 @@ fn read(arguments: &Arguments) -> Outcome<(Vec<RuleSet>, Option<Failure>)> {
 }
 
 fn jobs(sets: &[RuleSet], shard: Shard) -> Vec<Job<'_>> {
-    let passes = sets.iter().flat_map(|set| set.passes.iter().map(move |pass| (set, pass)));
-    let all = passes.flat_map(|(set, pass)| pass.rules.iter().map(move |rule| Job { set, pass: &pass.name, rule }));
+    let passes = sets.iter().enumerate().flat_map(|(file, set)| set.passes.iter().map(move |pass| (file, set, pass)));
+    let all = passes
+        .flat_map(|(file, set, pass)| pass.rules.iter().map(move |rule| Job { file, set, pass: &pass.name, rule }));
     all.enumerate().filter(|&(index, _)| shard.contains(index)).map(|(_, job)| job).collect()
 }
 
@@ -99,7 +98,7 @@ fn jobs(sets: &[RuleSet], shard: Shard) -> Vec<Job<'_>> {
 fn prove_in_order(
     prover: &Prover,
     jobs: &[Job<'_>],
-    mut show: impl FnMut(Job<'_>, &Verdict) -> io::Result<()>,
+    mut show: impl FnMut(Job<'_>, &Judged) -> io::Result<()>,
 ) -> io::Result<()> {
     let style =
         ProgressStyle::with_template("proving {wide_bar} {pos}/{len} rules, {elapsed}").expect("the template is valid");
@@ -109,10 +108,10 @@ fn prove_in_order(
         // Dropping the receiver stops the workers.
         let (sender, verdicts) = mpsc::channel();
         scope.spawn(move || {
-            jobs.iter()
-                .enumerate()
-                .par_bridge()
-                .try_for_each(|(index, job)| sender.send((index, prover.prove(job.set, job.rule))))
+            jobs.iter().enumerate().par_bridge().try_for_each(|(index, &Job { set, rule, .. })| {
+                let judged = Judged { verdict: prover.prove(set, rule), warning: prover.always_undefined(set, rule) };
+                sender.send((index, judged)).ok()
+            })
         });
         let (mut waiting, mut next) = (BTreeMap::new(), 0);
         for (index, verdict) in verdicts {

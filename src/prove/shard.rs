@@ -11,6 +11,10 @@ pub struct Shard {
 }
 
 impl Shard {
+    pub fn is_whole(self) -> bool {
+        self.count == 1
+    }
+
     pub fn contains(self, rule: usize) -> bool {
         rule % self.count == self.number - 1
     }

@@ -35,6 +35,7 @@ use solver::Solver;
 /// The codes that `allow` takes.
 #[doc(hidden)]
 pub const CODES: &[&str] = &[
+    "always-undefined",
     "duplicate-rule",
     "hidden-rule",
     "never-enabled",

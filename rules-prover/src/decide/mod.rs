@@ -10,7 +10,7 @@ mod tests;
 use crate::graph::{Laws, Term};
 use crate::query::Query;
 use crate::search::Space;
-use crate::smt::{Reading, Script};
+use crate::smt::{Reading, Script, divides_by_constant};
 use crate::solver::{Answer, Session};
 use crate::verdict::Doubt;
 use lemmas::{is_hard, is_opaque, is_very_hard, with_lemmas};
@@ -19,9 +19,11 @@ use lemmas::{is_hard, is_opaque, is_very_hard, with_lemmas};
 const QUICK_EXHAUSTION: u64 = 1 << 21;
 const LONG_EXHAUSTION: u64 = 1 << 28;
 /// The solver's resources for a first try, which settles most queries.
-const FIRST_TRY: u64 = 2_000_000;
+pub const FIRST_TRY: u64 = 2_000_000;
 /// The part of the budget that a query over the reals gets. There a unit of resources takes far longer.
 const REAL_SHARE: u64 = 16;
+/// The resources for a query over the integers, which is settled at once or not at all.
+const LINEAR_TRY: u64 = 400_000;
 /// What one case costs at least, so that there cannot be too many.
 const CASE_COST: u64 = 10_000;
 /// How deep cases are split into cases.
@@ -54,13 +56,13 @@ impl Decider<'_> {
     }
 
     fn over_reals(&mut self, query: &Query) -> Decision {
-        let exact = self.ask(query, Reading::default(), self.budget / REAL_SHARE);
+        let exact = self.ask(|| Script::new(query, Reading::default()), self.budget / REAL_SHARE);
         let is_rounded = |&term: &Term| {
             query.graph.value(term).is_some_and(|value| crate::reals::is_rounded(value, query.graph.bits(term)))
         };
         if matches!(exact, Decision::Example(_)) && query.cone().iter().any(is_rounded) {
             let reading = Reading { simple_fractions: true, ..Reading::default() };
-            if let Decision::Impossible = self.ask(query, reading, self.budget / REAL_SHARE) {
+            if let Decision::Impossible = self.ask(|| Script::new(query, reading), self.budget / REAL_SHARE) {
                 return Decision::Impossible;
             }
         }
@@ -89,11 +91,24 @@ impl Decider<'_> {
         (space.cost() <= limit).then(|| space.find(self.base).map_or(Decision::Impossible, Decision::Example))
     }
 
-    fn briefly(&mut self, query: &Query) -> Decision {
+    /// Gives up after a first try.
+    pub fn briefly(&mut self, query: &Query) -> Decision {
         if query.is_plainly_false() {
             return Decision::Impossible;
         }
-        self.exhaust(query, QUICK_EXHAUSTION).unwrap_or_else(|| self.solve(query, FIRST_TRY))
+        let decision = self.exhaust(query, QUICK_EXHAUSTION).or_else(|| self.over_integers(query));
+        decision.unwrap_or_else(|| self.solve(query, FIRST_TRY))
+    }
+
+    /// `None` if the integers do not settle it.
+    fn over_integers(&mut self, query: &Query) -> Option<Decision> {
+        match divides_by_constant(query)
+            .then(|| self.ask(|| Script::linear(query), LINEAR_TRY.max(self.budget / 64)))?
+        {
+            Decision::Example(assignment) if !query.holds(&assignment) => None,
+            Decision::Open(doubt) if !doubt.is_passing() => None,
+            decision => Some(decision),
+        }
     }
 
     /// `None` if there is nothing to split on, or some case stays open.
@@ -125,24 +140,24 @@ impl Decider<'_> {
         let mut doubt = Doubt::Effort;
         for (index, (told, unknowns)) in attempts.iter().enumerate() {
             let share = if index + 1 == attempts.len() { limit } else { FIRST_TRY.max(limit / 4) };
-            doubt = match self.ask(told, Reading { unknowns, ..Reading::default() }, share) {
+            doubt = match self.ask(|| Script::new(told, Reading { unknowns, ..Reading::default() }), share) {
                 Decision::Example(assignment) if !query.holds(&assignment) => match unknowns.is_empty() {
                     true => Doubt::SolverFault("its example does not replay".to_owned()),
                     false => Doubt::Transcendental,
                 },
-                Decision::Open(Doubt::Effort) => Doubt::Effort,
+                Decision::Open(doubt @ (Doubt::Effort | Doubt::GaveUp(_))) => doubt,
                 decision => return decision,
             };
         }
         Decision::Open(doubt)
     }
 
-    fn ask(&mut self, query: &Query, reading: Reading<'_>, limit: u64) -> Decision {
+    fn ask(&mut self, script: impl FnOnce() -> Script, limit: u64) -> Decision {
         let Some(solver) = self.solver else { return Decision::Open(Doubt::NoSolver) };
         if self.budget == 0 {
             return Decision::Open(Doubt::Effort);
         }
-        let script = Script::new(query, reading);
+        let script = script();
         let reply = match solver.check(&script, limit.min(self.budget)) {
             Ok(reply) => reply,
             Err(doubt) => {
@@ -153,7 +168,8 @@ impl Decider<'_> {
         self.budget = self.budget.saturating_sub(reply.spent);
         match reply.answer {
             Answer::Unsatisfiable => Decision::Impossible,
-            Answer::Unknown => Decision::Open(Doubt::Effort),
+            Answer::OutOfResources => Decision::Open(Doubt::Effort),
+            Answer::GaveUp(reason) => Decision::Open(Doubt::GaveUp(reason)),
             Answer::Satisfiable(printed) => match script.assignment(&printed, self.base) {
                 Some(assignment) => Decision::Example(assignment),
                 None => Decision::Open(Doubt::SolverFault("its example cannot be read".to_owned())),

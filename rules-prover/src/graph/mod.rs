@@ -170,12 +170,16 @@ impl Graph {
 
     pub fn all(&mut self, tests: impl IntoIterator<Item = Term>) -> Term {
         let open = tests.into_iter().filter(|&test| test != TRUE);
-        open.reduce(|all, test| self.apply(And, &[all, test])).unwrap_or(TRUE)
+        let both =
+            |all: Term, test: Term| if all == FALSE || test == FALSE { FALSE } else { self.apply(And, &[all, test]) };
+        open.reduce(both).unwrap_or(TRUE)
     }
 
     pub fn any(&mut self, tests: impl IntoIterator<Item = Term>) -> Term {
         let open = tests.into_iter().filter(|&test| test != FALSE);
-        open.reduce(|any, test| self.apply(Or, &[any, test])).unwrap_or(FALSE)
+        let either =
+            |any: Term, test: Term| if any == TRUE || test == TRUE { TRUE } else { self.apply(Or, &[any, test]) };
+        open.reduce(either).unwrap_or(FALSE)
     }
 
     pub fn implies(&mut self, premise: Term, conclusion: Term) -> Term {
@@ -184,7 +188,11 @@ impl Graph {
     }
 
     pub fn select(&mut self, test: Term, then: Term, otherwise: Term) -> Term {
-        if then == otherwise { then } else { self.apply(Select, &[test, then, otherwise]) }
+        match test {
+            TRUE => then,
+            _ if test == FALSE || then == otherwise => otherwise,
+            _ => self.apply(Select, &[test, then, otherwise]),
+        }
     }
 
     pub fn is_nan(&mut self, term: Term) -> Term {
@@ -261,6 +269,43 @@ impl Graph {
             .filter_map(|&term| if let Node::Input(index) = self.node(term) { Some((term, index)) } else { None })
     }
 
+    /// The place of an input in an assignment.
+    pub fn input_index(&self, input: Term) -> usize {
+        let Node::Input(index) = self.node(input) else { unreachable!("{input:?} is no input") };
+        index
+    }
+
+    /// The value of a term that reads no input, or else the term.
+    pub fn fold_if_constant(&mut self, term: Term) -> Term {
+        if self.inputs(&self.cone(&[term])).next().is_some() {
+            return term;
+        }
+        self.constant(self.values(&[term], &[])[term.index()], self.bits(term))
+    }
+
+    /// `root`, with other terms in the place of those in `copies`. That then also holds what has been rebuilt.
+    pub fn substitute(&mut self, root: Term, copies: &mut FxHashMap<Term, Term>) -> Term {
+        let mut stack = vec![root];
+        while let Some(&term) = stack.last() {
+            if copies.contains_key(&term) {
+                stack.pop();
+            } else if let Some(&operand) = self.operands(term).iter().find(|operand| !copies.contains_key(operand)) {
+                stack.push(operand);
+            } else {
+                let operands: Vec<Term> = self.operands(term).iter().map(|operand| copies[operand]).collect();
+                let copy = match self.node(term) {
+                    _ if operands == self.operands(term) => term,
+                    Node::Apply(Select, _) => self.select(operands[0], operands[1], operands[2]),
+                    Node::Apply(And, _) if self.bits(term) == 1 => self.all(operands),
+                    Node::Apply(primitive, _) => self.build(primitive, self.bits(term), &operands),
+                    _ => term,
+                };
+                copies.insert(term, copy);
+            }
+        }
+        copies[&root]
+    }
+
     /// The size of a primitive's unsized operands.
     pub fn operand_bits(&self, primitive: Primitive, operands: [Term; 3]) -> u8 {
         self.bits(operands[usize::from(primitive == Select)])
@@ -287,10 +332,10 @@ impl Graph {
         values
     }
 
-    /// For each term, whether a float primitive reads it, directly or through selections.
-    pub fn read_as_float(&self) -> Vec<bool> {
+    /// For each term, whether a float primitive of the cone reads it, directly or through selections.
+    pub fn read_as_float(&self, cone: &[Term]) -> Vec<bool> {
         let mut is_read = vec![false; self.len()];
-        for term in self.terms().rev() {
+        for &term in cone.iter().rev() {
             let Node::Apply(primitive, _) = self.node(term) else { continue };
             for (index, operand) in self.operands(term).iter().enumerate() {
                 let is_passed_on = primitive == Select && index > 0 && is_read[term.index()];

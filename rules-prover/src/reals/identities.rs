@@ -25,6 +25,7 @@ impl Graph {
                 let (conversion, integer) = self.converted_integer(a)?;
                 self.build(conversion, bits, &[integer])
             }
+            FloatMin | FloatMax if self.is_neutral_bound(primitive, b) => a,
             FloatMulAdd => {
                 let product = self.apply(FloatMul, &[a, b]);
                 self.apply(FloatAdd, &[product, c])
@@ -47,6 +48,15 @@ impl Graph {
             Cos => self.apply(Cos, &[self.applied(FloatNeg, a).or(self.applied(FloatAbs, a))?[0]]),
             _ => return None,
         })
+    }
+
+    /// Whether `bound` is the infinity that a minimum or maximum never gives.
+    pub(super) fn is_neutral_bound(&self, primitive: Primitive, bound: Term) -> bool {
+        match primitive {
+            FloatMin => self.number(bound) == Some(f64::INFINITY),
+            FloatMax => self.number(bound) == Some(f64::NEG_INFINITY),
+            _ => false,
+        }
     }
 
     fn atom(&mut self, primitive: Primitive, a: Term, b: Term) -> Term {

@@ -3,6 +3,7 @@
 //! There every float input is a real, and nothing is rounded. A quotient by zero, the root of a negative number and
 //! the like have no value, and the replacement must have one wherever the search has.
 
+mod conditions;
 mod identities;
 mod integers;
 mod interval;
@@ -12,8 +13,9 @@ mod tests;
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::float;
 
-use crate::claim::Claim;
+use crate::claim::{Claim, Lane, Value};
 use crate::graph::{FALSE, Graph, Node, TRUE, Term, gives_float, reads_float};
+use conditions::consequence;
 #[cfg(test)]
 pub use interval::evaluate as bounds;
 pub use interval::{gives_exactly, is_rounded};
@@ -22,77 +24,129 @@ pub use interval::{gives_exactly, is_rounded};
 pub struct RealClaim {
     pub conditions: Vec<Term>,
     pub lanes: Vec<RealLane>,
-    /// True if no input that is read as a float is infinite or NaN.
+    /// The inputs that are read as floats.
+    pub float_inputs: Vec<Term>,
+    /// True if none of those is infinite or NaN.
     pub inputs_are_finite: Term,
 }
 
+#[derive(Clone, Copy)]
 pub struct RealLane {
     /// True where the search has a real value.
     pub search_exists: Term,
     /// True where the replacement has one.
-    pub replacement_exists: Term,
+    replacement_exists: Term,
     pub failure: Term,
-    pub is_float: bool,
+    /// In floats: true where the inputs are finite and the search is no NaN.
+    pub is_finite_case: Term,
+    /// In floats: true where the sides differ in such a case, by more than the sign of zero. A rule that never fails so
+    /// needs no proof over the reals.
+    pub finite_failure: Term,
+    is_float: bool,
+}
+
+/// For each term of the cone, whether it holds a float.
+fn floats(graph: &Graph, cone: &[Term]) -> Vec<bool> {
+    let mut is_float = graph.read_as_float(cone);
+    for &term in cone {
+        is_float[term.index()] = match graph.node(term) {
+            Node::Apply(Select, [_, a, b]) => [term, a, b].iter().any(|part| is_float[part.index()]),
+            Node::Apply(primitive, _) if gives_float(primitive) => true,
+            _ => is_float[term.index()] && graph.value(term).is_none(),
+        };
+    }
+    is_float
+}
+
+fn is_float_lane(lane: &Lane, is_float: &[bool]) -> bool {
+    [lane.search(), lane.replacement].iter().any(|side| is_float[side.bits.index()])
+}
+
+/// True where a lane fails in floats, by more than the sign of zero.
+pub fn float_failure(claim: &mut Claim, lane: usize) -> Term {
+    let is_float = floats(&claim.graph, &claim.cone());
+    let (graph, lane) = (&mut claim.graph, &claim.lanes[lane]);
+    if !is_float_lane(lane, &is_float) {
+        return lane.failure;
+    }
+    let needs = [
+        graph.not(lane.replacement.is_undefined),
+        graph.apply(FloatEqual, &[lane.search().bits, lane.replacement.bits]),
+    ];
+    let is_equal = graph.all(needs);
+    let differs = graph.not(is_equal);
+    graph.all([lane.failure, differs])
 }
 
 impl RealClaim {
     pub fn new(claim: &mut Claim) -> RealClaim {
+        let cone = claim.cone();
+        let is_float = floats(&claim.graph, &cone);
+        let float_failures: Vec<Term> = (0..claim.lanes.len()).map(|lane| float_failure(claim, lane)).collect();
         let graph = &mut claim.graph;
-        let is_read = graph.read_as_float();
-        let (mut domains, mut is_float) = (Vec::new(), Vec::new());
-        for term in graph.terms() {
-            domains.push(exists(graph, term, &domains));
-            is_float.push(match graph.node(term) {
-                Node::Apply(Select, [_, a, b]) => is_read[term.index()] || is_float[a.index()] || is_float[b.index()],
-                Node::Apply(primitive, _) if gives_float(primitive) => true,
-                _ => is_read[term.index()] && graph.value(term).is_none(),
-            });
+        let tests: Vec<Term> = claim.conditions.iter().map(|&condition| consequence(graph, condition)).collect();
+        let mut domains = vec![Exists::EVERYWHERE; graph.len()];
+        for term in graph.cone(&[&cone[..], &tests].concat()) {
+            domains[term.index()] =
+                if claim.float_choices.contains(&term) { Exists::NOWHERE } else { exists(graph, term, &domains) };
         }
-        let conditions =
-            claim.conditions.iter().map(|&test| graph.implies(domains[test.index()].as_bits, test)).collect();
-        let mut lanes = Vec::new();
-        for lane in &claim.lanes {
-            let sides = [lane.search.bits, lane.replacement.bits];
-            let is_float = sides.iter().any(|side| is_float[side.index()]);
-            let [search_exists, replacement_exists] = [lane.search, lane.replacement].map(|side| {
-                let Exists { as_bits, as_number } = domains[side.bits.index()];
+        let conditions = tests.iter().map(|&test| graph.implies(domains[test.index()].as_bits, test)).collect();
+        let variables = &claim.inputs[..claim.variable_inputs];
+        let float_inputs: Vec<Term> = variables.iter().copied().filter(|input| is_float[input.index()]).collect();
+        let finite: Vec<Term> = float_inputs.iter().map(|&input| graph.is_finite(input)).collect();
+        let inputs_are_finite = graph.all(finite);
+
+        let of_lane = |(lane, float_failure): (&Lane, Term)| {
+            let is_float = is_float_lane(lane, &is_float);
+            let has_value = |graph: &mut Graph, side: Value| {
+                let (Exists { as_bits, as_number }, is_defined) =
+                    (domains[side.bits.index()], graph.not(side.is_undefined));
                 graph.all([
-                    domains[side.defined.index()].as_bits,
-                    side.defined,
+                    domains[side.is_undefined.index()].as_bits,
+                    is_defined,
                     if is_float { as_number } else { as_bits },
                 ])
-            });
-            // Bits are compared as in any rule, which allows for what the users observe.
-            let same = is_float.then(|| graph.apply(FloatEqual, &sides));
-            let differs = same.map_or(lane.failure, |same| graph.not(same));
-            let fails = graph.implies(replacement_exists, differs);
-            let failure = graph.all([search_exists, fails]);
-            lanes.push(RealLane { search_exists, replacement_exists, failure, is_float });
-        }
-        let floats = claim.inputs.iter().filter(|input| is_read[input.index()]);
-        let finite: Vec<Term> = floats.map(|&input| graph.is_finite(input)).collect();
-        RealClaim { conditions, lanes, inputs_are_finite: graph.all(finite) }
+            };
+            let (search_exists, replacement_exists) =
+                (has_value(graph, lane.search()), has_value(graph, lane.replacement));
+            let mut failures = Vec::new();
+            for comparison in &lane.witnessed {
+                // Bits are compared as in any rule, which allows for what the users observe.
+                let same = is_float.then(|| graph.apply(FloatEqual, &[comparison.search.bits, lane.replacement.bits]));
+                let differs = same.map_or(comparison.differs, |same| graph.not(same));
+                failures.extend([has_value(graph, comparison.search), graph.implies(replacement_exists, differs)]);
+            }
+            let is_nan = if is_float { graph.is_nan(lane.search().bits) } else { FALSE };
+            let is_number = graph.not(is_nan);
+            let is_finite_case = graph.all([inputs_are_finite, is_number]);
+            let (failure, finite_failure) = (graph.all(failures), graph.all([is_finite_case, float_failure]));
+            RealLane { search_exists, replacement_exists, failure, is_finite_case, finite_failure, is_float }
+        };
+        let lanes = claim.lanes.iter().zip(float_failures).map(of_lane).collect();
+        RealClaim { conditions, lanes, float_inputs, inputs_are_finite }
     }
 
-    /// Whether the conditions surely hold of these numbers, and the search has a value in some lane.
-    pub fn is_witness(&self, claim: &Claim, assignment: &[u64]) -> bool {
+    /// Whether the inputs are finite, the conditions surely hold, and the search has a value in some lane.
+    pub fn has_value_at(&self, claim: &Claim, assignment: &[u64]) -> bool {
         let values = interval::evaluate(&claim.graph, assignment);
         let is_true = |test: Term| values[test.index()].bits == Some(1);
-        self.conditions.iter().all(|&test| is_true(test)) && self.lanes.iter().any(|lane| is_true(lane.search_exists))
+        is_true(self.inputs_are_finite)
+            && self.conditions.iter().all(|&test| is_true(test))
+            && self.lanes.iter().any(|lane| is_true(lane.search_exists))
     }
 
     /// Whether a lane that fails in floats, with these `values`, fails by more than rounding.
     pub fn fails_beyond_rounding(&self, claim: &Claim, lane: usize, assignment: &[u64], values: &[u64]) -> bool {
         let bounds = interval::evaluate(&claim.graph, assignment);
         let is_true = |test: Term| bounds[test.index()].bits == Some(1);
-        let (real, sides) = (&self.lanes[lane], claim.lanes[lane]);
+        let (real, sides) = (&self.lanes[lane], &claim.lanes[lane]);
         // A value that passes through infinity has no real meaning, yet may come out nearly right.
-        let nearly_agrees =
-            real.is_float && !is_true(real.replacement_exists) && values[sides.replacement.defined.index()] == 1 && {
-                let number = |side: Term| float::decode(values[side.index()], claim.graph.bits(side));
-                let (search, replacement) = (number(sides.search.bits), number(sides.replacement.bits));
-                (search - replacement).abs() <= search.abs() / 16.0
-            };
+        let is_defined = values[sides.replacement.is_undefined.index()] == 0;
+        let nearly_agrees = real.is_float && !is_true(real.replacement_exists) && is_defined && {
+            let number = |side: Term| float::decode(values[side.index()], claim.graph.bits(side));
+            let (search, replacement) = (number(sides.search().bits), number(sides.replacement.bits));
+            (search - replacement).abs() <= search.abs() / 16.0
+        };
         self.conditions.iter().all(|&test| is_true(test)) && is_true(real.failure) && !nearly_agrees
     }
 }
@@ -105,6 +159,11 @@ struct Exists {
     as_number: Term,
 }
 
+impl Exists {
+    const EVERYWHERE: Exists = Exists { as_bits: TRUE, as_number: TRUE };
+    const NOWHERE: Exists = Exists { as_bits: FALSE, as_number: FALSE };
+}
+
 fn exists(graph: &mut Graph, term: Term, earlier: &[Exists]) -> Exists {
     match graph.node(term) {
         Node::Apply(Select, operands) => {
@@ -114,6 +173,16 @@ fn exists(graph: &mut Graph, term: Term, earlier: &[Exists]) -> Exists {
                 graph.all([test.as_bits, picked])
             });
             Exists { as_bits, as_number }
+        }
+        // `b != 0 && a / b < 1` is false at `b = 0`, whatever the quotient is.
+        Node::Apply(logic @ (And | Or), [a, b, _]) if graph.bits(term) == 1 => {
+            let mut ways = vec![graph.all([a, b].map(|side| earlier[side.index()].as_bits))];
+            for side in [a, b] {
+                let decides = if logic == And { graph.not(side) } else { side };
+                ways.push(graph.all([earlier[side.index()].as_bits, decides]));
+            }
+            let domain = graph.any(ways);
+            Exists { as_bits: domain, as_number: domain }
         }
         Node::Apply(primitive, operands) => {
             let domain = domain(graph, primitive, operands, earlier);
@@ -129,8 +198,11 @@ fn exists(graph: &mut Graph, term: Term, earlier: &[Exists]) -> Exists {
 fn domain(graph: &mut Graph, primitive: Primitive, operands @ [a, b, _]: [Term; 3], earlier: &[Exists]) -> Term {
     let mut needs = Vec::new();
     for (index, &operand) in operands[..primitive.operands().len()].iter().enumerate() {
-        // A real can be compared with an infinity.
-        let is_bound = matches!(primitive, FloatEqual | FloatLess | FloatLessEqual) && graph.value(operand).is_some();
+        // A real can be compared with an infinity, and the lesser of it and plus infinity is a real.
+        let is_bound = match primitive {
+            FloatEqual | FloatLess | FloatLessEqual => graph.value(operand).is_some(),
+            _ => graph.is_neutral_bound(primitive, operand) && graph.value(operands[1 - index]).is_none(),
+        };
         let is_number = reads_float(primitive, index) && !is_bound;
         let Exists { as_bits, as_number } = earlier[operand.index()];
         needs.push(if is_number { as_number } else { as_bits });

@@ -7,7 +7,7 @@ mod shrink;
 
 #[cfg(test)]
 pub use edges::draw;
-pub use edges::edge_values;
+pub use edges::{edge_values, simplest};
 pub use exhaust::Space;
 pub use sampler::Sampler;
 pub use shrink::shrink;

@@ -37,7 +37,7 @@ pub struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     pub fn new(graph: &'a Graph, inputs: &[Term], conditions: &[Term], seed: u64) -> Self {
-        let is_float = graph.read_as_float();
+        let is_float = graph.read_as_float(&graph.terms().collect::<Vec<_>>());
         let input = |&term: &Term| {
             let bits = graph.bits(term);
             let constants = graph.terms().filter_map(|term| graph.value(term)).filter(|&value| value <= mask(bits));

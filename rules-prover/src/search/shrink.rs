@@ -14,7 +14,7 @@ pub fn shrink(
     mut assignment: Vec<u64>,
     still_fails: impl Fn(&[u64]) -> bool,
 ) -> Vec<u64> {
-    let is_float = graph.read_as_float();
+    let is_float = graph.read_as_float(&graph.terms().collect::<Vec<_>>());
     for _ in 0..ROUNDS {
         let before = assignment.clone();
         for (index, &input) in inputs.iter().enumerate() {

@@ -5,6 +5,7 @@
 
 mod floats;
 mod integers;
+mod linear;
 mod reals;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use rules_runtime::internal::{float, mask};
 
 use crate::graph::{Graph, Laws, Node, Term, gives_float, reads_float};
 use crate::query::Query;
+pub use linear::divides_by_constant;
 
 /// How far to depart from a query's exact meaning.
 #[derive(Clone, Copy, Default)]
@@ -100,6 +102,8 @@ impl Script {
                 ("true" | "false", _) => u64::from(word == "true"),
                 (_, Some(("#x", digits))) => u64::from_str_radix(digits, 16).ok()?,
                 (_, Some(("#b", digits))) => u64::from_str_radix(digits, 2).ok()?,
+                // A real has a point.
+                _ if !word.contains('.') => word.parse().ok()?,
                 _ => float::encode(word.parse::<f64>().ok()? * if line.contains("(-") { -1.0 } else { 1.0 }, bits),
             };
             assignment[index] = value & mask(bits);

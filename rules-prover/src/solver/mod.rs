@@ -65,7 +65,9 @@ pub enum Answer {
     Unsatisfiable,
     /// What was printed for each of the script's names.
     Satisfiable(Vec<String>),
-    Unknown,
+    OutOfResources,
+    /// With resources left, and for this reason.
+    GaveUp(String),
 }
 
 #[derive(Clone, Debug)]
@@ -101,8 +103,11 @@ impl Solver {
     /// Decides a script, with at most `limit` units of resources.
     pub(crate) fn check(&self, script: &Script, limit: u64) -> Result<Reply, Silence> {
         let limit = limit.clamp(1, u32::MAX.into());
+        // Without `hi_fp_unspecified`, a conversion of a float to bits brings in a function for where SMT-LIB leaves it
+        // open, and the SAT solver gives up at once. Our scripts never read a conversion there.
         let options = format!(
-            "(set-option :memory_max_size {MEMORY}) (set-option :pp.decimal true) (set-option :pp.decimal_precision 60)"
+            "(set-option :rewriter.hi_fp_unspecified true) (set-option :memory_max_size {MEMORY}) \
+             (set-option :pp.decimal true) (set-option :pp.decimal_precision 60)"
         );
         let Script { text, check, names, .. } = script;
         let commands = format!(
@@ -143,8 +148,11 @@ impl Solver {
                 let value = |name: &String| Ok(process.ask(&format!("(get-value ({name}))"), self.deadline)?.join(" "));
                 Answer::Satisfiable(names.iter().map(value).collect::<Result<_, _>>()?)
             }
-            "unknown" => Answer::Unknown,
-            _ if spent >= limit => Answer::Unknown,
+            _ if spent >= limit => Answer::OutOfResources,
+            "unknown" => {
+                let said = process.ask("(get-info :reason-unknown)", self.deadline)?.join(" ");
+                Answer::GaveUp(said.split('"').nth(1).unwrap_or(&said).to_owned())
+            }
             _ => return Err(complaint()),
         };
         Ok(Reply { answer, spent })

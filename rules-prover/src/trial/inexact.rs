@@ -1,72 +1,83 @@
 //! Proving a rule that need hold only over the reals, or else in floats on finite inputs.
 
-use rules_runtime::internal::Primitive::{Equal, FloatEqual};
+use rules_runtime::internal::Primitive::Equal;
 
 use super::{Outcome, Trial};
+use crate::claim::Condition;
 use crate::decide::{Decider, Decision};
 use crate::graph::{Laws, Node, Term};
-use crate::query::Query;
+use crate::reals::{RealClaim, RealLane, float_failure};
 use crate::smt::is_transcendental;
 use crate::verdict::Doubt;
 
-impl Trial {
+impl Trial<'_> {
+    fn real(&self) -> &RealClaim {
+        self.real.as_ref().expect("only an inexact rule is read over the reals")
+    }
+
+    fn real_lane(&self, lane: usize) -> &RealLane {
+        &self.real().lanes[lane]
+    }
+
     pub(super) fn prove_inexact(&mut self, lane: usize, decider: &mut Decider<'_>) -> Outcome {
-        let Some(real) = &self.real else { return self.prove_exact(lane, decider) };
-        let (search_exists, failure) = (real.lanes[lane].search_exists, real.lanes[lane].failure);
-        let is_about_reals = self.witnesses.is_real || {
-            let tests = [&real.conditions[..], &[search_exists]].concat();
-            !matches!(decider.decide(&Query::new(&self.claim.graph, &tests, Laws::Real)), Decision::Impossible)
-        };
-        if !is_about_reals {
-            // A rule about NaN or infinity must hold as it stands, or says nothing.
-            return match self.decide(self.claim.lanes[lane].failure, Laws::Ieee, decider) {
-                Decision::Impossible => Outcome::Holds,
-                Decision::Open(doubt) => Outcome::Open(doubt),
-                Decision::Example(_) => Outcome::Vacuous,
-            };
+        if !self.seen.is_real && !self.may_have_real_value(lane, decider) {
+            return self.prove_without_reals(lane, decider);
         }
-        let doubt = match self.decide(failure, Laws::Real, decider) {
-            Decision::Impossible => return Outcome::Holds,
-            Decision::Example(assignment) if self.refutes(&assignment) => return Outcome::Fails(assignment),
-            Decision::Example(_) if self.has_transcendental() => Doubt::Transcendental,
-            Decision::Example(_) => Doubt::Rounding,
-            Decision::Open(doubt) if doubt.is_passing() => return Outcome::Open(doubt),
-            Decision::Open(doubt) => doubt,
+        let doubt = match self.settle(Laws::Real, decider, |trial| trial.real_lane(lane).failure) {
+            Some(Outcome::Open(doubt)) if !doubt.is_passing() => doubt,
+            Some(outcome) => return outcome,
+            None if self.has_transcendental() => Doubt::Transcendental,
+            None => Doubt::Rounding,
         };
         if self.holds_apart_from_zeros(lane, decider) {
             return Outcome::Holds;
         }
-        let goal = self.finite_failure(lane);
-        match self.decide(goal, Laws::Ieee, decider) {
-            Decision::Impossible => Outcome::Holds,
-            Decision::Example(assignment) if self.refutes(&assignment) => Outcome::Fails(assignment),
-            Decision::Open(passing) if passing.is_passing() => Outcome::Open(passing),
-            _ => Outcome::Open(doubt),
+        match self.settle(Laws::Ieee, decider, |trial| trial.real_lane(lane).finite_failure) {
+            Some(Outcome::Open(lasting)) if !lasting.is_passing() => Outcome::Open(doubt),
+            outcome => outcome.unwrap_or(Outcome::Open(doubt)),
         }
     }
 
-    /// True where the floats themselves differ, by more than the sign of zero, though the inputs are finite and the
-    /// search is a number. A rule that never fails so needs no proof over the reals.
-    fn finite_failure(&mut self, lane: usize) -> Term {
-        let (real, sides) = (self.real.as_ref().expect("only inexact rules are excused"), self.claim.lanes[lane]);
-        let graph = &mut self.claim.graph;
-        let mut tests = vec![real.inputs_are_finite, sides.failure];
-        if real.lanes[lane].is_float {
-            let equal = graph.apply(FloatEqual, &[sides.search.bits, sides.replacement.bits]);
-            let excuses = [graph.is_nan(sides.search.bits), graph.all([sides.replacement.defined, equal])];
-            let is_excused = graph.any(excuses);
-            tests.push(graph.not(is_excused));
+    /// Whether the rule can fire on finite inputs, and its search have a real value there.
+    fn may_have_real_value(&mut self, lane: usize, decider: &mut Decider<'_>) -> bool {
+        let needs = [(self.real().inputs_are_finite, Laws::Ieee), (self.real_lane(lane).search_exists, Laws::Real)];
+        needs.into_iter().all(|(need, laws)| !matches!(self.decide(need, laws, decider), Decision::Impossible))
+    }
+
+    /// A rule about NaN or infinity fires all the same, so it must hold in floats: on finite inputs where its search is
+    /// a number, or if there are none such, on all inputs.
+    fn prove_without_reals(&mut self, lane: usize, decider: &mut Decider<'_>) -> Outcome {
+        let is_finite_case = self.real_lane(lane).is_finite_case;
+        let has_finite_case = match self.decide(is_finite_case, Laws::Ieee, decider) {
+            Decision::Open(doubt) => return Outcome::Open(doubt),
+            decision => matches!(decision, Decision::Example(_)),
+        };
+        // From here on, a difference in floats refutes the rule. Shrinking keeps to the case that it was found in.
+        let real = self.real.take();
+        let conditions = self.claim.conditions.len();
+        if has_finite_case {
+            self.claim.conditions.push(Condition { test: is_finite_case, subject: None });
         }
-        graph.all(tests)
+        let failure = |trial: &mut Self| {
+            let failure = float_failure(&mut trial.claim, lane);
+            trial.claim.lanes[lane].failure = failure;
+            trial.everything = trial.claim.cone();
+            failure
+        };
+        let outcome = self.settle(Laws::Ieee, decider, failure).unwrap_or(Outcome::Open(Doubt::Rounding));
+        if !matches!(outcome, Outcome::Fails(_)) {
+            self.claim.conditions.truncate(conditions);
+            self.real = real;
+        }
+        outcome
     }
 
     /// `1 / (1 / x)` has no real value at 0, yet in floats it is right there. So this proves a rule in floats where
     /// some input is a zero, and over the reals elsewhere.
     fn holds_apart_from_zeros(&mut self, lane: usize, decider: &mut Decider<'_>) -> bool {
-        let (finite_failure, is_float) = (self.finite_failure(lane), self.claim.graph.read_as_float());
-        let Some(real) = &self.real else { return false };
-        let (real_failure, mut tests) = (real.lanes[lane].failure, Vec::new());
-        for input in self.claim.inputs.clone().into_iter().filter(|input| is_float[input.index()]) {
+        let RealLane { failure, finite_failure, .. } = *self.real_lane(lane);
+        let mut tests: Vec<Term> = Vec::new();
+        for input in self.real().float_inputs.clone() {
             let is_right_at = |zero: f64| {
                 let is_zero = self.claim.graph.with_number(Equal, input, zero);
                 let goal = self.claim.graph.all([is_zero, finite_failure]);
@@ -78,8 +89,8 @@ impl Trial {
                 tests.push(self.claim.graph.not(is_zero));
             }
         }
-        let goal = self.claim.graph.all(tests.into_iter().chain([real_failure]));
-        goal != real_failure && matches!(self.decide(goal, Laws::Real, decider), Decision::Impossible)
+        let goal = self.claim.graph.all(tests.into_iter().chain([failure]));
+        goal != failure && matches!(self.decide(goal, Laws::Real, decider), Decision::Impossible)
     }
 
     fn has_transcendental(&self) -> bool {

@@ -1,8 +1,9 @@
 //! Testing and proving a rule at one instance.
 
+mod evidence;
 mod inexact;
 
-use crate::claim::Claim;
+use crate::claim::{Claim, Leave, Witness};
 use crate::decide::{Decider, Decision};
 use crate::graph::{Laws, Term};
 use crate::instance::Sized;
@@ -11,14 +12,10 @@ use crate::reals::RealClaim;
 use crate::search::{Sampler, shrink};
 use crate::solver::Session;
 use crate::verdict::Doubt;
-use crate::waivers::Added;
+use evidence::Evidence;
 
-/// How a rule is read.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Leave {
-    pub added: Added,
-    pub over_reals: bool,
-}
+/// How often one run of tests looks for a choice of the search that excuses a failure.
+const EXAMINATIONS: usize = 48;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -29,38 +26,63 @@ pub enum Outcome {
     Fails(Vec<u64>),
 }
 
-pub struct Trial {
+pub struct Trial<'a> {
     claim: Claim,
     real: Option<RealClaim>,
-    pub witnesses: Witnesses,
+    solver: Option<&'a Session<'a>>,
+    pub seen: Seen,
     /// The terms of the claim, without those of its reading over the reals.
     everything: Vec<Term>,
 }
 
 /// What tests have shown to be possible.
 #[derive(Default)]
-pub struct Witnesses {
+pub struct Seen {
     /// An assignment that meets the conditions.
     conditions: Option<Vec<u64>>,
     /// Whether one has also given the search a real value.
     is_real: bool,
 }
 
-impl Trial {
+impl<'a> Trial<'a> {
     /// `None` if the rule is too large.
-    pub fn new(sized: Sized<'_>, leave: Leave) -> Option<Trial> {
-        let mut claim = Claim::new(sized, leave.added)?;
-        let everything = claim.graph.terms().collect();
+    pub fn new(sized: Sized<'_>, leave: Leave, solver: Option<&'a Session<'a>>) -> Option<Self> {
+        let mut claim = Claim::new(sized, leave)?;
+        let everything = claim.cone();
         let real = leave.over_reals.then(|| RealClaim::new(&mut claim));
-        Some(Trial { claim, real, witnesses: Witnesses::default(), everything })
+        Some(Trial { claim, real, solver, seen: Seen::default(), everything })
+    }
+
+    /// Whether the search has choices, for which tests find witnesses far sooner than a solver does.
+    pub fn has_choices(&self) -> bool {
+        self.claim.lanes.iter().any(|lane| lane.has_choices())
+    }
+
+    fn add_witness(&mut self, lane: usize, witness: &Witness) {
+        self.claim.add_witness(lane, witness);
+        self.everything = self.claim.cone();
+        self.real = self.real.is_some().then(|| RealClaim::new(&mut self.claim));
     }
 
     /// Tries as many inputs as take about `work` primitives, and returns the first that refutes the rule.
     pub fn test(&mut self, work: usize) -> Option<Vec<u64>> {
-        let Claim { graph, inputs, conditions, lanes, .. } = &self.claim;
-        let mut wanted = conditions.clone();
-        wanted.extend(lanes.iter().map(|lane| lane.search.defined));
-        let mut sampler = Sampler::new(graph, inputs, &wanted, work as u64);
+        let mut examinations = 0..EXAMINATIONS;
+        loop {
+            match self.sample(work, &mut examinations)? {
+                (assignment, Evidence::Refutes) => return Some(assignment),
+                (_, Evidence::Excused(lane, witness)) => self.add_witness(lane, &witness),
+                (_, Evidence::Passes | Evidence::Unsure(_)) => {}
+            }
+        }
+    }
+
+    /// The first input that refutes the rule or gives a new witness.
+    fn sample(&mut self, work: usize, examinations: &mut impl Iterator) -> Option<(Vec<u64>, Evidence)> {
+        let conditions = self.claim.assumptions();
+        let Claim { graph, lanes, .. } = &mut self.claim;
+        let defined: Vec<Term> = lanes.iter().map(|lane| graph.not(lane.search().is_undefined)).collect();
+        let Claim { graph, inputs, .. } = &self.claim;
+        let mut sampler = Sampler::new(graph, inputs, &[&conditions[..], &defined].concat(), work as u64);
         let mut values = vec![0; graph.len()];
         let combinations = 4_usize.saturating_pow(inputs.iter().map(|&input| u32::from(graph.bits(input))).sum());
         for _ in 0..(work / (self.everything.len() + 20)).clamp(1, combinations) {
@@ -69,79 +91,86 @@ impl Trial {
             if conditions.iter().any(|test| values[test.index()] == 0) {
                 continue;
             }
-            if self.refutes_with(&assignment, &values) {
-                return Some(assignment);
+            self.seen.conditions.get_or_insert_with(|| assignment.clone());
+            match self.weigh(&assignment, &values) {
+                Evidence::Passes => {}
+                Evidence::Refutes => return Some((assignment, Evidence::Refutes)),
+                evidence => {
+                    examinations.next()?;
+                    if matches!(evidence, Evidence::Excused(..)) {
+                        return Some((assignment, evidence));
+                    }
+                }
             }
-            if let Some(real) = self.real.as_ref().filter(|_| !self.witnesses.is_real) {
-                self.witnesses.is_real = real.is_witness(&self.claim, &assignment);
+            if let Some(real) = self.real.as_ref().filter(|_| !self.seen.is_real) {
+                self.seen.is_real = real.has_value_at(&self.claim, &assignment);
             }
-            self.witnesses.conditions.get_or_insert(assignment);
         }
         None
     }
 
-    fn refutes(&self, assignment: &[u64]) -> bool {
-        self.refutes_with(assignment, &self.claim.graph.values(&self.everything, assignment))
-    }
-
-    fn refutes_with(&self, assignment: &[u64], values: &[u64]) -> bool {
-        let Claim { conditions, lanes, is_too_strict, .. } = &self.claim;
-        let is_true = |test: Term| values[test.index()] == 1;
-        let fails = |lane: usize| {
-            let is_no_rounding = |real: &RealClaim| real.fails_beyond_rounding(&self.claim, lane, assignment, values);
-            is_true(lanes[lane].failure) && self.real.as_ref().map_or(!is_too_strict, is_no_rounding)
-        };
-        conditions.iter().copied().all(is_true) && (0..lanes.len()).any(fails)
-    }
-
     pub fn shrink(&self, assignment: Vec<u64>) -> Vec<u64> {
-        shrink(&self.claim.graph, &self.claim.inputs, assignment, |assignment| self.refutes(assignment))
+        let refutes = |assignment: &[u64]| matches!(self.examine(assignment), Evidence::Refutes);
+        shrink(&self.claim.graph, &self.claim.inputs, assignment, refutes)
     }
 
     /// Settles the claim if it can, within a budget for each lane.
-    pub fn prove(&mut self, solver: Option<&Session<'_>>, budget: u64) -> Outcome {
-        let zeros = vec![0; self.claim.inputs.len()];
+    pub fn prove(&mut self, budget: u64) -> Outcome {
+        let (solver, zeros) = (self.solver, vec![0; self.claim.inputs.len()]);
         let mut decider = Decider { solver, budget, base: &zeros };
-        let found = self.witnesses.conditions.clone().map(Decision::Example);
-        let witness = match found
-            .unwrap_or_else(|| decider.decide(&Query::new(&self.claim.graph, &self.claim.conditions, Laws::Ieee)))
+        let found = self.seen.conditions.clone().map(Decision::Example);
+        let base = match found
+            .unwrap_or_else(|| decider.decide(&Query::new(&self.claim.graph, &self.claim.assumptions(), Laws::Ieee)))
         {
             Decision::Impossible => return Outcome::Vacuous,
             Decision::Open(doubt) => return Outcome::Open(doubt),
-            Decision::Example(witness) => witness,
+            Decision::Example(assignment) => assignment,
         };
-        let mut outcome = Outcome::Vacuous;
         for lane in 0..self.claim.lanes.len() {
-            let mut decider = Decider { solver, budget, base: &witness };
-            match if self.real.is_some() {
-                self.prove_inexact(lane, &mut decider)
-            } else {
-                self.prove_exact(lane, &mut decider)
-            } {
-                Outcome::Vacuous => {}
-                Outcome::Holds => outcome = Outcome::Holds,
-                unproved => return unproved,
+            let mut decider = Decider { solver, budget, base: &base };
+            let outcome = match self.real {
+                Some(_) => self.prove_inexact(lane, &mut decider),
+                None => self
+                    .settle(Laws::Ieee, &mut decider, |trial| trial.claim.lanes[lane].failure)
+                    .unwrap_or(Outcome::Open(Doubt::SolverFault("its example does not replay".to_owned()))),
+            };
+            if outcome != Outcome::Holds {
+                return outcome;
             }
         }
-        outcome
+        Outcome::Holds
     }
 
     /// Whether some input meets the conditions and passes `goal`.
     fn decide(&self, goal: Term, laws: Laws, decider: &mut Decider<'_>) -> Decision {
         let real = self.real.as_ref().filter(|_| laws == Laws::Real);
-        let conditions = real.map_or(&self.claim.conditions, |real| &real.conditions);
-        let mut tests = bearing_on(&self.claim.graph, conditions, goal);
+        let conditions = real.map_or_else(|| self.claim.assumptions(), |real| real.conditions.clone());
+        let mut tests = bearing_on(&self.claim.graph, &conditions, goal);
         tests.push(goal);
         decider.decide(&Query::new(&self.claim.graph, &tests, laws))
     }
 
-    fn prove_exact(&self, lane: usize, decider: &mut Decider<'_>) -> Outcome {
-        match self.decide(self.claim.lanes[lane].failure, Laws::Ieee, decider) {
-            Decision::Impossible => Outcome::Holds,
-            Decision::Open(doubt) => Outcome::Open(doubt),
-            Decision::Example(assignment) if self.refutes(&assignment) => Outcome::Fails(assignment),
-            Decision::Example(_) if self.claim.is_too_strict => Outcome::Open(Doubt::TooLarge),
-            Decision::Example(_) => Outcome::Open(Doubt::SolverFault("its example does not replay".to_owned())),
+    /// Looks for an input that passes `failure`, and adds witnesses until it finds none, or one that refutes the rule.
+    /// `None` if it finds one on which the rule does not fail.
+    fn settle(
+        &mut self,
+        laws: Laws,
+        decider: &mut Decider<'_>,
+        failure: impl Fn(&mut Self) -> Term,
+    ) -> Option<Outcome> {
+        loop {
+            let goal = failure(self);
+            let assignment = match self.decide(goal, laws, decider) {
+                Decision::Impossible => return Some(Outcome::Holds),
+                Decision::Open(doubt) => return Some(Outcome::Open(doubt)),
+                Decision::Example(assignment) => assignment,
+            };
+            match self.examine(&assignment) {
+                Evidence::Passes => return None,
+                Evidence::Refutes => return Some(Outcome::Fails(assignment)),
+                Evidence::Unsure(doubt) => return Some(Outcome::Open(doubt)),
+                Evidence::Excused(lane, witness) => self.add_witness(lane, &witness),
+            }
         }
     }
 }

@@ -1,8 +1,8 @@
 //! What `nsz`, `nnan` and `ninf` excuse.
 //!
 //! Each speaks of the float operands and the float result of its own instruction, and of nothing else. `nnan` and
-//! `ninf` make the instruction undefined where one of those is NaN or infinite. `nsz` lets a zero among them have
-//! either sign.
+//! `ninf` make the instruction undefined where one of those is NaN or infinite, which does not spread to its users.
+//! `nsz` lets a zero among them have either sign.
 
 use rules_dsl::model::{Constant, NodeId, NodeKind};
 use rules_runtime::internal::Primitive::*;

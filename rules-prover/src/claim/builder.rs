@@ -1,0 +1,362 @@
+//! The two sides of a rule and its conditions, as terms.
+
+use rules_dsl::model::{Apply, NodeId, NodeKind, Test};
+use rules_runtime::internal::Primitive::*;
+use rules_runtime::internal::{Formula, Term as Step, mask};
+use rules_runtime::{Flags, Kind, OpInfo, Role};
+use rustc_hash::FxHashMap;
+
+use super::freedom::{Freedom, freedoms, gives_any_nan, passes_on};
+use super::waivers::{Waiver, waivers};
+use super::witness::{Call, Free, open_lane};
+use super::{Claim, Comparison, Condition, Lane, Leave, TERMS, Value};
+use crate::graph::{FALSE, Graph, Laws, Node, TRUE, Term};
+use crate::instance::Sized;
+
+/// Which results an instruction has.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Results {
+    /// The one that the folder picks.
+    Folded,
+    /// All that its opcode allows, which the analyses cover.
+    Possible,
+    /// Those, and what the rule's marks allow.
+    Waived,
+}
+
+struct Builder<'a> {
+    sized: Sized<'a>,
+    claim: Claim,
+    waivers: Vec<Waiver>,
+    freedoms: Vec<Freedom>,
+    done: FxHashMap<(NodeId, u8, Results), Value>,
+    /// The choice of each instruction of the search (`true`) or the replacement. Equal subterms are one instruction.
+    choices: FxHashMap<(bool, Call), Term>,
+    /// The instructions with a choice, and the zeros with a free sign, that the lane in hand reads.
+    in_search: Vec<Free>,
+    in_replacement: Vec<Free>,
+    signs: Vec<Term>,
+    /// An input that says whether instructions with equal operands are one, as they are if two variables match one value.
+    is_merged: Option<Term>,
+}
+
+pub fn build(sized: Sized<'_>, leave: Leave) -> Option<Claim> {
+    let waivers = waivers(sized, leave.added);
+    let claim = Claim {
+        graph: Graph::new(Laws::Verbatim),
+        inputs: Vec::new(),
+        variable_inputs: 0,
+        conditions: Vec::new(),
+        lanes: Vec::new(),
+        chosen: FxHashMap::default(),
+        float_choices: Vec::new(),
+        undefined: Vec::new(),
+    };
+    let (freedoms, (done, choices, in_search, in_replacement, signs)) = (freedoms(sized, &waivers), Default::default());
+    let mut builder =
+        Builder { sized, claim, waivers, freedoms, done, choices, in_search, in_replacement, signs, is_merged: None };
+    for (index, variable) in sized.rule.terms.variables.iter().enumerate() {
+        (0..sized.variable_lanes(index)).for_each(|_| _ = builder.input(sized.bits(variable.first)));
+    }
+    builder.claim.variable_inputs = builder.claim.inputs.len();
+    builder.claim.conditions = builder.conditions(Results::Folded)?;
+    sized.rule.guards.iter().for_each(|guard| builder.guard(&guard.formula));
+    for lane in 0..sized.instance.lanes {
+        let lane = builder.lane(lane, leave.over_reals)?;
+        builder.claim.lanes.push(lane);
+    }
+    Some(builder.claim)
+}
+
+impl Builder<'_> {
+    fn input(&mut self, bits: u8) -> Term {
+        let input = self.claim.graph.intern(Node::Input(self.claim.inputs.len()), bits);
+        self.claim.inputs.push(input);
+        input
+    }
+
+    fn lane(&mut self, lane: u8, over_reals: bool) -> Option<Lane> {
+        self.done.retain(|&(_, _, results), _| results == Results::Folded);
+        let replacement = self.value(self.sized.rule.replacement, lane, Results::Waived)?;
+        let search = self.value(0, lane, Results::Waived)?;
+        let agrees = self.allows(search, replacement);
+        let mut needs = vec![self.claim.graph.not(agrees)];
+        // The conditions hold whatever is chosen, so a choice that breaks one shows that the rule does not fire.
+        if !self.in_search.is_empty() {
+            let folded = self.claim.assumptions();
+            let tests = self.conditions(Results::Possible)?.into_iter().map(|condition| condition.test);
+            needs.extend(tests.filter(|test| !folded.contains(test)));
+        }
+        let open = Comparison { search, differs: self.claim.graph.all(needs) };
+        let (in_search, in_replacement) =
+            (std::mem::take(&mut self.in_search), std::mem::take(&mut self.in_replacement));
+        let sides = [&in_search[..], &in_replacement[..]];
+        let lane =
+            open_lane(&mut self.claim.graph, open, replacement, sides, &std::mem::take(&mut self.signs), over_reals);
+        (self.claim.graph.len() <= TERMS).then_some(lane)
+    }
+
+    /// Whether all that `replacement` may be, `search` may be too, as far as the root's users can tell.
+    fn allows(&mut self, search: Value, replacement: Value) -> Term {
+        let (Sized { set, rule, .. }, graph) = (self.sized, &mut self.claim.graph);
+        let sides = [search.bits, replacement.bits];
+        let mut ways = Vec::new();
+        if search.is_arithmetic != FALSE {
+            let same = graph.same_float(search.bits, replacement.bits);
+            ways.push(graph.all([search.is_arithmetic, same]));
+        }
+        if search.is_arithmetic != TRUE {
+            let is_nan = if replacement.is_arithmetic == FALSE { FALSE } else { graph.is_nan(replacement.bits) };
+            let is_any_nan = graph.all([replacement.is_arithmetic, is_nan]);
+            let needs = [graph.apply(Equal, &sides), graph.not(is_any_nan)];
+            ways.push(graph.all(needs));
+        }
+        if self.waivers[0].gives_float && self.waivers[0].flags.intersects(Flags::KEEP_SZ) {
+            ways.push(graph.apply(FloatEqual, &sides));
+        }
+        for &condition in &rule.terms.nodes[0].conditions {
+            let Test::Extern(test) = &set.conditions[condition].test else { continue };
+            if let Some(observes) = &test.observes {
+                let seen = sides.map(|side| on_one_lane(graph, observes, side));
+                ways.push(graph.apply(Equal, &seen));
+            }
+        }
+        let needs = [graph.not(replacement.is_undefined), graph.any(ways)];
+        let matches = graph.all(needs);
+        graph.any([search.is_undefined, matches])
+    }
+
+    fn conditions(&mut self, results: Results) -> Option<Vec<Condition>> {
+        let (Sized { set, rule, .. }, mut conditions) = (self.sized, Vec::new());
+        for (id, node) in rule.terms.search().iter().enumerate() {
+            let is_boolean = matches!(node.kind, NodeKind::Variable { made_as: Some(Kind::Bool), .. });
+            // Folding every node also notes where each is undefined.
+            if results != Results::Folded && node.conditions.is_empty() {
+                continue;
+            }
+            let lanes = (0..self.sized.lanes(node.lanes)).map(|lane| Some(self.value(id, lane, results)?.bits));
+            let (lanes, graph): (Vec<Term>, _) = (lanes.collect::<Option<_>>()?, &mut self.claim.graph);
+            for test in node.conditions.iter().map(|&index| &set.conditions[index].test) {
+                let formula = match test {
+                    Test::EveryLane(formula) | Test::AnyLane(formula) | Test::Known(formula) => Some(formula),
+                    Test::Extern(external) => external.guarantees.as_ref(),
+                    Test::Flag(_) => None,
+                };
+                let Some(formula) = formula else { continue };
+                let of_lane = |&lane: &Term| Condition { test: on_one_lane(graph, formula, lane), subject: Some(lane) };
+                let mut tests: Vec<Condition> = lanes.iter().map(of_lane).collect();
+                if matches!(test, Test::AnyLane(_)) {
+                    tests = vec![Condition { test: graph.any(tests.iter().map(|lane| lane.test)), subject: None }];
+                }
+                conditions.extend(tests);
+            }
+            for &lane in lanes.iter().filter(|_| is_boolean && self.sized.bits(id) > 1) {
+                let either = [0, mask(64)].map(|value| graph.with_constant(Equal, lane, value));
+                conditions.push(Condition { test: graph.any(either), subject: Some(lane) });
+            }
+            if results == Results::Folded {
+                self.repeated_lanes(id, &mut conditions)?;
+            }
+        }
+        Some(conditions)
+    }
+
+    /// Where a swizzle reads one lane of an instruction twice, it reads one lane of each operand twice.
+    fn repeated_lanes(&mut self, id: NodeId, conditions: &mut Vec<Condition>) -> Option<()> {
+        let nodes = &self.sized.rule.terms.nodes;
+        let (Some(swizzle), Some(apply)) = (nodes[id].swizzle, nodes[id].apply()) else { return Some(()) };
+        let operands = apply.operands.clone().zip(self.sized.set.signature(apply.operator).operands);
+        for (operand, _) in operands.filter(|(_, ty)| ty.lanes == 0) {
+            for at in 0..swizzle.count() {
+                if let Some(first) = (0..at).find(|&first| swizzle.lane(first) == swizzle.lane(at)) {
+                    let [a, b] = [first, at].map(|lane| self.value(operand, lane, Results::Folded));
+                    let test = self.claim.graph.apply(Equal, &[a?.bits, b?.bits]);
+                    conditions.push(Condition { test, subject: None });
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn guard(&mut self, guard: &Formula) {
+        let (sized, Claim { graph, inputs, conditions, .. }) = (self.sized, &mut self.claim);
+        let variable = |slot: u16| {
+            let index = sized.rule.terms.variables.iter().position(|variable| variable.slot == usize::from(slot));
+            index.expect("a guard reads only variables")
+        };
+        let width =
+            |step: &Step| if let Step::Input(slot, None, _) = *step { sized.variable_lanes(variable(slot)) } else { 1 };
+        for lane in 0..guard.terms.iter().map(width).max().unwrap_or(1) {
+            let input = |slot: u16, at: Option<u8>| inputs[sized.input(variable(slot), at.unwrap_or(lane))];
+            let test = graph.inline(guard, 0, |slot| sized.bits(slot.into()), input);
+            conditions.push(Condition { test, subject: None });
+        }
+    }
+
+    /// One lane of a node, as its user reads it.
+    fn value(&mut self, id: NodeId, lane: u8, results: Results) -> Option<Value> {
+        if let Some(&value) = self.done.get(&(id, lane, results)) {
+            return Some(value);
+        }
+        let (sized, terms) = (self.sized, &self.sized.rule.terms);
+        let mut constant = |value: u64| fixed(self.claim.graph.constant(value, sized.bits(id)));
+        let mut value = match &terms.nodes[id].kind {
+            NodeKind::Constant(literal) => constant(literal.at(sized.bits(id))),
+            NodeKind::BitSize(index) => constant(sized.bits(terms.variables[*index].first).into()),
+            NodeKind::Apply(apply) => self.instruction(id, apply, lane, results)?,
+            NodeKind::Variable { index, .. } => fixed(self.claim.inputs[sized.input(*index, sized.read(id, lane).own)]),
+        };
+        if results == Results::Waived && self.waivers.get(id).is_some_and(|waiver| waiver.may_flip) {
+            let (flips, graph) = (self.input(1), &mut self.claim.graph);
+            let (is_zero, negated) = (graph.is_zero(value.bits), graph.apply(FloatNeg, &[value.bits]));
+            let is_flipped = graph.all([flips, is_zero]);
+            value.bits = graph.select(is_flipped, negated, value.bits);
+            self.signs.push(flips);
+        }
+        self.done.insert((id, lane, results), value);
+        (self.claim.graph.len() <= TERMS).then_some(value)
+    }
+
+    /// The lanes that an instruction reads of each operand.
+    fn operands(&mut self, id: NodeId, apply: &Apply, lane: u8, results: Results) -> Option<Vec<Vec<Value>>> {
+        let (info, read) = (self.sized.opcode(id, apply).0, self.sized.read(id, lane));
+        let of_operand = |(operand, ty): (NodeId, &rules_runtime::Type)| {
+            let lanes = if ty.lanes == 0 { read.operands..read.operands + 1 } else { 0..ty.lanes };
+            lanes.map(|lane| self.value(operand, lane, results)).collect()
+        };
+        apply.operands.clone().zip(info.operands.iter()).map(of_operand).collect()
+    }
+
+    fn instruction(&mut self, id: NodeId, apply: &Apply, lane: u8, results: Results) -> Option<Value> {
+        let (info, size) = self.sized.opcode(id, apply);
+        let operands = self.operands(id, apply, lane, results)?;
+        let input = |index: u16, at: Option<u8>| {
+            let lanes = &operands[usize::from(index)];
+            lanes[usize::from(at.unwrap_or(0)).min(lanes.len() - 1)].bits
+        };
+        let (meaning, graph) = (info.meaning.as_ref()?, &mut self.claim.graph);
+        let result = usize::from(self.sized.read(id, lane).own).min(meaning.results.len() - 1);
+        let bits = graph.inline(meaning, result, |_| size, input);
+        let promised = promises(self.sized, id);
+        let domains = info.domains.iter().filter(|(flag, _)| promised & *flag == *flag);
+        let domains: Vec<Term> = domains.map(|(_, domain)| graph.inline(domain, 0, |_| size, input)).collect();
+        let is_defined = graph.all(domains);
+        let is_defined = graph.fold_if_constant(is_defined);
+        let is_outside = graph.not(is_defined);
+        if results == Results::Folded {
+            if id < self.sized.rule.terms.search_len && is_outside != FALSE {
+                self.claim.undefined.push((id, is_outside));
+            }
+            return Some(fixed(bits));
+        }
+        let passed = match info.role {
+            Role::Move | Role::Gather => operands[result][0],
+            Role::Select if passes_on(info, 1) => picked(graph, meaning, size, &operands),
+            _ => Value { is_arithmetic: if gives_any_nan(info) { TRUE } else { FALSE }, ..fixed(bits) },
+        };
+        let waiver = self.waivers.get(id).filter(|_| results == Results::Waived);
+        let is_waived = waiver.map_or(FALSE, |&waiver| is_waived(graph, waiver, info, &operands, bits));
+        let value = Value { bits, is_undefined: graph.any([passed.is_undefined, is_outside, is_waived]), ..passed };
+        if !self.freedoms[id].has_choice {
+            return Some(value);
+        }
+        let call = |operands: Vec<Vec<Value>>| Call {
+            operator: apply.operator,
+            commutes: info.commutative,
+            result,
+            bits: self.sized.bits(id),
+            operands: operands.iter().map(|lanes| lanes.iter().map(|lane| lane.bits).collect()).collect(),
+        };
+        let (call, template) = (call(operands), self.operands(id, apply, lane, Results::Folded)?);
+        let operands = template.iter().map(|lanes| lanes.iter().map(|lane| lane.bits).collect()).collect();
+        let folded = Call { operands, ..call.clone() };
+        let bits = self.choose(id, value, [call, folded], info.result.kind == Kind::Float);
+        if id >= self.sized.rule.terms.search_len {
+            self.claim.chosen.insert((id, lane), bits);
+        }
+        Some(fixed(bits))
+    }
+
+    /// The bits of an instruction, with a choice in the place of what is free. It is given as it is, and as it is
+    /// `folded`, which tells equal subterms.
+    fn choose(&mut self, id: NodeId, value: Value, [call, folded]: [Call; 2], is_float: bool) -> Term {
+        let is_nan_free = self.freedoms[id].nan_bits_matter && value.is_arithmetic != FALSE;
+        if value.is_undefined == FALSE && !is_nan_free {
+            return value.bits;
+        }
+        let key = (id < self.sized.rule.terms.search_len, folded.clone());
+        let input = self.choices.get(&key).copied().unwrap_or_else(|| self.input(call.bits));
+        let is_in_search = key.0;
+        self.choices.insert(key, input);
+        let side = if is_in_search { &self.in_search } else { &self.in_replacement };
+        let known = side.iter().find(|free| free.input == input).map(|free| free.choice);
+        let choice = known.unwrap_or_else(|| self.shared_with_twins(input, &folded, is_in_search));
+
+        let graph = &mut self.claim.graph;
+        let both_nan = if is_nan_free { [value.bits, choice].map(|float| graph.is_nan(float)) } else { [FALSE; 2] };
+        let is_other_nan = graph.all([value.is_arithmetic].into_iter().chain(both_nan));
+        let is_chosen = graph.any([value.is_undefined, is_other_nan]);
+        let bits = graph.select(is_chosen, choice, value.bits);
+        if known.is_none() {
+            let may_be_no_number = is_float && value.is_undefined != FALSE;
+            self.claim.float_choices.extend((may_be_no_number && !is_in_search).then_some(input));
+            let side = if is_in_search { &mut self.in_search } else { &mut self.in_replacement };
+            side.push(Free { input, choice, call, folded, unchosen: value.bits, bits, may_be_no_number });
+        }
+        bits
+    }
+
+    /// `input`, or the choice of an earlier instruction of that side where the two are one.
+    fn shared_with_twins(&mut self, input: Term, folded: &Call, is_in_search: bool) -> Term {
+        let side = if is_in_search { &self.in_search } else { &self.in_replacement };
+        let graph = &mut self.claim.graph;
+        let twins = side.iter().rev().filter_map(|free| Some((folded.equals(&free.folded, graph)?, free.choice)));
+        twins.collect::<Vec<_>>().into_iter().fold(input, |choice, (is_equal, theirs)| {
+            let is_merged = self.is_merged.unwrap_or_else(|| self.input(1));
+            self.is_merged = Some(is_merged);
+            let is_one = self.claim.graph.all([is_merged, is_equal]);
+            self.claim.graph.select(is_one, theirs, choice)
+        })
+    }
+}
+
+fn fixed(bits: Term) -> Value {
+    Value { bits, is_undefined: FALSE, is_arithmetic: FALSE }
+}
+
+/// The operand that a selection picks, but for its bits.
+fn picked(graph: &mut Graph, meaning: &Formula, size: u8, operands: &[Vec<Value>]) -> Value {
+    let [selector, first, second] = [0, 1, 2].map(|index| operands[index][0]);
+    let bits = graph.bits(first.bits);
+    let probe = [selector.bits, graph.constant(1, bits), graph.constant(0, bits)];
+    let picked = graph.inline(meaning, 0, |_| size, |index, _| probe[usize::from(index)]);
+    let picks_first = graph.apply(Equal, &[picked, probe[1]]);
+    Value {
+        is_undefined: graph.select(picks_first, first.is_undefined, second.is_undefined),
+        is_arithmetic: graph.select(picks_first, first.is_arithmetic, second.is_arithmetic),
+        ..first
+    }
+}
+
+/// Where `nnan` or `ninf` makes an instruction undefined.
+fn is_waived(graph: &mut Graph, waiver: Waiver, info: &OpInfo, operands: &[Vec<Value>], result: Term) -> Term {
+    let is_read = |index: usize| info.operands[index].kind == Kind::Float && (info.role != Role::Select || index == 0);
+    let read = (0..operands.len()).filter(|&index| is_read(index)).flat_map(|index| &operands[index]);
+    let mut cases = Vec::new();
+    for float in read.map(|operand| operand.bits).chain(waiver.gives_float.then_some(result)) {
+        cases.push(if waiver.flags.intersects(Flags::KEEP_NAN) { graph.is_nan(float) } else { FALSE });
+        cases.push(if waiver.flags.intersects(Flags::KEEP_INF) { graph.is_infinite(float) } else { FALSE });
+    }
+    graph.any(cases)
+}
+
+/// The flags that a node's conditions demand of its instruction.
+pub fn promises(sized: Sized<'_>, node: NodeId) -> Flags {
+    let tests = sized.rule.terms.nodes[node].conditions.iter().map(|&index| &sized.set.conditions[index].test);
+    tests.fold(Flags::NONE, |flags, test| if let Test::Flag(flag) = test { flags | *flag } else { flags })
+}
+
+fn on_one_lane(graph: &mut Graph, formula: &Formula, lane: Term) -> Term {
+    let bits = graph.bits(lane);
+    graph.inline(formula, 0, |_| bits, |_, _| lane)
+}

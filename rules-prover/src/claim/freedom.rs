@@ -1,0 +1,111 @@
+//! Which instructions of a rule need a choice. Most do not: their result is fixed, or no user can tell one NaN from
+//! another, or only moves and selections lie between them and the root.
+
+use std::ops::Range;
+
+use rules_dsl::model::{NodeId, Operator, Test};
+use rules_runtime::internal::Primitive::*;
+use rules_runtime::internal::{Formula, Term};
+use rules_runtime::{Kind, OpInfo, Role};
+use rustc_hash::FxHashSet;
+
+use super::waivers::Waiver;
+use super::{UNDEFINING, promises};
+use crate::graph::reads_float;
+use crate::instance::Sized;
+
+#[derive(Clone, Copy, Default)]
+pub struct Freedom {
+    /// Whether its value reaches the root unchanged, or not at all.
+    is_passed_to_root: bool,
+    /// Whether it can matter which NaN it is.
+    pub nan_bits_matter: bool,
+    pub has_choice: bool,
+}
+
+/// Whether the result is float arithmetic's, whose NaN is any.
+pub fn gives_any_nan(info: &OpInfo) -> bool {
+    info.result.kind == Kind::Float && info.role == Role::Compute
+}
+
+/// Whether an opcode hands this operand on, and does not look at it. A domain may speak of any operand.
+pub fn passes_on(info: &OpInfo, operand: usize) -> bool {
+    info.role.is_copy() || info.role == Role::Select && operand > 0 && info.domains.is_empty()
+}
+
+/// Whether a formula can give different results for two NaNs in that operand. If its result is a float, those must
+/// differ by more than being different NaNs.
+fn tells_nans_apart(formula: &Formula, operand: usize, gives_float: bool) -> bool {
+    let mut has_nan_bits: Vec<bool> = Vec::with_capacity(formula.terms.len());
+    for term in formula.terms.iter() {
+        has_nan_bits.push(match *term {
+            Term::Input(index, ..) => usize::from(index) == operand,
+            Term::Constant(..) => false,
+            Term::Apply(primitive, _, _, operands) => {
+                let mut read = (0..primitive.operands().len()).filter(|&at| has_nan_bits[usize::from(operands[at])]);
+                match primitive {
+                    Select | FloatNeg | FloatAbs => read.next().is_some(),
+                    _ if read.all(|at| reads_float(primitive, at)) => false,
+                    _ => return true,
+                }
+            }
+        });
+    }
+    !gives_float && formula.results.iter().any(|&result| has_nan_bits[usize::from(result)])
+}
+
+/// The freedom of each node of the search and the replacement.
+pub fn freedoms(sized: Sized<'_>, waivers: &[Waiver]) -> Vec<Freedom> {
+    let Sized { set, rule, .. } = sized;
+    let (terms, mut all) = (&rule.terms, vec![Freedom::default(); rule.terms.nodes.len()]);
+    let is_observed_in_part = terms.nodes[0].conditions.iter().any(
+        |&condition| matches!(&set.conditions[condition].test, Test::Extern(external) if external.observes.is_some()),
+    );
+    all[0] = Freedom { is_passed_to_root: !is_observed_in_part, nan_bits_matter: true, has_choice: false };
+    mark_side(sized, 0, waivers, &mut all);
+    // A witness must be able to name what the replacement gives.
+    let needs_bits = is_observed_in_part || all[..terms.search_len].iter().any(|node| node.has_choice);
+    let root_takes_any_nan =
+        !is_observed_in_part && terms.nodes[0].apply().is_some_and(|apply| gives_any_nan(sized.opcode(0, apply).0));
+    all[rule.replacement] =
+        Freedom { is_passed_to_root: !needs_bits, nan_bits_matter: !root_takes_any_nan, has_choice: false };
+    mark_side(sized, rule.replacement, waivers, &mut all);
+    all
+}
+
+fn mark_side(sized: Sized<'_>, root: NodeId, waivers: &[Waiver], all: &mut [Freedom]) {
+    let terms = &sized.rule.terms;
+    let instructions = || terms.preorder(root).filter_map(|id| Some((id, terms.nodes[id].apply()?)));
+    let mut with_choice: FxHashSet<Operator> = FxHashSet::default();
+    for (id, apply) in instructions() {
+        let (info, own) = (sized.opcode(id, apply).0, all[id]);
+        let promised = promises(sized, id);
+        let may_be_undefined = info.domains.iter().any(|(flag, _)| promised & *flag == *flag)
+            || waivers.get(id).is_some_and(|waiver| waiver.flags.intersects(UNDEFINING));
+        if !own.is_passed_to_root && (may_be_undefined || own.nan_bits_matter && gives_any_nan(info)) {
+            with_choice.insert(apply.operator);
+            all[id].has_choice = true;
+        }
+        mark_operands(info, apply.operands.clone(), own, all);
+    }
+    // Two nodes below the root may be one instruction, and then share its choice.
+    for (id, apply) in instructions().skip(1) {
+        all[id].has_choice |= all[id].is_passed_to_root && with_choice.contains(&apply.operator);
+    }
+}
+
+fn mark_operands(info: &OpInfo, operands: Range<NodeId>, own: Freedom, all: &mut [Freedom]) {
+    for (index, operand) in operands.enumerate() {
+        all[operand] = match passes_on(info, index) {
+            true => Freedom { has_choice: false, ..own },
+            false => Freedom {
+                nan_bits_matter: info
+                    .meaning
+                    .iter()
+                    .any(|meaning| tells_nans_apart(meaning, index, gives_any_nan(info)))
+                    || info.domains.iter().any(|(_, domain)| tells_nans_apart(domain, index, false)),
+                ..Freedom::default()
+            },
+        };
+    }
+}

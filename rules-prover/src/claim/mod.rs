@@ -1,0 +1,131 @@
+//! What a rule claims at one instance, as terms.
+//!
+//! An instruction may have several possible results: any bits where it is undefined, and any NaN where it gives NaN.
+//! The claim is that for all inputs, and all *choices* of such results in the replacement, some choices in the search
+//! give the same. Each choice is one more input of the graph.
+//!
+//! A solver takes only "for all". So the search's choices are replaced by *witnesses*: terms over the other inputs. If
+//! for each input some witness makes the sides agree, the rule holds. If none does, that input is a counterexample
+//! only once no choice at all is found for it; otherwise that choice is a new witness.
+
+mod builder;
+mod freedom;
+mod waivers;
+mod witness;
+
+use rules_dsl::model::{NodeId, Rule};
+use rules_runtime::Flags;
+use rustc_hash::FxHashMap;
+
+use crate::graph::{Graph, Term};
+use crate::instance::Sized;
+pub use builder::promises;
+pub use freedom::{gives_any_nan, passes_on};
+pub use waivers::{Added, is_made_as_float};
+pub use witness::Witness;
+
+/// The most terms of one instance.
+const TERMS: usize = 100_000;
+
+/// How a rule is read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Leave {
+    pub added: Added,
+    pub over_reals: bool,
+}
+
+impl Leave {
+    /// As it is written.
+    pub fn of(rule: &Rule) -> Leave {
+        Leave { added: Added::default(), over_reals: rule.inexact || rule.approximate }
+    }
+}
+
+pub struct Claim {
+    pub graph: Graph,
+    /// Each lane of each variable, and then the choices.
+    pub inputs: Vec<Term>,
+    /// How many of those are of variables.
+    pub variable_inputs: usize,
+    /// What the conditions, guards and types promise.
+    pub conditions: Vec<Condition>,
+    /// One for each lane of the root.
+    pub lanes: Vec<Lane>,
+    /// For the lanes of the replacement's nodes that have a choice, the bits that they end up with.
+    pub chosen: FxHashMap<(NodeId, u8), Term>,
+    /// The replacement's choices of a float. These may be NaN, and so have no real value.
+    pub float_choices: Vec<Term>,
+    /// For each instruction of the search that has a domain, where it is outside of it.
+    pub undefined: Vec<(NodeId, Term)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Condition {
+    pub test: Term,
+    /// The value of the search that it speaks of, unless it is a guard.
+    pub subject: Option<Term>,
+}
+
+pub struct Lane {
+    pub replacement: Value,
+    /// With the search's choices as inputs.
+    pub open: Comparison,
+    /// With each witness in their place. There is at least one.
+    pub witnessed: Vec<Comparison>,
+    /// True where the sides differ with every witness.
+    pub failure: Term,
+    choices: Vec<witness::Choice>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Comparison {
+    pub search: Value,
+    pub differs: Term,
+}
+
+/// One lane of a node. A freedom that reaches the root unchanged needs no choice: the two tests stand for it.
+#[derive(Clone, Copy)]
+pub struct Value {
+    pub bits: Term,
+    /// True where it may have any bits instead.
+    pub is_undefined: Term,
+    /// True where float arithmetic made it, so that a NaN stands for any.
+    pub is_arithmetic: Term,
+}
+
+impl Claim {
+    /// `None` if the rule is too large. Its opcodes all have meanings.
+    pub fn new(sized: Sized<'_>, leave: Leave) -> Option<Claim> {
+        builder::build(sized, leave)
+    }
+
+    /// The tests of all conditions.
+    pub fn assumptions(&self) -> Vec<Term> {
+        self.conditions.iter().map(|condition| condition.test).collect()
+    }
+
+    /// The terms that the conditions and the lanes' outcomes depend on, oldest first.
+    pub fn cone(&self) -> Vec<Term> {
+        let mut roots = [self.assumptions(), self.inputs.clone()].concat();
+        for lane in &self.lanes {
+            let sides = lane.witnessed.iter().map(|comparison| comparison.search).chain([lane.replacement]);
+            roots.extend(sides.flat_map(|side| [side.bits, side.is_undefined]).chain([lane.failure]));
+        }
+        self.graph.cone(&roots)
+    }
+}
+
+impl Lane {
+    /// The search, with the first witness.
+    pub fn search(&self) -> Value {
+        self.witnessed[0].search
+    }
+
+    /// Whether the search has choices, so that a failure alone refutes nothing.
+    pub fn has_choices(&self) -> bool {
+        !self.choices.is_empty()
+    }
+}
+
+/// The marks that make an instruction undefined in their case.
+const UNDEFINING: Flags = Flags::KEEP_NAN.union(Flags::KEEP_INF);

@@ -1,0 +1,188 @@
+//! A query over bits, as one over the integers. A quotient or high product by a constant is linear there, where its
+//! circuit is beyond the solver: a wrong 64-bit multiplier for a division is found in milliseconds.
+//!
+//! A term `n` is `bn`: its unsigned value, or a `Bool` if it has one bit. What is not linear may have any value.
+
+use rules_runtime::internal::Primitive::{self, *};
+use rules_runtime::internal::{mask, signed};
+
+use super::Script;
+use crate::graph::{Graph, Node, Term};
+use crate::query::Query;
+
+/// The most runs of ones in a mask.
+const RUNS: u32 = 4;
+
+/// Whether the integers are worth a try.
+pub fn divides_by_constant(query: &Query) -> bool {
+    let graph = &query.graph;
+    query.cone().into_iter().any(|term| match graph.node(term) {
+        Node::Apply(UnsignedDiv | UnsignedRem | SignedDiv | SignedRem | UnsignedMulHigh | SignedMulHigh, [_, b, _]) => {
+            graph.value(b).is_some()
+        }
+        // The simplifier writes a narrow high product so.
+        Node::Apply(UnsignedShiftRight | SignedShiftRight, [a, ..]) => {
+            graph.applied(Mul, a).is_some_and(|[_, factor, _]| graph.value(factor).is_some())
+        }
+        _ => false,
+    })
+}
+
+fn power(exponent: u32) -> u128 {
+    1 << exponent
+}
+
+fn number(value: i128) -> String {
+    if value < 0 { format!("(- {})", -value) } else { value.to_string() }
+}
+
+struct Writer<'a> {
+    graph: &'a Graph,
+    /// Terms are numbered as they are written, so that equal queries have equal text.
+    numbers: Vec<usize>,
+}
+
+impl Script {
+    /// The query over the integers. An example may be none of the query, and must be replayed.
+    pub fn linear(query: &Query) -> Script {
+        let (graph, cone) = (&query.graph, query.cone());
+        let (mut writer, mut text) = (Writer { graph, numbers: vec![0; graph.len()] }, String::new());
+        for (number, &term) in cone.iter().filter(|&&term| graph.value(term).is_none()).enumerate() {
+            writer.numbers[term.index()] = number;
+            let (name, bits) = (writer.name(term), graph.bits(term));
+            text += &match (writer.body(term), bits) {
+                (Some(body), 1) => format!("(define-fun {name} () Bool {body})\n"),
+                (Some(body), _) => format!("(define-fun {name} () Int {body})\n"),
+                (None, 1) => format!("(declare-const {name} Bool)\n"),
+                (None, _) => format!("(declare-const {name} Int)\n(assert (<= 0 {name} {}))\n", mask(bits)),
+            };
+        }
+        query.tests.iter().for_each(|&test| text += &format!("(assert {})\n", writer.truth(test)));
+        let (names, inputs) =
+            graph.inputs(&cone).map(|(term, index)| (writer.name(term), (index, graph.bits(term)))).unzip();
+        Script { text, check: "(check-sat)", names, inputs }
+    }
+}
+
+impl Writer<'_> {
+    fn name(&self, term: Term) -> String {
+        format!("b{}", self.numbers[term.index()])
+    }
+
+    fn truth(&self, term: Term) -> String {
+        self.graph.value(term).map_or_else(|| self.name(term), |value| (value == 1).to_string())
+    }
+
+    fn unsigned(&self, term: Term) -> String {
+        match (self.graph.value(term), self.graph.bits(term)) {
+            (Some(value), _) => value.to_string(),
+            (None, 1) => format!("(ite {} 1 0)", self.name(term)),
+            (None, _) => self.name(term),
+        }
+    }
+
+    fn signed(&self, term: Term) -> String {
+        let (value, bits) = (self.unsigned(term), self.graph.bits(term));
+        match self.graph.value(term) {
+            Some(constant) => number(signed(constant, bits).into()),
+            None => {
+                format!("(ite (< {value} {}) {value} (- {value} {}))", power(u32::from(bits) - 1), power(bits.into()))
+            }
+        }
+    }
+
+    fn body(&self, term: Term) -> Option<String> {
+        let Node::Apply(primitive, operands @ [a, b, c]) = self.graph.node(term) else { return None };
+        let truths = |name: &str| format!("({name} {} {})", self.truth(a), self.truth(b));
+        Some(match (primitive, self.graph.bits(term)) {
+            (And, 1) => truths("and"),
+            (Or, 1) => truths("or"),
+            (Xor, 1) => truths("xor"),
+            (Select, 1) => format!("(ite {} {} {})", self.truth(a), self.truth(b), self.truth(c)),
+            (Equal, _) => format!("(= {} {})", self.unsigned(a), self.unsigned(b)),
+            (UnsignedLess, _) => format!("(< {} {})", self.unsigned(a), self.unsigned(b)),
+            (SignedLess, _) => format!("(< {} {})", self.signed(a), self.signed(b)),
+            (_, 1) => format!("(= {} 1)", self.value(primitive, operands, 1)?),
+            (_, bits) => self.value(primitive, operands, bits)?,
+        })
+    }
+
+    fn value(&self, primitive: Primitive, [first, second, third]: [Term; 3], bits: u8) -> Option<String> {
+        let (a, b, whole) = (self.unsigned(first), self.unsigned(second), power(bits.into()));
+        let (known, from) = (self.graph.value(second), self.graph.bits(first));
+        let wrapped = |value: String| format!("(mod {value} {whole})");
+        // For a value above minus the modulus. A case split is far cheaper than a remainder.
+        let lifted = |value: String| format!("(let ((v {value})) (ite (< v 0) (+ v {whole}) v))");
+        let shift = || known.map(|count| power(count as u32 & u32::from(from - 1)));
+        let truncated = |divisor: u64| {
+            let (magnitude, dividend) = (signed(divisor, from).unsigned_abs(), self.signed(first));
+            let quotient =
+                format!("(let ((n {dividend})) (ite (< n 0) (- (div (- n) {magnitude})) (div n {magnitude})))");
+            (quotient, magnitude)
+        };
+        let least = |a_value: String, b_value: String, [if_less, otherwise]: [&str; 2]| {
+            format!("(ite (< {a_value} {b_value}) {if_less} {otherwise})")
+        };
+        Some(match (primitive, known) {
+            (Select, _) => format!("(ite {} {b} {})", self.truth(first), self.unsigned(third)),
+            (Add, _) => lifted(format!("(- (+ {a} {b}) {whole})")),
+            (Sub, _) => lifted(format!("(- {a} {b})")),
+            (Mul, Some(_)) if self.fits(first, known?, bits) => format!("(* {a} {b})"),
+            (Mul, Some(_)) => wrapped(format!("(* {} {})", self.signed(first), self.signed(second))),
+            (UnsignedMulHigh, Some(_)) => format!("(div (* {a} {b}) {whole})"),
+            (SignedMulHigh, Some(_)) => {
+                lifted(format!("(div (* {} {}) {whole})", self.signed(first), self.signed(second)))
+            }
+            (UnsignedDiv | UnsignedRem | SignedDiv | SignedRem, Some(0)) => "0".to_owned(),
+            (UnsignedDiv, Some(_)) => format!("(div {a} {b})"),
+            (UnsignedRem, Some(_)) => format!("(mod {a} {b})"),
+            (SignedDiv, Some(divisor)) => {
+                lifted(format!("(* {} {})", number(signed(divisor, from).signum().into()), truncated(divisor).0))
+            }
+            (SignedRem, Some(divisor)) => {
+                let (quotient, magnitude) = truncated(divisor);
+                lifted(format!("(- {} (* {magnitude} {quotient}))", self.signed(first)))
+            }
+            (ShiftLeft, Some(_)) => wrapped(format!("(* {a} {})", shift()?)),
+            (UnsignedShiftRight, Some(_)) => format!("(div {a} {})", shift()?),
+            (SignedShiftRight, Some(_)) => lifted(format!("(div {} {})", self.signed(first), shift()?)),
+            (And, Some(kept)) => masked(&a, kept, bits)?,
+            (Or, Some(set)) => format!("(- (+ {a} {b}) {})", masked(&a, set, bits)?),
+            (Xor, Some(flipped)) => format!("(- (+ {a} {b}) (* 2 {}))", masked(&a, flipped, bits)?),
+            (UnsignedMin, _) => least(a.clone(), b.clone(), [&a, &b]),
+            (UnsignedMax, _) => least(a.clone(), b.clone(), [&b, &a]),
+            (SignedMin, _) => least(self.signed(first), self.signed(second), [&a, &b]),
+            (SignedMax, _) => least(self.signed(first), self.signed(second), [&b, &a]),
+            (ZeroExtend | SignExtend, _) if bits < from => wrapped(a),
+            (ZeroExtend, _) => a,
+            (SignExtend, _) => lifted(self.signed(first)),
+            _ => return None,
+        })
+    }
+
+    /// Whether the product of a widened term and a constant cannot wrap.
+    fn fits(&self, term: Term, factor: u64, bits: u8) -> bool {
+        let greatest = mask(self.graph.bits(self.graph.applied(ZeroExtend, term).map_or(term, |[narrow, ..]| narrow)));
+        u128::from(greatest) * u128::from(factor) <= mask(bits).into()
+    }
+}
+
+/// The bits of `value` that are set in `kept`, as a sum over its runs of ones.
+fn masked(value: &str, kept: u64, bits: u8) -> Option<String> {
+    let below = |bit: u32| match bit {
+        0 => "0".to_owned(),
+        _ if bit >= bits.into() => value.to_owned(),
+        _ => format!("(mod {value} {})", power(bit)),
+    };
+    let (mut rest, mut sum) = (kept, "(+ 0 0".to_owned());
+    for _ in (0..RUNS).take_while(|_| kept != 0) {
+        let start = rest.trailing_zeros();
+        let end = start + (rest >> start).trailing_ones();
+        sum += &format!(" (- {} {})", below(end), below(start));
+        rest &= u64::MAX.unbounded_shl(end);
+        if rest == 0 {
+            break;
+        }
+    }
+    (rest == 0).then(|| sum + ")")
+}
