@@ -40,15 +40,40 @@ pub fn is_access_chain(op: Op) -> bool {
     matches!(op, Op::AccessChain | Op::InBoundsAccessChain)
 }
 
+/// The grammar's class `Composite`, in the core.
+fn is_core_composite(op: Op) -> bool {
+    is_between(op, Op::VectorExtractDynamic, Op::Transpose) || op == Op::CopyLogical
+}
+
+/// Whether an instruction only passes on the bits of its operands.
+pub fn is_move(op: Op) -> bool {
+    is_core_composite(op) || matches!(op, Op::Phi | Op::Select | Op::Bitcast)
+}
+
+/// Whether an instruction is valid with any constant for an integer operand, or any that is not negative.
+///
+/// The validator checks some operands only if they are constants, such as an index, a size or a count of vertices, and
+/// also where the instruction is never reached. Extensions keep adding such checks, so this names what has none.
+pub fn takes_any_constant(binary: &Binary, instruction: Instruction<'_>, may_be_negative: bool) -> bool {
+    let op = instruction.op;
+    if is_access_chain(op) || matches!(op, Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR) {
+        return !may_be_negative;
+    }
+    counts_as_arithmetic(binary, instruction)
+        || is_core_composite(op)
+        || op.is_control_flow()
+        || is_between(op, Op::SampledImage, Op::ImageQuerySamples)
+        || matches!(op, Op::Store | Op::FunctionCall)
+}
+
 /// Of any instruction but a load, whose freedom depends on its pointer.
 pub fn freedom(binary: &Binary, instruction: Instruction<'_>) -> Freedom {
     match (instruction.op, binary.glsl_op(instruction)) {
         // These write through a pointer.
         (_, Some(Glsl::Modf | Glsl::Frexp)) => Freedom::Keep,
         (_, Some(Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset)) => Freedom::Drop,
-        (_, Some(_)) | (Op::CopyLogical, _) => Freedom::Merge,
-        (op, _) if is_core_computation(op) || is_access_chain(op) => Freedom::Merge,
-        (op, _) if is_between(op, Op::VectorExtractDynamic, Op::Transpose) => Freedom::Merge,
+        (_, Some(_)) => Freedom::Merge,
+        (op, _) if is_core_computation(op) || is_core_composite(op) || is_access_chain(op) => Freedom::Merge,
         (Op::Undef | Op::Variable | Op::PtrAccessChain | Op::ArrayLength | Op::ImageTexelPointer, _) => Freedom::Drop,
         (op, _) if is_between(op, Op::SampledImage, Op::ImageDrefGather) => Freedom::Drop,
         (op, _) if is_between(op, Op::Image, Op::ImageQuerySamples) => Freedom::Drop,

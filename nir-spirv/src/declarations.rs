@@ -10,6 +10,7 @@ use crate::decorations::{Decorations, lets_memory_change};
 use crate::float_controls::FloatControls;
 use crate::instruction::{Id, Instruction, string};
 use crate::numeric::{Class, Lanes, MAX_LANES, Numeric};
+use crate::protected::Protected;
 
 /// Longer names are cut short in the text form.
 const NAME_BYTES: usize = 64;
@@ -17,6 +18,7 @@ const NAME_BYTES: usize = 64;
 pub struct Declarations<'a> {
     pub binary: &'a Binary,
     pub floats: FloatControls,
+    pub protected: Protected,
     /// The ids that something outside the functions reads or may read. Names and decorations do not count.
     pub mentioned: FxHashSet<Id>,
     /// Whether a member of some structure can change under the shader.
@@ -40,6 +42,7 @@ impl<'a> Declarations<'a> {
         let mut this = Declarations {
             binary,
             floats: FloatControls::default(),
+            protected: Protected::default(),
             mentioned: FxHashSet::default(),
             has_changing_members: false,
             type_ids: FxHashMap::default(),
@@ -55,7 +58,8 @@ impl<'a> Declarations<'a> {
         binary.globals().for_each(|instruction| this.add(instruction));
         // These name types and constants, which come after them.
         binary.globals().filter(|it| it.op == Op::ExecutionModeId).for_each(|it| this.add_default_mode(it.operands()));
-        this.floats.finish();
+        this.floats.finish(binary.globals().filter(|it| it.op == Op::EntryPoint).map(|it| it.operands()[1]));
+        this.protected = Protected::new(&this);
         this
     }
 
@@ -68,7 +72,7 @@ impl<'a> Declarations<'a> {
             Op::Name => drop(self.names.entry(operands[0]).or_insert(&operands[1..])),
             Op::ExecutionMode => {
                 if let (Some(mode), &[width]) = (ExecutionMode::from_u32(operands[1]), &operands[2..]) {
-                    self.floats.add_mode(mode, width);
+                    self.floats.add_mode(operands[0], mode, width);
                 }
             }
             Op::Decorate | Op::DecorateId | Op::DecorateString => {

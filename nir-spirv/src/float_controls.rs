@@ -14,9 +14,13 @@ const KEEP_ALL: Flags = Flags::STRICT.without(Flags::EXACT);
 const ASSUMPTIONS: [(Mode, Flags); 3] =
     [(Mode::NSZ, Flags::KEEP_SZ), (Mode::NOT_INF, Flags::KEEP_INF), (Mode::NOT_NAN, Flags::KEEP_NAN)];
 
+const ALL_ASSUMPTIONS: Mode = Mode::NSZ.union(Mode::NOT_INF).union(Mode::NOT_NAN);
+
 /// An inexact rule may need any of these, so an instruction that lacks one is `exact`.
 pub const LIBERTIES: Mode =
     Mode::ALLOW_RECIP.union(Mode::ALLOW_CONTRACT).union(Mode::ALLOW_REASSOC).union(Mode::ALLOW_TRANSFORM);
+
+const VULKAN_DEFAULT: Mode = LIBERTIES.union(ALL_ASSUMPTIONS);
 
 /// Each `u8` here is a set of float sizes.
 #[derive(Default)]
@@ -25,10 +29,14 @@ pub struct FloatControls {
     unmodelled: u8,
     /// `SignedZeroInfNanPreserve`.
     preserved: u8,
+    preserved_by_entry: FxHashMap<Id, u8>,
     /// `FPFastMathDefault`, for each entry point that has it and each of `SIZES`.
     defaults_by_entry: FxHashMap<Id, [Mode; 3]>,
     /// What all those allow.
     defaults: Option<[Mode; 3]>,
+    /// What some entry point allows with no decoration, by size and by whether the instruction obeys
+    /// `SignedZeroInfNanPreserve`.
+    widest_defaults: Vec<(u8, bool, Mode)>,
     /// Whether demands are spelt with `FPFastMathMode`, which must not meet `NoContraction`.
     pub uses_fast_math: bool,
     /// Whether some result is `Invariant`: another shader that has the same expression must get the same bits.
@@ -36,7 +44,7 @@ pub struct FloatControls {
 }
 
 impl FloatControls {
-    pub fn add_mode(&mut self, mode: ExecutionMode, width: u32) {
+    pub fn add_mode(&mut self, entry: Id, mode: ExecutionMode, width: u32) {
         use ExecutionMode::*;
         let size = SIZES.into_iter().find(|&size| u32::from(size) == width).unwrap_or(0);
         match mode {
@@ -45,7 +53,10 @@ impl FloatControls {
             | RoundingModeRTPINTEL
             | RoundingModeRTNINTEL
             | FloatingPointModeALTINTEL => self.unmodelled |= size,
-            SignedZeroInfNanPreserve => self.preserved |= size,
+            SignedZeroInfNanPreserve => {
+                self.preserved |= size;
+                *self.preserved_by_entry.entry(entry).or_default() |= size;
+            }
             _ => {}
         }
     }
@@ -58,9 +69,31 @@ impl FloatControls {
         self.uses_fast_math = true;
     }
 
-    pub fn finish(&mut self) {
+    pub fn finish(&mut self, entries: impl Iterator<Item = Id>) {
         let common = |a: [Mode; 3], b: [Mode; 3]| std::array::from_fn(|index| a[index] & b[index]);
         self.defaults = self.defaults_by_entry.values().copied().reduce(common);
+        let entries: Vec<Id> = entries.collect();
+        for (index, size) in SIZES.into_iter().enumerate() {
+            for obeys in [false, true] {
+                let default = |entry| match (self.defaults_by_entry.get(entry), self.preserved_by_entry.get(entry)) {
+                    (Some(modes), _) => modes[index],
+                    (_, Some(preserved)) if obeys && preserved & size != 0 => LIBERTIES,
+                    _ => VULKAN_DEFAULT,
+                };
+                let widest = entries.iter().map(default).reduce(Mode::union).unwrap_or(VULKAN_DEFAULT);
+                self.widest_defaults.push((size, obeys, widest));
+            }
+        }
+    }
+
+    /// Which rules fire depends on a value's other uses, and even an exact one changes what a driver fuses. So an
+    /// invariant result keeps its expression.
+    pub fn may_rewrite(&self, sizes: u8) -> bool {
+        self.is_modelled(sizes) && (!self.is_invariant || sizes == 0)
+    }
+
+    pub fn preserves(&self, sizes: u8) -> bool {
+        self.preserved & sizes != 0
     }
 
     pub fn is_modelled(&self, sizes: u8) -> bool {
@@ -76,30 +109,47 @@ impl FloatControls {
     pub fn mode(&self, decorations: Decorations, sizes: u8) -> Option<Mode> {
         let decorated = if decorations.no_contraction { Some(Mode::NONE) } else { decorations.fast_math };
         let mode = decorated.or(self.default_mode(sizes))?;
-        Some(if mode.contains(Mode::FAST) { Mode::all() - Mode::FAST } else { mode })
+        Some(spelt_out(mode))
     }
 
     /// The demands of an instruction. `by_nature` are those that it makes unless a mode speaks for it.
     pub fn demands(&self, decorations: Decorations, sizes: u8, by_nature: Flags) -> Flags {
         let invariance = if self.is_invariant && sizes != 0 { Flags::EXACT } else { Flags::NONE };
-        let preserved = invariance | if self.preserved & sizes != 0 { KEEP_ALL } else { Flags::NONE };
+        let preserved = invariance | if self.preserves(sizes) { KEEP_ALL } else { Flags::NONE };
         let Some(mode) = self.mode(decorations, sizes) else { return preserved | by_nature };
         let lacking =
             [(LIBERTIES, Flags::EXACT)].into_iter().chain(ASSUMPTIONS).filter(|(bits, _)| !mode.contains(*bits));
         lacking.fold(preserved, |flags, (_, demand)| flags | demand)
     }
 
+    /// All that a driver may allow itself with an instruction. The defaults of its operands and its result add up.
+    fn widest_mode(&self, decorated: Option<Mode>, sizes: u8, obeys_preserve_mode: bool) -> Mode {
+        let defaults = self.widest_defaults.iter().filter(|it| it.0 & sizes != 0 && it.1 == obeys_preserve_mode);
+        decorated.map_or_else(|| defaults.map(|it| it.2).fold(Mode::NONE, Mode::union), spelt_out)
+    }
+
     /// The mode to decorate an instruction with, if any. It had `former`, and `exact` stands for `exact_liberties`.
-    pub fn decoration(&self, demands: Demands, former: Decorations, exact_liberties: Mode) -> Option<Mode> {
-        let Demands { flags, sizes, by_nature } = demands;
+    pub fn decoration(&self, demands: Demands, former: Option<Mode>, exact_liberties: Mode) -> Option<Mode> {
+        let Demands { flags, sizes, obeys_preserve_mode } = demands;
         let liberties = if flags.intersects(Flags::EXACT) { exact_liberties } else { LIBERTIES };
         let assumed = ASSUMPTIONS.into_iter().filter(|(_, demand)| !flags.intersects(*demand));
         let allowed = assumed.fold(liberties, |mode, (bit, _)| mode | bit);
-        let kept = Decorations { no_contraction: false, ..former };
-        let suffices = self.demands(kept, sizes, by_nature) & flags == flags & Flags::STRICT
-            && self.mode(kept, sizes).is_none_or(|mode| allowed.contains(mode));
-        if suffices { former.fast_math } else { Some(allowed) }
+        if allowed.contains(self.widest_mode(former, sizes, obeys_preserve_mode)) { former } else { Some(allowed) }
     }
+
+    /// The same for an instruction that only moves floats, and so has no flags. It may stand for any other in its
+    /// function, so it assumes no more than `common`, which all decorations there allow, and than the default.
+    pub fn decoration_of_move(&self, former: Option<Mode>, sizes: u8, common: Mode) -> Option<Mode> {
+        let default = if self.preserves(sizes) { Some(Mode::NONE) } else { self.default_mode(sizes) };
+        let (widest, banned) =
+            (self.widest_mode(former, sizes, true), ALL_ASSUMPTIONS - (common & default.unwrap_or(common)));
+        if self.uses_fast_math && widest.intersects(banned) { Some(widest - banned) } else { former }
+    }
+}
+
+/// `mode`, with the bits that `Fast` stands for in its place.
+pub fn spelt_out(mode: Mode) -> Mode {
+    if mode.contains(Mode::FAST) { VULKAN_DEFAULT } else { mode }
 }
 
 /// What an instruction that is written asks of its floats.
@@ -107,5 +157,5 @@ impl FloatControls {
 pub struct Demands {
     pub flags: Flags,
     pub sizes: u8,
-    pub by_nature: Flags,
+    pub obeys_preserve_mode: bool,
 }

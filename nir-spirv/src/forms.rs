@@ -13,6 +13,16 @@ pub enum Code {
     Glsl(Glsl),
 }
 
+impl Code {
+    /// Whether Vulkan holds the instruction to `SignedZeroInfNanPreserve`, if it has floats.
+    pub fn obeys_preserve_mode(self) -> bool {
+        use Core::*;
+        let is_left_out =
+            |op| matches!(op, FMod | FRem | QuantizeToF16 | ConvertFToS | ConvertFToU | ConvertSToF | ConvertUToF);
+        matches!(self, Code::Core(op) if !is_left_out(op))
+    }
+}
+
 /// What SPIR-V asks of the operands and the result that NIR has as integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Typing {
@@ -78,6 +88,22 @@ impl Form {
 
 pub fn is_shift(op: Op) -> bool {
     matches!(op, Op::ishl | Op::ishr | Op::ushr)
+}
+
+/// Whether an opcode is written as an instruction that obeys `SignedZeroInfNanPreserve`.
+pub fn obeys_preserve_mode(op: Op) -> bool {
+    op == Op::frcp || with_op(op).any(|form| form.code.obeys_preserve_mode())
+}
+
+pub fn is_approximate(op: Op) -> bool {
+    with_op(op).any(|form| form.is_approximate)
+}
+
+/// The size of the floats that an opcode goes through, though its signature has none such; or 0.
+pub fn inner_float_size(op: Op) -> u8 {
+    use Op::*;
+    let packs = matches!(op, pack_half_2x16 | pack_half_2x16_split | fquantize2f16);
+    if packs || matches!(op, unpack_half_2x16 | unpack_half_2x16_split_x | unpack_half_2x16_split_y) { 16 } else { 0 }
 }
 
 /// The minimum and maximum that each clamp stands for, and the test that its bounds are in order.

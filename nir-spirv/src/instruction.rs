@@ -61,6 +61,11 @@ impl<'a> Instruction<'a> {
         self.grammar.and_then(|grammar| grammar.operands.get(index)).is_some_and(|operand| operand.kind == kind)
     }
 
+    /// Whether it declares a variable, typed or not. Those must start their block.
+    pub fn is_variable(self) -> bool {
+        self.has(0, OperandKind::IdResultType) && self.has(2, OperandKind::StorageClass)
+    }
+
     pub fn result_type(self) -> Option<Id> {
         self.has(0, OperandKind::IdResultType).then(|| self.words[1])
     }

@@ -21,10 +21,13 @@ mod edit;
 mod error;
 mod float_controls;
 mod forms;
+mod guard;
 mod instruction;
 mod lift;
 mod numeric;
 mod optimise;
+mod poison;
+mod protected;
 mod variables;
 mod write;
 
@@ -140,8 +143,8 @@ impl Module {
         growth: Growth,
         observer: Option<&mut dyn Observer<Function>>,
     ) -> Result<(), Error> {
-        let driver = Driver::new().exact(self.is_exact);
-        if let Cow::Owned(binary) = (Optimiser { passes, growth, observer, driver }).run(&self.binary)? {
+        let (is_exact, driver) = (self.is_exact, Driver::new().exact(self.is_exact));
+        if let Cow::Owned(binary) = (Optimiser { passes, growth, is_exact, observer, driver }).run(&self.binary)? {
             self.binary = binary;
         }
         Ok(())

@@ -5,8 +5,8 @@
 
 use std::borrow::Cow;
 
-use nir_core::{Driver, Function, Value};
-use rules_runtime::{Matcher, Observer, Rewrite};
+use nir_core::{Driver, Function};
+use rules_runtime::{Matcher, Observer};
 use rustc_hash::FxHashMap;
 
 use crate::Growth;
@@ -16,6 +16,7 @@ use crate::classes::counts_as_arithmetic;
 use crate::declarations::Declarations;
 use crate::edit;
 use crate::error::Error;
+use crate::guard::Guard;
 use crate::instruction::{Id, instructions};
 use crate::lift::{Purpose, lift};
 use crate::write::{Pool, Written, write};
@@ -25,6 +26,7 @@ const MAX_ROUNDS: usize = 64;
 pub struct Optimiser<'a, 'o, M> {
     pub passes: &'a [M],
     pub growth: Growth,
+    pub is_exact: bool,
     pub observer: Option<&'a mut (dyn Observer<Function> + 'o)>,
     pub driver: Driver,
 }
@@ -68,7 +70,13 @@ impl<M: Matcher<Function>> Optimiser<'_, '_, M> {
     fn rewrite(&mut self, body: &Body<'_>, pool: &mut Pool<'_>) -> Result<Written, Error> {
         let purpose = if self.growth == Growth::Refused { Purpose::RewriteWithLibrary } else { Purpose::Rewrite };
         let mut lifted = lift(body, purpose)?;
-        let mut guard = Guard { growth: self.growth, inner: self.observer.as_deref_mut() };
+        let mut guard = Guard {
+            growth: self.growth,
+            is_exact: self.is_exact,
+            floats: &body.declarations.floats,
+            defined_loads: &lifted.defined_loads,
+            inner: self.observer.as_deref_mut(),
+        };
         let settled = self.driver.run_observed(&mut lifted.function, self.passes, &mut guard);
         settled.map_err(|cause| Error::Unsettled { function: body.name(), cause })?;
         write(body, lifted, pool, &mut self.driver)
@@ -88,23 +96,4 @@ fn is_renaming(old: &[u32], new: &[u32]) -> bool {
             let former: FxHashMap<Id, Id> = results.filter_map(|(new, old)| new.result().zip(old.result())).collect();
             old.iter().zip(new).all(|(old, new)| old == new || former.get(new) == Some(old))
         }
-}
-
-/// Refuses the rewrites that add instructions, if those are refused, and shows the others to the caller's observer.
-struct Guard<'a, 'o> {
-    growth: Growth,
-    inner: Option<&'a mut (dyn Observer<Function> + 'o)>,
-}
-
-impl Observer<Function> for Guard<'_, '_> {
-    fn allows(&mut self, function: &Function, rewrite: &Rewrite<'_>) -> bool {
-        (self.growth == Growth::Allowed || rewrite.growth <= 0)
-            && self.inner.as_mut().is_none_or(|inner| inner.allows(function, rewrite))
-    }
-
-    fn rewritten(&mut self, function: &Function, rewrite: &Rewrite<'_>, result: Value, made: &[Value]) {
-        if let Some(inner) = &mut self.inner {
-            inner.rewritten(function, rewrite, result, made);
-        }
-    }
 }

@@ -51,7 +51,7 @@ mod types;
 mod uses;
 
 pub use described::Rules;
-pub use driver::{Driver, Observer, Rewrite, RewriteLoop};
+pub use driver::{Built, Driver, Observer, Rewrite, RewriteLoop};
 pub use facts::{Bits, Facts, FloatRange};
 pub use flags::Flags;
 pub use ir::{Def, Ir};

@@ -1,7 +1,7 @@
 //! The instructions that become ALU instructions.
 
 use nir_core::{Flags, Ir, Op, Opcode, Operand, Shape};
-use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
+use rspirv::spirv::{FPFastMathMode, GlslStd450Op as Glsl, Op as Core};
 use rules_runtime::internal::float;
 use rules_runtime::{Kind, Type};
 
@@ -16,6 +16,7 @@ use crate::numeric::{Class, Lanes, Numeric};
 
 /// An instruction whose operands are all scalars or vectors.
 pub struct Call {
+    pub id: Id,
     pub code: Code,
     pub operands: Vec<Operand>,
     pub types: Vec<Numeric>,
@@ -40,7 +41,7 @@ impl Lifter<'_> {
         };
         let Some(numbers) = self.numbers(it, ids)? else { return Ok(None) };
         let (operands, types) = numbers.into_iter().unzip();
-        let call = Call { code, operands, types, result, decorations: self.declarations.decorations(id) };
+        let call = Call { id, code, operands, types, result, decorations: self.declarations.decorations(id) };
         let first_new = self.builder.unfinished().value_count();
         let Some((value, form)) = self.compute(call) else { return Ok(None) };
         if value.value.index() >= first_new && self.lanes_of(value).is_none() {
@@ -83,13 +84,12 @@ impl Lifter<'_> {
     fn flags(&mut self, form: &Form, call: &Call) -> Option<Flags> {
         let (floats, decorations) = (&self.declarations.floats, call.decorations);
         let sizes = call.types.iter().fold(call.result.float_size(), |sizes, ty| sizes | ty.float_size());
-        let passes_half = matches!(form.op, Op::pack_half_2x16 | Op::unpack_half_2x16 | Op::fquantize2f16);
         let is_unmarked = sizes != 0 && !matches!(form.code, Code::Core(op) if is_core_arithmetic(op));
         let by_nature = form.demands_by_nature() | if is_unmarked { self.unmarked_demands } else { Flags::NONE };
         let mut flags = floats.demands(decorations, sizes, by_nature);
         let is_exact = flags.intersects(Flags::EXACT);
         let must_match_driver = self.purpose != Purpose::Show && (is_exact || self.unmarked_demands != Flags::NONE);
-        if !self.takes_floats(sizes | if passes_half { 16 } else { 0 }) || must_match_driver && form.is_approximate {
+        if !self.takes_floats(sizes | forms::inner_float_size(form.op)) || must_match_driver && form.is_approximate {
             return None;
         }
         for (is_set, promise) in [(decorations.no_signed_wrap, Flags::NSW), (decorations.no_unsigned_wrap, Flags::NUW)]
@@ -107,14 +107,33 @@ impl Lifter<'_> {
         if let Some(mode) = floats.mode(decorations, sizes).filter(|_| is_exact && sizes != 0) {
             self.exact_liberties &= mode;
         }
+        // Compilers leave no mark on an `Fma` that is `precise`.
+        if form.op == Op::ffma {
+            flags |= Flags::EXACT;
+            self.exact_liberties -= FPFastMathMode::ALLOW_REASSOC | FPFastMathMode::ALLOW_TRANSFORM;
+        }
+        if sizes != 0 {
+            flags |= self.demands_of_readers(call.id, form.op);
+        }
         Some(if decorations.relaxed { flags | Flags::RELAXED } else { flags })
     }
 
-    /// Whether arithmetic on floats of `sizes` becomes ALU instructions. Which rules fire depends on a value's other
-    /// uses, and even an exact one changes what a driver fuses, so an invariant result keeps its expression.
+    /// Any demand keeps the inexact rules off, and `keep_inf` stops the fewest others.
+    fn demands_of_readers(&self, id: Id, op: Op) -> Flags {
+        let protected = &self.declarations.protected;
+        match (protected.tested.contains(&id), protected.rounded.contains(&id)) {
+            // `keep_nan` would turn an `FMin` into an `NMin`.
+            (true, _) if matches!(op, Op::fmin | Op::fmax) => Flags::KEEP_INF,
+            (true, _) => Flags::KEEP_INF | Flags::KEEP_NAN,
+            (_, true) if self.purpose != Purpose::Show => Flags::KEEP_INF,
+            _ => Flags::NONE,
+        }
+    }
+
+    /// Whether arithmetic on floats of `sizes` becomes ALU instructions.
     pub(super) fn takes_floats(&self, sizes: u8) -> bool {
         let floats = &self.declarations.floats;
-        floats.is_modelled(sizes) && (!floats.is_invariant || sizes == 0 || self.purpose == Purpose::Show)
+        if self.purpose == Purpose::Show { floats.is_modelled(sizes) } else { floats.may_rewrite(sizes) }
     }
 
     fn shift_count(&mut self, count: Operand, bits: u8) -> Operand {

@@ -49,7 +49,11 @@ impl Lifter<'_> {
             // An operand's class is not in its value, and tells `OpBitcast`s and the like apart.
             words.extend(draft.carried.reads.iter().map(|&(_, ty)| ty));
             let key = Key::Carried(words, draft.operands.clone(), decorations, memory);
-            Some(self.once(key, |this| this.append_opaque(draft, shape)))
+            let merged = self.once(key, |this| this.append_opaque(draft, shape));
+            if instruction.op == Op::Load && memory.is_none() {
+                self.defined_loads.insert(merged.value);
+            }
+            Some(merged)
         })
     }
 

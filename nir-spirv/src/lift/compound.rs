@@ -1,7 +1,7 @@
 //! Functions that are several ALU instructions, by the formulas of `GLSL.std.450`.
 //!
 //! Written back, the steps would be more instructions than the function was. So they are taken apart only to be shown,
-//! or where they fold to a constant.
+//! or to be folded.
 
 use std::f64::consts::{LN_2, LOG2_E, PI};
 
@@ -20,34 +20,38 @@ pub struct Steps<'l, 'a> {
     pub lifter: &'l mut Lifter<'a>,
     flags: Flags,
     bits: u8,
+    /// Whether constants fold at once, even in a function that is only shown.
+    folds: bool,
 }
 
 impl<'a> Lifter<'a> {
     /// `None` where floats of that size are not computed as the opcodes say.
     pub(super) fn steps(&mut self, decorations: Decorations, bits: u8) -> Option<Steps<'_, 'a>> {
         let flags = self.declarations.floats.demands(decorations, bits, self.unmarked_demands);
-        self.takes_floats(bits).then_some(Steps { lifter: self, flags, bits })
+        self.takes_floats(bits).then_some(Steps { lifter: self, flags, bits, folds: false })
+    }
+
+    /// For constants in double precision.
+    pub(super) fn folding_steps(&mut self) -> Steps<'_, 'a> {
+        Steps { lifter: self, flags: Flags::NONE, bits: 64, folds: true }
     }
 
     pub(super) fn compound(&mut self, call: &Call) -> Option<Operand> {
         let ty = *call.types.first().filter(|ty| ty.class == Class::Float)?;
-        let is_folded = self.purpose != Purpose::Show;
         // The last operand of `Refract` is a scalar.
         let expected = |index| if call.code == Code::Glsl(Glsl::Refract) && index == 2 { ty.with_lanes(1) } else { ty };
-        if call.types.iter().enumerate().any(|(index, found)| *found != expected(index))
-            || is_folded && call.operands.iter().any(|&operand| self.lanes_of(operand).is_none())
-        {
+        if call.types.iter().enumerate().any(|(index, found)| *found != expected(index)) {
             return None;
         }
-        let mut steps =
-            self.steps(call.decorations, ty.shape.bits).filter(|it| !is_folded || it.flags == Flags::NONE)?;
-        let value = steps.formula(call.code, &call.operands)?;
+        let (bits, is_shown) = (ty.shape.bits, self.purpose == Purpose::Show);
+        let may_fold = self.steps(call.decorations, bits)?.flags == Flags::NONE;
+        let value = match may_fold.then(|| self.fold_compound(call.code, &call.operands, bits)).flatten() {
+            None if is_shown => self.steps(call.decorations, bits)?.formula(call.code, &call.operands)?,
+            folded => folded?,
+        };
         let shape = Shape { lanes: value.swizzle.count(), ..self.builder.shape(value.value) };
-        // A step may overflow where the function does not.
-        let is_finite = |&lane: &u64| shape.bits == 1 || float::decode(lane, shape.bits).is_finite();
-        let is_sound = !is_folded || self.lanes_of(value)?.iter().all(is_finite);
         let class = if shape.bits == 1 { Class::Bool } else { Class::Float };
-        (is_sound && call.result == Numeric { class, shape }).then_some(value)
+        (call.result == Numeric { class, shape }).then_some(value)
     }
 }
 
@@ -55,12 +59,19 @@ impl Steps<'_, '_> {
     /// Works lane by lane. A scalar counts for all lanes.
     pub fn op<const N: usize>(&mut self, op: Op, operands: [Operand; N]) -> Operand {
         let lanes = operands.iter().map(|operand| operand.swizzle.count()).max().unwrap_or(1);
-        self.lifter.op(self.flags, op, &operands.map(|operand| operand.fit(lanes)))
+        self.append(op, &operands.map(|operand| operand.fit(lanes)))
+    }
+
+    fn append(&mut self, op: Op, operands: &[Operand]) -> Operand {
+        match self.folds.then(|| self.lifter.fold(op, operands)).flatten() {
+            Some((shape, lanes)) => self.lifter.constant(shape, lanes),
+            None => self.lifter.op(self.flags, op, operands),
+        }
     }
 
     pub fn dot(&mut self, a: Operand, b: Operand) -> Operand {
         let op = [Op::fmul, Op::fdot2, Op::fdot3, Op::fdot4][usize::from(a.swizzle.count()) - 1];
-        self.lifter.op(self.flags, op, &[a, b])
+        self.append(op, &[a, b])
     }
 
     fn number(&mut self, number: f64) -> Operand {
@@ -89,7 +100,7 @@ impl Steps<'_, '_> {
         self.op(op, both)
     }
 
-    fn formula(&mut self, code: Code, operands: &[Operand]) -> Option<Operand> {
+    pub fn formula(&mut self, code: Code, operands: &[Operand]) -> Option<Operand> {
         let function = match (code, operands) {
             (Code::Glsl(function), _) => function,
             (Code::Core(Core::IsInf), &[x]) => {

@@ -7,6 +7,7 @@ mod arithmetic;
 mod carry;
 mod compound;
 mod control;
+mod fold;
 mod matrices;
 mod memory;
 mod moves;
@@ -16,14 +17,14 @@ mod values;
 use nir_core::{Block, Builder, Flags, Operand, Value};
 use rspirv::spirv::{FPFastMathMode, Op};
 use rules_runtime::Folder;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use origin::{Carried, Incoming, Lifted, Origin};
 
 use crate::body::Body;
 use crate::declarations::Declarations;
 use crate::error::{Error, invalid};
-use crate::float_controls::LIBERTIES;
+use crate::float_controls::{LIBERTIES, spelt_out};
 use crate::instruction::{Id, Instruction};
 use crate::numeric::{Class, Numeric};
 use crate::variables::Variables;
@@ -59,6 +60,7 @@ pub struct Lifter<'a> {
     /// What the float instructions demand that no compiler marks `NoContraction`, though a `precise` value reads them.
     unmarked_demands: Flags,
     exact_liberties: FPFastMathMode,
+    defined_loads: FxHashSet<Value>,
     /// For each opcode, the class of its first result that is `RelaxedPrecision`.
     relaxed_classes: FxHashMap<nir_core::Op, Class>,
 }
@@ -71,8 +73,11 @@ pub fn lift<'a>(body: &'a Body<'a>, purpose: Purpose) -> Result<Lifted, Error> {
         is_reached.then(|| if index == 0 { builder.current_block() } else { builder.add_block() })
     };
     let blocks = (0..body.blocks.len()).map(block).collect();
-    let mut ids = body.binary.range(body.range.clone()).filter_map(Instruction::result);
-    let is_precise = !declarations.floats.uses_fast_math && ids.any(|id| declarations.decorations(id).no_contraction);
+    let ids = body.binary.range(body.range.clone()).filter_map(Instruction::result);
+    let decorations = ids.map(|id| declarations.decorations(id));
+    let is_precise = !declarations.floats.uses_fast_math && decorations.clone().any(|it| it.no_contraction);
+    let modes = decorations.take_while(|_| declarations.floats.uses_fast_math).filter_map(|it| it.fast_math);
+    let common_mode = modes.map(spelt_out).fold(FPFastMathMode::all(), FPFastMathMode::intersection);
     let mut lifter = Lifter {
         body,
         declarations,
@@ -90,15 +95,24 @@ pub fn lift<'a>(body: &'a Body<'a>, purpose: Purpose) -> Result<Lifted, Error> {
         control: control::Control::new(body),
         unmarked_demands: if is_precise { Flags::KEEP_SZ | Flags::KEEP_INF } else { Flags::NONE },
         exact_liberties: LIBERTIES,
+        defined_loads: FxHashSet::default(),
         relaxed_classes: FxHashMap::default(),
     };
     for (block, depth) in body.order() {
         lifter.visit(block, depth)?;
     }
     lifter.connect_blocks()?;
-    let Lifter { builder, origins, blocks, copies, exact_liberties, .. } = lifter;
+    let Lifter { builder, origins, blocks, copies, exact_liberties, defined_loads, .. } = lifter;
     let malformed = |error| invalid(body.range.start, format!("function @{} is not well formed: {error}", body.name()));
-    Ok(Lifted { function: builder.finish().map_err(malformed)?, blocks, copies, exact_liberties, origins })
+    Ok(Lifted {
+        function: builder.finish().map_err(malformed)?,
+        blocks,
+        copies,
+        exact_liberties,
+        common_mode,
+        defined_loads,
+        origins,
+    })
 }
 
 impl Lifter<'_> {

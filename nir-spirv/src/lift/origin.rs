@@ -2,7 +2,7 @@
 
 use nir_core::{Block, Function, Operand, Value};
 use rspirv::spirv::FPFastMathMode;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::forms::Form;
 use crate::instruction::Id;
@@ -16,6 +16,10 @@ pub struct Lifted {
     pub copies: FxHashMap<(Operand, Numeric), Id>,
     /// What the fast-math modes of all `exact` instructions still allow.
     pub exact_liberties: FPFastMathMode,
+    /// What all `FPFastMathMode` decorations in the function allow.
+    pub common_mode: FPFastMathMode,
+    /// The loads from memory that no shader can have stored poison to.
+    pub defined_loads: FxHashSet<Value>,
     pub(super) origins: Vec<Origin>,
 }
 

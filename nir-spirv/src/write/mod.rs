@@ -7,14 +7,15 @@ mod pool;
 mod select;
 
 use nir_core::{Driver, Flags, Function, Ir, Operand, Value};
-use rspirv::spirv::Op;
+use rspirv::spirv::{GlslStd450Op as Glsl, Op};
 use rules_runtime::Def;
+use rules_runtime::internal::signed;
 use rustc_hash::FxHashMap;
 
 pub use pool::Pool;
 
 use crate::body::Body;
-use crate::classes::is_access_chain;
+use crate::classes::{is_move, takes_any_constant};
 use crate::declarations::Declarations;
 use crate::decorations::Decorations;
 use crate::float_controls::Demands;
@@ -23,7 +24,7 @@ use crate::instruction::{Id, Instruction, encode};
 use crate::lift::{Carried, Incoming, Lifted, Origin};
 use crate::numeric::{Class, MAX_LANES, Numeric};
 use plan::need_of_type;
-use select::{Need, Selected, Selector, Source};
+use select::{Selected, Selector, Source};
 
 pub struct Written {
     /// From `OpFunction` through `OpFunctionEnd`.
@@ -81,7 +82,7 @@ pub fn write(body: &Body<'_>, mut lifted: Lifted, pool: &mut Pool<'_>, driver: &
         derived: FxHashMap::default(),
         decorations: Vec::new(),
     };
-    let is_variable = |value: &&Value| matches!(lifted.origin(**value), Origin::Carried(it) if it.words[0] as u16 == Op::Variable as u16);
+    let is_variable = |value: &&Value| matches!(lifted.origin(**value), Origin::Carried(it) if Instruction::at(&it.words, 0).is_variable());
     let start = blocks().next().and_then(|entry| entry.iter().rfind(is_variable)).map_or(count, |last| last.index());
     for values in blocks() {
         let last_phi = values.iter().take_while(|&&value| function.def(value) == Def::Phi).last();
@@ -91,7 +92,7 @@ pub fn write(body: &Body<'_>, mut lifted: Lifted, pool: &mut Pool<'_>, driver: &
                 (_, Some((selected, class))) if plan.is_needed => writer.arithmetic(value, selected, class),
                 (Origin::Carried(carried), _) => writer.carried(value, carried),
                 (&Origin::Phi { id, ty, .. }, _) => {
-                    let id = id.unwrap_or_else(|| writer.pool.fresh_id());
+                    let id = id.unwrap_or_else(|| writer.new_move(ty));
                     writer.settle(value, id, ty, last_phi.unwrap_or(&value).index());
                 }
                 (&Origin::PhiKeeper { phi, id, ty }, _) => writer.keeper(value, phi, id, ty),
@@ -122,33 +123,58 @@ impl Writer<'_, '_> {
         }
     }
 
+    /// For an instruction that had `former`, and now moves floats of `sizes`, or none.
+    fn decorations_of_move(&self, former: Decorations, sizes: u8) -> Decorations {
+        let mode =
+            self.declarations.floats.decoration_of_move(former.fast_math, sizes, self.selector.lifted.common_mode);
+        Decorations { fast_math: mode.filter(|_| sizes != 0), ..former }
+    }
+
+    /// The id for an instruction that stands for the loads and stores of a variable.
+    fn new_move(&mut self, ty: Id) -> Id {
+        let column = self.declarations.binary.defined_by(ty, Op::TypeMatrix).map_or(ty, |matrix| matrix[0]);
+        let (id, sizes) = (self.pool.fresh_id(), self.declarations.numeric(column).map_or(0, Numeric::float_size));
+        self.decorate(id, self.decorations_of_move(Decorations::default(), sizes));
+        id
+    }
+
     fn fetch_as(&mut self, operand: Operand, ty: Id) -> Id {
         let source = Source::Read(self.selector.resolve(operand));
         self.fetch(source, need_of_type(self.declarations, ty), Class::Unsigned).0
     }
 
-    fn is_negative(&self, operand: Operand) -> bool {
-        let sign = |number: u64| number >> (self.function.shape(operand.value).bits - 1);
-        self.selector.constant(operand).is_some_and(|mut lanes| lanes.any(|number| sign(number) == 1))
+    /// Whether `operand` is an integer constant, of type `ty`, that the validator might refuse in `user`.
+    fn is_suspect_constant(&self, user: Instruction<'_>, operand: Operand, ty: Id) -> bool {
+        let (binary, operand) = (self.declarations.binary, self.selector.resolve(operand));
+        let Some(ty) = self.declarations.numeric(ty).filter(|ty| ty.class.is_integer()) else { return false };
+        let may_be_negative = match (self.selector.constant(operand), self.selector.lifted.origin(operand.value)) {
+            (Some(mut lanes), _) => lanes.any(|number| signed(number, ty.shape.bits) < 0),
+            (_, &Origin::Outside { id, .. }) if binary.definition(id).is_some_and(|it| it.op.is_constant()) => true,
+            _ => return false,
+        };
+        !takes_any_constant(binary, user, may_be_negative && ty.class == Class::Signed)
     }
 
     fn carried(&mut self, value: Value, carried: &Carried) {
         let mut words = carried.words.clone();
         let original = Instruction::at(&carried.words, 0);
         for (&(index, ty), operand) in carried.reads.iter().zip(self.function.each_operand(value)) {
-            // An index may fold to a negative number where it is never reached, and a signed constant may not be one.
-            words[index] = match is_access_chain(original.op) && self.is_negative(operand) {
-                true => self.fetch(Source::Read(operand), Need::AsResult, Class::Unsigned).0,
-                false => self.fetch_as(operand, ty),
-            };
+            words[index] = self.fetch_as(operand, ty);
+            // To the validator a copy is no constant, and to a driver it is.
+            if self.is_suspect_constant(original, operand, ty) {
+                let copy = self.pool.fresh_id();
+                encode(&mut self.heads[value.index()], Op::CopyObject, &[&[ty, copy, words[index]]]);
+                words[index] = copy;
+            }
         }
         if let Some(index) = original.result_index() {
+            let ty = original.result_type().unwrap_or(0);
             if words[index] == 0 {
-                words[index] = self.pool.fresh_id();
+                words[index] = self.new_move(ty);
             }
-            self.settle(value, words[index], original.result_type().unwrap_or(0), value.index());
+            self.settle(value, words[index], ty, value.index());
         }
-        self.heads[value.index()] = words;
+        self.heads[value.index()].extend(words);
     }
 
     fn keeper(&mut self, value: Value, phi: Value, id: Id, ty: Id) {
@@ -208,30 +234,34 @@ impl Writer<'_, '_> {
         } else {
             encode(&mut self.heads[value.index()], op, &[&[ty, id], &operands]);
         }
-        let demands = Demands { flags: self.function.flags(value), sizes, by_nature: selected.demands_by_nature };
-        let decorations = self.decorations_for(id, demands, selected, class);
+        let decorations = self.decorations_for(value, id, selected, class, sizes);
         self.decorate(id, decorations);
         self.homes[value.index()] =
             Home { id, numeric: Some(numeric), anchor: value.index(), is_relaxed: decorations.relaxed };
     }
 
-    fn decorations_for(&self, id: Id, demands: Demands, selected: &Selected, class: Class) -> Decorations {
+    fn decorations_for(&self, value: Value, id: Id, selected: &Selected, class: Class, sizes: u8) -> Decorations {
         let (floats, former) = (&self.declarations.floats, self.declarations.decorations(id));
-        let has = |flag| demands.flags.intersects(flag);
+        let flags = self.function.flags(value) | selected.absorbed_demands;
         let promises = Decorations {
-            relaxed: has(Flags::RELAXED),
-            no_signed_wrap: has(Flags::NSW),
-            no_unsigned_wrap: has(Flags::NUW),
+            relaxed: flags.intersects(Flags::RELAXED),
+            no_signed_wrap: flags.intersects(Flags::NSW),
+            no_unsigned_wrap: flags.intersects(Flags::NUW),
             ..former
         };
-        if selected.code == Code::Core(Op::Nop) || demands.sizes == 0 {
-            promises
+        let is_move = matches!(selected.code, Code::Core(op) if op == Op::Nop || is_move(op));
+        if selected.code == Code::Core(Op::Nop) || sizes == 0 {
+            self.decorations_of_move(promises, sizes)
         } else if floats.uses_fast_math {
-            let fast_math = floats.decoration(demands, former, self.selector.lifted.exact_liberties);
-            Decorations { fast_math, no_contraction: false, ..promises }
+            let demands = Demands { flags, sizes, obeys_preserve_mode: selected.code.obeys_preserve_mode() };
+            let fast_math = floats.decoration(demands, former.fast_math, self.selector.lifted.exact_liberties);
+            let decorations = Decorations { fast_math, no_contraction: false, ..promises };
+            if is_move { self.decorations_of_move(decorations, sizes) } else { decorations }
         } else {
-            let rounds = class == Class::Float && selected.code != Code::Core(Op::Select);
-            Decorations { no_contraction: former.no_contraction || rounds && has(Flags::EXACT), ..promises }
+            // An `Fma` is `exact` whenever it is read, so it needs no mark.
+            let needs_mark = class == Class::Float && !is_move && selected.code != Code::Glsl(Glsl::Fma);
+            let no_contraction = former.no_contraction || needs_mark && flags.intersects(Flags::EXACT);
+            Decorations { no_contraction, ..promises }
         }
     }
 

@@ -93,7 +93,9 @@ impl Writer<'_, '_> {
         // It may have gained users, which lose nothing only if what it copies is relaxed already.
         let former = self.declarations.decorations(id);
         let is_relaxed = home.is_relaxed && home.numeric.is_some_and(|own| own.class == numeric.class);
-        self.decorate(id, Decorations { relaxed: former.relaxed && is_relaxed, ..former });
+        let read = home.numeric.filter(|_| op == Op::Bitcast);
+        let moving = self.decorations_of_move(former, numeric.float_size() | read.map_or(0, Numeric::float_size));
+        self.decorate(id, Decorations { relaxed: former.relaxed && is_relaxed, ..moving });
         encode(&mut self.tails[home.anchor], op, &[&[ty, id], ids, literals]);
         self.derived.insert((operand, numeric), id);
         id

@@ -4,6 +4,7 @@
 //! gets a class that its users ask for, where it can, and that saves them a bitcast.
 
 use nir_core::{Flags, Ir, Op, Opcode, Value};
+use rules_runtime::internal::float;
 use rules_runtime::{Def, Kind, Role};
 
 use super::select::{Need, Selected, Selector, Source};
@@ -87,7 +88,7 @@ impl Planner<'_> {
             code: crate::forms::Code::Core(rspirv::spirv::Op::Nop),
             result: Need::Any,
             inputs: lanes.map(|lane| (Source::Read(self.selector.resolve(lane)), Need::AsResult)).collect(),
-            demands_by_nature: Flags::NONE,
+            absorbed_demands: Flags::NONE,
         }
     }
 
@@ -133,14 +134,35 @@ impl Planner<'_> {
         (plan.class, plan.selected) = (Some(class), Some(selected));
     }
 
+    /// Whether an instruction that was no float passes on a constant that a fast-math mode would assume away.
+    fn would_lose_a_constant(&self, value: Value, selected: &Selected) -> bool {
+        let lifted = self.selector.lifted;
+        let (bits, flags) = (lifted.function.shape(value).bits, lifted.function.flags(value));
+        let is_special = |lane| {
+            let number = float::decode(lane, bits);
+            !number.is_finite() || number == 0.0 && number.is_sign_negative()
+        };
+        let holds_one = |input: &(Source, Need)| match *input {
+            (Source::Read(read), Need::AsResult) => {
+                self.selector.constant(read).is_some_and(|mut it| it.any(is_special))
+            }
+            _ => false,
+        };
+        let was_float = flags.intersects(Flags::STRICT) || self.plans[value.index()].class == Some(Class::Float);
+        self.declarations.floats.uses_fast_math && !was_float && selected.inputs.iter().any(holds_one)
+    }
+
     fn class(&self, value: Value, selected: &Selected) -> Class {
         let (plan, function) = (&self.plans[value.index()], &self.selector.lifted.function);
         let bits = function.shape(value).bits;
         // A driver may flush a float or change its NaN, so what is an integer at both ends stays one on the way.
         let is_from_floats = self.input_classes(selected, Need::AsResult).all(|class| class == Class::Float)
             && self.input_classes(selected, Need::AsResult).next().is_some();
-        let may_be_float =
-            bits > 8 && (is_from_floats || !plan.is_wanted_as_integer && self.declarations.floats.is_modelled(bits));
+        let may_be_float = bits > 8
+            && (is_from_floats
+                || !plan.is_wanted_as_integer
+                    && self.declarations.floats.is_modelled(bits)
+                    && !self.would_lose_a_constant(value, selected));
         let is_allowed = |class: &Class| match selected.result {
             _ if bits == 1 => *class == Class::Bool,
             Need::Class(only) => *class == only,

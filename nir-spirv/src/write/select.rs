@@ -30,7 +30,8 @@ pub struct Selected {
     pub code: Code,
     pub result: Need,
     pub inputs: Vec<(Source, Need)>,
-    pub demands_by_nature: Flags,
+    /// Those of an instruction that it stands for, beside its own.
+    pub absorbed_demands: Flags,
 }
 
 pub struct Selector<'a> {
@@ -92,10 +93,7 @@ impl Selector<'_> {
             Op::b2i8 | Op::b2i16 | Op::b2i32 | Op::b2i64 if bits == 1 => {
                 core(Core::Select, Need::Any, choose(Source::Number(shape, 1)))
             }
-            Op::fneu if operands[0] == operands[1] => Some(Selected {
-                demands_by_nature: Flags::KEEP_NAN,
-                ..core(Core::IsNan, BOOL, vec![(read(0), FLOAT)])?
-            }),
+            Op::fneu if operands[0] == operands[1] => core(Core::IsNan, BOOL, vec![(read(0), FLOAT)]),
             Op::ball_iequal2 | Op::ball_iequal3 | Op::ball_iequal4 if bits == 1 => {
                 core(Core::All, BOOL, vec![(self.beside(operands, 1)?, BOOL)])
             }
@@ -175,7 +173,10 @@ impl Selector<'_> {
         let is_ordered = |(high, low)| folder.fold(at_least.info(), bits, 0, |index, _| [high, low][index]) == Some(1);
         let flags = function.flags(value) | function.flags(inner.value);
         let mut bounds = self.constant(high)?.zip(self.constant(low)?);
-        bounds.all(is_ordered).then(|| clamp(min, flags, [x, low, high].map(|operand| self.read(operand))))
+        bounds.all(is_ordered).then(|| Selected {
+            absorbed_demands: flags & Flags::STRICT,
+            ..clamp(min, flags, [x, low, high].map(|operand| self.read(operand)))
+        })
     }
 
     fn by_form(&self, value: Value, op: Op) -> Option<Selected> {
@@ -209,17 +210,12 @@ impl Selector<'_> {
         if form.is_swapped {
             inputs.swap(0, 1);
         }
-        (usize::from(function.shape(value).lanes) <= MAX_LANES).then(|| Selected {
-            code: form.code,
-            result,
-            inputs,
-            demands_by_nature: form.demands_by_nature(),
-        })
+        (usize::from(function.shape(value).lanes) <= MAX_LANES).then(|| selected(form.code, result, inputs))
     }
 }
 
 fn selected(code: Code, result: Need, inputs: Vec<(Source, Need)>) -> Selected {
-    Selected { code, result, inputs, demands_by_nature: Flags::NONE }
+    Selected { code, result, inputs, absorbed_demands: Flags::NONE }
 }
 
 fn need(form: &Form, kind: Kind) -> Need {
@@ -246,11 +242,5 @@ fn clamp_row(min: Op, flags: Flags) -> (Glsl, Glsl, Glsl, Op) {
 fn clamp(min: Op, flags: Flags, sources: [Source; 3]) -> Selected {
     let (clamp, ..) = clamp_row(min, flags);
     let need = if min == Op::fmin { FLOAT } else { Need::Integer };
-    let demands_by_nature = if clamp == Glsl::NClamp { Flags::KEEP_NAN } else { Flags::NONE };
-    Selected {
-        code: Code::Glsl(clamp),
-        result: need,
-        inputs: sources.map(|source| (source, need)).to_vec(),
-        demands_by_nature,
-    }
+    selected(Code::Glsl(clamp), need, sources.map(|source| (source, need)).to_vec())
 }

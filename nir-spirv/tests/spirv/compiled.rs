@@ -184,6 +184,8 @@ fn compound_instructions_have_the_right_steps() {
                 .map(move |lane| format!("rows[0].results[{}] = floatBitsToUint(({call})[{lane}]);", 4 * index + lane))
         });
         let start = "vec4 a = vec4(0.3, -1.2, 0.9, 2.1), b = vec4(0.7, 0.2, -0.4, 1.1), c = vec4(1.5, 0.25, 4.0, 3.0);";
+        // What is shown folds no product, so after these it has the steps of each function.
+        let start = format!("{start} a *= 1.0; b *= 1.0; c *= 1.0;");
         compute(&format!("void main() {{ {start} mat4 m = mat4(a, b, c, a.wzyx); {} }}", stores.collect::<String>()), 3)
     };
     let all = [&calls[..], &products].concat();
@@ -193,13 +195,14 @@ fn compound_instructions_have_the_right_steps() {
     // A store to the rows reads an address and a value.
     let stores: Vec<_> = trace.events.iter().filter(|event| event.lanes.len() == 2).collect();
     assert_eq!(stores.len(), 4 * all.len());
-    for (index, event) in stores.into_iter().enumerate() {
-        let [found, expected] = [event.lanes[1].unwrap() as u32, expected[index]].map(f32::from_bits);
-        assert!(
-            (found - expected).abs() <= 1e-3 * expected.abs().max(1.0),
-            "{}: {found}, not {expected}",
-            all[index / 4]
-        );
-    }
-    assert_eq!(optimised(&shader(&calls)).arithmetic_count(), 0);
+    let assert_close = |found: u32, index: usize| {
+        let [found, expected] = [found, expected[index]].map(f32::from_bits);
+        let is_close = (found - expected).abs() <= 1e-3 * expected.abs().max(1.0);
+        assert!(is_close, "{}: {found}, not {expected}", all[index / 4]);
+    };
+    stores.into_iter().enumerate().for_each(|(index, event)| assert_close(event.lanes[1].unwrap() as u32, index));
+    let folded = optimised(&shader(&calls));
+    assert_eq!(folded.arithmetic_count(), 0);
+    let found = &vulkan::run(&folded, &[0; ROW_WORDS])[8..];
+    (0..4 * calls.len()).for_each(|index| assert_close(found[index], index));
 }

@@ -3,9 +3,13 @@
 mod bad_input;
 mod carried;
 mod compiled;
+mod current_tools;
 mod flags;
+mod folding;
 mod generate;
+mod guards;
 mod meanings;
+mod protected;
 mod scale;
 mod tools;
 mod vulkan;

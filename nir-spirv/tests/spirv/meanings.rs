@@ -125,10 +125,12 @@ fn compound_instructions_are_shown_in_steps_and_written_whole() {
 }
 
 #[test]
-fn an_index_that_folds_to_a_negative_number_is_unsigned() {
+fn an_index_that_folds_to_a_negative_number_is_no_constant() {
     let source = "#version 450\nlayout(binding = 0) buffer B { float f[32]; };
-        void main() { int k = 0; if (k > 0) f[0] = f[k - 1]; }";
-    Listing(disassemble(&optimised(&compile("in.comp", source, &[])))).has("%int_0 %uint_4294967295");
+        void main() { int k = 0; if (k > 0) f[k + 2] = f[k - 1]; }";
+    Listing(disassemble(&optimised(&compile("in.comp", source, &[]))))
+        .has("OpCopyObject %int %int_n1; %int_0 %int_2")
+        .counts("OpCopyObject", 1);
 }
 
 #[test]

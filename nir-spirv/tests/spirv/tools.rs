@@ -24,6 +24,16 @@ pub fn compile(name: &str, source: &str, arguments: &[&str]) -> Module {
     Module::from_bytes(&bytes.unwrap_or_else(|said| panic!("{said}\n{source}"))).unwrap()
 }
 
+/// A compute shader in GLSL, less its first line.
+pub fn compile_main(source: &str) -> Module {
+    compile("in.comp", &format!("#version 450\n{source}"), &["--target-env", "vulkan1.2"])
+}
+
+/// The library's result for [`compile_main`].
+pub fn compiled(source: &str) -> Listing {
+    Listing(disassemble(&optimised(&compile_main(source))))
+}
+
 pub fn assemble(text: &str) -> Module {
     let arguments = ["--target-env", "spv1.5", "--preserve-numeric-ids", "-o", "out"];
     let bytes = run("spirv-as", "spirv-tools", "in", text.as_bytes(), &arguments);
@@ -39,7 +49,11 @@ pub fn disassemble(module: &Module) -> String {
 }
 
 pub fn validate(module: &Module) {
-    if let Err(said) = run("spirv-val", "spirv-tools", "in", &module.to_bytes(), &["--target-env", "vulkan1.3"]) {
+    validate_for("vulkan1.3", module);
+}
+
+pub fn validate_for(environment: &str, module: &Module) {
+    if let Err(said) = run("spirv-val", "spirv-tools", "in", &module.to_bytes(), &["--target-env", environment]) {
         panic!("{said}\n{}", disassemble(module));
     }
 }

@@ -25,6 +25,12 @@ impl Numbers {
     }
 }
 
+/// The one of `ops` whose result has `bits` bits.
+pub(super) fn conversion<Op: Opcode>(ops: [Option<Op>; 5], bits: u8) -> Op {
+    let op = ops.into_iter().flatten().find(|op| op.info().result.bits == bits);
+    op.expect("a rule matches only at sizes where it can be built")
+}
+
 impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     /// Replaces `root`, whose match is in the slots. The new instructions are left pending.
     pub(super) fn build(&mut self, root: Value, replacement: &Replacement<I::Op>) {
@@ -49,9 +55,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
                 }
                 Step::Convert(ops, size, lanes) => {
                     let bits = self.bits(size);
-                    let op = ops.into_iter().flatten().find(|op| op.info().result.bits == bits);
-                    let op = op.expect("a rule matches only at sizes where it can be built");
-                    self.build_op(root, op, Shape { bits, lanes }, flags, &mut stack);
+                    self.build_op(root, conversion(ops, bits), Shape { bits, lanes }, flags, &mut stack);
                 }
                 Step::Compute(computation, size, lanes) => {
                     self.compute(root, computation, Shape::vector(self.bits(size), lanes), &mut stack, &mut numbers)
@@ -125,7 +129,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         self.driver.slots.operands[slot as usize]
     }
 
-    fn bits(&self, size: Size) -> u8 {
+    pub(super) fn bits(&self, size: Size) -> u8 {
         size.bits(|slot| self.ir.shape(self.slot(slot).value).bits)
     }
 

@@ -22,7 +22,7 @@ mod worklist;
 pub use budget::RewriteLoop;
 pub(crate) use duplicates::hash_constant;
 pub(crate) use graph::Graph;
-pub use observer::{Observer, Rewrite};
+pub use observer::{Built, Observer, Rewrite};
 pub(crate) use users::MAX_USES_SEEN;
 
 use crate::ir::{Def, Ir};

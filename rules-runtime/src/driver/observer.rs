@@ -1,10 +1,11 @@
 //! Watching rules fire, for traces, counts and bisection.
 
 use super::Run;
+use super::build::conversion;
 use crate::ir::{Def, Ir};
 use crate::matcher::{Matcher, RulePlace};
 use crate::opcode::Opcode;
-use crate::operand::Value;
+use crate::operand::{Operand, Value};
 use crate::replacement::{Replacement, Step};
 
 /// A rule that matches at an instruction.
@@ -21,9 +22,39 @@ pub struct Rewrite<'a> {
     pub root: Value,
     /// The instructions that the search matched, the root first.
     pub matched: &'a [Value],
+    /// What would take the root's place.
+    pub replacement: &'a Built,
     /// How many instructions the rule builds, less the matched ones that lose their last use. Moves, vectors and what
     /// folds at once do not count.
     pub growth: i32,
+}
+
+/// A replacement, or a part of one, before it is built.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Built {
+    /// A value that the search found, and that is no constant.
+    Read(Operand),
+    /// A constant, or what folds to one at once.
+    Constant {
+        /// Its size.
+        bits: u8,
+    },
+    /// A new instruction.
+    Op {
+        /// Its place in [`Opcode::ALL`].
+        opcode: usize,
+        /// The size of its result.
+        bits: u8,
+        /// What it reads.
+        operands: Vec<Built>,
+    },
+}
+
+impl Built {
+    fn instruction_count<Op: Opcode>(&self) -> i32 {
+        let Built::Op { opcode, operands, .. } = self else { return 0 };
+        i32::from(counts(Op::ALL[*opcode])) + operands.iter().map(Built::instruction_count::<Op>).sum::<i32>()
+    }
 }
 
 /// Is told of each rewrite by [`crate::Driver::run_observed`]. Folding and other clean-up are not rewrites.
@@ -45,9 +76,16 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         let (matcher, first_made) = (self.matcher, self.ir.value_count());
         let replacement = matcher.replacement(rule);
         let matched: Vec<Value> = replacement.inherits.iter().map(|&(slot, _)| self.slot(slot).value).collect();
-        let (place, growth) = (matcher.place(rule), self.built(replacement) - self.freed(replacement, &matched));
-        let rewrite =
-            Rewrite { pass: matcher.name(), rule: matcher.ordinal(rule), place, root, matched: &matched, growth };
+        let built = self.preview(replacement);
+        let rewrite = Rewrite {
+            pass: matcher.name(),
+            rule: matcher.ordinal(rule),
+            place: matcher.place(rule),
+            root,
+            matched: &matched,
+            replacement: &built,
+            growth: built.instruction_count::<I::Op>() - self.freed(replacement, &matched),
+        };
         let Some(observer) = self.observer.take() else { return };
         if !self.driver.budget.is_spent(root, first_made) && observer.allows(self.ir, &rewrite) {
             self.driver.budget.spend(root, rule, first_made);
@@ -59,26 +97,37 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         self.observer = Some(observer);
     }
 
-    fn built(&self, replacement: &Replacement<I::Op>) -> i32 {
-        let (mut is_constant, mut built) = (Vec::new(), 0);
+    fn preview(&self, replacement: &Replacement<I::Op>) -> Built {
+        let mut stack = Vec::new();
+        let apply = |stack: &mut Vec<Built>, op: I::Op, bits| {
+            let operands = stack.split_off(stack.len() - op.info().operands.len());
+            let folds = op.info().has_meaning() && operands.iter().all(|it| matches!(it, Built::Constant { .. }));
+            if folds { Built::Constant { bits } } else { Built::Op { opcode: op.index(), bits, operands } }
+        };
         for step in replacement.steps.iter() {
-            let op = match *step {
-                Step::Build(op, ..) => Some(op),
-                Step::Convert(ops, ..) => ops.into_iter().flatten().next(),
-                _ => None,
+            let top = match *step {
+                Step::Slot(slot) => match self.slot(slot) {
+                    read if self.ir.def(read.value) != Def::Constant => Built::Read(read),
+                    read => Built::Constant { bits: self.ir.shape(read.value).bits },
+                },
+                Step::Constant(_, size) | Step::Number(_, size) => Built::Constant { bits: self.bits(size) },
+                Step::Build(op, size, _) => apply(&mut stack, op, self.bits(size)),
+                Step::Convert(ops, size, _) => apply(&mut stack, conversion(ops, self.bits(size)), self.bits(size)),
+                Step::Compute(computation, size, _) => {
+                    stack.truncate(stack.len() - usize::from(computation.operands));
+                    Built::Constant { bits: self.bits(size) }
+                }
+                Step::Swizzle(swizzle) => {
+                    if let Some(Built::Read(read)) = stack.last_mut() {
+                        *read = read.then(swizzle);
+                    }
+                    continue;
+                }
+                Step::Flag(_) => continue,
             };
-            let (popped, folds) = match (op, *step) {
-                (Some(op), _) => (op.info().operands.len(), op.info().has_meaning()),
-                (_, Step::Slot(slot)) => (0, self.ir.def(self.slot(slot).value) == Def::Constant),
-                (_, Step::Constant(..) | Step::Number(..)) => (0, true),
-                (_, Step::Compute(computation, ..)) => (computation.operands.into(), true),
-                _ => continue,
-            };
-            let folds = is_constant.drain(is_constant.len() - popped..).all(|operand| operand) && folds;
-            is_constant.push(folds);
-            built += i32::from(!folds && op.is_some_and(counts));
+            stack.push(top);
         }
-        built
+        stack.pop().expect("a replacement has a result")
     }
 
     fn freed(&self, replacement: &Replacement<I::Op>, matched: &[Value]) -> i32 {
