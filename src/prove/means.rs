@@ -62,6 +62,11 @@ impl Deref for GuardedProver {
 }
 
 impl Means {
+    /// The program that `--solver` names.
+    pub fn solver(&self) -> Option<&Path> {
+        self.solver.as_deref()
+    }
+
     pub fn prover(&self) -> Outcome<GuardedProver> {
         let mut prover = Prover::default();
         prover.set_effort(self.effort);

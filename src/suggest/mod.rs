@@ -83,7 +83,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     // This refuses a pass that does not exist.
     Optimiser::new(given, arguments.pass.as_deref(), &corpus.settings)?;
     let (optimiser, options) = (Optimiser::new(given, None, &corpus.settings)?, corpus.options(set)?);
-    let output = corpus.inputs().rules(given).output(arguments.output.as_deref())?;
+    let output = corpus.inputs().rules(given).files(arguments.means.solver()).output(arguments.output.as_deref())?;
     let mut inputs = Vec::new();
     let walked = corpus.each_function(
         |driver, _, function| optimiser.run(driver, &mut function.clone()).map(|_| function),

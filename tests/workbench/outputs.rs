@@ -54,6 +54,7 @@ fn an_output_that_is_an_input_is_refused_before_anything_is_written() {
         "opt a/x.nir --rules link -o my.rules",
         "report a/x.nir -o a/x.nir",
         "report a --base-report saved.json -o saved.json --format html",
+        "suggest a --solver table.txt -o table.txt",
         "opt a b --out-dir b",
         "opt b a --out-dir b-link",
         "opt a b --out-dir new/../b",
