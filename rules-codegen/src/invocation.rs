@@ -22,6 +22,8 @@ pub struct Invocation {
     pub tokens: TokenStream,
     /// What is wrong with the rules. Those that are sound are among the items.
     pub errors: Vec<Diagnostic>,
+    /// The slips of the pen in files that the crate itself holds.
+    pub warnings: Vec<Diagnostic>,
     /// What rustc has yet to check of the IR.
     pub needs: Vec<Need>,
     /// The files that diagnostics point into.
@@ -48,15 +50,25 @@ impl Files for Overlay<'_> {
 impl Invocation {
     /// Checks and compiles. `inline` is the path and text that stand for [`Input::Inline`].
     pub fn new(arguments: &Arguments, inline: Option<(&Path, &str)>) -> syn::Result<Invocation> {
-        let (disk, mut errors) = (Disk(crate_root()), Vec::new());
+        let (disk, mut errors, mut warnings) = (Disk(crate_root()), Vec::new(), Vec::new());
         let prelude = match &arguments.prelude {
             None => None,
-            Some(Prelude::File(path)) => Some(load(&disk, path.value().as_ref(), path.span(), None, &mut errors)?),
+            Some(Prelude::File(path)) => {
+                Some(load(&disk, path.value().as_ref(), path.span(), None, &mut errors, &mut warnings)?)
+            }
             Some(Prelude::Texts(files)) => {
                 let texts: Vec<(String, String)> =
                     files.iter().map(|(name, text)| (name.value(), text.value())).collect();
                 let texts: Vec<(&str, &str)> = texts.iter().map(|(name, text)| (&**name, &**text)).collect();
-                Some(load(&Embedded(&texts), texts[0].0.as_ref(), files[0].0.span(), None, &mut errors)?)
+                // The crate that exported these has shown their warnings.
+                Some(load(
+                    &Embedded(&texts),
+                    texts[0].0.as_ref(),
+                    files[0].0.span(),
+                    None,
+                    &mut errors,
+                    &mut Vec::new(),
+                )?)
             }
         };
         let (root, in_memory) = match (&arguments.input, inline) {
@@ -68,7 +80,7 @@ impl Invocation {
             (Input::Nothing, _) => (PathBuf::from("no.rules"), Some("")),
         };
         let files = Overlay(&disk, in_memory.map(|text| (&*root, text)));
-        let mut set = load(&files, &root, arguments.input.span(), prelude.as_ref(), &mut errors)?;
+        let mut set = load(&files, &root, arguments.input.span(), prelude.as_ref(), &mut errors, &mut warnings)?;
         set.passes.truncate(arguments.passes.unwrap_or(usize::MAX));
 
         let prelude_files = prelude.as_ref().map_or(0, |prelude| prelude.sources.files().len());
@@ -98,7 +110,7 @@ impl Invocation {
         if let Some(name) = &arguments.export {
             tokens.extend([export::export(name, prelude.as_ref().unwrap_or(&set), &arguments.target)]);
         }
-        Ok(Invocation { tokens, errors, needs: generated.needs, sources: set.sources, root, read })
+        Ok(Invocation { tokens, errors, warnings, needs: generated.needs, sources: set.sources, root, read })
     }
 }
 
@@ -108,10 +120,12 @@ fn load(
     span: Span,
     prelude: Option<&RuleSet>,
     errors: &mut Vec<Diagnostic>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> syn::Result<RuleSet> {
     let checked = rules_dsl::check(files, path, prelude)
         .map_err(|error| syn::Error::new(span, format!("cannot read `{}`: {error}", path.display())))?;
     errors.extend(checked.errors().cloned());
+    warnings.extend(checked.slips().cloned());
     Ok(checked.set)
 }
 

@@ -32,6 +32,7 @@ mod render;
 mod replacement;
 mod resolve;
 mod sizes;
+mod slips;
 mod source;
 #[doc(hidden)]
 pub mod syntax;
@@ -72,6 +73,11 @@ impl Checked {
     /// The diagnostics that stop a build.
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// The warnings that a build shows: those of a rule that probably matches or builds other than was meant.
+    pub fn slips(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|diagnostic| slips::CODES.contains(&diagnostic.code))
     }
 
     /// The rule set, or else every error as text.

@@ -76,6 +76,9 @@ use rules_dsl::{Diagnostic, Sources};
 /// | `export: name` | Also export a macro with which other crates compile their own rules over this prelude |
 /// | `runtime: path` | The `rules_runtime` crate, where that is no dependency of yours |
 ///
+/// A slip of the pen in the rules, such as `true` for `True`, is a warning at the invocation. rustc words it as the use of
+/// a deprecated function.
+///
 /// If the variable `NIR_RULES_DUMP` names a directory, the generated code is also written there, formatted: that of
 /// `x.rules` as `x.rs`, and that of rules at line 7 of `lib.rs` as `lib.7.rs`.
 #[proc_macro]
@@ -96,6 +99,20 @@ fn expand(arguments: Arguments) -> syn::Result<TokenStream> {
         let call = quote_spanned!(last=> { #message });
         quote_spanned!(first=> ::core::compile_error! #call)
     });
+    let warnings = invocation.warnings.iter().map(|warning| {
+        let (first, _, message) = place(warning);
+        // A macro has no warnings of its own on stable Rust, so this uses a deprecated item. The lint levels keep it a
+        // warning, whether the crate allows `deprecated` or denies `warnings`.
+        let name = proc_macro2::Ident::new("slip_in_rules", first);
+        quote! {
+            #[warn(warnings, deprecated)]
+            const _: () = {
+                #[deprecated(note = #message)]
+                const fn slip_in_rules() {}
+                #name()
+            };
+        }
+    });
     let needs = invocation.needs.iter().map(|need| {
         let (first, last, message) = place(&need.error);
         need.assertion(&message, first, last)
@@ -110,20 +127,23 @@ fn expand(arguments: Arguments) -> syn::Result<TokenStream> {
             |error| syn::Error::new(arguments.input.span(), format!("cannot write `{}`: {error}", path.display()));
         std::fs::write(&path, rules_codegen::internal::pretty(invocation.tokens.clone())).map_err(failure)?;
     }
-    let mut out =
-        quote!(const _: ::core::option::Option<&str> = ::core::option_env!("NIR_RULES_DUMP"); #(#errors)* #(#needs)*);
+    let mut out = quote!(const _: ::core::option::Option<&str> = ::core::option_env!("NIR_RULES_DUMP"); #(#errors)* #(#warnings)* #(#needs)*);
     out.extend([invocation.tokens]);
     Ok(out)
 }
 
 /// The first and last token to underline, and the message.
 fn place(error: &Diagnostic, sources: &Sources, inline: Option<&Inline>, file: Span) -> (Span, Span, String) {
-    let more = format!("For more about this error, try `nir-rules explain {}`.", error.code);
+    let more = format!("For more about this {}, try `nir-rules explain {}`.", error.severity.name(), error.code);
     let inline = inline.filter(|inline| inline.path == sources.file(error.span.file).path);
     let Some((first, last)) = inline.and_then(|inline| inline.tokens_in(error.span.range())) else {
         // On stable Rust a span cannot point into another file, so the message carries the source lines.
         let rendered = error.render(sources, false);
-        return (file, file, format!("{}\n{more}\n", rendered.trim_start_matches("error").replacen("]: ", "] ", 1)));
+        return (
+            file,
+            file,
+            format!("{}\n{more}\n", rendered.trim_start_matches(error.severity.name()).replacen("]: ", "] ", 1)),
+        );
     };
     let labels = error.labels.iter().map(|(span, label)| format!("\n`{}`: {label}", sources.text(*span)));
     let notes = error.notes.iter().map(|note| format!("\nnote: {note}"));

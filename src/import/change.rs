@@ -5,6 +5,7 @@ pub enum Change {
     EitherZero,
     WideConversion,
     SizeMoved,
+    Truncated,
     NoEffect,
     Guard,
     When,
@@ -27,6 +28,9 @@ impl Change {
             }
             Change::WideConversion => ("not 1 bit", "a conversion of any size leaves out 1 bit, as in Mesa"),
             Change::SizeMoved => ("size moved", "the size of a replacement's variable narrows the search, as in Mesa"),
+            Change::Truncated => {
+                ("truncated", "an integer in the search is cut to the size of its operand, as in Mesa")
+            }
             Change::NoEffect => ("idle mark", "a mark or swizzle that has no effect in Mesa is left out"),
             Change::Guard => ("guard", "the test in `when(…)` is a `where` guard"),
             Change::When => ("when", "the test in `when(…)` is a condition of the root, to be written in Rust"),

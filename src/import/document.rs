@@ -86,12 +86,13 @@ impl<'a> Document<'a> {
         Draft { checked: checked.expect("the file is in memory"), rules_by_line }
     }
 
-    /// Only the size checker can tell which conversions may have 1 bit, and which nodes have the root's lanes.
+    /// Only the size checker can tell the sizes of conversions and literals, and which nodes have the root's lanes.
     pub fn narrow_searches(&mut self, draft: &Draft) {
         for checked in draft.checked.set.rules() {
             let (pass, index) = draft.rule_at(checked.origin.span).expect("each rule has a line of its own");
             let rule = &mut self.passes[pass].1[index];
             rule.leave_out_one_bit(checked);
+            rule.truncate_literals(checked);
             rule.name_first_lanes(checked, &draft.checked.set);
             self.declarations.add(rule);
         }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::take;
 
-use rules_dsl::model::{self, Operator};
+use rules_dsl::model::{self, Constant, NodeKind, Operator};
+use rules_runtime::internal::{mask, signed};
 
 use super::change::Change;
 use super::python::Value;
@@ -158,6 +159,23 @@ impl Rule {
                 && node.apply().is_some_and(|apply| set.signature(apply.operator).result.lanes > 1)
             {
                 word.swizzle.push('x');
+            }
+        });
+    }
+
+    /// Python's integers have no size, so a mask such as `0xffffffff << 4` counts on the matcher to cut it.
+    pub fn truncate_literals(&mut self, checked: &model::Rule) {
+        let terms = &checked.terms;
+        let mut nodes = terms.preorder(0).map(|node| &terms.nodes[node]);
+        self.search.walk(&mut |term| {
+            if let (Some(node), Term::Literal(text)) = (nodes.next(), term)
+                && let NodeKind::Constant(Constant::Int(value)) = node.kind
+                && let Some(bits) = terms.classes[node.class].sizes.iter().next_back()
+                && value & mask(bits) != value
+                && signed(value, bits) as u64 != value
+            {
+                *text = format!("{:#x}", value & mask(bits));
+                self.changes.insert(Change::Truncated);
             }
         });
     }

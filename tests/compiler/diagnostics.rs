@@ -37,10 +37,27 @@ fn each_fix_mends_its_error() {
         "(('ineg', a), a)\n(('inot', a), a)",
     ] {
         let [diagnostic] = &check(wrong).diagnostics[..] else { panic!("{wrong} has not one error") };
-        let [edit] = &diagnostic.fix[..] else { panic!("{wrong} has no fix") };
-        let mut mended = wrong.to_owned();
-        mended.replace_range(edit.span.range(), &edit.text);
+        let mended = crate::support::fixed(wrong, diagnostic);
         assert_eq!(rendered(&check(&mended)), "", "{mended}");
+    }
+}
+
+#[test]
+fn no_size_is_advised_that_is_useless_or_illegal() {
+    for (rule, advice) in [
+        ("(('idiv@32', ('ilt', a, b), c), c)", "convert the boolean"),
+        ("(('idiv', 'a@32', ('ilt', b, c)), a)", "convert the boolean"),
+        ("(('idiv', a, b), ('ilt', a, b))", "the replacement is a boolean"),
+        ("(('idiv', 7, 7), True)", "the replacement is a boolean"),
+        ("(('idiv', a, b), ('bcsel', a, b, b))", "compare the number"),
+        ("(('fadd@32', ('u2u8', a), b), b)", "convert one of them"),
+        ("(('flt@32', a, b), ('flt', b, a))", "put it on an operand: `'a@32'`"),
+        ("(('u2u32@16', 'a@8'), 0)", "remove the `@16`"),
+        ("(('ine', a, 0), a)", "match only that size: `'a@1'`"),
+        ("(('iand', a, b), ('bcsel', a, b, False))", "match only that size: `'a@1'`"),
+    ] {
+        let help = check(rule).errors().next().and_then(|error| error.help.clone()).unwrap_or_default();
+        assert!(help.contains(advice), "{rule}: {help}");
     }
 }
 

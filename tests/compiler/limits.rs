@@ -42,13 +42,32 @@ fn expansion_is_bounded() {
         "for i in range(1000) { for j in range(1000) { (('iadd', i, j), 0), } }",
         "for i in range(100000) { option 'o{i}': bool }",
         "let l = [0 for i in range(9999) for j in range(9999)]",
-        &doubling,
+        &format!("{doubling}(('ineg', t60), t0)"),
         &sharing,
         &format!("opcode o0(a: int) -> int = ('ineg', a)\n{meanings}"),
     ] {
         assert_eq!(codes(text).first(), Some(&"limit"), "{text}");
     }
     assert_eq!(codes("(('iadd', a, 9 ** 9 ** 9), a)"), ["arithmetic"]);
+}
+
+#[test]
+fn a_list_is_built_once_however_often_it_is_indexed() {
+    const ITEMS: usize = 20_000;
+    let numbers = (0..ITEMS).map(|n| n.to_string()).collect::<Vec<_>>().join(", ");
+    for (definition, item) in [
+        (format!("let t = [{numbers}]"), "t[i]"),
+        (format!("let t = [n for n in range({ITEMS})]"), "t[i - len(t)]"),
+        (format!("let t = [(n, [n]) for n in range({ITEMS})]\nlet u = t + t"), "u[i][1][0]"),
+        (format!("let t = range({ITEMS})\nlet at(list, i) = list[i] if list != [] else 0"), "at(t, i)"),
+        (format!("let at(i) = [{numbers}][i]"), "at(i)"),
+    ] {
+        let text =
+            format!("{definition}\nfor i in range({ITEMS}) {{ if {item} == {ITEMS} - 1 {{ (('iadd', a, i), a), }} }}");
+        let set = check(&text).into_result().unwrap();
+        let rules: Vec<String> = set.rules().map(|rule| rule.display(&set).to_string()).collect();
+        assert_eq!(rules, ["(('iadd', a, 0x4e1f), a)"], "{item}");
+    }
 }
 
 #[test]

@@ -10,5 +10,6 @@ mod driver;
 mod folding;
 mod language;
 mod limits;
+mod python_idioms;
 mod random_rules;
 mod text_form;

@@ -205,7 +205,8 @@ fn rule(rng: &mut Rng, ops: &[Op], runs_once: bool) -> String {
     format!("({search}, {replacement}{}{}),", drawer.seldom(4, Drawer::option_test), drawer.seldom(6, Drawer::guard))
 }
 
-fn is_usable(rule: &str) -> bool {
+/// The rule, if it can fire. Literals are drawn whatever their type, so it may have to allow what is said of them.
+fn usable(rule: &str) -> Option<String> {
     let checked = support::check(&format!("{DECLARATIONS}{rule}"));
     // A search of one opcode and its operands would leave the others little to match.
     let is_narrow = |rule: &rules_dsl::model::Rule| {
@@ -221,7 +222,12 @@ fn is_usable(rule: &str) -> bool {
             node.operands().any(varies) && !(is_copy && node.swizzle.is_some())
         })
     };
-    checked.diagnostics.is_empty() && checked.set.rules().all(|rule| is_narrow(rule) && survives(rule))
+    let codes: Vec<&str> = checked.diagnostics.iter().map(|found| found.code).sorted().dedup().collect();
+    let is_usable =
+        codes.iter().all(|code| ["float-as-integer", "integer-as-float", "unmatchable-literal"].contains(code))
+            && checked.set.rules().all(|rule| rule.can_fire() && is_narrow(rule) && survives(rule));
+    let allowed: String = codes.iter().map(|code| format!(", allow '{code}'")).collect();
+    is_usable.then(|| format!("{}{allowed}),", rule.strip_suffix("),").unwrap()))
 }
 
 fn file(seed: u64, passes: usize) -> String {
@@ -232,7 +238,7 @@ fn file(seed: u64, passes: usize) -> String {
         rng.shuffle(&mut ops);
         ops.truncate(rng.usize(4..12));
         let runs_once = index % 5 == 4;
-        let rules = std::iter::repeat_with(|| rule(&mut rng, &ops, runs_once)).filter(|rule| is_usable(rule));
+        let rules = std::iter::repeat_with(|| rule(&mut rng, &ops, runs_once)).filter_map(|rule| usable(&rule));
         text += &format!("\npass p{index}{} {{\n  ", if runs_once { " once" } else { "" });
         text += &(rules.take(30).join("\n  ") + "\n}\n");
     }

@@ -39,6 +39,7 @@ fn each_adaptation_is_named_on_its_line_and_in_the_summary() {
         ("(('fmin', 'zero', 0.0), 0.0)", "(('fmin', 'zero', '#zero2(is_either_zero)'), 0.0)", "either zero"),
         ("(('ineg', ('b2i', a)), 0)", "(('ineg', ('b2i(is_wide)', a)), 0)", "not 1 bit"),
         ("(('iabs', a), ('ineg', 'a@16'))", "(('iabs', 'a@16'), ('ineg', 'a@16'))", "size moved"),
+        ("(('iand@32', a, 0xffffffff << 4), a)", "(('iand@32', a, 0xfffffff0), a)", "truncated"),
         ("(('!fabs', a), ('fsat', a))", "(('fabs', a), ('fsat', a))", "idle mark"),
         ("(('fabs', a), ('~fsat(is_used_once)', a))", "(('fabs', a), ('fsat', a))", "idle mark"),
         ("(('imin', 'a.x', 'a.y'), a)", "(('imin', a, a), a)", "idle mark"),

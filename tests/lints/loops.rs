@@ -62,6 +62,19 @@ fn the_suggested_conflict_ends_the_warning() {
 }
 
 #[test]
+fn a_witness_has_integers_of_one_bit_only_if_no_wider_ones_loop() {
+    for (rules, has_one_bit) in [
+        ("(('imul', a, '#c'), ('ineg', ('imul', a, ('ineg', c))), where ('ilt', c, 0))", false),
+        ("(('iadd', a, '#c'), ('iadd', a, ('ineg', c)), where ('ine', c, 0), where ('ieq', c, ('ineg', c)))", false),
+        ("(('iadd@1', a, b), ('ixor', a, b)), (('ixor', a, b), ('iadd', a, b))", true),
+    ] {
+        let [warning] = &findings(rules)[..] else { panic!("{rules} has not one warning") };
+        let note = warning["notes"][0].as_str().unwrap();
+        assert_eq!(note.contains(":1 = "), has_one_bit, "{note}");
+    }
+}
+
+#[test]
 fn two_loops_give_two_warnings() {
     let found = findings(
         "(('iadd', a, b), ('iadd', b, a)),\n(('ineg', ('inot', a)), ('iadd', a, 1)),\n(('iabs', a), ('iabs', ('ineg', a)))",

@@ -6,6 +6,7 @@ mod support;
 mod hidden;
 mod loops;
 mod options;
+mod slips;
 mod unused;
 
 use std::fs;
@@ -58,6 +59,9 @@ fn a_rule_can_allow_a_lint_and_the_others_can_be_denied() {
         ("duplicate-rule", "(('imul', a, 0), 0), (('imul', a, 0), 0, ALLOW)"),
         ("never-enabled", "(('imul', a, 0), 0, False, ALLOW)"),
         ("unmatchable-literal", "(('imul@8', a, 256), 0, ALLOW)"),
+        ("accidental-variable", "(('fmin', a, inf), a, ALLOW)"),
+        ("integer-as-float", "(('fmul', a, 1), a, ALLOW)"),
+        ("float-as-integer", "(('imul', a, 1.0), a, ALLOW)"),
     ] {
         for (allowed, status) in [(code, 0), ("no-effect", 1)] {
             fs::write(directory.path().join("a.rules"), text.replace("ALLOW", &format!("allow '{allowed}'"))).unwrap();
@@ -119,6 +123,6 @@ fn the_library_has_no_warning() {
 #[test]
 fn the_manual_lists_every_lint() {
     let manual = include_str!("../../docs/lints.md");
-    let codes = lints::CODES.iter().chain(&["unused-option", "unused-condition", "unused-let"]);
+    let codes = lints::CODES.iter().chain(&["unused-option", "unused-condition", "unused-let", "never-equal"]);
     codes.for_each(|code| assert!(manual.contains(&format!("| `{code}` |")), "{code}"));
 }

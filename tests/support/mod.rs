@@ -11,7 +11,7 @@ use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 use nir_core::{Driver, Function, Options};
-use rules_dsl::{Checked, Disk, Embedded, Interpreter, RuleSet};
+use rules_dsl::{Checked, Diagnostic, Disk, Embedded, Interpreter, RuleSet};
 
 /// The standard declarations.
 pub static STANDARD: LazyLock<RuleSet> = LazyLock::new(|| {
@@ -31,6 +31,15 @@ pub fn rule_file(path: impl AsRef<Path>) -> RuleSet {
 /// Checks a text as the file `test.rules`.
 pub fn check(text: &str) -> Checked {
     rules_dsl::check(&Embedded(&[("test.rules", text)]), "test.rules".as_ref(), Some(&STANDARD)).unwrap()
+}
+
+/// A text with the fix of one of its diagnostics applied.
+pub fn fixed(text: &str, diagnostic: &Diagnostic) -> String {
+    assert!(!diagnostic.fix.is_empty(), "{text} has no fix");
+    let (mut text, mut edits) = (text.to_owned(), diagnostic.fix.clone());
+    edits.sort_by_key(|edit| edit.span);
+    edits.iter().rev().for_each(|edit| text.replace_range(edit.span.range(), &edit.text));
+    text
 }
 
 /// Rules that have no error.

@@ -9,5 +9,6 @@ mod install;
 mod packages;
 #[path = "sources/program.rs"]
 mod program;
+mod slips;
 mod strict;
 mod tutorial;

@@ -1,32 +1,38 @@
 //! Expressions to values. A `let` is visible in its whole block, and may not use itself, so all evaluation ends.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::comparisons::{Comparisons, Context};
+use super::names::Names;
 use super::operators;
 use super::value::{Sequence, Value, ValueKind};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::Span;
-use crate::syntax::ast::{Expression, ExpressionKind, Generator, Let, Name, Number, Target};
-use crate::syntax::{Fallible, past_limit, too_deep};
+use crate::syntax::ast::{Clause, Expression, ExpressionKind, Generator, Let, Name, Number, Target};
+use crate::syntax::{Fallible, instead_of_function, past_limit, too_deep};
 
 /// The functions that need no `let`.
 pub const BUILT_INS: [&str; 6] = ["range", "len", "zip", "reduce", "float", "bit_size"];
+
+/// The `let`s of one block. One without parameters keeps its value, so that `table[i]` does not build the table again.
+pub type Lets<'a> = FxHashMap<&'a str, (&'a Let, OnceCell<Value>)>;
 
 /// The names in force at some place.
 #[derive(Default)]
 pub struct Scope<'a> {
     pub outer: Option<&'a Scope<'a>>,
     pub values: &'a [(Rc<str>, Value)],
-    pub lets: Option<&'a FxHashMap<&'a str, &'a Let>>,
+    pub lets: Option<&'a Lets<'a>>,
 }
 
 enum Found<'a> {
     Value(&'a Value),
-    /// With the scope that its body sees.
-    Let(&'a Let, &'a Scope<'a>),
+    /// With its value if that is known, and the scope that its body sees.
+    Let(&'a Let, &'a OnceCell<Value>, &'a Scope<'a>),
 }
 
 impl<'a> Scope<'a> {
@@ -38,10 +44,20 @@ impl<'a> Scope<'a> {
         std::iter::successors(Some(self), |scope| scope.outer)
     }
 
+    /// Whether the name stands for a value here, as against a function or itself.
+    pub fn has_value(&'a self, name: &str) -> bool {
+        self.find(name).is_some_and(|found| !matches!(found, Found::Let(Let { parameters: Some(_), .. }, ..)))
+    }
+
+    /// The names of loops and parameters, the innermost first.
+    pub fn loop_names(&'a self) -> impl Iterator<Item = &'a Rc<str>> {
+        self.chain().flat_map(|scope| scope.values).map(|(name, _)| name)
+    }
+
     fn find(&'a self, name: &str) -> Option<Found<'a>> {
         self.chain().find_map(|scope| match scope.values.iter().rfind(|(known, _)| &**known == name) {
             Some((_, value)) => Some(Found::Value(value)),
-            None => scope.lets?.get(name).map(|binding| Found::Let(binding, scope)),
+            None => scope.lets?.get(name).map(|(binding, value)| Found::Let(binding, value, scope)),
         })
     }
 }
@@ -54,6 +70,13 @@ pub struct Evaluator {
     active: Vec<Name>,
     /// The names of the `let`s that were used.
     pub used: FxHashSet<Span>,
+    /// How often a name has been looked up.
+    lookups: usize,
+    /// The lists that have no name in them, and so the same value in every call and every turn of a loop.
+    constant_lists: FxHashMap<Span, Value>,
+    context: Context,
+    pub names: Names,
+    pub comparisons: Comparisons,
 }
 
 /// A computed string.
@@ -62,19 +85,6 @@ pub fn text(text: String, span: Span) -> Fallible<ValueKind> {
         return Err(past_limit(span, format!("this string is longer than {} bytes", limits::WORD_BYTES)));
     }
     Ok(ValueKind::Text(text.into()))
-}
-
-/// Gives the names of `target` their parts of `value`.
-pub fn bind(target: &Target, value: &Value, bound: &mut Vec<(Rc<str>, Value)>) -> Fallible<()> {
-    match target {
-        Target::Name(name) => bound.push((name.text.clone(), value.clone())),
-        Target::Tuple(targets, span) => {
-            let items = value.items().ok().filter(|items| items.len() == targets.len());
-            let wrong = || value.is_not(&format!("{} values", targets.len())).label(*span, "for these names");
-            targets.iter().zip(items.ok_or_else(wrong)?).try_for_each(|(target, item)| bind(target, item, bound))?;
-        }
-    }
-    Ok(())
 }
 
 impl Evaluator {
@@ -88,6 +98,32 @@ impl Evaluator {
             return Err(past_limit(span, format!("expansion takes more than {} steps", limits::EXPANSION_STEPS)));
         }
         Ok(())
+    }
+
+    /// Gives the names of `target` their parts of `value`.
+    pub fn bind(&mut self, target: &Target, value: &Value, bound: &mut Vec<(Rc<str>, Value)>) -> Fallible<()> {
+        match target {
+            Target::Name(name) => {
+                self.names.add_bound(name);
+                self.names.add_value(name, value);
+                bound.push((name.text.clone(), value.clone()));
+            }
+            Target::Tuple(targets, span) => {
+                let items = value.items().ok().filter(|items| items.len() == targets.len());
+                let wrong = || value.is_not(&format!("{} values", targets.len())).label(*span, "for these names");
+                for (target, item) in targets.iter().zip(items.ok_or_else(wrong)?) {
+                    self.bind(target, item, bound)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn within<T>(&mut self, context: Context, inner: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.context, context);
+        let result = inner(self);
+        self.context = outer;
+        result
     }
 
     pub fn evaluate(&mut self, expression: &Expression, scope: &Scope<'_>) -> Fallible<Value> {
@@ -111,15 +147,10 @@ impl Evaluator {
         let kind = match &expression.kind {
             ExpressionKind::Number(number) => ValueKind::Number(*number),
             ExpressionKind::Text(text) => ValueKind::Text(text.clone()),
-            ExpressionKind::Name(name) => match (scope.find(name), &**name) {
-                (Some(Found::Value(value)), _) => return Ok(value.clone()),
-                (Some(Found::Let(binding, home)), _) => return self.expand_let(binding, home, None, span),
-                (None, "True" | "False") => ValueKind::Bool(&**name == "True"),
-                (None, _) => ValueKind::Text(name.clone()),
-            },
+            ExpressionKind::Name(name) => return self.name(name, scope, span),
             ExpressionKind::Interpolated(parts) => self.interpolate(parts, scope, span)?,
             ExpressionKind::Tuple(elements) => ValueKind::Tuple(Sequence::new(self.elements(elements, scope)?, span)?),
-            ExpressionKind::List(elements) => ValueKind::List(Sequence::new(self.elements(elements, scope)?, span)?),
+            ExpressionKind::List(elements) => return self.list(elements, scope, span),
             ExpressionKind::Comprehension(element, generators) => {
                 let mut items = Vec::new();
                 self.generate(element, generators, scope, &mut items)?;
@@ -128,12 +159,15 @@ impl Evaluator {
             // `elements` takes every splice that the grammar allows.
             ExpressionKind::Splice(inner) => return self.evaluate(inner, scope),
             ExpressionKind::Clause(clause, inner) => {
-                ValueKind::Clause(*clause, Sequence::new(vec![self.evaluate(inner, scope)?], span)?)
+                let context = Context { in_guard: *clause == Clause::Where, ..self.context };
+                let inner = self.within(context, |this| this.evaluate(inner, scope))?;
+                ValueKind::Clause(*clause, Sequence::new(vec![inner], span)?)
             }
             ExpressionKind::Call(name, arguments) => {
                 let arguments = self.elements(arguments, scope)?;
+                self.lookups += 1;
                 match scope.find(&name.text) {
-                    Some(Found::Let(binding, home)) => return self.expand_let(binding, home, Some(arguments), span),
+                    Some(Found::Let(binding, _, home)) => return self.expand_let(binding, home, Some(arguments), span),
                     _ => self.built_in(name, &arguments, scope, span)?,
                 }
             }
@@ -149,23 +183,55 @@ impl Evaluator {
         Ok(Value { kind, span })
     }
 
-    fn infix(
-        &mut self,
-        operator: &str,
-        [left, right]: &[Expression; 2],
-        scope: &Scope<'_>,
-        span: Span,
-    ) -> Fallible<Value> {
-        let left = self.evaluate(left, scope)?;
+    fn name(&mut self, name: &Rc<str>, scope: &Scope<'_>, span: Span) -> Fallible<Value> {
+        self.lookups += 1;
+        let kind = match (scope.find(name), &**name) {
+            (Some(Found::Value(value)), _) => return Ok(value.clone()),
+            (Some(Found::Let(binding, known, home)), _) => {
+                if let Some(value) = known.get() {
+                    self.used.insert(binding.name.span);
+                    return Ok(value.clone());
+                }
+                let context = Context { in_trial: false, ..self.context };
+                let value = self.within(context, |this| this.expand_let(binding, home, None, span))?;
+                self.names.add_value(&binding.name, &value);
+                return Ok(known.get_or_init(|| value).clone());
+            }
+            (None, "True" | "False") => ValueKind::Bool(&**name == "True"),
+            (None, _) => {
+                self.names.add_unbound(name, span, scope);
+                ValueKind::Text(name.clone())
+            }
+        };
+        Ok(Value { kind, span })
+    }
+
+    fn list(&mut self, elements: &[Expression], scope: &Scope<'_>, span: Span) -> Fallible<Value> {
+        if let Some(list) = self.constant_lists.get(&span) {
+            return Ok(list.clone());
+        }
+        let lookups = self.lookups;
+        let list = Value { kind: ValueKind::List(Sequence::new(self.elements(elements, scope)?, span)?), span };
+        if self.lookups == lookups {
+            self.constant_lists.insert(span, list.clone());
+        }
+        Ok(list)
+    }
+
+    fn infix(&mut self, operator: &str, sides: &[Expression; 2], scope: &Scope<'_>, span: Span) -> Fallible<Value> {
+        let left = self.evaluate(&sides[0], scope)?;
         if matches!(operator, "and" | "or") {
             let settled = left.truth()? == (operator == "or");
-            return if settled { Ok(left) } else { self.evaluate(right, scope) };
+            return if settled { Ok(left) } else { self.evaluate(&sides[1], scope) };
         }
-        let right = self.evaluate(right, scope)?;
+        let right = self.evaluate(&sides[1], scope)?;
         if operator == "[]" {
             return operators::index(&left, &right);
         }
-        self.spend(left.nodes().saturating_add(right.nodes()), span)?;
+        self.spend(operators::steps(operator, &left, &right), span)?;
+        if matches!(operator, "==" | "!=" | "in") {
+            self.comparisons.record(&self.names, operator, [(&sides[0], &left), (&sides[1], &right)], self.context);
+        }
         Ok(Value { kind: operators::infix(operator, &left, &right, span)?, span })
     }
 
@@ -215,7 +281,7 @@ impl Evaluator {
         };
         for item in self.evaluate(values, scope)?.items()? {
             let mut bound = Vec::new();
-            bind(target, item, &mut bound)?;
+            self.bind(target, item, &mut bound)?;
             let scope = scope.with_values(&bound);
             if filter.as_ref().map_or(Ok(true), |filter| self.evaluate(filter, &scope)?.truth())? {
                 self.nested(values.span, |this| this.generate(element, rest, &scope, out))?;
@@ -229,7 +295,12 @@ impl Evaluator {
         let variable = |name: &Name| Value { kind: ValueKind::Text(name.text.clone()), span: name.span };
         let arguments = binding.parameters.as_ref().map(|parameters| parameters.iter().map(variable).collect());
         let was_used = self.used.contains(&binding.name.span);
-        let outcome = self.expand_let(binding, scope, arguments, binding.name.span);
+        let outcome = match arguments {
+            None => self.name(&binding.name.text, scope, binding.name.span),
+            Some(_) => self.within(Context { in_trial: true, ..self.context }, |this| {
+                this.expand_let(binding, scope, arguments, binding.name.span)
+            }),
+        };
         if !was_used {
             self.used.remove(&binding.name.span);
         }
@@ -264,6 +335,7 @@ impl Evaluator {
             };
             return Err(Box::new(Diagnostic::error("argument-count", span, message).label(name.span, "defined here")));
         }
+        binding.parameters.iter().flatten().for_each(|parameter| self.names.add_bound(parameter));
         let names = binding.parameters.iter().flatten().map(|parameter| parameter.text.clone());
         let bound: Vec<(Rc<str>, Value)> = names.zip(arguments.into_iter().flatten()).collect();
         self.active.push(name.clone());
@@ -291,7 +363,7 @@ impl Evaluator {
             }
             ("len", [sequence]) => int(sequence.items()?.len() as i128),
             ("zip", [first, second]) => {
-                self.spend(first.items()?.len(), span)?;
+                self.spend(first.items()?.len().min(second.items()?.len()), span)?;
                 let pairs = first.items()?.iter().zip(second.items()?).map(|(a, b)| tuple(vec![a.clone(), b.clone()]));
                 ValueKind::List(Sequence::new(pairs.collect::<Fallible<_>>()?, span)?)
             }
@@ -318,8 +390,14 @@ impl Evaluator {
 
 fn unknown_name(name: &str, span: Span, scope: &Scope<'_>, built_ins: &[&str]) -> Box<Diagnostic> {
     let lets = scope.chain().filter_map(|scope| scope.lets).flat_map(|lets| lets.keys().copied());
-    let values = scope.chain().flat_map(|scope| scope.values).map(|(name, _)| &**name);
+    let values = scope.loop_names().map(|name| &**name);
     let known = lets.chain(values).chain(built_ins.iter().copied()).filter(|known| *known != name);
     let message = if built_ins.is_empty() { "no `let` or loop binds" } else { "there is no function" };
-    Box::new(Diagnostic::error("unknown-name", span, format!("{message} `{name}`")).suggest(name, Some(span), known))
+    let error = Diagnostic::error("unknown-name", span, format!("{message} `{name}`"));
+    Box::new(match instead_of_function(name).filter(|_| !built_ins.is_empty()) {
+        Some(help) => {
+            error.note("`nir-rules import FILE.py` converts a rule file that is written in Python").help(help)
+        }
+        None => error.suggest(name, Some(span), known),
+    })
 }

@@ -1,9 +1,12 @@
 //! Unrolls loops, includes and `let`s into a flat list of declarations and rules.
 
+mod comparisons;
 mod evaluate;
+mod names;
 mod operators;
 mod value;
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -17,7 +20,8 @@ use crate::source::{FileId, Span};
 use crate::syntax::ast::{Declaration, Expression, Item, ItemKind, Let, Name, Target};
 use crate::syntax::{Fallible, past_limit, too_deep};
 pub use evaluate::BUILT_INS;
-use evaluate::{Evaluator, Scope};
+use evaluate::{Evaluator, Lets, Scope};
+pub use names::{Names, literal_named};
 pub use value::{Value, ValueKind};
 
 /// The pass of the rules that stand in no `pass` block.
@@ -28,6 +32,7 @@ pub struct Expanded {
     pub declarations: Vec<(Declaration<Value>, Origin)>,
     pub passes: Vec<ExpandedPass>,
     pub unused_lets: Vec<Name>,
+    pub names: Names,
     pub is_standalone: bool,
 }
 
@@ -60,6 +65,8 @@ pub fn expand(loaded: &Loaded, findings: &mut Findings) -> Expanded {
     }
     out.unused_lets = lets.into_values().filter(|name| !evaluator.used.contains(&name.span)).collect();
     out.unused_lets.sort_by_key(|name| name.span);
+    evaluator.comparisons.warnings(&evaluator.names).for_each(|warning| findings.push(warning));
+    out.names = evaluator.names;
     out
 }
 
@@ -86,19 +93,20 @@ impl<'a> Expander<'a> {
     }
 
     fn block(&mut self, items: &'a [Item], outer: &Scope<'_>, pass: Option<usize>) {
-        let mut lets = FxHashMap::default();
+        let mut lets = Lets::default();
         self.gather_lets(items, &mut lets, &mut FxHashSet::default());
         self.items(items, &Scope { outer: Some(outer), values: &[], lets: Some(&lets) }, pass);
     }
 
-    fn gather_lets(&mut self, items: &'a [Item], lets: &mut FxHashMap<&'a str, &'a Let>, seen: &mut FxHashSet<FileId>) {
+    fn gather_lets(&mut self, items: &'a [Item], lets: &mut Lets<'a>, seen: &mut FxHashSet<FileId>) {
         for item in items {
             // `items` reports an exhausted budget.
             let _ = self.evaluator.spend(1, item.span);
             match &item.kind {
                 ItemKind::Let(binding @ Let { name, .. }) => {
                     self.lets.insert(name.span, name.clone());
-                    if let Some(first) = lets.insert(&name.text, binding) {
+                    self.evaluator.names.add_bound(name);
+                    if let Some((first, _)) = lets.insert(&name.text, (binding, OnceCell::new())) {
                         self.findings.push(Diagnostic::duplicate("`let`", &name.text, name.span, first.name.span));
                     }
                 }
@@ -118,10 +126,18 @@ impl<'a> Expander<'a> {
             }
             if let Err(error) = self.item(item, scope, pass) {
                 self.stopped |= self.evaluator.is_exhausted();
-                self.findings.push_in(*error, item.span, self.turns.last().map(|turn| &**turn));
+                let error = self.explain_unbound(*error);
+                self.findings.push_in(error, item.span, self.turns.last().map(|turn| &**turn));
             }
         }
         self.depth -= 1;
+    }
+
+    /// A value of the wrong type is often a name that was meant to be bound, as in `if lower_x { … }`.
+    fn explain_unbound(&self, error: Diagnostic) -> Diagnostic {
+        let names = &self.evaluator.names;
+        let Some(unbound) = names.unbound(error.span).filter(|_| error.code == "wrong-value") else { return error };
+        names.suggest_value(error.note(format!("no `let` or loop binds `{}`, so it stands for itself", unbound.name)))
     }
 
     fn item(&mut self, item: &'a Item, scope: &Scope<'_>, pass: Option<usize>) -> Fallible<()> {
@@ -150,7 +166,9 @@ impl<'a> Expander<'a> {
             }
             ItemKind::For(target, values, body) => self.repeat(target, values, body, scope, pass)?,
             ItemKind::If(test, body) => {
-                if self.evaluator.evaluate(test, scope)?.truth()? {
+                let test = self.evaluator.evaluate(test, scope)?;
+                let help = "`if` is decided as the file is expanded; an option goes on the rule, as `'options->NAME'`";
+                if test.truth().map_err(|error| if test.text().is_ok() { error.help(help) } else { *error })? {
                     self.block(body, scope, pass);
                 }
             }
@@ -180,7 +198,7 @@ impl<'a> Expander<'a> {
                 break;
             }
             let mut bound: Vec<(Rc<str>, Value)> = Vec::new();
-            evaluate::bind(target, value, &mut bound)?;
+            self.evaluator.bind(target, value, &mut bound)?;
             let own = bound.iter().map(|(name, value)| format!("{name} = {}", value.brief()));
             let turn = self.turns.last().map(ToString::to_string).into_iter().chain(own).collect::<Vec<_>>().join(", ");
             self.evaluator.spend(TURN + turn.len() / 16, values.span)?;

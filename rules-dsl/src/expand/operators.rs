@@ -33,6 +33,17 @@ pub fn prefix(operator: &str, operand: &Value, span: Span) -> Fallible<ValueKind
     }))
 }
 
+/// About how many values an operator looks at.
+pub fn steps(operator: &str, left: &Value, right: &Value) -> usize {
+    let length = |value: &Value| value.sequence().map_or(1, |sequence| sequence.items.len());
+    match operator {
+        "==" | "!=" => left.nodes().min(right.nodes()),
+        "in" => left.nodes().saturating_mul(length(right)).min(right.nodes()),
+        // Joining two lists copies their items, and shares what is inside those.
+        _ => length(left) + length(right),
+    }
+}
+
 /// Every operator but `and` and `or`, which may skip their right side.
 pub fn infix(operator: &str, left: &Value, right: &Value, span: Span) -> Fallible<ValueKind> {
     let joined = |a: &Sequence, b: &Sequence| Sequence::new([&a.items[..], &b.items[..]].concat(), span);
@@ -41,6 +52,18 @@ pub fn infix(operator: &str, left: &Value, right: &Value, span: Span) -> Fallibl
         ("!=", ..) => ValueKind::Bool(!left.equals(right)),
         ("in", ..) => ValueKind::Bool(right.items()?.iter().any(|item| item.equals(left))),
         ("+", ValueKind::Text(a), ValueKind::Text(b)) => super::evaluate::text(format!("{a}{b}"), span)?,
+        ("%", ValueKind::Text(text), _) if text.contains('%') => {
+            let error = Diagnostic::error("wrong-value", span, "Python's `%` does not format strings here");
+            return Err(Box::new(error.help("put the value into the string: `'iadd@{size}'`")));
+        }
+        ("+", ValueKind::Text(text), ValueKind::Number(_)) if text.ends_with('@') => {
+            return Err(Box::new(right.is_not("a string").help(format!("put it into the string: `'{text}{{…}}'`"))));
+        }
+        ("*", ValueKind::List(_), ValueKind::Number(_)) => {
+            return Err(Box::new(
+                left.is_not("a number").help("to repeat an item, write `[ITEM for i in range(COUNT)]`"),
+            ));
+        }
         ("+", ValueKind::List(a), ValueKind::List(b)) => ValueKind::List(joined(a, b)?),
         ("+", ValueKind::Tuple(a), ValueKind::Tuple(b)) => ValueKind::Tuple(joined(a, b)?),
         ("<" | "<=" | ">" | ">=", ..) => {

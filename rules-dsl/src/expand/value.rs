@@ -46,7 +46,7 @@ impl Sequence {
 }
 
 impl Value {
-    fn sequence(&self) -> Option<&Sequence> {
+    pub(super) fn sequence(&self) -> Option<&Sequence> {
         match &self.kind {
             ValueKind::Tuple(inner) | ValueKind::List(inner) | ValueKind::Clause(_, inner) => Some(inner),
             _ => None,

@@ -35,9 +35,12 @@ use solver::Solver;
 /// The codes that `allow` takes.
 #[doc(hidden)]
 pub const CODES: &[&str] = &[
+    "accidental-variable",
     "always-undefined",
     "duplicate-rule",
+    "float-as-integer",
     "hidden-rule",
+    "integer-as-float",
     "never-enabled",
     "never-fires",
     "no-effect",

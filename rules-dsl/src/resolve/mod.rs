@@ -11,7 +11,7 @@ use rules_runtime::{Kind, MAX_LANES, Sizes, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Findings};
-use crate::expand::{DEFAULT_PASS, Expanded, Value};
+use crate::expand::{DEFAULT_PASS, Expanded, Names, Value};
 use crate::model::{Operator, Origin, Pass, RuleSet};
 use crate::source::{Sources, Span};
 use crate::syntax::Fallible;
@@ -25,7 +25,14 @@ pub fn resolve(expanded: &Expanded, set: &mut RuleSet, findings: &mut Findings) 
     for (index, condition) in set.conditions.iter().enumerate() {
         conditions.entry(condition.name.clone()).or_default().push(index);
     }
-    let mut resolver = Resolver { set, findings, conditions, unfinished: FxHashSet::default(), formula_terms: 0 };
+    let mut resolver = Resolver {
+        set,
+        findings,
+        names: &expanded.names,
+        conditions,
+        unfinished: FxHashSet::default(),
+        formula_terms: 0,
+    };
     let declarations = || expanded.declarations.iter();
     let mut opcodes = Vec::new();
     for (declaration, origin) in declarations() {
@@ -58,6 +65,7 @@ pub fn resolve(expanded: &Expanded, set: &mut RuleSet, findings: &mut Findings) 
 struct Resolver<'a> {
     set: &'a mut RuleSet,
     findings: &'a mut Findings,
+    names: &'a Names,
     /// The overloads of each condition.
     conditions: FxHashMap<String, Vec<usize>>,
     /// The opcodes that have a meaning which is not, or not yet, reduced to primitives.

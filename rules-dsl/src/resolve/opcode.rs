@@ -16,7 +16,7 @@ use crate::model::{Apply, Conversion, NodeId, NodeKind, OpcodeDecl, Operator, Or
 use crate::source::Span;
 use crate::syntax::ast::OpcodeDeclaration;
 use crate::syntax::{Fallible, past_limit};
-use crate::{lanes, limits, sizes};
+use crate::{lanes, limits, sizes, slips};
 
 type Declaration = OpcodeDeclaration<Value>;
 
@@ -150,6 +150,9 @@ impl Resolver<'_> {
         sizes::check(self.set, terms, roots, diagnostics);
         lanes::check(self.set, terms, roots, diagnostics);
         diagnostics.retain(|found| found.code != "never-fires");
+        if !has_error(diagnostics) {
+            slips::literals::check(self.set, terms, roots, terms.nodes[0].span, diagnostics);
+        }
         let lacking =
             terms.classes.iter().find_map(|class| class.matched.iter().find(|&bits| !class.sizes.contains(bits)));
         let message = match lacking {

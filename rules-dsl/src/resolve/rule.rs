@@ -9,6 +9,7 @@ use crate::lints;
 use crate::lower::Lowering;
 use crate::model::{Guard, OptionTest, Origin, Rule};
 use crate::sizes::{self, Role};
+use crate::slips;
 use crate::source::Span;
 use crate::syntax::Fallible;
 use crate::syntax::ast::Clause;
@@ -37,6 +38,7 @@ impl Resolver<'_> {
         let mut builder = self.term_builder();
         builder.tree(search, Side::Search);
         let replacement = builder.tree(replacement, Side::Replacement);
+        let replacement_end = builder.terms.nodes.len();
         let mut roots = vec![(replacement, Role::Result)];
         roots.extend(extras.guards.iter().map(|guard| (builder.tree(guard, Side::Formula), Role::Test)));
         let (mut terms, inexact, mut found) = (builder.terms, builder.inexact, builder.diagnostics);
@@ -44,6 +46,10 @@ impl Resolver<'_> {
             computed::check(self.set, &terms, replacement, &mut found);
             sizes::check(self.set, &mut terms, &roots, &mut found);
             lanes::check(self.set, &mut terms, &roots, &mut found);
+        }
+        if !has_error(&found) {
+            slips::variables::check(self.set, self.names, &terms, replacement_end, &mut found);
+            slips::literals::check(self.set, &terms, &roots, value.span, &mut found);
         }
         diagnostics.append(&mut found);
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Resolver, exact_span, fail, malformed, parse_bits, piece_span, split_kind};
 use crate::diagnostic::Diagnostic;
-use crate::expand::{Value, ValueKind};
+use crate::expand::{Names, Value, ValueKind};
 use crate::limits;
 use crate::model::{Apply, Constant, Node, NodeId, NodeKind, Operator, RuleSet, Terms, Variable};
 use crate::source::Span;
@@ -34,6 +34,7 @@ pub enum Side {
 
 pub struct TermBuilder<'a> {
     set: &'a RuleSet,
+    names: &'a Names,
     conditions: &'a FxHashMap<String, Vec<usize>>,
     variables: FxHashMap<String, usize>,
     side: Side,
@@ -47,8 +48,18 @@ pub struct TermBuilder<'a> {
 impl Resolver<'_> {
     pub(super) fn term_builder(&self) -> TermBuilder<'_> {
         let (variables, terms, diagnostics) = Default::default();
-        let (set, conditions, side) = (&*self.set, &self.conditions, Side::Search);
-        TermBuilder { set, conditions, variables, side, search_is_partial: false, terms, inexact: false, diagnostics }
+        let (set, names, conditions, side) = (&*self.set, self.names, &self.conditions, Side::Search);
+        TermBuilder {
+            set,
+            names,
+            conditions,
+            variables,
+            side,
+            search_is_partial: false,
+            terms,
+            inexact: false,
+            diagnostics,
+        }
     }
 }
 
@@ -167,7 +178,8 @@ impl TermBuilder<'_> {
         self.variables.get(name).copied().or(self.search_is_partial.then_some(0)).ok_or_else(|| {
             let known = self.terms.variables.iter().map(|variable| &*variable.name);
             let error = Diagnostic::error("unbound-variable", span, format!("there is no variable `{name}`"));
-            Box::new(error.label(self.terms.nodes[0].span, "this does not bind it").suggest(name, exact, known))
+            let error = error.label(self.terms.nodes[0].span, "this does not bind it").suggest(name, exact, known);
+            Box::new(if error.help.is_some() { error } else { self.names.suggest(error) })
         })
     }
 

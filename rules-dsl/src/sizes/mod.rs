@@ -3,9 +3,12 @@
 //! The search is solved by union-find, because a variable ties distant nodes together. A replacement is a tree over
 //! classes that it may not change, so one walk up and down sizes it.
 
+mod advice;
 mod built;
 mod search;
 mod wording;
+
+use std::cell::OnceCell;
 
 use rules_runtime::Sizes;
 use rules_runtime::internal::Size;
@@ -13,6 +16,7 @@ use rules_runtime::internal::Size;
 use crate::diagnostic::Diagnostic;
 use crate::model::{NodeId, RuleSet, Terms};
 use crate::source::Span;
+pub use advice::{does_arithmetic, usual_size};
 
 /// What a term beside the search is for, which decides its size and lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,12 +65,15 @@ struct Checker<'a> {
     broken: Vec<bool>,
     /// Each open size that was reported for meeting a number, with that number.
     pinned: Vec<[Size; 2]>,
+    /// For each node, the one that reads it. Only advice needs it.
+    users: OnceCell<Vec<Option<NodeId>>>,
 }
 
 /// Gives every node its class, and reports all that is wrong with the sizes.
 pub fn check(set: &RuleSet, terms: &mut Terms, roots: &[(NodeId, Role)], diagnostics: &mut Vec<Diagnostic>) {
     let errors_before = diagnostics.len();
-    let mut checker = Checker { set, terms, diagnostics, pins: Vec::new(), broken: Vec::new(), pinned: Vec::new() };
+    let (pins, broken, pinned, users) = Default::default();
+    let mut checker = Checker { set, terms, diagnostics, pins, broken, pinned, users };
     checker.solve_search();
     for &(root, role) in roots {
         checker.size_term(root, role);

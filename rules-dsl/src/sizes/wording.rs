@@ -1,12 +1,12 @@
-//! How size errors are put, and the fixes that they offer.
+//! How size errors are put.
 
 use rules_runtime::Sizes;
 
+use super::advice::conversion;
 use super::built::{Demand, Known};
 use super::{Cause, Checker, Limit};
 use crate::diagnostic::Diagnostic;
 use crate::model::{ClassId, NodeId, NodeKind};
-use crate::syntax::word;
 
 /// `1 bit`, or `16, 32 or 64 bits`.
 pub fn bits(sizes: Sizes) -> String {
@@ -15,7 +15,7 @@ pub fn bits(sizes: Sizes) -> String {
 
 impl Checker<'_> {
     /// A node's variable, opcode or literal.
-    fn bare_name(&self, node: NodeId) -> String {
+    pub(super) fn bare_name(&self, node: NodeId) -> String {
         match &self.terms.nodes[node].kind {
             NodeKind::Apply(apply) => self.set.signature(apply.operator).name.to_owned(),
             NodeKind::Variable { index, .. } => self.terms.variables[*index].name.clone(),
@@ -100,10 +100,7 @@ impl Checker<'_> {
     fn conflict(&self, message: String, node: NodeId, [a, b]: [Limit; 2]) -> Diagnostic {
         let error =
             self.with_limit(self.with_limit(Diagnostic::error("size-conflict", self.head(node), message), a), b);
-        match [(b, a), (a, b)].into_iter().find(|(changed, _)| changed.cause == Cause::Annotation) {
-            Some((changed, other)) => self.offer_size(error, "change the size", changed.node, other.sizes.0),
-            None => error.help("convert one of them to the other's size"),
-        }
+        self.advise_on_conflict(error, [a, b])
     }
 
     /// The first variable of the search in a class, other than `but`.
@@ -164,8 +161,10 @@ impl Checker<'_> {
         let message = format!("{name} has {size} in the search, but must have {} {reason}", bits(pin.sizes));
         let primary = self.head(if open.witness == 0 { other.witness } else { open.witness });
         let error = self.with_open(self.with_limit(Diagnostic::error("size-pinned", primary, message), pin), open);
-        if (self.terms.classes[open.class].matched & pin.sizes).is_empty() {
-            return error.help(format!("convert it to {}", bits(pin.sizes)));
+        let mut class = (0..self.terms.search_len).filter(|&node| self.terms.nodes[node].class == open.class);
+        let is_matched = !(self.terms.classes[open.class].matched & pin.sizes).is_empty();
+        if !is_matched || !class.all(|node| self.suits(node, pin.sizes.0)) {
+            return error.help(conversion(pin.sizes.0, open.witness == 0));
         }
         self.offer_size(error, "match only that size", self.handle(open), pin.sizes.0)
     }
@@ -180,22 +179,5 @@ impl Checker<'_> {
         .label(self.head(operand), "no number, variable or root gives this a size")
         .label(self.head(user), format!("{} takes any size here", self.name(user)));
         self.offer_size(error, "give it one", operand, 32)
-    }
-
-    /// Adds the help, and where the node is written out the edit, that puts `@size` on a node.
-    pub(super) fn offer_size(&self, diagnostic: Diagnostic, advice: &str, node: NodeId, size: u8) -> Diagnostic {
-        let written = self.set.sources.text(self.head(node));
-        let Some(word) = word::parse(written.trim_matches(['\'', '"']))
-            .ok()
-            .filter(|word| word.is_number || word.name.text == self.bare_name(node))
-        else {
-            return diagnostic.help(format!("{advice}: `'{}@{size}'`", self.bare_name(node)));
-        };
-        let text = written.trim_matches(['\'', '"']);
-        let name_end = word.name.offset + word.name.text.len();
-        let old = word.annotation.map_or("", |annotation| annotation.text);
-        let kind = old.trim_start_matches('@').trim_end_matches(|c: char| c.is_ascii_digit());
-        let new = format!("'{}@{kind}{size}{}'", &text[..name_end], &text[name_end + old.len()..]);
-        diagnostic.help(format!("{advice}: `{new}`")).edit(self.head(node), new)
     }
 }

@@ -52,6 +52,15 @@ pub fn unclosed(text: &str) -> Option<usize> {
     open_brackets(text).last().map(|&(at, _)| at)
 }
 
+/// The bracket that closes the one with which `text` starts.
+pub fn closing(text: &str) -> Option<usize> {
+    let mut depth = 0_usize;
+    brackets(text).find_map(|(at, byte)| {
+        depth = if opens(byte) { depth + 1 } else { depth.saturating_sub(1) };
+        (depth == 0).then_some(at)
+    })
+}
+
 /// The last bracket of `text`.
 pub fn last(text: &str) -> Option<usize> {
     brackets(text).last().map(|(at, _)| at)

@@ -179,8 +179,10 @@ impl Origin {
             return Ok(ExpressionKind::Text(rest.into()));
         }
         let plain = |text: &str| Expression { kind: ExpressionKind::Text(text.into()), span };
-        let malformed =
-            || Box::new(Diagnostic::error("syntax", span, "a `{` in a string needs an expression and a `}`"));
+        let malformed = || {
+            let error = Diagnostic::error("syntax", span, "a `{` in a string needs an expression and a `}`");
+            Box::new(error.help("write the value between the braces, without a format: `'iadd@{size}'`"))
+        };
         let mut parts = Vec::new();
         while let Some((before, after)) = rest.split_once('{') {
             let origin = Origin { file: self.file, offset: span.end as usize - 1 - after.len() };

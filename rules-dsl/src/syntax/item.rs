@@ -4,6 +4,22 @@ use super::ast::*;
 use super::{Fallible, Origin, Pair, Rule, next, past_limit};
 use crate::limits;
 
+/// The words that start an item.
+pub const KEYWORDS: [&str; 12] = [
+    "include",
+    "option",
+    "conflict",
+    "opcode",
+    "conversion",
+    "constant",
+    "condition",
+    "let",
+    "pass",
+    "for",
+    "if",
+    "standalone",
+];
+
 /// How the item that starts `text` is written.
 pub fn outline(text: &str) -> &'static str {
     match text.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default() {

@@ -5,6 +5,7 @@ mod brackets;
 mod expression;
 mod item;
 mod plain;
+mod python;
 pub mod switch;
 pub mod word;
 
@@ -18,6 +19,7 @@ use ast::{Item, ItemKind, Name};
 pub use brackets::next_item;
 pub use expression::parse_number;
 pub use grammar::{Grammar, Rule};
+pub(crate) use python::instead_of_function;
 
 mod grammar {
     #[derive(pest_derive::Parser)]
@@ -88,9 +90,13 @@ pub fn parse(file: FileId, text: &str, findings: &mut Findings) -> Vec<Item> {
                 (blocks.add(origin, next(&mut pair.into_inner())), end)
             }
             Err(error) => {
-                let (failed_at, resume) = (offset + error_offset(&error), brackets::next_item(text, offset));
+                let failed_at = offset + error_offset(&error);
+                let resume = python::triple_quoted(&text[offset..])
+                    .map_or_else(|| brackets::next_item(text, offset), |length| offset + length);
                 blocks.skip(&text[offset..resume], Span::new(file, offset..offset));
-                (Err(Box::new(syntax_error(file, text, offset, failed_at, resume, &error))), resume)
+                let error = python::idiom(file, text, offset, failed_at)
+                    .unwrap_or_else(|| syntax_error(file, text, offset, failed_at, resume, &error));
+                (Err(Box::new(error)), resume)
             }
         };
         if let Err(diagnostic) = outcome {
@@ -204,6 +210,15 @@ fn syntax_error(file: FileId, text: &str, start: usize, at: usize, resume: usize
     let wants = |rules: &[Rule]| rules.iter().any(|rule| wanted.contains(rule));
     let expected = match unclosed.map(|open| &text[open..open + 1]) {
         _ if at == start => "a rule or a declaration",
+        None if wants(&[Rule::EOI]) && word::is_name(text[start..at].trim_end()) => {
+            let word = text[start..at].trim_end();
+            let span = Span::new(file, start..start + word.len());
+            let error = Diagnostic::error("syntax", span, format!("expected a rule or a declaration, found `{word}`"));
+            let error = error.help("if this name stands for rules, end it with `,`");
+            return error.suggest(word, Some(span), item::KEYWORDS);
+        }
+        // A comma would only move the error, unless another item follows it.
+        None if wants(&[Rule::EOI]) && found.is_some_and(|c| !c.is_alphabetic() && !matches!(c, '(' | '[')) => "`,`",
         None if wants(&[Rule::EOI]) => {
             let end = brackets::last(&text[start..at]).map_or(at, |bracket| start + bracket + 1);
             let place = Span::new(file, end..end);

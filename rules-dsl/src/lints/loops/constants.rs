@@ -43,13 +43,25 @@ pub fn relatives(value: u64, bits: u8) -> impl Iterator<Item = u64> + Clone {
     near.into_iter().chain(far).map(move |value| value & mask(bits))
 }
 
-/// The literals of a formula, and their relatives.
-fn named_by(formula: &Formula, bits: u8) -> impl Iterator<Item = u64> {
+fn literals(formula: &Formula, bits: u8) -> impl Iterator<Item = u64> + Clone {
     let literals = formula.terms.iter().filter_map(move |term| match *term {
         Term::Constant(literal, size) => Some(literal.at(size.bits(|_| bits), |_| bits) & mask(bits)),
         _ => None,
     });
-    literals.take(16).flat_map(move |value| relatives(value, bits))
+    literals.take(16)
+}
+
+/// The literals of a formula, and their relatives.
+fn named_by(formula: &Formula, bits: u8) -> impl Iterator<Item = u64> {
+    literals(formula, bits).flat_map(move |value| relatives(value, bits))
+}
+
+/// The likely solutions of an equation between two literals of a formula, such as 1001 for `3 * c == 3003`.
+fn solutions(formula: &Formula, bits: u8) -> impl Iterator<Item = u64> {
+    let literals = literals(formula, bits).take(4);
+    let pairs = literals.clone().flat_map(move |a| literals.clone().filter(move |&b| a != b).map(move |b| (a, b)));
+    let combined = |(a, b): (u64, u64)| [a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b), a / b.max(1), a ^ b];
+    pairs.flat_map(combined).map(move |value| value & mask(bits))
 }
 
 fn common(bits: u8, kind: Kind) -> Vec<u64> {
@@ -62,7 +74,9 @@ fn common(bits: u8, kind: Kind) -> Vec<u64> {
     let halves = [pattern | low, pattern & !low, pattern | !low, pattern & low, pattern, low, !low];
     let powers = [3, 4, 5, 6, 7, 8, 15, 16, 24, 31, 32, 63].into_iter().map(|shift| 1u64 << shift);
     let powers = powers.flat_map(|power| [power, power - 1, power.wrapping_neg()]);
-    let integers = small.into_iter().chain(halves).chain(powers).chain([0xff00, 0xff_0000]);
+    // The least integer is its own negation, so a rule that flips signs may loop there alone.
+    let extremes = [1 << (bits - 1), mask(bits) >> 1];
+    let integers = small.into_iter().chain(extremes).chain(halves).chain(powers).chain([0xff00, 0xff_0000]);
     match kind {
         Kind::Float => floats.chain(integers).collect(),
         Kind::Int | Kind::Uint => integers.chain(floats).collect(),
@@ -109,7 +123,7 @@ impl Pools {
                 let place = FxBuildHasher.hash_one((roll, draw, slot.part)) as usize % slot.pool.len();
                 fitting.assign(slot.part, slot.pool[place]);
             }
-            fitting.fit(&slots[slots.len() - 1 - draw % slots.len()], &slots);
+            fitting.fit(&slots[slots.len() - 1 - draw % slots.len()], &slots, roll);
         }
         fitting.work
     }
@@ -129,15 +143,18 @@ impl Fitting<'_, '_> {
         }
     }
 
-    /// Looks for a value of one constant that makes the guards hold, given the others.
-    fn fit(&mut self, slot: &Slot, slots: &[Slot]) {
+    /// Looks for a value of one constant that makes the guards hold, given the others. Each `roll` starts elsewhere.
+    fn fit(&mut self, slot: &Slot, slots: &[Slot], roll: usize) {
         let (shape, Part::Free { conditions, value: Some(before), .. }) = self.sketch.parts[slot.part].clone() else {
             return;
         };
         let others = slots.iter().filter_map(|other| constant(&self.sketch.parts[other.part].1));
         let related = others.flat_map(|value| relatives(value & mask(shape.bits), shape.bits));
         let named = self.sketch.guards.iter().flat_map(|guard| named_by(guard.formula, shape.bits));
-        let candidates: Vec<u64> = slot.pool.iter().copied().chain(related).chain(named).collect();
+        let solved = self.sketch.guards.iter().flat_map(|guard| solutions(guard.formula, shape.bits));
+        let mut candidates: Vec<u64> = slot.pool.iter().copied().chain(related).chain(named).chain(solved).collect();
+        let start = roll % candidates.len();
+        candidates.rotate_left(start);
         for value in candidates {
             self.assign(slot.part, value);
             if self.guards_hold() && meets(self.set, &conditions, shape.bits, value) {

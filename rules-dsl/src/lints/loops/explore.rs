@@ -14,9 +14,10 @@ use super::near_miss::{NearMiss, Outcome};
 use super::replay::{Loop, Suspect};
 use super::sketch::{Part, Sketch};
 use super::stage::{ATTEMPT_WORK, Ending, RuleId, Setup, Stage, Visit};
-use super::witness::{Witnesses, usual_size};
+use super::witness::Witnesses;
 use crate::lints::solver::{Answer, Demand};
 use crate::model::Rule;
+use crate::sizes::usual_size;
 
 /// The most work that is spent on one rule.
 const WORK_PER_SEED: usize = 1_500_000;
@@ -41,6 +42,8 @@ pub struct Explorer<'a, 's, I: Ir + 'static> {
     pub(super) loops: &'s mut Vec<Loop<'a>>,
     /// Programs that lead into a loop that their own rule is no part of. A rule of the loop may give a smaller one.
     pub(super) strays: Vec<Suspect>,
+    /// Programs that compute with integers of 1 bit. They come last, since a wider one would tell an author more.
+    pub(super) one_bit: Vec<Suspect>,
     /// The work that replays have taken, which the search does not pay for.
     pub(super) replay_work: usize,
     feeds: Feeds,
@@ -110,7 +113,16 @@ impl<'a> Lineage<'a> {
 impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
     pub fn new(stage: Stage<'a, 's, I>, loops: &'s mut Vec<Loop<'a>>) -> Self {
         let (witnesses, feeds) = (Witnesses::new(&stage), Feeds::new(&stage));
-        Explorer { stage, witnesses, loops, strays: Vec::new(), replay_work: 0, feeds, pools: Pools::default() }
+        Explorer {
+            stage,
+            witnesses,
+            loops,
+            strays: Vec::new(),
+            one_bit: Vec::new(),
+            replay_work: 0,
+            feeds,
+            pools: Pools::default(),
+        }
     }
 
     /// Adds the loops that it finds within `work`. Returns the rules from which it did not get to search.
@@ -142,7 +154,8 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
             let share = work.saturating_sub(self.stage.work) / (seeds.len() - place);
             self.quest(seed, &distances[&roots(&self.stage, seed)], share.min(WORK_PER_SEED));
         }
-        std::mem::take(&mut self.strays).into_iter().for_each(|suspect| self.replay(suspect));
+        let deferred = std::mem::take(&mut self.strays).into_iter().chain(std::mem::take(&mut self.one_bit));
+        deferred.for_each(|suspect| self.replay(suspect));
         if self.has_enough() {
             self.loops.last_mut().into_iter().for_each(|last| last.ended_search = true);
         }
@@ -166,7 +179,7 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
     }
 
     fn push_seeds(&self, quest: &mut Quest<'a, '_>, rule: &'a Rule) {
-        let (set, terms) = (self.stage.set, &rule.terms);
+        let terms = &rule.terms;
         let mut sizings: Vec<Vec<u8>> =
             vec![terms.classes.iter().filter_map(|class| usual_size(class.sizes)).collect()];
         for (index, class) in terms.classes.iter().enumerate() {
@@ -183,9 +196,7 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
         let lanes = if fixed == 0 { lane_counts.next().unwrap_or(1) } else { fixed };
         let mut twists = vec![(Twist::None, 0), (Twist::Mirrored, 4)];
         twists.extend((0..terms.variables.len().min(8)).map(|variable| (Twist::Constant(variable), 4)));
-        if !rule.guards.is_empty() {
-            twists.extend(self.witnesses.masks(set).take(32).map(|opcode| (Twist::Masked(opcode), 3)));
-        }
+        twists.extend(self.maskings(rule).into_iter().map(|twist| (twist, 3)));
         let mut lineage = Lineage::default();
         lineage.demand(rule, true);
         let mut push = |sizes: &Vec<u8>, lanes, twist, penalty| {
@@ -210,7 +221,16 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
         };
         self.stage.work += self.pools.choose(self.stage.set, &mut sketch, lineage.roll);
         let (program, origins) = sketch.finish()?;
-        quest.tried.insert(FxBuildHasher.hash_one((&program, &options))).then_some(())?;
+        if !quest.tried.insert(FxBuildHasher.hash_one((&program, &options))) {
+            // A guard refuses many constants, so that several rolls give the same program. A later one may not.
+            if (1..ROLLS).contains(&lineage.roll) {
+                quest.push(
+                    Plan::Sketch(with_constants(&sketch, |_| None)?),
+                    Lineage { roll: lineage.roll + 1, ..lineage },
+                );
+            }
+            return None;
+        }
         let trace = self.stage.run(&program, Setup { options: &options, fuel: FUEL, left_out: &[] })?;
         let outcome = Outcome { sketch: &sketch, origins: &origins, ir: &trace.ir };
         if trace.ending != Ending::Settled {
@@ -337,7 +357,7 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
                     continue;
                 }
                 self.stage.work += SKETCH_WORK;
-                let Some(sketch) = self.mend(outcome, id, &miss) else { continue };
+                let Some(sketch) = self.mend(outcome, id, &miss, Twist::None) else { continue };
                 let mut lineage = Lineage { penalty, path, mends: parent.mends + usize::from(mends), ..parent.clone() };
                 lineage.demand(rule, true);
                 for (place, value) in
@@ -349,6 +369,12 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
                     {
                         self.stage.work += SKETCH_WORK / 2;
                         quest.push(Plan::Sketch(sketch), lineage.with_penalty(penalty));
+                    }
+                }
+                for twist in if penalty + 1 < cutoff { self.maskings(rule) } else { Vec::new() } {
+                    self.stage.work += SKETCH_WORK;
+                    if let Some(sketch) = self.mend(outcome, id, &miss, twist) {
+                        quest.push(Plan::Sketch(sketch), lineage.with_penalty(penalty + 1));
                     }
                 }
                 if mends || lineage.demands.len() > parent.demands.len() {

@@ -1,11 +1,12 @@
 //! Turns a search, or part of one, into parts of a sketch.
 
-use rules_runtime::{Flags, Ir, Kind, MAX_LANES, Operand, Shape, Swizzle};
+use rules_runtime::{Flags, Ir, Kind, MAX_LANES, Operand, Role, Shape, Swizzle, Value};
 
 use super::explore::Explorer;
 use super::sketch::{Guard, Part, Sketch};
-use super::witness::{Producer, User, flags_for, usual_size};
-use crate::model::{Apply, NodeId, NodeKind, Rule};
+use super::witness::{Producer, User, flags_for};
+use crate::model::{Apply, NodeId, NodeKind, Rule, RuleSet};
+use crate::sizes::usual_size;
 
 /// One way to make a program of a whole search.
 #[derive(Clone)]
@@ -23,8 +24,13 @@ pub enum Twist {
     Mirrored,
     /// The variable with this index is a constant.
     Constant(usize),
-    /// A variable that a guard reads is this opcode of an input and a constant, and not a constant itself.
-    Masked(usize),
+    /// A variable that a guard reads is `opcode` of an input and a constant. As a constant itself, it might be folded
+    /// away with the whole search.
+    Masked {
+        opcode: usize,
+        /// The one variable that is masked, while the guard's others are constants. Without it, all are.
+        only: Option<usize>,
+    },
 }
 
 /// A search on its way into a sketch.
@@ -56,7 +62,44 @@ struct Marks {
     conditions: Vec<usize>,
 }
 
+fn guarded_variables(rule: &Rule) -> Vec<usize> {
+    let nodes = rule.guards.iter().flat_map(|guard| rule.terms.preorder(guard.root));
+    let mut variables: Vec<usize> = nodes.filter_map(|node| rule.terms.nodes[node].variable()).collect();
+    variables.sort_unstable();
+    variables.dedup();
+    variables
+}
+
+/// Makes an input read `opcode` of a new input and a free constant, which it returns. A guard that is true of that
+/// constant is likely to be known of the whole.
+fn mask(set: &RuleSet, sketch: &mut Sketch<'_>, input: Value, opcode: usize) -> Value {
+    let (info, shape) = (&set.opcodes[opcode].info, sketch.shape(input));
+    let kind = match *sketch.part_mut(input) {
+        Part::Input(kind) if info.role == Role::Select => kind,
+        _ => info.result.kind,
+    };
+    let constant = sketch.add(shape, Part::Free { kind, conditions: Vec::new(), value: None });
+    let masked = sketch.apply(set, opcode, shape, Flags::NONE, |_, index, _, _| (index > 0).then_some(constant));
+    sketch.identify(input, masked);
+    constant.value
+}
+
 impl<'a, I: Ir> Explorer<'a, '_, I> {
+    /// The ways to let the guards of a rule hold of values that are no constants.
+    pub(super) fn maskings(&self, rule: &Rule) -> Vec<Twist> {
+        const SINGLED_OUT: usize = 3;
+        let mut variables = guarded_variables(rule);
+        let is_constant = self.stage.set.constant_variables(&rule.terms);
+        variables.retain(|&index| !is_constant[index]);
+        let choices: Vec<Option<usize>> = match variables.len() {
+            0 => Vec::new(),
+            1 => vec![None],
+            _ => [None].into_iter().chain(variables.into_iter().take(SINGLED_OUT).map(Some)).collect(),
+        };
+        let masks = self.witnesses.masks();
+        choices.into_iter().flat_map(|only| masks.iter().map(move |&opcode| Twist::Masked { opcode, only })).collect()
+    }
+
     pub(super) fn plant(&mut self, rule: &'a Rule, Seed { sizes, lanes, twist }: Seed) -> Option<Sketch<'a>> {
         let set = self.stage.set;
         let mut instance = Instance { rule, sizes, bound: vec![None; rule.terms.variables.len()], lanes, twist };
@@ -139,8 +182,7 @@ impl<'a, I: Ir> Explorer<'a, '_, I> {
             marks.made_as = marks.made_as.or(made_as);
             marks.conditions.extend(node.conditions.iter().filter(|&&index| !set.conditions[index].asks_about_uses()));
         }
-        let guarded = rule.guards.iter().flat_map(|guard| terms.preorder(guard.root));
-        let guarded: Vec<usize> = guarded.filter_map(|node| terms.nodes[node].variable()).collect();
+        let guarded = guarded_variables(rule);
         let mut slots = vec![(32, None); if rule.guards.is_empty() { 0 } else { terms.slots() }];
         slots.iter_mut().zip(0..terms.search_len).for_each(|(slot, node)| slot.0 = instance.bits(node));
 
@@ -150,11 +192,15 @@ impl<'a, I: Ir> Explorer<'a, '_, I> {
             let shape = sketch.shape(part);
             marks.constant |= instance.twist == Twist::Constant(index);
             if guarded.contains(&index) {
-                if let (Twist::Masked(opcode), false) = (instance.twist, marks.constant) {
-                    let masked = sketch.apply(set, opcode, shape, Flags::NONE, |_, _, _, _| None);
-                    sketch.identify(part, masked);
-                    // The guard is to hold of the last operand, which was added just before the instruction.
-                    part.0 = masked.value.0 - 1;
+                if let Twist::Masked { opcode, only } = instance.twist
+                    && only.is_none_or(|only| only == index)
+                    && !marks.constant
+                {
+                    // Where the variable has matched an instruction, facts must come from that one's inputs.
+                    for input in sketch.inputs_of(part) {
+                        let constant = mask(set, sketch, input, opcode);
+                        part = if input == part { constant } else { part };
+                    }
                 }
                 marks.constant = true;
             }

@@ -215,10 +215,16 @@ impl<I: Ir> Comparison<'_, '_, '_, I> {
 
 impl<'a, I: Ir> Explorer<'a, '_, I> {
     /// The sketch with the changes made.
-    pub(super) fn mend(&mut self, outcome: &Outcome<'_, 'a, I>, id: RuleId, miss: &NearMiss) -> Option<Sketch<'a>> {
+    pub(super) fn mend(
+        &mut self,
+        outcome: &Outcome<'_, 'a, I>,
+        id: RuleId,
+        miss: &NearMiss,
+        twist: Twist,
+    ) -> Option<Sketch<'a>> {
         let (rule, mut sketch) = (self.stage.rule(id), outcome.sketch.clone());
         let (sizes, bound) = (vec![0; rule.terms.classes.len()], vec![None; rule.terms.variables.len()]);
-        let mut instance = Instance { rule, sizes, bound, lanes: 1, twist: Twist::None };
+        let mut instance = Instance { rule, sizes, bound, lanes: 1, twist };
         miss.sizes.iter().for_each(|&(class, bits)| instance.sizes[class] = bits);
         for &(variable, read) in &miss.bindings {
             instance.bound[variable] = self.copy(outcome, &mut sketch, read, DEPTH);

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use rules_runtime::{Flags, MAX_LANES, Operand, Shape, Value};
+use rules_runtime::{Flags, Kind, MAX_LANES, Operand, Shape, Value};
 
 use crate::model::RuleSet;
 
@@ -59,6 +59,17 @@ impl Program {
             }
             Instruction::Output(_) => true,
             Instruction::Branch(value) => self.shape(*value) == Some(Shape::scalar(1)),
+        })
+    }
+
+    /// Whether some opcode takes or gives a value of 1 bit as an integer.
+    pub fn has_one_bit_integers(&self, set: &RuleSet) -> bool {
+        self.0.iter().any(|instruction| {
+            let Instruction::Op(opcode, shape, _, operands) = instruction else { return false };
+            let info = &set.opcodes[*opcode].info;
+            let shapes = operands.iter().map(|read| self.shape(read.value)).chain([Some(*shape)]);
+            let mut typed = info.operands.iter().chain([&info.result]).zip(shapes);
+            typed.any(|(ty, shape)| ty.kind != Kind::Bool && shape.is_some_and(|shape| shape.bits == 1))
         })
     }
 

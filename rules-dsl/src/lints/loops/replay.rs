@@ -66,10 +66,15 @@ impl<I: Ir> Explorer<'_, '_, I> {
     }
 
     pub(super) fn suspect(&mut self, seed: RuleId, suspect: Suspect) {
-        if suspect.rules.contains(&seed) {
-            self.replay(suspect);
-        } else if self.strays.len() < 4 * LOOPS && self.strays.iter().all(|stray| stray.rules != suspect.rules) {
-            self.strays.push(suspect);
+        let deferred = if suspect.program.has_one_bit_integers(self.stage.set) {
+            &mut self.one_bit
+        } else if suspect.rules.contains(&seed) {
+            return self.replay(suspect);
+        } else {
+            &mut self.strays
+        };
+        if deferred.len() < 4 * LOOPS && deferred.iter().all(|earlier| earlier.rules != suspect.rules) {
+            deferred.push(suspect);
         }
     }
 

@@ -104,6 +104,21 @@ impl Sketch<'_> {
         }
     }
 
+    /// The inputs that a part reads, directly or not, or else is.
+    pub fn inputs_of(&self, part: Value) -> Vec<Value> {
+        let (mut inputs, mut is_seen, mut stack) = (Vec::new(), vec![false; self.parts.len()], vec![part]);
+        while let Some(part) = stack.pop() {
+            match &self.parts[part.index()].1 {
+                _ if std::mem::replace(&mut is_seen[part.index()], true) => {}
+                Part::Input(_) => inputs.push(part),
+                Part::Op { operands, .. } => stack.extend(operands.iter().map(|read| read.value)),
+                Part::Same(source) => stack.push(source.value),
+                Part::Literal(_) | Part::Free { .. } => {}
+            }
+        }
+        inputs
+    }
+
     /// Turns an input into a free constant.
     pub fn make_constant(&mut self, input: Value) {
         if let Part::Input(kind) = *self.part_mut(input) {

@@ -1,12 +1,16 @@
 //! Instructions that make a condition true, found by asking it of one opcode after another.
 
-use rules_runtime::internal::float;
-use rules_runtime::{Flags, Ir, Kind, OpInfo, Operand, Role, Shape, Sizes, Value};
+use rules_runtime::internal::{Primitive, Term, float};
+use rules_runtime::{Flags, Ir, Kind, OpInfo, Operand, Role, Shape, Value};
 use rustc_hash::FxHashMap;
 
 use super::sketch::{Part, Sketch};
 use super::stage::Stage;
 use crate::model::{Operator, RuleSet, Test};
+use crate::sizes::usual_size;
+
+/// The most opcodes that are tried for making a guard hold.
+const MASKS: usize = 16;
 
 /// An opcode on inputs.
 #[derive(Clone, Copy)]
@@ -38,6 +42,7 @@ pub enum User {
 pub struct Witnesses {
     /// Opcodes that work lane by lane. The first are those that fewest rules rewrite.
     opcodes: Vec<usize>,
+    masks: Vec<usize>,
     producers: FxHashMap<(u8, Option<Kind>, Vec<usize>), Producer>,
     users: FxHashMap<(u8, Vec<usize>), User>,
 }
@@ -75,9 +80,29 @@ pub fn flags_for(set: &RuleSet, conditions: &[usize]) -> Flags {
     })
 }
 
-/// 32 if it is one of the sizes, or else the largest.
-pub fn usual_size(sizes: Sizes) -> Option<u8> {
-    if sizes.contains(32) { Some(32) } else { sizes.iter().next_back() }
+/// Those of `opcodes` that bound a value or fix some of its bits, and a selection, which can do both at once.
+fn masks(set: &RuleSet, opcodes: &[usize]) -> Vec<usize> {
+    use Primitive::*;
+    let is_binary = |&index: &usize| {
+        let info = &set.opcodes[index].info;
+        info.commutative && info.operands.len() == 2 && info.result.bits == 0
+    };
+    let bounds = |&index: &usize| {
+        matches!(
+            set.opcodes[index].info.meaning.as_ref().map(|meaning| &*meaning.terms),
+            Some([
+                _,
+                _,
+                Term::Apply(And | Or | UnsignedMin | UnsignedMax | SignedMin | SignedMax | FloatMin | FloatMax, ..)
+            ])
+        )
+    };
+    let (bounding, others): (Vec<usize>, Vec<usize>) = opcodes.iter().copied().filter(is_binary).partition(bounds);
+    let selection = opcodes.iter().copied().find(|&index| {
+        let info = &set.opcodes[index].info;
+        info.role == Role::Select && info.operands[0].bits == 1 && info.result.bits == 0
+    });
+    if bounding.is_empty() { others } else { bounding }.into_iter().take(MASKS).chain(selection).collect()
 }
 
 impl Witnesses {
@@ -85,7 +110,7 @@ impl Witnesses {
         let set = stage.set;
         let is_plain = |&index: &usize| {
             let info = &set.opcodes[index].info;
-            info.role == Role::Compute
+            !info.role.is_copy()
                 && !info.operands.is_empty()
                 && info.operands.iter().chain([&info.result]).all(|ty| ty.lanes == 0)
                 && set.operator(&info.name) == Some(Operator::Opcode(index))
@@ -96,15 +121,14 @@ impl Witnesses {
             let rules = stage.opcodes[index].map_or(0, |op| stage.interpreter.rooted_at(op).len());
             (rules, set.opcodes[index].info.operands.len())
         });
-        Witnesses { opcodes, producers: FxHashMap::default(), users: FxHashMap::default() }
+        let masks = masks(set, &opcodes);
+        opcodes.retain(|&index| set.opcodes[index].info.role == Role::Compute);
+        Witnesses { opcodes, masks, producers: FxHashMap::default(), users: FxHashMap::default() }
     }
 
-    /// The opcodes that, given a constant, may bound a value or fix some of its bits.
-    pub fn masks<'a>(&'a self, set: &'a RuleSet) -> impl Iterator<Item = usize> {
-        self.opcodes.iter().copied().filter(|&index| {
-            let info = &set.opcodes[index].info;
-            info.commutative && info.associative && info.operands.len() == 2 && info.result.bits == 0
-        })
+    /// The opcodes that make a value of which the analyses know something, out of an input and a constant.
+    pub fn masks(&self) -> &[usize] {
+        &self.masks
     }
 
     /// The instructions in which the type that `pick` takes has `bits` bits.
