@@ -5,7 +5,7 @@ use rules_runtime::internal::{float, mask};
 use rules_runtime::{Folder, Kind, Role};
 use rustc_hash::FxHashMap;
 
-use crate::claim::{Claim, Lane, Leave, gives_any_nan, is_made_as_float, passes_on, promises};
+use crate::claim::{Claim, Lane, Leave, gives_any_nan, inner_floats, is_made_as_float, passes_on, promises};
 use crate::instance::Sized;
 use crate::verdict::{Pick, Refutation, Value};
 
@@ -107,11 +107,14 @@ impl Evaluator<'_> {
                 fixed(u64::from(sized.bits(terms.variables[*index].first)) & mask(sized.bits(id)))
             }
         };
-        if let Some(&wanted) = self.wanted.get(&(id, lane)) {
-            let is_possible =
-                result.is_undefined || result.is_any_nan && float::decode(wanted, sized.bits(id)).is_nan();
-            self.picks.extend(is_possible.then_some((id, wanted, result.is_undefined)));
-            result = fixed(if is_possible { wanted } else { result.bits });
+        if let Some((&wanted, apply)) = self.wanted.get(&(id, lane)).zip(terms.nodes[id].apply()) {
+            // The folder has one NaN for the inside of a meaning, so there the claim is taken at its word.
+            let has_inner_nan = wanted != result.bits && !inner_floats(sized.opcode(id, apply).0).is_empty();
+            let is_other_nan = result.is_any_nan && float::decode(wanted, sized.bits(id)).is_nan();
+            if result.is_undefined || is_other_nan || has_inner_nan {
+                self.picks.push((id, wanted, result.is_undefined));
+                result = fixed(wanted);
+            }
         }
         self.done.insert((id, lane), result);
         Some(result)

@@ -60,7 +60,7 @@ impl Refutation {
             };
         }
         for Pick { node, is_undefined, value } in &self.picks {
-            let (word, any) = (word(set, rule, *node), if *is_undefined { "is undefined" } else { "gives NaN" });
+            let (word, any) = (word(set, rule, *node), if *is_undefined { "is undefined" } else { "makes a NaN" });
             diagnostic = diagnostic.note(format!("the replacement's `{word}` {any} here, and so may give {value}"));
         }
         for (name, value) in &self.inputs {

@@ -6,7 +6,7 @@ use rules_runtime::internal::{Formula, Term as Step, mask};
 use rules_runtime::{Flags, Kind, OpInfo, Role};
 use rustc_hash::FxHashMap;
 
-use super::freedom::{Freedom, freedoms, gives_any_nan, passes_on};
+use super::freedom::{Freedom, freedoms, gives_any_nan, inner_floats, passes_on};
 use super::waivers::{Waiver, waivers};
 use super::witness::{Call, Free, open_lane};
 use super::{Claim, Comparison, Condition, Lane, Leave, TERMS, Value};
@@ -236,7 +236,8 @@ impl Builder<'_> {
         };
         let (meaning, graph) = (info.meaning.as_ref()?, &mut self.claim.graph);
         let result = usize::from(self.sized.read(id, lane).own).min(meaning.results.len() - 1);
-        let bits = graph.inline(meaning, result, |_| size, input);
+        let steps = graph.inline_steps(meaning, |_| size, input);
+        let bits = steps[usize::from(meaning.results[result])];
         let promised = promises(self.sized, id);
         let domains = info.domains.iter().filter(|(flag, _)| promised & *flag == *flag);
         let domains: Vec<Term> = domains.map(|(_, domain)| graph.inline(domain, 0, |_| size, input)).collect();
@@ -256,31 +257,44 @@ impl Builder<'_> {
         };
         let waiver = self.waivers.get(id).filter(|_| results == Results::Waived);
         let is_waived = waiver.map_or(FALSE, |&waiver| is_waived(graph, waiver, info, &operands, bits));
-        let value = Value { bits, is_undefined: graph.any([passed.is_undefined, is_outside, is_waived]), ..passed };
-        if !self.freedoms[id].has_choice {
+        let mut value = Value { bits, is_undefined: graph.any([passed.is_undefined, is_outside, is_waived]), ..passed };
+        let (freedom, inner_floats) = (self.freedoms[id], inner_floats(info));
+        if !freedom.has_choice && inner_floats.is_empty() {
             return Some(value);
         }
-        let call = |operands: Vec<Vec<Value>>| Call {
-            operator: apply.operator,
-            commutes: info.commutative,
-            result,
-            bits: self.sized.bits(id),
-            operands: operands.iter().map(|lanes| lanes.iter().map(|lane| lane.bits).collect()).collect(),
+        let both = [operands, self.operands(id, apply, lane, Results::Folded)?];
+        let both = both.map(|all| Vec::from_iter(all.iter().map(|lanes| lanes.iter().map(|lane| lane.bits).collect())));
+        let calls = |step: usize, bits: u8| {
+            both.clone().map(|operands| Call {
+                operator: apply.operator,
+                commutes: info.commutative,
+                step,
+                bits,
+                operands,
+            })
         };
-        let (call, template) = (call(operands), self.operands(id, apply, lane, Results::Folded)?);
-        let operands = template.iter().map(|lanes| lanes.iter().map(|lane| lane.bits).collect()).collect();
-        let folded = Call { operands, ..call.clone() };
-        let bits = self.choose(id, value, [call, folded], info.result.kind == Kind::Float);
-        if id >= self.sized.rule.terms.search_len {
-            self.claim.chosen.insert((id, lane), bits);
+        let mut chosen: FxHashMap<Term, Term> = both[0].iter().flatten().map(|&operand| (operand, operand)).collect();
+        for step in inner_floats {
+            let float = Value { is_arithmetic: TRUE, ..fixed(self.claim.graph.substitute(steps[step], &mut chosen)) };
+            let calls = calls(step, self.claim.graph.bits(float.bits));
+            chosen.insert(steps[step], self.choose(id, float, calls, true));
         }
-        Some(fixed(bits))
+        value.bits = self.claim.graph.substitute(bits, &mut chosen);
+        if freedom.has_choice {
+            value.is_arithmetic = if freedom.nan_bits_matter { value.is_arithmetic } else { FALSE };
+            let calls = calls(meaning.results[result].into(), self.sized.bits(id));
+            value = fixed(self.choose(id, value, calls, info.result.kind == Kind::Float));
+        }
+        if id >= self.sized.rule.terms.search_len {
+            self.claim.chosen.insert((id, lane), value.bits);
+        }
+        Some(value)
     }
 
-    /// The bits of an instruction, with a choice in the place of what is free. It is given as it is, and as it is
+    /// The bits of a value, with a choice in the place of what is free. Its instruction is given as it is, and as it is
     /// `folded`, which tells equal subterms.
     fn choose(&mut self, id: NodeId, value: Value, [call, folded]: [Call; 2], is_float: bool) -> Term {
-        let is_nan_free = self.freedoms[id].nan_bits_matter && value.is_arithmetic != FALSE;
+        let is_nan_free = value.is_arithmetic != FALSE;
         if value.is_undefined == FALSE && !is_nan_free {
             return value.bits;
         }

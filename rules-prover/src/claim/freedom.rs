@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::waivers::Waiver;
 use super::{UNDEFINING, promises};
-use crate::graph::reads_float;
+use crate::graph::{gives_float, reads_float};
 use crate::instance::Sized;
 
 #[derive(Clone, Copy, Default)]
@@ -33,25 +33,34 @@ pub fn passes_on(info: &OpInfo, operand: usize) -> bool {
     info.role.is_copy() || info.role == Role::Select && operand > 0 && info.domains.is_empty()
 }
 
-/// Whether a formula can give different results for two NaNs in that operand. If its result is a float, those must
-/// differ by more than being different NaNs.
-fn tells_nans_apart(formula: &Formula, operand: usize, gives_float: bool) -> bool {
-    let mut has_nan_bits: Vec<bool> = Vec::with_capacity(formula.terms.len());
-    for term in formula.terms.iter() {
-        has_nan_bits.push(match *term {
-            Term::Input(index, ..) => usize::from(index) == operand,
-            Term::Constant(..) => false,
-            Term::Apply(primitive, _, _, operands) => {
-                let mut read = (0..primitive.operands().len()).filter(|&at| has_nan_bits[usize::from(operands[at])]);
-                match primitive {
-                    Select | FloatNeg | FloatAbs => read.next().is_some(),
-                    _ if read.all(|at| reads_float(primitive, at)) => false,
-                    _ => return true,
-                }
-            }
-        });
+/// For each step of a formula, whether it can matter which NaN that is. In a float result it does not.
+fn nan_bits_matter(formula: &Formula, gives_float: bool) -> Vec<bool> {
+    let mut matter = vec![false; formula.terms.len()];
+    formula.results.iter().for_each(|&result| matter[usize::from(result)] = !gives_float);
+    for (step, term) in formula.terms.iter().enumerate().rev() {
+        let Term::Apply(primitive, _, _, operands) = *term else { continue };
+        let hands_on = matches!(primitive, Select | FloatNeg | FloatAbs);
+        for at in 0..primitive.operands().len() {
+            matter[usize::from(operands[at])] |= if hands_on { matter[step] } else { !reads_float(primitive, at) };
+        }
     }
-    !gives_float && formula.results.iter().any(|&result| has_nan_bits[usize::from(result)])
+    matter
+}
+
+fn tells_nans_apart(formula: &Formula, operand: usize, gives_float: bool) -> bool {
+    let is_operand = |term: &Term| matches!(*term, Term::Input(index, ..) if usize::from(index) == operand);
+    formula.terms.iter().zip(nan_bits_matter(formula, gives_float)).any(|(term, matter)| matter && is_operand(term))
+}
+
+/// The steps of a meaning that compute a float whose bits it then reads, as `pack_half_2x16` does. A NaN there is any.
+pub fn inner_floats(info: &OpInfo) -> Vec<usize> {
+    let Some(meaning) = info.meaning.as_ref().filter(|_| info.role == Role::Compute) else { return Vec::new() };
+    let is_arithmetic = |term: Term| match term {
+        Term::Apply(primitive, ..) => gives_float(primitive) && !matches!(primitive, FloatNeg | FloatAbs),
+        _ => false,
+    };
+    let matter = nan_bits_matter(meaning, gives_any_nan(info));
+    (0..matter.len()).filter(|&step| matter[step] && is_arithmetic(meaning.terms[step])).collect()
 }
 
 /// The freedom of each node of the search and the replacement.
@@ -63,8 +72,12 @@ pub fn freedoms(sized: Sized<'_>, waivers: &[Waiver]) -> Vec<Freedom> {
     );
     all[0] = Freedom { is_passed_to_root: !is_observed_in_part, nan_bits_matter: true, has_choice: false };
     mark_side(sized, 0, waivers, &mut all);
+    let has_choice = |id: NodeId| {
+        let has_inner_floats = |apply| !inner_floats(sized.opcode(id, apply).0).is_empty();
+        all[id].has_choice || terms.nodes[id].apply().is_some_and(has_inner_floats)
+    };
     // A witness must be able to name what the replacement gives.
-    let needs_bits = is_observed_in_part || all[..terms.search_len].iter().any(|node| node.has_choice);
+    let needs_bits = is_observed_in_part || (0..terms.search_len).any(has_choice);
     let root_takes_any_nan =
         !is_observed_in_part && terms.nodes[0].apply().is_some_and(|apply| gives_any_nan(sized.opcode(0, apply).0));
     all[rule.replacement] =

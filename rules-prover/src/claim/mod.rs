@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 use crate::graph::{Graph, Term};
 use crate::instance::Sized;
 pub use builder::promises;
-pub use freedom::{gives_any_nan, passes_on};
+pub use freedom::{gives_any_nan, inner_floats, passes_on};
 pub use waivers::{Added, is_made_as_float};
 pub use witness::Witness;
 

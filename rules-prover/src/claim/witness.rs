@@ -17,12 +17,13 @@ const WITNESSES: usize = 32;
 /// The most zeros whose signs are tried in every combination, and the most results that are varied one by one.
 const VARIED: usize = 6;
 
-/// One lane of an opcode's result, with the lanes that it reads of each operand.
+/// One step of an opcode's meaning, most often its result, with the lanes that it reads of each operand.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Call {
     pub operator: Operator,
     pub commutes: bool,
-    pub result: usize,
+    /// Of the meaning.
+    pub step: usize,
     pub bits: u8,
     pub operands: Vec<Vec<Term>>,
 }
@@ -65,8 +66,7 @@ impl Call {
     /// Where the two have equal operands, if they are of one opcode.
     pub fn equals(&self, other: &Call, graph: &mut Graph) -> Option<Term> {
         let sizes = |call: &Call| call.operands.iter().map(|lanes| graph.bits(lanes[0])).collect::<Vec<u8>>();
-        if (self.operator, self.result, self.bits, sizes(self))
-            != (other.operator, other.result, other.bits, sizes(other))
+        if (self.operator, self.step, self.bits, sizes(self)) != (other.operator, other.step, other.bits, sizes(other))
         {
             return None;
         }
@@ -209,8 +209,9 @@ impl Lane {
 
     /// The likelier witnesses first. `pool` holds terms that depend on no choice of the search.
     fn candidates<'a>(&'a self, graph: &'a Graph, pool: &'a [Term]) -> impl Iterator<Item = Witness> {
-        let places =
-            move |is_sign: bool| (0..self.choices.len()).filter(move |&at| self.choices[at].is_sign == is_sign).take(VARIED);
+        let places = move |is_sign: bool| {
+            (0..self.choices.len()).filter(move |&at| self.choices[at].is_sign == is_sign).take(VARIED)
+        };
         let guesses = if places(false).next().is_some() { 3 } else { 1 };
         let with_signs = (0..1 << places(true).count()).flat_map(move |flips: u64| {
             (0..guesses).map(move |which| {

@@ -233,6 +233,16 @@ impl Graph {
         size_of: impl Fn(u16) -> u8,
         input: impl Fn(u16, Option<u8>) -> Term,
     ) -> Term {
+        self.inline_steps(formula, size_of, input)[usize::from(formula.results[result])]
+    }
+
+    /// Adds a formula's steps, and returns them all.
+    pub fn inline_steps(
+        &mut self,
+        formula: &Formula,
+        size_of: impl Fn(u16) -> u8,
+        input: impl Fn(u16, Option<u8>) -> Term,
+    ) -> Vec<Term> {
         let mut steps: Vec<Term> = Vec::with_capacity(formula.terms.len());
         for &step in formula.terms.iter() {
             let bits = step.size().bits(&size_of);
@@ -244,7 +254,7 @@ impl Graph {
                 }
             });
         }
-        steps[usize::from(formula.results[result])]
+        steps
     }
 
     /// The terms that `roots` depend on, themselves included, oldest first.
