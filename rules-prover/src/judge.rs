@@ -1,11 +1,13 @@
 //! Judging a rule at all of its instances, and finding what would make a wrong one right.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
 use rules_runtime::{Flags, Kind};
 use serde::{Deserialize, Serialize};
 
-use crate::claim::{Added, Leave};
+use crate::claim::{Added, Leave, has_real_reading};
 use crate::instance::{Instance, Sized, instances};
 use crate::solver::Session;
 use crate::trial::{Outcome, Seen, Trial};
@@ -50,7 +52,7 @@ fn fails(instance: &Instance, trial: &Trial<'_>, assignment: Vec<u64>) -> Findin
 impl<'a> Judge<'a> {
     pub fn judge(self) -> Finding {
         let all = instances(self.set, self.rule, INSTANCES + 1);
-        let leave = Leave::of(self.rule);
+        let leave = Leave::of(self.set, self.rule);
         if all.len() > INSTANCES {
             let tested = Judge { solver: None, budget: 0, ..self }.at(&all, leave);
             return if matches!(tested, Finding::Fails { .. }) { tested } else { Finding::Open(Doubt::TooLarge) };
@@ -66,7 +68,7 @@ impl<'a> Judge<'a> {
 
     /// A counterexample, if a few tests find one.
     pub fn test(self) -> Option<Finding> {
-        self.first_tests(&instances(self.set, self.rule, INSTANCES), Leave::of(self.rule)).err()
+        self.first_tests(&instances(self.set, self.rule, INSTANCES), Leave::of(self.set, self.rule)).break_value()
     }
 
     fn trial(self, instance: &Instance, leave: Leave) -> Option<Trial<'a>> {
@@ -74,21 +76,22 @@ impl<'a> Judge<'a> {
     }
 
     /// Tests are quick, so all instances have them before the solver sees any.
-    fn first_tests(self, instances: &[Instance], leave: Leave) -> Result<Vec<Seen>, Finding> {
-        let test = |instance: &Instance| {
-            let mut trial = self.trial(instance, leave).ok_or(Finding::Open(Doubt::TooLarge))?;
-            match trial.test(first_work(instances)) {
-                Some(assignment) => Err(fails(instance, &trial, assignment)),
-                None => Ok(trial.seen),
+    fn first_tests(self, instances: &[Instance], leave: Leave) -> ControlFlow<Finding, Vec<Seen>> {
+        let mut seen = Vec::new();
+        for instance in instances {
+            let Some(mut trial) = self.trial(instance, leave) else { return Break(Finding::Open(Doubt::TooLarge)) };
+            if let Some(assignment) = trial.test(first_work(instances)) {
+                return Break(fails(instance, &trial, assignment));
             }
-        };
-        instances.iter().map(test).collect()
+            seen.push(trial.seen);
+        }
+        Continue(seen)
     }
 
     fn at(self, instances: &[Instance], leave: Leave) -> Finding {
         let seen = match self.first_tests(instances, leave) {
-            Ok(seen) => seen,
-            Err(finding) => return finding,
+            Continue(seen) => seen,
+            Break(finding) => return finding,
         };
         let (mut finding, mut unproved) = (Finding::Vacuous, 0);
         for (instance, seen) in instances.iter().zip(seen) {
@@ -161,16 +164,18 @@ impl<'a> Judge<'a> {
             .into_iter()
             .flat_map(|set| [(set, false), (set, true)])
             .filter(|&(_, everywhere)| is_nested || !everywhere);
-        placed.chain([(&[Rounding][..], false)]).find_map(|(liberties, everywhere)| {
-            let flag = |liberty: &Liberty| match liberty {
-                SignOfZero => Flags::KEEP_SZ,
-                Nan => Flags::KEEP_NAN,
-                Infinity => Flags::KEEP_INF,
-                Rounding => Flags::NONE,
-            };
-            let added = Added { flags: liberties.iter().map(flag).fold(Flags::NONE, Flags::union), everywhere };
-            let is_proved = self.seems_right(all, Leave { added, over_reals: liberties == [Rounding] })?;
-            Some(LibertyRemedy { liberties: liberties.to_vec(), everywhere, is_proved })
-        })
+        placed.chain(has_real_reading(self.set, self.rule).then_some((&[Rounding][..], false))).find_map(
+            |(liberties, everywhere)| {
+                let flag = |liberty: &Liberty| match liberty {
+                    SignOfZero => Flags::KEEP_SZ,
+                    Nan => Flags::KEEP_NAN,
+                    Infinity => Flags::KEEP_INF,
+                    Rounding => Flags::NONE,
+                };
+                let added = Added { flags: liberties.iter().map(flag).fold(Flags::NONE, Flags::union), everywhere };
+                let is_proved = self.seems_right(all, Leave { added, over_reals: liberties == [Rounding] })?;
+                Some(LibertyRemedy { liberties: liberties.to_vec(), everywhere, is_proved })
+            },
+        )
     }
 }

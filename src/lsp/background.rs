@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rules_dsl::model::Rule;
 use rules_dsl::{Checked, FileId};
-use rules_prover::{Prover, Verdict};
+use rules_prover::{Gate, Prover, Verdict};
 
 use super::Event;
 use crate::check;
@@ -98,8 +98,9 @@ impl ProofJob {
                     return false;
                 }
                 let verdict = prover.prove(set, rule);
-                if let (Verdict::Refuted(_) | Verdict::Vacuous, Some(found)) = (&verdict, verdict.diagnostic(set, rule))
-                {
+                let is_fault = matches!(verdict, Verdict::Refuted(_) | Verdict::Vacuous)
+                    && !Gate::default().admits(rule, &verdict);
+                if let Some(found) = verdict.diagnostic(set, rule).filter(|_| is_fault) {
                     faulty.insert(rule.origin.span);
                     // Nobody listens once the server is ending.
                     let _ = events.send(Event::Judged(self.ticket.clone(), Box::new(found)));

@@ -74,27 +74,79 @@ fn there_is_one_record_for_each_expanded_rule() {
 
 #[test]
 fn the_status_tells_findings_from_misuse() {
-    assert_eq!([RIGHT, HARD, WRONG, "(('ineg', a), b)"].map(|rules| Place::new(rules).text("").0), [0, 0, 1, 1]);
-    for misuse in ["absent.rules", "--solver absent", "--shard 0/2", "--shard 3/2", "--effort 0", "--cache test.rules"]
-    {
+    assert_eq!([RIGHT, HARD, WRONG, "(('ineg', a), b)"].map(|rules| Place::new(rules).text("").0), [0, 1, 1, 1]);
+    for misuse in [
+        "absent.rules",
+        "--solver absent",
+        "--shard 0/2",
+        "--shard 3/2",
+        "--effort 0",
+        "--allow proved",
+        "--cache test.rules",
+    ] {
         assert_eq!(Place::new(RIGHT).text(misuse).0, 2, "{misuse}");
     }
 }
 
 #[test]
-fn how_to_get_a_solver_is_said_once() {
-    let (_, text) = Place::new(&HARD.repeat(3)).text("");
+fn how_to_get_a_solver_is_said_of_one_rule() {
+    let (status, text) = Place::new(&HARD.repeat(3)).text("--no-solver");
     assert_eq!(text.matches("pip install z3-solver").count(), 1, "{text}");
-    assert!(text.contains("3 tested"), "{text}");
+    assert!(status == 1 && text.contains("2 more rules") && text.contains("3 tested"), "{text}");
 }
 
 #[test]
-fn allow_tested_silences_the_warning_and_no_refutation() {
+fn a_verdict_that_is_no_proof_fails_unless_it_is_allowed() {
     let large = "reduce('iadd', [('u2u32', v) for v in [a, b, c, d, e, f]])";
-    let text = |extra: &str| Place::new(&format!("({large}, ('iadd', 0, {large}){extra}),")).text("").1;
-    assert!(text("").contains("warning[tested]"));
-    assert!(!text(", allow 'tested'").contains("warning[tested]") && text(", allow 'tested'").contains("1 tested"));
-    assert_eq!(Place::new("(('ineg', a), a, allow 'tested'),").text("").0, 1);
+    let rules = [
+        ("tested", format!("{large}, ('iadd', 0, {large})")),
+        ("unknown", "('fsin', a), ('fsin_amd', a)".to_owned()),
+        ("vacuous", "('iadd@8', a, '#b'), a, where ('ult', b, 0)".to_owned()),
+        ("refuted", "('ineg', a), a".to_owned()),
+    ];
+    for (verdict, rule) in &rules {
+        let run = |mark: &str, flag: &str| Place::new(&format!("({rule}{mark}),")).text(&format!("--no-solver {flag}"));
+        let (status, text) = run("", "");
+        assert!(status == 1 && text.contains(&format!("error[{verdict}]")), "{text}");
+        assert!(*verdict == "refuted" || text.contains(&format!("`allow '{verdict}'`")), "{text}");
+        for (other, _) in &rules {
+            for (status, text) in [run(&format!(", allow '{other}'"), ""), run("", &format!("--allow {other}"))] {
+                let passes = other == verdict;
+                assert!((status == 0) == passes && text.contains("error") != passes, "{other}: {text}");
+                assert!(text.contains(&format!("1 {verdict}")), "{text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_allow_that_no_turn_of_a_loop_needs_is_a_warning() {
+    let rule = |sizes: &str| {
+        format!("for s in [{sizes}] {{ (('ushr@{{s}}', a, 8), ('extract_u8', a, 1), allow 'refuted'), }}")
+    };
+    let (status, text) = Place::new(&rule("16")).text("--no-solver");
+    assert!(status == 0 && text.contains("warning[unneeded-allow]"), "{text}");
+    for shard in ["1/1", "1/2"] {
+        let (status, text) = Place::new(&rule("16, 32")).text(&format!("--no-solver --shard {shard}"));
+        assert!(status == 0 && !text.contains("warning"), "{text}");
+    }
+}
+
+#[test]
+fn a_false_property_fails_and_an_undefined_search_warns() {
+    let (status, text) =
+        Place::new("opcode sub(a: int, b: int) -> int commutative = ('$sub', a, b)").text("--no-solver");
+    assert_eq!(status, 1);
+    insta::assert_snapshot!(text);
+    let (status, text) = Place::new("(('udiv', a, 0), 1),").text("--no-solver");
+    assert!(status == 0 && text.contains("warning[always-undefined]"), "{text}");
+}
+
+#[test]
+fn a_refutation_tells_what_the_replacement_chose() {
+    let rules = "(('iand', ('ine', 'b@8', 0), ('ieq', ('umod', a, b), 0)), ('ieq', ('umod', a, b), 0)),
+(('iadd@32', a, 0), ('fmul', a, 1.0)),";
+    insta::assert_snapshot!(Place::new(rules).text("--no-solver").1);
 }
 
 #[test]
@@ -171,8 +223,26 @@ mod solvers {
         ] {
             let place = place_with_solver(script);
             let (status, text) = place.text("--timeout 1 --cache cache");
-            assert!(status == 0 && text.contains(reason) && text.contains("1 tested"), "{text}");
+            assert!(status == 1 && text.contains(reason) && text.contains("1 tested"), "{text}");
             assert_eq!(place.cache_entries().len(), 0);
+        }
+    }
+
+    #[test]
+    fn no_allow_on_a_rule_excuses_a_crash() {
+        let place = place_with_solver("exit 137");
+        place.write("test.rules", &HARD.replace("b)),\n", "b), allow 'tested'),\n"));
+        assert_eq!([place.text("").0, place.text("--no-solver").0, place.text("--allow tested").0], [1, 0, 0]);
+    }
+
+    #[test]
+    fn a_solver_that_gives_up_is_told_from_one_that_runs_out() {
+        for (spent, reason) in [(1_u64, "gave up: no theory"), (1 << 40, "used up the work")] {
+            let unknown = format!("printf '(:rlimit 0)\\nunknown\\n(:rlimit {spent})\\nend-of-answer\\n'");
+            let why = "printf '(:reason-unknown \"no theory\")\\nend-of-answer\\n'";
+            let script = format!("if [ $why ]; then why=; {why}; else {unknown}; fi;; *reason-unknown*) why=1");
+            let (_, text) = place_with_solver(&script).text("--no-cache");
+            assert!(text.contains(reason), "{text}");
         }
     }
 

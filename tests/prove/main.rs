@@ -1,6 +1,8 @@
 //! `prove`: its verdicts, its command line, and its soundness on mutants of the library.
 
 mod command_line;
+mod composition;
+mod declarations;
 mod mutants;
 #[path = "../support/mod.rs"]
 mod support;

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
-use rules_prover::{Doubt, Prover, Verdict};
+use rules_prover::{Doubt, Gate, Prover, Verdict};
 
 use crate::prover_with_z3;
 use crate::support::{self, LIBRARY};
@@ -99,8 +99,19 @@ fn the_rounding_of_a_literal_refutes_no_inexact_rule() {
 }
 
 #[test]
-fn an_opcode_with_a_signature_alone_is_unknown() {
-    assert_eq!(verdict_of("(('fsin', a), ('fsin_amd', a))"), Verdict::Unknown("fsin_amd".to_owned()));
+fn what_has_no_meaning_is_named() {
+    let set = file("unknown");
+    for (rule, verdict) in verdicts(&Prover::default(), &set) {
+        let name = comment(&set, rule).unwrap();
+        assert_eq!(verdict, Verdict::Unknown(name.to_owned()));
+        assert!(verdict.diagnostic(&set, rule).unwrap().message.contains(&format!("`{name}`")));
+    }
+}
+
+#[test]
+fn no_remedy_is_for_single_bits() {
+    let Verdict::Refuted(refutation) = verdict_of("(('iadd', a, b), ('ixor', a, b))") else { panic!() };
+    assert_eq!(refutation.size_remedy, None);
 }
 
 #[test]
@@ -115,11 +126,12 @@ fn the_library_is_proved() {
     // `scripts/test` proves the library again through the command line, and finds these verdicts.
     let mut prover = prover_with_z3();
     prover.set_cache(concat!(env!("CARGO_TARGET_TMPDIR"), "/verdicts")).unwrap();
-    let mut unsettled = verdicts(&prover, &LIBRARY);
-    let count = unsettled.len();
-    unsettled.retain(|(_, verdict)| !matches!(verdict, Verdict::Proved | Verdict::Inexact));
-    for (rule, verdict) in &unsettled {
-        assert!(matches!(verdict, Verdict::Tested(_)), "{}: {verdict:?}", rule.display(&LIBRARY));
+    let (all, mut gate) = (verdicts(&prover, &LIBRARY), Gate::default());
+    for (rule, verdict) in &all {
+        assert!(gate.admits(rule, verdict), "{}: {verdict:?}", rule.display(&LIBRARY));
     }
-    assert!(unsettled.len() * 20 <= count, "{} of {count} rules are only tested", unsettled.len());
+    assert_eq!(gate.unneeded_allows().count(), 0);
+    let unsettled = all.iter().filter(|(_, verdict)| !matches!(verdict, Verdict::Proved | Verdict::Inexact));
+    assert!(unsettled.clone().all(|(_, verdict)| matches!(verdict, Verdict::Tested(_))));
+    assert!(unsettled.count() * 50 <= all.len());
 }

@@ -13,6 +13,7 @@ mod freedom;
 mod waivers;
 mod witness;
 
+use rules_dsl::RuleSet;
 use rules_dsl::model::{NodeId, Rule};
 use rules_runtime::Flags;
 use rustc_hash::FxHashMap;
@@ -21,7 +22,7 @@ use crate::graph::{Graph, Term};
 use crate::instance::Sized;
 pub use builder::promises;
 pub use freedom::{gives_any_nan, inner_floats, passes_on};
-pub use waivers::{Added, is_made_as_float};
+pub use waivers::{Added, has_real_reading, is_made_as_float};
 pub use witness::Witness;
 
 /// The most terms of one instance.
@@ -36,8 +37,9 @@ pub struct Leave {
 
 impl Leave {
     /// As it is written.
-    pub fn of(rule: &Rule) -> Leave {
-        Leave { added: Added::default(), over_reals: rule.inexact || rule.approximate }
+    pub fn of(set: &RuleSet, rule: &Rule) -> Leave {
+        let over_reals = (rule.inexact || rule.approximate) && has_real_reading(set, rule);
+        Leave { added: Added::default(), over_reals }
     }
 }
 

@@ -4,11 +4,13 @@
 //! `ninf` make the instruction undefined where one of those is NaN or infinite, which does not spread to its users.
 //! `nsz` lets a zero among them have either sign.
 
-use rules_dsl::model::{Constant, NodeId, NodeKind};
+use rules_dsl::RuleSet;
+use rules_dsl::model::{Constant, NodeId, NodeKind, Rule};
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Size, Term};
 use rules_runtime::{Flags, Kind, OpInfo, Role};
 
+use super::passes_on;
 use crate::graph::reads_float;
 use crate::instance::Sized;
 
@@ -36,6 +38,33 @@ pub fn is_made_as_float(sized: Sized<'_>, node: NodeId) -> bool {
         NodeKind::Apply(apply) => sized.set.signature(apply.operator).result.kind == Kind::Float,
         kind => matches!(kind, NodeKind::Constant(Constant::Float(_))),
     }
+}
+
+/// Whether it makes sense to read a rule over the reals. It does not if the replacement gives a float where the search
+/// shows no sign of one: `a + 0` of integers is no real number, whatever marks it has.
+pub fn has_real_reading(set: &RuleSet, rule: &Rule) -> bool {
+    let terms = &rule.terms;
+    let readers = terms.search().iter().filter_map(|node| node.apply());
+    let operands = readers.flat_map(|apply| apply.operands.clone().zip(set.signature(apply.operator).operands));
+    let floats: Vec<usize> =
+        operands.filter(|(_, ty)| ty.kind == Kind::Float).filter_map(|(id, _)| terms.nodes[id].variable()).collect();
+    let gives_float = |root: NodeId| {
+        let mut sources = vec![root];
+        std::iter::from_fn(|| {
+            Some(match &terms.nodes[sources.pop()?].kind {
+                NodeKind::Apply(apply) => {
+                    let info = &set.declaration(apply.operator)?.info;
+                    let passed = apply.operands.clone().enumerate().filter(|&(index, _)| passes_on(info, index));
+                    sources.extend(passed.map(|(_, operand)| operand));
+                    info.result.kind == Kind::Float
+                }
+                NodeKind::Variable { index, made_as, .. } => floats.contains(index) || *made_as == Some(Kind::Float),
+                kind => matches!(kind, NodeKind::Constant(Constant::Float(_))),
+            })
+        })
+        .any(|is_float| is_float)
+    };
+    gives_float(0) || !gives_float(rule.replacement)
 }
 
 /// Whether the signs of zero operands can change no more than the sign of a zero result.

@@ -1,7 +1,8 @@
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::float;
 
-use super::{bounds, exists};
+use super::{bounds, consequence, exists};
+use crate::claim::Condition;
 use crate::graph::tests::Random;
 use crate::graph::{Graph, Laws, Node, Term};
 
@@ -50,4 +51,31 @@ fn real_identities_keep_the_value_wherever_there_is_one() {
         }
     }
     assert!(compared > 20_000, "{compared}");
+}
+
+/// Interval arithmetic may be unsure of a consequence, but must never find it false.
+#[test]
+fn what_is_assumed_of_a_guard_follows_from_it() {
+    let primitives =
+        [FloatAdd, FloatMul, FloatDiv, FloatNeg, FloatAbs, FloatLess, FloatLessEqual, FloatEqual, And, Or, Xor];
+    let (mut sure, mut would_be_wrong) = (0, 0);
+    for seed in 0..20_000 {
+        let mut random = Random::new(seed, &primitives);
+        let test = random.root(2);
+        if random.graph.bits(test) != 1 {
+            continue;
+        }
+        let assumed = consequence(&mut random.graph, Condition { test, subject: None });
+        for _ in 0..12 {
+            let assignment = random.assignment();
+            if random.graph.values(&[test], &assignment)[test.index()] == 1 {
+                let [verbatim, weakened] =
+                    [test, assumed].map(|term| bounds(&random.graph, &assignment)[term.index()].bits);
+                assert_ne!(weakened, Some(0), "seed {seed}, inputs {assignment:x?}");
+                sure += usize::from(weakened == Some(1) && random.graph.value(assumed).is_none());
+                would_be_wrong += usize::from(verbatim == Some(0));
+            }
+        }
+    }
+    assert!(sure > 1000 && would_be_wrong > 10, "{sure}, {would_be_wrong}");
 }

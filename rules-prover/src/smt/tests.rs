@@ -61,10 +61,13 @@ impl Samples {
     }
 
     /// What the solver says of "some sample gives another value".
-    fn mismatch(mut self, solver: &Solver) -> Answer {
+    fn mismatch(self, solver: &Solver) -> Answer {
+        solver.check(&Script::new(&self.into_query(), Reading::default()), u64::MAX).unwrap().answer
+    }
+
+    fn into_query(mut self) -> Query {
         self.pins.push(self.graph.any(self.mismatches));
-        let script = Script::new(&Query { graph: self.graph, tests: self.pins }, Reading::default());
-        solver.check(&script, u64::MAX).unwrap().answer
+        Query { graph: self.graph, tests: self.pins }
     }
 }
 
@@ -118,6 +121,36 @@ fn the_solver_computes_each_primitive_over_the_reals_as_rust_does() {
             }
         }
         assert_eq!(samples.mismatch(&solver), Answer::Unsatisfiable, "{primitive:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs Z3 on the PATH; scripts/test runs it"]
+fn the_solver_computes_each_primitive_over_the_integers_as_rust_does() {
+    let (solver, mut rng) = (z3(), Rng::with_seed(3));
+    let is_linear = |&&primitive: &&Primitive| {
+        !gives_float(primitive)
+            && !reads_float(primitive, 0)
+            && !matches!(primitive, CountOnes | LeadingZeros | Reverse)
+    };
+    for &primitive in Primitive::ALL.iter().filter(is_linear) {
+        for sizes in sizes(primitive) {
+            let mut samples = Samples::new(Laws::Verbatim);
+            for _ in 0..SAMPLES {
+                let open = samples.apply(primitive, sizes, |bits, _| draw(&mut rng, bits, false));
+                let mut operands = samples.graph.operands(open).to_vec();
+                if let Some(second) = operands.get_mut(1) {
+                    let value = draw(&mut rng, samples.graph.bits(*second), false);
+                    // A mask is linear only if it has few runs of ones.
+                    let is_linear = !matches!(primitive, And | Or | Xor) || (value & !(value << 1)).count_ones() <= 4;
+                    *second = samples.graph.constant(if is_linear { value } else { 0xf3 }, samples.graph.bits(*second));
+                }
+                let result = samples.graph.build(primitive, sizes.1, &operands);
+                samples.expect(Equal, result, samples.graph.values(&[result], &samples.assignment)[result.index()]);
+            }
+            let answer = solver.check(&Script::linear(&samples.into_query()), u64::MAX).unwrap().answer;
+            assert_eq!(answer, Answer::Unsatisfiable, "{primitive:?} at {sizes:?}");
+        }
     }
 }
 
