@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 
 use rules_dsl::{Embedded, RuleSet};
 
-use crate::failure::Outcome;
 use crate::files::STANDARD;
 use crate::optimiser::load_rules;
+use crate::output::failure::Outcome;
 
 /// The path and text of each file under `rules/` that is not of the prelude.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));

@@ -8,9 +8,9 @@ use rules_dsl::{Interpreter, RuleSet, nearest_name};
 use rules_runtime::internal::OptionType;
 use rules_runtime::{Matcher, Observer};
 
-use crate::diagnostics::{self, Format};
-use crate::failure::{Failure, Outcome};
 use crate::files;
+use crate::output::diagnostics::{self, Format};
+use crate::output::failure::{Failure, Outcome};
 
 pub enum Optimiser<'a> {
     Library(Vec<Pass>),

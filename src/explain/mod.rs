@@ -2,8 +2,8 @@
 
 use rules_dsl::nearest_name;
 
-use crate::failure::{Failure, Outcome};
 use crate::files;
+use crate::output::failure::{Failure, Outcome};
 
 /// An entry is a heading with its code, a line that sums it up, and the rest.
 const ENTRIES: &str = include_str!("codes.md");

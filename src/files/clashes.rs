@@ -8,8 +8,8 @@ use rules_dsl::RuleSet;
 use super::output::{Output, OutputFolder};
 use super::target::{Identity, Target, future_canonical};
 use super::{is_prelude, shown};
-use crate::failure::{Failure, Outcome};
-use crate::walk::{self, Shader};
+use crate::files::walk::{self, Shader};
+use crate::output::failure::{Failure, Outcome};
 
 /// All that a command reads, but for a file that it may replace with a new version of itself.
 #[derive(Default)]

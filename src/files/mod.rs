@@ -2,10 +2,14 @@
 //!
 //! A command gets its outputs from its [`Inputs`], so that none can replace a file that the command reads.
 
+pub mod batch;
 mod clashes;
+pub mod corpus;
+pub mod interrupt;
 mod output;
 mod shader;
 mod target;
+pub mod walk;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -16,7 +20,7 @@ use rules_dsl::{Checked, Disk, Embedded, FileId, RuleSet};
 pub use self::clashes::Inputs;
 pub use self::output::{Output, print, replace};
 pub use self::shader::{Contents, SHADER_EXTENSIONS, is_module, read_shader, spirv_message};
-use crate::failure::{Failure, Outcome};
+use crate::output::failure::{Failure, Outcome};
 
 /// The standard opcodes, options and conditions.
 pub static STANDARD: LazyLock<RuleSet> = LazyLock::new(|| {

@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, IsTerminal, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::target::{Target, future_canonical};
-use crate::failure::{Failure, Outcome};
-use crate::interrupt::Guarded;
+use crate::files::interrupt::Guarded;
+use crate::output::failure::{Failure, Outcome};
 
 /// Output that is written bit by bit. A file is replaced by [`Output::finish`], or else not at all.
 pub struct Output {

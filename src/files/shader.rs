@@ -9,7 +9,7 @@ use nir_spirv::Module;
 use rayon::prelude::*;
 
 use super::{has_extension, shown};
-use crate::failure::{Failure, Outcome};
+use crate::output::failure::{Failure, Outcome};
 
 /// The largest shader file, which keeps every id within 32 bits.
 const SHADER_BYTES: u64 = 1 << 30;

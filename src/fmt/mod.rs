@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 use rules_dsl::{Disk, Files};
 
 pub use self::text::format;
-use crate::diagnostics::{self, Format};
-use crate::failure::{Failure, Outcome};
-use crate::{diff, files};
+use crate::files;
+use crate::output::diagnostics::{self, Format};
+use crate::output::diff;
+use crate::output::failure::{Failure, Outcome};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -6,7 +6,7 @@ use imara_diff::Hunk;
 use rules_dsl::{Diagnostic, FileId, Sources, Span};
 
 use super::workspace::Earlier;
-use crate::diff;
+use crate::output::diff;
 
 /// Those whose lines have not been edited. A label on an edited line is dropped.
 pub fn carry(earlier: &Earlier, now: &Sources) -> Vec<Diagnostic> {

@@ -6,7 +6,8 @@ use std::ops::Range;
 use rules_dsl::{SourceFile, Sources, Span};
 
 use super::workspace::Document;
-use crate::{diff, fmt};
+use crate::fmt;
+use crate::output::diff;
 
 pub struct Formatted {
     /// The text that the spans are of.

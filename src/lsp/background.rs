@@ -12,10 +12,10 @@ use rules_dsl::{Checked, FileId};
 use rules_prover::{Gate, Prover, Verdict};
 
 use super::Event;
-use crate::check;
-use crate::failure::Failure;
+use crate::commands::check;
+use crate::commands::prove::Means;
 use crate::ide::{Document, Earlier};
-use crate::prove::Means;
+use crate::output::failure::Failure;
 
 const PAUSE: Duration = Duration::from_millis(150);
 

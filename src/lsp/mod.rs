@@ -34,9 +34,9 @@ use self::capabilities::Client;
 use self::parameters::Parameters;
 use self::requests::{Answer, Question};
 use self::transport::{Incoming, error, notify, send};
-use crate::failure::{Failure, Outcome};
+use crate::commands::prove::Means;
 use crate::ide::{self, Earlier, Workspace};
-use crate::prove::Means;
+use crate::output::failure::{Failure, Outcome};
 
 /// Where a message names the document that it is about.
 const DOCUMENT: &str = "/textDocument/uri";

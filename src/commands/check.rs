@@ -1,0 +1,95 @@
+//! `nir-rules check`.
+
+use std::collections::HashSet;
+use std::hash::Hash;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use nir_core::{Builder, Function, Op, Operand};
+use rules_dsl::lints::{self, Host, Instruction};
+use rules_dsl::{Checked, Diagnostic, Disk, Files, Severity, Sources, Span};
+
+use crate::files;
+use crate::listing::counted;
+use crate::output::diagnostics::{self, FindingFormat};
+use crate::output::failure::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The `.rules` files
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Fail on warnings too
+    #[arg(long)]
+    deny_warnings: bool,
+    /// How to print what is found
+    #[arg(long, value_enum, default_value_t)]
+    format: FindingFormat,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let (mut errors, mut warnings, mut rules) = (0, 0, 0);
+    let mut unreadable = None;
+    // Two of the files may include a third.
+    let mut shown = HashSet::new();
+    for path in &arguments.files {
+        let checked = match read_and_lint(path) {
+            Ok(checked) => checked,
+            Err(failure) => {
+                unreadable = Some(failure.show());
+                continue;
+            }
+        };
+        rules += checked.set.rules().count();
+        for diagnostic in &checked.diagnostics {
+            if shown.insert(identity(diagnostic, &checked.set.sources)) {
+                errors += u64::from(diagnostic.severity == Severity::Error);
+                warnings += u64::from(diagnostic.severity == Severity::Warning);
+                diagnostics::show(diagnostic, &checked.set.sources, arguments.format)?;
+            }
+        }
+    }
+    if arguments.format != FindingFormat::Json && unreadable.is_none() {
+        let (errors, warnings) = (counted(errors, "error"), counted(warnings, "warning"));
+        writeln!(io::stderr(), "{errors}, {warnings}; {} accepted", counted(rules as u64, "rule"))?;
+    }
+    let has_findings = errors > 0 || arguments.deny_warnings && warnings > 0;
+    unreadable.or(has_findings.then_some(Failure::Findings)).map_or(Ok(()), Err)
+}
+
+/// What tells a finding from another, by whichever path its file was reached.
+fn identity(diagnostic: &Diagnostic, sources: &Sources) -> impl Hash + Eq + use<> {
+    let place = |span: Span| (Disk::default().identity(&sources.file(span.file).path), span.range());
+    let labels: Vec<_> = diagnostic.labels.iter().map(|(span, _)| place(*span)).collect();
+    (place(diagnostic.span), diagnostic.message.clone(), labels, diagnostic.notes.clone())
+}
+
+/// A file with its errors and all its warnings.
+pub fn read_and_lint(path: &Path) -> Outcome<Checked> {
+    let mut checked = files::read_rules(path)?;
+    lint(&mut checked).map_err(|error| Failure::cannot("lint", path, &error))?;
+    Ok(checked)
+}
+
+/// Adds every lint. Loops are replayed on NIR, which answers the standard conditions.
+pub fn lint(checked: &mut Checked) -> io::Result<()> {
+    checked.diagnostics.extend(rules_prover::lint(&checked.set)?);
+    lints::lint_on(checked, &Host { conditions: nir_core::__prelude::CONDITIONS, build })
+}
+
+fn build(program: &[Instruction<Op>]) -> Option<Function> {
+    let mut builder = Builder::new("loop");
+    for (slot, instruction) in (0..).zip(program) {
+        match *instruction {
+            Instruction::Input(shape) => _ = builder.input(slot, shape),
+            Instruction::Constant(shape, bits) => _ = builder.constant(shape.bits, &vec![bits; shape.lanes.into()]),
+            Instruction::Op(op, _, flags, ref operands) => _ = builder.op_with(flags, op, operands),
+            Instruction::Output(value) => builder.output(slot, Operand::whole(value, builder.shape(value).lanes)),
+            Instruction::Branch(value) => {
+                let (taken, other) = (builder.add_block(), builder.add_block());
+                builder.branch(Operand::scalar(value), taken, other);
+            }
+        }
+    }
+    builder.finish().ok()
+}

@@ -1,0 +1,191 @@
+//! `nir-rules coverage`.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use itertools::Itertools;
+use nir_core::Function;
+use rules_dsl::RuleSet;
+use rules_dsl::model::Rule;
+use rules_runtime::{Observer, Rewrite};
+use serde_json::json;
+
+use crate::files::corpus::Corpus;
+use crate::files::printable;
+use crate::library;
+use crate::listing::{counted, rule_place};
+use crate::optimiser::Optimiser;
+use crate::output::diagnostics::place;
+use crate::output::failure::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    corpus: Corpus,
+    /// Count the rules of this file, not those of the library
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// Write to this file; `-` is standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// How to print the counts
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Fail if a rule that the options enable never fires
+    #[arg(long)]
+    deny_unfired: bool,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    /// The rules that fired, the most frequent first, and then the others
+    #[default]
+    Text,
+    /// One object for each expanded rule
+    Json,
+    /// A tracefile, for `genhtml`, editors and CI
+    Lcov,
+}
+
+/// One expanded rule.
+struct Row<'a> {
+    pass: &'a str,
+    rule: &'a Rule,
+    is_enabled: bool,
+    count: u64,
+}
+
+/// The rules that fire in one function, by their place among all rules of the set.
+struct Firings<'a> {
+    set: &'a RuleSet,
+    rules: Vec<usize>,
+}
+
+impl Observer<Function> for Firings<'_> {
+    fn allows(&mut self, _: &Function, rewrite: &Rewrite<'_>) -> bool {
+        let earlier_passes = self.set.passes.iter().take_while(|pass| pass.name != rewrite.pass);
+        self.rules.push(earlier_passes.map(|pass| pass.rules.len()).sum::<usize>() + rewrite.rule);
+        true
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let Arguments { corpus, rules, .. } = arguments;
+    let set = &*library::unless_given(rules.as_deref())?;
+    let given = rules.is_some().then_some(set);
+    let optimiser = Optimiser::new(given, None, &corpus.settings)?;
+    let options = corpus.options(set)?;
+    let output = corpus.inputs().rules(given).output(arguments.output.as_deref())?;
+    let mut rows = Vec::new();
+    for pass in &set.passes {
+        let is_enabled = |rule: &Rule| {
+            !(corpus.exact && rule.inexact) && rule.enabled.as_ref().is_none_or(|test| test.holds(&options))
+        };
+        rows.extend(pass.rules.iter().map(|rule| Row {
+            pass: &pass.name,
+            rule,
+            is_enabled: is_enabled(rule),
+            count: 0,
+        }));
+    }
+    let walked = corpus.each_function(
+        |driver, _, mut function| {
+            let mut firings = Firings { set, rules: Vec::new() };
+            optimiser.run_observed(driver, &mut function, &mut firings).map(|_| firings.rules)
+        },
+        |fired| fired.into_iter().for_each(|rule| rows[rule].count += 1),
+    )?;
+    output.write(|out| match arguments.format {
+        Format::Text => write_text(out, set, &rows, walked.functions),
+        Format::Json => write_json(out, set, &rows),
+        Format::Lcov => write_lcov(out, set, &rows),
+    })?;
+    walked.outcome?;
+    let has_unfired = rows.iter().any(|row| row.is_enabled && row.count == 0);
+    if arguments.deny_unfired && has_unfired { Err(Failure::Findings) } else { Ok(()) }
+}
+
+fn total(rows: &[&Row<'_>]) -> u64 {
+    rows.iter().map(|row| row.count).sum()
+}
+
+/// The rows in groups, in the order of their keys.
+fn grouped<'r, 'a, K: Ord>(
+    rows: impl IntoIterator<Item = &'r Row<'a>>,
+    key: impl Fn(&Rule) -> K,
+) -> BTreeMap<K, Vec<&'r Row<'a>>> {
+    let mut groups = BTreeMap::<K, Vec<_>>::new();
+    rows.into_iter().for_each(|row| groups.entry(key(row.rule)).or_default().push(row));
+    groups
+}
+
+fn write_text(out: &mut dyn Write, set: &RuleSet, rows: &[Row<'_>], functions: u64) -> io::Result<()> {
+    let as_written = grouped(rows, |rule| rule.origin.span);
+    let line = |rule: &Rule| {
+        let text = set.sources.text(rule.origin.span).split_whitespace().join(" ");
+        printable(&format!("{}  {text}", rule_place(set, rule.origin.span)))
+    };
+    writeln!(out, "Fired:")?;
+    for turns in as_written.values().filter(|turns| total(turns) > 0).sorted_by_key(|turns| Reverse(total(turns))) {
+        writeln!(out, "{:>8}  {}", total(turns), line(turns[0].rule))?;
+    }
+    let mut unfired = [0, 0];
+    for (heading, is_enabled) in [("Never fired:", true), ("Switched off by the options:", false)] {
+        writeln!(out, "\n{heading}")?;
+        for turns in as_written.values() {
+            let idle = turns.iter().filter(|row| row.count == 0 && row.is_enabled == is_enabled).collect_vec();
+            unfired[usize::from(is_enabled)] += idle.len();
+            let Some(first) = idle.first() else { continue };
+            writeln!(out, "  {}", line(first.rule))?;
+            let is_in_passes = !turns.iter().map(|row| row.pass).all_equal();
+            for row in idle.iter().filter(|_| idle.len() < turns.len()) {
+                let values = row.rule.origin.loop_values.iter().map(|values| format!("with {values}"));
+                let pass = is_in_passes.then(|| format!("in pass {}", row.pass));
+                writeln!(out, "      {}", printable(&values.chain(pass).join(" ")))?;
+            }
+        }
+    }
+    let ([off, never], rewrites) = (unfired, rows.iter().map(|row| row.count).sum());
+    writeln!(
+        out,
+        "\n{} in {}. Of {} after loops, {} fired, {never} never did, and the options switch off {off}.",
+        counted(rewrites, "rewrite"),
+        counted(functions, "function"),
+        counted(rows.len() as u64, "rule"),
+        rows.len() - never - off,
+    )
+}
+
+fn write_json(out: &mut dyn Write, set: &RuleSet, rows: &[Row<'_>]) -> io::Result<()> {
+    rows.iter().try_for_each(|Row { pass, rule, is_enabled, count }| {
+        let (with, text) = (rule.origin.loop_values.as_deref(), rule.display(set).to_string());
+        let members = json!({ "pass": pass, "with": with, "rule": text, "enabled": is_enabled, "count": count });
+        writeln!(out, "{}", place(rule.origin.span, &set.sources, members))
+    })
+}
+
+/// A line counts the rules that start on it. Where those are several, as in a loop, each is also a branch.
+fn write_lcov(out: &mut dyn Write, set: &RuleSet, rows: &[Row<'_>]) -> io::Result<()> {
+    for (file, rows) in grouped(rows, |rule| rule.origin.span.file) {
+        // The format has no escapes, and a path runs to the end of its line.
+        writeln!(out, "TN:\nSF:{}", printable(&set.sources.file(file).path.to_string_lossy()))?;
+        let lines = grouped(rows, |rule| set.sources.location(rule.origin.span).line);
+        let (mut branches, mut branches_hit) = (0, 0);
+        for (line, rules) in lines.iter().filter(|(_, rules)| rules.len() > 1) {
+            let is_reached = total(rules) > 0;
+            for (branch, row) in rules.iter().enumerate() {
+                let taken = if is_reached { row.count.to_string() } else { "-".to_owned() };
+                writeln!(out, "BRDA:{line},0,{branch},{taken}")?;
+                (branches, branches_hit) = (branches + 1, branches_hit + usize::from(row.count > 0));
+            }
+        }
+        writeln!(out, "BRF:{branches}\nBRH:{branches_hit}")?;
+        lines.iter().try_for_each(|(line, rules)| writeln!(out, "DA:{line},{}", total(rules)))?;
+        let hit = lines.values().filter(|rules| total(rules) > 0).count();
+        writeln!(out, "LF:{}\nLH:{hit}\nend_of_record", lines.len())?;
+    }
+    Ok(())
+}

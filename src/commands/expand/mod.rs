@@ -1,0 +1,99 @@
+//! `nir-rules expand`.
+
+mod automaton;
+mod graphviz;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use rules_codegen::Target;
+use rules_dsl::RuleSet;
+use rules_dsl::model::Rule;
+use syn::parse_quote;
+
+use crate::files::{self, Inputs};
+use crate::optimiser;
+use crate::output::diagnostics::{self, Format};
+use crate::output::failure::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The `.rules` file
+    file: PathBuf,
+    /// What to show
+    #[arg(long, value_enum, default_value_t)]
+    to: View,
+    /// Show only this pass
+    #[arg(long, value_name = "NAME")]
+    pass: Option<String>,
+    /// Write to this file; `-` is standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum View {
+    /// Each rule after loops and `let`, with the place that it comes from
+    #[default]
+    Rules,
+    /// The code that the macro generates
+    Rust,
+    /// The figures of each pass's automaton
+    Automaton,
+    /// Each pass's automaton as a graph for Graphviz
+    Dot,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let mut set = optimiser::load_rules(&arguments.file)?;
+    set.passes = optimiser::select(set.passes, arguments.pass.as_deref(), |pass| &pass.name)?;
+    let output = Inputs::default().rules([&set]).output(arguments.output.as_deref())?;
+    match arguments.to {
+        View::Rules => output.write(|out| write_rules(out, &set)),
+        View::Rust => rust(&set).and_then(|code| output.write(|out| out.write_all(code.as_bytes()))),
+        View::Automaton => output.write(|out| automaton::write_figures(out, &set)),
+        View::Dot => output.write(|out| graphviz::write(out, &set)),
+    }
+}
+
+/// The file and line of a rule, and the values of its loops.
+fn origin(set: &RuleSet, rule: &Rule) -> String {
+    let place = set.sources.location(rule.origin.span);
+    let turn = rule.origin.loop_values.as_ref().map(|values| format!(", with {values}")).unwrap_or_default();
+    files::printable(&format!("{}:{}{turn}", place.path.display(), place.line))
+}
+
+fn write_rules(out: &mut dyn Write, set: &RuleSet) -> io::Result<()> {
+    for (index, pass) in set.passes.iter().enumerate() {
+        let once = if pass.runs_once { " once" } else { "" };
+        writeln!(out, "{}pass {}{once} {{", if index == 0 { "" } else { "\n" }, pass.name)?;
+        pass.rules.iter().try_for_each(|rule| writeln!(out, "  {},  # {}", rule.display(set), origin(set, rule)))?;
+        writeln!(out, "}}")?;
+    }
+    Ok(())
+}
+
+fn rust(set: &RuleSet) -> Outcome<String> {
+    let (code, errors) = rules_dsl::on_deep_stack(|| {
+        let generated = rules_codegen::generate(set, &target(set));
+        (generated.pretty(), generated.errors)
+    })?;
+    errors.iter().try_for_each(|error| diagnostics::show(error, &set.sources, Format::Text))?;
+    if errors.is_empty() { Ok(code) } else { Err(Failure::Findings) }
+}
+
+/// NIR; or, if the file declares opcodes, an IR named `Ir` that takes the generated enum.
+fn target(set: &RuleSet) -> Target {
+    let mut target = Target::new(parse_quote!(crate::Ir));
+    target.conditions = Some(parse_quote!(crate::conditions));
+    if set.opcodes.iter().all(|opcode| opcode.in_prelude || opcode.is_constant) {
+        target.ir = parse_quote!(nir_core::Function);
+        target.runtime = parse_quote!(nir_core::__prelude::runtime);
+        target.opcodes = Some(parse_quote!(nir_core::Op));
+        target.prelude_conditions = Some(parse_quote!(nir_core::__prelude::conditions));
+        let has_own = set.conditions.iter().any(|own| !own.in_prelude) || set.opcodes.iter().any(|own| own.is_extern);
+        target.conditions.take_if(|_| !has_own);
+    }
+    target
+}

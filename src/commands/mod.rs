@@ -1,0 +1,76 @@
+//! One module for each command: its arguments, its calls to the libraries, and what it prints.
+
+pub mod check;
+mod completions;
+mod coverage;
+mod expand;
+mod import;
+mod opt;
+pub mod prove;
+mod report;
+mod suggest;
+mod trace;
+mod why;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::output::failure::Outcome;
+use crate::{explain, fmt, lsp};
+
+/// Checks rewrite rules, and runs them on shaders.
+///
+/// Exits with 0 for success, 1 for findings, and 2 for wrong usage or input that cannot be read.
+#[derive(Parser)]
+#[command(version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Convert a Mesa rule file. The file is a Python program, and is executed
+    Import(import::Arguments),
+    /// Report every error and lint of rule files
+    Check(check::Arguments),
+    /// Prove rules, or show inputs on which they are wrong
+    Prove(prove::Arguments),
+    /// Optimise the functions of shaders
+    Opt(opt::Arguments),
+    /// Compare two configurations over shaders
+    Report(report::Arguments),
+    /// Lay out rule files
+    Fmt(fmt::Arguments),
+    /// Show a file's rules after loops and `let`, its generated Rust, or its automaton
+    Expand(expand::Arguments),
+    /// Explain the code of an error or warning, with a wrong and a right example
+    Explain(explain::Arguments),
+    /// Serve an editor, on standard input and output
+    Lsp(lsp::Arguments),
+    /// Print the script that completes these commands in a shell
+    Completions(completions::Arguments),
+    /// Show where a rule nearly fired, and what kept it from firing
+    Why(why::Arguments),
+    /// Count how often each rule fires over shaders
+    Coverage(coverage::Arguments),
+    /// Find, prove and rank rules for what optimisation leaves in shaders
+    Suggest(suggest::Arguments),
+}
+
+pub fn run(arguments: Arguments) -> Outcome {
+    match arguments.command {
+        Command::Import(arguments) => import::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Prove(arguments) => prove::run(&arguments),
+        Command::Opt(arguments) => opt::run(&arguments),
+        Command::Report(arguments) => report::run(&arguments),
+        Command::Fmt(arguments) => fmt::run(&arguments),
+        Command::Expand(arguments) => expand::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Lsp(arguments) => lsp::run(arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
+        Command::Why(arguments) => why::run(&arguments),
+        Command::Coverage(arguments) => coverage::run(&arguments),
+        Command::Suggest(arguments) => suggest::run(&arguments),
+    }
+}

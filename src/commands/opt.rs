@@ -1,0 +1,210 @@
+//! `nir-rules opt`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use itertools::Either;
+use nir_core::{Driver, Function};
+use nir_spirv::{Growth, Module};
+use rayon::prelude::*;
+
+use crate::commands::trace::{self, Tracer};
+use crate::files::batch::{Batch, Jobs};
+use crate::files::walk::{self, Shader};
+use crate::files::{self, Contents, Inputs, Output};
+use crate::optimiser::{Optimiser, changed_settings, load_rules, option_name};
+use crate::output::diff;
+use crate::output::failure::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Shaders in SPIR-V or the text form, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Write to this file; `-` is standard output. One SPIR-V module stays one, unless OUT ends in `.nir`
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Write each shader to a file of its own in this folder, with the folders that it had
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["output", "diff"])]
+    out_dir: Option<PathBuf>,
+    /// Set an option; a boolean without a value is switched on
+    #[arg(long = "set", value_name = "OPTION[=VALUE]")]
+    settings: Vec<String>,
+    /// Run the passes of this file, not those of the library
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// Run only this pass
+    #[arg(long, value_name = "NAME")]
+    pass: Option<String>,
+    /// Switch all inexact (`~`) rules off
+    #[arg(long)]
+    exact: bool,
+    /// Print what changed in each function, not the result
+    #[arg(long)]
+    diff: bool,
+    #[command(flatten)]
+    trace: trace::Arguments,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+/// A shader's result in pieces, or else the message for the first function that the rules fail on.
+type Optimised = Result<Vec<Vec<u8>>, String>;
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let Arguments { paths, out_dir, .. } = arguments;
+    if arguments.output_has_extension("spv") && !arguments.keeps_spirv() {
+        let advice = "it takes one shader and no `--diff`; for several, use `--out-dir`";
+        return Err(Failure::Error(format!("`-o` names a SPIR-V file, so {advice}")));
+    }
+    let rules = arguments.rules.as_deref().map(load_rules).transpose()?;
+    let optimiser = Optimiser::new(rules.as_ref(), arguments.pass.as_deref(), &arguments.settings)?;
+    let tracer = Tracer::new(&arguments.trace);
+    let inputs = Inputs::default().rules(&rules).shaders(if arguments.may_replace_input() { &[] } else { paths });
+    let mut output = inputs.output(arguments.output.as_deref())?;
+    arguments.check_standard_output(&output, &tracer)?;
+    let (out_dir, listed) = out_dir.as_deref().map(|folder| inputs.output_folder(folder)).transpose()?.unzip();
+
+    let is_one_module = arguments.output_has_extension("spv");
+    let mut batch = if is_one_module { Batch::without_threads() } else { Batch::new(&arguments.jobs)? };
+    if tracer.needs_order() {
+        batch.take_turns();
+    } else if let Some(listed) = &listed {
+        batch.show_progress(listed.iter());
+    } else if !output.is_terminal() {
+        // A bar would garble a trace, or results that go to the same terminal.
+        batch.show_progress(walk::in_given_order(paths, None));
+    }
+
+    let shaders =
+        listed.map_or_else(|| Either::Left(walk::in_given_order(paths, None)), |it| Either::Right(it.into_iter()));
+    let names_files = arguments.has_many_shaders();
+    let (mut has_result, mut worst) = (false, None);
+    let worker = Worker { arguments, optimiser: &optimiser, tracer: &tracer, batch: &batch };
+    let work = |shader: Shader| worker.optimise(&shader.path).map(|it| (shader, it));
+    batch.run(shaders, work, |result| {
+        tracer.check()?;
+        let done = match (result, &out_dir) {
+            (Err(failure), _) => Err(failure),
+            (Ok((_, Err(finding))), _) => Err(batch.show_finding(&finding)),
+            (Ok((shader, Ok(pieces))), Some(out_dir)) => {
+                out_dir.write(&shader.relative, |out| write_pieces(out, &pieces))
+            }
+            (Ok(_), None) if tracer.takes_standard_output() && arguments.output.is_none() => Ok(()),
+            (Ok((shader, Ok(pieces))), None) => Ok(output.append(|out| {
+                if names_files {
+                    writeln!(out, "# {}", files::printable(&shader.name))?;
+                }
+                write_pieces(out, &pieces)
+            })?),
+        };
+        has_result |= done.is_ok();
+        worst = worst.take().max(done.err().map(|failure| batch.show(failure)));
+        Ok(())
+    })?;
+    tracer.finish()?;
+    if has_result {
+        output.finish()?;
+    }
+    worst.map_or(Ok(()), Err)
+}
+
+impl Arguments {
+    fn has_many_shaders(&self) -> bool {
+        self.paths.len() > 1 || self.paths[0].is_dir()
+    }
+
+    fn output_has_extension(&self, extension: &str) -> bool {
+        self.output.as_deref().is_some_and(|path| files::has_extension(path, extension))
+    }
+
+    /// Whether `-o` gets the one shader's result in the shader's own format, and so may name it.
+    fn may_replace_input(&self) -> bool {
+        let is_own_result = self.output.is_some() && !self.has_many_shaders() && !self.diff;
+        is_own_result && (self.keeps_spirv() || !files::is_module(&self.paths[0]))
+    }
+
+    /// Fails if `-o` names standard output, and that cannot take the result.
+    fn check_standard_output(&self, output: &Output, tracer: &Tracer<'_>) -> Outcome {
+        let fault = if self.output.is_none() || !output.is_standard() {
+            return Ok(());
+        } else if tracer.takes_standard_output() {
+            "the result and the trace would both go to standard output; give `-o` a file"
+        } else if output.is_terminal() && self.keeps_spirv() && files::is_module(&self.paths[0]) {
+            "a terminal cannot show a SPIR-V module; redirect the output, or leave out `-o` for the text form"
+        } else {
+            return Ok(());
+        };
+        Err(Failure::Error(fault.to_owned()))
+    }
+
+    /// Whether SPIR-V is written as that, and not as text.
+    fn keeps_spirv(&self) -> bool {
+        let has_own_file = self.output.is_some() && !self.has_many_shaders() && !self.output_has_extension("nir");
+        self.out_dir.is_some() || has_own_file && !self.diff
+    }
+
+    /// Only a lowering is worth more instructions. A rule file may hold some, whatever its options are called.
+    fn growth(&self) -> Growth {
+        let lowers = || changed_settings(None, &self.settings).iter().any(|it| option_name(it).starts_with("lower_"));
+        if self.rules.is_some() || lowers() { Growth::Allowed } else { Growth::Refused }
+    }
+}
+
+/// What optimises one shader after another.
+struct Worker<'a> {
+    arguments: &'a Arguments,
+    optimiser: &'a Optimiser<'a>,
+    tracer: &'a Tracer<'a>,
+    batch: &'a Batch,
+}
+
+impl Worker<'_> {
+    fn optimise(&self, path: &Path) -> Outcome<Optimised> {
+        match Contents::read(path)? {
+            Contents::Spirv(module) if self.arguments.keeps_spirv() => self.module(path, module),
+            Contents::Text(_) if self.arguments.output_has_extension("spv") => {
+                Err(Failure::Error(format!("`{}` is text, which cannot be written as SPIR-V", path.display())))
+            }
+            contents => Ok(self.functions(path, contents.into_functions(path)?)),
+        }
+    }
+
+    fn module(&self, path: &Path, mut module: Module) -> Outcome<Optimised> {
+        let growth = self.arguments.growth();
+        module.set_exact(self.arguments.exact);
+        match self.tracer.observe(path, |observer| self.optimiser.run_on_module(&mut module, growth, observer)) {
+            Ok(()) => Ok(Ok(vec![module.to_bytes()])),
+            Err(error @ nir_spirv::Error::Invalid { .. }) => Err(Failure::Error(files::spirv_message(path, &error))),
+            Err(finding) => Ok(Err(files::spirv_message(path, &finding))),
+        }
+    }
+
+    fn functions(&self, path: &Path, functions: Vec<Function>) -> Optimised {
+        let Worker { arguments, optimiser, tracer, batch } = self;
+        let mut texts = vec![Vec::new(); functions.len()];
+        let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
+        let loops = functions.zip(&mut texts).map_init(
+            || Driver::new().exact(arguments.exact),
+            |driver, (mut function, text)| {
+                let original = arguments.diff.then(|| function.clone());
+                if let Err(rewrite_loop) = tracer.run(optimiser, driver, &mut function, path) {
+                    return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
+                }
+                *text = original.map_or_else(|| function.to_string(), |original| changes(&original, &function)).into();
+                batch.count_function();
+                None
+            },
+        );
+        loops.find_map_first(|message| message).map_or(Ok(texts), Err)
+    }
+}
+
+fn changes(before: &Function, after: &Function) -> String {
+    let lines = diff::marked(&format!("{before:#}"), &format!("{after:#}"));
+    format!("# @{}: cost {} -> {}\n{lines}", before.name(), before.cost(), after.cost())
+}
+
+fn write_pieces(out: &mut dyn Write, pieces: &[Vec<u8>]) -> io::Result<()> {
+    pieces.iter().try_for_each(|piece| out.write_all(piece))
+}

@@ -1,0 +1,129 @@
+//! `nir-rules prove`.
+
+mod json;
+mod means;
+mod printer;
+mod shard;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelBridge, ParallelIterator};
+use rules_dsl::RuleSet;
+use rules_dsl::model::Rule;
+use rules_prover::{Properties, Prover, Verdict};
+
+use crate::files;
+use crate::output::diagnostics::{self, FindingFormat};
+use crate::output::failure::{Failure, Outcome};
+pub use means::{Means, positive};
+use printer::{Judged, Printer};
+use shard::Shard;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The `.rules` files
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    means: Means,
+    /// Pass rules with this verdict, as if each had an `allow` for it
+    #[arg(long, value_name = "VERDICT", value_delimiter = ',', value_parser = Verdict::ALLOWABLE)]
+    allow: Vec<String>,
+    /// Prove only the Kth of N parts of the rules
+    #[arg(long, value_name = "K/N", default_value = "1/1")]
+    shard: Shard,
+    /// How to print the verdicts
+    #[arg(long, value_enum, default_value_t)]
+    format: FindingFormat,
+}
+
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    /// The place of its file among the arguments.
+    file: usize,
+    set: &'a RuleSet,
+    pass: &'a str,
+    rule: &'a Rule,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let (sets, failure) = read(arguments)?;
+    let jobs = jobs(&sets, arguments.shard);
+    let prover = arguments.means.prover()?;
+    let mut printer = Printer::new(arguments.format, &arguments.allow, sets.len());
+    for (file, set) in sets.iter().enumerate() {
+        let properties = Properties::of(set)?;
+        let own = properties.all().par_iter().enumerate().filter(|&(index, _)| arguments.shard.contains(index));
+        let errors: Vec<_> = own.filter_map(|(_, property)| prover.prove_property(&properties, property)).collect();
+        errors.iter().try_for_each(|error| printer.property(file, set, error))?;
+    }
+    prove_in_order(&prover, &jobs, |job, judged| printer.rule(job, judged))?;
+    // Another shard may hold the turn of a loop that needs the `allow`.
+    if arguments.shard.is_whole() {
+        printer.unneeded_allows(&sets)?;
+    }
+    failure.or(printer.finish()?).map_or(Ok(()), Err)
+}
+
+/// The files that can be read, less their rules that have errors; and the gravest failure among them.
+fn read(arguments: &Arguments) -> Outcome<(Vec<RuleSet>, Option<Failure>)> {
+    let (mut sets, mut failure) = (Vec::new(), None);
+    for path in &arguments.files {
+        match files::read_rules(path) {
+            Ok(checked) => {
+                let format = printer::beside_records(arguments.format);
+                checked.errors().try_for_each(|error| diagnostics::show(error, &checked.set.sources, format))?;
+                failure = failure.max(checked.errors().next().map(|_| Failure::Findings));
+                sets.push(checked.set);
+            }
+            Err(unreadable) => failure = failure.max(Some(unreadable.show())),
+        }
+    }
+    Ok((sets, failure))
+}
+
+fn jobs(sets: &[RuleSet], shard: Shard) -> Vec<Job<'_>> {
+    let passes = sets.iter().enumerate().flat_map(|(file, set)| set.passes.iter().map(move |pass| (file, set, pass)));
+    let all = passes
+        .flat_map(|(file, set, pass)| pass.rules.iter().map(move |rule| Job { file, set, pass: &pass.name, rule }));
+    all.enumerate().filter(|&(index, _)| shard.contains(index)).map(|(_, job)| job).collect()
+}
+
+/// Proves on all cores, and shows each verdict as soon as those before it are shown.
+fn prove_in_order(
+    prover: &Prover,
+    jobs: &[Job<'_>],
+    mut show: impl FnMut(Job<'_>, &Judged) -> io::Result<()>,
+) -> io::Result<()> {
+    let style =
+        ProgressStyle::with_template("proving {wide_bar} {pos}/{len} rules, {elapsed}").expect("the template is valid");
+    let progress = ProgressBar::new(jobs.len() as u64).with_style(style);
+    progress.enable_steady_tick(Duration::from_secs(1));
+    let shown = std::thread::scope(|scope| {
+        // Dropping the receiver stops the workers.
+        let (sender, verdicts) = mpsc::channel();
+        scope.spawn(move || {
+            jobs.iter().enumerate().par_bridge().try_for_each(|(index, &Job { set, rule, .. })| {
+                let judged = Judged { verdict: prover.prove(set, rule), warning: prover.always_undefined(set, rule) };
+                sender.send((index, judged)).ok()
+            })
+        });
+        let (mut waiting, mut next) = (BTreeMap::new(), 0);
+        for (index, verdict) in verdicts {
+            progress.inc(1);
+            waiting.insert(index, verdict);
+            while let Some(verdict) = waiting.remove(&next) {
+                progress.suspend(|| show(jobs[next], &verdict))?;
+                next += 1;
+            }
+        }
+        Ok(())
+    });
+    progress.finish_and_clear();
+    shown
+}

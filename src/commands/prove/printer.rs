@@ -1,0 +1,90 @@
+//! Showing verdicts, and telling whether the run fails.
+
+use std::io::{self, Write};
+
+use rules_dsl::{Diagnostic, RuleSet};
+use rules_prover::{Doubt, Gate, Verdict};
+
+use super::{Job, json};
+use crate::listing::counted;
+use crate::output::diagnostics::{self, FindingFormat};
+use crate::output::failure::Failure;
+
+pub struct Judged {
+    pub verdict: Verdict,
+    pub warning: Option<Diagnostic>,
+}
+
+pub struct Printer {
+    format: FindingFormat,
+    /// One for each file.
+    gates: Vec<Gate>,
+    counts: [(&'static str, u64); 6],
+    /// How many rules and declarations fail, and how many of the rules only for lack of a solver.
+    failures: u64,
+    lack_solver: u64,
+}
+
+/// The format of what is no verdict: JSON records are verdicts alone.
+pub fn beside_records(format: FindingFormat) -> FindingFormat {
+    if format == FindingFormat::Json { FindingFormat::Text } else { format }
+}
+
+impl Printer {
+    pub fn new(format: FindingFormat, allowed: &[String], files: usize) -> Printer {
+        let (gates, counts) = (vec![Gate::new(allowed); files], Verdict::NAMES.map(|name| (name, 0)));
+        Printer { format, gates, counts, failures: 0, lack_solver: 0 }
+    }
+
+    fn show(&self, diagnostic: &Diagnostic, set: &RuleSet) -> io::Result<()> {
+        diagnostics::show(diagnostic, &set.sources, beside_records(self.format))
+    }
+
+    pub fn property(&mut self, file: usize, set: &RuleSet, error: &Diagnostic) -> io::Result<()> {
+        if self.gates[file].admits_property(error) {
+            return Ok(());
+        }
+        self.failures += 1;
+        self.show(error, set)
+    }
+
+    pub fn rule(
+        &mut self,
+        Job { file, set, pass, rule }: Job<'_>,
+        Judged { verdict, warning }: &Judged,
+    ) -> io::Result<()> {
+        let passes = self.gates[file].admits(rule, verdict);
+        self.counts.iter_mut().filter(|(name, _)| *name == verdict.name()).for_each(|(_, count)| *count += 1);
+        self.failures += u64::from(!passes);
+        warning.iter().try_for_each(|warning| self.show(warning, set))?;
+        if self.format == FindingFormat::Json {
+            return writeln!(io::stdout(), "{}", json::record(set, pass, rule, verdict, passes));
+        }
+        // That there is no solver is shown at the first rule, and counted for the rest.
+        let lacks_solver = !passes && *verdict == Verdict::Tested(Doubt::NoSolver);
+        self.lack_solver += u64::from(lacks_solver);
+        let is_shown = !passes && (!lacks_solver || self.lack_solver == 1);
+        verdict.diagnostic(set, rule).filter(|_| is_shown).map_or(Ok(()), |error| self.show(&error, set))
+    }
+
+    pub fn unneeded_allows(&self, sets: &[RuleSet]) -> io::Result<()> {
+        let mut files = self.gates.iter().zip(sets);
+        files.try_for_each(|(gate, set)| gate.unneeded_allows().try_for_each(|warning| self.show(&warning, set)))
+    }
+
+    pub fn finish(self) -> io::Result<Option<Failure>> {
+        if self.lack_solver > 1 {
+            let more = counted(self.lack_solver - 1, "more rule");
+            writeln!(io::stderr(), "error: the same goes for {more}; `--allow tested` passes them all")?;
+        }
+        if self.format != FindingFormat::Json {
+            let rules = counted(self.counts.iter().map(|(_, count)| count).sum(), "rule");
+            writeln!(
+                io::stderr(),
+                "{rules}: {}",
+                self.counts.map(|(name, count)| format!("{count} {name}")).join(", ")
+            )?;
+        }
+        Ok((self.failures > 0).then_some(Failure::Findings))
+    }
+}

@@ -1,0 +1,170 @@
+//! `nir-rules report`: two configurations over many shaders, in the terms of Mesa's shader-db.
+//!
+//! Programs stream through: each is counted, written out and dropped. So the summary comes last in every format.
+
+mod arguments;
+mod html;
+mod json;
+mod program;
+mod saved;
+mod sides;
+mod statistics;
+mod summary;
+mod text;
+
+use std::io::{self, Write};
+
+pub use arguments::Arguments;
+use arguments::Format;
+use program::{Heading, Program, cost};
+use saved::Saved;
+use sides::{Compared, Configuration, Sides};
+use summary::{Summary, Tally};
+
+use crate::files::batch::Batch;
+use crate::files::walk;
+use crate::files::{Inputs, Output};
+use crate::optimiser::{changed_settings, load_rules};
+use crate::output::failure::Outcome;
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let base_rules = arguments.base_rules.as_deref().map(load_rules).transpose()?;
+    let new_rules = arguments.rules.as_deref().map(load_rules).transpose()?;
+    let base = Configuration {
+        rules: arguments.base_rules.as_deref().zip(base_rules.as_ref()),
+        pass: arguments.base_pass.as_deref(),
+        is_exact: arguments.base_exact,
+        settings: changed_settings(base_rules.as_ref(), &[&arguments.both[..], &arguments.base_set].concat()),
+    };
+    let new = Configuration {
+        rules: arguments.rules.as_deref().zip(new_rules.as_ref()),
+        pass: arguments.pass.as_deref(),
+        is_exact: arguments.exact,
+        settings: changed_settings(new_rules.as_ref(), &[&arguments.both[..], &arguments.set].concat()),
+    };
+    let sides = Sides::new(arguments, &base, &new)?;
+    let inputs = Inputs::default().shaders(&arguments.paths).rules(base_rules.iter().chain(&new_rules));
+    let inputs = inputs.files(arguments.base_report.iter().filter(|_| !arguments.can_be_base()));
+    let mut report = Report::new(arguments, &base, &new, inputs.output(arguments.output.as_deref())?)?;
+
+    let mut batch = Batch::new(&arguments.jobs)?;
+    // A bar would garble lines that stream to the same terminal.
+    if report.format == Format::Text || !report.output.is_terminal() {
+        batch.show_progress(walk::in_name_order(&arguments.paths));
+    }
+    let (mut worst, mut unread_files) = (None, 0);
+    let work = |shader| sides.compare(shader, &batch);
+    batch.run(walk::in_name_order(&arguments.paths), work, |compared| {
+        let failure = match compared {
+            Ok(compared) => {
+                let findings = compared.loops.iter().map(|message| batch.show_finding(message)).max();
+                report.add_file(compared)?;
+                findings
+            }
+            Err(failure) => {
+                unread_files += 1;
+                Some(batch.show(failure))
+            }
+        };
+        worst = worst.take().max(failure);
+        Ok(())
+    })?;
+    drop(batch);
+    report.finish(unread_files)?;
+    worst.map_or(Ok(()), Err)
+}
+
+/// A report on its way out.
+struct Report<'a> {
+    format: Format,
+    heading: Heading,
+    saved: Option<Saved<'a>>,
+    /// One for each value of a sweep, or else just one.
+    tallies: Vec<Tally>,
+    output: Output,
+    /// Nothing is written until a file has been read, so that a mistyped path replaces no report.
+    has_begun: bool,
+}
+
+impl<'a> Report<'a> {
+    fn new(
+        arguments: &'a Arguments,
+        base: &Configuration<'_>,
+        new: &Configuration<'_>,
+        output: Output,
+    ) -> Outcome<Self> {
+        let new_sides = arguments.sweep.as_ref().map_or(1, |sweep| sweep.values.len());
+        let saved = arguments.base_report.as_deref().map(|path| Saved::open(path, new_sides)).transpose()?;
+        let base = match arguments.base_report.as_ref().zip(saved.as_ref()) {
+            Some((path, saved)) => format!("{}, as saved in {}", saved.description, path.display()),
+            None if arguments.has_input_as_base(base, new) => "the input, unoptimised".to_owned(),
+            None => base.describe(),
+        };
+        Ok(Report {
+            format: arguments.format(),
+            heading: Heading { base, new: new.describe(), sweep: arguments.sweep.clone() },
+            saved,
+            tallies: (0..new_sides).map(|_| Tally::new(arguments.top)).collect(),
+            output,
+            has_begun: false,
+        })
+    }
+
+    fn add_file(&mut self, Compared { file, mut programs, .. }: Compared) -> Outcome {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.output.append(|out| match self.format {
+                Format::Text => Ok(()),
+                Format::Json => json::begin(out, &self.heading),
+                Format::Html => html::begin(out),
+            })?;
+        }
+        self.add_lost_files(Some(&file))?;
+        if let Some(saved) = &mut self.saved {
+            saved.join(&file, &mut programs)?;
+        }
+        self.add(&programs)
+    }
+
+    fn add_lost_files(&mut self, next_file: Option<&str>) -> Outcome {
+        while let Some(saved) = &mut self.saved
+            && let Some(programs) = saved.lost_before(next_file)?
+        {
+            self.add(&programs)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, programs: &[Program]) -> Outcome {
+        for program in programs {
+            for (tally, after) in self.tallies.iter_mut().zip(&program.after) {
+                tally.add(&program.id, cost(&program.before), cost(after));
+            }
+        }
+        self.output.append(|out| {
+            programs.iter().try_for_each(|program| match self.format {
+                Format::Json if self.heading.sweep.is_none() => json::program(out, program),
+                Format::Json | Format::Text => Ok(()),
+                Format::Html => html::program(out, program),
+            })
+        })
+    }
+
+    fn finish(mut self, unread_files: u64) -> Outcome {
+        if !self.has_begun {
+            return Ok(());
+        }
+        self.add_lost_files(None)?;
+        let summaries: Vec<Summary> = self.tallies.into_iter().map(|tally| tally.finish(unread_files)).collect();
+        self.output.append(|out| match self.format {
+            Format::Text => write!(out, "{}", text::render(&self.heading, &summaries)),
+            Format::Json => json::end(out, &self.heading, &summaries),
+            Format::Html => html::end(out, &self.heading, &summaries),
+        })?;
+        self.output.finish()?;
+        if self.saved.is_some() && summaries[0].programs == 0 && summaries[0].lost.programs > 0 {
+            let advice = "programs are matched by path and name, so give the same paths from the same folder";
+            writeln!(io::stderr(), "warning: the saved report has none of these programs; {advice}")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! The shaders that a question is asked of.
+
+use std::path::PathBuf;
+
+use nir_core::{Driver, Function, RewriteLoop};
+use rayon::prelude::*;
+use rules_dsl::RuleSet;
+
+use crate::files::batch::{Batch, Jobs};
+use crate::files::walk::{self, Shader};
+use crate::files::{self, Inputs};
+use crate::output::failure::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Corpus {
+    /// Shaders, or folders of them
+    #[arg(required = true, value_name = "SHADER")]
+    paths: Vec<PathBuf>,
+    /// Set an option; a boolean without a value is switched on
+    #[arg(long = "set", value_name = "OPTION[=VALUE]")]
+    pub settings: Vec<String>,
+    /// Switch all inexact (`~`) rules off
+    #[arg(long)]
+    pub exact: bool,
+    #[command(flatten)]
+    pub jobs: Jobs,
+}
+
+/// How a walk over a corpus went.
+pub struct Walked {
+    /// How many functions gave a result.
+    pub functions: u64,
+    /// The gravest failure, which has been shown.
+    pub outcome: Outcome,
+}
+
+impl Corpus {
+    pub fn inputs(&self) -> Inputs<'_> {
+        Inputs::default().shaders(&self.paths)
+    }
+
+    /// The value of each option of a set.
+    pub fn options(&self, set: &RuleSet) -> Outcome<Vec<i64>> {
+        set.option_values(self.settings.iter().map(String::as_str)).map_err(|error| Failure::Error(error.to_string()))
+    }
+
+    /// Does `work` for each function on all cores, and hands the results to `take` in order. A file that cannot be
+    /// read or a function that does not settle is reported, and the others are still done.
+    pub fn each_function<T: Send>(
+        &self,
+        work: impl Fn(&mut Driver, &Shader, Function) -> Result<T, RewriteLoop> + Sync,
+        mut take: impl FnMut(T),
+    ) -> Outcome<Walked> {
+        let mut batch = Batch::new(&self.jobs)?;
+        batch.show_progress(walk::in_name_order(&self.paths));
+        let on_file = |shader: Shader| {
+            let on_function = |driver: &mut Driver, function: Function| {
+                batch.count_function();
+                let name = function.name().to_owned();
+                work(driver, &shader, function)
+                    .map_err(|fault| format!("{}: in @{name}, {fault}", shader.path.display()))
+            };
+            let driver = || Driver::new().exact(self.exact);
+            Ok(files::read_shader(&shader.path)?.into_par_iter().map_init(driver, on_function).collect::<Vec<_>>())
+        };
+        let (mut functions, mut worst) = (0, None::<Failure>);
+        batch.run(walk::in_name_order(&self.paths), on_file, |results| {
+            let results = results.unwrap_or_else(|failure| {
+                worst = worst.take().max(Some(batch.show(failure)));
+                Vec::new()
+            });
+            for result in results {
+                functions += u64::from(result.is_ok());
+                worst = worst.take().max(result.map(&mut take).err().map(|message| batch.show_finding(&message)));
+            }
+            Ok(())
+        })?;
+        match worst {
+            // An answer about nothing would only mislead, and replace a file that had one.
+            Some(failure) if functions == 0 => Err(failure),
+            worst => Ok(Walked { functions, outcome: worst.map_or(Ok(()), Err) }),
+        }
+    }
+}

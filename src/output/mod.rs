@@ -1,0 +1,6 @@
+//! What all commands print in the same way: diagnostics, differences and failures.
+
+pub mod diagnostics;
+pub mod diff;
+pub mod failure;
+mod github;
