@@ -99,6 +99,7 @@ fn info(OpcodeDecl { info, .. }: &OpcodeDecl) -> TokenStream {
     let (name, commutative, associative) = (&*info.name, info.commutative, info.associative);
     let (operands, result) = (info.operands.iter().copied().map(data::ty), data::ty(info.result));
     let role = format_ident!("{}", format!("{:?}", info.role));
+    let float_role = format_ident!("{}", format!("{:?}", info.float_role));
     let meaning = info.meaning.as_ref().map(data::formula).map_or(quote!(None), |meaning| quote!(Some(#meaning)));
     let flags = info.domains.iter().map(|(flag, _)| data::flags(*flag));
     let domains = info.domains.iter().map(|(_, domain)| data::formula(domain));
@@ -110,6 +111,7 @@ fn info(OpcodeDecl { info, .. }: &OpcodeDecl) -> TokenStream {
             commutative: #commutative,
             associative: #associative,
             role: rt::Role::#role,
+            float_role: rt::internal::FloatRole::#float_role,
             meaning: #meaning,
             domains: ::std::borrow::Cow::Borrowed(&[#((#flags, #domains)),*]),
         }

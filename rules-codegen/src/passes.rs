@@ -174,6 +174,7 @@ impl<'a> Shared<'a> {
             precheck.map_or(0, |precheck| 1 + self.prechecks.number(precheck)),
             precheck.is_some_and(Precheck::needs_twins).into(),
             rule.terms.classes[rule.terms.nodes[0].class].sizes.0.into(),
+            replacement.is_inexact.into(),
             ordinal,
             self.files.number(file),
             location.line,

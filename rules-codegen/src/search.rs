@@ -62,9 +62,6 @@ impl Plan {
             let counts = data::bits(terms.root_lanes.into());
             planner.check(0, quote!(s.root_lanes(#counts)));
         }
-        if rule.inexact {
-            planner.check(0, quote!(s.allows_inexact()));
-        }
         planner.node(0);
         planner.operands(0);
         planner.conditions_on_uses(0);

@@ -2,7 +2,7 @@
 //! is the oracle that generated code is tested against.
 
 use rules_runtime::internal::{
-    Attempt, Class, ExternCondition, ExternConstant, Replacement, STATE_OPERANDS, State, Step, choice_bit,
+    Attempt, Class, ExternCondition, ExternConstant, Objection, Replacement, STATE_OPERANDS, State, Step, choice_bit,
 };
 use rules_runtime::{Ir, Matcher, OpInfo, Opcode, RulePlace, Search};
 
@@ -134,8 +134,14 @@ impl<'a, I: Ir> Interpreter<'a, I> {
     pub(crate) fn matches(&self, rule: u32, search: &mut Search<'_, I>) -> bool {
         let prepared = &self.rules[rule as usize];
         search.root_lanes(prepared.rule.terms.root_lanes)
-            && (!prepared.rule.inexact || search.allows_inexact())
             && self.match_from(prepared, 0, search).is_ok()
+            && search.accepts(&prepared.replacement)
+    }
+
+    /// Why an enabled rule, whose search has matched, does not fire.
+    pub fn objection(&self, rule: &Rule, search: &mut Search<'_, I>) -> Option<Objection> {
+        let prepared = self.rules.iter().find(|prepared| rule.inexact && std::ptr::eq(prepared.rule, rule))?;
+        search.objection(&prepared.replacement)
     }
 
     /// Whether a condition is written in Rust, and its function was not given.

@@ -28,7 +28,7 @@ impl Rule {
         let inherits = applications.map(|(slot, apply)| (slot as u16, Flags::inherited(!apply.ignores_exact)));
         let mut steps = Vec::new();
         self.push_steps(self.replacement, false, set, opcode, &mut steps)?;
-        Ok(Some(Replacement { inherits: inherits.collect(), steps }))
+        Ok(Some(Replacement { inherits: inherits.collect(), steps, is_inexact: self.inexact }))
     }
 
     /// All that stands under a `constant` `is_computed` as well.

@@ -111,8 +111,9 @@ pub struct Compiled<I: Ir + 'static> {
     /// What its rules refer to.
     pub shared: &'static Shared<I>,
     /// The list of rules, in file order. Each is: its option expression; its search; its precheck, counted from 1;
-    /// whether its first two operands must be one value; the sizes of its root; its ordinal, file and line; the list of
-    /// matched slots, each with whether its `exact` flag is inherited; and the list of its steps.
+    /// whether its first two operands must be one value; the sizes of its root; whether it is inexact; its ordinal,
+    /// file and line; the list of matched slots, each with whether its `exact` flag is inherited; and the list of its
+    /// steps.
     pub rules: Numbers,
     /// The filter in front of the rules.
     pub automaton: Automaton<I::Op>,

@@ -14,6 +14,27 @@ pub fn nan(bits: u8) -> u64 {
     }
 }
 
+/// The bits of positive infinity, if floats have that size.
+#[inline]
+pub(crate) fn infinity(bits: u8) -> Option<u64> {
+    match bits {
+        16 => Some(HALF_INFINITY),
+        32 => Some(f32::INFINITY.to_bits().into()),
+        64 => Some(f64::INFINITY.to_bits()),
+        _ => None,
+    }
+}
+
+/// The least positive float of `bits` bits that is not subnormal.
+#[inline]
+pub(crate) fn least_normal(bits: u8) -> f64 {
+    match bits {
+        16 => 1.0 / 16384.0,
+        32 => f32::MIN_POSITIVE.into(),
+        _ => f64::MIN_POSITIVE,
+    }
+}
+
 /// The number that `value` holds at `bits` bits.
 #[inline]
 pub fn decode(value: u64, bits: u8) -> f64 {

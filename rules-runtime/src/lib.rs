@@ -33,6 +33,7 @@ mod driver;
 mod facts;
 mod flags;
 mod float;
+mod float_role;
 mod formula;
 mod ir;
 mod layout;
@@ -45,6 +46,7 @@ mod pass;
 mod primitive;
 mod repeats;
 mod replacement;
+mod safeguards;
 mod scalar;
 mod search;
 mod types;
@@ -78,6 +80,7 @@ pub mod internal {
     pub use crate::described::Description;
     pub use crate::dominators::Dominators;
     pub use crate::facts::{Region, holds_without_facts};
+    pub use crate::float_role::FloatRole;
     pub use crate::formula::{Formula, Literal, Size, Term};
     pub use crate::leading::Leading;
     pub use crate::matcher::{Class, STATE_OPERANDS, State};
@@ -86,6 +89,7 @@ pub mod internal {
     pub use crate::primitive::Primitive;
     pub use crate::repeats::repeats;
     pub use crate::replacement::{Computation, ExternConstant, Replacement, Step};
+    pub use crate::safeguards::Objection;
     pub use crate::search::{Attempt, ExternCondition, choice_bit};
     pub use crate::types::{mask, signed};
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Debug;
 
 use crate::flags::Flags;
+use crate::float_role::FloatRole;
 use crate::formula::Formula;
 use crate::types::{MAX_LANES, Sizes, Type};
 
@@ -87,6 +88,8 @@ pub struct OpInfo {
     pub associative: bool,
     /// Whether it only passes operands on.
     pub role: Role,
+    /// What it is to the safeguards on inexact rules.
+    pub float_role: FloatRole,
     /// What it computes, unless it has a signature alone.
     #[doc(hidden)]
     pub meaning: Option<Formula>,

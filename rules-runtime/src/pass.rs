@@ -99,12 +99,12 @@ impl<I: Ir> Pass<I> {
     /// Adds the next rule, if it is enabled.
     fn read_rule(&mut self, numbers: &mut Numbers, enabled: &[bool]) -> Option<Candidate<I>> {
         let shared = self.compiled.shared;
-        let [test, search, precheck, needs_twins, root_sizes, ordinal, file, line] =
+        let [test, search, precheck, needs_twins, root_sizes, is_inexact, ordinal, file, line] =
             std::array::from_fn(|_| numbers.take());
         let inherits = numbers.take_list(|numbers| (numbers.take() as u16, Flags::inherited(numbers.take() != 0)));
         let steps = numbers.take_list(|numbers| shared.steps[numbers.take()]);
         enabled[test].then(|| {
-            let replacement = Replacement { inherits, steps };
+            let replacement = Replacement { inherits, steps, is_inexact: is_inexact != 0 };
             self.rules.push(Rule { replacement, ordinal, file: shared.files[file], line: line as u32 });
             Candidate {
                 precheck: precheck.checked_sub(1).map(|index| shared.prechecks[index]),
@@ -235,7 +235,7 @@ impl<I: Ir> Matcher<I> for Pass<I> {
     fn find(&self, mut candidates: u32, search: &mut Search<'_, I>) -> Option<u32> {
         while candidates != 0 {
             let candidate = &self.candidates[candidates as usize - 1];
-            if (candidate.search)(search) {
+            if (candidate.search)(search) && search.accepts(&self.rules[candidate.rule as usize].replacement) {
                 return Some(candidate.rule);
             }
             candidates =

@@ -170,6 +170,13 @@ impl Primitive {
         )
     }
 
+    /// Whether its result, a float, can be infinite where its operands are not.
+    pub(crate) fn may_overflow(self) -> bool {
+        use Primitive::*;
+        matches!(self, FloatAdd | FloatMul | FloatDiv | FloatMulAdd | Scale | Exp2 | Pow)
+            || self.is_conversion() && self.result().kind == Kind::Float
+    }
+
     /// The result at `to` bits, where the unsized operands have `from` bits. Bits above a value's size are zero.
     ///
     /// Transcendentals come from `libm` in double precision, which gives the same bits on every host.

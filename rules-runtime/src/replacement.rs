@@ -2,6 +2,7 @@
 
 use crate::flags::Flags;
 use crate::formula::{Literal, Size};
+use crate::opcode::Opcode;
 use crate::operand::Swizzle;
 
 /// One step of a stack machine that builds a replacement.
@@ -23,6 +24,18 @@ pub enum Step<Op> {
     Flag(Flags),
     /// Swizzles the top of the stack.
     Swizzle(Swizzle),
+}
+
+impl<Op: Opcode> Step<Op> {
+    /// How many values it pops. Every step pushes one.
+    pub(crate) fn operand_count(&self) -> usize {
+        match *self {
+            Step::Slot(_) | Step::Constant(..) | Step::Number(..) => 0,
+            Step::Build(op, ..) => op.info().operands.len(),
+            Step::Compute(computation, ..) => computation.operands.into(),
+            Step::Convert(..) | Step::Flag(_) | Step::Swizzle(_) => 1,
+        }
+    }
 }
 
 /// A function from constants to a constant.
@@ -48,4 +61,6 @@ pub struct Replacement<Op> {
     pub inherits: Vec<(u16, Flags)>,
     /// The steps, in postfix order.
     pub steps: Vec<Step<Op>>,
+    /// Whether its rule is marked `~`.
+    pub is_inexact: bool,
 }

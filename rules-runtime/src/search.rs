@@ -11,6 +11,7 @@ use crate::formula::{Formula, Term};
 use crate::ir::{Def, Ir};
 use crate::opcode::Opcode;
 use crate::operand::{Operand, Swizzle, Value};
+use crate::safeguards;
 use crate::types::{Kind, mask};
 
 /// The state of a search that outlives it: the bindings, which the replacement reads, and scratch space.
@@ -20,6 +21,7 @@ pub(crate) struct Slots {
     /// Whether a slot and the next have changed places. A search that fails leaves all false.
     pub swapped: Vec<bool>,
     values: Vec<u64>,
+    pub safeguards: safeguards::Scratch,
     /// Set where a condition asked for users before the driver had lists of them.
     pub lacked_users: bool,
     /// Set where a rule matched on uses that are not final.
@@ -68,6 +70,13 @@ impl<'a, I: Ir> Search<'a, I> {
     #[inline]
     pub fn ir(&self) -> &'a I {
         self.ir
+    }
+
+    /// The flags that rules must heed at an instruction: its own, and those that it has because a step such as `floor`
+    /// or a test for NaN depends on it.
+    #[inline]
+    pub fn flags(&self, value: Value) -> Flags {
+        self.ir.flags(value) | self.graph.node(value).demanded
     }
 
     /// What is known of the lanes that `operand` reads.
@@ -167,13 +176,7 @@ impl<I: Ir> Search<'_, I> {
     /// Whether the instruction in the slot has none of `flags`.
     #[inline(never)]
     pub fn lacks(&self, slot: usize, flags: Flags) -> bool {
-        !self.ir.flags(self.slot(slot).value).intersects(flags)
-    }
-
-    /// Whether an inexact rule may replace the root.
-    #[inline]
-    pub fn allows_inexact(&self) -> bool {
-        !self.graph.is_exact
+        !self.flags(self.slot(slot).value).intersects(flags)
     }
 
     /// Whether the slot's size is in the set `sizes`.

@@ -7,6 +7,7 @@ mod automaton;
 mod diagnostics;
 mod differential;
 mod driver;
+mod facts;
 mod folding;
 mod language;
 mod limits;

@@ -1,7 +1,8 @@
 //! Small functions from a notation that fits on a line: `m = (fmul a b); (fadd m c); (!fadd m.yx d)`.
 //!
-//! A statement without a name is an output. An unknown name is an input, a number is a constant, and `!` marks an
-//! instruction `exact`. Equal expressions are written out twice, and left for the optimiser to merge.
+//! A statement without a name is an output. An unknown name is an input, a number is a constant, `!` marks an
+//! instruction `exact` and `?` marks it `relaxed`. Equal expressions are written out twice, and left for the optimiser
+//! to merge.
 
 use std::collections::HashMap;
 use std::iter::Peekable;
@@ -70,8 +71,12 @@ impl Reader<'_> {
 
     fn instruction(&mut self) -> Operand {
         let word = self.words.next().unwrap();
-        let flags = if word.starts_with('!') { Flags::EXACT } else { Flags::NONE };
-        let op = Op::from_name(word.trim_start_matches('!')).unwrap();
+        let flags = match word.as_bytes()[0] {
+            b'!' => Flags::EXACT,
+            b'?' => Flags::RELAXED,
+            _ => Flags::NONE,
+        };
+        let op = Op::from_name(word.trim_start_matches(['!', '?'])).unwrap();
         let shape = self.shape;
         let mut operands: Vec<Operand> =
             op.info().operands.iter().map(|ty| self.expression(ty.shape(shape).bits)).collect();

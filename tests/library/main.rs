@@ -12,3 +12,4 @@ mod idioms;
 mod inserts;
 mod lowerings;
 mod options;
+mod ranges;

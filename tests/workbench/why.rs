@@ -25,6 +25,16 @@ fn each_kind_of_failure_is_named() {
         (fuse, &product.replace("fmul", "fdiv"), "opcode: %3 is `fdiv`, and the rule needs `fmul`"),
         (fuse, &product.replace("fadd %2, %3", "fsub %3, %2"), "opcode: %4 is `fsub`, and the rule needs `fadd`"),
         (fuse, &product.replace("fmul", "exact fmul"), "flag: %3 has `exact`, and the rule is marked `~`"),
+        (
+            fuse,
+            &format!("{product}; %5:32 = ffloor %4"),
+            "flag: %4 feeds a step such as `ffloor` or a test for NaN, so it is computed as written",
+        ),
+        (
+            "(('~fsub', ('fadd', a, b), b), a)",
+            "%3:32 = const 0x4b000000; %4:32 = fadd %0, %3; %5:32 = fsub %4, %3",
+            "safeguard: an inexact rule may not absorb or cancel a constant",
+        ),
         (&fuse.replace("fadd", "fadd@16"), product, "size: %4 has 32 bits, and the search matches 16"),
         (
             &fuse.replace("c))", "c), 'options->fuse_ffma')"),

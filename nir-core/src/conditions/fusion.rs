@@ -46,7 +46,7 @@ fn all_adds(
         }
         op => modifiers.iter().position(|&modifier| op == Some(modifier)).is_some_and(|index| {
             // A modifier does not round, so its being `exact` is no obstacle.
-            !search.ir().flags(found.user).intersects(Flags::STRICT.without(Flags::EXACT))
+            !search.flags(found.user).intersects(Flags::STRICT.without(Flags::EXACT))
                 && all_adds(search, found.user, &modifiers[index + 1..], test)
         }),
     };
@@ -54,7 +54,7 @@ fn all_adds(
 }
 
 fn may_be_inexact(search: &Search<'_>, value: Value) -> bool {
-    !search.ir().flags(value).intersects(Flags::STRICT)
+    !search.flags(value).intersects(Flags::STRICT)
 }
 
 /// `-0.0 - x`, which `lower_negate` makes. Fusing it would only move the negation.

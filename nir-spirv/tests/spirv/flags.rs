@@ -49,7 +49,7 @@ fn a_merged_instruction_has_the_demands_of_either_and_the_promises_of_both() {
 fn relaxed_precision_stays_on_what_survives_and_never_spreads() {
     let shader = body(
         "%low = OpFMul %float %x %y; %same = OpFMul %float %low %f1; %clamped = OpExtInst %float %glsl FClamp %same %f0 %f1
-        %s = OpFAdd %float %x %f2; %t = OpFAdd %float %s %f3
+        %s = OpFNegate %float %x; %t = OpFAdd %float %y %s
         %part = OpCompositeExtract %float %v 1; %whole = OpCompositeExtract %float %v 1
         %n = OpExtInst %v4float %glsl Normalize %v; %m = OpExtInst %v4float %glsl Normalize %v
         OpStore %to_float %clamped; OpStore %to_float %t; OpStore %to_float %part; OpStore %to_float %whole

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use rules_runtime::internal::{Formula, Size, Term};
+use rules_runtime::internal::{FloatRole, Formula, Size, Term};
 use rules_runtime::{Flags, OpInfo, Role, Type};
 use rustc_hash::FxHashMap;
 
@@ -217,6 +217,7 @@ impl Resolver<'_> {
             info.meaning = meaning.as_ref().map(sized);
             info.domains = domains.iter().map(|(flag, domain)| (*flag, sized(domain))).collect();
             info.role = copy_role(info).unwrap_or(info.role);
+            info.float_role = FloatRole::of(info);
         };
         match operator {
             Operator::Conversion(index) => {
@@ -280,6 +281,7 @@ fn signature(opcode: &Declaration) -> Fallible<OpInfo> {
         commutative: has("commutative"),
         associative: has("associative"),
         role: if has("selection") { Role::Select } else { Role::Compute },
+        float_role: FloatRole::Other,
         meaning: None,
         domains: Cow::Borrowed(&[]),
     })

@@ -191,7 +191,9 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             return false;
         }
         if self.ir.flags(kept) != self.ir.flags(dropped) {
-            self.ir.set_flags(kept, self.ir.flags(kept).merged(self.ir.flags(dropped)));
+            let merged = self.ir.flags(kept).merged(self.ir.flags(dropped));
+            self.driver.graph.facts.note_withdrawn(kept, self.ir.flags(kept).without(merged));
+            self.ir.set_flags(kept, merged);
         }
         self.replace(dropped, kept);
         dropped == value

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::demands::{Demands, may_demand};
 use super::users::Users;
+use crate::flags::Flags;
 use crate::ir::{Def, Ir};
 use crate::leading::{each_read, trailing};
 use crate::matcher::Class;
@@ -31,6 +33,8 @@ pub(crate) struct Node {
     pub position: u32,
     pub class: Class,
     pub marks: u8,
+    /// The flags that it has because of what reads it.
+    pub demanded: Flags,
     /// The only user, plus 1, if that is left out of the table of duplicates. It can have none until there is a second.
     parked: u32,
 }
@@ -46,6 +50,7 @@ impl Node {
 pub(crate) struct Graph {
     pub(super) nodes: Vec<Node>,
     pub(super) users: Users,
+    pub(super) demands: Demands,
     pub facts: facts::Cache,
     /// Instructions at which a rule may fire, by position.
     queue: BinaryHeap<Reverse<(u32, Value)>>,
@@ -90,9 +95,10 @@ impl Graph {
         self.facts.clear();
         self.uses_are_final = false;
         let (mut dead, mut rest) = (0, order);
-        while let Some(phi) = count_uses(ir, &mut self.nodes, &mut rest, &mut dead) {
+        while let Some(phi) = count_uses(ir, &mut self.nodes, &mut rest, &mut dead, &mut self.demands.readers) {
             dead -= self.revive(ir, phi) - 1;
         }
+        self.mark_demands(ir);
         (self.has_dead, self.changed) = (dead != 0, false);
     }
 
@@ -103,6 +109,9 @@ impl Graph {
         while let Some(value) = self.stack.pop() {
             self.node_mut(value).marks |= LIVE | VARYING;
             revived += 1;
+            if may_demand(ir.def(value)) {
+                self.demands.readers.push(value);
+            }
             for index in 0..ir.operand_count(value) {
                 let operand = ir.operand(value, index).value;
                 let node = self.node_mut(operand);
@@ -123,6 +132,9 @@ impl Graph {
         arena::pad(&mut self.nodes, value.index());
         arena::push(&mut self.nodes, node);
         each_read(ir, value, |index, operand| self.add_use(operand, value, index));
+        if may_demand(ir.def(value)) {
+            self.add_demands_of(ir, value);
+        }
     }
 
     /// Whether an id from [`Graph::first_new`] on is that of an instruction which has not been cleaned yet.
@@ -151,6 +163,10 @@ impl Graph {
         let node = self.node_mut(old);
         let uses = std::mem::replace(&mut node.uses, new.0);
         node.marks = FORWARDED;
+        let demanded = node.demanded;
+        if demanded != Flags::NONE {
+            self.demand(ir, new, demanded);
+        }
         self.gain_uses(new, uses);
         self.stack.push(old);
         self.bury(ir);
@@ -217,9 +233,16 @@ impl Graph {
     }
 }
 
-/// Takes instructions from the end of `rest` until one is a live phi, and adds those that seem dead to `dead`.
+/// Takes instructions from the end of `rest` until one is a live phi, and adds those that seem dead to `dead`. Those that
+/// may demand something of their operands go into `readers`.
 #[inline(never)]
-fn count_uses<I: Ir>(ir: &I, nodes: &mut [Node], rest: &mut &[Value], dead: &mut usize) -> Option<Value> {
+fn count_uses<I: Ir>(
+    ir: &I,
+    nodes: &mut [Node],
+    rest: &mut &[Value],
+    dead: &mut usize,
+    readers: &mut Vec<Value>,
+) -> Option<Value> {
     for (position, &value) in rest.iter().enumerate().rev() {
         let (def, node) = (ir.def(value), &mut nodes[value.index()]);
         let is_pinned = matches!(def, Def::Branch | Def::Effect);
@@ -233,6 +256,9 @@ fn count_uses<I: Ir>(ir: &I, nodes: &mut [Node], rest: &mut &[Value], dead: &mut
             return Some(value);
         }
         node.marks = LIVE | VARYING | (u8::from(is_pinned) * PINNED);
+        if may_demand(def) {
+            readers.push(value);
+        }
         let leading = ir.leading_operands(value);
         for (index, operand) in (0..).zip(leading.values) {
             nodes[operand.index()].uses += u32::from(index < leading.count);

@@ -11,6 +11,7 @@
 mod budget;
 mod build;
 mod clean;
+mod demands;
 mod duplicates;
 mod graph;
 mod observer;
@@ -139,12 +140,14 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             self.write_back();
             self.driver.budget.check(self.matcher)?;
             // Use counts cannot see a dead cycle of phis, nor the table a duplicate in a block that it has left.
-            let may_hide_duplicates = self.driver.duplicates.missed_some();
-            if self.driver.phis.is_empty() && !may_hide_duplicates {
+            // Facts that were worked out under a promise are sharper without it.
+            let Driver { duplicates, graph, phis, .. } = &*self.driver;
+            let needs_sweep = duplicates.missed_some() || graph.facts.has_withdrawn_promises();
+            if phis.is_empty() && graph.demands.is_empty() && !needs_sweep {
                 return Ok(true);
             }
             self.survey();
-            if !self.driver.graph.has_dead && !may_hide_duplicates {
+            if !self.driver.graph.has_dead && !self.driver.graph.has_lost_demands() && !needs_sweep {
                 return Ok(true);
             }
         }

@@ -3,8 +3,10 @@
 //! There is no cut-off in depth, so an answer does not depend on what was asked before. All queries together cost no
 //! more than one visit to each instruction. A phi is unknown, which keeps the walk free of cycles.
 
-use super::{Facts, Step};
+use super::precision::Precision;
+use super::{Facts, Step, instruction};
 use crate::arena;
+use crate::flags::Flags;
 use crate::formula::{Formula, Term};
 use crate::ir::{Def, Ir};
 use crate::opcode::Opcode;
@@ -21,6 +23,8 @@ pub(crate) struct Cache {
     /// For each value, its place in `known`, counted from 1.
     places: Vec<u32>,
     known: Vec<Facts>,
+    /// For each value, the promises that it has lost by merging with a duplicate.
+    withdrawn: Vec<Flags>,
     stack: Vec<Value>,
     steps: Vec<Step>,
 }
@@ -29,6 +33,20 @@ impl Cache {
     pub fn clear(&mut self) {
         self.places.clear();
         self.known.clear();
+        self.withdrawn.clear();
+    }
+
+    /// Makes the facts of `value` go on as if it had `promises`, so that they do not depend on when they are asked for.
+    /// A promise only adds possible results.
+    pub fn note_withdrawn(&mut self, value: Value, promises: Flags) {
+        if promises != Flags::NONE {
+            arena::pad(&mut self.withdrawn, value.index() + 1);
+            self.withdrawn[value.index()] |= promises;
+        }
+    }
+
+    pub fn has_withdrawn_promises(&self) -> bool {
+        !self.withdrawn.is_empty()
     }
 
     #[inline]
@@ -114,22 +132,20 @@ impl Cache {
     }
 
     fn compute<I: Ir>(&mut self, ir: &I, value: Value) -> Facts {
-        let unknown = Facts::unknown(ir.shape(value).bits);
-        let Def::Op(op) = ir.def(value) else { return unknown };
-        let Some(meaning) = &op.info().meaning else { return unknown };
+        let Def::Op(op) = ir.def(value) else { return Facts::unknown(ir.shape(value).bits) };
         let sized = op.info().unsized_operand().map_or(value, |index| ir.operand(value, index).value);
-        self.run(
-            ir,
-            meaning,
-            |_| ir.shape(sized).bits,
-            |index, lane| {
-                let operand = ir.operand(value, index.into());
-                lane.map_or(operand, |lane| operand.then(Swizzle::new(&[lane])))
-            },
-        )
+        let flags = ir.flags(value) | self.withdrawn.get(value.index()).copied().unwrap_or_default();
+        let mut steps = std::mem::take(&mut self.steps);
+        let facts = instruction::facts(op.info(), flags, ir.shape(sized).bits, &mut steps, |index, lane| {
+            let operand = ir.operand(value, index.into());
+            let operand = lane.map_or(operand, |lane| operand.then(Swizzle::new(&[lane])));
+            (self.read(ir, operand), operand)
+        });
+        self.steps = steps;
+        facts
     }
 
-    /// Runs a formula on the facts of its inputs, which must be prepared.
+    /// Runs a condition or guard on the facts of its inputs, which must be prepared.
     pub fn run<I: Ir>(
         &mut self,
         ir: &I,
@@ -138,7 +154,7 @@ impl Cache {
         input: impl Fn(u16, Option<u8>) -> Operand,
     ) -> Facts {
         let mut steps = std::mem::take(&mut self.steps);
-        let facts = super::run(formula, &mut steps, size_of, |index, lane| {
+        let facts = super::run(formula, Precision::Ieee, &mut steps, size_of, |index, lane| {
             let operand = input(index, lane);
             (self.read(ir, operand), operand)
         });

@@ -4,9 +4,11 @@
 //! with -0 below +0, which is what tells the sign of `1 / |x|`.
 
 use std::cmp::{max_by, min_by};
+use std::f64::consts::PI;
 
 use super::Bits;
-use crate::float::{decode, encode};
+use super::precision::{DIVISION_ULPS, Precision, ROOT_ULPS};
+use crate::float::{decode, encode, least_normal};
 use crate::primitive::Primitive;
 use crate::types::Kind;
 
@@ -94,6 +96,24 @@ impl FloatRange {
         FloatRange { low: greatest(0.0, greatest(self.low, -self.high)), high: greatest(self.high, -self.low), ..self }
     }
 
+    pub(super) fn may_be_subnormal(self, size: u8) -> bool {
+        !self.is_integral && self.low < least_normal(size) && self.high > -least_normal(size)
+    }
+
+    /// The range where a subnormal, which it has, may be read as zero.
+    pub(super) fn flushed(self) -> FloatRange {
+        FloatRange { low: least(self.low, 0.0), high: greatest(self.high, -0.0), may_be_zero: true, ..self }
+    }
+
+    /// A wider range. `down` takes the magnitude of an end that moves toward zero, and `up` that of any other.
+    pub(super) fn stretched(self, down: impl Fn(f64) -> f64, up: impl Fn(f64) -> f64) -> FloatRange {
+        if self.low > self.high {
+            return self;
+        }
+        let raise = |end: f64| if end.is_sign_negative() { -down(-end) } else { up(end) };
+        FloatRange::new(-raise(-self.low), raise(self.high), self.may_be_nan, self.is_integral)
+    }
+
     /// The same range, rounded to `size` bits.
     fn rounded(self, size: u8) -> FloatRange {
         let round = |number: f64| decode(encode(number, size), size);
@@ -108,16 +128,23 @@ impl FloatRange {
     }
 }
 
+/// `a + b`, rounded down. Terms that cancel give -0 then.
+fn sum_rounded_down(a: f64, b: f64) -> f64 {
+    let sum = -(-a - b);
+    if sum.is_nan() {
+        -INFINITY
+    } else if sum - a > b || sum - b > a {
+        sum.next_down()
+    } else {
+        sum
+    }
+}
+
 fn sum(a: FloatRange, b: FloatRange) -> FloatRange {
-    let or = |number: f64, end: f64| if number.is_nan() { end } else { number };
+    let (low, high) = (sum_rounded_down(a.low, b.low), -sum_rounded_down(-a.high, -b.high));
     let infinities_meet = a.low == -INFINITY && b.high == INFINITY || a.high == INFINITY && b.low == -INFINITY;
     let may_be_nan = a.may_be_nan || b.may_be_nan || infinities_meet;
-    FloatRange::new(
-        or(a.low + b.low, -INFINITY),
-        or(a.high + b.high, INFINITY),
-        may_be_nan,
-        a.is_integral && b.is_integral,
-    )
+    FloatRange::new(low, high, may_be_nan, a.is_integral && b.is_integral)
 }
 
 /// The range of a product or quotient, from its corners. One that is NaN lies next to both zero and infinity.
@@ -162,44 +189,83 @@ pub(super) fn rounds_to_integer(primitive: Primitive) -> bool {
     matches!(primitive, Primitive::Floor | Primitive::Ceil | Primitive::Trunc | Primitive::RoundEven)
 }
 
-/// The result of a primitive from floats to a float of `size` bits. `same` says that `a` and `b` are one value.
-pub(super) fn apply(primitive: Primitive, size: u8, [a, b, c]: [FloatRange; 3], same: bool) -> FloatRange {
+/// The result of a primitive from floats to a float. `same` says that the first two operands are one value.
+pub(super) fn apply(
+    primitive: Primitive,
+    precision: Precision,
+    [from, to]: [u8; 2],
+    operands: [FloatRange; 3],
+    same: bool,
+) -> FloatRange {
     use Primitive::*;
-    if [a, b, c][..primitive.operands().len()].iter().any(|range| range.low > range.high) {
+    if operands[..primitive.operands().len()].iter().any(|range| range.low > range.high) {
         return FloatRange::UNKNOWN;
     }
+    match (primitive, operands) {
+        (FloatNeg, [a, ..]) => return a.negated(),
+        (FloatAbs, [a, ..]) => return a.magnitude(),
+        (FloatMin, [a, b, _]) => return extreme(a, b, least),
+        (FloatMax, [a, b, _]) => return extreme(a, b, greatest),
+        _ => {}
+    }
+    let format = precision.format(to);
+    // With no more digits than singles, the ends have exact products.
+    let narrow = precision.format(from).filter(|_| from == 64);
+    let [a, b, c] = narrow.map_or(operands, |format| operands.map(|range| format.rounded(range)));
     let monotonic = |a: FloatRange, may_be_nan: bool, is_integral: bool| {
         let [low, high] = [a.low, a.high].map(|end| f64::from_bits(primitive.apply(64, 64, [end.to_bits(), 0, 0])));
         FloatRange::new(low, high, may_be_nan, is_integral)
     };
     let natural_part = FloatRange { low: greatest(a.low, -0.0), high: greatest(a.high, -0.0), ..a };
-    let range = match primitive {
-        FloatNeg => return a.negated(),
-        FloatAbs => return a.magnitude(),
-        FloatMin => return extreme(a, b, least),
-        FloatMax => return extreme(a, b, greatest),
-        FloatAdd => sum(a, b),
-        FloatMul => product(a, b, same),
-        FloatDiv => quotient(a, b),
-        FloatMulAdd => sum(product(a, b, same).widened(), c).widened(),
-        FloatSqrt => monotonic(natural_part, a.may_be_nan || a.low < 0.0, false),
-        Floor | Ceil | Trunc | RoundEven => monotonic(a, a.may_be_nan, true),
-        FloatToFloat => a,
-        // Hardware only approximates these, so no more is claimed than every implementation gives.
-        Exp2 => FloatRange::new(0.0, INFINITY, a.may_be_nan, false),
-        Log2 => FloatRange::new(-INFINITY, INFINITY, a.may_be_nan || a.low < 0.0, false),
-        Sin | Cos => FloatRange::new(-1.0, 1.0, a.may_be_nan || a.may_be_infinite(), false),
-        Pow if a.low.is_sign_positive() => FloatRange::new(0.0, INFINITY, true, false),
-        _ => FloatRange::UNKNOWN,
+    let range = match (primitive, format) {
+        (FloatAdd, _) => sum(a, b),
+        (FloatMul, _) => product(a, b, same),
+        (FloatDiv, None) => quotient(a, b),
+        (FloatDiv, Some(format)) if format.bounds_division_by(b.magnitude()) => {
+            format.off_by(DIVISION_ULPS, quotient(a, b))
+        }
+        // Only the sign is left. The reciprocal may be zero, which times infinity is NaN.
+        (FloatDiv, Some(_)) => {
+            let signs = quotient(a, b).stretched(|_| 0.0, |_| INFINITY);
+            FloatRange { may_be_nan: signs.may_be_nan || a.may_be_infinite(), ..signs }
+        }
+        (FloatMulAdd, None) => sum(product(a, b, same).widened(), c).widened(),
+        // The product may be rounded too.
+        (FloatMulAdd, Some(format)) => sum(format.rounded(product(a, b, same)), c),
+        (FloatSqrt, _) => {
+            let root = monotonic(natural_part, a.may_be_nan || a.low < 0.0, false);
+            format.map_or(root, |format| format.off_by(ROOT_ULPS, root))
+        }
+        (Floor | Ceil | Trunc | RoundEven, _) => monotonic(a, a.may_be_nan, true),
+        (FloatToFloat, _) => a,
+        (Sin | Cos, None) => FloatRange::new(-1.0, 1.0, a.may_be_nan || a.may_be_infinite(), false),
+        // Vulkan bounds the error in this interval alone.
+        (Sin | Cos, Some(format)) if a.magnitude().high <= PI => {
+            FloatRange::new(-1.0 - format.sine_error, 1.0 + format.sine_error, a.may_be_nan, false)
+        }
+        // Of these no more than the sign is claimed.
+        (Exp2, _) => FloatRange::new(0.0, INFINITY, a.may_be_nan, false),
+        (Log2, _) => FloatRange::new(-INFINITY, INFINITY, a.may_be_nan || a.low < 0.0, false),
+        (Pow, _) if a.low.is_sign_positive() => FloatRange::new(0.0, INFINITY, true, false),
+        (Pow, _) if a.low == 0.0 && b.low >= 0.0 => FloatRange::new(-0.0, INFINITY, true, false),
+        _ => return FloatRange::UNKNOWN,
     };
-    range.rounded(size)
+    format.map_or_else(|| range.rounded(to), |format| format.rounded(range))
 }
 
-pub(super) fn from_integer(primitive: Primitive, from: u8, to: u8, a: Bits) -> FloatRange {
+pub(super) fn from_integer(primitive: Primitive, precision: Precision, from: u8, to: u8, a: Bits) -> FloatRange {
     let (least, greatest) = a.signed_range(from);
     let ends = if primitive == Primitive::SignedToFloat { [least as u64, greatest as u64] } else { [a.ones, a.max] };
-    let [low, high] = ends.map(|end| decode(primitive.apply(from, to, [end, 0, 0]), to));
-    let range = FloatRange::new(low, high, false, true);
+    let at = |size: u8| {
+        let [low, high] = ends.map(|end| decode(primitive.apply(from, size, [end, 0, 0]), size));
+        FloatRange::new(low, high, false, true)
+    };
+    let range = match precision.format(to) {
+        None => at(to),
+        // A double holds the ends exactly up to 2^53.
+        Some(format) if at(64).magnitude().high < (1_u64 << f64::MANTISSA_DIGITS) as f64 => format.rounded(at(64)),
+        Some(format) => format.rounded(at(64).widened()),
+    };
     FloatRange { may_be_zero: range.may_be_zero && a.ones == 0, ..range }
 }
 

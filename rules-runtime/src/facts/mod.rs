@@ -1,11 +1,14 @@
 //! What is known of a value that is no constant: its bits, an upper bound, and its range as a float.
 //!
 //! Facts are worked out for primitives alone. An opcode's follow from running its meaning on its operands' facts, so
-//! every opcode that has a meaning is analysed, in any IR.
+//! every opcode that has a meaning is analysed, in any IR. They cover every result that an instruction can have: any
+//! bits where it is undefined, any NaN, and the errors of a GPU's arithmetic.
 
 mod bits;
 mod cache;
 mod floats;
+mod instruction;
+mod precision;
 mod regions;
 
 pub use bits::Bits;
@@ -17,8 +20,9 @@ use crate::formula::{Formula, Term};
 use crate::operand::{Operand, Value};
 use crate::primitive::Primitive;
 use crate::types::{Kind, Sizes};
+use precision::Precision;
 
-/// What holds of every lane of a value, wherever it is defined.
+/// What holds of every lane of a value, whichever of its possible results an instruction gives.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Facts {
@@ -60,8 +64,9 @@ pub(crate) struct Step {
 }
 
 /// Runs a formula on facts. `input` gives an input's facts, and what it reads.
-pub(crate) fn run(
+fn run(
     formula: &Formula,
+    precision: Precision,
     steps: &mut Vec<Step>,
     size_of: impl Fn(u16) -> u8,
     mut input: impl FnMut(u16, Option<u8>) -> (Facts, Operand),
@@ -81,7 +86,7 @@ pub(crate) fn run(
                 let operands = operands.map(|step| &steps[step as usize]);
                 let is_unchanged = floats::rounds_to_integer(primitive) && operands[0].facts.float.is_integral;
                 let equals = operands[0].equals.filter(|_| is_unchanged);
-                Step { facts: apply(primitive, from.bits(&size_of), to.bits(&size_of), operands), equals }
+                Step { facts: apply(primitive, precision, from.bits(&size_of), to.bits(&size_of), operands), equals }
             }
         };
         steps.push(step);
@@ -95,14 +100,15 @@ pub(crate) fn run(
 pub fn holds_without_facts(test: &Formula, sizes: Sizes) -> bool {
     sizes.iter().any(|size| {
         let unknown = (Facts::unknown(size), Operand::scalar(Value(0)));
-        run(test, &mut Vec::new(), |_| size, |_, _| unknown).bits.ones == 1
+        run(test, Precision::Ieee, &mut Vec::new(), |_| size, |_, _| unknown).bits.ones == 1
     })
 }
 
-fn apply(primitive: Primitive, from: u8, to: u8, steps: [&Step; 3]) -> Facts {
+fn apply(primitive: Primitive, precision: Precision, from: u8, to: u8, steps: [&Step; 3]) -> Facts {
     let [a, b, c] = steps.map(|step| &step.facts);
     let types = primitive.operands();
-    if steps[..types.len()].iter().all(|step| step.facts.bits.value().is_some()) {
+    let has_one_result = precision == Precision::Ieee || primitive.result().kind != Kind::Float;
+    if has_one_result && steps[..types.len()].iter().all(|step| step.facts.bits.value().is_some()) {
         return Facts::constant(primitive.apply(from, to, [a, b, c].map(|facts| facts.bits.ones)), to);
     }
     let same = steps[0].equals.is_some() && steps[0].equals == steps[1].equals;
@@ -113,11 +119,11 @@ fn apply(primitive: Primitive, from: u8, to: u8, steps: [&Step; 3]) -> Facts {
             None => b.join(*c),
         },
         (_, Kind::Float, Kind::Float) => {
-            let float = floats::apply(primitive, to, [a.float, b.float, c.float], same);
+            let float = floats::apply(primitive, precision, [from, to], [a.float, b.float, c.float], same);
             Facts { bits: Bits::unknown(to), float }
         }
         (_, _, Kind::Float) => {
-            Facts { bits: Bits::unknown(to), float: floats::from_integer(primitive, from, to, a.bits) }
+            Facts { bits: Bits::unknown(to), float: floats::from_integer(primitive, precision, from, to, a.bits) }
         }
         (_, Kind::Float, _) => {
             Facts { bits: floats::to_bits(primitive, to, [a.float, b.float], same), float: FloatRange::UNKNOWN }
@@ -167,7 +173,8 @@ mod tests {
                 });
                 let same = rng.u8(..4) == 0 && types.len() > 1 && types[0] == types[1];
                 let [a, b, c] = [0, usize::from(!same), 2].map(|index| &operands[index]);
-                let facts = apply(primitive, from, to, [&a.1, &b.1, &c.1]);
+                let precision = [Precision::Ieee, Precision::Hardware][rng.usize(..2)];
+                let facts = apply(primitive, precision, from, to, [&a.1, &b.1, &c.1]);
                 for (x, y, z) in
                     a.0.iter().flat_map(|x| b.0.iter().flat_map(move |y| c.0.iter().map(move |z| (*x, *y, *z))))
                 {

@@ -1,5 +1,6 @@
 //! A coarse sorting of constants, by which the automaton rules out conditions without computing them.
 
+use super::precision::Precision;
 use super::{Bits, Facts, FloatRange};
 use crate::formula::Formula;
 use crate::operand::{Operand, Value};
@@ -58,6 +59,9 @@ impl Region {
         let float =
             FloatRange { is_integral: false, ..FloatRange::constant(low, bits).join(FloatRange::constant(high, bits)) };
         let facts = Facts { bits: Bits { ones: sign, ..Bits::at_most(high) }, float };
-        super::run(test, &mut Vec::new(), |_| bits, |_, _| (facts, Operand::scalar(Value(0)))).bits.possible != 0
+        super::run(test, Precision::Ieee, &mut Vec::new(), |_| bits, |_, _| (facts, Operand::scalar(Value(0))))
+            .bits
+            .possible
+            != 0
     }
 }

@@ -5,6 +5,7 @@ use nir_core::{Function, Instruction, Op, Opcode, Operand, Search, Value};
 use rules_dsl::model::{Apply, NodeId, NodeKind};
 use rules_dsl::{Interpreter, RuleSet};
 use rules_runtime::Type;
+use rules_runtime::internal::Objection;
 
 use super::target::Target;
 
@@ -28,6 +29,7 @@ pub enum Check {
     Condition(usize),
     /// With its index in the rule.
     Guard(usize),
+    Safeguard(Objection),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +68,7 @@ impl Check {
             Check::Opcode => 4,
             Check::Literal | Check::Same(_) | Check::Constant | Check::MadeAs | Check::Lanes => 3,
             Check::Condition(_) | Check::Guard(_) => 2,
-            Check::Size | Check::Flags => 1,
+            Check::Size | Check::Flags | Check::Safeguard(_) => 1,
         }
     }
 }
@@ -239,6 +241,11 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
             if !self.search.guard(&guard.formula) {
                 self.fail(Check::Guard(index), guard.root);
             }
+        }
+        if self.faults.is_empty()
+            && let Some(objection) = self.pass.objection(rule, self.search)
+        {
+            self.fail(Check::Safeguard(objection), 0);
         }
     }
 }

@@ -90,7 +90,8 @@ impl Compared<'_> {
                 detail = bits.to_string();
                 ("size", format!("{found} has {}, {}", listing::counted(bits.into(), "bit"), self.size(node, bits)))
             }
-            Check::Flags => ("flag", format!("{found} has {}", self.flags(node, read.value))),
+            Check::Flags => ("flag", format!("{found} {}", self.flags(node, read.value))),
+            Check::Safeguard(objection) => ("safeguard", objection.to_string()),
             Check::Condition(index) => {
                 let condition = &self.set.conditions[index];
                 detail.clone_from(&condition.name);
@@ -132,10 +133,13 @@ impl Compared<'_> {
     fn flags(&self, node: NodeId, value: Value) -> String {
         let apply = self.rule.terms.nodes[node].apply();
         let blocking = self.function.flags(value) & apply.map_or(Flags::NONE, |apply| self.rule.forbidden(apply));
+        if blocking == Flags::NONE {
+            return "feeds a step such as `ffloor` or a test for NaN, so it is computed as written".to_owned();
+        }
         let marks = [(Flags::KEEP_SZ, "nsz"), (Flags::KEEP_NAN, "nnan"), (Flags::KEEP_INF, "ninf")];
         let marks = marks.into_iter().filter(|(flag, _)| blocking.intersects(*flag)).map(|(_, mark)| mark);
         let marks = if self.rule.inexact { "~".to_owned() } else { marks.format(",").to_string() };
-        format!("`{}`, and the rule is marked `{marks}`", blocking.names().format(" "))
+        format!("has `{}`, and the rule is marked `{marks}`", blocking.names().format(" "))
     }
 
     fn is_constant(&self, value: Value) -> bool {

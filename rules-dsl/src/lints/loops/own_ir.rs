@@ -34,6 +34,7 @@ static MOVE: OpInfo = OpInfo {
     commutative: false,
     associative: false,
     role: Role::Move,
+    float_role: rules_runtime::internal::FloatRole::Other,
     meaning: Some(Formula::new(&[Term::Input(0, None, Size::Of(0))], &[0])),
     domains: Cow::Borrowed(&[]),
 };

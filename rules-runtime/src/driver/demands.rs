@@ -1,0 +1,167 @@
+//! Flags that an instruction has because of what reads it.
+//!
+//! `floor(x / 41.0)` is 0 at 41 once the quotient is a product, and `isnan(a / a)` is false once it is 1. So all that
+//! feeds a step counts as `exact`, and all that feeds a test for NaN as `keep_nan`. These flags stay in the driver's
+//! table. The IR never sees them, and they go when the reader does.
+
+use super::clean::source_of_copy;
+use super::graph::{Graph, LIVE};
+use crate::flags::Flags;
+use crate::float;
+use crate::float_role::FloatRole;
+use crate::ir::{Def, Ir};
+use crate::leading::each_read;
+use crate::opcode::Opcode;
+use crate::operand::{Operand, Value};
+use crate::types::{Kind, mask};
+
+const KEEP_NAN_AND_INF: Flags = Flags::KEEP_NAN.union(Flags::KEEP_INF);
+
+/// How many instructions are looked at to tell the operands of a comparison apart. Past that they count as equal.
+const COMPARISON_FUEL: u32 = 32;
+
+#[derive(Debug, Default)]
+pub(super) struct Demands {
+    /// The instructions that the survey found, which may demand something of their operands.
+    pub readers: Vec<Value>,
+    /// Each instruction that has gained flags since the survey began.
+    marked: Vec<(Value, Flags)>,
+    /// The same, of the survey before.
+    formerly_marked: Vec<(Value, Flags)>,
+    stack: Vec<Value>,
+}
+
+impl Demands {
+    pub fn is_empty(&self) -> bool {
+        self.marked.is_empty()
+    }
+}
+
+/// Whether an instruction may demand something of its operands.
+#[inline(always)]
+pub(super) fn may_demand<Op: Opcode>(def: Def<Op>) -> bool {
+    matches!(def, Def::Op(op) if op.info().float_role >= FloatRole::Step)
+}
+
+impl Graph {
+    /// Marks what the readers that the survey found depend on.
+    pub(super) fn mark_demands<I: Ir>(&mut self, ir: &I) {
+        std::mem::swap(&mut self.demands.marked, &mut self.demands.formerly_marked);
+        self.demands.marked.clear();
+        while let Some(reader) = self.demands.readers.pop() {
+            self.add_demands_of(ir, reader);
+        }
+    }
+
+    /// Whether the last survey of a function took flags from an instruction, so that more rules may fire there.
+    pub(super) fn has_lost_demands(&self) -> bool {
+        let has_lost = |&(value, flags): &(Value, Flags)| flags.without(self.node(value).demanded) != Flags::NONE;
+        self.demands.formerly_marked.iter().filter(|(value, _)| self.has(*value, LIVE)).any(has_lost)
+    }
+
+    #[inline(never)]
+    pub(super) fn add_demands_of<I: Ir>(&mut self, ir: &I, reader: Value) {
+        let Def::Op(op) = ir.def(reader) else { return };
+        let flags = match op.info().float_role {
+            FloatRole::Step => Flags::EXACT,
+            FloatRole::Classification => KEEP_NAN_AND_INF,
+            FloatRole::Comparison if tests_for_nan_or_infinity(ir, reader) => KEEP_NAN_AND_INF,
+            // One of these flags is how front ends tell SPIR-V's `NMin` from its `FMin`.
+            FloatRole::Extreme if ir.flags(reader).intersects(Flags::EXACT | Flags::KEEP_NAN) => Flags::KEEP_NAN,
+            _ => return,
+        };
+        if flags == KEEP_NAN_AND_INF {
+            self.demands.stack.push(reader);
+        }
+        each_read(ir, reader, |_, operand| self.demands.stack.push(operand));
+        self.spread_demand(ir, flags);
+    }
+
+    /// Gives flags to `value` and to all that it depends on.
+    #[inline(never)]
+    pub(super) fn demand<I: Ir>(&mut self, ir: &I, value: Value, flags: Flags) {
+        self.demands.stack.push(value);
+        self.spread_demand(ir, flags);
+    }
+
+    /// An instruction is entered only when it gains a flag, so all walks together take linear time. They end at a
+    /// truth value, which carries neither rounding nor NaN.
+    fn spread_demand<I: Ir>(&mut self, ir: &I, flags: Flags) {
+        while let Some(value) = self.demands.stack.pop() {
+            let value = self.current(value);
+            let passes_on = match ir.def(value) {
+                Def::Op(op) => op.info().result.kind != Kind::Bool,
+                Def::Phi => true,
+                _ => continue,
+            };
+            let node = self.node_mut(value);
+            if flags.without(node.demanded) == Flags::NONE {
+                continue;
+            }
+            node.demanded |= flags;
+            self.demands.marked.push((value, flags));
+            if passes_on {
+                each_read(ir, value, |_, operand| self.demands.stack.push(operand));
+            }
+        }
+    }
+}
+
+/// The function is not clean yet, so this looks through copies, duplicates and arithmetic on constants.
+fn tests_for_nan_or_infinity<I: Ir>(ir: &I, comparison: Value) -> bool {
+    let mut fuel = COMPARISON_FUEL;
+    let a = behind_copies(ir, ir.operand(comparison, 0), &mut fuel);
+    let b = behind_copies(ir, ir.operand(comparison, 1), &mut fuel);
+    fuel == 0
+        || may_be_infinite_constant(ir, a)
+        || may_be_infinite_constant(ir, b)
+        || ir.def(a.value) == ir.def(b.value) && may_be_equal(ir, a, b, &mut fuel)
+}
+
+#[inline(always)]
+fn behind_copies<I: Ir>(ir: &I, mut read: Operand, fuel: &mut u32) -> Operand {
+    while *fuel > 0
+        && matches!(ir.def(read.value), Def::Op(op) if op.is_copy())
+        && let Some(source) = source_of_copy(ir, read)
+    {
+        (read, *fuel) = (source, *fuel - 1);
+    }
+    read
+}
+
+/// The greatest finite float and the first NaN count too, as in `abs(x) <= FLT_MAX`.
+#[inline(always)]
+fn may_be_infinite_constant<I: Ir>(ir: &I, read: Operand) -> bool {
+    match ir.def(read.value) {
+        Def::Constant => {
+            let bits = ir.shape(read.value).bits;
+            let Some(infinity) = float::infinity(bits) else { return false };
+            let magnitude = |lane: u8| ir.constant(read.value, lane) & mask(bits) >> 1;
+            (0..ir.shape(read.value).lanes).any(|lane| magnitude(lane).abs_diff(infinity) <= 1)
+        }
+        Def::Op(_) => ir.leading_operands(read.value).values.iter().all(|&operand| ir.def(operand) == Def::Constant),
+        _ => false,
+    }
+}
+
+fn may_be_equal<I: Ir>(ir: &I, a: Operand, b: Operand, fuel: &mut u32) -> bool {
+    let (a, b) = (behind_copies(ir, a, fuel), behind_copies(ir, b, fuel));
+    if a == b || *fuel == 0 {
+        return true;
+    }
+    *fuel -= 1;
+    match (ir.def(a.value), ir.def(b.value)) {
+        (Def::Constant, Def::Constant) => {
+            let lanes = |read: Operand| read.swizzle.lanes().map(move |lane| ir.constant(read.value, lane));
+            lanes(a).eq(lanes(b))
+        }
+        (Def::Op(op), Def::Op(other)) if op == other && a.swizzle == b.swizzle => {
+            let mut agree =
+                |ours, theirs| may_be_equal(ir, ir.operand(a.value, ours), ir.operand(b.value, theirs), fuel);
+            let commuted = if op.info().commutative { 2 } else { 0 };
+            (commuted == 0 || agree(0, 0) && agree(1, 1) || agree(0, 1) && agree(1, 0))
+                && (commuted..op.info().operands.len()).all(|index| agree(index, index))
+        }
+        _ => false,
+    }
+}
