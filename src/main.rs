@@ -5,10 +5,7 @@
 //! ```
 
 mod commands;
-mod explain;
 mod files;
-mod fmt;
-mod ide;
 mod library;
 mod listing;
 mod lsp;

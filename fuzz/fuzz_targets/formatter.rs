@@ -2,17 +2,8 @@
 
 #![no_main]
 
-#[path = "../../src/fmt"]
-#[allow(dead_code, reason = "the language server uses the rest")]
-mod fmt {
-    mod layout;
-    pub mod text;
-    pub mod tokens;
-    mod words;
-}
-
-use fmt::tokens::{Kind, tokens};
 use rules_dsl::{Findings, Sources, syntax};
+use rules_ide::tokens::{Kind, tokens};
 
 /// The syntax tree without its places.
 fn tree(text: &str) -> String {
@@ -27,7 +18,7 @@ fn comments(text: &str) -> Vec<&str> {
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let format = |text: &str| fmt::text::format("fuzz.rules".as_ref(), text).expect("a thread starts").ok();
+    let format = |text: &str| rules_ide::format("fuzz.rules".as_ref(), text).expect("a thread starts").ok();
     let Some(formatted) = format(text) else { return };
     assert_eq!(format(&formatted).as_ref(), Some(&formatted));
     assert_eq!(comments(&formatted), comments(text));

@@ -4,8 +4,8 @@ use clap::Command;
 use clap::builder::PossibleValuesParser;
 use clap_complete::Shell;
 
+use crate::files;
 use crate::output::failure::Outcome;
-use crate::{explain, files};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -15,7 +15,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, command: Command) -> Outcome {
     // `explain` itself takes any word, so that it can answer a near miss.
-    let codes = PossibleValuesParser::new(explain::codes());
+    let codes = PossibleValuesParser::new(rules_ide::codes::all());
     let mut command =
         command.mut_subcommand("explain", |explain| explain.mut_arg("code", |code| code.value_parser(codes)));
     // The generator panics where a write fails.

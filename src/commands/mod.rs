@@ -4,6 +4,8 @@ pub mod check;
 mod completions;
 mod coverage;
 mod expand;
+mod explain;
+mod fmt;
 mod import;
 mod opt;
 pub mod prove;
@@ -14,8 +16,8 @@ mod why;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::lsp;
 use crate::output::failure::Outcome;
-use crate::{explain, fmt, lsp};
 
 /// Checks rewrite rules, and runs them on shaders.
 ///

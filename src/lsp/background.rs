@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use rules_dsl::model::Rule;
 use rules_dsl::{Checked, FileId};
+use rules_ide::{Document, StaleDiagnostics};
 use rules_prover::{Gate, Prover, Verdict};
 
 use super::Event;
 use crate::commands::check;
 use crate::commands::prove::Means;
-use crate::ide::{Document, Earlier};
 use crate::output::failure::Failure;
 
 const PAUSE: Duration = Duration::from_millis(150);
@@ -35,7 +35,7 @@ struct ProofJob {
     checked: Arc<Checked>,
     file: FileId,
     edited_at: usize,
-    ticket: Weak<()>,
+    proof_run: Weak<()>,
 }
 
 impl Background {
@@ -63,10 +63,10 @@ impl Background {
 
     /// Proves the rules of a document, and gives up those of its last save.
     pub fn prove(&self, document: &mut Document, checked: Arc<Checked>, file: FileId) {
-        document.ticket = Arc::default();
-        document.proofs = Earlier { sources: checked.set.sources.clone(), diagnostics: Vec::new() };
-        let ticket = Arc::downgrade(&document.ticket);
-        let _ = self.proofs.send(ProofJob { checked, file, edited_at: document.edited_at, ticket });
+        document.proof_run = Arc::default();
+        document.proofs = StaleDiagnostics { sources: checked.set.sources.clone(), diagnostics: Vec::new() };
+        let proof_run = Arc::downgrade(&document.proof_run);
+        let _ = self.proofs.send(ProofJob { checked, file, edited_at: document.edited_at, proof_run });
     }
 }
 
@@ -79,7 +79,10 @@ impl LintJob {
             return Some(Event::Warning(format!("cannot lint `{}`: {error}", self.root.display())));
         }
         checked.diagnostics.retain(|found| !known.contains(&(found.code, found.span)));
-        Some(Event::Linted(self.root, Earlier { sources: checked.set.sources, diagnostics: checked.diagnostics }))
+        Some(Event::Linted(
+            self.root,
+            StaleDiagnostics { sources: checked.set.sources, diagnostics: checked.diagnostics },
+        ))
     }
 }
 
@@ -90,11 +93,11 @@ impl ProofJob {
         let mut rules: Vec<&Rule> =
             set.rules().filter(|rule| rule.origin.span.file == self.file && rule.can_fire()).collect();
         rules.sort_by_key(|rule| (rule.origin.span.start as usize).abs_diff(self.edited_at));
-        // One finding is enough for all turns of a loop.
+        // One finding is enough for all iterations of a loop.
         let mut faulty = HashSet::new();
         for prover in [&Prover::default()].into_iter().chain(prover) {
             rules.retain(|rule| {
-                if self.ticket.strong_count() == 0 || faulty.contains(&rule.origin.span) {
+                if self.proof_run.strong_count() == 0 || faulty.contains(&rule.origin.span) {
                     return false;
                 }
                 let verdict = prover.prove(set, rule);
@@ -103,7 +106,7 @@ impl ProofJob {
                 if let Some(found) = verdict.diagnostic(set, rule).filter(|_| is_fault) {
                     faulty.insert(rule.origin.span);
                     // Nobody listens once the server is ending.
-                    let _ = events.send(Event::Judged(self.ticket.clone(), Box::new(found)));
+                    let _ = events.send(Event::Proved(self.proof_run.clone(), Box::new(found)));
                 }
                 matches!(verdict, Verdict::Tested(_))
             });

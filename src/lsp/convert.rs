@@ -1,4 +1,4 @@
-//! Between the terms of [`crate::ide`] and those of the protocol, whose columns count UTF-16 units.
+//! Between the terms of [`rules_ide`] and those of the protocol, whose columns count UTF-16 units.
 
 use itertools::Itertools;
 use lsp_types::{
@@ -6,9 +6,12 @@ use lsp_types::{
     NumberOrString, Position, Range, TextEdit, Uri,
 };
 use rules_dsl::{Diagnostic, FileId, Severity, SourceFile, Sources, Span};
+use rules_ide::Workspace;
+use rules_ide::hover::Paragraph;
+use rules_ide::symbols::SymbolKind;
 
-use super::uri;
-use crate::ide::{self, Paragraph, Sort, Workspace};
+use super::{prelude, uri};
+use crate::files::is_prelude;
 
 fn position(file: &SourceFile, byte: u32) -> Position {
     let line = file.line(byte);
@@ -43,7 +46,8 @@ pub fn edit(sources: &Sources, span: Span, text: &str) -> TextEdit {
 
 /// The URI by which the editor knows a file, or can open it.
 pub fn file_uri(workspace: &Workspace, sources: &Sources, file: FileId) -> Option<Uri> {
-    let path = workspace.file_identity(sources, file)?;
+    let path = &sources.file(file).path;
+    let path = rules_ide::identity(&if is_prelude(file) { prelude::folder()?.join(path) } else { path.clone() });
     workspace.documents.get(&path).map_or_else(|| uri::of_path(&path), |document| uri::parse(&document.name))
 }
 
@@ -64,21 +68,21 @@ pub fn diagnostic(workspace: &Workspace, sources: &Sources, found: &Diagnostic) 
         }),
         code: Some(NumberOrString::String(found.code.to_owned())),
         source: Some("nir-rules".to_owned()),
-        message: ide::findings::message(found),
+        message: rules_ide::diagnostics::message(found),
         related_information: Some(related.collect()),
         ..Default::default()
     }
 }
 
-pub fn completion_kind(sort: Sort) -> CompletionItemKind {
-    match sort {
-        Sort::Function => CompletionItemKind::FUNCTION,
-        Sort::Variable => CompletionItemKind::VARIABLE,
-        Sort::Property => CompletionItemKind::PROPERTY,
-        Sort::Value => CompletionItemKind::VALUE,
-        Sort::Keyword => CompletionItemKind::KEYWORD,
-        Sort::File => CompletionItemKind::FILE,
-        Sort::Member => CompletionItemKind::ENUM_MEMBER,
+pub fn completion_kind(kind: SymbolKind) -> CompletionItemKind {
+    match kind {
+        SymbolKind::Function => CompletionItemKind::FUNCTION,
+        SymbolKind::Variable => CompletionItemKind::VARIABLE,
+        SymbolKind::Property => CompletionItemKind::PROPERTY,
+        SymbolKind::Value => CompletionItemKind::VALUE,
+        SymbolKind::Keyword => CompletionItemKind::KEYWORD,
+        SymbolKind::File => CompletionItemKind::FILE,
+        SymbolKind::Member => CompletionItemKind::ENUM_MEMBER,
     }
 }
 

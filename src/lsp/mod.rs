@@ -3,12 +3,13 @@
 //! One thread owns all state and takes events from one queue. It checks a file only once the queue is empty or a
 //! request needs the result, so a burst of keystrokes costs one check.
 //!
-//! [`crate::ide`] works out the answers. This module only translates them.
+//! [`rules_ide`] works out the answers. This module only translates them.
 
 mod background;
 mod capabilities;
 mod convert;
 mod parameters;
+mod prelude;
 mod requests;
 mod transport;
 mod uri;
@@ -27,6 +28,7 @@ use lsp_types::notification::{
 use lsp_types::request::{Initialize, RegisterCapability, Request as _, Shutdown};
 use lsp_types::{MessageType, PublishDiagnosticsParams, ShowMessageParams};
 use rules_dsl::Diagnostic;
+use rules_ide::{StaleDiagnostics, Workspace};
 use serde_json::{Value, json};
 
 use self::background::Background;
@@ -35,7 +37,7 @@ use self::parameters::Parameters;
 use self::requests::{Answer, Question};
 use self::transport::{Incoming, error, notify, send};
 use crate::commands::prove::Means;
-use crate::ide::{self, Earlier, Workspace};
+use crate::files::STANDARD;
 use crate::output::failure::{Failure, Outcome};
 
 /// Where a message names the document that it is about.
@@ -54,21 +56,21 @@ enum Event {
     /// `None` is the end of the input.
     Read(io::Result<Option<Incoming>>),
     /// The lints of the analysis with that root.
-    Linted(PathBuf, Earlier),
-    /// What the prover found, for the document that has this ticket.
-    Judged(Weak<()>, Box<Diagnostic>),
+    Linted(PathBuf, StaleDiagnostics),
+    /// What the prover found, for the document whose `proof_run` this is.
+    Proved(Weak<()>, Box<Diagnostic>),
     Warning(String),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum Lifecycle {
     Starting,
     Serving,
     ShutDown,
 }
 
 struct Server {
-    stage: Stage,
+    stage: Lifecycle,
     workspace: Workspace,
     background: Background,
     client: Client,
@@ -88,7 +90,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     let (workspace, published) = Default::default();
     let background = Background::start(arguments.means, &sender);
     let client = Client::new(Parameters(&Value::Null));
-    let mut server = Server { stage: Stage::Starting, workspace, background, client, published };
+    let mut server = Server { stage: Lifecycle::Starting, workspace, background, client, published };
     std::thread::spawn(move || {
         loop {
             let read = transport::read(&mut io::stdin().lock());
@@ -102,7 +104,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         for event in [first].into_iter().chain(events.try_iter()) {
             if server.handle(event)?.is_break() {
                 // The protocol asks for status 1 where no `shutdown` came first.
-                return if server.stage == Stage::ShutDown { Ok(()) } else { Err(Failure::Findings) };
+                return if server.stage == Lifecycle::ShutDown { Ok(()) } else { Err(Failure::Findings) };
             }
         }
         server.publish()?;
@@ -123,9 +125,11 @@ impl Server {
             Event::Read(Ok(None)) => return Ok(ControlFlow::Break(())),
             Event::Read(Ok(Some(message))) => return Ok(self.receive(message)?),
             Event::Linted(root, lints) => _ = self.workspace.analyses.entry(root).and_modify(|old| old.lints = lints),
-            Event::Judged(ticket, found) => {
+            Event::Proved(proof_run, found) => {
                 let mut documents = self.workspace.documents.values_mut();
-                if let Some(document) = documents.find(|document| Arc::downgrade(&document.ticket).ptr_eq(&ticket)) {
+                if let Some(document) =
+                    documents.find(|document| Arc::downgrade(&document.proof_run).ptr_eq(&proof_run))
+                {
                     document.proofs.diagnostics.push(*found);
                 }
             }
@@ -140,7 +144,7 @@ impl Server {
             Incoming::Malformed(id, error) => transport::refuse(&id, &error)?,
             Incoming::Notification(Notification { method, params }) => match &*method {
                 Exit::METHOD => return Ok(ControlFlow::Break(())),
-                _ if self.stage == Stage::Serving => self.notified(&method, Parameters(&params))?,
+                _ if self.stage == Lifecycle::Serving => self.notified(&method, Parameters(&params))?,
                 _ => {}
             },
             Incoming::Request(Request { id, method, params }) => {
@@ -167,24 +171,25 @@ impl Server {
 
     fn answer(&mut self, method: &str, name: Option<&str>, parameters: Parameters<'_>) -> Answer {
         match (self.stage, method) {
-            (Stage::Starting, Initialize::METHOD) => {
+            (Lifecycle::Starting, Initialize::METHOD) => {
                 let folders = parameters.items("/workspaceFolders").map(|folder| folder.uri("/uri"));
                 let folders = folders.chain([parameters.uri("/rootUri")]).flatten();
-                self.workspace.folders = folders.map(|uri| ide::identity(&uri::to_path(&uri))).collect();
-                (self.stage, self.client) = (Stage::Serving, Client::new(parameters));
+                self.workspace.folders = folders.map(|uri| rules_ide::identity(&uri::to_path(&uri))).collect();
+                self.workspace.prelude = Some(&STANDARD);
+                (self.stage, self.client) = (Lifecycle::Serving, Client::new(parameters));
                 Ok(json!(capabilities::of_server()))
             }
-            (Stage::Starting, _) => Err(error(ErrorCode::ServerNotInitialized, "`initialize` comes first")),
-            (Stage::Serving, Shutdown::METHOD) => {
-                (self.stage, self.workspace) = (Stage::ShutDown, Workspace::default());
+            (Lifecycle::Starting, _) => Err(error(ErrorCode::ServerNotInitialized, "`initialize` comes first")),
+            (Lifecycle::Serving, Shutdown::METHOD) => {
+                (self.stage, self.workspace) = (Lifecycle::ShutDown, Workspace::default());
                 Ok(Value::Null)
             }
-            (Stage::Serving, _) => {
+            (Lifecycle::Serving, _) => {
                 let handler = requests::handler(method)?;
                 parameters.uri(DOCUMENT)?;
                 name.and_then(|name| self.question(name, parameters)).map_or(Ok(Value::Null), |it| handler(&it))
             }
-            (Stage::ShutDown, _) => Err(error(ErrorCode::InvalidRequest, "the server has been shut down")),
+            (Lifecycle::ShutDown, _) => Err(error(ErrorCode::InvalidRequest, "the server has been shut down")),
         }
     }
 
@@ -255,7 +260,7 @@ impl Server {
 
     /// Sends the diagnostics of each file where they or its text have changed.
     fn publish(&mut self) -> io::Result<()> {
-        if self.stage != Stage::Serving {
+        if self.stage != Lifecycle::Serving {
             return Ok(());
         }
         self.refresh()?;
@@ -277,7 +282,7 @@ impl Server {
     fn diagnostics(&self) -> BTreeMap<String, Published> {
         let workspace = &self.workspace;
         let mut lists: BTreeMap<String, Published> = BTreeMap::new();
-        for found in ide::findings::all(workspace) {
+        for found in rules_ide::diagnostics::all(workspace) {
             let Some(uri) = convert::file_uri(workspace, found.sources, found.file) else { continue };
             let diagnostics = found.diagnostics.iter().map(|it| convert::diagnostic(workspace, found.sources, it));
             lists.entry(uri.as_str().to_owned()).or_default().diagnostics = diagnostics.collect();
@@ -287,7 +292,8 @@ impl Server {
         }
         for document in &workspace.shadowed {
             // With a text of its own, it keeps what was last found in that.
-            let twin = workspace.documents.get(&ide::identity(&document.path)).filter(|it| it.text == document.text);
+            let twin =
+                workspace.documents.get(&rules_ide::identity(&document.path)).filter(|it| it.text == document.text);
             let known = twin.map_or_else(|| self.published.get(&document.name), |twin| lists.get(&twin.name));
             let diagnostics = known.map(|known| known.diagnostics.clone()).unwrap_or_default();
             lists.insert(document.name.clone(), Published { version: Some(document.version), diagnostics });

@@ -9,13 +9,13 @@ use lsp_types::{
     CodeAction, CodeActionKind, CompletionItem, Documentation, Hover, HoverContents, MarkupKind, Range, WorkspaceEdit,
 };
 use rules_dsl::{Diagnostic, FileId};
+use rules_ide::{Analysis, Context, Cursor, Document, Workspace, diagnostics, hover, symbols};
 use serde_json::{Value, json};
 
 use super::capabilities::Client;
 use super::convert;
 use super::parameters::Parameters;
 use super::transport::error;
-use crate::ide::{self, Analysis, Context, Cursor, Document, Workspace, hover, names};
 
 pub type Answer = Result<Value, ResponseError>;
 
@@ -42,8 +42,8 @@ pub fn handler(method: &str) -> Result<fn(&Question<'_>) -> Answer, ResponseErro
 
 impl<'a> Question<'a> {
     fn cursor(&self) -> Result<Cursor<'a>, ResponseError> {
-        let set = &self.analysis.checked.set;
-        Ok(Cursor::new(set, self.file, convert::offset(set.sources.file(self.file), self.parameters.get("/position")?)))
+        let file = self.analysis.checked.set.sources.file(self.file);
+        Ok(Cursor::new(self.analysis, self.file, convert::offset(file, self.parameters.get("/position")?)))
     }
 }
 
@@ -59,19 +59,19 @@ fn completion(question: &Question<'_>) -> Answer {
     let cursor = question.cursor()?;
     // The editor asks after a mark such as `(`, and the user has not.
     let was_triggered = question.parameters.get::<&str>("/context/triggerCharacter").is_ok();
-    let names = if was_triggered && cursor.context == Context::Code { Vec::new() } else { names::at(&cursor) };
+    let names = if was_triggered && cursor.context == Context::Code { Vec::new() } else { symbols::visible(&cursor) };
     let (sources, typed) = (&cursor.set.sources, cursor.span(cursor.word.start..cursor.offset));
     let range = convert::range(sources, typed);
-    let documentation = |name: &names::Name| {
+    let documentation = |name: &symbols::Symbol| {
         let markup = convert::markup(&[hover::describe(sources, name)?], &question.client.completion_markup);
         Some(match markup.kind {
             MarkupKind::Markdown => Documentation::MarkupContent(markup),
             MarkupKind::PlainText => Documentation::String(markup.value),
         })
     };
-    let item = |name: &names::Name| CompletionItem {
+    let item = |name: &symbols::Symbol| CompletionItem {
         label: name.text.clone(),
-        kind: Some(convert::completion_kind(name.sort)),
+        kind: Some(convert::completion_kind(name.kind)),
         text_edit: Some(lsp_types::TextEdit::new(range, name.text.clone()).into()),
         detail: Some(name.summary.clone()).filter(|summary| !summary.is_empty()),
         documentation: (name.place.is_some() && names.len() <= DESCRIBED).then(|| documentation(name)).flatten(),
@@ -82,12 +82,13 @@ fn completion(question: &Question<'_>) -> Answer {
 
 fn definition(question: &Question<'_>) -> Answer {
     let cursor = question.cursor()?;
-    let places = names::meant(&cursor).into_iter().filter_map(|name| Some(name.place?.0)).unique();
+    let places = symbols::resolve(&cursor).into_iter().filter_map(|name| Some(name.place?.0)).unique();
     Ok(json!(places.filter_map(|span| convert::location(question.workspace, &cursor.set.sources, span)).collect_vec()))
 }
 
 fn formatting(question: &Question<'_>) -> Answer {
-    let formatted = ide::format(question.document).map_err(|cause| error(ErrorCode::RequestFailed, cause))?;
+    let formatted =
+        rules_ide::format_edits(question.document).map_err(|cause| error(ErrorCode::RequestFailed, cause))?;
     Ok(json!(formatted.map(|formatted| {
         formatted.edits.iter().map(|(span, text)| convert::edit(&formatted.sources, *span, text)).collect_vec()
     })))
@@ -118,5 +119,5 @@ fn code_actions(question: &Question<'_>) -> Answer {
         })
     };
     let lines = range.start.line as usize + 1..=range.end.line as usize + 1;
-    Ok(json!(ide::findings::fixes(analysis, file, lines).filter_map(action).collect_vec()))
+    Ok(json!(diagnostics::fixes(analysis, file, lines).filter_map(action).collect_vec()))
 }

@@ -74,7 +74,7 @@ fn codes_in_sources() -> BTreeSet<String> {
 fn no_code_lacks_an_entry() {
     let verdicts = rules_prover::Verdict::NAMES.into_iter().filter(|name| !["proved", "inexact"].contains(name));
     let codes = codes_in_sources().into_iter().chain(verdicts.map(str::to_owned)).collect();
-    assert_eq!(listed(), codes, "the entries are in `src/explain/codes.md`");
+    assert_eq!(listed(), codes, "the entries are in `rules-ide/src/codes.md`");
 }
 
 #[test]

@@ -10,11 +10,12 @@ use walkdir::WalkDir;
 
 use crate::cargo::{CHECKOUT, cargo, kept, succeed};
 
-const LIBRARIES: [&str; 8] = [
+const LIBRARIES: [&str; 9] = [
     "nir-core",
     "nir-spirv",
     "rules-codegen",
     "rules-dsl",
+    "rules-ide",
     "rules-macro",
     "rules-prover",
     "rules-runtime",

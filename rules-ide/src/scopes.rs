@@ -2,7 +2,7 @@
 
 use rules_dsl::syntax::next_item;
 
-use crate::fmt::tokens::{Kind, Token};
+use crate::tokens::{Kind, Token};
 
 #[derive(Clone, Copy)]
 pub struct Binding<'a> {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use rules_dsl::model::{NodeId, Rule};
 use rules_dsl::{FileId, RuleSet, Span};
 
-use crate::fmt::tokens::{Kind, Token, is_letter, tokens};
+use crate::Analysis;
+use crate::tokens::{Kind, Token, is_letter, tokens};
 
 /// What kind of name can stand at a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,32 +21,43 @@ pub enum Context {
     Opcode,
     /// Any other string of a term.
     Word,
+    /// In the brackets of a string.
     Condition,
+    /// After `@`.
     Size,
     /// After `options->`.
     Option,
     /// Elsewhere in an option expression.
     Member,
+    /// The string after `allow`.
     Lint,
+    /// The string after `include`.
     Include,
 }
 
+/// A position in a file that was analysed.
 pub struct Cursor<'a> {
+    pub(crate) analysis: &'a Analysis,
+    /// The rules that were checked.
     pub set: &'a RuleSet,
-    pub file: FileId,
-    pub text: &'a str,
+    pub(crate) file: FileId,
+    pub(crate) text: &'a str,
+    /// The byte of the position.
     pub offset: usize,
     /// The file's tokens, less comments.
-    pub tokens: Vec<Token<'a>>,
+    pub(crate) tokens: Vec<Token<'a>>,
     /// How many of them come before the one in hand.
-    pub before: usize,
+    pub(crate) before: usize,
+    /// What can stand there.
     pub context: Context,
     /// The name at the position, or where one would go.
     pub word: Range<usize>,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(set: &'a RuleSet, file: FileId, offset: usize) -> Cursor<'a> {
+    /// The position before the byte `offset` of `file`.
+    pub fn new(analysis: &'a Analysis, file: FileId, offset: usize) -> Cursor<'a> {
+        let set = &analysis.checked.set;
         let text = &*set.sources.file(file).text;
         let (comments, tokens): (Vec<_>, Vec<_>) = tokens(text).partition(|token| token.kind == Kind::Comment);
         let takes_more =
@@ -64,24 +76,26 @@ impl<'a> Cursor<'a> {
         };
         let word = text[..offset].trim_end_matches(is_part).len()
             ..text.len() - text[offset..].trim_start_matches(is_part).len();
-        Cursor { set, file, text, offset, tokens, before, context, word }
+        Cursor { analysis, set, file, text, offset, tokens, before, context, word }
     }
 
+    /// The text of [`Cursor::word`].
     pub fn name(&self) -> &'a str {
         &self.text[self.word.clone()]
     }
 
+    /// Some bytes of the same file.
     pub fn span(&self, bytes: Range<usize>) -> Span {
         Span::new(self.file, bytes)
     }
 
     /// The token at the position.
-    pub fn token(&self) -> Option<&Token<'a>> {
+    pub(crate) fn token(&self) -> Option<&Token<'a>> {
         self.tokens.get(self.before).filter(|token| token.start <= self.offset && self.context != Context::Nothing)
     }
 
-    /// The nodes that are written at the position: one for each turn of a loop, and each use of a `let`.
-    pub fn nodes(&self) -> Vec<(&'a Rule, NodeId)> {
+    /// The nodes that are written at the position: one for each iteration of a loop, and each use of a `let`.
+    pub(crate) fn nodes(&self) -> Vec<(&'a Rule, NodeId)> {
         let Some(token) = self
             .token()
             .filter(|_| matches!(self.context, Context::Code | Context::Opcode | Context::Word | Context::Size))

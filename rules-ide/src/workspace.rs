@@ -5,51 +5,62 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rules_dsl::{Checked, Diagnostic, Disk, FileId, Files, Sources};
+use rules_dsl::{Checked, Diagnostic, Disk, FileId, Files, RuleSet, Sources};
 
-use super::prelude;
-use super::roots::Roots;
-use crate::files::{STANDARD, is_prelude};
+use crate::roots::Roots;
 
+/// A file that is open in the editor.
 #[derive(Default)]
 pub struct Document {
     /// What the editor calls it.
     pub name: String,
+    /// Where it is saved.
     pub path: PathBuf,
+    /// The editor's text, saved or not.
     pub text: String,
+    /// The editor's number for that text.
     pub version: i32,
     /// The byte at which it was last changed.
     pub edited_at: usize,
     /// What the prover has found since it was last saved.
-    pub proofs: Earlier,
-    /// The prover works for as long as this lives.
-    pub ticket: Arc<()>,
+    pub proofs: StaleDiagnostics,
+    /// The prover holds a weak reference to this, and stops once the document is closed or saved again.
+    pub proof_run: Arc<()>,
     root: PathBuf,
 }
 
 /// Diagnostics of texts that may have been edited since.
 #[derive(Default)]
-pub struct Earlier {
+pub struct StaleDiagnostics {
+    /// The texts as they were.
     pub sources: Sources,
+    /// What was found in them.
     pub diagnostics: Vec<Diagnostic>,
 }
 
 /// A file that was checked, with all that it includes.
 pub struct Analysis {
+    /// The rules and their errors.
     pub checked: Arc<Checked>,
     /// Those files by their identities. The prelude's are not among them.
     pub files: HashMap<PathBuf, FileId>,
-    pub lints: Earlier,
+    /// What the lints last found. They run in the background, and so lag behind.
+    pub lints: StaleDiagnostics,
 }
 
-/// Files are known by their identities.
+/// The open documents and their analyses. Files are keyed by their [`identity`].
 #[derive(Default)]
 pub struct Workspace {
+    /// The opcodes, options and conditions that every file sees.
+    pub prelude: Option<&'static RuleSet>,
+    /// The editor's root folders, above which no including file is looked for.
     pub folders: Vec<PathBuf>,
+    /// The open documents.
     pub documents: BTreeMap<PathBuf, Document>,
-    /// One file may be open under several names, as through a link. These were not the last of theirs to be used.
+    /// One file may be open under several names, as through a link. The name last used is in `documents`,
+    /// and the others are here.
     pub shadowed: Vec<Document>,
-    /// By their roots.
+    /// By their roots: the files from which the includes start.
     pub analyses: BTreeMap<PathBuf, Analysis>,
     /// The documents that were edited since the last refresh.
     edited: BTreeSet<PathBuf>,
@@ -57,6 +68,7 @@ pub struct Workspace {
     pub is_stale: bool,
 }
 
+/// A path that is the same for every way to name one file.
 pub fn identity(path: &Path) -> PathBuf {
     Disk::default().identity(path)
 }
@@ -79,6 +91,7 @@ impl Files for Workspace {
 }
 
 impl Workspace {
+    /// Adds a document, in place of any of the same name.
     pub fn open(&mut self, name: String, path: PathBuf, text: String, version: i32) {
         self.close(&name);
         self.insert(Document { name, path, text, version, ..Document::default() });
@@ -109,6 +122,7 @@ impl Workspace {
         self.documents.iter().find(|(_, document)| document.name == name).map(|(path, _)| path.clone())
     }
 
+    /// Replaces the text of a document. Gives `None` if it is not open, or is shadowed.
     pub fn edit(&mut self, name: &str, text: String, version: i32) -> Option<()> {
         let path = self.key(name)?;
         let document = self.documents.get_mut(&path)?;
@@ -118,6 +132,7 @@ impl Workspace {
         Some(())
     }
 
+    /// Forgets a document.
     pub fn close(&mut self, name: &str) {
         self.documents.retain(|_, document| document.name != name);
         self.shadowed.retain(|document| document.name != name);
@@ -162,9 +177,10 @@ impl Workspace {
 
     fn analyse(&mut self, root: PathBuf) -> io::Result<()> {
         let lints = self.analyses.remove(&root).map(|old| old.lints).unwrap_or_default();
-        let checked = rules_dsl::check(self, &root, Some(&STANDARD))?;
+        let checked = rules_dsl::check(self, &root, self.prelude)?;
         let sources = &checked.set.sources;
-        let own = sources.ids().filter(|&id| !is_prelude(id));
+        // The files of the prelude were read before the root.
+        let own = sources.ids().filter(|&id| id >= checked.root);
         let files = own.map(|id| (self.identity(&sources.file(id).path), id)).collect();
         self.analyses.insert(root, Analysis { checked: Arc::new(checked), files, lints });
         Ok(())
@@ -174,11 +190,5 @@ impl Workspace {
     pub fn analysis(&self, path: &Path) -> Option<(&Analysis, FileId)> {
         let analysis = self.analyses.get(&self.documents.get(path)?.root)?;
         Some((analysis, *analysis.files.get(path)?))
-    }
-
-    /// The identity of a file that an editor can open.
-    pub fn file_identity(&self, sources: &Sources, file: FileId) -> Option<PathBuf> {
-        let path = &sources.file(file).path;
-        Some(identity(&if is_prelude(file) { prelude::folder()?.join(path) } else { path.clone() }))
     }
 }

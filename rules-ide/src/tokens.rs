@@ -1,5 +1,7 @@
 //! The tokens of a rule file, comments included. Any text has them, so they serve where a file does not parse.
 
+#![allow(missing_docs)]
+
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,11 +8,10 @@ use rules_dsl::{BUILT_INS, FileId, MARKERS, RuleSet, Span, lints};
 use rules_runtime::internal::{OptionType, Primitive};
 use rules_runtime::{Kind as ValueKind, Sizes};
 
-use super::cursor::{Context, Cursor};
-use super::{roots, scopes};
-use crate::explain;
-use crate::files::is_prelude;
-use crate::fmt::tokens::{Kind, Token, is_letter, tokens};
+use crate::codes;
+use crate::cursor::{Context, Cursor};
+use crate::tokens::{Kind, Token, is_letter, tokens};
+use crate::{roots, scopes};
 
 const KEYWORDS: &str = "allow and any approximate associative commutative condition conflict constant conversion defined else \
     extern False flag for guarantees if in include known let not nsw nuw observes once opcode option or pass reads \
@@ -20,68 +19,83 @@ const KEYWORDS: &str = "allow and any approximate associative commutative condit
 
 /// What kind of thing a name stands for, by which an editor picks its icon.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Sort {
+pub enum SymbolKind {
+    /// An opcode, primitive, condition or built-in function.
     Function,
+    /// A variable of a rule, a parameter, or what a `let` or a loop binds.
     Variable,
+    /// An option.
     Property,
+    /// A bit size, or the code of a lint.
     Value,
+    /// A word of the language.
     Keyword,
+    /// A file to include.
     File,
+    /// A member of an enum or a flag set.
     Member,
 }
 
-pub struct Name {
+/// Something that a name stands for.
+pub struct Symbol {
+    /// Its name.
     pub text: String,
-    pub sort: Sort,
+    /// What it is.
+    pub kind: SymbolKind,
     /// Its signature or the like, in one line.
     pub summary: String,
     /// Where to go for it, and the byte of that file at which its declaration starts, if it has one.
     pub place: Option<(Span, Option<usize>)>,
+    /// The values of the loops that declared it, such as `size = 32`.
     pub loop_values: Option<String>,
 }
 
-impl Name {
-    fn new(text: impl ToString, sort: Sort, summary: impl ToString) -> Name {
-        Name { text: text.to_string(), sort, summary: summary.to_string(), place: None, loop_values: None }
+impl Symbol {
+    fn new(text: impl ToString, kind: SymbolKind, summary: impl ToString) -> Symbol {
+        Symbol { text: text.to_string(), kind, summary: summary.to_string(), place: None, loop_values: None }
     }
 
-    fn declared(self, origin: &Origin) -> Name {
+    fn declared(self, origin: &Origin) -> Symbol {
         let place = Some((origin.span, Some(origin.span.start as usize)));
-        Name { place, loop_values: origin.loop_values.as_deref().map(str::to_owned), ..self }
+        Symbol { place, loop_values: origin.loop_values.as_deref().map(str::to_owned), ..self }
     }
 }
 
-/// Each comes before those that it hides.
-pub fn at(cursor: &Cursor<'_>) -> Vec<Name> {
+/// The symbols that can stand at the position. Each comes before those that it hides.
+pub fn visible(cursor: &Cursor<'_>) -> Vec<Symbol> {
     let set = cursor.set;
-    let functions = || BUILT_INS.iter().map(|name| Name::new(name, Sort::Function, "a built-in function"));
+    let functions = || BUILT_INS.iter().map(|name| Symbol::new(name, SymbolKind::Function, "a built-in function"));
     match cursor.context {
         Context::Nothing => Vec::new(),
         Context::Code => {
-            let keywords = KEYWORDS.split(' ').map(|keyword| Name::new(keyword, Sort::Keyword, ""));
+            let keywords = KEYWORDS.split(' ').map(|keyword| Symbol::new(keyword, SymbolKind::Keyword, ""));
             bound(cursor).into_iter().chain(variables(cursor)).chain(functions()).chain(keywords).collect()
         }
         Context::Interpolation => bound(cursor).into_iter().chain(functions()).collect(),
         Context::Opcode => opcodes(set).chain(primitives()).collect(),
         Context::Word => {
-            variables(cursor).chain([Name::new("options->", Sort::Keyword, "")]).chain(opcodes(set)).collect()
+            variables(cursor).chain([Symbol::new("options->", SymbolKind::Keyword, "")]).chain(opcodes(set)).collect()
         }
         Context::Condition => conditions(set).chain(markers()).collect(),
         Context::Size => {
-            let sizes = Sizes::ALL.iter().map(|bits| Name::new(bits, Sort::Value, ""));
-            sizes.chain(ValueKind::ALL.map(|kind| Name::new(kind.name(), Sort::Keyword, ""))).collect()
+            let sizes = Sizes::ALL.iter().map(|bits| Symbol::new(bits, SymbolKind::Value, ""));
+            sizes.chain(ValueKind::ALL.map(|kind| Symbol::new(kind.name(), SymbolKind::Keyword, ""))).collect()
         }
         Context::Option => options(set).collect(),
-        Context::Member => [Name::new("options->", Sort::Keyword, "")].into_iter().chain(members(set)).collect(),
-        Context::Lint => lints::CODES.iter().map(|code| Name::new(code, Sort::Value, explain::summary(code))).collect(),
+        Context::Member => {
+            [Symbol::new("options->", SymbolKind::Keyword, "")].into_iter().chain(members(set)).collect()
+        }
+        Context::Lint => {
+            lints::CODES.iter().map(|code| Symbol::new(code, SymbolKind::Value, codes::summary(code))).collect()
+        }
         Context::Include => files(cursor),
     }
 }
 
 /// What the name at the position means. A condition may have several declarations.
-pub fn meant(cursor: &Cursor<'_>) -> Vec<Name> {
-    let (set, is_written) = (cursor.set, |name: &Name| name.text == cursor.name());
-    let mut names: Vec<Name> = at(cursor).into_iter().filter(is_written).collect();
+pub fn resolve(cursor: &Cursor<'_>) -> Vec<Symbol> {
+    let (set, is_written) = (cursor.set, |name: &Symbol| name.text == cursor.name());
+    let mut names: Vec<Symbol> = visible(cursor).into_iter().filter(is_written).collect();
     names.retain(|name| name.place.is_some() || !name.summary.is_empty());
     if cursor.context != Context::Condition {
         names.truncate(1);
@@ -91,7 +105,7 @@ pub fn meant(cursor: &Cursor<'_>) -> Vec<Name> {
     });
     match (variable, cursor.context) {
         (Some(first), Context::Word | Context::Code) if names.is_empty() || cursor.context == Context::Word => {
-            vec![Name { place: Some((first, None)), ..Name::new(cursor.name(), Sort::Variable, "") }]
+            vec![Symbol { place: Some((first, None)), ..Symbol::new(cursor.name(), SymbolKind::Variable, "") }]
         }
         // A declaration's own name, or a bare one that stands for itself.
         (None, Context::Word | Context::Code | Context::Member) if names.is_empty() => {
@@ -102,14 +116,14 @@ pub fn meant(cursor: &Cursor<'_>) -> Vec<Name> {
 }
 
 /// The names that are bound around the position, and then the `let`s of the other files.
-fn bound(cursor: &Cursor<'_>) -> Vec<Name> {
+fn bound(cursor: &Cursor<'_>) -> Vec<Symbol> {
     let name = |file: FileId, binding: scopes::Binding<'_>| {
         let place = Some((Span::new(file, binding.name.range()), Some(binding.keyword.start)));
-        Name { place, ..Name::new(binding.name.text, Sort::Variable, "") }
+        Symbol { place, ..Symbol::new(binding.name.text, SymbolKind::Variable, "") }
     };
     let own = scopes::visible(cursor.text, &cursor.tokens, cursor.offset);
-    let mut names: Vec<Name> = own.into_iter().map(|binding| name(cursor.file, binding)).collect();
-    for file in cursor.set.sources.ids().filter(|&file| file != cursor.file && !is_prelude(file)) {
+    let mut names: Vec<Symbol> = own.into_iter().map(|binding| name(cursor.file, binding)).collect();
+    for file in cursor.analysis.files.values().copied().filter(|&file| file != cursor.file).sorted() {
         let text = &cursor.set.sources.file(file).text;
         let code: Vec<Token<'_>> = tokens(text).filter(|token| token.kind != Kind::Comment).collect();
         // A file sees the block that includes it.
@@ -126,8 +140,8 @@ fn bound(cursor: &Cursor<'_>) -> Vec<Name> {
     names
 }
 
-/// The variables that the rule in hand has so far.
-fn variables<'a>(cursor: &'a Cursor<'_>) -> impl Iterator<Item = Name> + 'a {
+/// The variables that the rule at the position has so far.
+fn variables<'a>(cursor: &'a Cursor<'_>) -> impl Iterator<Item = Symbol> + 'a {
     const REACH: usize = 1000;
     let (mut depth, mut outermost, mut start) = (0, 0, cursor.before);
     for index in
@@ -144,17 +158,17 @@ fn variables<'a>(cursor: &'a Cursor<'_>) -> impl Iterator<Item = Name> + 'a {
         operands.filter(|pair| !pair[1].text.contains("->") && matches!(pair[1].kind, Kind::Name | Kind::String));
     let names =
         words.filter_map(|pair| pair[1].inside_quotes().trim_start_matches('#').split(|c| !is_letter(c)).next());
-    names.filter(|name| name.starts_with(char::is_alphabetic)).map(|name| Name::new(name, Sort::Variable, ""))
+    names.filter(|name| name.starts_with(char::is_alphabetic)).map(|name| Symbol::new(name, SymbolKind::Variable, ""))
 }
 
-pub fn opcode(opcode: &OpcodeDecl) -> Name {
+pub(crate) fn opcode(opcode: &OpcodeDecl) -> Symbol {
     let info = &opcode.info;
     let operands = opcode.parameters.iter().zip(&*info.operands).map(|(name, ty)| format!("{name}: {ty}")).join(", ");
-    Name::new(&info.name, Sort::Function, format!("{}({operands}) -> {}", info.name, info.result))
+    Symbol::new(&info.name, SymbolKind::Function, format!("{}({operands}) -> {}", info.name, info.result))
         .declared(&opcode.origin)
 }
 
-fn opcodes(set: &RuleSet) -> impl Iterator<Item = Name> {
+fn opcodes(set: &RuleSet) -> impl Iterator<Item = Symbol> {
     let all = set.opcodes.iter().chain(set.conversions.iter().map(|conversion| &conversion.generic));
     let in_force = |declared: &&OpcodeDecl| {
         set.operator(&declared.info.name)
@@ -164,53 +178,52 @@ fn opcodes(set: &RuleSet) -> impl Iterator<Item = Name> {
     all.filter(in_force).map(opcode)
 }
 
-fn primitives() -> impl Iterator<Item = Name> {
+fn primitives() -> impl Iterator<Item = Symbol> {
     Primitive::ALL.iter().map(|primitive| {
         let (name, operands) = (primitive.name(), primitive.operands().iter().join(", "));
-        Name::new(name, Sort::Function, format!("{name}({operands}) -> {}", primitive.result()))
+        Symbol::new(name, SymbolKind::Function, format!("{name}({operands}) -> {}", primitive.result()))
     })
 }
 
 /// One of the file's own hides all of the prelude's that have its name.
-fn conditions(set: &RuleSet) -> impl Iterator<Item = Name> {
+fn conditions(set: &RuleSet) -> impl Iterator<Item = Symbol> {
     let own = set.conditions.iter().filter(|condition| !condition.in_prelude).counts_by(|condition| &condition.name);
     let in_force =
         set.conditions.iter().filter(move |condition| !condition.in_prelude || !own.contains_key(&condition.name));
-    in_force.map(|condition| Name::new(&condition.name, Sort::Function, "").declared(&condition.origin))
+    in_force.map(|condition| Symbol::new(&condition.name, SymbolKind::Function, "").declared(&condition.origin))
 }
 
-fn markers() -> impl Iterator<Item = Name> {
+fn markers() -> impl Iterator<Item = Symbol> {
     MARKERS.iter().map(|(name, waived)| {
         let summary = waived.names().next().map(|flag| format!("no match if the instruction has `{flag}`"));
-        Name::new(name, Sort::Keyword, summary.unwrap_or_default())
+        Symbol::new(name, SymbolKind::Keyword, summary.unwrap_or_default())
     })
 }
 
-fn options(set: &RuleSet) -> impl Iterator<Item = Name> {
+fn options(set: &RuleSet) -> impl Iterator<Item = Symbol> {
     let in_force = set.options.iter().rev().unique_by(|option| &option.name);
-    in_force.map(|option| Name::new(&option.name, Sort::Property, "").declared(&option.origin))
+    in_force.map(|option| Symbol::new(&option.name, SymbolKind::Property, "").declared(&option.origin))
 }
 
-fn members(set: &RuleSet) -> impl Iterator<Item = Name> {
+fn members(set: &RuleSet) -> impl Iterator<Item = Symbol> {
     set.options.iter().rev().flat_map(|option| {
         let members =
             if let OptionType::Enum(members) | OptionType::Flags(members) = &option.ty { &members[..] } else { &[] };
-        members.iter().map(|member| Name::new(member, Sort::Member, "").declared(&option.origin))
+        members.iter().map(|member| Symbol::new(member, SymbolKind::Member, "").declared(&option.origin))
     })
 }
 
 /// The file that the path at the position names, and the rule files in the folder that it leads to.
-fn files(cursor: &Cursor<'_>) -> Vec<Name> {
-    let sources = &cursor.set.sources;
-    let home = sources.file(cursor.file).path.with_file_name("");
-    let identity = |path: &Path| rules_dsl::Files::identity(&rules_dsl::Disk::default(), path);
-    let named = identity(&home.join(cursor.name()));
-    let included = sources.ids().find(|&file| !is_prelude(file) && identity(&sources.file(file).path) == named);
-    let included = included
-        .map(|file| Name { place: Some((Span::new(file, 0..0), None)), ..Name::new(cursor.name(), Sort::File, "") });
+fn files(cursor: &Cursor<'_>) -> Vec<Symbol> {
+    let home = cursor.set.sources.file(cursor.file).path.with_file_name("");
+    let included = cursor.analysis.files.get(&crate::identity(&home.join(cursor.name()))).copied();
+    let included = included.map(|file| Symbol {
+        place: Some((Span::new(file, 0..0), None)),
+        ..Symbol::new(cursor.name(), SymbolKind::File, "")
+    });
     let folder = &cursor.name()[..cursor.name().rfind('/').map_or(0, |slash| slash + 1)];
     let nearby = roots::rule_files(&home.join(folder))
         .sorted()
-        .filter_map(|path| Some(Name::new(format!("{folder}{}", path.file_name()?.to_str()?), Sort::File, "")));
+        .filter_map(|path| Some(Symbol::new(format!("{folder}{}", path.file_name()?.to_str()?), SymbolKind::File, "")));
     included.into_iter().chain(nearby).collect()
 }

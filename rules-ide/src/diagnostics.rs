@@ -6,27 +6,30 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use rules_dsl::{Diagnostic, FileId, Sources, Span};
 
-use super::carry::carry;
-use super::workspace::{Analysis, Workspace};
+use crate::remap::remap;
+use crate::workspace::{Analysis, Workspace};
 
-/// More of one file would only slow the editor.
+/// The most diagnostics of one file. More would only slow the editor.
 const SHOWN: usize = 1000;
 
 /// All that is known to be wrong with one file.
-pub struct Findings<'a> {
+pub struct FileDiagnostics<'a> {
+    /// The files that the spans lie in.
     pub sources: &'a Sources,
+    /// The file.
     pub file: FileId,
+    /// Those of the prover, the compiler and the lints.
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// The findings of each file that has some.
-pub fn all(workspace: &Workspace) -> Vec<Findings<'_>> {
+/// The diagnostics of each file that has some.
+pub fn all(workspace: &Workspace) -> Vec<FileDiagnostics<'_>> {
     let mut lists = Vec::new();
     // Two roots may include one file. An open one is shown as its own root has it.
     let mut taken = HashSet::new();
     for analysis in workspace.analyses.values() {
         let sources = &analysis.checked.set.sources;
-        let lints = carry(&analysis.lints, sources);
+        let lints = remap(&analysis.lints, sources);
         let mut by_file: BTreeMap<FileId, Vec<&Diagnostic>> = BTreeMap::new();
         for found in analysis.checked.diagnostics.iter().chain(&lints) {
             by_file.entry(found.span.file).or_default().push(found);
@@ -36,9 +39,9 @@ pub fn all(workspace: &Workspace) -> Vec<Findings<'_>> {
             if is_elsewhere || !taken.insert(path) {
                 continue;
             }
-            let proofs = workspace.documents.get(path).map(|open| carry(&open.proofs, sources)).unwrap_or_default();
+            let proofs = workspace.documents.get(path).map(|open| remap(&open.proofs, sources)).unwrap_or_default();
             let found = proofs.iter().chain(by_file.remove(file).unwrap_or_default()).take(SHOWN);
-            lists.push(Findings { sources, file: *file, diagnostics: found.cloned().collect() });
+            lists.push(FileDiagnostics { sources, file: *file, diagnostics: found.cloned().collect() });
         }
     }
     lists.retain(|list| !list.diagnostics.is_empty());

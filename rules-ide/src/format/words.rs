@@ -9,7 +9,7 @@ use pest::Parser;
 use pest::iterators::Pair;
 use rules_dsl::syntax::{Grammar, Rule};
 
-use super::tokens::{Kind, Token, tokens};
+use crate::tokens::{Kind, Token, tokens};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

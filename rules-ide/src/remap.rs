@@ -5,19 +5,19 @@ use std::collections::HashMap;
 use imara_diff::Hunk;
 use rules_dsl::{Diagnostic, FileId, Sources, Span};
 
-use super::workspace::Earlier;
-use crate::output::diff;
+use crate::changed_lines;
+use crate::workspace::StaleDiagnostics;
 
-/// Those whose lines have not been edited. A label on an edited line is dropped.
-pub fn carry(earlier: &Earlier, now: &Sources) -> Vec<Diagnostic> {
+/// The diagnostics whose lines have not been edited, with spans in `now`. A label on an edited line is dropped.
+pub fn remap(earlier: &StaleDiagnostics, now: &Sources) -> Vec<Diagnostic> {
     let mut edits = Edits { before: &earlier.sources, now, files: HashMap::new() };
-    let carried = earlier.diagnostics.iter().filter_map(|found| {
+    let remapped = earlier.diagnostics.iter().filter_map(|found| {
         let mut found = found.clone();
         found.span = edits.follow(found.span)?;
         found.labels = found.labels.into_iter().filter_map(|(span, text)| Some((edits.follow(span)?, text))).collect();
         Some(found)
     });
-    carried.collect()
+    remapped.collect()
 }
 
 struct Edits<'a> {
@@ -32,7 +32,7 @@ impl Edits<'_> {
         let old = self.before.file(span.file);
         let compare = || {
             let file = self.now.ids().find(|&id| self.now.file(id).path == old.path)?;
-            Some((file, diff::hunks(&old.text, &self.now.file(file).text)))
+            Some((file, changed_lines(&old.text, &self.now.file(file).text)))
         };
         let (file, hunks) = self.files.entry(span.file).or_insert_with(compare).as_ref()?;
         // Hunks count lines from 0.

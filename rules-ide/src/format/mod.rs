@@ -1,21 +1,35 @@
 //! The text of a rule file to its formatted text.
 
+mod edits;
+mod layout;
+mod words;
+
 use std::io;
 use std::path::Path;
 
 use rules_dsl::{Diagnostic, Findings, Sources, on_deep_stack, syntax};
 
-use super::layout::layout;
+pub use self::edits::{FormatEdits, format_edits};
+use self::layout::layout;
 
-/// The formatted text, or why the file does not parse. A byte-order mark and CRLF are no matter of layout, and stay.
-pub fn format(path: &Path, text: &str) -> io::Result<Result<String, (Vec<Diagnostic>, Sources)>> {
+/// Why a file cannot be formatted.
+#[derive(Debug)]
+pub struct SyntaxErrors {
+    /// The errors, in order.
+    pub errors: Vec<Diagnostic>,
+    /// The file that their spans lie in.
+    pub sources: Sources,
+}
+
+/// The formatted text, or why the file does not parse. A byte-order mark and CRLF are kept.
+pub fn format(path: &Path, text: &str) -> io::Result<Result<String, SyntaxErrors>> {
     on_deep_stack(|| {
         let (mut sources, mut findings) = (Sources::default(), Findings::default());
         let file = sources.add(path, text);
         syntax::parse(file, &sources.file(file).text, &mut findings);
         let errors = findings.finish();
         if !errors.is_empty() {
-            return Err((errors, sources));
+            return Err(SyntaxErrors { errors, sources });
         }
         let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
         let line_end =

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use rules_dsl::Files;
 
-use crate::fmt::tokens::{Kind, tokens};
+use crate::tokens::{Kind, tokens};
 
 /// How many folders are searched: the file's own, and those above it.
 const FOLDERS: usize = 4;

@@ -6,36 +6,40 @@ use rules_dsl::syntax::next_item;
 use rules_dsl::{RuleSet, Sources};
 use rules_runtime::Sizes;
 
-use super::cursor::Cursor;
-use super::names::{self, Name, Sort};
-use crate::fmt::tokens::{Kind, tokens};
+use crate::cursor::Cursor;
+use crate::symbols::{self, Symbol, SymbolKind};
+use crate::tokens::{Kind, tokens};
 
-/// How many declarations, and how many turns of a loop, are shown.
+/// How many declarations, and how many iterations of a loop, are shown.
 const SHOWN: usize = 6;
 /// The most bytes of one declaration.
 const LONGEST: usize = 2000;
 
-/// Text from a rule file is only ever code.
+/// A part of a description. Text from a rule file is always `Code`, so that no editor reads it as markup.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Paragraph {
+    /// In the rule language.
     Code(String),
+    /// In words.
     Prose(String),
 }
 
+/// The declarations of the name at the position, and the bit size of the node there.
 pub fn hover(cursor: &Cursor<'_>) -> Vec<Paragraph> {
     let (set, nodes) = (cursor.set, cursor.nodes());
     // The opcode may come from a loop, or be spelt with its values.
     let opcodes = nodes.iter().filter_map(|(rule, node)| set.declaration(rule.terms.nodes[*node].apply()?.operator));
-    let opcodes = opcodes.unique_by(|opcode| &opcode.info.name).map(names::opcode);
-    let names = names::meant(cursor).into_iter().chain(opcodes);
+    let opcodes = opcodes.unique_by(|opcode| &opcode.info.name).map(symbols::opcode);
+    let names = symbols::resolve(cursor).into_iter().chain(opcodes);
     let described = names.filter_map(|name| describe(&set.sources, &name)).unique().take(SHOWN);
     described.chain(sizes(set, &nodes).map(Paragraph::Code)).collect()
 }
 
-pub fn describe(sources: &Sources, name: &Name) -> Option<Paragraph> {
+/// A symbol's declaration with its comment, or else its summary.
+pub fn describe(sources: &Sources, name: &Symbol) -> Option<Paragraph> {
     let Some((span, Some(start))) = name.place else {
         return (!name.summary.is_empty()).then(|| {
-            if name.sort == Sort::Function && name.summary.contains("->") {
+            if name.kind == SymbolKind::Function && name.summary.contains("->") {
                 Paragraph::Code(name.summary.clone())
             } else {
                 Paragraph::Prose(name.summary.clone())
@@ -45,8 +49,8 @@ pub fn describe(sources: &Sources, name: &Name) -> Option<Paragraph> {
     let written = declaration(&sources.file(span.file).text, start);
     // What a loop or a conversion declares is not written out.
     let signature = Some(name.summary.clone()).filter(|summary| !written.contains(summary));
-    let turn = name.loop_values.as_ref().map(|values| format!("# with {values}"));
-    Some(Paragraph::Code(signature.into_iter().chain(turn).chain([written]).join("\n")))
+    let iteration = name.loop_values.as_ref().map(|values| format!("# with {values}"));
+    Some(Paragraph::Code(signature.into_iter().chain(iteration).chain([written]).join("\n")))
 }
 
 /// The declaration that starts at `start`, or the header of that loop, after the comment right above it.
@@ -70,8 +74,8 @@ fn sizes(set: &RuleSet, nodes: &[(&Rule, NodeId)]) -> Option<String> {
     let said = nodes.iter().map(|&(rule, node)| (rule, size(set, rule, node)));
     let said: Vec<(&Rule, String)> = said.unique_by(|(_, size)| size.clone()).take(SHOWN + 1).collect();
     let line = |(rule, size): &(&Rule, String)| {
-        let turn = rule.origin.loop_values.as_ref().map(|values| format!(", with {values}")).unwrap_or_default();
-        format!("{size}  # line {}{turn}", set.sources.location(rule.origin.span).line)
+        let iteration = rule.origin.loop_values.as_ref().map(|values| format!(", with {values}")).unwrap_or_default();
+        format!("{size}  # line {}{iteration}", set.sources.location(rule.origin.span).line)
     };
     match &said[..] {
         [] => None,

@@ -1,16 +1,11 @@
 //! `nir-rules fmt`.
 
-mod layout;
-mod text;
-pub mod tokens;
-mod words;
-
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use rules_dsl::{Disk, Files};
+use rules_ide::{SyntaxErrors, format};
 
-pub use self::text::format;
 use crate::files;
 use crate::output::diagnostics::{self, Format};
 use crate::output::diff;
@@ -42,7 +37,7 @@ fn format_file(path: &Path, only_checks: bool) -> Outcome {
     let text = file.map_or_else(|| Disk::read_stream(io::stdin()), |file| Disk::default().read(file));
     let text = text.map_err(|error| Failure::cannot("read", path, &error))?;
     match format(path, &text).map_err(|error| Failure::cannot("format", path, &error))? {
-        Err((errors, sources)) => {
+        Err(SyntaxErrors { errors, sources }) => {
             errors.iter().try_for_each(|error| diagnostics::show(error, &sources, Format::Text))?;
             Err(Failure::Findings)
         }

@@ -1,0 +1,32 @@
+//! What an editor asks about rule files, in paths, spans and byte offsets. It knows no JSON and no protocol.
+//!
+//! ```
+//! let formatted = rules_ide::format("a.rules".as_ref(), "((\"imul\",a,1),a)")?;
+//! assert_eq!(formatted.unwrap(), "(('imul', a, 1), a),\n");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! A [`Workspace`] holds the open documents and an [`Analysis`] of each. A [`Cursor`] is a position in one of them, for
+//! [`hover`] and [`symbols`].
+
+pub mod codes;
+mod cursor;
+pub mod diagnostics;
+mod format;
+pub mod hover;
+mod remap;
+mod roots;
+mod scopes;
+pub mod symbols;
+pub mod tokens;
+mod workspace;
+
+pub use cursor::{Context, Cursor};
+pub use format::{FormatEdits, SyntaxErrors, format, format_edits};
+pub use workspace::{Analysis, Document, StaleDiagnostics, Workspace, identity};
+
+/// The runs of lines that differ between two texts, in order.
+fn changed_lines(before: &str, after: &str) -> Vec<imara_diff::Hunk> {
+    use imara_diff::{Algorithm, Diff, InternedInput};
+    Diff::compute(Algorithm::Myers, &InternedInput::new(before, after)).hunks().collect()
+}
