@@ -17,7 +17,7 @@ use crate::numeric::Class;
 pub struct Protected {
     /// All that can pass a NaN or an infinity on to a test for one, or to `NMin`, `NMax` or `NClamp`.
     pub tested: FxHashSet<Id>,
-    /// What a rounding or a conversion to an integer reads, through any moves. One ULP there can be a whole step.
+    /// All that feeds a rounding or a conversion to an integer, where one ULP can become a whole unit.
     pub rounded: FxHashSet<Id>,
 }
 
@@ -59,11 +59,7 @@ impl Protected {
             return Protected::default();
         }
         let flow = Flow::new(declarations);
-        let float_operands = |id| {
-            let operands = binary.definition(id).map(|it| ids_read(declarations, it)).unwrap_or_default();
-            operands.into_iter().filter(|&id| may_hold_floats(declarations, id)).collect()
-        };
-        Protected { tested: flow.reach(tested, float_operands), rounded: flow.reach(rounded, |_| Vec::new()) }
+        Protected { tested: flow.reach(declarations, tested), rounded: flow.reach(declarations, rounded) }
     }
 }
 
@@ -166,13 +162,17 @@ impl Flow {
         self.read(stored, source);
     }
 
-    /// The ids that `starts` come from. `operands` leads on from one that is no move.
-    fn reach(&self, starts: Vec<Id>, operands: impl Fn(Id) -> Vec<Id>) -> FxHashSet<Id> {
+    /// The ids that `starts` come from. Of arithmetic, only the operands that may hold floats are followed.
+    fn reach(&self, declarations: &Declarations<'_>, starts: Vec<Id>) -> FxHashSet<Id> {
+        let operands = |id| {
+            let read = declarations.binary.definition(id).map(|it| ids_read(declarations, it)).unwrap_or_default();
+            read.into_iter().filter(|&id| may_hold_floats(declarations, id))
+        };
         let (mut pending, mut seen) = (starts.into_iter().map(Node::Value).collect::<Vec<_>>(), FxHashSet::default());
         while let Some(node) = pending.pop() {
             match (seen.insert(node), self.sources.get(&node), node) {
                 (true, Some(sources), _) => pending.extend(sources),
-                (true, None, Node::Value(id)) => pending.extend(operands(id).into_iter().map(Node::Value)),
+                (true, None, Node::Value(id)) => pending.extend(operands(id).map(Node::Value)),
                 _ => {}
             }
         }

@@ -49,9 +49,16 @@ fn a_minimum_that_a_test_reads_keeps_its_kind() {
 
 #[test]
 fn what_a_rounding_reads_is_computed_as_written() {
-    for (step, quotients) in
-        [("round(q)", 1), ("modf(q, t)", 1), ("down(q)", 1), ("floor(vec2(q, y)).x", 1), ("float(int(q))", 1), ("q", 0)]
-    {
+    for (step, quotients) in [
+        ("round(q)", 1),
+        ("round(q + y)", 1),
+        ("down(q + y)", 1),
+        ("modf(q, t)", 1),
+        ("down(q)", 1),
+        ("floor(vec2(q, y)).x", 1),
+        ("float(int(q))", 1),
+        ("q", 0),
+    ] {
         let main = format!("void main() {{ float q = x / 41.0; r = {step}; }}");
         compiled(&format!("{BUFFER} float down(float a) {{ return floor(a); }} {main}")).counts("OpFDiv", quotients);
     }
@@ -67,4 +74,25 @@ fn an_explicit_fma_is_never_regrouped() {
     compiled(&format!("{BUFFER} void main() {{ r = fma(fma(x, 1.0, 3.0), 1.0, 5.0); }}"))
         .counts("OpFAdd", 2)
         .counts("NoContraction", 2);
+}
+
+#[test]
+fn an_index_of_relaxed_precision_keeps_its_clamp() {
+    for (precision, clamps) in [("mediump", 1), ("highp", 0)] {
+        let main = format!("{precision} float v = x, t = clamp(v, 0.0, 1.0) * 15.999; index = min(int(t), 15);");
+        compiled(&format!(
+            "layout(binding = 0) buffer B {{ highp float x; highp int index; }}; void main() {{ {main} }}"
+        ))
+        .counts("SMin", clamps);
+    }
+}
+
+#[test]
+fn relaxed_arithmetic_is_not_regrouped_where_halves_could_overflow() {
+    for (precision, products) in [("mediump", 2), ("highp", 1)] {
+        for result in ["a * b + a * c", "a * 300.0 * 300.0"] {
+            let main = format!("{precision} float a = x, b = y, c = t, d = {result}; r = d;");
+            compiled(&format!("{BUFFER} void main() {{ {main} }}")).counts("OpFMul", products);
+        }
+    }
 }
