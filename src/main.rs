@@ -6,10 +6,7 @@
 
 mod commands;
 mod files;
-mod library;
-mod listing;
 mod lsp;
-mod optimiser;
 mod output;
 
 use std::process::ExitCode;

@@ -6,11 +6,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use nir_core::{Builder, Function, Op, Operand};
+use nir_workbench::counted;
 use rules_dsl::lints::{self, Host, Instruction};
 use rules_dsl::{Checked, Diagnostic, Disk, Files, Severity, Sources, Span};
 
 use crate::files;
-use crate::listing::counted;
 use crate::output::diagnostics::{self, FindingFormat};
 use crate::output::failure::{Failure, Outcome};
 

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use itertools::Itertools;
 use nir_core::Function;
+use nir_workbench::{counted, rule_place};
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
 use rules_runtime::{Observer, Rewrite};
@@ -15,9 +16,7 @@ use serde_json::json;
 
 use crate::files::corpus::Corpus;
 use crate::files::printable;
-use crate::library;
-use crate::listing::{counted, rule_place};
-use crate::optimiser::Optimiser;
+use crate::files::rules;
 use crate::output::diagnostics::place;
 use crate::output::failure::{Failure, Outcome};
 
@@ -74,9 +73,9 @@ impl Observer<Function> for Firings<'_> {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let Arguments { corpus, rules, .. } = arguments;
-    let set = &*library::unless_given(rules.as_deref())?;
+    let set = &*rules::unless_given(rules.as_deref())?;
     let given = rules.is_some().then_some(set);
-    let optimiser = Optimiser::new(given, None, &corpus.settings)?;
+    let optimiser = rules::optimiser(given, None, &corpus.settings)?;
     let options = corpus.options(set)?;
     let output = corpus.inputs().rules(given).output(arguments.output.as_deref())?;
     let mut rows = Vec::new();
@@ -94,7 +93,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let walked = corpus.each_function(
         |driver, _, mut function| {
             let mut firings = Firings { set, rules: Vec::new() };
-            optimiser.run_observed(driver, &mut function, &mut firings).map(|_| firings.rules)
+            optimiser.run(driver, &mut function, Some(&mut firings)).map(|_| firings.rules)
         },
         |fired| fired.into_iter().for_each(|rule| rows[rule].count += 1),
     )?;

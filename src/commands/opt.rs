@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use itertools::Either;
 use nir_core::{Driver, Function};
 use nir_spirv::{Growth, Module};
+use nir_workbench::{Optimiser, changed_settings, option_name};
 use rayon::prelude::*;
 
 use crate::commands::trace::{self, Tracer};
 use crate::files::batch::{Batch, Jobs};
+use crate::files::rules::{self, load_rules};
 use crate::files::walk::{self, Shader};
 use crate::files::{self, Contents, Inputs, Output};
-use crate::optimiser::{Optimiser, changed_settings, load_rules, option_name};
 use crate::output::diff;
 use crate::output::failure::{Failure, Outcome};
 
@@ -58,7 +59,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         return Err(Failure::Error(format!("`-o` names a SPIR-V file, so {advice}")));
     }
     let rules = arguments.rules.as_deref().map(load_rules).transpose()?;
-    let optimiser = Optimiser::new(rules.as_ref(), arguments.pass.as_deref(), &arguments.settings)?;
+    let optimiser = rules::optimiser(rules.as_ref(), arguments.pass.as_deref(), &arguments.settings)?;
     let tracer = Tracer::new(&arguments.trace);
     let inputs = Inputs::default().rules(&rules).shaders(if arguments.may_replace_input() { &[] } else { paths });
     let mut output = inputs.output(arguments.output.as_deref())?;

@@ -7,12 +7,12 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nir_core::{Driver, Function, RewriteLoop, Value};
+use nir_workbench as listing;
+use nir_workbench::Optimiser;
 use rules_runtime::{Observer, Rewrite};
 use serde::Serialize;
 
 use crate::files::printable;
-use crate::listing;
-use crate::optimiser::Optimiser;
 use crate::output::diagnostics::Format;
 use crate::output::failure::Outcome;
 
@@ -87,10 +87,7 @@ impl<'a> Tracer<'a> {
         function: &mut Function,
         shader: &Path,
     ) -> Result<bool, RewriteLoop> {
-        self.observe(shader, |observer| match observer {
-            None => optimiser.run(driver, function),
-            Some(observer) => optimiser.run_observed(driver, function, observer),
-        })
+        self.observe(shader, |observer| optimiser.run(driver, function, observer))
     }
 
     /// Gives `work` the observer that the arguments ask for, if they do.

@@ -41,7 +41,7 @@ impl Corpus {
 
     /// The value of each option of a set.
     pub fn options(&self, set: &RuleSet) -> Outcome<Vec<i64>> {
-        set.option_values(self.settings.iter().map(String::as_str)).map_err(|error| Failure::Error(error.to_string()))
+        nir_workbench::option_values(set, &self.settings).map_err(Failure::error)
     }
 
     /// Does `work` for each function on all cores, and hands the results to `take` in order. A file that cannot be

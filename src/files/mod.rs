@@ -7,6 +7,7 @@ mod clashes;
 pub mod corpus;
 pub mod interrupt;
 mod output;
+pub mod rules;
 mod shader;
 mod target;
 pub mod walk;

@@ -1,9 +1,14 @@
 //! How a command fails.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use nir_workbench::ConfigurationError;
+use rules_dsl::RuleSet;
+
+use super::diagnostics::{self, Format};
 use crate::files::shown;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -22,6 +27,20 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn error(error: impl Display) -> Failure {
+        Failure::Error(error.to_string())
+    }
+
+    /// A fault of the rules is shown at once, with its lines from the sources of `rules`.
+    pub fn configuration(error: ConfigurationError, rules: Option<&RuleSet>) -> Failure {
+        match (&error, rules) {
+            (ConfigurationError::Uninterpretable(fault), Some(set)) => {
+                diagnostics::show(fault, &set.sources, Format::Text).map_or_else(Failure::from, |()| Failure::Findings)
+            }
+            _ => Failure::error(error),
+        }
+    }
+
     pub fn cannot(action: &str, path: &Path, error: &io::Error) -> Failure {
         Failure::Error(format!("cannot {action} `{}`: {error}", shown(path)))
     }

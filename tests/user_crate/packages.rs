@@ -10,9 +10,10 @@ use walkdir::WalkDir;
 
 use crate::cargo::{CHECKOUT, cargo, kept, succeed};
 
-const LIBRARIES: [&str; 9] = [
+const LIBRARIES: [&str; 10] = [
     "nir-core",
     "nir-spirv",
+    "nir-workbench",
     "rules-codegen",
     "rules-dsl",
     "rules-ide",

@@ -12,8 +12,8 @@ use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
 use syn::parse_quote;
 
+use crate::files::rules::load_rules;
 use crate::files::{self, Inputs};
-use crate::optimiser;
 use crate::output::diagnostics::{self, Format};
 use crate::output::failure::{Failure, Outcome};
 
@@ -46,8 +46,9 @@ enum View {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let mut set = optimiser::load_rules(&arguments.file)?;
-    set.passes = optimiser::select(set.passes, arguments.pass.as_deref(), |pass| &pass.name)?;
+    let mut set = load_rules(&arguments.file)?;
+    set.passes =
+        nir_workbench::select_pass(set.passes, arguments.pass.as_deref(), |pass| &pass.name).map_err(Failure::error)?;
     let output = Inputs::default().rules([&set]).output(arguments.output.as_deref())?;
     match arguments.to {
         View::Rules => output.write(|out| write_rules(out, &set)),

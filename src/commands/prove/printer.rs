@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
+use nir_workbench::counted;
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_prover::{Doubt, Gate, Verdict};
 
 use super::{Job, json};
-use crate::listing::counted;
 use crate::output::diagnostics::{self, FindingFormat};
 use crate::output::failure::Failure;
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::ValueEnum;
+use nir_workbench::changed_settings;
 
 use super::sides::Configuration;
 use crate::files::batch::Jobs;
-use crate::optimiser::changed_settings;
 
 /// The most values of one sweep.
 const SWEEP_VALUES: usize = 64;

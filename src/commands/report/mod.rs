@@ -14,18 +14,19 @@ mod text;
 
 use std::io::{self, Write};
 
+use nir_workbench::changed_settings;
+
+use crate::files::batch::Batch;
+use crate::files::rules::load_rules;
+use crate::files::walk;
+use crate::files::{Inputs, Output};
+use crate::output::failure::Outcome;
 pub use arguments::Arguments;
 use arguments::Format;
 use program::{Heading, Program, cost};
 use saved::Saved;
 use sides::{Compared, Configuration, Sides};
 use summary::{Summary, Tally};
-
-use crate::files::batch::Batch;
-use crate::files::walk;
-use crate::files::{Inputs, Output};
-use crate::optimiser::{changed_settings, load_rules};
-use crate::output::failure::Outcome;
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let base_rules = arguments.base_rules.as_deref().map(load_rules).transpose()?;

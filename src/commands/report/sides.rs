@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use nir_core::{Driver, Function, Ir};
+use nir_workbench::Optimiser;
 use rayon::prelude::*;
 use rules_dsl::RuleSet;
 
@@ -11,8 +12,8 @@ use super::arguments::{Arguments, Format};
 use super::program::{Id, Measured, Program};
 use crate::files;
 use crate::files::batch::Batch;
+use crate::files::rules;
 use crate::files::walk::Shader;
-use crate::optimiser::Optimiser;
 use crate::output::failure::{Failure, Outcome};
 
 /// Rules, a choice of pass, and options.
@@ -36,7 +37,7 @@ impl<'a> Configuration<'a> {
 
     fn side(&self, label: String, extra: Option<String>) -> Outcome<Side<'a>> {
         let settings: Vec<String> = self.settings.iter().cloned().chain(extra).collect();
-        match Optimiser::new(self.rules.map(|(_, set)| set), self.pass, &settings) {
+        match rules::optimiser(self.rules.map(|(_, set)| set), self.pass, &settings) {
             Ok(optimiser) => Ok(Side { label, optimiser, is_exact: self.is_exact }),
             Err(Failure::Error(message)) => Err(Failure::Error(format!("{label}: {message}"))),
             Err(failure) => Err(failure),
@@ -116,7 +117,7 @@ impl<'a> Sides<'a> {
         let mut run = |side: &Side<'_>, keeps_text: bool| {
             let mut function = input.clone();
             *driver = std::mem::take(driver).exact(side.is_exact);
-            let settled = side.optimiser.run(driver, &mut function);
+            let settled = side.optimiser.run(driver, &mut function, None);
             settled.map_err(|error| loops.push(format!("{id}, on {}: {error}", side.label))).ok()?;
             Some(measure(&function, keeps_text))
         };

@@ -4,13 +4,13 @@ use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
 use nir_core::{Op, Opcode};
+use nir_workbench as listing;
 use rules_prover::Liberty;
 use rules_runtime::Kind;
 use rules_runtime::internal::float;
 
 use super::term::{Term, is_free, is_logic, is_slow};
 use super::vocabulary::Vocabulary;
-use crate::listing;
 
 #[derive(Clone)]
 pub struct Draft {

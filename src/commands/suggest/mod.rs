@@ -22,17 +22,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish};
+use nir_workbench::counted;
 use rules_dsl::RuleSet;
 use serde_json::json;
 
 use crate::commands::prove::Means;
+use crate::files;
 use crate::files::batch::Batch;
 use crate::files::corpus::Corpus;
-use crate::listing::counted;
-use crate::optimiser::Optimiser;
+use crate::files::rules;
 use crate::output::diagnostics::Format;
 use crate::output::failure::{Failure, Outcome};
-use crate::{files, library};
 use bench::Bench;
 use proof::Flaw;
 use select::{Selection, Suggestion};
@@ -78,15 +78,15 @@ struct Bounds {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let Arguments { corpus, rules, bounds, .. } = arguments;
-    let set = &*library::unless_given(rules.as_deref())?;
+    let set = &*rules::unless_given(rules.as_deref())?;
     let given = rules.is_some().then_some(set);
     // This refuses a pass that does not exist.
-    Optimiser::new(given, arguments.pass.as_deref(), &corpus.settings)?;
-    let (optimiser, options) = (Optimiser::new(given, None, &corpus.settings)?, corpus.options(set)?);
+    rules::optimiser(given, arguments.pass.as_deref(), &corpus.settings)?;
+    let (optimiser, options) = (rules::optimiser(given, None, &corpus.settings)?, corpus.options(set)?);
     let output = corpus.inputs().rules(given).files(arguments.means.solver()).output(arguments.output.as_deref())?;
     let mut inputs = Vec::new();
     let walked = corpus.each_function(
-        |driver, _, function| optimiser.run(driver, &mut function.clone()).map(|_| function),
+        |driver, _, function| optimiser.run(driver, &mut function.clone(), None).map(|_| function),
         |function| inputs.push(function),
     )?;
     let pass = pass_index(set, arguments.pass.as_deref());

@@ -13,13 +13,15 @@ use super::reason::{Compared, Reason, switched_off};
 use super::spy::Spy;
 use super::target::Target;
 use crate::listing::{self, rule_place};
+use crate::optimiser::{ConfigurationError, interpreters, option_values};
 
+/// The question why some rules fire or do not, to be asked of one function after another.
 pub struct Inquiry<'a> {
-    pub set: &'a RuleSet,
-    pub passes: &'a [Interpreter<'a, Function>],
-    pub targets: &'a [Target<'a>],
+    set: &'a RuleSet,
+    passes: Vec<Interpreter<'a, Function>>,
+    targets: &'a [Target<'a>],
     /// Whether inexact rules are off.
-    pub is_exact: bool,
+    is_exact: bool,
 }
 
 /// An instruction at which the rule fired, or nearly did.
@@ -27,8 +29,10 @@ pub struct Inquiry<'a> {
 pub struct Case {
     /// An index into the targets.
     pub target: usize,
+    /// The instruction that stands for the root of the search.
     pub root: Value,
-    pub distance: u32,
+    pub(super) distance: u32,
+    /// The instructions that stand for its opcodes, as text, the root last.
     pub instructions: Vec<String>,
     /// None if the rule fired.
     pub reasons: Vec<Reason>,
@@ -36,10 +40,11 @@ pub struct Case {
     matched: Vec<Value>,
 }
 
+/// The cases of one function, for an [`Answer`](super::Answer).
 pub struct Findings {
-    pub shader: String,
-    pub function: String,
-    pub cases: Vec<Case>,
+    pub(super) shader: String,
+    pub(super) function: String,
+    pub(super) cases: Vec<Case>,
 }
 
 /// A rewrite that was made.
@@ -76,7 +81,18 @@ impl Observer<Function> for Log {
     }
 }
 
-impl Inquiry<'_> {
+impl<'a> Inquiry<'a> {
+    /// Asks about `targets`, which are rules of `set`. With `is_exact`, inexact rules are off.
+    pub fn new(
+        set: &'a RuleSet,
+        targets: &'a [Target<'a>],
+        settings: &[String],
+        is_exact: bool,
+    ) -> Result<Self, ConfigurationError> {
+        Ok(Inquiry { set, passes: interpreters(set, None, &option_values(set, settings)?)?, targets, is_exact })
+    }
+
+    /// Runs the passes on a function of the shader with this name.
     pub fn run(&self, driver: &mut Driver, shader: &str, mut function: Function) -> Result<Findings, RewriteLoop> {
         // The cases that the driver met, and the matches that stood in the function when some pass began.
         let (mut met, mut stood, mut log) = (Vec::new(), Vec::new(), Log::default());
@@ -148,7 +164,7 @@ impl Inquiry<'_> {
         })
     }
 
-    fn firings<'a>(&'a self, log: &'a Log) -> impl Iterator<Item = Case> + 'a {
+    fn firings(&self, log: &Log) -> impl Iterator<Item = Case> {
         log.entries.iter().filter_map(|Entry { pass, ordinal, root, matched, before }| {
             let target = self.targets.iter().position(|target| (target.pass, target.ordinal) == (*pass, *ordinal))?;
             let (instructions, matched) = (before.clone(), matched.clone());

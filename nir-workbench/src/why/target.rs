@@ -1,68 +1,67 @@
-//! From `FILE:LINE` to the rules that are asked about, and the rule set in which they run.
+//! From `FILE:LINE` to the rules that are asked about.
 
-use std::borrow::Cow;
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::path::PathBuf;
 
 use nir_core::Op;
 use rules_dsl::model::Rule;
 use rules_dsl::{RuleSet, SourceFile, Span, opcode_like};
 
-use crate::files;
-use crate::library::LIBRARY;
-use crate::optimiser::load_rules;
-use crate::output::failure::{Failure, Outcome};
-
+/// Any line of a rule.
 #[derive(Clone)]
-pub struct Place {
-    file: PathBuf,
-    line: usize,
+pub struct RuleLine {
+    /// A path on disk, or else the last parts of the path of a file that is built in.
+    pub file: PathBuf,
+    /// Counted from 1.
+    pub line: usize,
 }
 
-/// One expanded rule of those at the place.
+/// Why a [`RuleLine`] leads to no rule.
+#[derive(Debug, thiserror::Error)]
+pub enum RuleLineError {
+    /// The rule set lacks this file.
+    #[error("the rules that run do not include `{0}`")]
+    NotIncluded(PathBuf),
+    /// The path, and two files of the rule set that both end in it.
+    #[error("`{0}` may be `{1}` or `{2}`")]
+    Ambiguous(PathBuf, PathBuf, PathBuf),
+    /// No rule spans the line.
+    #[error("there is no rule on line {line} of `{file}`{}", .nearest.map_or(String::new(), |it| format!("; the nearest is on line {it}")))]
+    NoRule {
+        /// The file that was asked for.
+        file: PathBuf,
+        /// The line that was asked for.
+        line: usize,
+        /// The nearest line on which a rule starts.
+        nearest: Option<usize>,
+    },
+    /// No iteration of the rule's loops has the values.
+    #[error("no turn of that rule has `{wanted}`; the first has {first}")]
+    NoIteration {
+        /// The values that were asked for.
+        wanted: String,
+        /// Those of the first iteration.
+        first: String,
+    },
+}
+
+/// One expanded rule of those on a [`RuleLine`].
 pub struct Target<'a> {
     /// The index of its pass.
     pub pass: usize,
     /// Its index in that pass.
-    pub ordinal: usize,
+    pub(super) ordinal: usize,
+    /// The rule itself.
     pub rule: &'a Rule,
     /// The nodes of its search, each before its operands.
-    pub order: Vec<usize>,
+    pub(super) order: Vec<usize>,
     /// For each node of its search, the opcodes that it matches.
-    pub opcodes: Vec<Vec<Op>>,
+    pub(super) opcodes: Vec<Vec<Op>>,
 }
 
-impl FromStr for Place {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Place, Self::Err> {
-        let parts = text.rsplit_once(':').and_then(|(file, line)| Some((file.into(), line.parse().ok()?)));
-        parts.map(|(file, line)| Place { file, line }).ok_or("give a file and a line, as in `floats.rules:12`")
-    }
-}
-
-impl Place {
-    pub fn rule_set(&self, given: Option<&Path>) -> Outcome<Cow<'static, RuleSet>> {
-        if let Some(root) = given {
-            return load_rules(root).map(Cow::Owned);
-        }
-        // A trace names the library's files, which need not be on this disk.
-        if !self.file.exists() && LIBRARY.sources.files().any(|file| self.names(file)) {
-            return Ok(Cow::Borrowed(&LIBRARY));
-        }
-        load_rules(&self.includer().unwrap_or_else(|| self.file.clone())).map(Cow::Owned)
-    }
-
-    /// The nearest `X.rules` that includes the file from under `X/`.
-    fn includer(&self) -> Option<PathBuf> {
-        let includes = |root: &PathBuf| {
-            root.is_file()
-                && files::read_rules(root).is_ok_and(|checked| checked.set.sources.files().any(|file| self.names(file)))
-        };
-        let whole = self.file.canonicalize().ok()?;
-        // The path as it was given comes first, so that messages keep its spelling.
-        let folders = self.file.ancestors().skip(1).chain(whole.ancestors().skip(1));
-        folders.filter(|folder| folder.file_name().is_some()).map(|it| it.with_added_extension("rules")).find(includes)
+impl RuleLine {
+    /// Whether a rule set includes the file.
+    pub fn is_in(&self, set: &RuleSet) -> bool {
+        set.sources.files().any(|file| self.names(file))
     }
 
     fn names(&self, file: &SourceFile) -> bool {
@@ -72,14 +71,14 @@ impl Place {
         }
     }
 
-    /// The rules that span the line, or else those that take a term from a `let` there.
-    pub fn targets<'a>(&self, set: &'a RuleSet, with: Option<&str>) -> Outcome<Vec<Target<'a>>> {
-        let (name, line) = (self.file.display(), self.line);
+    /// The rules that span the line, or else those that take a term from a `let` there. Of a rule in a loop,
+    /// `with` keeps the iterations whose values have that text.
+    pub fn targets<'a>(&self, set: &'a RuleSet, with: Option<&str>) -> Result<Vec<Target<'a>>, RuleLineError> {
+        let line = self.line;
         let file = match set.sources.files().filter(|file| self.names(file)).collect::<Vec<_>>()[..] {
-            [] => return Err(Failure::Error(format!("the rules that run do not include `{name}`"))),
+            [] => return Err(RuleLineError::NotIncluded(self.file.clone())),
             [first, second, ..] if first.path != second.path => {
-                let (first, second) = (first.path.display(), second.path.display());
-                return Err(Failure::Error(format!("`{name}` may be `{first}` or `{second}`")));
+                return Err(RuleLineError::Ambiguous(self.file.clone(), first.path.clone(), second.path.clone()));
             }
             [file, ..] => file,
         };
@@ -94,8 +93,7 @@ impl Place {
         if targets.is_empty() {
             let starts = set.rules().filter_map(|rule| Some(*lines(rule.origin.span)?.start()));
             let nearest = starts.min_by_key(|&start| (start.abs_diff(line), start < line));
-            let hint = nearest.map_or(String::new(), |start| format!("; the nearest is on line {start}"));
-            return Err(Failure::Error(format!("there is no rule on line {line} of `{name}`{hint}")));
+            return Err(RuleLineError::NoRule { file: self.file.clone(), line, nearest });
         }
         let Some(with) = with else { return Ok(targets) };
         let values = |target: &Target<'a>| target.rule.origin.loop_values.as_deref().unwrap_or("no loop values");
@@ -106,7 +104,7 @@ impl Place {
         targets
             .retain(|target| wanted.is_empty() || words(values(target)).windows(wanted.len()).any(|it| it == wanted));
         if targets.is_empty() {
-            return Err(Failure::Error(format!("no turn of that rule has `{with}`; the first has {first}")));
+            return Err(RuleLineError::NoIteration { wanted: with.to_owned(), first: first.to_owned() });
         }
         Ok(targets)
     }

@@ -14,13 +14,14 @@ use crate::listing;
 pub struct Reason {
     /// Its kind, in one word.
     pub kind: &'static str,
+    /// What is wrong, in words.
     pub message: String,
     /// The part of a rule that it is about.
     pub span: Span,
     /// With the kind and the span, what misses that are alike have in common.
-    pub detail: String,
+    pub(super) detail: String,
     /// The value at which it failed.
-    pub value: Option<Value>,
+    pub(super) value: Option<Value>,
 }
 
 /// Why the options leave a rule out, if they do.

@@ -1,0 +1,25 @@
+//! Runs rewrite rules on shaders, and tells what they did, what they missed and which rules could be added.
+//!
+//! ```
+//! let text = "func @f {\n %0:32 = input 0\n %1:32 = ineg %0\n %2:32 = ineg %1\n output 0, %2\n}";
+//! let mut function = nir_core::parse(text)?.remove(0);
+//! let optimiser = nir_workbench::Optimiser::new(None, None, &["fuse_ffma32".to_owned()])?;
+//! optimiser.run(&mut nir_core::Driver::new(), &mut function, None)?;
+//! assert_eq!(function.cost(), 0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | question | start at |
+//! |---|---|
+//! | What do these rules and options make of a function? | [`Optimiser`] |
+//! | Why did this rule not fire? | [`Inquiry`] |
+//!
+//! Reading shaders and printing answers are left to the caller.
+
+mod listing;
+mod optimiser;
+mod why;
+
+pub use listing::{counted, instructions, number, result, rule_place};
+pub use optimiser::{ConfigurationError, Optimiser, changed_settings, option_name, option_values, select_pass};
+pub use why::{Answer, Case, CaseGroup, Findings, Inquiry, Reason, RuleLine, RuleLineError, Target};

@@ -1,0 +1,143 @@
+//! The passes of a configuration: the library's, as generated code, or those of a rule set, interpreted.
+
+use nir_core::{Driver, Function, OptionError, Options, Pass, RewriteLoop};
+use nir_spirv::{Growth, Module};
+use rules_dsl::{Diagnostic, Interpreter, RuleSet, nearest_name};
+use rules_runtime::internal::OptionType;
+use rules_runtime::{Matcher, Observer};
+
+/// Passes with their options resolved.
+pub struct Optimiser<'a>(Passes<'a>);
+
+enum Passes<'a> {
+    Generated(Vec<Pass>),
+    Interpreted(Vec<Interpreter<'a, Function>>),
+}
+
+/// Why rules cannot run as they were asked to.
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigurationError {
+    /// A setting is wrong.
+    #[error("{error}{}", .nearest.as_ref().map_or(String::new(), |name| format!("; did you mean `{name}`?")))]
+    Setting {
+        /// What is wrong with it.
+        error: OptionError,
+        /// If it names no option, the one that was probably meant.
+        nearest: Option<String>,
+    },
+    /// No pass has the name.
+    #[error("there is no pass `{wanted}`; there are: {}", .known.join(", "))]
+    UnknownPass {
+        /// The name that was asked for.
+        wanted: String,
+        /// The names of all passes.
+        known: Vec<String>,
+    },
+    /// A rule needs an opcode or a condition that NIR lacks. The spans are those of the rule set's sources.
+    #[error("{}", .0.message)]
+    Uninterpretable(Box<Diagnostic>),
+}
+
+impl<'a> Optimiser<'a> {
+    /// The passes of `rules`, or else of the library; only `pass`, if one is named. A setting is `OPTION[=VALUE]`.
+    pub fn new(
+        rules: Option<&'a RuleSet>,
+        pass: Option<&str>,
+        settings: &[String],
+    ) -> Result<Self, ConfigurationError> {
+        if let Some(set) = rules {
+            return Ok(Optimiser(Passes::Interpreted(interpreters(set, pass, &option_values(set, settings)?)?)));
+        }
+        let mut options = Options::default();
+        let passes = settings.iter().try_for_each(|setting| options.set(setting)).and_then(|()| options.passes());
+        let passes = passes.map_err(|error| setting_error(error, Options::NAMES.iter().copied()))?;
+        Ok(Optimiser(Passes::Generated(select_pass(passes, pass, |pass| pass.name())?)))
+    }
+
+    /// Runs each pass on a function, and returns whether that changed.
+    pub fn run(
+        &self,
+        driver: &mut Driver,
+        function: &mut Function,
+        observer: Option<&mut dyn Observer<Function>>,
+    ) -> Result<bool, RewriteLoop> {
+        match (&self.0, observer) {
+            (Passes::Generated(passes), None) => driver.run(function, passes),
+            (Passes::Interpreted(passes), None) => driver.run(function, passes),
+            (Passes::Generated(passes), Some(observer)) => driver.run_observed(function, passes, observer),
+            (Passes::Interpreted(passes), Some(observer)) => driver.run_observed(function, passes, observer),
+        }
+    }
+
+    /// Runs the passes on each function of a SPIR-V module, and writes the results back.
+    pub fn run_on_module(
+        &self,
+        module: &mut Module,
+        growth: Growth,
+        observer: Option<&mut dyn Observer<Function>>,
+    ) -> Result<(), nir_spirv::Error> {
+        match &self.0 {
+            Passes::Generated(passes) => module.optimise_with(passes, growth, observer),
+            Passes::Interpreted(passes) => module.optimise_with(passes, growth, observer),
+        }
+    }
+}
+
+/// An interpreter on NIR for each pass of a set; only for `pass`, if one is named.
+pub(crate) fn interpreters<'a>(
+    set: &'a RuleSet,
+    pass: Option<&str>,
+    options: &[i64],
+) -> Result<Vec<Interpreter<'a, Function>>, ConfigurationError> {
+    let passes = select_pass(set.passes.iter().collect(), pass, |pass| &pass.name)?;
+    let interpreter = |pass| {
+        Interpreter::new(set, pass, options, nir_core::__prelude::CONDITIONS)
+            .map_err(|error| ConfigurationError::Uninterpretable(error.into()))
+    };
+    passes.into_iter().map(interpreter).collect()
+}
+
+/// The value of each option of a set.
+pub fn option_values(set: &RuleSet, settings: &[String]) -> Result<Vec<i64>, ConfigurationError> {
+    let names = set.options.iter().map(|option| &*option.name);
+    set.option_values(settings.iter().map(String::as_str)).map_err(|error| setting_error(error, names))
+}
+
+/// The option that a setting such as `ffma_max_uses=2` is for.
+pub fn option_name(setting: &str) -> &str {
+    OptionType::split_setting(setting).0
+}
+
+/// The settings, less those of options that end up at their defaults. Wrong ones stay, for [`Optimiser::new`] to refuse.
+pub fn changed_settings(rules: Option<&RuleSet>, settings: &[String]) -> Vec<String> {
+    let is_default = |name: &str| {
+        let mut own = settings.iter().map(String::as_str).filter(|setting| option_name(setting) == name);
+        let Some(set) = rules else {
+            let mut options = Options::default();
+            return own.all(|setting| options.set(setting).is_ok()) && options == Options::default();
+        };
+        set.option_values(own).is_ok_and(|values| values.into_iter().eq(set.options.iter().map(|it| it.default)))
+    };
+    settings.iter().filter(|setting| !is_default(option_name(setting))).cloned().collect()
+}
+
+/// The pass whose name is `wanted`, or all of them if none is.
+pub fn select_pass<T>(
+    mut passes: Vec<T>,
+    wanted: Option<&str>,
+    name: impl Fn(&T) -> &str,
+) -> Result<Vec<T>, ConfigurationError> {
+    let Some(wanted) = wanted else { return Ok(passes) };
+    let known = passes.iter().map(|pass| name(pass).to_owned()).collect();
+    passes.retain(|pass| name(pass) == wanted);
+    if passes.is_empty() {
+        Err(ConfigurationError::UnknownPass { wanted: wanted.to_owned(), known })
+    } else {
+        Ok(passes)
+    }
+}
+
+fn setting_error<'a>(error: OptionError, known: impl Iterator<Item = &'a str>) -> ConfigurationError {
+    let nearest = if let OptionError::Unknown(name) = &error { nearest_name(name, known) } else { None };
+    ConfigurationError::Setting { nearest: nearest.map(str::to_owned), error }
+}
