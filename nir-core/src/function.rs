@@ -98,6 +98,13 @@ impl Clone for Function {
     }
 }
 
+impl Op {
+    /// Whether it is `mov`, a `vecN`, `fneg` or `fabs`, which a GPU does as part of reading an operand.
+    pub fn is_free(self) -> bool {
+        matches!(self, Op::fneg | Op::fabs) || self.is_copy()
+    }
+}
+
 impl Function {
     pub(crate) fn empty(name: &str) -> Function {
         let (instructions, operands, lanes, targets, names, dominator_order) = Default::default();
@@ -176,10 +183,9 @@ impl Function {
         self.values().filter_map(|value| if let Def::Op(op) = self.def(value) { Some(op) } else { None })
     }
 
-    /// The number of arithmetic instructions other than `mov`, `vecN`, `fneg` and `fabs`, which a GPU does for free.
+    /// The number of arithmetic instructions that are not [free](Op::is_free).
     pub fn cost(&self) -> usize {
-        let is_free = |op: &Op| matches!(op, Op::fneg | Op::fabs) || op.is_copy();
-        self.ops().filter(|op| !is_free(op)).count()
+        self.ops().filter(|op| !op.is_free()).count()
     }
 
     /// Makes an instruction that is in no block.

@@ -3,7 +3,7 @@
 //! ```
 //! let text = "func @f {\n %0:32 = input 0\n %1:32 = ineg %0\n %2:32 = ineg %1\n output 0, %2\n}";
 //! let mut function = nir_core::parse(text)?.remove(0);
-//! let optimiser = nir_workbench::Optimiser::new(None, None, &["fuse_ffma32".to_owned()])?;
+//! let optimiser = nir_workbench::Optimiser::new(None, None, &["fuse_ffma".to_owned()])?;
 //! optimiser.run(&mut nir_core::Driver::new(), &mut function, None)?;
 //! assert_eq!(function.cost(), 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -12,14 +12,32 @@
 //! | question | start at |
 //! |---|---|
 //! | What do these rules and options make of a function? | [`Optimiser`] |
+//! | Which rewrites did they make? | [`Trace`] |
+//! | How often does each rule fire? | [`Coverage`] |
 //! | Why did this rule not fire? | [`Inquiry`] |
+//! | Which rules would save more? | [`suggest()`] |
+//! | What does a change do to many shaders? | [`Comparison`], [`Tally`] |
+//! | Can these rules loop, or hide each other? | [`lint()`] |
 //!
 //! Reading shaders and printing answers are left to the caller.
 
+mod coverage;
+mod lint;
 mod listing;
 mod optimiser;
+mod report;
+mod suggest;
+mod trace;
 mod why;
 
-pub use listing::{counted, instructions, number, result, rule_place};
+pub use coverage::{Coverage, Firings, RuleCount};
+pub use lint::lint;
+pub use listing::{counted, rule_place};
 pub use optimiser::{ConfigurationError, Optimiser, changed_settings, option_name, option_values, select_pass};
+pub use report::{
+    Base, Change, Comparison, Measured, NamedChange, OneSided, Program, ProgramGroup, ProgramId, Side, Statistics,
+    Summary, Tally, Unsettled,
+};
+pub use suggest::{Bounds, Flaw, Progress, Request, SuggestError, Suggestion, Suggestions, suggest};
+pub use trace::{Trace, TracedRewrite};
 pub use why::{Answer, Case, CaseGroup, Findings, Inquiry, Reason, RuleLine, RuleLineError, Target};

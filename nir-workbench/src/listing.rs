@@ -6,23 +6,16 @@ use rules_dsl::{RuleSet, Span};
 use rules_runtime::Kind;
 use rules_runtime::internal::{float, signed};
 
-/// The line of an instruction, such as `%5:32 = fmul %3.x, 0.5`.
-pub fn instruction(function: &Function, value: Value) -> String {
-    let body = match function.instruction(value) {
-        Instruction::Op(op) => {
-            let typed = function.each_operand(value).zip(op.info().operands.iter());
-            let operands = typed.map(|(read, ty)| operand(function, read, ty.kind)).format(", ");
-            format!("{}{} {operands}", function.flags(value), op.info().name)
-        }
-        _ => maker(function, value),
-    };
-    format!("%{}:{} = {body}", value.0, function.shape(value))
-}
-
-/// The lines of the arithmetic among `values`, each once, in the order of their first mention.
+/// The lines of the arithmetic among `values`, such as `%5:32 = fmul %3.x, 0.5`: each once, in the order of their first
+/// mention.
 pub fn instructions(function: &Function, values: impl Iterator<Item = Value>) -> Vec<String> {
-    let is_arithmetic = |&value: &Value| matches!(function.instruction(value), Instruction::Op(_));
-    values.filter(is_arithmetic).unique().map(|value| instruction(function, value)).collect()
+    let line = |value: Value| {
+        let Instruction::Op(op) = function.instruction(value) else { return None };
+        let typed = function.each_operand(value).zip(op.info().operands.iter());
+        let operands = typed.map(|(read, ty)| operand(function, read, ty.kind)).collect_vec();
+        Some(function.display_instruction(value, &operands).to_string())
+    };
+    values.unique().filter_map(line).collect()
 }
 
 /// The word for what makes a value: its opcode, `const`, `input` and so on.
@@ -44,8 +37,7 @@ pub fn operand(function: &Function, read: Operand, kind: Kind) -> String {
         let numbers = read.swizzle.lanes().map(|lane| number(lanes[usize::from(lane)], shape.bits, kind)).join(", ");
         return if read.swizzle.count() == 1 { numbers } else { format!("({numbers})") };
     }
-    let is_whole = read == Operand::whole(read.value, shape.lanes);
-    if is_whole { format!("%{}", read.value.0) } else { format!("%{}.{}", read.value.0, read.swizzle) }
+    function.display_operand(read).to_string()
 }
 
 /// A value that an instruction gives, read as its opcode's result.

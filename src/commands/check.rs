@@ -5,9 +5,7 @@ use std::hash::Hash;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use nir_core::{Builder, Function, Op, Operand};
-use nir_workbench::counted;
-use rules_dsl::lints::{self, Host, Instruction};
+use nir_workbench::{counted, lint};
 use rules_dsl::{Checked, Diagnostic, Disk, Files, Severity, Sources, Span};
 
 use crate::files;
@@ -65,31 +63,8 @@ fn identity(diagnostic: &Diagnostic, sources: &Sources) -> impl Hash + Eq + use<
 }
 
 /// A file with its errors and all its warnings.
-pub fn read_and_lint(path: &Path) -> Outcome<Checked> {
+fn read_and_lint(path: &Path) -> Outcome<Checked> {
     let mut checked = files::read_rules(path)?;
     lint(&mut checked).map_err(|error| Failure::cannot("lint", path, &error))?;
     Ok(checked)
-}
-
-/// Adds every lint. Loops are replayed on NIR, which answers the standard conditions.
-pub fn lint(checked: &mut Checked) -> io::Result<()> {
-    checked.diagnostics.extend(rules_prover::lint(&checked.set)?);
-    lints::lint_on(checked, &Host { conditions: nir_core::__prelude::CONDITIONS, build })
-}
-
-fn build(program: &[Instruction<Op>]) -> Option<Function> {
-    let mut builder = Builder::new("loop");
-    for (slot, instruction) in (0..).zip(program) {
-        match *instruction {
-            Instruction::Input(shape) => _ = builder.input(slot, shape),
-            Instruction::Constant(shape, bits) => _ = builder.constant(shape.bits, &vec![bits; shape.lanes.into()]),
-            Instruction::Op(op, _, flags, ref operands) => _ = builder.op_with(flags, op, operands),
-            Instruction::Output(value) => builder.output(slot, Operand::whole(value, builder.shape(value).lanes)),
-            Instruction::Branch(value) => {
-                let (taken, other) = (builder.add_block(), builder.add_block());
-                builder.branch(Operand::scalar(value), taken, other);
-            }
-        }
-    }
-    builder.finish().ok()
 }

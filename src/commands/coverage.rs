@@ -7,11 +7,9 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use itertools::Itertools;
-use nir_core::Function;
-use nir_workbench::{counted, rule_place};
+use nir_workbench::{Coverage, Firings, RuleCount, counted, rule_place};
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
-use rules_runtime::{Observer, Rewrite};
 use serde_json::json;
 
 use crate::files::corpus::Corpus;
@@ -49,54 +47,21 @@ enum Format {
     Lcov,
 }
 
-/// One expanded rule.
-struct Row<'a> {
-    pass: &'a str,
-    rule: &'a Rule,
-    is_enabled: bool,
-    count: u64,
-}
-
-/// The rules that fire in one function, by their place among all rules of the set.
-struct Firings<'a> {
-    set: &'a RuleSet,
-    rules: Vec<usize>,
-}
-
-impl Observer<Function> for Firings<'_> {
-    fn allows(&mut self, _: &Function, rewrite: &Rewrite<'_>) -> bool {
-        let earlier_passes = self.set.passes.iter().take_while(|pass| pass.name != rewrite.pass);
-        self.rules.push(earlier_passes.map(|pass| pass.rules.len()).sum::<usize>() + rewrite.rule);
-        true
-    }
-}
-
 pub fn run(arguments: &Arguments) -> Outcome {
     let Arguments { corpus, rules, .. } = arguments;
     let set = &*rules::unless_given(rules.as_deref())?;
     let given = rules.is_some().then_some(set);
     let optimiser = rules::optimiser(given, None, &corpus.settings)?;
-    let options = corpus.options(set)?;
+    let mut coverage = Coverage::new(set, &corpus.settings, corpus.exact).map_err(Failure::error)?;
     let output = corpus.inputs().rules(given).output(arguments.output.as_deref())?;
-    let mut rows = Vec::new();
-    for pass in &set.passes {
-        let is_enabled = |rule: &Rule| {
-            !(corpus.exact && rule.inexact) && rule.enabled.as_ref().is_none_or(|test| test.holds(&options))
-        };
-        rows.extend(pass.rules.iter().map(|rule| Row {
-            pass: &pass.name,
-            rule,
-            is_enabled: is_enabled(rule),
-            count: 0,
-        }));
-    }
     let walked = corpus.each_function(
         |driver, _, mut function| {
-            let mut firings = Firings { set, rules: Vec::new() };
-            optimiser.run(driver, &mut function, Some(&mut firings)).map(|_| firings.rules)
+            let mut firings = Firings::new(set);
+            optimiser.run(driver, &mut function, Some(&mut firings)).map(|_| firings)
         },
-        |fired| fired.into_iter().for_each(|rule| rows[rule].count += 1),
+        |firings| coverage.add(&firings),
     )?;
+    let rows = coverage.rules;
     output.write(|out| match arguments.format {
         Format::Text => write_text(out, set, &rows, walked.functions),
         Format::Json => write_json(out, set, &rows),
@@ -107,40 +72,43 @@ pub fn run(arguments: &Arguments) -> Outcome {
     if arguments.deny_unfired && has_unfired { Err(Failure::Findings) } else { Ok(()) }
 }
 
-fn total(rows: &[&Row<'_>]) -> u64 {
+fn total(rows: &[&RuleCount<'_>]) -> u64 {
     rows.iter().map(|row| row.count).sum()
 }
 
 /// The rows in groups, in the order of their keys.
 fn grouped<'r, 'a, K: Ord>(
-    rows: impl IntoIterator<Item = &'r Row<'a>>,
+    rows: impl IntoIterator<Item = &'r RuleCount<'a>>,
     key: impl Fn(&Rule) -> K,
-) -> BTreeMap<K, Vec<&'r Row<'a>>> {
+) -> BTreeMap<K, Vec<&'r RuleCount<'a>>> {
     let mut groups = BTreeMap::<K, Vec<_>>::new();
     rows.into_iter().for_each(|row| groups.entry(key(row.rule)).or_default().push(row));
     groups
 }
 
-fn write_text(out: &mut dyn Write, set: &RuleSet, rows: &[Row<'_>], functions: u64) -> io::Result<()> {
+fn write_text(out: &mut dyn Write, set: &RuleSet, rows: &[RuleCount<'_>], functions: u64) -> io::Result<()> {
     let as_written = grouped(rows, |rule| rule.origin.span);
     let line = |rule: &Rule| {
         let text = set.sources.text(rule.origin.span).split_whitespace().join(" ");
         printable(&format!("{}  {text}", rule_place(set, rule.origin.span)))
     };
     writeln!(out, "Fired:")?;
-    for turns in as_written.values().filter(|turns| total(turns) > 0).sorted_by_key(|turns| Reverse(total(turns))) {
-        writeln!(out, "{:>8}  {}", total(turns), line(turns[0].rule))?;
+    for expanded in
+        as_written.values().filter(|expanded| total(expanded) > 0).sorted_by_key(|expanded| Reverse(total(expanded)))
+    {
+        writeln!(out, "{:>8}  {}", total(expanded), line(expanded[0].rule))?;
     }
     let mut unfired = [0, 0];
     for (heading, is_enabled) in [("Never fired:", true), ("Switched off by the options:", false)] {
         writeln!(out, "\n{heading}")?;
-        for turns in as_written.values() {
-            let idle = turns.iter().filter(|row| row.count == 0 && row.is_enabled == is_enabled).collect_vec();
-            unfired[usize::from(is_enabled)] += idle.len();
-            let Some(first) = idle.first() else { continue };
+        for expanded in as_written.values() {
+            let never_fired =
+                expanded.iter().filter(|row| row.count == 0 && row.is_enabled == is_enabled).collect_vec();
+            unfired[usize::from(is_enabled)] += never_fired.len();
+            let Some(first) = never_fired.first() else { continue };
             writeln!(out, "  {}", line(first.rule))?;
-            let is_in_passes = !turns.iter().map(|row| row.pass).all_equal();
-            for row in idle.iter().filter(|_| idle.len() < turns.len()) {
+            let is_in_passes = !expanded.iter().map(|row| row.pass).all_equal();
+            for row in never_fired.iter().filter(|_| never_fired.len() < expanded.len()) {
                 let values = row.rule.origin.loop_values.iter().map(|values| format!("with {values}"));
                 let pass = is_in_passes.then(|| format!("in pass {}", row.pass));
                 writeln!(out, "      {}", printable(&values.chain(pass).join(" ")))?;
@@ -158,8 +126,8 @@ fn write_text(out: &mut dyn Write, set: &RuleSet, rows: &[Row<'_>], functions: u
     )
 }
 
-fn write_json(out: &mut dyn Write, set: &RuleSet, rows: &[Row<'_>]) -> io::Result<()> {
-    rows.iter().try_for_each(|Row { pass, rule, is_enabled, count }| {
+fn write_json(out: &mut dyn Write, set: &RuleSet, rows: &[RuleCount<'_>]) -> io::Result<()> {
+    rows.iter().try_for_each(|RuleCount { pass, rule, is_enabled, count }| {
         let (with, text) = (rule.origin.loop_values.as_deref(), rule.display(set).to_string());
         let members = json!({ "pass": pass, "with": with, "rule": text, "enabled": is_enabled, "count": count });
         writeln!(out, "{}", place(rule.origin.span, &set.sources, members))
@@ -167,7 +135,7 @@ fn write_json(out: &mut dyn Write, set: &RuleSet, rows: &[Row<'_>]) -> io::Resul
 }
 
 /// A line counts the rules that start on it. Where those are several, as in a loop, each is also a branch.
-fn write_lcov(out: &mut dyn Write, set: &RuleSet, rows: &[Row<'_>]) -> io::Result<()> {
+fn write_lcov(out: &mut dyn Write, set: &RuleSet, rows: &[RuleCount<'_>]) -> io::Result<()> {
     for (file, rows) in grouped(rows, |rule| rule.origin.span.file) {
         // The format has no escapes, and a path runs to the end of its line.
         writeln!(out, "TN:\nSF:{}", printable(&set.sources.file(file).path.to_string_lossy()))?;

@@ -1,6 +1,6 @@
 //! One module for each command: its arguments, its calls to the libraries, and what it prints.
 
-pub mod check;
+mod check;
 mod completions;
 mod coverage;
 mod expand;
@@ -8,7 +8,8 @@ mod explain;
 mod fmt;
 mod import;
 mod opt;
-pub mod prove;
+mod prove;
+pub mod prover_options;
 mod report;
 mod suggest;
 mod trace;

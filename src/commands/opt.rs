@@ -189,7 +189,7 @@ impl Worker<'_> {
             || Driver::new().exact(arguments.exact),
             |driver, (mut function, text)| {
                 let original = arguments.diff.then(|| function.clone());
-                if let Err(rewrite_loop) = tracer.run(optimiser, driver, &mut function, path) {
+                if let Err(rewrite_loop) = tracer.observe(path, |it| optimiser.run(driver, &mut function, it)) {
                     return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
                 }
                 *text = original.map_or_else(|| function.to_string(), |original| changes(&original, &function)).into();

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use nir_core::{Driver, Function, RewriteLoop};
 use rayon::prelude::*;
-use rules_dsl::RuleSet;
 
 use crate::files::batch::{Batch, Jobs};
 use crate::files::walk::{self, Shader};
@@ -37,11 +36,6 @@ pub struct Walked {
 impl Corpus {
     pub fn inputs(&self) -> Inputs<'_> {
         Inputs::default().shaders(&self.paths)
-    }
-
-    /// The value of each option of a set.
-    pub fn options(&self, set: &RuleSet) -> Outcome<Vec<i64>> {
-        nir_workbench::option_values(set, &self.settings).map_err(Failure::error)
     }
 
     /// Does `work` for each function on all cores, and hands the results to `take` in order. A file that cannot be

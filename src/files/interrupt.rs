@@ -4,7 +4,9 @@
 //! before it lets the signal end the process.
 
 use std::io;
+use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
 
 /// Every guarded value, the oldest first.
 static GUARDED: Mutex<Vec<Weak<dyn Abandon>>> = Mutex::new(Vec::new());
@@ -56,6 +58,25 @@ impl<T> Drop for Guarded<T> {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct KilledOnDrop(Child);
+
+impl Drop for KilledOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// Runs a child that ends when this process is interrupted. A blocking wait would hold off the interruption.
+pub fn run_guarded(command: &mut Command) -> io::Result<ExitStatus> {
+    let child = Guarded::new(|| command.spawn().map(KilledOnDrop))?;
+    loop {
+        match child.with(|child| child.0.try_wait())? {
+            Some(status) => return Ok(status),
+            None => std::thread::sleep(Duration::from_millis(5)),
+        }
+    }
 }
 
 /// Starts the thread that waits for signals.

@@ -13,8 +13,7 @@ use rules_ide::{Document, StaleDiagnostics};
 use rules_prover::{Gate, Prover, Verdict};
 
 use super::Event;
-use crate::commands::check;
-use crate::commands::prove::Means;
+use crate::commands::prover_options::ProverOptions;
 use crate::output::failure::Failure;
 
 const PAUSE: Duration = Duration::from_millis(150);
@@ -39,14 +38,14 @@ struct ProofJob {
 }
 
 impl Background {
-    pub fn start(means: Means, events: &Sender<Event>) -> Background {
+    pub fn start(proving: ProverOptions, events: &Sender<Event>) -> Background {
         let ((lints, lint_jobs), (proofs, proof_jobs)) = (mpsc::channel::<LintJob>(), mpsc::channel::<ProofJob>());
         let (linted, proved) = (events.clone(), events.clone());
         thread::spawn(move || lint_jobs.iter().filter_map(LintJob::run).try_for_each(|event| linted.send(event).ok()));
         thread::spawn(move || {
             let mut jobs = proof_jobs.iter().peekable();
             jobs.peek()?;
-            let prover = means.prover();
+            let prover = proving.prover();
             if let Err(Failure::Error(message)) = &prover {
                 proved.send(Event::Warning(format!("{message}; rules are only tested"))).ok()?;
             }
@@ -75,7 +74,7 @@ impl LintJob {
         thread::sleep(self.due.saturating_duration_since(Instant::now()));
         let mut checked = Checked::clone(&*self.checked.upgrade()?);
         let known: HashSet<_> = checked.diagnostics.iter().map(|found| (found.code, found.span)).collect();
-        if let Err(error) = check::lint(&mut checked) {
+        if let Err(error) = nir_workbench::lint(&mut checked) {
             return Some(Event::Warning(format!("cannot lint `{}`: {error}", self.root.display())));
         }
         checked.diagnostics.retain(|found| !known.contains(&(found.code, found.span)));

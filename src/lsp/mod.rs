@@ -36,7 +36,7 @@ use self::capabilities::Client;
 use self::parameters::Parameters;
 use self::requests::{Answer, Question};
 use self::transport::{Incoming, error, notify, send};
-use crate::commands::prove::Means;
+use crate::commands::prover_options::ProverOptions;
 use crate::files::STANDARD;
 use crate::output::failure::{Failure, Outcome};
 
@@ -49,7 +49,7 @@ pub struct Arguments {
     #[arg(long, hide = true)]
     stdio: bool,
     #[command(flatten)]
-    means: Means,
+    proving: ProverOptions,
 }
 
 enum Event {
@@ -88,7 +88,7 @@ struct Published {
 pub fn run(arguments: Arguments) -> Outcome {
     let (sender, events) = mpsc::channel();
     let (workspace, published) = Default::default();
-    let background = Background::start(arguments.means, &sender);
+    let background = Background::start(arguments.proving, &sender);
     let client = Client::new(Parameters(&Value::Null));
     let mut server = Server { stage: Lifecycle::Starting, workspace, background, client, published };
     std::thread::spawn(move || {

@@ -10,8 +10,9 @@ use walkdir::WalkDir;
 
 use crate::cargo::{CHECKOUT, cargo, kept, succeed};
 
-const LIBRARIES: [&str; 10] = [
+const LIBRARIES: [&str; 11] = [
     "nir-core",
+    "nir-import",
     "nir-spirv",
     "nir-workbench",
     "rules-codegen",

@@ -9,18 +9,18 @@ use crate::function::{Function, Instruction};
 
 struct Printer<'a> {
     function: &'a Function,
-    names: Vec<u32>,
+    /// The number that each value is printed with, unless that is its id.
+    names: Option<Vec<u32>>,
 }
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut names: Vec<u32> = (0..self.value_count() as u32).collect();
-        if !f.alternate() {
-            self.values()
-                .filter(|&value| self.has_result(value))
-                .zip(0..)
-                .for_each(|(value, name)| names[value.index()] = name);
-        }
+        let names = (!f.alternate()).then(|| {
+            let mut names: Vec<u32> = (0..self.value_count() as u32).collect();
+            let results = self.values().filter(|&value| self.has_result(value));
+            results.zip(0..).for_each(|(value, name)| names[value.index()] = name);
+            names
+        });
         let printer = Printer { function: self, names };
         let has_labels = self.blocks().len() > 1;
         writeln!(f, "func @{} {{", self.name())?;
@@ -28,7 +28,11 @@ impl Display for Function {
             if has_labels {
                 writeln!(f, "b{}:", block.index())?;
             }
-            self.values_in(block).iter().try_for_each(|&value| printer.instruction(value, f))?;
+            for &value in self.values_in(block) {
+                f.write_str("  ")?;
+                printer.instruction(value, self.each_operand(value).map(|operand| printer.operand(operand)), f)?;
+                f.write_str("\n")?;
+            }
             if has_labels && self.successors(block).next().is_none() {
                 writeln!(f, "  return")?;
             }
@@ -37,10 +41,26 @@ impl Display for Function {
     }
 }
 
+impl Function {
+    /// An operand as `{:#}` prints it, such as `%3.x`.
+    pub fn display_operand(&self, operand: Operand) -> impl Display {
+        fmt::from_fn(move |f| Printer { function: self, names: None }.operand(operand).fmt(f))
+    }
+
+    /// An instruction as `{:#}` prints it, but with `operands` in place of its own.
+    pub fn display_instruction(&self, value: Value, operands: &[impl Display]) -> impl Display {
+        fmt::from_fn(move |f| Printer { function: self, names: None }.instruction(value, operands.iter(), f))
+    }
+}
+
 impl Printer<'_> {
+    fn name(&self, value: Value) -> u32 {
+        self.names.as_ref().map_or(value.0, |names| names[value.index()])
+    }
+
     fn operand(&self, operand: Operand) -> impl Display {
         fmt::from_fn(move |f| {
-            write!(f, "%{}", self.names[operand.value.index()])?;
+            write!(f, "%{}", self.name(operand.value))?;
             if operand == whole(operand.value, self.function.shape(operand.value)) {
                 Ok(())
             } else {
@@ -49,19 +69,22 @@ impl Printer<'_> {
         })
     }
 
-    fn instruction(&self, value: Value, f: &mut Formatter<'_>) -> fmt::Result {
+    fn instruction(
+        &self,
+        value: Value,
+        mut operands: impl Iterator<Item = impl Display>,
+        f: &mut Formatter<'_>,
+    ) -> fmt::Result {
         let function = self.function;
-        let mut operands = function.each_operand(value).map(|operand| self.operand(operand));
-        f.write_str("  ")?;
         if function.has_result(value) {
-            write!(f, "%{}:{} = ", self.names[value.index()], function.shape(value))?;
+            write!(f, "%{}:{} = ", self.name(value), function.shape(value))?;
         }
         match function.instruction(value) {
             Instruction::Op(op) => list(f, format_args!("{}{}", function.flags(value), op.info().name), operands),
             Instruction::Constant(lanes) => {
                 list(f, "const", lanes.iter().map(|lane| fmt::from_fn(move |f| write!(f, "{lane:#x}"))))
             }
-            Instruction::Input(slot) => writeln!(f, "input {slot}"),
+            Instruction::Input(slot) => write!(f, "input {slot}"),
             Instruction::Output(slot) => list(f, format_args!("output {slot},"), operands),
             Instruction::Phi(blocks) => {
                 let pairs = blocks.iter().zip(operands);
@@ -73,9 +96,9 @@ impl Printer<'_> {
             }
             Instruction::Opaque(name) => list(f, format_args!("opaque {name}"), operands),
             Instruction::Effect(name) => list(f, format_args!("effect {name}"), operands),
-            Instruction::Jump(target) => writeln!(f, "jump b{}", target.index()),
+            Instruction::Jump(target) => write!(f, "jump b{}", target.index()),
             Instruction::Branch(taken, other) => operands
-                .try_for_each(|condition| writeln!(f, "branch {condition}, b{}, b{}", taken.index(), other.index())),
+                .try_for_each(|condition| write!(f, "branch {condition}, b{}, b{}", taken.index(), other.index())),
         }
     }
 }
@@ -85,5 +108,5 @@ fn list(f: &mut Formatter<'_>, head: impl Display, items: impl Iterator<Item = i
     for (index, item) in items.enumerate() {
         write!(f, "{} {item}", if index == 0 { "" } else { "," })?;
     }
-    writeln!(f)
+    Ok(())
 }

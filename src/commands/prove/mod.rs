@@ -1,7 +1,6 @@
 //! `nir-rules prove`.
 
 mod json;
-mod means;
 mod printer;
 mod shard;
 
@@ -17,10 +16,10 @@ use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
 use rules_prover::{Properties, Prover, Verdict};
 
+use super::prover_options::ProverOptions;
 use crate::files;
 use crate::output::diagnostics::{self, FindingFormat};
 use crate::output::failure::{Failure, Outcome};
-pub use means::{Means, positive};
 use printer::{Judged, Printer};
 use shard::Shard;
 
@@ -30,7 +29,7 @@ pub struct Arguments {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    means: Means,
+    proving: ProverOptions,
     /// Pass rules with this verdict, as if each had an `allow` for it
     #[arg(long, value_name = "VERDICT", value_delimiter = ',', value_parser = Verdict::ALLOWABLE)]
     allow: Vec<String>,
@@ -54,7 +53,7 @@ struct Job<'a> {
 pub fn run(arguments: &Arguments) -> Outcome {
     let (sets, failure) = read(arguments)?;
     let jobs = jobs(&sets, arguments.shard);
-    let prover = arguments.means.prover()?;
+    let prover = arguments.proving.prover()?;
     let mut printer = Printer::new(arguments.format, &arguments.allow, sets.len());
     for (file, set) in sets.iter().enumerate() {
         let properties = Properties::of(set)?;

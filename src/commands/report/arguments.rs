@@ -6,7 +6,7 @@ use std::str::FromStr;
 use clap::ValueEnum;
 use nir_workbench::changed_settings;
 
-use super::sides::Configuration;
+use super::configuration::Configuration;
 use crate::files::batch::Jobs;
 
 /// The most values of one sweep.

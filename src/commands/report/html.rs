@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
+use nir_workbench::{Measured, Program, Summary};
 use serde::Serialize;
 use serde_json::json;
 
-use super::program::{Heading, Measured, Program};
-use super::summary::Summary;
+use super::configuration::Heading;
 use super::text;
 use crate::output::diff;
 
@@ -35,7 +35,7 @@ pub fn begin(out: &mut dyn Write) -> io::Result<()> {
 }
 
 #[derive(Serialize)]
-struct Side {
+struct Listing {
     cost: u32,
     /// An index into the program's texts.
     text: usize,
@@ -52,7 +52,7 @@ pub fn program<'a>(out: &mut dyn Write, program: &'a Program) -> io::Result<()> 
         });
         let base = program.before.as_ref().filter(|before| before.text != measured.text);
         let hunks = base.map_or(Vec::new(), |base| hunks(&base.text, &measured.text, program.input_values));
-        Side { cost: measured.cost, text, hunks }
+        Listing { cost: measured.cost, text, hunks }
     };
     let before = program.before.as_ref().map(&mut side);
     let after: Vec<_> = program.after.iter().map(|after| after.as_ref().map(&mut side)).collect();

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
+use nir_workbench::{Program, Summary};
 use serde::Serialize;
 
-use super::program::{Heading, Program, cost};
-use super::summary::Summary;
+use super::configuration::Heading;
 
 /// Rises only when an older reader would misread the file.
 pub const VERSION: u32 = 1;
@@ -44,9 +44,9 @@ pub fn begin(out: &mut dyn Write, heading: &Heading) -> io::Result<()> {
     write(out, &Line::Report { version: VERSION, measure: "cost", heading })
 }
 
-pub fn program(out: &mut dyn Write, Program { id, before, after, .. }: &Program) -> io::Result<()> {
-    let text = after[0].as_ref().map(|after| &*after.text);
-    let (before, after) = (cost(before), cost(&after[0]));
+pub fn program(out: &mut dyn Write, program: &Program) -> io::Result<()> {
+    let text = program.after[0].as_ref().map(|after| &*after.text);
+    let (id, [before, after]) = (&program.id, program.costs(0));
     write(out, &Line::Program { file: &id.file, name: &id.name, occurrence: id.occurrence, before, after, text })
 }
 

@@ -3,30 +3,25 @@
 //! Programs stream through: each is counted, written out and dropped. So the summary comes last in every format.
 
 mod arguments;
+mod configuration;
 mod html;
 mod json;
-mod program;
 mod saved;
-mod sides;
-mod statistics;
-mod summary;
 mod text;
 
 use std::io::{self, Write};
 
-use nir_workbench::changed_settings;
+use nir_workbench::{Program, Summary, Tally, changed_settings};
 
 use crate::files::batch::Batch;
 use crate::files::rules::load_rules;
-use crate::files::walk;
-use crate::files::{Inputs, Output};
+use crate::files::walk::{self, Shader};
+use crate::files::{Inputs, Output, read_shader};
 use crate::output::failure::Outcome;
 pub use arguments::Arguments;
 use arguments::Format;
-use program::{Heading, Program, cost};
+use configuration::{Configuration, Heading, comparison};
 use saved::Saved;
-use sides::{Compared, Configuration, Sides};
-use summary::{Summary, Tally};
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let base_rules = arguments.base_rules.as_deref().map(load_rules).transpose()?;
@@ -43,7 +38,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         is_exact: arguments.exact,
         settings: changed_settings(new_rules.as_ref(), &[&arguments.both[..], &arguments.set].concat()),
     };
-    let sides = Sides::new(arguments, &base, &new)?;
+    let comparison = comparison(arguments, &base, &new)?;
     let inputs = Inputs::default().shaders(&arguments.paths).rules(base_rules.iter().chain(&new_rules));
     let inputs = inputs.files(arguments.base_report.iter().filter(|_| !arguments.can_be_base()));
     let mut report = Report::new(arguments, &base, &new, inputs.output(arguments.output.as_deref())?)?;
@@ -54,12 +49,14 @@ pub fn run(arguments: &Arguments) -> Outcome {
         batch.show_progress(walk::in_name_order(&arguments.paths));
     }
     let (mut worst, mut unread_files) = (None, 0);
-    let work = |shader| sides.compare(shader, &batch);
+    let work = |shader: Shader| {
+        Ok((comparison.run(&shader.name, read_shader(&shader.path)?, || batch.count_function()), shader.name))
+    };
     batch.run(walk::in_name_order(&arguments.paths), work, |compared| {
         let failure = match compared {
-            Ok(compared) => {
-                let findings = compared.loops.iter().map(|message| batch.show_finding(message)).max();
-                report.add_file(compared)?;
+            Ok(((programs, loops), file)) => {
+                let findings = loops.iter().map(|unsettled| batch.show_finding(&unsettled.to_string())).max();
+                report.add_file(&file, programs)?;
                 findings
             }
             Err(failure) => {
@@ -111,7 +108,7 @@ impl<'a> Report<'a> {
         })
     }
 
-    fn add_file(&mut self, Compared { file, mut programs, .. }: Compared) -> Outcome {
+    fn add_file(&mut self, file: &str, mut programs: Vec<Program>) -> Outcome {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.output.append(|out| match self.format {
                 Format::Text => Ok(()),
@@ -119,9 +116,9 @@ impl<'a> Report<'a> {
                 Format::Html => html::begin(out),
             })?;
         }
-        self.add_lost_files(Some(&file))?;
+        self.add_lost_files(Some(file))?;
         if let Some(saved) = &mut self.saved {
-            saved.join(&file, &mut programs)?;
+            saved.join(file, &mut programs)?;
         }
         self.add(&programs)
     }
@@ -137,8 +134,8 @@ impl<'a> Report<'a> {
 
     fn add(&mut self, programs: &[Program]) -> Outcome {
         for program in programs {
-            for (tally, after) in self.tallies.iter_mut().zip(&program.after) {
-                tally.add(&program.id, cost(&program.before), cost(after));
+            for (side, tally) in self.tallies.iter_mut().enumerate() {
+                tally.add(&program.id, program.costs(side));
             }
         }
         self.output.append(|out| {

@@ -6,12 +6,12 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use nir_workbench::{Measured, Program, ProgramId};
 use rules_dsl::NotUtf8;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::json::VERSION;
-use super::program::{Id, Measured, Program};
 use crate::files::walk::compare_names;
 use crate::output::failure::{Failure, Outcome};
 
@@ -110,7 +110,7 @@ impl<'a> Saved<'a> {
         let mut seen = HashSet::new();
         while let Some(mut record) = self.next.take_if(|next| next.file == file) {
             let (key, before) = ((record.name.clone(), record.occurrence), record.measured());
-            let id = Id { file: record.file, name: record.name, occurrence: record.occurrence };
+            let id = ProgramId { file: record.file, name: record.name, occurrence: record.occurrence };
             let place: Option<&usize> = places.get(&key);
             if !seen.insert(key) {
                 return Err(self.error(format!("{id} is listed twice")));

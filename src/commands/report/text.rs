@@ -3,11 +3,10 @@
 use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
+use nir_workbench::{Change, NamedChange, OneSided, ProgramGroup, Statistics, Summary};
 
 use super::arguments::Sweep;
-use super::program::Heading;
-use super::statistics::Statistics;
-use super::summary::{Change, Group, Named, OneSided, Summary};
+use super::configuration::Heading;
 use crate::files::printable;
 
 pub fn render(heading: &Heading, summaries: &[Summary]) -> impl Display {
@@ -27,8 +26,8 @@ pub fn render(heading: &Heading, summaries: &[Summary]) -> impl Display {
 
 fn comparison(f: &mut Formatter<'_>, summary: &Summary) -> fmt::Result {
     let Summary { affected, helped, hurt, .. } = summary;
-    writeln!(f, "total instructions in shared programs: {}", summary.total)?;
-    writeln!(f, "instructions in affected programs: {}", affected.total)?;
+    writeln!(f, "total instructions in shared programs: {}", costs(summary.total))?;
+    writeln!(f, "instructions in affected programs: {}", costs(affected.total))?;
     for (label, group) in [("helped", helped), ("HURT", hurt)] {
         match group.programs {
             0 => writeln!(f, "{label}: 0")?,
@@ -68,15 +67,15 @@ fn spread(f: &mut Formatter<'_>, summary: &Summary) -> fmt::Result {
 
 type Measure<'a> = (&'static str, &'a Option<Statistics>, fn(f64) -> String);
 
-fn measures(group: &Group) -> [Measure<'_>; 2] {
+fn measures(group: &ProgramGroup) -> [Measure<'_>; 2] {
     [("abs", &group.change, number), ("rel", &group.percent, percent)]
 }
 
-fn ranking(f: &mut Formatter<'_>, title: &str, programs: &[Named]) -> fmt::Result {
+fn ranking(f: &mut Formatter<'_>, title: &str, programs: &[NamedChange]) -> fmt::Result {
     if !programs.is_empty() {
         writeln!(f, "\n{title}:")?;
     }
-    programs.iter().try_for_each(|Named { program, change }| writeln!(f, "  {program}: {change}"))
+    programs.iter().try_for_each(|NamedChange { program, change }| writeln!(f, "  {program}: {}", costs(*change)))
 }
 
 fn one_sided(f: &mut Formatter<'_>, title: &str, list: &OneSided) -> fmt::Result {
@@ -128,11 +127,9 @@ fn columns(f: &mut Formatter<'_>, rows: &[Vec<String>]) -> fmt::Result {
     Ok(())
 }
 
-impl Display for Change {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{} -> {}", self.before, self.after)?;
-        self.percent().filter(|_| self.before > 0).map_or(Ok(()), |share| write!(f, " ({})", percent(share)))
-    }
+fn costs(change: Change) -> String {
+    let share = change.percent().filter(|_| change.before > 0).map(|share| format!(" ({})", percent(share)));
+    format!("{} -> {}{}", change.before, change.after, share.unwrap_or_default())
 }
 
 fn number(value: f64) -> String {
@@ -158,7 +155,7 @@ mod tests {
 
     #[test]
     fn a_change_is_never_shown_as_none() {
-        let show = |before, after| Change { before, after }.to_string();
+        let show = |before, after| costs(Change { before, after });
         assert_eq!(show(0, 0), "0 -> 0");
         assert_eq!(show(0, 3), "0 -> 3");
         assert_eq!(show(3, 0), "3 -> 0 (-100.00%)");

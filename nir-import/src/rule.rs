@@ -1,0 +1,246 @@
+//! One rule, adapted so that it means here what it means in Mesa. `docs/mesa.md` lists the differences.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::mem::take;
+
+use rules_dsl::model::{self, Constant, NodeKind, Operator};
+use rules_runtime::internal::{mask, signed};
+
+use crate::change::Change;
+use crate::python::Value;
+use crate::term::{Term, Word};
+use crate::{c, guard};
+
+/// The condition that stands for a zero of either sign.
+pub const EITHER_ZERO: &str = "is_either_zero";
+/// The condition that keeps a conversion from matching at 1 bit.
+pub const WIDE: &str = "is_wide";
+
+/// Which constants a float zero in a search matches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Zeros {
+    /// Both 0.0 and -0.0, as in Mesa 25.2.
+    Either,
+    /// Only the one that is written, as in newer Mesa.
+    Signed,
+}
+
+pub struct Rule {
+    pub line: Option<u32>,
+    pub search: Term,
+    pub replacement: Term,
+    /// The option expression: first in C, then in our words.
+    pub enabled: Option<String>,
+    /// A test in C of what was matched, which no guard can make.
+    pub when: Option<String>,
+    pub guard: Option<String>,
+    pub changes: BTreeSet<Change>,
+}
+
+impl Rule {
+    pub fn read(value: &Value, line: Option<u32>, zeros: Zeros) -> Result<Rule, String> {
+        if let Value::Fault(message) = value {
+            return Err(message.clone());
+        }
+        let not_a_rule = || format!("a rule is `(search, replacement, …)`, and this is {}", value.describe());
+        let Value::Tuple(parts) = value else { return Err(not_a_rule()) };
+        let [search, replacement, extras @ ..] = &parts[..] else { return Err(not_a_rule()) };
+        let (search, replacement) = (Term::read(search)?, Term::read(replacement)?);
+        let mut rule =
+            Rule { line, search, replacement, enabled: None, when: None, guard: None, changes: BTreeSet::new() };
+        for extra in extras {
+            let (slot, text) = match extra {
+                Value::Text(text) => (&mut rule.enabled, text),
+                Value::When(text) => (&mut rule.when, text),
+                Value::TestStatus(_) => continue,
+                _ => return Err(format!("a rule's condition is a string, and this is {}", extra.describe())),
+            };
+            if slot.replace(text.clone()).is_some() {
+                return Err("a rule has one condition of each kind; join them with `&&`".to_owned());
+            }
+        }
+        rule.enabled.take_if(|text| text.trim() == "true");
+        rule.adapt_when();
+        rule.adapt_search();
+        rule.adapt_replacement();
+        if zeros == Zeros::Either {
+            rule.match_either_zero();
+        }
+        Ok(rule)
+    }
+
+    pub fn is_left_out(&self) -> bool {
+        self.changes.contains(&Change::Impossible) || self.changes.contains(&Change::Refused)
+    }
+
+    fn adapt_when(&mut self) {
+        let mut constants = guard::Constants::new();
+        self.search.walk(&mut |term| {
+            let Term::Variable(word @ Word { mark: Some('#'), .. }) = term else { return };
+            // These are no conditions: they give the constant its type in C.
+            word.take_conditions(|condition| matches!(condition, "float" | "bool"));
+            for (name, signed) in [("int", true), ("uint", false)] {
+                if word.take_conditions(|condition| condition == name) {
+                    constants.insert(word.name.clone(), signed);
+                }
+            }
+        });
+        self.guard = self.when.as_deref().and_then(|text| guard::test(&c::parse(text).ok()?, &constants));
+        if self.guard.is_some() {
+            self.when = None;
+            self.changes.insert(Change::Guard);
+        }
+    }
+
+    fn adapt_search(&mut self) {
+        let mut first_marks = HashMap::new();
+        self.search.walk(&mut |term| match term {
+            Term::Apply(word, _) => adapt_searched_opcode(word, &mut self.changes),
+            Term::Variable(word) => {
+                adapt_searched_variable(word, &mut self.changes);
+                let marks = word.conditions.iter().cloned().chain([String::from_iter(word.mark), word.kind.clone()]);
+                let marks: HashSet<String> = marks.filter(|mark| !mark.is_empty()).collect();
+                if !marks.is_subset(first_marks.entry(word.name.clone()).or_insert_with(|| marks.clone())) {
+                    self.changes.insert(Change::LaterMark);
+                }
+            }
+            Term::Float(number) if number.is_nan() => drop(self.changes.insert(Change::NanLiteral)),
+            _ => {}
+        });
+    }
+
+    fn adapt_replacement(&mut self) {
+        let mut sizes = HashMap::new();
+        self.replacement.walk(&mut |term| match term {
+            Term::Apply(word, _) => adapt_built_opcode(word, &mut self.changes),
+            Term::Variable(word) if !word.bits.is_empty() => drop(sizes.insert(word.name.clone(), word.bits.clone())),
+            _ => {}
+        });
+        self.search.walk(&mut |term| {
+            if let Term::Variable(word) = term
+                && let Some(bits) = sizes.remove(&word.name)
+                && word.bits.is_empty()
+            {
+                word.bits = bits;
+                self.changes.insert(Change::SizeMoved);
+            }
+        });
+    }
+
+    fn match_either_zero(&mut self) {
+        let mut taken = HashSet::new();
+        self.search.walk(&mut |term| {
+            if let Term::Variable(word) = term {
+                taken.insert(word.name.clone());
+            }
+        });
+        let numbered = (2..).map(|number| format!("zero{number}"));
+        let mut names = std::iter::once("zero".to_owned()).chain(numbered).filter(|name| !taken.contains(name));
+        self.search.walk(&mut |term| {
+            if matches!(term, Term::Float(0.0)) {
+                let (name, conditions) = (names.next().expect("numbers do not run out"), vec![EITHER_ZERO.to_owned()]);
+                *term = Term::Variable(Word { mark: Some('#'), name, conditions, ..Word::default() });
+                self.changes.insert(Change::EitherZero);
+            }
+        });
+    }
+
+    /// Mesa matches `'op.y'` only at a scalar root, where `'op'` is `'op.x'`. Ours may be a vector, so that must be said.
+    pub fn name_first_lanes(&mut self, checked: &model::Rule, set: &model::RuleSet) {
+        let terms = &checked.terms;
+        if !terms.search().iter().any(|node| node.swizzle.is_some() && node.lanes == 0) {
+            return;
+        }
+        let mut nodes = terms.preorder(0).map(|node| &terms.nodes[node]);
+        self.search.walk(&mut |term| {
+            if let (Some(node), Term::Apply(word, _)) = (nodes.next(), term)
+                && node.lanes == 0
+                && word.swizzle.is_empty()
+                && node.apply().is_some_and(|apply| set.signature(apply.operator).result.lanes > 1)
+            {
+                word.swizzle.push('x');
+            }
+        });
+    }
+
+    /// Python's integers have no size, so a mask such as `0xffffffff << 4` counts on the matcher to cut it.
+    pub fn truncate_literals(&mut self, checked: &model::Rule) {
+        let terms = &checked.terms;
+        let mut nodes = terms.preorder(0).map(|node| &terms.nodes[node]);
+        self.search.walk(&mut |term| {
+            if let (Some(node), Term::Literal(text)) = (nodes.next(), term)
+                && let NodeKind::Constant(Constant::Int(value)) = node.kind
+                && let Some(bits) = terms.classes[node.class].sizes.iter().next_back()
+                && value & mask(bits) != value
+                && signed(value, bits) as u64 != value
+            {
+                *text = format!("{:#x}", value & mask(bits));
+                self.changes.insert(Change::Truncated);
+            }
+        });
+    }
+
+    /// Keeps the search's conversions from 1 bit, where `checked`, this rule after sizing, shows that they can have it.
+    pub fn leave_out_one_bit(&mut self, checked: &model::Rule) {
+        let terms = &checked.terms;
+        let mut nodes = terms.preorder(0).map(|node| &terms.nodes[node]);
+        let mut narrowed = HashSet::new();
+        self.search.walk(&mut |term| {
+            if let (Some(node), Term::Apply(word, _)) = (nodes.next(), term)
+                && node.apply().is_some_and(|apply| matches!(apply.operator, Operator::Conversion(_)))
+                && terms.classes[node.class].sizes.contains(1)
+                && narrowed.insert(node.class)
+            {
+                word.conditions.push(WIDE.to_owned());
+                self.changes.insert(Change::WideConversion);
+            }
+        });
+    }
+}
+
+fn is_preserve(condition: &str) -> bool {
+    matches!(condition, "preserve_sz" | "preserve_nan_inf" | "preserve_nan_inf_sz")
+}
+
+/// Newer Mesa must be told how many lanes to build, which we infer.
+fn is_lane_count(condition: &str) -> bool {
+    matches!(condition, "vec1" | "vec2" | "vec3" | "vec4")
+}
+
+fn adapt_searched_opcode(word: &mut Word, changes: &mut BTreeSet<Change>) {
+    word.take_conditions(|condition| condition == "many-comm-expr");
+    let has_ignored_condition = word.take_conditions(|condition| is_preserve(condition) || is_lane_count(condition));
+    if word.mark.take_if(|mark| *mark == '!').is_some() || has_ignored_condition {
+        changes.insert(Change::NoEffect);
+    }
+    if word.take_conditions(|condition| condition == "contract") {
+        word.mark.get_or_insert('~');
+        changes.insert(Change::Contract);
+    }
+}
+
+fn adapt_searched_variable(word: &mut Word, changes: &mut BTreeSet<Change>) {
+    if !take(&mut word.swizzle).is_empty() {
+        changes.insert(Change::NoEffect);
+    }
+    match (&*word.kind, &*word.bits) {
+        ("bool", "" | "1") => {
+            (word.kind, word.bits) = (String::new(), "1".to_owned());
+            changes.insert(Change::AnyBool);
+        }
+        ("bool", _) => drop(changes.insert(Change::MadeAsBool)),
+        _ => {}
+    }
+}
+
+fn adapt_built_opcode(word: &mut Word, changes: &mut BTreeSet<Change>) {
+    word.take_conditions(is_lane_count);
+    let both = word.take_conditions(|condition| condition == "preserve_nan_inf_sz");
+    let keeps_sz = word.take_conditions(|condition| condition == "preserve_sz") || both;
+    let keeps_nan_inf = word.take_conditions(|condition| condition == "preserve_nan_inf") || both;
+    if word.mark.take_if(|mark| *mark == '~').is_some() | !take(&mut word.conditions).is_empty() {
+        changes.insert(Change::NoEffect);
+    }
+    let kept = [("keep_sz", keeps_sz), ("keep_nan", keeps_nan_inf), ("keep_inf", keeps_nan_inf)];
+    word.conditions.extend(kept.into_iter().filter(|&(_, is_kept)| is_kept).map(|(flag, _)| flag.to_owned()));
+}

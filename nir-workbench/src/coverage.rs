@@ -1,0 +1,65 @@
+//! How often each rule fires.
+
+use nir_core::Function;
+use rules_dsl::{Rule, RuleSet};
+use rules_runtime::{Observer, Rewrite};
+
+use crate::optimiser::{ConfigurationError, option_values};
+
+/// How often each rule of a set has fired.
+pub struct Coverage<'a> {
+    /// One for each rule after loops, in the order of the passes.
+    pub rules: Vec<RuleCount<'a>>,
+}
+
+/// One rule after loops.
+pub struct RuleCount<'a> {
+    /// The name of its pass.
+    pub pass: &'a str,
+    /// The rule itself.
+    pub rule: &'a Rule,
+    /// Whether the options let it fire.
+    pub is_enabled: bool,
+    /// How often it has fired.
+    pub count: u64,
+}
+
+/// An observer that notes the rules that fire. Each thread can have its own.
+pub struct Firings<'a> {
+    set: &'a RuleSet,
+    /// Indices into [`Coverage::rules`].
+    rules: Vec<usize>,
+}
+
+impl<'a> Coverage<'a> {
+    /// Starts with no firings. With `is_exact`, inexact rules are off.
+    pub fn new(set: &'a RuleSet, settings: &[String], is_exact: bool) -> Result<Self, ConfigurationError> {
+        let options = option_values(set, settings)?;
+        let rules = set.passes.iter().flat_map(|pass| pass.rules.iter().map(move |rule| (&*pass.name, rule)));
+        let rules = rules.map(|(pass, rule): (_, &Rule)| {
+            let is_enabled = !(is_exact && rule.inexact) && rule.enabled.as_ref().is_none_or(|it| it.holds(&options));
+            RuleCount { pass, rule, is_enabled, count: 0 }
+        });
+        Ok(Coverage { rules: rules.collect() })
+    }
+
+    /// Counts firings of the same rule set.
+    pub fn add(&mut self, firings: &Firings<'_>) {
+        firings.rules.iter().for_each(|&rule| self.rules[rule].count += 1);
+    }
+}
+
+impl<'a> Firings<'a> {
+    /// An observer for the passes of `set`, be they interpreted or generated.
+    pub fn new(set: &'a RuleSet) -> Self {
+        Firings { set, rules: Vec::new() }
+    }
+}
+
+impl Observer<Function> for Firings<'_> {
+    fn allows(&mut self, _: &Function, rewrite: &Rewrite<'_>) -> bool {
+        let earlier_passes = self.set.passes.iter().take_while(|pass| pass.name != rewrite.pass);
+        self.rules.push(earlier_passes.map(|pass| pass.rules.len()).sum::<usize>() + rewrite.rule);
+        true
+    }
+}

@@ -1,0 +1,178 @@
+//! The figures of a comparison. Programs are counted by their costs, not kept, so memory does not grow with them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::program::ProgramId;
+use super::statistics::Statistics;
+
+/// A cost on two sides.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Change {
+    /// In the base.
+    pub before: u64,
+    /// On the new side.
+    pub after: u64,
+}
+
+impl Change {
+    /// Negative where the new side is cheaper.
+    pub fn difference(self) -> i64 {
+        self.after as i64 - self.before as i64
+    }
+
+    /// The difference as a share of the base. `None` where something came from nothing.
+    pub fn percent(self) -> Option<f64> {
+        (self.before > 0 || self.after == 0).then(|| 100.0 * self.difference() as f64 / self.before.max(1) as f64)
+    }
+
+    fn is_over_10_percent(self) -> bool {
+        10 * self.after.abs_diff(self.before) > self.before
+    }
+}
+
+/// The programs that are helped, or hurt, or either.
+#[derive(Serialize)]
+pub struct ProgramGroup {
+    /// How many there are.
+    pub programs: u64,
+    /// How many of them change by more than 10%.
+    pub over_10_percent: u64,
+    /// The sum of their costs.
+    #[serde(flatten)]
+    pub total: Change,
+    /// Of their differences.
+    pub change: Option<Statistics>,
+    /// Of their differences in percent. Leaves out the programs that cost nothing before.
+    pub percent: Option<Statistics>,
+}
+
+/// A program that is helped or hurt.
+#[derive(Clone, Serialize)]
+pub struct NamedChange {
+    /// Its [`ProgramId`], as text.
+    pub program: String,
+    /// Its cost.
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+/// The programs that only one side has, and the names of the first few.
+#[derive(Clone, Default, Serialize)]
+pub struct OneSided {
+    /// How many there are.
+    pub programs: u64,
+    /// Each is a [`ProgramId`], as text.
+    pub first: Vec<String>,
+}
+
+/// The figures of one new side against the base.
+#[derive(Serialize)]
+pub struct Summary {
+    /// The programs that both sides have. The other figures, but for `lost` and `gained`, are of these alone.
+    pub programs: u64,
+    /// The sum of their costs.
+    #[serde(flatten)]
+    pub total: Change,
+    /// Those whose cost changes.
+    pub affected: ProgramGroup,
+    /// Those whose cost falls.
+    pub helped: ProgramGroup,
+    /// Those whose cost rises.
+    pub hurt: ProgramGroup,
+    /// The largest falls.
+    pub winners: Vec<NamedChange>,
+    /// The largest rises.
+    pub losers: Vec<NamedChange>,
+    /// Those that only the base has.
+    pub lost: OneSided,
+    /// Those that only the new side has.
+    pub gained: OneSided,
+    /// How many shaders could not be read.
+    pub unread_files: u64,
+}
+
+/// A [`Summary`] in the making.
+#[derive(Default)]
+pub struct Tally {
+    /// How many names each list keeps.
+    top: usize,
+    counts: BTreeMap<Change, u64>,
+    winners: Ranking,
+    losers: Ranking,
+    lost: OneSided,
+    gained: OneSided,
+    added: u64,
+}
+
+/// The largest change first; of equal ones, that of the smaller program, and then the earlier.
+type Ranking = BTreeMap<(Reverse<u64>, u64, u64), NamedChange>;
+
+impl Tally {
+    /// Each list of programs keeps `top` names.
+    pub fn new(top: usize) -> Tally {
+        Tally { top, ..Tally::default() }
+    }
+
+    /// Counts a program with its [costs](super::Program::costs).
+    pub fn add(&mut self, id: &ProgramId, [before, after]: [Option<u32>; 2]) {
+        let one_sided = match (before, after) {
+            (Some(before), Some(after)) => {
+                return self.add_shared(id, Change { before: before.into(), after: after.into() });
+            }
+            (Some(_), None) => &mut self.lost,
+            (None, Some(_)) => &mut self.gained,
+            (None, None) => return,
+        };
+        one_sided.programs += 1;
+        if one_sided.first.len() < self.top {
+            one_sided.first.push(id.to_string());
+        }
+    }
+
+    fn add_shared(&mut self, id: &ProgramId, change: Change) {
+        *self.counts.entry(change).or_default() += 1;
+        self.added += 1;
+        let ranking = match change.difference() {
+            ..0 => &mut self.winners,
+            0 => return,
+            1.. => &mut self.losers,
+        };
+        let rank = (Reverse(change.difference().unsigned_abs()), change.before, self.added);
+        ranking.insert(rank, NamedChange { program: id.to_string(), change });
+        if ranking.len() > self.top {
+            ranking.pop_last();
+        }
+    }
+
+    /// The figures of all programs that were added.
+    pub fn finish(self, unread_files: u64) -> Summary {
+        let all = self.group(|_| true);
+        Summary {
+            programs: all.programs,
+            total: all.total,
+            affected: self.group(|difference| difference != 0),
+            helped: self.group(|difference| difference < 0),
+            hurt: self.group(|difference| difference > 0),
+            winners: self.winners.into_values().collect(),
+            losers: self.losers.into_values().collect(),
+            lost: self.lost,
+            gained: self.gained,
+            unread_files,
+        }
+    }
+
+    fn group(&self, belongs: fn(i64) -> bool) -> ProgramGroup {
+        let members = || self.counts.iter().map(|(&it, &count)| (it, count)).filter(|(it, _)| belongs(it.difference()));
+        let sum = |term: fn(Change) -> u64| members().map(|(change, count)| term(change) * count).sum();
+        ProgramGroup {
+            programs: sum(|_| 1),
+            over_10_percent: sum(|change| change.is_over_10_percent().into()),
+            total: Change { before: sum(|change| change.before), after: sum(|change| change.after) },
+            change: Statistics::of(members().map(|(change, count)| (change.difference() as f64, count))),
+            percent: Statistics::of(members().filter_map(|(change, count)| Some((change.percent()?, count)))),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A shape and its cheaper equivalent, written as a rule.
+
+use std::fmt::{self, Display, Formatter};
+
+use itertools::Itertools;
+use nir_core::{Op, Opcode};
+use rules_prover::Liberty;
+use rules_runtime::Kind;
+use rules_runtime::internal::float;
+
+use super::term::{Term, is_logic, is_slow};
+use super::vocabulary::Vocabulary;
+use crate::listing;
+
+#[derive(Clone)]
+pub struct Candidate {
+    pub search: Term,
+    replacement: Term,
+    /// An option expression, or nothing.
+    options: String,
+    pub liberties: Vec<Liberty>,
+    /// Whether the instructions below the root have the liberties too.
+    pub everywhere: bool,
+    /// Whether it matches only the sizes at which it was found.
+    pub is_sized: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Search,
+    Replacement,
+}
+
+impl Candidate {
+    pub fn new(shape: &Term, cheaper: &Term, vocabulary: &Vocabulary<'_>) -> Candidate {
+        // What need not be a constant for the replacement to be cheap may be any value.
+        let is_folded = |leaf: &Term| cheaper.parts().any(|part| part.folds() && part.parts().contains(leaf));
+        let widen = &mut |leaf: &Term| match *leaf {
+            Term::Constant(index, bits) if !is_folded(leaf) => Term::Variable(index, bits),
+            _ => leaf.clone(),
+        };
+        let built = cheaper.parts().filter(|part| !part.folds()).filter_map(Term::op);
+        let options = vocabulary.unless_lowered(built.filter(|op| !shape.ops().contains(op)));
+        let (search, replacement) = (shape.map_leaves(widen), cheaper.map_leaves(widen));
+        Candidate { search, replacement, options, liberties: Vec::new(), everywhere: false, is_sized: false }
+    }
+
+    pub fn is_inexact(&self) -> bool {
+        self.liberties.contains(&Liberty::Rounding)
+    }
+
+    /// Less for a rule that matches more.
+    pub fn narrowness(&self) -> usize {
+        let leaves = self.search.parts().filter(|part| part.op().is_none()).collect_vec();
+        let marks = leaves.iter().map(|leaf| match leaf {
+            Term::Literal(..) => 2,
+            Term::Constant(..) => 1,
+            _ => 0,
+        });
+        marks.sum::<usize>() + 2 * leaves.iter().duplicates().count()
+    }
+
+    fn head(&self, op: Op, term: &Term) -> String {
+        let is_root = std::ptr::eq(term, &self.search);
+        let info = op.info();
+        let has_floats = info.operands.iter().chain([&info.result]).any(|ty| ty.kind == Kind::Float);
+        let has_liberties = !self.is_inexact() && (is_root || self.everywhere && has_floats);
+        let mut marks = self.liberties.iter().filter(|_| has_liberties).map(|liberty| liberty.mark()).collect_vec();
+        // Several new instructions, or a slower one, are a loss where the old ones stay.
+        let is_slower =
+            self.replacement.ops().any(|op| is_slow(op) && self.replacement.count(op) > self.search.count(op));
+        let needs_single_use = !is_root && !op.is_free() && (self.replacement.cost() > 1 || is_slower);
+        if needs_single_use && self.search.parts().filter(|&part| part == term).count() == 1 {
+            marks.push("is_used_once");
+        }
+        let marks = if marks.is_empty() { String::new() } else { format!("({})", marks.join(",")) };
+        format!("{}{}{marks}", if is_root && self.is_inexact() { "~" } else { "" }, info.name)
+    }
+
+    fn text(&self, term: &Term, is_float: bool, side: Side) -> String {
+        match *term {
+            Term::Apply(op, ..) => {
+                let head = if side == Side::Search { self.head(op, term) } else { op.info().name.to_string() };
+                let operands =
+                    term.typed_operands(is_float).map(|(operand, is_float)| self.text(operand, is_float, side));
+                format!("('{head}', {})", operands.format(", "))
+            }
+            // Logic on truth values is logic on each bit of a word.
+            Term::Literal(value, 1) if !self.is_sized && self.search.ops().all(is_logic) => {
+                (-(value as i64)).to_string()
+            }
+            Term::Literal(value, bits) => literal(value, bits, is_float),
+            Term::Variable(index, bits) | Term::Constant(index, bits) => {
+                let name = char::from(b'a' + index as u8);
+                let mark = if matches!(term, Term::Constant(..)) { "#" } else { "" };
+                // Most rules about truth values are wrong for wider ones.
+                let size = if self.is_sized || bits == 1 && self.reads_unsized(term) {
+                    format!("@{bits}")
+                } else {
+                    String::new()
+                };
+                let is_bare = side == Side::Replacement || mark.is_empty() && size.is_empty();
+                if is_bare { name.to_string() } else { format!("'{mark}{name}{size}'") }
+            }
+        }
+    }
+
+    /// Whether the search reads a leaf as a boolean of any size.
+    fn reads_unsized(&self, leaf: &Term) -> bool {
+        let typed =
+            self.search.parts().filter_map(|part| Some(part.operands().iter().zip(part.op()?.info().operands.iter())));
+        typed.flatten().any(|(operand, ty)| operand == leaf && ty.kind == Kind::Bool && ty.bits == 0)
+    }
+
+    /// Keeps a folded constant from overflowing or vanishing where the steps one by one would not.
+    fn guard(&self, folded: &Term) -> Option<String> {
+        let test = match folded.op()? {
+            Op::fmul | Op::fdiv | Op::frcp => "fisnormal",
+            Op::fadd | Op::fsub => "fisfinite",
+            _ => return None,
+        };
+        Some(format!("where ('{test}', {})", self.text(folded, true, Side::Replacement)))
+    }
+}
+
+/// An integer literal stands for its bits, so it serves for a float that has no better spelling.
+fn literal(value: u64, bits: u8, is_float: bool) -> String {
+    if !is_float || !float::decode(value, bits).is_finite() {
+        return listing::number(value, bits, Kind::Int);
+    }
+    let digits = listing::number(value, bits, Kind::Float);
+    if digits.parse() == Ok(float::decode(value, bits)) { digits } else { format!("'{digits}@{bits}'") }
+}
+
+impl Display for Candidate {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let is_float = self.search.gives_float();
+        let sides = [(&self.search, Side::Search), (&self.replacement, Side::Replacement)];
+        let options = (!self.options.is_empty()).then(|| format!("'{}'", self.options));
+        let folded = self.replacement.parts().filter(|part| part.folds() && self.is_inexact()).unique();
+        let parts = sides.into_iter().map(|(term, side)| self.text(term, is_float, side));
+        write!(f, "({}),", parts.chain(options).chain(folded.filter_map(|part| self.guard(part))).format(", "))
+    }
+}

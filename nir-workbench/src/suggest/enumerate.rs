@@ -1,0 +1,289 @@
+//! Bottom-up enumeration of terms, the cheapest first, until one agrees with a shape's samples.
+//!
+//! Of terms that have the same values on the first samples only one is kept. At the cost in hand, terms are first only
+//! looked through for one that agrees, which must have every essential unknown; they are stored if there is none.
+
+use itertools::Itertools;
+use nir_core::{Op, Opcode};
+use rules_runtime::{Folder, Kind, Role};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::samples::{FINGERPRINT_SAMPLES, Samples, ValueType};
+use super::term::{LEAF_WEIGHT, Term, fold, is_logic, weight_of};
+
+/// The most choices of an operand, and the most stored terms, in one enumeration.
+const STEPS: u32 = 600_000;
+const STORED: usize = 40_000;
+
+/// The most that the penalties of the leaves may add up to, in a term of several instructions.
+const MAX_PENALTY: u32 = 2;
+
+/// A term that takes no instruction.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Leaf {
+    pub term: Term,
+    pub ty: ValueType,
+    /// 0 for a leaf of the shape, 1 for a constant that the shape lacks, and 2 for a variable with a sign.
+    pub penalty: u32,
+}
+
+/// The terms among which to look.
+pub struct Space {
+    pub leaves: Vec<Leaf>,
+    pub ops: Vec<Op>,
+    /// The opcodes that a term may have only so many times.
+    pub limited_ops: Vec<(Op, usize)>,
+    /// The types that a term may have.
+    pub types: Vec<ValueType>,
+    /// Whether no unknown may occur twice.
+    pub reads_once: bool,
+    pub most_cost: usize,
+    /// What a term must weigh less than.
+    pub weight_bound: u32,
+}
+
+/// An opcode at one size.
+struct Signature {
+    op: Op,
+    size: u8,
+    operands: Vec<ValueType>,
+    result: ValueType,
+}
+
+struct Stored {
+    /// The term of a leaf, or else a signature and the operands.
+    form: Result<Term, (usize, Vec<usize>)>,
+    weight: u32,
+    /// A bit for each unknown.
+    unknowns: u32,
+    penalty: u32,
+    has_variable: bool,
+    fingerprint: [u64; FINGERPRINT_SAMPLES],
+}
+
+/// An application whose operands are being chosen.
+#[derive(Clone, Copy)]
+struct Partial {
+    signature: usize,
+    chosen: [usize; 3],
+    count: usize,
+    cost_left: usize,
+    weight: u32,
+    unknowns: u32,
+    penalty: u32,
+}
+
+struct Enumeration<'a> {
+    space: &'a Space,
+    samples: &'a Samples,
+    essential: u32,
+    signatures: &'a [Signature],
+    folder: &'a mut Folder,
+    terms: Vec<Stored>,
+    /// For each type and cost, indices into `terms`.
+    pools: FxHashMap<(ValueType, usize), std::ops::Range<usize>>,
+    seen: FxHashSet<(ValueType, bool, [u64; FINGERPRINT_SAMPLES])>,
+    /// The most unknowns of one leaf.
+    leaf_unknowns: u32,
+    is_storing: bool,
+    max_penalty: u32,
+    steps_left: u32,
+    weight_bound: u32,
+    best: Option<Term>,
+}
+
+impl Space {
+    /// The cheapest term that agrees with the samples, and of those the lightest.
+    pub fn find(&self, samples: &Samples, essential: u32, folder: &mut Folder) -> Option<Term> {
+        let signatures = &self.signatures();
+        let (terms, pools, seen) = Default::default();
+        let mut search = Enumeration {
+            space: self,
+            samples,
+            essential,
+            signatures,
+            folder,
+            terms,
+            pools,
+            seen,
+            leaf_unknowns: 0,
+            is_storing: false,
+            max_penalty: 0,
+            steps_left: STEPS,
+            weight_bound: self.weight_bound,
+            best: None,
+        };
+        (0..=self.most_cost).find_map(|cost| search.at_cost(cost))
+    }
+
+    fn signatures(&self) -> Vec<Signature> {
+        let mut signatures = Vec::new();
+        for (&op, &shared) in self.ops.iter().filter(|&&op| !op.is_free()).cartesian_product(&self.types) {
+            let info = op.info();
+            let typed = |ty: &rules_runtime::Type| match (ty.bits, info.role) {
+                (0, Role::Select) => shared,
+                _ => ValueType {
+                    bits: if ty.bits == 0 { shared.bits } else { ty.bits },
+                    is_float: ty.kind == Kind::Float,
+                },
+            };
+            let (operands, result) = (info.operands.iter().map(typed).collect_vec(), typed(&info.result));
+            let reads_truth = info.operands.iter().any(|ty| ty.kind == Kind::Bool && ty.bits == 0);
+            let is_sensible =
+                if shared.bits == 1 { is_logic(op) || op == Op::ieq || reads_truth } else { !reads_truth };
+            let is_new = !signatures.iter().any(|it: &Signature| it.op == op && it.operands == operands);
+            let has_types = operands.iter().chain([&result]).all(|ty| self.types.contains(ty));
+            if is_sensible && is_new && has_types && info.sizes().contains(shared.bits) {
+                signatures.push(Signature { op, size: shared.bits, operands, result });
+            }
+        }
+        signatures
+    }
+}
+
+impl Enumeration<'_> {
+    fn at_cost(&mut self, cost: usize) -> Option<Term> {
+        let (space, is_last) = (self.space, cost == self.space.most_cost);
+        (self.is_storing, self.max_penalty) = (false, if cost > 1 { MAX_PENALTY } else { u32::MAX });
+        for leaf in space.leaves.iter().filter(|leaf| cost == 0 && leaf.ty.bits == self.samples.result.bits) {
+            self.consider(leaf.term.clone());
+        }
+        self.apply_all(cost, |result| result.bits == self.samples.result.bits);
+        if self.best.is_some() || is_last {
+            return self.best.take();
+        }
+        (self.is_storing, self.max_penalty) = (true, MAX_PENALTY);
+        for &ty in &space.types {
+            let first = self.terms.len();
+            space.leaves.iter().filter(|leaf| cost == 0 && leaf.ty == ty).for_each(|leaf| self.store_leaf(leaf));
+            self.apply_all(cost, |result| result == ty);
+            self.pools.insert((ty, cost), first..self.terms.len());
+        }
+        None
+    }
+
+    fn apply_all(&mut self, cost: usize, is_wanted: impl Fn(ValueType) -> bool) {
+        let Some(cost_left) = cost.checked_sub(1) else { return };
+        for (signature, it) in self.signatures.iter().enumerate().filter(|(_, it)| is_wanted(it.result)) {
+            self.choose(Partial {
+                signature,
+                chosen: [0; 3],
+                count: 0,
+                cost_left,
+                weight: weight_of(it.op),
+                unknowns: 0,
+                penalty: 0,
+            });
+        }
+    }
+
+    fn choose(&mut self, partial: Partial) {
+        let signature = &self.signatures[partial.signature];
+        let Some(&ty) = signature.operands.get(partial.count) else { return self.complete(partial) };
+        let later = signature.operands.len() - partial.count - 1;
+        let least = if partial.count == 1 && signature.op.info().commutative { partial.chosen[0] } else { 0 };
+        for cost in if later == 0 { partial.cost_left } else { 0 }..=partial.cost_left {
+            let (pool, cost_left) = (self.pools.get(&(ty, cost)).cloned().unwrap_or(0..0), partial.cost_left - cost);
+            // Each further instruction makes room for two more leaves at most.
+            let room = (later + 2 * cost_left) as u32 * self.leaf_unknowns;
+            for index in pool.start.max(least)..pool.end {
+                let Some(steps_left) = self.steps_left.checked_sub(1) else { return };
+                self.steps_left = steps_left;
+                let Stored { weight, unknowns, penalty, .. } = self.terms[index];
+                let repeats = self.space.reads_once && partial.unknowns & unknowns != 0;
+                let (weight, unknowns) = (partial.weight + weight, partial.unknowns | unknowns);
+                let penalty = partial.penalty + penalty;
+                let falls_short = !self.is_storing && (self.essential & !unknowns).count_ones() > room;
+                if !repeats
+                    && !falls_short
+                    && weight + later as u32 * LEAF_WEIGHT < self.weight_bound
+                    && penalty <= self.max_penalty
+                {
+                    let mut chosen = partial.chosen;
+                    chosen[partial.count] = index;
+                    self.choose(Partial {
+                        chosen,
+                        count: partial.count + 1,
+                        cost_left,
+                        weight,
+                        unknowns,
+                        penalty,
+                        ..partial
+                    });
+                }
+            }
+        }
+    }
+
+    fn complete(&mut self, Partial { signature: index, chosen, count, weight, unknowns, penalty, .. }: Partial) {
+        let (Signature { op, size, result, .. }, terms) = (&self.signatures[index], &self.terms);
+        if !chosen[..count].iter().any(|&operand| terms[operand].has_variable) {
+            return;
+        }
+        let mut at =
+            |sample: usize| fold(self.folder, *op, *size, chosen.map(|operand| terms[operand].fingerprint[sample]));
+        if self.is_storing {
+            let mut fingerprint = [0; FINGERPRINT_SAMPLES];
+            if terms.len() < STORED
+                && (0..FINGERPRINT_SAMPLES).all(|sample| at(sample).map(|it| fingerprint[sample] = it).is_some())
+            {
+                let form = Err((index, chosen[..count].to_vec()));
+                self.store(Stored { form, weight, unknowns, penalty, has_variable: true, fingerprint }, *result);
+            }
+            return;
+        }
+        // A negation is free, so the opposite will do too.
+        let signs = [Some(0), result.is_float.then(|| 1 << (result.bits - 1))];
+        let first = at(0);
+        let found = signs.into_iter().flatten().find(|sign| {
+            let mut is_near = |sample: usize| {
+                let value = if sample == 0 { first } else { at(sample) };
+                value.is_some_and(|value| self.samples.is_near(value ^ sign, self.samples.outputs[sample]))
+            };
+            (0..FINGERPRINT_SAMPLES).all(&mut is_near)
+        });
+        let Some(sign) = found else { return };
+        let term = self.application(index, &chosen[..count]);
+        self.consider(if sign == 0 { term } else { Term::Apply(Op::fneg, result.bits, vec![term]) });
+    }
+
+    fn consider(&mut self, term: Term) {
+        let is_within_limits = self.space.limited_ops.iter().all(|&(op, most)| term.count(op) <= most);
+        if is_within_limits && term.weight() < self.weight_bound && self.samples.agree(&term, self.folder) {
+            self.weight_bound = term.weight();
+            self.best = Some(term);
+        }
+    }
+
+    fn store_leaf(&mut self, &Leaf { term: ref leaf, ty, penalty }: &Leaf) {
+        let values =
+            self.samples.inputs[..FINGERPRINT_SAMPLES].iter().map_while(|input| leaf.evaluate(self.folder, input));
+        let Some(fingerprint) = values.collect_array() else { return };
+        let unknowns = leaf.parts().filter_map(Term::unknown).fold(0_u32, |bits, unknown| bits | 1 << unknown);
+        self.leaf_unknowns = self.leaf_unknowns.max(unknowns.count_ones());
+        let has_variable = leaf.parts().any(|part| matches!(part, Term::Variable(..)));
+        self.store(
+            Stored { form: Ok(leaf.clone()), weight: leaf.weight(), unknowns, penalty, has_variable, fingerprint },
+            ty,
+        );
+    }
+
+    fn store(&mut self, term: Stored, ty: ValueType) {
+        if self.seen.insert((ty, term.has_variable, term.fingerprint)) {
+            self.terms.push(term);
+        }
+    }
+
+    fn application(&self, signature: usize, operands: &[usize]) -> Term {
+        let term = |&operand: &usize| match &self.terms[operand].form {
+            Ok(leaf) => leaf.clone(),
+            Err((signature, operands)) => self.application(*signature, operands),
+        };
+        let (Signature { op, result, .. }, mut operands) =
+            (&self.signatures[signature], operands.iter().map(term).collect_vec());
+        if op.info().commutative {
+            operands[..2].sort_by_key(|operand| !operand.parts().any(|part| matches!(part, Term::Variable(..))));
+        }
+        Term::Apply(*op, result.bits, operands)
+    }
+}

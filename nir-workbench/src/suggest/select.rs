@@ -1,0 +1,146 @@
+//! Choosing among candidates by what they save.
+//!
+//! Shapes are taken by size, the smallest first, and the corpus is optimised again with each rule that is kept. So a
+//! large shape is looked at only if no smaller rule has dealt with it. Within a round the candidate that saves most is
+//! proved first; what the others save is measured again only when they come up.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io;
+
+use itertools::Itertools;
+use nir_core::Op;
+use rayon::prelude::*;
+use rules_prover::Prover;
+use rustc_hash::FxHashMap;
+
+use super::candidate::Candidate;
+use super::proof::{self, Flaw};
+use super::term::Term;
+use super::trial::{Results, Trial};
+use super::vocabulary::Vocabulary;
+use super::{Bounds, Progress, Suggestion, cheaper, shapes};
+
+pub struct Selection<'a> {
+    pub trial: &'a Trial<'a>,
+    pub prover: &'a Prover,
+    pub vocabulary: &'a Vocabulary<'a>,
+    pub bounds: &'a Bounds,
+    pub progress: &'a (dyn Fn(Progress) + Sync),
+    pub kept: Vec<Candidate>,
+    /// The corpus with the rules that are kept.
+    pub results: Results,
+    /// Each shape that has been looked at, with its candidate.
+    pub candidates: FxHashMap<Term, Option<Candidate>>,
+    /// By the text of the candidate.
+    pub dropped: FxHashMap<String, Flaw>,
+}
+
+impl Selection<'_> {
+    pub fn search(&mut self) -> io::Result<()> {
+        let ops = self.vocabulary.ops(&self.results.functions);
+        let largest = usize::from(self.bounds.size);
+        for size in 1..=largest {
+            self.round(size, &ops)?;
+        }
+        // Larger rules leave new small shapes, and some small rules pay only beside others.
+        if !self.kept.is_empty() {
+            (1..largest).try_for_each(|size| self.round(size, &ops))?;
+        }
+        Ok(())
+    }
+
+    fn round(&mut self, size: usize, ops: &[Op]) -> io::Result<()> {
+        (self.progress)(Progress::Searching { size, rules: self.kept.len() });
+        let shapes = shapes::frequent(&self.results.functions, size, self.bounds.shapes);
+        let candidate =
+            |shape: &Term| cheaper::find(shape, ops).map(|cheaper| Candidate::new(shape, &cheaper, self.vocabulary));
+        let new = shapes.par_iter().filter(|shape| !self.candidates.contains_key(shape));
+        let new: Vec<_> = new.map(|shape| (shape.clone(), candidate(shape))).collect();
+        self.candidates.extend(new);
+
+        let candidates =
+            shapes.iter().filter_map(|shape| self.candidates[shape].clone()).unique_by(Candidate::to_string);
+        let candidates =
+            candidates.filter(|candidate| !self.dropped.contains_key(&candidate.to_string())).collect_vec();
+        let savings: Vec<_> = candidates.par_iter().map(|candidate| self.saving(candidate)).collect();
+        let (mut queue, first) = (BinaryHeap::new(), self.kept.len());
+        // Each entry ends with how many rules were kept when it was measured.
+        let entry =
+            |index: usize, saving, kept: usize| (saving, Reverse((candidates[index].narrowness(), index)), kept);
+        queue.extend(savings.into_iter().enumerate().map(|(index, saving)| entry(index, saving, first)));
+        while let Some((saving, Reverse((_, index)), measured_with)) = queue.pop() {
+            let flaw = match saving {
+                None => Some(Flaw::Loops),
+                Some(saving) if saving < self.bounds.min_saved.get() || self.kept.len() >= first + self.bounds.top => {
+                    None
+                }
+                Some(_) if measured_with < self.kept.len() => {
+                    queue.push(entry(index, self.saving(&candidates[index]), self.kept.len()));
+                    None
+                }
+                Some(_) => self.try_to_keep(&candidates[index])?,
+            };
+            self.dropped.extend(flaw.map(|flaw| (candidates[index].to_string(), flaw)));
+        }
+        Ok(())
+    }
+
+    fn saving(&self, candidate: &Candidate) -> Option<usize> {
+        self.trial.saving(&self.kept.iter().collect_vec(), &self.results, candidate)
+    }
+
+    fn try_to_keep(&mut self, candidate: &Candidate) -> io::Result<Option<Flaw>> {
+        let proved = match proof::prove(candidate, self.trial, self.prover) {
+            Ok(proved) => proved,
+            Err(flaw) => return Ok(Some(flaw)),
+        };
+        let all = self.kept.iter().chain([&proved]).collect_vec();
+        let Some(results) = self.trial.run(&all) else { return Ok(Some(Flaw::Loops)) };
+        // With its marks it may match less.
+        if results.cost() + self.bounds.min_saved.get() > self.results.cost() {
+            return Ok(None);
+        }
+        if self.trial.has_loop(&all)? {
+            return Ok(Some(Flaw::Loops));
+        }
+        self.results = results;
+        self.kept.push(proved);
+        Ok(None)
+    }
+
+    /// The rules that still pay beside the others, those that save most first. Leaves the results as they give them.
+    pub fn ranked(&mut self) -> Vec<Suggestion> {
+        (self.progress)(Progress::Ranking);
+        loop {
+            let (count, mut suggestions) = (self.kept.len(), Vec::new());
+            for index in (0..count).rev() {
+                let candidate = self.kept.remove(index);
+                let others = self.trial.run(&self.kept.iter().collect_vec());
+                let costs = others.as_ref().map_or(&self.results.costs, |others| &others.costs);
+                let functions = costs.iter().zip(&self.results.costs).filter(|(without, with)| without > with).count();
+                let saved = costs.iter().sum::<usize>().saturating_sub(self.results.cost());
+                match others {
+                    Some(others) if saved < self.bounds.min_saved.get() => self.results = others,
+                    _ => {
+                        self.kept.insert(index, candidate.clone());
+                        let (rule, is_inexact) = (candidate.to_string(), candidate.is_inexact());
+                        suggestions.insert(0, (candidate, Suggestion { rule, is_inexact, saved, functions }));
+                    }
+                }
+            }
+            suggestions.sort_by_key(|(_, suggestion)| Reverse(suggestion.saved));
+            suggestions.truncate(self.bounds.top);
+            // They will be pasted in this order, which decides between two that match.
+            let Some(results) = self.trial.run(&suggestions.iter().map(|(candidate, _)| candidate).collect_vec())
+            else {
+                self.kept.pop();
+                continue;
+            };
+            (self.results, self.kept) = (results, suggestions.iter().map(|(candidate, _)| candidate.clone()).collect());
+            if suggestions.len() == count {
+                return suggestions.into_iter().map(|(_, suggestion)| suggestion).collect();
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The solver and the cache, for every command that proves.
+
+use std::io::{self, Write};
+use std::num::{NonZeroU32, NonZeroU64};
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rules_prover::{Prover, Solver};
+
+use crate::files::interrupt::Guarded;
+use crate::output::failure::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct ProverOptions {
+    /// The Z3 program [default: `z3` on the PATH]
+    #[arg(long, value_name = "PATH")]
+    solver: Option<PathBuf>,
+    /// Only simplify, exhaust and test
+    #[arg(long, conflicts_with = "solver")]
+    no_solver: bool,
+    /// Multiply the work that the solver may spend on a rule
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = positive::<NonZeroU32>)]
+    effort: NonZeroU32,
+    /// Stop the solver if one query takes this long
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = positive::<NonZeroU64>)]
+    timeout: NonZeroU64,
+    /// Keep verdicts here [default: `nir-rules` in the user's cache directory]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Neither read nor keep verdicts
+    #[arg(long, conflicts_with = "cache")]
+    no_cache: bool,
+}
+
+/// Parses one of the `NonZero` types, with a message for users.
+pub fn positive<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
+    text.parse().map_err(|_| "expected a whole number from 1 up, of a sensible size")
+}
+
+/// A prover that Ctrl-C does not stop in the middle of a cache entry.
+pub struct GuardedProver {
+    prover: Arc<Prover>,
+    _closer: Guarded<CacheCloser>,
+}
+
+struct CacheCloser(Arc<Prover>);
+
+impl Drop for CacheCloser {
+    fn drop(&mut self) {
+        self.0.close_cache();
+    }
+}
+
+impl Deref for GuardedProver {
+    type Target = Prover;
+
+    fn deref(&self) -> &Prover {
+        &self.prover
+    }
+}
+
+impl ProverOptions {
+    /// The program that `--solver` names.
+    pub fn solver(&self) -> Option<&Path> {
+        self.solver.as_deref()
+    }
+
+    pub fn prover(&self) -> Outcome<GuardedProver> {
+        let mut prover = Prover::default();
+        prover.set_effort(self.effort);
+        if !self.no_solver {
+            self.add_solver(&mut prover)?;
+        }
+        self.add_cache(&mut prover)?;
+        let prover = Arc::new(prover);
+        let _closer = Guarded::new(|| Outcome::Ok(CacheCloser(Arc::clone(&prover))))?;
+        Ok(GuardedProver { prover, _closer })
+    }
+
+    fn add_solver(&self, prover: &mut Prover) -> Outcome {
+        let program = self.solver.as_deref().unwrap_or(Path::new("z3"));
+        match Solver::start(program, Duration::from_secs(self.timeout.get())) {
+            Ok(solver) => prover.set_solver(solver),
+            Err(error) if self.solver.is_some() => return Err(Failure::Error(error.to_string())),
+            Err(error) => writeln!(
+                io::stderr(),
+                "warning: {error}\nnote: most proofs need it; get Z3 with `pip install z3-solver`, and put it on the PATH \
+                 or name it with `--solver`"
+            )?,
+        }
+        Ok(())
+    }
+
+    fn add_cache(&self, prover: &mut Prover) -> Outcome {
+        if let Some(given) = &self.cache {
+            return prover.set_cache(given).map_err(|error| Failure::cannot("keep verdicts in", given, &error));
+        }
+        if let Some(usual) = dirs::cache_dir().filter(|_| !self.no_cache)
+            && let Err(error) = prover.set_cache(usual.join("nir-rules"))
+        {
+            writeln!(io::stderr(), "warning: cannot keep verdicts in `{}`: {error}", usual.display())?;
+        }
+        Ok(())
+    }
+}
