@@ -79,7 +79,7 @@ pub mod internal {
     pub use crate::compiled::{Automaton, Compiled, ConstantClasses, Numbers, Shared, Table, Transitions};
     pub use crate::described::Description;
     pub use crate::dominators::Dominators;
-    pub use crate::facts::{Region, holds_without_facts};
+    pub use crate::facts::{Possible, Region, holds_without_facts};
     pub use crate::float_role::FloatRole;
     pub use crate::formula::{Formula, Literal, Size, Term};
     pub use crate::leading::Leading;

@@ -152,7 +152,8 @@ impl Folder {
         domains.all(|(_, domain)| self.run(domain, size, lane, &operand) != 0)
     }
 
-    /// Like [`Folder::fold`], where operands and result may be undefined. A selection needs only the operand that it picks.
+    /// Like [`Folder::fold`], but `None` where the result is undefined, or an operand that it reads is not known. A
+    /// selection reads only the operand that it picks.
     pub fn evaluate(
         &mut self,
         info: &OpInfo,
@@ -163,12 +164,12 @@ impl Folder {
     ) -> Option<u64> {
         match info.role {
             Role::Gather => return operand(lane.into(), 0),
-            Role::Select => {
+            Role::Select if info.domains.is_empty() => {
                 let selector = operand(0, lane)?;
                 let picks_first = self.fold(info, size, lane, |index, _| [selector, 1, 0][index])? == 1;
                 return operand(if picks_first { 1 } else { 2 }, lane);
             }
-            Role::Compute | Role::Move => {}
+            Role::Compute | Role::Move | Role::Select => {}
         }
         let mut bits = [[0; MAX_LANES]; MAX_OPERANDS];
         for (index, ty) in info.operands.iter().enumerate() {

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use rules_dsl::model::Rule;
 use rules_dsl::{Interpreter, RuleSet};
-use rules_runtime::internal::OptionType;
+use rules_runtime::internal::{OptionType, Possible};
 use rules_runtime::{Driver, Flags, Ir, Kind, Matcher, Observer, Pass, Rewrite, Rules, Value};
 
 use crate::constants;
@@ -47,7 +47,7 @@ impl<I: Ir> Observer<I> for Firings<'_> {
 ///
 /// - If the IR does not give back what it was given, or is left out of SSA form.
 /// - If the generated code and the interpreter leave different programs, or a pass does not settle.
-/// - If a program then computes other values, by the opcodes' meanings, though no inexact rule fired.
+/// - If a program can then give a result that it could not before, by the opcodes' meanings, though no inexact rule fired.
 /// - If a computed constant's Rust function differs from its meaning.
 /// - If there are rules, and none ever fires.
 #[track_caller]
@@ -106,11 +106,13 @@ fn try_program<I: Ir>(
                 Rng::with_seed(seed.rotate_left(24) ^ trial << 20 ^ u64::from(input.0) << 4 ^ u64::from(lane));
             draw(&mut rng, if trial % 2 == 0 { Kind::Uint } else { Kind::Float }, bits)
         };
-        let (wanted, got) = (before.evaluate(input), after.evaluate(input));
-        let differs = |(wanted, got): (&Option<u64>, &Option<u64>)| wanted.zip(*got).is_some_and(|(a, b)| a != b);
-        if wanted.len() != got.len() || wanted.iter().zip(&got).any(differs) {
+        let allowed = before.possible_results(input);
+        let got = after.some_results(input, &mut Rng::with_seed(seed ^ trial << 60));
+        let is_new = |(allowed, got): (&Possible, &Possible)| got.value().is_some_and(|got| !allowed.admits(got));
+        if allowed.len() != got.len() || allowed.iter().zip(&got).any(is_new) {
+            let [allowed, got] = [allowed, got].map(|lanes| Vec::from_iter(lanes.into_iter().map(Possible::value)));
             let failure =
-                format!("a rule or the adapter is wrong: the effects read {got:x?}, not {wanted:x?}, in\n{after}");
+                format!("a rule or the adapter is wrong: the effects can read {got:x?}, not {allowed:x?}, in\n{after}");
             return Err(in_context(failure));
         }
     }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use rules_runtime::internal::float;
-use rules_runtime::{Def, Flags, Folder, Ir, Kind, Layout, Opcode, Operand, Shape, Swizzle, Value};
+use fastrand::Rng;
+use rules_runtime::internal::Possible;
+use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Shape, Swizzle, Value};
 
 /// An instruction. Its operands name places in the listing.
 #[derive(Debug, PartialEq, Eq)]
@@ -70,24 +71,33 @@ impl<Op: Opcode> Listing<Op> {
         Ok(listing)
     }
 
-    /// Every lane that effects read, or `None` where it is undefined or rests on a NaN, whose bits rules may change.
-    pub fn evaluate(&self, input: impl Fn(Value, u8, u8) -> u64) -> Vec<Option<u64>> {
-        let (mut values, mut seen, mut folder) = (Vec::<Vec<Option<u64>>>::new(), Vec::new(), Folder::default());
+    /// For every lane that effects read, all the results that it can have.
+    pub fn possible_results(&self, input: impl Fn(Value, u8, u8) -> u64) -> Vec<Possible> {
+        self.run(input, |possible| possible)
+    }
+
+    /// For every lane that effects read, one of its results. What is undefined or NaN gets random bits.
+    pub fn some_results(&self, input: impl Fn(Value, u8, u8) -> u64, rng: &mut Rng) -> Vec<Possible> {
+        self.run(input, |possible| possible.pick(rng.u64(..) >> if rng.bool() { 0 } else { rng.u8(..64) }))
+    }
+
+    fn run(&self, input: impl Fn(Value, u8, u8) -> u64, mut narrow: impl FnMut(Possible) -> Possible) -> Vec<Possible> {
+        let (mut values, mut seen) = (Vec::<Vec<Possible>>::new(), Vec::new());
         for (line, shape) in self.lines.iter().zip(&self.shapes) {
             let read = |operand: Operand, lane: u8| values[operand.value.index()][operand.swizzle.lane(lane) as usize];
             let lanes = match (line, shape) {
                 (Line::Op(op, shape, flags, operands), _) => {
                     let info = op.info();
                     let size = info.unsized_operand().and_then(|index| self.shapes[operands[index].value.index()]);
-                    let is_nan =
-                        |bits: u64| info.result.kind == Kind::Float && float::decode(bits, shape.bits).is_nan();
                     let size = size.unwrap_or(*shape).bits;
-                    let lane = |lane| folder.evaluate(info, *flags, size, lane, |index, at| read(operands[index], at));
-                    (0..shape.lanes).map(lane).map(|lane| lane.filter(|&bits| !is_nan(bits))).collect()
+                    let lane = |lane| Possible::of(info, *flags, size, lane, |index, at| read(operands[index], at));
+                    (0..shape.lanes).map(lane).map(&mut narrow).collect()
                 }
-                (Line::Constant(_, lanes), _) => lanes.iter().copied().map(Some).collect(),
+                (Line::Constant(shape, lanes), _) => {
+                    lanes.iter().map(|&lane| Possible::only(lane, shape.bits)).collect()
+                }
                 (Line::Input(id), Some(shape)) => {
-                    (0..shape.lanes).map(|lane| Some(input(*id, shape.bits, lane))).collect()
+                    (0..shape.lanes).map(|lane| Possible::only(input(*id, shape.bits, lane), shape.bits)).collect()
                 }
                 (Line::Input(_), None) => Vec::new(),
                 (Line::Effect(operands), _) => {

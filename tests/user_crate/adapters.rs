@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rules_runtime::{Layout, Node, ScalarIr, Value};
-use rules_test::{compare, prove};
+use rules_test::{Proving, compare, prove};
 
 use crate::program::Program;
 
@@ -29,6 +29,15 @@ module!(right for super::Adapter: (("sub", ("add", a, b), b), a), (("sub", a, ("
 module!(wrong for super::Program<Op>: (("sub", ("add", a, b), b), b),);
 module!(endless for super::Program<Op>: (("add", a, b), ("add", b, a)),);
 module!(meaningless for super::Program<Op>: opcode mystery(a: int8) -> int8 (("mystery", ("mystery", a)), a),);
+module!(unmasked for super::Program<Op>:
+    opcode and(a: int8, b: int8) -> int8 commutative = apply("$and", a, b)
+    opcode rem(a: int8, b: int8) -> int8 = apply("$urem", a, b) defined where ("$ult", 0, b)
+    (("and", ("rem", a, ("and", b, 7)), 7), ("rem", a, ("and", b, 7))),
+);
+module!(mislabelled for super::Program<Op>:
+    opcode minus(a: int8, b: int8) -> int8 commutative = ("sub", a, b)
+    (("minus", a, 0), a),
+);
 module!(miscomputed for super::Program<Op>:
     constant negated(x: int8) -> int8 extern = ("sub", 0, x)
     (("sub", a, "#b"), ("add", a, ("negated", b))),
@@ -154,8 +163,20 @@ fn a_loop_fails_both_tests() {
 }
 
 #[test]
-fn a_rule_without_a_meaning_is_counted_as_unproved() {
-    let proofs = prove(&meaningless::RULES);
+fn a_rule_that_unmasks_an_undefined_result_fails_both_tests() {
+    assert_fails(|| prove(&unmasked::RULES), "`rem` is undefined here");
+    assert_fails(|| compare(&unmasked::RULES, blank), "a rule or the adapter is wrong");
+}
+
+#[test]
+fn a_false_property_fails() {
+    assert_fails(|| prove(&mislabelled::RULES), "`minus` is not commutative");
+}
+
+#[test]
+fn a_rule_without_a_meaning_fails_unless_that_is_allowed() {
+    assert_fails(|| prove(&meaningless::RULES), "allow 'unknown'");
+    let proofs = Proving::default().allow("unknown").prove(&meaningless::RULES);
     assert_eq!((proofs.proved, proofs.unproved), (0, 1));
 }
 

@@ -312,7 +312,7 @@ impl Builder<'_> {
         let is_chosen = graph.any([value.is_undefined, is_other_nan]);
         let bits = graph.select(is_chosen, choice, value.bits);
         if known.is_none() {
-            let may_be_no_number = is_float && value.is_undefined != FALSE;
+            let may_be_no_number = is_float && value.is_undefined != FALSE && !self.freedoms[id].is_clamped;
             self.claim.float_choices.extend((may_be_no_number && !is_in_search).then_some(input));
             let side = if is_in_search { &mut self.in_search } else { &mut self.in_replacement };
             side.push(Free { input, choice, call, folded, unchosen: value.bits, bits, may_be_no_number });

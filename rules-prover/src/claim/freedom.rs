@@ -21,6 +21,8 @@ pub struct Freedom {
     /// Whether it can matter which NaN it is.
     pub nan_bits_matter: bool,
     pub has_choice: bool,
+    /// Whether a minimum or maximum lies between it and the root, which makes a number of a NaN.
+    pub is_clamped: bool,
 }
 
 /// Whether the result is float arithmetic's, whose NaN is any.
@@ -70,7 +72,7 @@ pub fn freedoms(sized: Sized<'_>, waivers: &[Waiver]) -> Vec<Freedom> {
     let is_observed_in_part = terms.nodes[0].conditions.iter().any(
         |&condition| matches!(&set.conditions[condition].test, Test::Extern(external) if external.observes.is_some()),
     );
-    all[0] = Freedom { is_passed_to_root: !is_observed_in_part, nan_bits_matter: true, has_choice: false };
+    all[0] = Freedom { is_passed_to_root: !is_observed_in_part, nan_bits_matter: true, ..Freedom::default() };
     mark_side(sized, 0, waivers, &mut all);
     let has_choice = |id: NodeId| {
         let has_inner_floats = |apply| !inner_floats(sized.opcode(id, apply).0).is_empty();
@@ -81,7 +83,7 @@ pub fn freedoms(sized: Sized<'_>, waivers: &[Waiver]) -> Vec<Freedom> {
     let root_takes_any_nan =
         !is_observed_in_part && terms.nodes[0].apply().is_some_and(|apply| gives_any_nan(sized.opcode(0, apply).0));
     all[rule.replacement] =
-        Freedom { is_passed_to_root: !needs_bits, nan_bits_matter: !root_takes_any_nan, has_choice: false };
+        Freedom { is_passed_to_root: !needs_bits, nan_bits_matter: !root_takes_any_nan, ..Freedom::default() };
     mark_side(sized, rule.replacement, waivers, &mut all);
     all
 }
@@ -108,6 +110,8 @@ fn mark_side(sized: Sized<'_>, root: NodeId, waivers: &[Waiver], all: &mut [Free
 }
 
 fn mark_operands(info: &OpInfo, operands: Range<NodeId>, own: Freedom, all: &mut [Freedom]) {
+    let mut steps = info.meaning.iter().flat_map(|meaning| meaning.terms.iter());
+    let is_clamped = own.is_clamped || steps.any(|step| matches!(step, Term::Apply(FloatMin | FloatMax, ..)));
     for (index, operand) in operands.enumerate() {
         all[operand] = match passes_on(info, index) {
             true => Freedom { has_choice: false, ..own },
@@ -117,6 +121,7 @@ fn mark_operands(info: &OpInfo, operands: Range<NodeId>, own: Freedom, all: &mut
                     .iter()
                     .any(|meaning| tells_nans_apart(meaning, index, gives_any_nan(info)))
                     || info.domains.iter().any(|(_, domain)| tells_nans_apart(domain, index, false)),
+                is_clamped,
                 ..Freedom::default()
             },
         };

@@ -40,7 +40,7 @@ pub struct Free {
     pub unchosen: Term,
     /// Its result.
     pub bits: Term,
-    /// Whether it is a float that may be undefined.
+    /// Whether it is a float that may be undefined, and so be a NaN that reaches the root.
     pub may_be_no_number: bool,
 }
 
@@ -107,7 +107,8 @@ pub fn open_lane(
         let aim = aims.get(&free.input).copied().unwrap_or(folded[&free.input]);
         let mut copy = aim;
         for twin in in_replacement.iter().rev() {
-            let Some(is_twin) = free.call.equals(&twin.call, graph) else { continue };
+            let is_same_term = (free.unchosen == twin.unchosen).then_some(TRUE);
+            let Some(is_twin) = is_same_term.or_else(|| free.call.equals(&twin.call, graph)) else { continue };
             let is_twin = graph.substitute(is_twin, &mut copying);
             copy = graph.select(is_twin, twin.bits, copy);
         }

@@ -45,7 +45,6 @@ impl Bits {
         (self.ones == self.possible).then_some(self.ones)
     }
 
-    #[cfg(test)]
     pub(super) fn admits(self, value: u64) -> bool {
         value & self.ones == self.ones && value & !self.possible == 0 && value <= self.max
     }

@@ -69,7 +69,6 @@ impl FloatRange {
         }
     }
 
-    #[cfg(test)]
     pub(super) fn admits(self, value: u64, size: u8) -> bool {
         self.join(FloatRange::constant(value, size)) == self
     }

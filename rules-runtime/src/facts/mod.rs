@@ -8,12 +8,14 @@ mod bits;
 mod cache;
 mod floats;
 mod instruction;
+mod possible;
 mod precision;
 mod regions;
 
 pub use bits::Bits;
 pub(crate) use cache::Cache;
 pub use floats::FloatRange;
+pub use possible::Possible;
 pub use regions::Region;
 
 use crate::formula::{Formula, Term};
@@ -44,7 +46,6 @@ impl Facts {
     }
 
     /// Whether the facts allow `value`.
-    #[cfg(test)]
     fn admits(&self, value: u64, size: u8) -> bool {
         self.bits.admits(value) && self.float.admits(value, size)
     }
