@@ -223,8 +223,8 @@ fn a_solver_that_crashes_after_its_answer_proves_nothing() {
     let place = place();
     install_solver(&place, "printf '(:rlimit 0)\\nunsat\\n'; kill -KILL $$");
     let before = contents(&place);
-    let proved = succeed(&place, "prove hard.rules --solver ./solver --cache cache").errors;
-    assert!(proved.contains("the solver failed: it stopped") && proved.contains("1 tested"), "{proved}");
+    let ran = place.run(&["prove", "hard.rules", "--solver", "./solver", "--cache", "cache"]);
+    assert!(ran.status == 1 && ran.errors.contains("the solver failed: it stopped"), "{}", ran.errors);
     let suggested = succeed(&place, SUGGEST);
     assert!(suggested.out.is_empty() && suggested.errors.contains("1 unproved"), "{}", suggested.errors);
     assert_eq!(contents(&place), before);

@@ -38,6 +38,8 @@ struct Builder<'a> {
     signs: Vec<Term>,
     /// An input that says whether instructions with equal operands are one, as they are if two variables match one value.
     is_merged: Option<Term>,
+    /// Whether the search has a minimum or maximum over a float that may be undefined.
+    clamps_a_choice: bool,
 }
 
 pub fn build(sized: Sized<'_>, leave: Leave) -> Option<Claim> {
@@ -53,8 +55,19 @@ pub fn build(sized: Sized<'_>, leave: Leave) -> Option<Claim> {
         undefined: Vec::new(),
     };
     let (freedoms, (done, choices, in_search, in_replacement, signs)) = (freedoms(sized, &waivers), Default::default());
-    let mut builder =
-        Builder { sized, claim, waivers, freedoms, done, choices, in_search, in_replacement, signs, is_merged: None };
+    let mut builder = Builder {
+        sized,
+        claim,
+        waivers,
+        freedoms,
+        done,
+        choices,
+        in_search,
+        in_replacement,
+        signs,
+        is_merged: None,
+        clamps_a_choice: false,
+    };
     for (index, variable) in sized.rule.terms.variables.iter().enumerate() {
         (0..sized.variable_lanes(index)).for_each(|_| _ = builder.input(sized.bits(variable.first)));
     }
@@ -64,6 +77,10 @@ pub fn build(sized: Sized<'_>, leave: Leave) -> Option<Claim> {
     for lane in 0..sized.instance.lanes {
         let lane = builder.lane(lane, leave.over_reals)?;
         builder.claim.lanes.push(lane);
+    }
+    // A clamped choice is a real number, and a witness may take it from the replacement.
+    if builder.clamps_a_choice {
+        builder.claim.float_choices.clear();
     }
     Some(builder.claim)
 }
@@ -312,7 +329,9 @@ impl Builder<'_> {
         let is_chosen = graph.any([value.is_undefined, is_other_nan]);
         let bits = graph.select(is_chosen, choice, value.bits);
         if known.is_none() {
-            let may_be_no_number = is_float && value.is_undefined != FALSE && !self.freedoms[id].is_clamped;
+            let (is_any_float, is_clamped) = (is_float && value.is_undefined != FALSE, self.freedoms[id].is_clamped);
+            let may_be_no_number = is_any_float && !is_clamped;
+            self.clamps_a_choice |= is_any_float && is_clamped && is_in_search;
             self.claim.float_choices.extend((may_be_no_number && !is_in_search).then_some(input));
             let side = if is_in_search { &mut self.in_search } else { &mut self.in_replacement };
             side.push(Free { input, choice, call, folded, unchosen: value.bits, bits, may_be_no_number });
