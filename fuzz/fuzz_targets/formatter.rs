@@ -2,25 +2,23 @@
 
 #![no_main]
 
-use rules_dsl::{Findings, Sources, syntax};
-use rules_ide::tokens::{Kind, tokens};
+use rules_dsl::syntax::{self, SyntaxTree, TokenKind};
+use rules_dsl::{Findings, Sources, on_deep_stack};
 
-/// The syntax tree without its places.
-fn tree(text: &str) -> String {
+/// The abstract syntax without its places, and the comments.
+fn contents(text: &str) -> (String, Vec<String>) {
     let mut sources = Sources::default();
     let file = sources.add("fuzz.rules".as_ref(), text);
-    let tree = format!("{:?}", syntax::parse(file, &sources.file(file).text, &mut Findings::default()));
-    tree.split("Span {").map(|part| part.split_once('}').map_or(part, |(_, rest)| rest)).collect()
-}
-
-fn comments(text: &str) -> Vec<&str> {
-    tokens(text).filter(|token| token.kind == Kind::Comment).map(|token| token.text.trim_end()).collect()
+    let tree = SyntaxTree::parse(&sources.file(file).text);
+    let items = format!("{:?}", syntax::lower(file, &tree, &mut Findings::default()));
+    let items = items.split("Span {").map(|part| part.split_once('}').map_or(part, |(_, rest)| rest));
+    let comments = tree.root().tokens().filter(|token| token.kind == TokenKind::Comment);
+    (items.collect(), comments.map(|comment| comment.text.trim_end().to_owned()).collect())
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let format = |text: &str| rules_ide::format("fuzz.rules".as_ref(), text).expect("a thread starts").ok();
     let Some(formatted) = format(text) else { return };
     assert_eq!(format(&formatted).as_ref(), Some(&formatted));
-    assert_eq!(comments(&formatted), comments(text));
-    assert_eq!(tree(&formatted), tree(text), "{formatted}");
+    on_deep_stack(|| assert_eq!(contents(&formatted), contents(text), "{formatted}")).expect("a thread starts");
 });

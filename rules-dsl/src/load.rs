@@ -10,7 +10,7 @@ use crate::files::Files;
 use crate::limits;
 use crate::source::{FileId, Sources};
 use crate::syntax::ast::{Item, ItemKind, Name};
-use crate::syntax::{self, Fallible};
+use crate::syntax::{self, Fallible, SyntaxTree};
 
 /// The items of each file. Includes form no cycle.
 pub struct Loaded {
@@ -43,7 +43,7 @@ impl Loader<'_> {
         }
         let file = self.sources.add(path, &self.files.read(path)?);
         self.known.insert(identity, file);
-        let mut items = syntax::parse(file, &self.sources.file(file).text, self.findings);
+        let mut items = syntax::lower(file, &SyntaxTree::parse(&self.sources.file(file).text), self.findings);
         self.path.push(file);
         self.follow_includes(&mut items);
         self.path.pop();

@@ -1,12 +1,12 @@
-//! What stands at a position, told from tokens alone, since the line in hand seldom parses.
+//! What stands at a position. Within a string it goes by the text typed so far, which is seldom complete.
 
 use std::ops::Range;
 
 use rules_dsl::model::{NodeId, Rule};
+use rules_dsl::syntax::{SyntaxKind, Token, TokenKind};
 use rules_dsl::{FileId, RuleSet, Span};
 
 use crate::Analysis;
-use crate::tokens::{Kind, Token, is_letter, tokens};
 
 /// What kind of name can stand at a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +46,7 @@ pub struct Cursor<'a> {
     pub offset: usize,
     /// The file's tokens, less comments.
     pub(crate) tokens: Vec<Token<'a>>,
-    /// How many of them come before the one in hand.
+    /// How many of them come before the one at the position.
     pub(crate) before: usize,
     /// What can stand there.
     pub context: Context,
@@ -59,11 +59,12 @@ impl<'a> Cursor<'a> {
     pub fn new(analysis: &'a Analysis, file: FileId, offset: usize) -> Cursor<'a> {
         let set = &analysis.checked.set;
         let text = &*set.sources.file(file).text;
-        let (comments, tokens): (Vec<_>, Vec<_>) = tokens(text).partition(|token| token.kind == Kind::Comment);
+        let (comments, tokens): (Vec<_>, Vec<_>) =
+            analysis.tree(file).root().tokens().partition(|token| token.kind == TokenKind::Comment);
         let takes_more =
-            |token: &Token<'_>| token.kind == Kind::Name || token.kind == Kind::String && !token.is_closed();
+            |token: &Token<'_>| token.kind == TokenKind::Name || token.node.kind() == SyntaxKind::partial_string;
         let before = tokens.partition_point(|token| token.end() + usize::from(takes_more(token)) <= offset);
-        let string = tokens.get(before).filter(|token| token.kind == Kind::String && token.start < offset);
+        let string = tokens.get(before).filter(|token| token.kind == TokenKind::String && token.start < offset);
         let context = match string {
             _ if comments.iter().any(|comment| comment.start < offset && offset <= comment.end()) => Context::Nothing,
             Some(string) => string_context(&tokens[..before], string.text, &text[string.start + 1..offset]),
@@ -109,7 +110,7 @@ impl<'a> Cursor<'a> {
             let is_tuple = head != whole && whole.contains(here);
             head.contains(here)
                 || is_tuple && (whole.start == here.start || whole.end == here.end)
-                || is_tuple && token.kind != Kind::Open && Some(whole.start as usize) == opening
+                || is_tuple && token.kind != TokenKind::Open && Some(whole.start as usize) == opening
         };
         let of_rule = |rule: &'a Rule| {
             let nodes = rule.terms.nodes.iter().enumerate();
@@ -117,6 +118,11 @@ impl<'a> Cursor<'a> {
         };
         self.set.rules().flat_map(of_rule).collect()
     }
+}
+
+/// Whether a character can be part of a name. Outside strings and comments, other scripts occur only in names.
+pub fn is_letter(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii() && !c.is_whitespace()
 }
 
 /// `typed` is the string's text up to the position.

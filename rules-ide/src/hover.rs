@@ -1,14 +1,14 @@
 //! What is said of the name and the node at a position.
 
 use itertools::Itertools;
+use rules_dsl::RuleSet;
 use rules_dsl::model::{NodeId, Rule};
-use rules_dsl::syntax::next_item;
-use rules_dsl::{RuleSet, Sources};
+use rules_dsl::syntax::{SyntaxTree, TokenKind};
 use rules_runtime::Sizes;
 
+use crate::Analysis;
 use crate::cursor::Cursor;
 use crate::symbols::{self, Symbol, SymbolKind};
-use crate::tokens::{Kind, tokens};
 
 /// How many declarations, and how many iterations of a loop, are shown.
 const SHOWN: usize = 6;
@@ -31,12 +31,12 @@ pub fn hover(cursor: &Cursor<'_>) -> Vec<Paragraph> {
     let opcodes = nodes.iter().filter_map(|(rule, node)| set.declaration(rule.terms.nodes[*node].apply()?.operator));
     let opcodes = opcodes.unique_by(|opcode| &opcode.info.name).map(symbols::opcode);
     let names = symbols::resolve(cursor).into_iter().chain(opcodes);
-    let described = names.filter_map(|name| describe(&set.sources, &name)).unique().take(SHOWN);
+    let described = names.filter_map(|name| describe(cursor.analysis, &name)).unique().take(SHOWN);
     described.chain(sizes(set, &nodes).map(Paragraph::Code)).collect()
 }
 
 /// A symbol's declaration with its comment, or else its summary.
-pub fn describe(sources: &Sources, name: &Symbol) -> Option<Paragraph> {
+pub fn describe(analysis: &Analysis, name: &Symbol) -> Option<Paragraph> {
     let Some((span, Some(start))) = name.place else {
         return (!name.summary.is_empty()).then(|| {
             if name.kind == SymbolKind::Function && name.summary.contains("->") {
@@ -46,7 +46,7 @@ pub fn describe(sources: &Sources, name: &Symbol) -> Option<Paragraph> {
             }
         });
     };
-    let written = declaration(&sources.file(span.file).text, start);
+    let written = declaration(analysis.tree(span.file), start);
     // What a loop or a conversion declares is not written out.
     let signature = Some(name.summary.clone()).filter(|summary| !written.contains(summary));
     let iteration = name.loop_values.as_ref().map(|values| format!("# with {values}"));
@@ -54,18 +54,18 @@ pub fn describe(sources: &Sources, name: &Symbol) -> Option<Paragraph> {
 }
 
 /// The declaration that starts at `start`, or the header of that loop, after the comment right above it.
-fn declaration(text: &str, start: usize) -> String {
-    let (mut depth, rest) = (0, &text[start..text.floor_char_boundary(next_item(text, start).min(start + LONGEST))]);
-    let own = tokens(rest).take_while(|token| {
-        depth += i32::from(token.kind == Kind::Open) - i32::from(token.kind == Kind::Close);
-        depth >= 0 && token.text != "{"
-    });
-    let end = own.filter(|token| token.kind != Kind::Comment).last().map_or(0, |token| token.end());
+fn declaration(tree: &SyntaxTree, start: usize) -> String {
+    let node = tree.nodes_at(start).find(|node| node.range().start == start);
+    let own = node.into_iter().flat_map(|node| node.tokens());
+    let own = own.take_while(|token| token.text != "{" && token.start < start + LONGEST);
+    let end = own.filter(|token| token.kind != TokenKind::Comment).last().map_or(start, |token| token.end());
+    let text = tree.root().text();
+    let end = text.floor_char_boundary(end.min(start + LONGEST));
     let (above, indentation) = text[..start].rsplit_once('\n').unwrap_or(("", &text[..start]));
     let comment =
         above.rsplit('\n').map(str::trim).take_while(|line| line.starts_with('#') && indentation.trim().is_empty());
     let comment: Vec<&str> = comment.take(SHOWN).collect();
-    let lines = rest[..end].lines().map(|line| line.strip_prefix(indentation).unwrap_or(line));
+    let lines = text[start..end].lines().map(|line| line.strip_prefix(indentation).unwrap_or(line));
     comment.into_iter().rev().chain(lines).join("\n")
 }
 

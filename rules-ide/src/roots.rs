@@ -5,9 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use rules_dsl::Files;
-
-use crate::tokens::{Kind, tokens};
+use rules_dsl::syntax::{SyntaxKind, SyntaxTree, Token};
+use rules_dsl::{Files, Sources};
 
 /// How many folders are searched: the file's own, and those above it.
 const FOLDERS: usize = 4;
@@ -45,17 +44,25 @@ impl<'a> Roots<'a> {
         let (mut reach, mut waiting) = (BTreeSet::new(), vec![root.to_owned()]);
         while let Some(file) = waiting.pop() {
             if reach.insert(file.clone()) {
-                waiting
-                    .extend_from_slice(self.includes.entry(file).or_insert_with_key(|file| includes(self.files, file)));
+                waiting.extend_from_slice(
+                    self.includes.entry(file).or_insert_with_key(|file| included_files(self.files, file)),
+                );
             }
         }
         reach
     }
 }
 
-fn includes(files: &dyn Files, path: &Path) -> Vec<PathBuf> {
-    let text = files.read(path).ok().filter(|text| text.contains("include")).unwrap_or_default();
-    let pairs = tokens(&text).filter(|token| token.kind != Kind::Comment).tuple_windows();
-    let names = pairs.filter(|(keyword, name)| keyword.text == "include" && name.kind == Kind::String);
-    names.map(|(_, name)| files.identity(&path.with_file_name("").join(name.inside_quotes()))).collect()
+/// The string of each `include`.
+pub fn includes(tree: &SyntaxTree) -> impl Iterator<Item = Token<'_>> {
+    let includes = tree.items().filter(|item| item.kind() == SyntaxKind::include);
+    includes.filter_map(|include| include.tokens().last())
+}
+
+fn included_files(files: &dyn Files, path: &Path) -> Vec<PathBuf> {
+    let text = files.read(path).ok().filter(|text| text.contains("include"));
+    let mut sources = Sources::default();
+    let Some(file) = text.map(|text| sources.add(path, &text)) else { return Vec::new() };
+    let tree = crate::parse(&sources.file(file).text);
+    includes(&tree).map(|name| files.identity(&path.with_file_name("").join(name.inside_quotes()))).collect()
 }

@@ -1,82 +1,78 @@
-//! The names that `let`s, loops and parameters bind, told from tokens alone.
+//! The names that `let`s, loops and parameters bind.
 
-use rules_dsl::syntax::next_item;
-
-use crate::tokens::{Kind, Token};
+use rules_dsl::syntax::{SyntaxKind, SyntaxNode, SyntaxTree, Token, TokenKind};
 
 #[derive(Clone, Copy)]
 pub struct Binding<'a> {
     pub name: Token<'a>,
-    /// The word that starts what binds it, such as `let` or `for`.
-    pub keyword: Token<'a>,
-    pub is_let: bool,
+    /// The `let`, loop, generator or declaration that binds it.
+    pub binder: SyntaxNode<'a>,
 }
 
-/// An open bracket, and the names that are visible in it.
-struct Frame<'a> {
-    bracket: Token<'a>,
-    bindings: Vec<Binding<'a>>,
+/// The bindings that are visible at `offset`, each before those that it hides.
+pub fn visible(tree: &SyntaxTree, offset: usize) -> Vec<Binding<'_>> {
+    let lists = tree.nodes_at(offset).filter(|node| matches!(node.kind(), SyntaxKind::list | SyntaxKind::partial_list));
+    let mut in_lists: Vec<_> = lists.flat_map(SyntaxNode::children).flat_map(loop_names).collect();
+    in_lists.reverse();
+    let parameters = tree.items().rfind(|item| item.range().start <= offset).into_iter().flat_map(parameters);
+    in_lists.into_iter().chain(parameters).chain(in_blocks(tree, offset)).collect()
 }
 
-/// The bindings that are visible at `offset`, each before those that it hides. `tokens` has no comments.
-pub fn visible<'a>(text: &str, tokens: &[Token<'a>], offset: usize) -> Vec<Binding<'a>> {
-    let file = Token { kind: Kind::Open, text: "{", start: 0 };
-    let mut frames = vec![Frame { bracket: file, bindings: Vec::new() }];
-    let (mut in_lists, mut in_blocks, mut for_next_block) = (Vec::new(), Vec::new(), Vec::new());
-    let mut close = |frame: Frame<'a>, end: usize| {
-        if (frame.bracket.start..=end).contains(&offset) {
-            if frame.bracket.text == "[" { &mut in_lists } else { &mut in_blocks }
-                .extend(frame.bindings.into_iter().rev());
-        }
-    };
-    for (index, &token) in tokens.iter().enumerate() {
-        // Braces are trusted over other brackets, which may be left open while a rule is typed.
-        if matches!(token.text, "{" | "}") || declares(&tokens[index..]) {
-            while let Some(frame) = frames.pop_if(|frame| frame.bracket.text != "{") {
-                close(frame, token.start);
-            }
-        }
-        let (depth, rest) = (frames.len(), &tokens[index + 1..]);
-        let Some(Frame { bracket, bindings }) = frames.last_mut() else { break };
-        let binding = |&name: &Token<'a>| Binding { name, keyword: token, is_let: false };
-        match token.text {
-            "{" => {
-                // From the header on, so that a loop's names are known where they are bound.
-                let start = for_next_block.first().map_or(token.start, |first: &Binding<'_>| first.name.start);
-                frames.push(Frame { bracket: Token { start, ..token }, bindings: std::mem::take(&mut for_next_block) });
-            }
-            "(" | "[" => frames.push(Frame { bracket: token, bindings: Vec::new() }),
-            "}" | ")" | "]" if depth > 1 && (token.text == "}") == (bracket.text == "{") => {
-                frames.pop().into_iter().for_each(|frame| close(frame, token.start));
-            }
-            "for" => {
-                let targets = rest.iter().take_while(|token| !matches!(token.text, "in" | "for" | "{"));
-                let names = targets.filter(|token| token.kind == Kind::Name).map(binding);
-                if bracket.text == "[" { bindings } else { &mut for_next_block }.extend(names);
-            }
-            "let" if declares(&tokens[index..]) => bindings.push(Binding { is_let: true, ..binding(&rest[0]) }),
-            _ => {}
+/// The `let`s and loop names of the blocks around `offset`. A `let` is visible in all of its block, also above itself.
+pub fn in_blocks(tree: &SyntaxTree, offset: usize) -> Vec<Binding<'_>> {
+    // Where each open block starts, and what it binds.
+    let mut open: Vec<(usize, Vec<Binding<'_>>)> = vec![(0, Vec::new())];
+    let mut visible = Vec::new();
+    for item in tree.items() {
+        if opens_block(item) {
+            // A loop's names are known from where they are bound, so that they can be asked about there.
+            let names = loop_names(item);
+            open.push((names.first().map_or(item.range().end - 1, |first| first.name.start), names));
+        } else if item.kind() == SyntaxKind::close && open.len() > 1 {
+            let holds_offset = open.pop().filter(|(start, _)| (*start..=item.range().start).contains(&offset));
+            visible.extend(holds_offset.into_iter().flat_map(|(_, bindings)| bindings.into_iter().rev()));
+        } else if let Some((_, bindings)) = open.last_mut()
+            && item.children().next().is_some_and(|keyword| keyword.kind() == SyntaxKind::let_word)
+        {
+            bindings.extend(item.children().nth(1).and_then(|name| Binding::of(name, item)));
         }
     }
-    frames.into_iter().rev().for_each(|frame| close(frame, text.len()));
-    in_lists.into_iter().chain(parameters(text, tokens, offset)).chain(in_blocks).collect()
+    let unclosed = open.into_iter().filter(|(start, _)| *start <= offset).flat_map(|(_, bindings)| bindings);
+    visible.extend(unclosed.rev());
+    visible
 }
 
-/// Whether `tokens` start with a keyword, a name, and its parameters or value.
-fn declares(tokens: &[Token<'_>]) -> bool {
-    let [keyword, name, next, ..] = tokens else { return false };
-    matches!(keyword.text, "let" | "opcode" | "conversion" | "condition" | "constant")
-        && matches!(name.kind, Kind::Name | Kind::String)
-        && matches!(next.text, "(" | "=")
+fn opens_block(item: SyntaxNode<'_>) -> bool {
+    match item.kind() {
+        SyntaxKind::pass | SyntaxKind::repeat | SyntaxKind::when | SyntaxKind::open => true,
+        SyntaxKind::partial_repeat => item.children().any(opens_block),
+        _ => false,
+    }
 }
 
-/// Those of the declaration at `offset`.
-fn parameters<'a>(text: &str, tokens: &[Token<'a>], offset: usize) -> Vec<Binding<'a>> {
-    let start = (0..tokens.partition_point(|token| token.start <= offset)).rfind(|&index| declares(&tokens[index..]));
-    let Some(start) = start.filter(|&start| offset <= next_item(text, tokens[start].start)) else {
-        return Vec::new();
+/// What a loop or a generator binds.
+fn loop_names(binder: SyntaxNode<'_>) -> Vec<Binding<'_>> {
+    let target = match binder.kind() {
+        SyntaxKind::repeat | SyntaxKind::generator | SyntaxKind::partial_generator => binder.children().nth(1),
+        SyntaxKind::partial_repeat => return binder.children().flat_map(loop_names).collect(),
+        _ => None,
     };
-    let pairs = tokens[start + 2..].windows(2).take_while(|pair| !matches!(pair[0].text, ")" | "="));
-    let names = pairs.filter(|pair| matches!(pair[0].text, "(" | ",") && pair[1].kind == Kind::Name);
-    names.map(|pair| Binding { name: pair[1], keyword: tokens[start], is_let: false }).collect()
+    let names = target.into_iter().flat_map(SyntaxNode::tokens).filter(|token| token.kind == TokenKind::Name);
+    names.map(|name| Binding { name, binder }).collect()
+}
+
+fn parameters(declaration: SyntaxNode<'_>) -> impl Iterator<Item = Binding<'_>> {
+    let parameters = declaration.children().flat_map(|part| match part.kind() {
+        SyntaxKind::formals | SyntaxKind::parameters | SyntaxKind::partial_parameters => part.children().collect(),
+        SyntaxKind::parameter => vec![part],
+        _ => Vec::new(),
+    });
+    parameters.filter_map(move |parameter| Binding::of(parameter, declaration))
+}
+
+impl<'a> Binding<'a> {
+    /// The binding of the name with which `node` starts.
+    fn of(node: SyntaxNode<'a>, binder: SyntaxNode<'a>) -> Option<Self> {
+        node.tokens().next().map(|name| Binding { name, binder })
+    }
 }

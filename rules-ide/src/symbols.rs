@@ -4,13 +4,13 @@ use std::path::Path;
 
 use itertools::Itertools;
 use rules_dsl::model::{OpcodeDecl, Origin};
+use rules_dsl::syntax::{SyntaxKind, TokenKind};
 use rules_dsl::{BUILT_INS, FileId, MARKERS, RuleSet, Span, lints};
 use rules_runtime::internal::{OptionType, Primitive};
 use rules_runtime::{Kind as ValueKind, Sizes};
 
 use crate::codes;
-use crate::cursor::{Context, Cursor};
-use crate::tokens::{Kind, Token, is_letter, tokens};
+use crate::cursor::{Context, Cursor, is_letter};
 use crate::{roots, scopes};
 
 const KEYWORDS: &str = "allow and any approximate associative commutative condition conflict constant conversion defined else \
@@ -118,44 +118,34 @@ pub fn resolve(cursor: &Cursor<'_>) -> Vec<Symbol> {
 /// The names that are bound around the position, and then the `let`s of the other files.
 fn bound(cursor: &Cursor<'_>) -> Vec<Symbol> {
     let name = |file: FileId, binding: scopes::Binding<'_>| {
-        let place = Some((Span::new(file, binding.name.range()), Some(binding.keyword.start)));
+        let place = Some((Span::new(file, binding.name.range()), Some(binding.binder.range().start)));
         Symbol { place, ..Symbol::new(binding.name.text, SymbolKind::Variable, "") }
     };
-    let own = scopes::visible(cursor.text, &cursor.tokens, cursor.offset);
+    let own = scopes::visible(cursor.analysis.tree(cursor.file), cursor.offset);
     let mut names: Vec<Symbol> = own.into_iter().map(|binding| name(cursor.file, binding)).collect();
     for file in cursor.analysis.files.values().copied().filter(|&file| file != cursor.file).sorted() {
-        let text = &cursor.set.sources.file(file).text;
-        let code: Vec<Token<'_>> = tokens(text).filter(|token| token.kind != Kind::Comment).collect();
-        // A file sees the block that includes it.
-        let own_name = cursor.set.sources.file(cursor.file).path.file_name();
-        let includes_it = |pair: &&[Token<'_>]| {
-            pair[0].text == "include" && Path::new(pair[1].inside_quotes()).file_name() == own_name
-        };
-        let offset = code.windows(2).find(includes_it).map_or(0, |pair| pair[0].start);
-        let shared = scopes::visible(text, &code, offset)
-            .into_iter()
-            .filter(|binding| binding.is_let || offset > 0 && binding.keyword.text == "for");
-        names.extend(shared.map(|binding| name(file, binding)));
+        // A file sees the block that includes it, and the top level of any other.
+        let (tree, own_name) = (cursor.analysis.tree(file), cursor.set.sources.file(cursor.file).path.file_name());
+        let include = roots::includes(tree).find(|path| Path::new(path.inside_quotes()).file_name() == own_name);
+        let shared = scopes::in_blocks(tree, include.map_or(0, |path| path.start));
+        names.extend(shared.into_iter().map(|binding| name(file, binding)));
     }
     names
 }
 
 /// The variables that the rule at the position has so far.
 fn variables<'a>(cursor: &'a Cursor<'_>) -> impl Iterator<Item = Symbol> + 'a {
+    /// A list may hold thousands of rules. Only this many tokens before the position are read.
     const REACH: usize = 1000;
-    let (mut depth, mut outermost, mut start) = (0, 0, cursor.before);
-    for index in
-        (0..cursor.before).rev().take(REACH).take_while(|&index| !matches!(cursor.tokens[index].text, "{" | "}"))
-    {
-        depth +=
-            i32::from(cursor.tokens[index].kind == Kind::Open) - i32::from(cursor.tokens[index].kind == Kind::Close);
-        if depth > outermost {
-            (outermost, start) = (depth, index);
-        }
-    }
-    let operands = cursor.tokens[start..cursor.before].windows(2).filter(|pair| pair[0].kind == Kind::Comma);
-    let words =
-        operands.filter(|pair| !pair[1].text.contains("->") && matches!(pair[1].kind, Kind::Name | Kind::String));
+    use SyntaxKind::{arguments, group, list, partial_group, partial_list};
+    let mut around = cursor.analysis.tree(cursor.file).nodes_at(cursor.offset);
+    let outermost = around.find(|node| matches!(node.kind(), group | list | arguments | partial_group | partial_list));
+    let first = outermost.map_or(cursor.offset, |node| node.range().start);
+    let start = cursor.tokens.partition_point(|token| token.start < first);
+    let start = start.clamp(cursor.before.saturating_sub(REACH), cursor.before);
+    let operands = cursor.tokens[start..cursor.before].windows(2).filter(|pair| pair[0].kind == TokenKind::Comma);
+    let words = operands
+        .filter(|pair| !pair[1].text.contains("->") && matches!(pair[1].kind, TokenKind::Name | TokenKind::String));
     let names =
         words.filter_map(|pair| pair[1].inside_quotes().trim_start_matches('#').split(|c| !is_letter(c)).next());
     names.filter(|name| name.starts_with(char::is_alphabetic)).map(|name| Symbol::new(name, SymbolKind::Variable, ""))

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use rules_dsl::syntax::SyntaxTree;
 use rules_dsl::{Checked, Diagnostic, Disk, FileId, Files, RuleSet, Sources};
 
 use crate::roots::Roots;
@@ -46,6 +47,14 @@ pub struct Analysis {
     pub files: HashMap<PathBuf, FileId>,
     /// What the lints last found. They run in the background, and so lag behind.
     pub lints: StaleDiagnostics,
+    trees: HashMap<FileId, OnceLock<SyntaxTree>>,
+}
+
+impl Analysis {
+    /// The syntax of one of the files, or of the prelude's. It is parsed when it is first asked for.
+    pub(crate) fn tree(&self, file: FileId) -> &SyntaxTree {
+        self.trees[&file].get_or_init(|| crate::parse(&self.checked.set.sources.file(file).text))
+    }
 }
 
 /// The open documents and their analyses. Files are keyed by their [`identity`].
@@ -182,7 +191,8 @@ impl Workspace {
         // The files of the prelude were read before the root.
         let own = sources.ids().filter(|&id| id >= checked.root);
         let files = own.map(|id| (self.identity(&sources.file(id).path), id)).collect();
-        self.analyses.insert(root, Analysis { checked: Arc::new(checked), files, lints });
+        let trees = sources.ids().map(|id| (id, OnceLock::new())).collect();
+        self.analyses.insert(root, Analysis { checked: Arc::new(checked), files, lints, trees });
         Ok(())
     }
 

@@ -63,7 +63,7 @@ fn completion(question: &Question<'_>) -> Answer {
     let (sources, typed) = (&cursor.set.sources, cursor.span(cursor.word.start..cursor.offset));
     let range = convert::range(sources, typed);
     let documentation = |name: &symbols::Symbol| {
-        let markup = convert::markup(&[hover::describe(sources, name)?], &question.client.completion_markup);
+        let markup = convert::markup(&[hover::describe(question.analysis, name)?], &question.client.completion_markup);
         Some(match markup.kind {
             MarkupKind::Markdown => Documentation::MarkupContent(markup),
             MarkupKind::PlainText => Documentation::String(markup.value),

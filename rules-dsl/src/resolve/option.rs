@@ -10,7 +10,7 @@ use crate::expand::{Value, ValueKind};
 use crate::model::{OptionDecl, OptionExpr, OptionOperator, OptionTest, Origin};
 use crate::source::Span;
 use crate::syntax::ast::{Number, OptionDeclaration};
-use crate::syntax::switch::{self, Switch};
+use crate::syntax::option::{self, OptionAst};
 use crate::syntax::word::Piece;
 use crate::syntax::{Fallible, parse_number, past_limit};
 
@@ -118,7 +118,7 @@ impl Resolver<'_> {
             _ => string.text()?,
         };
         let expected = "a C expression such as `options->has_x && !options->lower_y`";
-        let parsed = switch::parse(text).map_err(|offset| malformed(&self.set.sources, string, offset, expected))?;
+        let parsed = option::parse(text).map_err(|offset| malformed(&self.set.sources, string, offset, expected))?;
         let expression = Typing { resolver: self, string }.truth(&parsed, Piece { text, offset: 0 })?;
         Ok(OptionTest { expression, text: text.to_owned(), span: string.span })
     }
@@ -143,8 +143,8 @@ impl<'a> Typing<'a> {
         piece_span(&self.resolver.set.sources, self.string, piece)
     }
 
-    fn truth(&self, switch: &Switch<'_>, place: Piece<'_>) -> Fallible<OptionExpr> {
-        match self.typed(switch, None)? {
+    fn truth(&self, ast: &OptionAst<'_>, place: Piece<'_>) -> Fallible<OptionExpr> {
+        match self.typed(ast, None)? {
             (_, OptionType::Enum(_)) => {
                 fail("option-type", self.span(place), "an enum is no truth value; compare it with `==`")
             }
@@ -153,30 +153,32 @@ impl<'a> Typing<'a> {
     }
 
     /// The type of the first option that a side names, which tells whose members the other side names.
-    fn first_option(&self, switch: &Switch<'_>) -> Option<&'a OptionType> {
+    fn first_option(&self, ast: &OptionAst<'_>) -> Option<&'a OptionType> {
         let set = &*self.resolver.set;
-        match switch {
-            Switch::Option(name) | Switch::Name(name) => set.option(name.text).map(|index| &set.options[index].ty),
-            Switch::Number(_) => None,
-            Switch::Prefix(_, operand) => self.first_option(operand),
-            Switch::Infix(_, sides) => sides.iter().find_map(|side| self.first_option(side)),
+        match ast {
+            OptionAst::Option(name) | OptionAst::Name(name) => {
+                set.option(name.text).map(|index| &set.options[index].ty)
+            }
+            OptionAst::Number(_) => None,
+            OptionAst::Prefix(_, operand) => self.first_option(operand),
+            OptionAst::Infix(_, sides) => sides.iter().find_map(|side| self.first_option(side)),
         }
     }
 
-    fn typed(&self, switch: &Switch<'_>, context: Option<&'a OptionType>) -> Fallible<Typed<'a>> {
-        match *switch {
-            Switch::Number(piece) => {
+    fn typed(&self, ast: &OptionAst<'_>, context: Option<&'a OptionType>) -> Fallible<Typed<'a>> {
+        match *ast {
+            OptionAst::Number(piece) => {
                 match parse_number(piece.text.trim_end_matches(['u', 'U', 'l', 'L']), self.span(piece))? {
                     Number::Int(value) if value <= i64::MAX.into() => Ok((OptionExpr::Constant(value as i64), &INT)),
                     _ => fail("option-type", self.span(piece), "a number here is an integer that fits in 63 bits"),
                 }
             }
-            Switch::Option(name) => self.option(name),
-            Switch::Name(name) => self.name(name, context),
-            Switch::Prefix(operator, ref operand) if operator.text == "!" => {
+            OptionAst::Option(name) => self.option(name),
+            OptionAst::Name(name) => self.name(name, context),
+            OptionAst::Prefix(operator, ref operand) if operator.text == "!" => {
                 Ok((binary(OptionOperator::Equal, self.truth(operand, operator)?, OptionExpr::Constant(0)), &BOOL))
             }
-            Switch::Prefix(operator, ref operand) => match (operator.text, self.typed(operand, context)?) {
+            OptionAst::Prefix(operator, ref operand) => match (operator.text, self.typed(operand, context)?) {
                 ("-", (operand, OptionType::Int)) => {
                     Ok((binary(OptionOperator::Subtract, OptionExpr::Constant(0), operand), &INT))
                 }
@@ -189,12 +191,12 @@ impl<'a> Typing<'a> {
                     format!("`{}` does not take {}", operator.text, describe(ty)),
                 ),
             },
-            Switch::Infix(operator, ref sides) if matches!(operator.text, "&&" | "||") => {
+            OptionAst::Infix(operator, ref sides) if matches!(operator.text, "&&" | "||") => {
                 let junction = if operator.text == "&&" { OptionOperator::And } else { OptionOperator::Or };
                 Ok((binary(junction, self.truth(&sides[0], operator)?, self.truth(&sides[1], operator)?), &BOOL))
             }
-            Switch::Infix(operator, ref sides) => {
-                let context = self.first_option(switch).or(context);
+            OptionAst::Infix(operator, ref sides) => {
+                let context = self.first_option(ast).or(context);
                 self.infix(operator, self.typed(&sides[0], context)?, self.typed(&sides[1], context)?)
             }
         }

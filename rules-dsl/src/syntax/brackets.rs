@@ -3,7 +3,7 @@
 use crate::limits;
 
 /// The brackets, commas and operators of `text` outside strings and comments, with their offsets.
-pub fn marks(text: &str) -> impl Iterator<Item = (usize, u8)> {
+pub fn punctuation(text: &str) -> impl Iterator<Item = (usize, u8)> {
     let mut until = None;
     text.bytes().enumerate().filter(move |&(_, byte)| {
         match (until, byte) {
@@ -19,7 +19,7 @@ pub fn marks(text: &str) -> impl Iterator<Item = (usize, u8)> {
 }
 
 fn brackets(text: &str) -> impl Iterator<Item = (usize, u8)> {
-    marks(text).filter(|(_, byte)| matches!(byte, b'(' | b')' | b'[' | b']' | b'{' | b'}'))
+    punctuation(text).filter(|(_, byte)| matches!(byte, b'(' | b')' | b'[' | b']' | b'{' | b'}'))
 }
 
 fn opens(byte: u8) -> bool {

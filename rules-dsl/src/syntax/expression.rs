@@ -1,31 +1,14 @@
-//! Expressions, from pest's pairs. Precedence is Python's.
-
-use std::iter::Peekable;
-
-use pest::Parser as _;
+//! Expressions, from the syntax tree.
 
 use super::ast::{Clause, Expression, ExpressionKind, Generator, Name, Number};
-use super::{Fallible, Grammar, Origin, Pair, Rule, brackets, next, too_deep};
+use super::parser::LONGEST_CHAIN;
+use super::{AstBuilder, Fallible, SyntaxKind, SyntaxNode, SyntaxTree, brackets, next, too_deep};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::Span;
 
-const COMPARISON: u8 = 4;
-const SIGN: u8 = 11;
-
-fn infix_precedence(operator: &str) -> u8 {
-    match operator {
-        "or" => 1,
-        "and" => 2,
-        "|" => 5,
-        "^" => 6,
-        "&" => 7,
-        "<<" | ">>" => 8,
-        "+" | "-" => 9,
-        "*" | "/" | "//" | "%" => 10,
-        "**" => 12,
-        _ => COMPARISON,
-    }
+fn is_comparison(operator: &str) -> bool {
+    matches!(operator, "<" | "<=" | ">" | ">=" | "==" | "!=" | "in")
 }
 
 /// Reads a number as Python writes it, with an optional sign.
@@ -47,41 +30,40 @@ pub fn parse_number(text: &str, span: Span) -> Fallible<Number> {
     value.map(|value| Number::Float(value * f64::from(sign))).ok_or_else(|| error("syntax", "this is no number"))
 }
 
-impl Origin {
-    pub(super) fn expression(self, pair: Pair<'_>) -> Fallible<Expression> {
-        let (rule, span) = (pair.as_rule(), self.span(&pair));
-        let kind = match rule {
-            Rule::name => ExpressionKind::Name(self.name(&pair)?.text),
-            Rule::number => ExpressionKind::Number(parse_number(&self.name(&pair)?.text, span)?),
-            Rule::string => self.string(&pair)?,
-            Rule::group => {
-                let is_tuple = pair.clone().into_inner().any(|part| part.as_rule() == Rule::last_comma);
-                let mut elements = self.elements(pair)?;
+impl AstBuilder {
+    pub(super) fn expression(self, node: SyntaxNode<'_>) -> Fallible<Expression> {
+        let (node_kind, span) = (node.kind(), self.span(node));
+        let kind = match node_kind {
+            SyntaxKind::name => ExpressionKind::Name(self.name(node)?.text),
+            SyntaxKind::number => ExpressionKind::Number(parse_number(&self.name(node)?.text, span)?),
+            SyntaxKind::string => self.string(node)?,
+            SyntaxKind::group => {
+                let is_tuple = node.children().any(|part| part.kind() == SyntaxKind::last_comma);
+                let mut elements = self.elements(node)?;
                 if elements.len() == 1 && !is_tuple && !matches!(elements[0].kind, ExpressionKind::Splice(_)) {
                     return Ok(elements.remove(0));
                 }
                 ExpressionKind::Tuple(elements)
             }
-            Rule::list => self.list(pair)?,
-            Rule::splice | Rule::clause => {
-                let is_where = pair.as_str().starts_with("where");
-                let inner = Box::new(self.expression(next(&mut pair.into_inner().rev()))?);
+            SyntaxKind::list => self.list(node)?,
+            SyntaxKind::splice | SyntaxKind::clause => {
+                let is_where = node.text().starts_with("where");
+                let inner = Box::new(self.expression(next(&mut node.children().rev()))?);
                 let span = span.to(inner.span);
-                let kind = match rule {
-                    Rule::splice => ExpressionKind::Splice(inner),
+                let kind = match node_kind {
+                    SyntaxKind::splice => ExpressionKind::Splice(inner),
                     _ => ExpressionKind::Clause(if is_where { Clause::Where } else { Clause::Allow }, inner),
                 };
                 return Ok(Expression { kind, span });
             }
             _ => {
-                // Each operator nests the tree one deeper, without a bracket that would have been counted.
-                let mut parts = pair.into_inner();
-                if parts.len() > 2 * limits::NESTING {
+                let mut parts = node.children();
+                if parts.len() > LONGEST_CHAIN {
                     return Err(too_deep(span));
                 }
-                return match rule {
-                    Rule::primary => self.primary(parts),
-                    Rule::operation => self.operation(&mut parts.peekable(), 0),
+                return match node_kind {
+                    SyntaxKind::primary => self.primary(parts),
+                    SyntaxKind::operation => self.operation(node),
                     _ => self.choice(&mut parts),
                 };
             }
@@ -89,23 +71,24 @@ impl Origin {
         Ok(Expression { kind, span })
     }
 
-    fn elements(self, pair: Pair<'_>) -> Fallible<Vec<Expression>> {
-        let elements = pair.into_inner().filter(|part| !matches!(part.as_rule(), Rule::last_comma | Rule::generator));
+    fn elements(self, node: SyntaxNode<'_>) -> Fallible<Vec<Expression>> {
+        let elements =
+            node.children().filter(|part| !matches!(part.kind(), SyntaxKind::last_comma | SyntaxKind::generator));
         elements.map(|element| self.expression(element)).collect()
     }
 
-    fn list(self, pair: Pair<'_>) -> Fallible<ExpressionKind> {
-        let generator = |pair: Pair<'_>| {
-            let mut parts = pair.into_inner().skip(1).step_by(2);
+    fn list(self, node: SyntaxNode<'_>) -> Fallible<ExpressionKind> {
+        let generator = |node: SyntaxNode<'_>| {
+            let mut parts = node.children().skip(1).step_by(2);
             let (target, values) = (self.target(next(&mut parts))?, self.expression(next(&mut parts))?);
             Ok(Generator { target, values, filter: parts.next().map(|test| self.expression(test)).transpose()? })
         };
-        let generators = pair.clone().into_inner().filter(|part| part.as_rule() == Rule::generator);
+        let generators = node.children().filter(|part| part.kind() == SyntaxKind::generator);
         let generators: Vec<Generator> = generators.map(generator).collect::<Fallible<_>>()?;
         if generators.len() > limits::NESTING {
-            return Err(too_deep(self.span(&pair)));
+            return Err(too_deep(self.span(node)));
         }
-        let mut elements = self.elements(pair)?;
+        let mut elements = self.elements(node)?;
         Ok(if generators.is_empty() {
             ExpressionKind::List(elements)
         } else {
@@ -113,7 +96,7 @@ impl Origin {
         })
     }
 
-    fn choice<'a>(self, parts: &mut impl Iterator<Item = Pair<'a>>) -> Fallible<Expression> {
+    fn choice<'a>(self, parts: &mut impl Iterator<Item = SyntaxNode<'a>>) -> Fallible<Expression> {
         let first = self.expression(next(parts))?;
         let Some(test) = parts.nth(1) else { return Ok(first) };
         parts.next();
@@ -124,47 +107,46 @@ impl Origin {
         })
     }
 
-    fn operation<'a>(self, parts: &mut Peekable<impl Iterator<Item = Pair<'a>>>, floor: u8) -> Fallible<Expression> {
-        let first = next(parts);
-        let mut left = if first.as_rule() == Rule::prefix {
-            let operator = self.name(&first)?;
-            let operand = self.operation(parts, if &*operator.text == "not" { COMPARISON } else { SIGN })?;
-            Expression {
+    fn operation(self, node: SyntaxNode<'_>) -> Fallible<Expression> {
+        let mut parts = node.children();
+        let (first, second) = (next(&mut parts), next(&mut parts));
+        let Some(third) = parts.next() else {
+            let (operator, operand) = (self.name(first)?, Box::new(self.expression(second)?));
+            return Ok(Expression {
                 span: operator.span.to(operand.span),
-                kind: ExpressionKind::Prefix(operator, Box::new(operand)),
-            }
-        } else {
-            self.expression(first)?
+                kind: ExpressionKind::Prefix(operator, operand),
+            });
         };
-        while let Some(operator) = parts.next_if(|operator| infix_precedence(operator.as_str()) >= floor) {
-            let precedence = infix_precedence(operator.as_str());
-            let right = self.operation(parts, if operator.as_str() == "**" { SIGN } else { precedence + 1 })?;
-            let span = left.span.to(right.span);
-            if precedence == COMPARISON
-                && parts.peek().is_some_and(|next| infix_precedence(next.as_str()) == COMPARISON)
-            {
-                return Err(Box::new(Diagnostic::error(
-                    "syntax",
-                    span,
-                    "comparisons do not chain; join them with `and`",
-                )));
-            }
-            left = Expression { span, kind: ExpressionKind::Infix(self.name(&operator)?, Box::new([left, right])) };
+        let left = self.expression(first)?;
+        // A comparison in brackets is a `group` in the tree, and may be compared again.
+        if let (SyntaxKind::operation, ExpressionKind::Infix(inner, _)) = (first.kind(), &left.kind)
+            && is_comparison(&inner.text)
+            && is_comparison(second.text())
+        {
+            return Err(Box::new(Diagnostic::error(
+                "syntax",
+                left.span,
+                "comparisons do not chain; join them with `and`",
+            )));
         }
-        Ok(left)
+        let right = self.expression(third)?;
+        Ok(Expression {
+            span: left.span.to(right.span),
+            kind: ExpressionKind::Infix(self.name(second)?, Box::new([left, right])),
+        })
     }
 
-    fn primary<'a>(self, mut parts: impl Iterator<Item = Pair<'a>>) -> Fallible<Expression> {
+    fn primary<'a>(self, mut parts: impl Iterator<Item = SyntaxNode<'a>>) -> Fallible<Expression> {
         let mut whole = self.expression(next(&mut parts))?;
         for suffix in parts {
-            let span = whole.span.to(self.span(&suffix));
+            let span = whole.span.to(self.span(suffix));
             let kind = match whole.kind {
-                ExpressionKind::Name(text) if suffix.as_rule() == Rule::arguments => {
+                ExpressionKind::Name(text) if suffix.kind() == SyntaxKind::arguments => {
                     ExpressionKind::Call(Name { text, span: whole.span }, self.elements(suffix)?)
                 }
                 _ => {
-                    let operator = Name { text: "[]".into(), span: self.span(&suffix) };
-                    ExpressionKind::Infix(operator, Box::new([whole, self.expression(next(&mut suffix.into_inner()))?]))
+                    let operator = Name { text: "[]".into(), span: self.span(suffix) };
+                    ExpressionKind::Infix(operator, Box::new([whole, self.expression(next(&mut suffix.children()))?]))
                 }
             };
             whole = Expression { kind, span };
@@ -172,8 +154,8 @@ impl Origin {
         Ok(whole)
     }
 
-    fn string(self, pair: &Pair<'_>) -> Fallible<ExpressionKind> {
-        let Name { text, span } = self.name(pair)?;
+    fn string(self, node: SyntaxNode<'_>) -> Fallible<ExpressionKind> {
+        let Name { text, span } = self.name(node)?;
         let mut rest = &text[1..text.len() - 1];
         if !rest.contains('{') {
             return Ok(ExpressionKind::Text(rest.into()));
@@ -185,13 +167,13 @@ impl Origin {
         };
         let mut parts = Vec::new();
         while let Some((before, after)) = rest.split_once('{') {
-            let origin = Origin { file: self.file, offset: span.end as usize - 1 - after.len() };
+            let builder = AstBuilder { file: self.file, offset: span.end as usize - 1 - after.len() };
             let (inside, after) = after.split_once('}').ok_or_else(malformed)?;
             if brackets::too_deep(inside).is_some() {
                 return Err(too_deep(span));
             }
-            let mut parsed = Grammar::parse(Rule::interpolation, inside).map_err(|_| malformed())?;
-            parts.extend([plain(before), origin.expression(next(&mut next(&mut parsed).into_inner()))?]);
+            let tree = SyntaxTree::parse_interpolation(inside).ok_or_else(malformed)?;
+            parts.extend([plain(before), builder.expression(next(&mut tree.items()))?]);
             rest = after;
         }
         parts.push(plain(rest));

@@ -1,7 +1,7 @@
-//! Items, from pest's pairs.
+//! Items, from the syntax tree.
 
 use super::ast::*;
-use super::{Fallible, Origin, Pair, Rule, next, past_limit};
+use super::{AstBuilder, Fallible, SyntaxKind, SyntaxNode, next, past_limit};
 use crate::limits;
 
 /// The words that start an item.
@@ -38,46 +38,47 @@ pub fn outline(text: &str) -> &'static str {
     }
 }
 
-impl Origin {
-    pub(super) fn item(self, pair: Pair<'_>) -> Fallible<Item> {
-        let (rule, mut span) = (pair.as_rule(), self.span(&pair));
-        let mut parts = pair.into_inner();
-        if rule == Rule::rules {
+impl AstBuilder {
+    pub(super) fn item(self, node: SyntaxNode<'_>) -> Fallible<Item> {
+        let (node_kind, mut span) = (node.kind(), self.span(node));
+        let mut parts = node.children();
+        if node_kind == SyntaxKind::rules {
             let rules = self.expression(next(&mut parts))?;
             return Ok(Item { span: rules.span, kind: ItemKind::Rules(rules) });
         }
-        if rule == Rule::standalone_word {
+        if node_kind == SyntaxKind::standalone_word {
             return Ok(Item { span, kind: ItemKind::Standalone });
         }
         let keyword = next(&mut parts);
         let first = next(&mut parts);
-        // Pest's span would run on over the blanks and comments that follow.
-        span.end = self.span(&first).end;
-        let kind = match rule {
-            Rule::include => {
-                let Name { text, span } = self.name(&first)?;
+        // The node's span would run on over the blanks and comments that follow.
+        span.end = self.span(first).end;
+        let kind = match node_kind {
+            SyntaxKind::include => {
+                let Name { text, span } = self.name(first)?;
                 ItemKind::Include(Name { text: text[1..text.len() - 1].into(), span }, None)
             }
-            Rule::binding => {
-                let formals = parts.peek().filter(|pair| pair.as_rule() == Rule::formals).and_then(|_| parts.next());
+            SyntaxKind::binding => {
+                let formals =
+                    parts.clone().next().filter(|node| node.kind() == SyntaxKind::formals).and_then(|_| parts.next());
                 let parameters = formals.map(|formals| self.names(formals)).transpose()?;
-                ItemKind::Let(Let { name: self.name(&first)?, parameters, body: self.expression(next(&mut parts))? })
+                ItemKind::Let(Let { name: self.name(first)?, parameters, body: self.expression(next(&mut parts))? })
             }
-            Rule::pass => {
+            SyntaxKind::pass => {
                 ItemKind::Pass(PassHead { name: self.title(first)?, runs_once: parts.next().is_some() }, Vec::new())
             }
-            Rule::repeat => {
+            SyntaxKind::repeat => {
                 let values = self.expression(next(&mut parts.skip(1)))?;
                 span.end = values.span.end;
                 ItemKind::For(self.target(first)?, values, Vec::new())
             }
-            Rule::when => ItemKind::If(self.expression(first)?, Vec::new()),
+            SyntaxKind::when => ItemKind::If(self.expression(first)?, Vec::new()),
             _ => {
                 let name = self.title(first)?;
-                let declaration = match rule {
-                    Rule::conflict => Declaration::Conflict(name),
-                    Rule::option => Declaration::Option(self.option(name, parts)?),
-                    Rule::opcode => Declaration::Opcode(self.opcode(keyword.as_str(), name, parts)?),
+                let declaration = match node_kind {
+                    SyntaxKind::conflict => Declaration::Conflict(name),
+                    SyntaxKind::option => Declaration::Option(self.option(name, parts)?),
+                    SyntaxKind::opcode => Declaration::Opcode(self.opcode(keyword.text(), name, parts)?),
                     _ => Declaration::Condition(self.condition(name, parts)?),
                 };
                 let _ = declaration.try_map(&mut |part| {
@@ -91,48 +92,48 @@ impl Origin {
     }
 
     /// The name of something that is being declared. Quotes let a loop's values into it.
-    fn title(self, pair: Pair<'_>) -> Fallible<Expression> {
-        if pair.as_rule() == Rule::string {
-            return self.expression(pair);
+    fn title(self, node: SyntaxNode<'_>) -> Fallible<Expression> {
+        if node.kind() == SyntaxKind::string {
+            return self.expression(node);
         }
-        let Name { text, span } = self.name(&pair)?;
+        let Name { text, span } = self.name(node)?;
         Ok(Expression { kind: ExpressionKind::Text(text), span })
     }
 
-    fn names(self, pair: Pair<'_>) -> Fallible<Vec<Name>> {
-        pair.into_inner().map(|name| self.name(&name)).collect()
+    fn names(self, node: SyntaxNode<'_>) -> Fallible<Vec<Name>> {
+        node.children().map(|name| self.name(name)).collect()
     }
 
-    pub(super) fn target(self, pair: Pair<'_>) -> Fallible<Target> {
-        if pair.as_rule() == Rule::name {
-            return Ok(Target::Name(self.name(&pair)?));
+    pub(super) fn target(self, node: SyntaxNode<'_>) -> Fallible<Target> {
+        if node.kind() == SyntaxKind::name {
+            return Ok(Target::Name(self.name(node)?));
         }
-        let span = self.span(&pair);
-        let mut targets: Vec<Target> = pair.into_inner().map(|part| self.target(part)).collect::<Fallible<_>>()?;
+        let span = self.span(node);
+        let mut targets: Vec<Target> = node.children().map(|part| self.target(part)).collect::<Fallible<_>>()?;
         Ok(if targets.len() == 1 { targets.remove(0) } else { Target::Tuple(targets, span) })
     }
 
-    fn parameter(self, pair: Pair<'_>) -> Fallible<Parameter<Expression>> {
-        let mut parts = pair.into_inner();
-        Ok(Parameter { name: self.name(&next(&mut parts))?, ty: parts.next().map(|ty| self.title(ty)).transpose()? })
+    fn parameter(self, node: SyntaxNode<'_>) -> Fallible<Parameter<Expression>> {
+        let mut parts = node.children();
+        Ok(Parameter { name: self.name(next(&mut parts))?, ty: parts.next().map(|ty| self.title(ty)).transpose()? })
     }
 
     fn option<'a>(
         self,
         name: Expression,
-        mut parts: impl Iterator<Item = Pair<'a>>,
+        mut parts: impl Iterator<Item = SyntaxNode<'a>>,
     ) -> Fallible<OptionDeclaration<Expression>> {
-        let kind = self.name(&next(&mut parts))?;
+        let kind = self.name(next(&mut parts))?;
         let mut option = OptionDeclaration { name, kind, members: Vec::new(), default: None };
         for part in parts {
-            match part.as_rule() {
-                Rule::members if part.clone().into_inner().len() > limits::MEMBERS => {
+            match part.kind() {
+                SyntaxKind::members if part.children().len() > limits::MEMBERS => {
                     return Err(past_limit(
                         option.kind.span,
                         format!("an option has at most {} members", limits::MEMBERS),
                     ));
                 }
-                Rule::members => option.members = self.names(part)?,
+                SyntaxKind::members => option.members = self.names(part)?,
                 _ => option.default = Some(self.expression(part)?),
             }
         }
@@ -143,20 +144,20 @@ impl Origin {
         self,
         keyword: &str,
         name: Expression,
-        mut parts: impl Iterator<Item = Pair<'a>>,
+        mut parts: impl Iterator<Item = SyntaxNode<'a>>,
     ) -> Fallible<OpcodeDeclaration<Expression>> {
-        let parameters = next(&mut parts).into_inner().map(|part| self.parameter(part)).collect::<Fallible<_>>()?;
+        let parameters = next(&mut parts).children().map(|part| self.parameter(part)).collect::<Fallible<_>>()?;
         let result = self.title(next(&mut parts))?;
         let (properties, meaning, domains) = Default::default();
         let (is_conversion, is_constant) = (keyword == "conversion", keyword == "constant");
         let mut opcode =
             OpcodeDeclaration { is_conversion, is_constant, name, parameters, result, properties, meaning, domains };
         for part in parts {
-            match part.as_rule() {
-                Rule::property => opcode.properties.push(self.name(&part)?),
-                Rule::domain => {
-                    let mut words = part.into_inner();
-                    opcode.domains.push((self.name(&next(&mut words))?, self.expression(next(&mut words.skip(1)))?));
+            match part.kind() {
+                SyntaxKind::property => opcode.properties.push(self.name(part)?),
+                SyntaxKind::domain => {
+                    let mut words = part.children();
+                    opcode.domains.push((self.name(next(&mut words))?, self.expression(next(&mut words.skip(1)))?));
                 }
                 _ => opcode.meaning = Some(self.expression(part)?),
             }
@@ -167,28 +168,28 @@ impl Origin {
     fn condition<'a>(
         self,
         name: Expression,
-        mut parts: impl Iterator<Item = Pair<'a>>,
+        mut parts: impl Iterator<Item = SyntaxNode<'a>>,
     ) -> Fallible<ConditionDeclaration<Expression>> {
         let parameter = self.parameter(next(&mut parts))?;
         let first = next(&mut parts);
-        let body = match first.as_rule() {
-            Rule::external => self.external(first)?,
-            Rule::flag => ConditionBody::Flag(self.name(&next(&mut first.into_inner().skip(1)))?),
-            Rule::quantifier => ConditionBody::Term(Some(self.name(&first)?), self.expression(next(&mut parts))?),
+        let body = match first.kind() {
+            SyntaxKind::external => self.external(first)?,
+            SyntaxKind::flag => ConditionBody::Flag(self.name(next(&mut first.children().skip(1)))?),
+            SyntaxKind::quantifier => ConditionBody::Term(Some(self.name(first)?), self.expression(next(&mut parts))?),
             _ => ConditionBody::Term(None, self.expression(first)?),
         };
         Ok(ConditionDeclaration { name, parameter, body })
     }
 
-    fn external(self, pair: Pair<'_>) -> Fallible<ConditionBody<Expression>> {
+    fn external(self, node: SyntaxNode<'_>) -> Fallible<ConditionBody<Expression>> {
         let (mut function, mut asks_about_uses, mut options, mut promises) = (None, false, Vec::new(), Vec::new());
-        let mut parts = pair.into_inner();
+        let mut parts = node.children();
         while let Some(part) = parts.next() {
-            match part.as_rule() {
-                Rule::string => function = Some(self.expression(part)?),
-                Rule::uses_word => asks_about_uses = true,
-                Rule::name => options.push(self.name(&part)?),
-                Rule::promise_word => promises.push((self.name(&part)?, self.expression(next(&mut parts))?)),
+            match part.kind() {
+                SyntaxKind::string => function = Some(self.expression(part)?),
+                SyntaxKind::uses_word => asks_about_uses = true,
+                SyntaxKind::name => options.push(self.name(part)?),
+                SyntaxKind::promise_word => promises.push((self.name(part)?, self.expression(next(&mut parts))?)),
                 _ => {}
             }
         }

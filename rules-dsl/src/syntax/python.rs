@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{brackets, skip_blank};
+use super::brackets;
+use super::parser::skip_blank;
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Span};
 
@@ -10,7 +11,7 @@ const IMPORT: &str = "`nir-rules import FILE.py` converts a whole rule file of M
 
 /// The error for the item at `start`, which stops making sense at `at`, if a known idiom is the cause.
 pub fn idiom(file: FileId, text: &str, start: usize, at: usize) -> Option<Diagnostic> {
-    let item = Item { file, text, start, at };
+    let item = BrokenItem { file, text, start, at };
     item.statement().or_else(|| item.expression())
 }
 
@@ -20,7 +21,7 @@ pub fn triple_quoted(text: &str) -> Option<usize> {
     Some(text[quotes.len()..].find(quotes).map_or(quotes.len(), |inside| inside + 2 * quotes.len()))
 }
 
-struct Item<'a> {
+struct BrokenItem<'a> {
     file: FileId,
     text: &'a str,
     start: usize,
@@ -37,7 +38,7 @@ fn split_name(text: &str) -> (&str, &str) {
     (name, rest.trim_start_matches([' ', '\t']))
 }
 
-impl Item<'_> {
+impl BrokenItem<'_> {
     fn span(&self, bytes: Range<usize>) -> Span {
         Span::new(self.file, bytes)
     }

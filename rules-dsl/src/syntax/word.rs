@@ -2,7 +2,8 @@
 
 use pest::Parser as _;
 
-use super::{Grammar, Rule, error_offset, next};
+use super::parser::error_offset;
+use super::{Grammar, SyntaxKind, next};
 
 /// A piece of a string, and its offset there.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,16 +36,16 @@ pub fn parse(text: &str) -> Result<Word<'_>, usize> {
         word.name.text = text;
         return Ok(word);
     }
-    let mut parsed = Grammar::parse(Rule::word, text).map_err(|error| error_offset(&error))?;
+    let mut parsed = Grammar::parse(SyntaxKind::word, text).map_err(|error| error_offset(&error))?;
     for pair in next(&mut parsed).into_inner().flatten() {
         let piece = Piece { text: pair.as_str(), offset: pair.as_span().start() };
         match pair.as_rule() {
-            Rule::mark => word.marks.push(piece),
-            Rule::literal => (word.name, word.is_number) = (piece, true),
-            Rule::title_word => word.name = piece,
-            Rule::annotation => word.annotation = Some(piece),
-            Rule::condition_name => word.conditions.push(piece),
-            Rule::swizzle => word.swizzle = Some(piece),
+            SyntaxKind::mark => word.marks.push(piece),
+            SyntaxKind::literal => (word.name, word.is_number) = (piece, true),
+            SyntaxKind::title_word => word.name = piece,
+            SyntaxKind::annotation => word.annotation = Some(piece),
+            SyntaxKind::condition_name => word.conditions.push(piece),
+            SyntaxKind::swizzle => word.swizzle = Some(piece),
             _ => {}
         }
     }
@@ -53,5 +54,5 @@ pub fn parse(text: &str) -> Result<Word<'_>, usize> {
 
 /// Whether `text` is a name, as the grammar has it.
 pub fn is_name(text: &str) -> bool {
-    Grammar::parse(Rule::name, text).is_ok_and(|name| name.as_str() == text)
+    Grammar::parse(SyntaxKind::name, text).is_ok_and(|name| name.as_str() == text)
 }

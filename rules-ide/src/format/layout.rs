@@ -1,6 +1,8 @@
-//! Where lines break. What fits on a line stays on it; the rest is broken at its outermost joints first.
+//! Where lines break. What fits on a line stays on it; the rest is broken at its outermost operators and keywords first.
 
 use std::ops::Range;
+
+use rules_dsl::syntax::SyntaxTree;
 
 use super::words::{Role, Word, Words};
 
@@ -10,8 +12,8 @@ const INDENT: usize = 2;
 const DEEPEST: usize = 60;
 
 /// The formatted text of a file that parses.
-pub fn layout(text: &str) -> String {
-    let Words { words, items } = Words::new(text);
+pub fn layout(tree: &SyntaxTree) -> String {
+    let Words { words, items } = Words::new(tree);
     let mut printer = Printer::new(&words);
     let mut indent = 0;
     for item in items {
@@ -47,8 +49,8 @@ fn width(word: &Word<'_>) -> usize {
 
 fn is_spaced(before: &Word<'_>, word: &Word<'_>) -> bool {
     let is_call = word.role == Role::Open && word.text != "{" && matches!(before.role, Role::Value | Role::Close);
-    let clings = is_call || matches!(word.role, Role::Close | Role::Comma) || word.text == ":";
-    !(clings || before.role.opens() || before.role == Role::Prefix)
+    let is_attached = is_call || matches!(word.role, Role::Close | Role::Comma) || word.text == ":";
+    !(is_attached || before.role.opens() || before.role == Role::Prefix)
 }
 
 impl<'a> Printer<'a> {
@@ -75,9 +77,9 @@ impl<'a> Printer<'a> {
             .take_while(move |&index| index < range.end)
     }
 
-    /// `range`, cut before each outermost word that is a `joint`.
-    fn parts(&self, range: Range<usize>, joint: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
-        let starts = self.outermost(range.clone()).filter(|&index| index == range.start || joint(index));
+    /// `range`, cut before each outermost word that is a `separator`.
+    fn parts(&self, range: Range<usize>, separator: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
+        let starts = self.outermost(range.clone()).filter(|&index| index == range.start || separator(index));
         let starts: Vec<usize> = starts.chain([range.end]).collect();
         starts.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }
@@ -191,11 +193,12 @@ impl<'a> Printer<'a> {
         let is_keyword = |index: usize, keywords: &[&str]| {
             self.words[index].role == Role::Keyword && keywords.contains(&&*self.words[index].text)
         };
-        let joints: [&dyn Fn(usize) -> bool; 3] =
+        let separators: [&dyn Fn(usize) -> bool; 3] =
             [&|index| is_keyword(index, &["for", "else"]), &|index| is_keyword(index, &["if"]), &|index| {
                 self.words[index].role == Role::Infix
             }];
-        match joints.into_iter().map(|joint| self.parts(range.clone(), joint)).find(|parts| parts.len() > 1) {
+        match separators.into_iter().map(|separator| self.parts(range.clone(), separator)).find(|parts| parts.len() > 1)
+        {
             Some(parts) => self.fill(parts, indent, indent + INDENT, tail),
             None => self.operand(range, indent, tail),
         }
@@ -215,7 +218,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// Words with no joint between them: only their brackets can be broken.
+    /// Words with no operator or keyword between them: only their brackets can be broken.
     fn operand(&mut self, range: Range<usize>, indent: usize, tail: usize) {
         let groups: Vec<usize> = self.outermost(range.clone()).filter(|&index| self.after[index] > index + 2).collect();
         let mut done = range.start;

@@ -7,6 +7,7 @@ mod words;
 use std::io;
 use std::path::Path;
 
+use rules_dsl::syntax::SyntaxTree;
 use rules_dsl::{Diagnostic, Findings, Sources, on_deep_stack, syntax};
 
 pub use self::edits::{FormatEdits, format_edits};
@@ -26,7 +27,8 @@ pub fn format(path: &Path, text: &str) -> io::Result<Result<String, SyntaxErrors
     on_deep_stack(|| {
         let (mut sources, mut findings) = (Sources::default(), Findings::default());
         let file = sources.add(path, text);
-        syntax::parse(file, &sources.file(file).text, &mut findings);
+        let tree = SyntaxTree::parse(&sources.file(file).text);
+        syntax::lower(file, &tree, &mut findings);
         let errors = findings.finish();
         if !errors.is_empty() {
             return Err(SyntaxErrors { errors, sources });
@@ -34,6 +36,6 @@ pub fn format(path: &Path, text: &str) -> io::Result<Result<String, SyntaxErrors
         let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
         let line_end =
             if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" };
-        Ok(mark.to_owned() + &layout(&sources.file(file).text).replace('\n', line_end))
+        Ok(mark.to_owned() + &layout(&tree).replace('\n', line_end))
     })
 }

@@ -1,15 +1,11 @@
-//! A file that parses, as the words that the layout places. The grammar says what each token is, and little more is
-//! known of it here: a name that it does not read as one is a keyword.
+//! The tokens of a file that parses, as the words that the layout places: with their roles and comments, and with
+//! quotes and trailing commas made uniform.
 
 use std::borrow::Cow;
-use std::iter::Peekable;
 use std::ops::Range;
 
-use pest::Parser;
-use pest::iterators::Pair;
-use rules_dsl::syntax::{Grammar, Rule};
-
-use crate::tokens::{Kind, Token, tokens};
+use itertools::Itertools;
+use rules_dsl::syntax::{SyntaxKind, SyntaxNode, SyntaxTree, Token, TokenKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -62,79 +58,56 @@ pub struct Words<'a> {
     pub items: Vec<Range<usize>>,
 }
 
-/// A token and its role.
-pub type Read<'a> = (Token<'a>, Role);
-
 impl<'a> Words<'a> {
-    /// `text` must parse.
-    pub fn new(text: &'a str) -> Words<'a> {
+    /// `tree` must have no errors.
+    pub fn new(tree: &'a SyntaxTree) -> Words<'a> {
+        let text = tree.root().text();
         let mut collector = Collector { text, out: Words::default(), comments: Vec::new(), end: 0 };
-        let mut tokens = tokens(text).peekable();
-        while let Some(first) = tokens.peek().copied() {
-            if first.kind == Kind::Comment {
-                collector.comment(first);
-                tokens.next();
-                continue;
+        let (mut tokens, mut items) = (tree.root().tokens().peekable(), tree.items().peekable());
+        while let Some(item) = items.next() {
+            let next = items.peek().copied();
+            let end = next.map_or(text.len(), |next| next.range().start);
+            let mut own = tokens.peeking_take_while(|token| token.start < end).collect_vec();
+            if let Some(last) = own.iter().rposition(|token| token.kind != TokenKind::Comment)
+                && own[last].kind == TokenKind::Comma
+                && item.kind() != SyntaxKind::rules
+                && !would_run_on(&text[item.range().start..own[last].start], next)
+            {
+                own.remove(last);
             }
-            let item = parse_item(&text[first.start..]).expect("the file parses");
-            let is_rule = item.clone().into_inner().any(|kind| kind.as_rule() == Rule::rules);
-            let mut read = read_item(item, first.start, &mut tokens);
-            read.truncate(read.len() - usize::from(ends_in_idle_comma(text, &read, is_rule)));
-            collector.item(&read, is_rule);
+            collector.item(&own, item.kind() == SyntaxKind::rules);
         }
-        collector.word(Token { kind: Kind::Symbol, text: "", start: text.len() }, Role::Punctuation);
+        tokens.for_each(|comment| collector.comment(comment));
+        collector.word("", text.len(), Role::Punctuation);
         collector.out
     }
 }
 
-fn parse_item(text: &str) -> Option<Pair<'_, Rule>> {
-    Grammar::parse(Rule::item, text).ok()?.next()
+fn role(token: &Token<'_>) -> Role {
+    let is_comprehension = || token.node.children().any(|part| part.kind() == SyntaxKind::generator);
+    match (token.kind, token.node.kind()) {
+        (_, SyntaxKind::name | SyntaxKind::number | SyntaxKind::string) => Role::Value,
+        (_, SyntaxKind::domain_word | SyntaxKind::promise_word) => Role::Clause,
+        (_, SyntaxKind::infix) => Role::Infix,
+        (TokenKind::Name, _) => Role::Keyword,
+        (_, SyntaxKind::prefix | SyntaxKind::splice) => Role::Prefix,
+        (TokenKind::Open, SyntaxKind::list) if is_comprehension() => Role::Comprehension,
+        (TokenKind::Open, SyntaxKind::list) => Role::List,
+        (TokenKind::Open, _) => Role::Open,
+        (TokenKind::Close, _) => Role::Close,
+        (TokenKind::Comma, _) => Role::Comma,
+        _ => Role::Punctuation,
+    }
 }
 
-/// Takes the tokens of an item that starts at `offset`.
-fn read_item<'a>(
-    item: Pair<'a, Rule>,
-    offset: usize,
-    tokens: &mut Peekable<impl Iterator<Item = Token<'a>>>,
-) -> Vec<Read<'a>> {
-    let end = offset + item.as_span().end();
-    let marks = item.into_inner().flatten().filter_map(|pair| Some((offset + pair.as_span().start(), role(pair)?)));
-    let mut marks = marks.peekable();
-    let with_role = |token: Token<'a>| {
-        let marked = std::iter::from_fn(|| marks.next_if(|&(start, _)| start <= token.start)).last();
-        let role = marked.map(|(_, role)| role).unwrap_or(match token.kind {
-            Kind::Name => Role::Keyword,
-            Kind::Number | Kind::String => Role::Value,
-            Kind::Open => Role::Open,
-            Kind::Close => Role::Close,
-            Kind::Comma => Role::Comma,
-            Kind::Symbol | Kind::Comment => Role::Punctuation,
-        });
-        (token, role)
-    };
-    std::iter::from_fn(|| tokens.next_if(|token| token.start < end)).map(with_role).collect()
-}
-
-/// The role that a part of the grammar gives its first token.
-fn role(pair: Pair<'_, Rule>) -> Option<Role> {
-    Some(match pair.as_rule() {
-        Rule::name => Role::Value,
-        Rule::domain | Rule::promise_word => Role::Clause,
-        Rule::prefix | Rule::splice if !pair.as_str().starts_with("not") => Role::Prefix,
-        Rule::infix => Role::Infix,
-        Rule::list if pair.clone().into_inner().any(|part| part.as_rule() == Rule::generator) => Role::Comprehension,
-        Rule::list => Role::List,
-        _ => return None,
-    })
-}
-
-/// Whether a declaration ends in a comma without which it would end all the same.
-fn ends_in_idle_comma(text: &str, item: &[Read<'_>], is_rule: bool) -> bool {
-    let Some((comma, _)) = item.last().filter(|(_, role)| *role == Role::Comma && !is_rule) else { return false };
-    let (own, rest) = (&text[item[0].0.start..comma.start], &text[comma.end()..]);
-    let next = tokens(rest).find(|token| token.kind != Kind::Comment);
-    let next = next.and_then(|first| parse_item(&rest[first.start..])).map_or("", |next| next.as_str());
-    parse_item(&format!("{own}\n{next}")).is_some_and(|joined| joined.as_span().end() <= own.len() + 1)
+/// Whether a declaration would take in the next item if no comma stood between them, as `option fast: bool` would take
+/// `(search, replacement)` for its members.
+fn would_run_on(declaration: &str, next: Option<SyntaxNode<'_>>) -> bool {
+    let joined = SyntaxTree::parse(&format!("{declaration}\n{}", next.map_or("", SyntaxNode::text)));
+    joined
+        .items()
+        .next()
+        .is_none_or(|first| first.kind() == SyntaxKind::broken || first.range().end > declaration.len() + 1)
 }
 
 struct Collector<'a> {
@@ -147,22 +120,22 @@ struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    fn breaks_before(&mut self, token: Token<'_>) -> usize {
-        let gap = &self.text[std::mem::replace(&mut self.end, token.end())..token.start];
+    fn breaks_before(&mut self, bytes: Range<usize>) -> usize {
+        let gap = &self.text[std::mem::replace(&mut self.end, bytes.end)..bytes.start];
         gap.matches('\n').count()
     }
 
     fn comment(&mut self, token: Token<'a>) {
-        let breaks = self.breaks_before(token);
+        let breaks = self.breaks_before(token.range());
         self.comments.push(Comment { text: token.text.trim_end(), breaks });
     }
 
-    fn word(&mut self, token: Token<'a>, role: Role) {
-        let text = match token.text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+    fn word(&mut self, written: &'a str, start: usize, role: Role) {
+        let text = match written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             Some(inside) if !inside.contains('\'') => format!("'{inside}'").into(),
-            _ => token.text.into(),
+            _ => written.into(),
         };
-        let follows_blank_line = self.breaks_before(token) > 1;
+        let follows_blank_line = self.breaks_before(start..start + written.len()) > 1;
         let comments = std::mem::take(&mut self.comments);
         self.out.words.push(Word { text, role, comments, follows_blank_line });
     }
@@ -177,30 +150,30 @@ impl<'a> Collector<'a> {
     }
 
     /// Ends a rule with a comma, and drops one before a closing bracket unless it makes a tuple.
-    fn item(&mut self, item: &[Read<'a>], is_rule: bool) {
+    fn item(&mut self, item: &[Token<'a>], is_rule: bool) {
         let start = self.out.words.len();
         // For each open bracket, whether it holds one value without a comma, and how many commas it has.
         let mut open: Vec<(bool, usize)> = Vec::new();
-        for &(token, role) in item {
+        for &token in item {
             let last = self.out.words[start..].last().map(|word| word.role);
             match token.kind {
-                Kind::Comment => self.comment(token),
-                Kind::Comma => {
+                TokenKind::Comment => self.comment(token),
+                TokenKind::Comma => {
                     open.last_mut().into_iter().for_each(|(_, commas)| *commas += 1);
                     self.end = token.end();
                     self.comma();
                 }
-                Kind::Open => {
+                TokenKind::Open => {
                     open.push((token.text == "(" && last != Some(Role::Value), 0));
-                    self.word(token, role);
+                    self.word(token.text, token.start, role(&token));
                 }
-                Kind::Close => {
+                TokenKind::Close => {
                     if open.pop() != Some((true, 1)) && last == Some(Role::Comma) {
                         self.out.words.pop();
                     }
-                    self.word(token, role);
+                    self.word(token.text, token.start, role(&token));
                 }
-                _ => self.word(token, role),
+                _ => self.word(token.text, token.start, role(&token)),
             }
         }
         if is_rule && self.out.words.last().is_some_and(|word| word.role != Role::Comma) {
