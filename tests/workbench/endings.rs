@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::{folder, install_solver, shader, succeed};
+use crate::{folder, install_solver, run, shader, succeed};
 
 /// Each writes to standard output.
 const PRINTERS: &[&str] = &[
@@ -223,7 +223,7 @@ fn a_solver_that_crashes_after_its_answer_proves_nothing() {
     let place = place();
     install_solver(&place, "printf '(:rlimit 0)\\nunsat\\n'; kill -KILL $$");
     let before = contents(&place);
-    let ran = place.run(&["prove", "hard.rules", "--solver", "./solver", "--cache", "cache"]);
+    let ran = run(&place, "prove hard.rules --solver ./solver --cache cache");
     assert!(ran.status == 1 && ran.errors.contains("the solver failed: it stopped"), "{}", ran.errors);
     let suggested = succeed(&place, SUGGEST);
     assert!(suggested.out.is_empty() && suggested.errors.contains("1 unproved"), "{}", suggested.errors);
