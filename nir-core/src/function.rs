@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use rules_runtime::internal::Leading;
+use rules_runtime::FirstOperands;
 use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Shape, Value};
 
 use crate::Op;
@@ -275,8 +275,8 @@ impl Ir for Function {
     }
 
     #[inline]
-    fn leading_operands(&self, value: Value) -> Leading {
-        self.instructions[value.index()].operands.leading
+    fn first_operands(&self, value: Value) -> FirstOperands {
+        self.instructions[value.index()].operands.first_three
     }
 
     #[inline]

@@ -2,7 +2,8 @@
 
 use std::ops::{Deref, Range};
 
-use rules_runtime::internal::{Leading, STATE_OPERANDS};
+use rules_runtime::FirstOperands;
+use rules_runtime::internal::STATE_OPERANDS;
 use rules_runtime::{Operand, Value};
 
 use crate::arena::{append, with_room};
@@ -10,7 +11,7 @@ use crate::arena::{append, with_room};
 /// What an instruction holds of its operands.
 #[derive(Clone, Copy, Debug)]
 pub struct Held {
-    pub leading: Leading,
+    pub first_three: FirstOperands,
     /// Their place in [`Arena::lists`], or else [`NO_LIST`].
     list: u32,
 }
@@ -51,8 +52,8 @@ impl Deref for Operands<'_> {
 impl Arena {
     #[inline(always)]
     pub fn hold(&mut self, user: Value, operands: &[Operand]) -> Held {
-        let leading = Leading::new(user, operands.iter().copied());
-        Held { leading, list: if leading.is_whole() { NO_LIST } else { self.add_list(operands) } }
+        let first_three = FirstOperands::new(user, operands.iter().copied());
+        Held { first_three, list: if first_three.is_whole() { NO_LIST } else { self.add_list(operands) } }
     }
 
     fn add_list(&mut self, operands: &[Operand]) -> u32 {
@@ -67,23 +68,24 @@ impl Arena {
 
     #[inline]
     pub fn count(&self, held: &Held) -> usize {
-        self.list(held).map_or(held.leading.count(), <[Operand]>::len)
+        self.list(held).map_or(held.first_three.count(), <[Operand]>::len)
     }
 
     #[inline]
     pub fn get(&self, held: &Held, index: usize) -> Operand {
-        self.list(held).map_or_else(|| held.leading.operand(index), |list| list[index])
+        self.list(held).map_or_else(|| held.first_three.operand(index), |list| list[index])
     }
 
     #[inline]
     pub fn each<'a>(&'a self, held: &'a Held) -> impl Iterator<Item = Operand> {
         let list = self.list(held);
-        (0..self.count(held)).map(move |index| list.map_or_else(|| held.leading.operand(index), |list| list[index]))
+        (0..self.count(held)).map(move |index| list.map_or_else(|| held.first_three.operand(index), |list| list[index]))
     }
 
     #[inline]
     pub fn all(&self, held: &Held) -> Operands<'_> {
-        let copied = || Operands::Copied(std::array::from_fn(|at| held.leading.operand(at)), held.leading.count());
+        let copied =
+            || Operands::Copied(std::array::from_fn(|at| held.first_three.operand(at)), held.first_three.count());
         self.list(held).map_or_else(copied, Operands::Borrowed)
     }
 
@@ -92,12 +94,12 @@ impl Arena {
         if held.list != NO_LIST || operand.swizzle.count() != 1 {
             self.set_in_list(held, index, operand);
         }
-        held.leading.set(index, operand);
+        held.first_three.set(index, operand);
     }
 
     #[inline(always)]
     pub fn rename(&mut self, held: &mut Held, mut successor: impl FnMut(Value) -> Value) {
-        held.leading.rename(&mut successor);
+        held.first_three.rename(&mut successor);
         if let Some(list) = self.lists.get(held.list as usize) {
             for operand in &mut self.operands[list.start as usize..list.end as usize] {
                 operand.value = successor(operand.value);

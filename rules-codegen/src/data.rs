@@ -2,7 +2,7 @@
 
 use proc_macro2::{Literal as Token, TokenStream};
 use quote::{format_ident, quote};
-use rules_runtime::internal::{Computation, Formula, Literal, Numbers, Size, Step, Term};
+use rules_runtime::internal::{Computation, Formula, Literal, Size, Step, Term, Varints};
 use rules_runtime::{Flags, Kind, Swizzle, Type};
 
 use crate::number;
@@ -134,7 +134,7 @@ pub fn table(entries: &[u16]) -> TokenStream {
 /// Numbers that are read in order.
 pub fn numbers(numbers: impl IntoIterator<Item = usize>) -> TokenStream {
     let mut bytes = Vec::new();
-    numbers.into_iter().for_each(|number| Numbers::encode(number, &mut bytes));
+    numbers.into_iter().for_each(|number| Varints::encode(number, &mut bytes));
     let bytes = Token::byte_string(&bytes);
-    quote!(Numbers(#bytes))
+    quote!(Varints(#bytes))
 }

@@ -122,7 +122,7 @@ pub fn generate(set: &RuleSet, target: &Target) -> Generated {
         mod __rules {
             use super::{__RulesIr as Ir, __RulesOp as Op, __rules_runtime as rt};
             #imports
-            type Search<'a> = rt::Search<'a, Ir>;
+            type Match<'a> = rt::internal::Match<'a, Ir>;
             #op_impl
             #options_impl
             #passes

@@ -169,7 +169,7 @@ pub fn generate(set: &RuleSet) -> (TokenStream, TokenStream) {
 
         fn passes(options: &[i64]) -> Result<Vec<rt::Pass<Ir>>, rt::OptionError> {
             #(#conflicts)*
-            Ok(PASSES.iter().map(|pass| rt::Pass::new(pass, options)).collect())
+            Ok(PASSES.iter().map(|pass| pass.with_options(options)).collect())
         }
     };
     (declaration, implementation)

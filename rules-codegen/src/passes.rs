@@ -7,7 +7,6 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use rules_dsl::model::{OptionExpr, Pass, Rule};
 use rules_dsl::{Automaton, Diagnostic, RuleSet};
-use rules_runtime::Flags;
 use rules_runtime::internal::{Formula, Replacement, Step};
 use rustc_hash::FxHashMap;
 
@@ -98,7 +97,7 @@ pub fn generate(
         .collect();
     let search_modules = shared.searches.chunks(SEARCHES_PER_MODULE).enumerate().map(|(index, searches)| {
         let name = search_module(index);
-        quote!(mod #name { use super::{Op, Search, rt}; #imports #(use super::#modules;)* #(#searches)* })
+        quote!(mod #name { use super::{Match, Op, rt}; #imports #(use super::#modules;)* #(#searches)* })
     });
     let formulas = shared.formulas.in_order().into_iter().enumerate().map(|(index, formula)| {
         let (name, formula) = (format_ident!("FORMULA_{index}"), data::formula(formula));
@@ -113,13 +112,13 @@ pub fn generate(
     let used: BTreeSet<usize> = searched.flat_map(|node| node.conditions.iter().copied()).collect();
     let conditions = externs::conditions(used.into_iter().map(|index| &set.conditions[index]), externs::module);
     let tokens = quote! {
-        use rt::internal::{Automaton, Compiled, Numbers, Shared, Table};
+        use rt::internal::{Automaton, Compiled, Varints, Shared, Table};
         #own
         #prelude
         type Texts = &'static [(&'static str, &'static str)];
         pub(super) const fn describe(files: Texts, prelude: Texts) -> rt::Rules<Ir> {
             const CONDITIONS: &[rt::internal::ExternCondition<Ir>] = &[#(#conditions),*];
-            rt::Rules(rt::internal::Description { files, prelude, conditions: CONDITIONS, constants: CONSTANTS, passes })
+            rt::internal::Description { files, prelude, conditions: CONDITIONS, constants: CONSTANTS, passes }.into_rules()
         }
         #constants
         static PASSES: [Compiled<Ir>; #count] = [#(#passes),*];
@@ -181,7 +180,7 @@ impl<'a> Shared<'a> {
             replacement.inherits.len(),
         ]);
         let inherits = replacement.inherits.into_iter();
-        numbers.extend(inherits.flat_map(|(slot, passed)| [slot.into(), usize::from(passed.intersects(Flags::EXACT))]));
+        numbers.extend(inherits.flat_map(|(slot, passed)| [slot.into(), usize::from(passed.bits())]));
         numbers.push(replacement.steps.len());
         numbers.extend(replacement.steps.into_iter().map(|step| self.steps.number(step)));
     }
@@ -216,7 +215,7 @@ impl<'a> Shared<'a> {
         if index == self.searches.len() {
             let name = format_ident!("search_{index}");
             let doc = format!(" {}:{line}: `{}`", file.escape_debug(), rule.display_node(self.set, 0));
-            self.searches.push(quote!(#[doc = #doc] pub fn #name(s: &mut Search<'_>) -> bool { #body }));
+            self.searches.push(quote!(#[doc = #doc] pub fn #name(s: &mut Match<'_>) -> bool { #body }));
         }
         index
     }

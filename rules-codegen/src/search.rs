@@ -115,11 +115,11 @@ impl Plan {
             let rest = match stretch.swapped.map(number) {
                 Some(slot) => {
                     let (bit, next) = (data::bits(choice_bit(choice)), name(choice + 1));
-                    quote!(s.either(#slot, #bit, #next as fn(&mut Search<'_>) -> Attempt))
+                    quote!(s.either(#slot, #bit, #next as fn(&mut Match<'_>) -> Attempt))
                 }
                 None => quote!(Ok(())),
             };
-            quote!(fn #own(s: &mut Search<'_>) -> Attempt { #(#checks)* #rest })
+            quote!(fn #own(s: &mut Match<'_>) -> Attempt { #(#checks)* #rest })
         });
         let first = name(0);
         quote!(#(#functions)* #first(s).is_ok())
@@ -260,7 +260,9 @@ impl<N: Names> Planner<'_, N> {
                 // A closure is one more function for rustc to compile.
                 let call = match test.options.len() {
                     0 => quote!(#module::#function),
-                    _ => quote!(|s, x| #module::#function(s, x #(, s.option(#options))*)),
+                    _ => {
+                        quote!({ let options = s.options(); move |s, x| #module::#function(s, x #(, options[#options])*) })
+                    }
                 };
                 return self.check(id, quote!(s.#method(#slot, #call)));
             }

@@ -1,10 +1,13 @@
 //! A plain interpreter of rules: no automaton and no generated code. It runs files that were not compiled in, and it
 //! is the oracle that generated code is tested against.
 
+use std::cell::RefCell;
+
 use rules_runtime::internal::{
-    Attempt, Class, ExternCondition, ExternConstant, Objection, Replacement, STATE_OPERANDS, State, Step, choice_bit,
+    Attempt, Class, ExternCondition, ExternConstant, Finder, Match, Objection, PassData, RuleData, STATE_OPERANDS,
+    State, Step, choice_bit,
 };
-use rules_runtime::{Ir, Matcher, OpInfo, Opcode, RulePlace, Search};
+use rules_runtime::{Def, Ir, OpInfo, Opcode};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Condition, Node, NodeId, NodeKind, Pass, Rule, RuleSet, Test};
@@ -14,7 +17,8 @@ use crate::source::Span;
 pub struct Interpreter<'a, I: Ir> {
     set: &'a RuleSet,
     pass: &'a Pass,
-    options: Vec<i64>,
+    /// Its enabled rules, as the driver sees them.
+    pub data: PassData<'a, I::Op>,
     externs: &'a [ExternCondition<I>],
     constants: &'a [ExternConstant],
     /// The answer of a condition that `externs` lacks. Only the lints run rules that have one.
@@ -24,19 +28,16 @@ pub struct Interpreter<'a, I: Ir> {
     by_root: Vec<Vec<u32>>,
     /// For each of the IR's opcodes, whether some search has it below its root.
     is_inner: Vec<bool>,
-    depth: u32,
-    slots: usize,
 }
 
-struct Prepared<'a, Op: Clone + 'static> {
+struct Prepared<'a, Op> {
     rule: &'a Rule,
-    replacement: Replacement<Op>,
     /// The nodes of the search, each before its operands.
     order: Vec<NodeId>,
     /// For each node of the search, the opcodes that it matches.
     opcodes: Vec<Vec<Op>>,
     /// For each node of the search, the choices of operand order that decide what it is matched against.
-    blame: Vec<u64>,
+    conflicts: Vec<u64>,
     /// For each commutative node, its own choice; else 0.
     choice: Vec<u64>,
     /// For each variable, its first occurrence in `order` that has no swizzle, or else its first.
@@ -65,7 +66,7 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         externs: &'a [ExternCondition<I>],
         constants: &'a [ExternConstant],
     ) -> Result<Self, Box<Diagnostic>> {
-        let mut interpreter = Interpreter { constants, ..Interpreter::without_rules(set, pass, options, externs) };
+        let mut interpreter = Interpreter::without_rules(set, pass, options, externs, constants);
         let enabled = |rule: &&Rule| rule.can_fire() && rule.enabled.as_ref().is_none_or(|test| test.holds(options));
         for rule in pass.rules.iter().filter(enabled) {
             if interpreter.add(rule, &|index| opcode_like(&set.opcodes[index].info))? {
@@ -80,19 +81,27 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         pass: &'a Pass,
         options: &[i64],
         externs: &'a [ExternCondition<I>],
+        constants: &'a [ExternConstant],
     ) -> Self {
+        let compute = Box::new(move |function, sizes: [u8; 2], operands: &[u64]| {
+            let info = &set.function(function).info;
+            // Rust goes first, as in generated code: the two may differ on NaNs, and where the meaning is undefined.
+            let in_rust =
+                constants.iter().find(|(name, _)| *name == info.name).map(|(_, rust)| rust(operands, sizes[0]));
+            let by_meaning = || info.meaning.as_ref().map(|meaning| meaning.compute(sizes, operands));
+            in_rust.or_else(by_meaning).expect("a rule is added only if its constants can be computed")
+        });
+        let (name, runs_once, depth, slots) = (&pass.name, pass.runs_once, pass.depth(), pass.slots());
         Interpreter {
             set,
             pass,
-            options: options.to_vec(),
+            data: PassData { name, runs_once, depth, slots, options: options.to_vec(), rules: Vec::new(), compute },
             externs,
-            constants: &[],
+            constants,
             missing_externs_hold: false,
             rules: Vec::new(),
             by_root: Vec::new(),
             is_inner: Vec::new(),
-            depth: pass.depth(),
-            slots: pass.slots(),
         }
     }
 
@@ -110,13 +119,17 @@ impl<'a, I: Ir> Interpreter<'a, I> {
                 return Err(only_compiled(&constant.info.name, rule.origin.span, constant.origin.span));
             }
         }
-        let prepared = prepare(self.set, rule, replacement, opcode);
+        let prepared = prepare(self.set, rule, opcode);
         let count = prepared.opcodes.iter().flatten().map(|op| op.index() + 1).fold(self.by_root.len(), usize::max);
         self.by_root.resize(count, Vec::new());
         self.is_inner.resize(count, false);
         prepared.opcodes[0].iter().for_each(|op| self.by_root[op.index()].push(self.rules.len() as u32));
         prepared.opcodes[1..].iter().flatten().for_each(|op| self.is_inner[op.index()] = true);
         self.rules.push(prepared);
+        let ordinal = self.pass.rules.element_offset(rule).expect("each rule is of this pass");
+        let source = self.set.sources.file(rule.origin.span.file);
+        let (file, line) = (source.path.to_string_lossy(), source.line(rule.origin.span.start) as u32);
+        self.data.rules.push(RuleData { replacement, ordinal, file, line });
         Ok(true)
     }
 
@@ -131,17 +144,28 @@ impl<'a, I: Ir> Interpreter<'a, I> {
     }
 
     /// Whether a rule matches, given that it has the opcode of the root.
-    pub(crate) fn matches(&self, rule: u32, search: &mut Search<'_, I>) -> bool {
+    pub(crate) fn matches(&self, rule: u32, search: &mut Match<'_, I>) -> bool {
         let prepared = &self.rules[rule as usize];
         search.root_lanes(prepared.rule.terms.root_lanes)
             && self.match_from(prepared, 0, search).is_ok()
-            && search.accepts(&prepared.replacement)
+            && search.accepts(&self.data.rules[rule as usize].replacement)
+    }
+
+    /// The number of the first rule that matches.
+    pub fn first_match(&self, search: &mut Match<'_, I>) -> Option<u32> {
+        let Def::Op(op) = search.ir().def(search.slot(0).value) else { return None };
+        self.rooted_at(op).iter().copied().find(|&rule| self.matches(rule, search))
+    }
+
+    /// This pass, with `find` asked at every instruction for the number of the rule that fires.
+    pub fn with_finder(&self, find: impl FnMut(&mut Match<'_, I>) -> Option<u32>) -> impl Finder<I> {
+        WithFinder { interpreter: self, find: RefCell::new(find) }
     }
 
     /// Why an enabled rule, whose search has matched, does not fire.
-    pub fn objection(&self, rule: &Rule, search: &mut Search<'_, I>) -> Option<Objection> {
-        let prepared = self.rules.iter().find(|prepared| rule.inexact && std::ptr::eq(prepared.rule, rule))?;
-        search.objection(&prepared.replacement)
+    pub fn objection(&self, rule: &Rule, search: &mut Match<'_, I>) -> Option<Objection> {
+        let number = self.rules.iter().position(|prepared| rule.inexact && std::ptr::eq(prepared.rule, rule))?;
+        search.objection(&self.data.rules[number].replacement)
     }
 
     /// Whether a condition is written in Rust, and its function was not given.
@@ -161,12 +185,12 @@ impl<'a, I: Ir> Interpreter<'a, I> {
     }
 
     /// Matches the nodes from `order[next]` on.
-    fn match_from(&self, prepared: &Prepared<'_, I::Op>, next: usize, search: &mut Search<'_, I>) -> Attempt {
+    fn match_from(&self, prepared: &Prepared<'_, I::Op>, next: usize, search: &mut Match<'_, I>) -> Attempt {
         for (position, &id) in prepared.order.iter().enumerate().skip(next) {
             let node = &prepared.rule.terms.nodes[id];
             self.match_node(prepared, id, node, search)?;
             if prepared.choice[id] != 0 {
-                let rest = |search: &mut Search<'_, I>| self.match_from(prepared, position + 1, search);
+                let rest = |search: &mut Match<'_, I>| self.match_from(prepared, position + 1, search);
                 return search.either(node.operands().start, prepared.choice[id], rest);
             }
         }
@@ -178,10 +202,10 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         prepared: &Prepared<'_, I::Op>,
         id: NodeId,
         node: &Node,
-        search: &mut Search<'_, I>,
+        search: &mut Match<'_, I>,
     ) -> Attempt {
-        let (rule, blame) = (prepared.rule, prepared.blame[id]);
-        require(search.sized(id, rule.terms.classes[node.class].sizes.0), blame)?;
+        let (rule, conflicts) = (prepared.rule, prepared.conflicts[id]);
+        require(search.sized(id, rule.terms.classes[node.class].sizes.0), conflicts)?;
         let fits = match &node.kind {
             NodeKind::Apply(apply) => {
                 let (opcodes, first) = (&prepared.opcodes[id], apply.operands.start);
@@ -194,35 +218,35 @@ impl<'a, I: Ir> Interpreter<'a, I> {
             NodeKind::Constant(constant) => search.int(id, constant.at(search.bits(id))),
             NodeKind::Variable { index, constant, made_as } => {
                 let binder = prepared.binder[*index];
-                require(node.swizzle.is_some() || search.same(id, binder), blame | prepared.blame[binder])?;
+                require(node.swizzle.is_some() || search.same(id, binder), conflicts | prepared.conflicts[binder])?;
                 (!constant || search.constant(id)) && made_as.is_none_or(|kind| search.typed(id, kind))
             }
             NodeKind::BitSize(_) => false,
         };
         let mut conditions = node.conditions.iter().map(|&index| &self.set.conditions[index]);
-        require(fits && conditions.all(|condition| self.holds(condition, id, search)), blame)
+        require(fits && conditions.all(|condition| self.holds(condition, id, search)), conflicts)
     }
 
     /// The checks that need every slot filled.
-    fn match_whole(&self, prepared: &Prepared<'_, I::Op>, search: &mut Search<'_, I>) -> Attempt {
+    fn match_whole(&self, prepared: &Prepared<'_, I::Op>, search: &mut Match<'_, I>) -> Attempt {
         let terms = &prepared.rule.terms;
-        let blame_of = |node: &Node| node.mentions().map_or(0, |index| prepared.blame[prepared.binder[index]]);
+        let conflicts_of = |node: &Node| node.mentions().map_or(0, |index| prepared.conflicts[prepared.binder[index]]);
         for (variable, &binder) in terms.variables.iter().zip(&prepared.binder) {
             if variable.slot >= terms.search_len {
-                require(search.bind_whole(binder, variable.slot, variable.lanes), prepared.blame[binder])?;
+                require(search.bind_whole(binder, variable.slot, variable.lanes), prepared.conflicts[binder])?;
             }
         }
         for (id, node) in terms.search().iter().enumerate() {
             if let (Some(index), Some(swizzle)) = (node.variable(), node.swizzle) {
                 require(
                     search.same_swizzled(id, terms.variables[index].slot, swizzle),
-                    prepared.blame[id] | blame_of(node),
+                    prepared.conflicts[id] | conflicts_of(node),
                 )?;
             }
         }
         for guard in &prepared.rule.guards {
-            let blame = terms.preorder(guard.root).fold(0, |all, id| all | blame_of(&terms.nodes[id]));
-            require(search.guard(&guard.formula), blame)?;
+            let conflicts = terms.preorder(guard.root).fold(0, |all, id| all | conflicts_of(&terms.nodes[id]));
+            require(search.guard(&guard.formula), conflicts)?;
         }
         let mut conditions = terms.search().iter().flat_map(|node| &node.conditions);
         if conditions.any(|&index| self.set.conditions[index].asks_about_uses()) {
@@ -232,14 +256,14 @@ impl<'a, I: Ir> Interpreter<'a, I> {
     }
 
     /// Whether a condition holds of the operand in a slot.
-    pub fn holds(&self, condition: &Condition, slot: usize, search: &mut Search<'_, I>) -> bool {
+    pub fn holds(&self, condition: &Condition, slot: usize, search: &mut Match<'_, I>) -> bool {
         match &condition.test {
             Test::EveryLane(test) => search.all(slot, test),
             Test::AnyLane(test) => search.any(slot, test),
             Test::Known(test) => search.known(slot, test),
             Test::Flag(flag) => !search.lacks(slot, *flag),
             Test::Extern(test) => {
-                let options: Vec<i64> = test.options.iter().map(|&index| search.option(index)).collect();
+                let options: Vec<i64> = test.options.iter().map(|&index| search.options()[index]).collect();
                 let function = self.externs.iter().find(|(name, _)| *name == test.function);
                 function.map_or(self.missing_externs_hold, |(_, function)| {
                     search.test_uses(slot, |search, operand| function(search, operand, &options))
@@ -259,25 +283,20 @@ fn only_compiled(name: &str, used: Span, declared: Span) -> Box<Diagnostic> {
     Box::new(Diagnostic::error("extern-condition", used, message).label(declared, "declared here"))
 }
 
-fn require(holds: bool, blame: u64) -> Attempt {
-    if holds { Ok(()) } else { Err(blame) }
+fn require(holds: bool, conflicts: u64) -> Attempt {
+    if holds { Ok(()) } else { Err(conflicts) }
 }
 
-fn prepare<'a, Op: Clone>(
-    set: &RuleSet,
-    rule: &'a Rule,
-    replacement: Replacement<Op>,
-    opcode: &impl Fn(usize) -> Option<Op>,
-) -> Prepared<'a, Op> {
+fn prepare<'a, Op: Clone>(set: &RuleSet, rule: &'a Rule, opcode: &impl Fn(usize) -> Option<Op>) -> Prepared<'a, Op> {
     let terms = &rule.terms;
     let order: Vec<NodeId> = terms.preorder(0).collect();
-    let (mut blame, mut choice, mut choices) = (vec![0; terms.search_len], vec![0; terms.search_len], 0);
+    let (mut conflicts, mut choice, mut choices) = (vec![0; terms.search_len], vec![0; terms.search_len], 0);
     for &id in &order {
         if terms.nodes[id].apply().is_some_and(|apply| set.signature(apply.operator).commutative) {
             choice[id] = choice_bit(choices);
             choices += 1;
         }
-        terms.nodes[id].operands().for_each(|operand| blame[operand] = blame[id] | choice[id]);
+        terms.nodes[id].operands().for_each(|operand| conflicts[operand] = conflicts[id] | choice[id]);
     }
     let mut binder: Vec<Option<NodeId>> = vec![None; terms.variables.len()];
     for &id in &order {
@@ -291,66 +310,39 @@ fn prepare<'a, Op: Clone>(
         node.apply().iter().flat_map(|apply| set.members(&apply.operator)).filter_map(|&index| opcode(index)).collect()
     };
     let (opcodes, binder) = (terms.search().iter().map(members).collect(), binder.into_iter().flatten().collect());
-    Prepared { rule, replacement, order, opcodes, blame, choice, binder }
+    Prepared { rule, order, opcodes, conflicts, choice, binder }
 }
 
-impl<I: Ir> Matcher<I> for Interpreter<'_, I> {
-    fn name(&self) -> &str {
-        &self.pass.name
-    }
-
-    fn is_empty(&self) -> bool {
-        self.rules.is_empty()
-    }
-
-    fn runs_once(&self) -> bool {
-        self.pass.runs_once
-    }
-
-    fn depth(&self) -> u32 {
-        self.depth
-    }
-
-    fn slots(&self) -> usize {
-        self.slots
-    }
-
-    fn options(&self) -> &[i64] {
-        &self.options
-    }
-
-    fn constant_class(&self, _bits: u8, _value: Option<u64>) -> Class {
-        0
+impl<I: Ir> Finder<I> for Interpreter<'_, I> {
+    fn data(&self) -> &PassData<'_, I::Op> {
+        &self.data
     }
 
     fn state(&self, op: I::Op, _operands: [Class; STATE_OPERANDS]) -> State {
-        let candidates = if self.rooted_at(op).is_empty() { 0 } else { op.index() as u32 + 1 };
-        State { class: (self.is_inner.get(op.index()) == Some(&true)).into(), candidates }
+        let is_inner = self.is_inner.get(op.index()) == Some(&true);
+        State { class: is_inner.into(), candidates: (!self.rooted_at(op).is_empty()).into() }
     }
 
-    fn find(&self, candidates: u32, search: &mut Search<'_, I>) -> Option<u32> {
-        self.by_root[candidates as usize - 1].iter().copied().find(|&rule| self.matches(rule, search))
+    fn find(&self, _candidates: u32, search: &mut Match<'_, I>) -> Option<u32> {
+        self.first_match(search)
+    }
+}
+
+struct WithFinder<'a, I: Ir, F> {
+    interpreter: &'a Interpreter<'a, I>,
+    find: RefCell<F>,
+}
+
+impl<I: Ir, F: FnMut(&mut Match<'_, I>) -> Option<u32>> Finder<I> for WithFinder<'_, I, F> {
+    fn data(&self) -> &PassData<'_, I::Op> {
+        &self.interpreter.data
     }
 
-    fn replacement(&self, rule: u32) -> &Replacement<I::Op> {
-        &self.rules[rule as usize].replacement
+    fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State {
+        State { candidates: 1, ..self.interpreter.state(op, operands) }
     }
 
-    fn compute(&self, function: u32, sizes: [u8; 2], operands: &[u64]) -> u64 {
-        let info = &self.set.function(function).info;
-        // As in generated code: the two may give different NaNs, and anything where the meaning is undefined.
-        let in_rust =
-            self.constants.iter().find(|(name, _)| *name == info.name).map(|(_, rust)| rust(operands, sizes[0]));
-        let by_meaning = || info.meaning.as_ref().map(|meaning| meaning.compute(sizes, operands));
-        in_rust.or_else(by_meaning).expect("a rule is added only if its constants can be computed")
-    }
-
-    fn ordinal(&self, rule: u32) -> usize {
-        self.pass.rules.element_offset(self.rules[rule as usize].rule).expect("each rule is of this pass")
-    }
-
-    fn place(&self, rule: u32) -> RulePlace {
-        let location = self.set.sources.location(self.rules[rule as usize].rule.origin.span);
-        RulePlace::new(location.path.to_string_lossy().into_owned(), location.line as u32)
+    fn find(&self, _candidates: u32, search: &mut Match<'_, I>) -> Option<u32> {
+        self.find.borrow_mut()(search)
     }
 }

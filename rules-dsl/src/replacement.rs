@@ -4,7 +4,7 @@ use rules_runtime::Flags;
 use rules_runtime::internal::{Computation, Literal, Replacement, Step};
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{NodeId, NodeKind, Rule, RuleSet};
+use crate::model::{Apply, NodeId, NodeKind, Rule, RuleSet};
 use crate::syntax::Fallible;
 
 #[doc(hidden)]
@@ -25,7 +25,8 @@ impl Rule {
         {
             return Ok(None);
         }
-        let inherits = applications.map(|(slot, apply)| (slot as u16, Flags::inherited(!apply.ignores_exact)));
+        let ignored = |apply: &Apply| if apply.ignores_exact { Flags::EXACT } else { Flags::NONE };
+        let inherits = applications.map(|(slot, apply)| (slot as u16, Flags::STRICT.without(ignored(apply))));
         let mut steps = Vec::new();
         self.push_steps(self.replacement, false, set, opcode, &mut steps)?;
         Ok(Some(Replacement { inherits: inherits.collect(), steps, is_inexact: self.inexact }))

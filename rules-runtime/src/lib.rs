@@ -24,87 +24,49 @@
 //! a [`Driver`] runs those to a fixed point, folding constants, propagating copies, merging duplicates and dropping dead
 //! code as it goes.
 
-mod arena;
-mod compiled;
-mod constants;
-mod described;
-mod dominators;
-mod driver;
-mod facts;
-mod flags;
-mod float;
-mod float_role;
-mod formula;
-mod ir;
-mod layout;
-mod leading;
-mod matcher;
-mod opcode;
-mod operand;
-mod options;
-mod pass;
-mod primitive;
-mod repeats;
-mod replacement;
-mod safeguards;
-mod scalar;
-mod search;
-mod types;
-mod uses;
+// The layers, lowest first. Each uses only those before it.
+mod semantics;
 
-pub use described::Rules;
+mod ir;
+
+mod facts;
+
+mod graph;
+
+mod matching;
+
+mod driver;
+
 pub use driver::{Built, Driver, Observer, Rewrite, RewriteLoop};
 pub use facts::{Bits, Facts, FloatRange};
-pub use flags::Flags;
-pub use ir::{Def, Ir};
-pub use layout::Layout;
-pub use matcher::{Matcher, RulePlace};
-pub use opcode::Opcode;
+pub use graph::Use;
+pub use ir::{Def, FirstOperands, Ir, Layout, Node, Operand, ScalarIr, Swizzle, Value};
+pub use matching::{Matcher, OptionError, Pass, RulePlace, Rules, Search};
+pub use semantics::{Flags, MAX_LANES, Opcode, Shape};
 #[doc(hidden)]
-pub use opcode::{Folder, OpInfo, Role};
-pub use operand::{Operand, Swizzle, Value};
-pub use options::OptionError;
-pub use pass::Pass;
-pub use scalar::{Node, ScalarIr};
-pub use search::Search;
-#[doc(hidden)]
-pub use types::{Kind, Sizes, Type};
-pub use types::{MAX_LANES, Shape};
-pub use uses::Use;
+pub use semantics::{Folder, Kind, OpInfo, Role, Sizes, Type};
 
 /// For generated code and the compiler's own crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::arena::{push, room};
-    pub use crate::compiled::{Automaton, Compiled, ConstantClasses, Numbers, Shared, Table, Transitions};
-    pub use crate::described::Description;
-    pub use crate::dominators::Dominators;
     pub use crate::facts::{Possible, Region, holds_without_facts};
-    pub use crate::float_role::FloatRole;
-    pub use crate::formula::{Formula, Literal, Size, Term};
-    pub use crate::leading::Leading;
-    pub use crate::matcher::{Class, STATE_OPERANDS, State};
-    pub use crate::opcode::MAX_OPERANDS;
-    pub use crate::options::{Members, OptionType};
-    pub use crate::primitive::Primitive;
-    pub use crate::repeats::repeats;
-    pub use crate::replacement::{Computation, ExternConstant, Replacement, Step};
-    pub use crate::safeguards::Objection;
-    pub use crate::search::{Attempt, ExternCondition, choice_bit};
-    pub use crate::types::{mask, signed};
+    pub use crate::graph::Class;
+    pub use crate::ir::arena::{push, room};
+    pub use crate::ir::{Dominators, STATE_OPERANDS};
+    pub use crate::matching::{
+        Attempt, Automaton, Compiled, Computation, ConstantClasses, Description, ExternCondition, ExternConstant,
+        Finder, Match, Members, Objection, OptionType, PassData, Replacement, RuleData, Shared, State, Step, Table,
+        Transitions, Varints, choice_bit, repeats,
+    };
+    pub use crate::semantics::{FloatRole, Formula, Literal, MAX_OPERANDS, Primitive, Size, Term, float, mask, signed};
 
     /// The source of all that says what a formula computes. A proof is void once it changes.
     pub const SEMANTICS: &[&str] = &[
-        include_str!("float.rs"),
-        include_str!("formula.rs"),
-        include_str!("opcode.rs"),
-        include_str!("operand.rs"),
-        include_str!("primitive.rs"),
-        include_str!("types.rs"),
+        include_str!("ir/operand.rs"),
+        include_str!("semantics/float.rs"),
+        include_str!("semantics/formula.rs"),
+        include_str!("semantics/opcode.rs"),
+        include_str!("semantics/primitive.rs"),
+        include_str!("semantics/types.rs"),
     ];
-
-    /// Floats of any size, as bits.
-    pub mod float {
-        pub use crate::float::{decode, encode, is_exact, nan};
-    }
 }

@@ -58,7 +58,7 @@ pub fn compare<I: Ir>(rules: &Rules<I>, blank: impl Fn() -> I) {
 }
 
 fn run<I: Ir>(rules: &Rules<I>, blank: &dyn Fn() -> I) -> Result<(), String> {
-    let (set, Rules(compiled)) = (&crate::check(rules).into_result()?, rules);
+    let (set, compiled) = (&crate::check(rules).into_result()?, rules_runtime::internal::Description::of(rules));
     compiled.constants.iter().try_for_each(|&constant| constants::agree(set, constant))?;
     let all: Vec<&Rule> = set.rules().collect();
     let mut firings = Firings { set, count: 0, took_a_liberty: false };

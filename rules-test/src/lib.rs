@@ -31,7 +31,8 @@ pub use proofs::{Proofs, Proving, prove};
 pub use values::draw;
 
 /// Checks the text that was compiled.
-fn check<I: Ir>(Rules(rules): &Rules<I>) -> Checked {
+fn check<I: Ir>(rules: &Rules<I>) -> Checked {
+    let rules = rules_runtime::internal::Description::of(rules);
     let check = |files: &[(&str, &str)], prelude: Option<&RuleSet>| {
         rules_dsl::check(&Embedded(files), files[0].0.as_ref(), prelude).expect("the file is in memory")
     };

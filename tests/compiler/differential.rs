@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use nir_core::{Driver, Function, Pass};
 use rules_dsl::RuleSet;
+use rules_runtime::internal::Finder;
 use rules_runtime::{Matcher, Observer, Rewrite, RulePlace, Value};
 
 use crate::support::random::{Style, program};
@@ -83,7 +84,7 @@ fn assert_agree(set: &RuleSet, generated: &[Pass], settings: &[&str], programs: 
         for (index, pass) in generated.chunks(1).filter(has_rules).enumerate() {
             driver.run(&mut after, pass).unwrap_or_else(|error| panic!("{error}\n{before}"));
             let settled = after.to_string();
-            let changed = !pass[0].runs_once() && driver.run(&mut after, pass).unwrap();
+            let changed = !pass[0].data().runs_once && driver.run(&mut after, pass).unwrap();
             assert!(!changed, "pass {index} left work in\n{settled}\nwhich became\n{after}\nand came from\n{before}");
         }
         let (after, expected) = (after.to_string(), optimised(&before, interpreters).to_string());

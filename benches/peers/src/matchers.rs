@@ -1,8 +1,7 @@
 //! ISLE's generated function as a matcher for our driver. It finds the rule, and our replacement is built.
 
-use nir_core::{Function, Op, Opcode, Pass, Search, Value};
-use rules_runtime::internal::{Class, Replacement, STATE_OPERANDS, State};
-use rules_runtime::{Matcher, RulePlace};
+use nir_core::{Function, Op, Opcode, Pass, Value};
+use rules_runtime::internal::{Class, Finder, Match, PassData, STATE_OPERANDS, State};
 use with_isle::{Host, VARIANTS};
 
 /// Builds nothing, so that the right-hand sides compile to nothing.
@@ -43,29 +42,9 @@ impl<'a> Isle<'a> {
     }
 }
 
-/// Methods that our pass answers.
-macro_rules! as_ours {
-    ($(fn $name:ident($($parameter:ident: $ty:ty),*) -> $result:ty;)*) => {
-        $(fn $name(&self $(, $parameter: $ty)*) -> $result { self.ours.$name($($parameter),*) })*
-    };
-}
-
-impl Matcher<Function> for Isle<'_> {
-    as_ours! {
-        fn name() -> &str;
-        fn is_empty() -> bool;
-        fn runs_once() -> bool;
-        fn depth() -> u32;
-        fn slots() -> usize;
-        fn options() -> &[i64];
-        fn replacement(rule: u32) -> &Replacement<Op>;
-        fn compute(function: u32, sizes: [u8; 2], operands: &[u64]) -> u64;
-        fn ordinal(rule: u32) -> usize;
-        fn place(rule: u32) -> RulePlace;
-    }
-
-    fn constant_class(&self, _bits: u8, _value: Option<u64>) -> Class {
-        0
+impl Finder<Function> for Isle<'_> {
+    fn data(&self) -> &PassData<'_, Op> {
+        self.ours.data()
     }
 
     #[inline(always)]
@@ -83,7 +62,7 @@ impl Matcher<Function> for Isle<'_> {
     }
 
     /// Puts what matched in the slots that the replacement reads.
-    fn find(&self, candidates: u32, search: &mut Search<'_, Function>) -> Option<u32> {
+    fn find(&self, candidates: u32, search: &mut Match<'_, Function>) -> Option<u32> {
         let variant = &VARIANTS[candidates as usize - 1];
         for &(slot, op, first, is_swapped) in variant.matched {
             assert!(slot == 0 || search.op(slot, op, first), "ISLE matched another opcode");

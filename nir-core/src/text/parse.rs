@@ -174,7 +174,7 @@ impl<'a> Reader<'a> {
             result = Some(definition.filter(|(name, _)| name.len() > 1 && !name.contains('.')).ok_or_else(wrong)?);
             words.expect("`=`", |word| (word == "=").then_some(()))?;
             word = words.expect("an operation", Some)?;
-            while let Some(flag) = Flags::from_name(word) {
+            while let Some(flag) = Flags::named(word) {
                 flags |= flag;
                 word = words.expect("an opcode", Some)?;
             }

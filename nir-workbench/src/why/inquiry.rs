@@ -1,16 +1,14 @@
 //! What becomes of the rule in one function.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::slice;
 
-use nir_core::{Driver, Function, Ir, RewriteLoop, Search, Value};
+use nir_core::{Driver, Function, Ir, RewriteLoop, Value};
 use rules_dsl::{Interpreter, RuleSet, Span};
-use rules_runtime::{Matcher, Observer, Rewrite};
+use rules_runtime::internal::Match;
+use rules_runtime::{Observer, Rewrite};
 
 use super::probe::Probe;
 use super::reason::{Compared, Reason, switched_off};
-use super::spy::Spy;
 use super::target::Target;
 use crate::listing::{self, rule_place};
 use crate::optimiser::{ConfigurationError, interpreters, option_values};
@@ -89,7 +87,11 @@ impl<'a> Inquiry<'a> {
         settings: &[String],
         is_exact: bool,
     ) -> Result<Self, ConfigurationError> {
-        Ok(Inquiry { set, passes: interpreters(set, None, &option_values(set, settings)?)?, targets, is_exact })
+        let mut passes = interpreters(set, None, &option_values(set, settings)?)?;
+        // A target is also compared while earlier passes run.
+        let slots = targets.iter().map(|target| target.rule.terms.slots()).max().unwrap_or(0);
+        passes.iter_mut().for_each(|pass| pass.data.slots = slots.max(pass.data.slots));
+        Ok(Inquiry { set, passes, targets, is_exact })
     }
 
     /// Runs the passes on a function of the shader with this name.
@@ -98,10 +100,10 @@ impl<'a> Inquiry<'a> {
         let (mut met, mut stood, mut log) = (Vec::new(), Vec::new(), Log::default());
         for pass in 0..=self.targets.iter().map(|target| target.pass).max().unwrap_or(0) {
             log.pass = pass;
-            let untouched = self.spy_on(pass, driver, &mut function.clone(), None)?;
+            let untouched = self.watch(pass, driver, &mut function.clone(), None)?;
             // What clean-up makes in the copy has ids that mean something else here.
             stood.extend(untouched.filter(|case| case.matched.iter().all(|it| it.index() < function.value_count())));
-            met.extend(self.spy_on(pass, driver, &mut function, Some(&mut log))?);
+            met.extend(self.watch(pass, driver, &mut function, Some(&mut log))?);
         }
         let mut cases: BTreeMap<Value, Case> = BTreeMap::new();
         let met = met.into_iter().map(|case| self.with_history(case, &log));
@@ -121,35 +123,34 @@ impl<'a> Inquiry<'a> {
 
     /// Runs a pass, and gives the last case at each instruction. Without a log no rule fires, and it gives the
     /// matches of the targets of this pass and of later ones.
-    fn spy_on(
+    fn watch(
         &self,
         pass: usize,
         driver: &mut Driver,
         function: &mut Function,
         log: Option<&mut Log>,
     ) -> Result<impl Iterator<Item = Case> + use<>, RewriteLoop> {
-        let (rules_fire, cases) = (log.is_some(), RefCell::new(BTreeMap::new()));
-        let look = |search: &mut Search<'_, Function>| {
+        let (rules_fire, mut cases) = (log.is_some(), BTreeMap::new());
+        let find = |search: &mut Match<'_, Function>| {
             let is_asked =
                 |&target: &usize| self.targets[target].pass == pass || !rules_fire && self.targets[target].pass > pass;
             let nearest = (0..self.targets.len()).filter(is_asked).filter_map(|it| self.case(it, search, !rules_fire));
             let nearest = nearest.min_by_key(|case| case.distance);
-            cases.borrow_mut().insert(search.slot(0).value, nearest);
+            cases.insert(search.slot(0).value, nearest);
+            if rules_fire { self.passes[pass].first_match(search) } else { None }
         };
-        let slots = self.targets.iter().map(|target| target.rule.terms.slots()).max().unwrap_or(0);
-        let spy = Spy { pass: &self.passes[pass], look, slots, rules_fire };
         match log {
-            Some(log) => driver.run_observed(function, slice::from_ref(&spy), log)?,
-            None => driver.run(function, slice::from_ref(&spy))?,
+            Some(log) => driver.run_observed(function, &[self.passes[pass].with_finder(find)], log)?,
+            None => driver.run(function, &[self.passes[pass].with_finder(find)])?,
         };
-        Ok(cases.into_inner().into_values().flatten())
+        Ok(cases.into_values().flatten())
     }
 
-    fn case(&self, index: usize, search: &mut Search<'_, Function>, whole_only: bool) -> Option<Case> {
+    fn case(&self, index: usize, search: &mut Match<'_, Function>, whole_only: bool) -> Option<Case> {
         let (set, target, function) = (self.set, &self.targets[index], search.ir());
         let pass = &self.passes[target.pass];
         let comparison = Probe::compare(set, pass, target, search, whole_only)?;
-        let option = switched_off(set, target.rule, pass.options(), self.is_exact);
+        let option = switched_off(set, target.rule, &pass.data.options, self.is_exact);
         let distance = comparison.distance + u32::from(option.is_some());
         let faults = Compared { set, rule: target.rule, function, comparison: &comparison }.reasons();
         let matched: Vec<Value> = comparison.instructions(target).collect();

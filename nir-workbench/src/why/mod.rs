@@ -1,13 +1,12 @@
 //! Where a rule nearly fired, and what kept it from firing.
 //!
-//! The passes run as they always do, while a spy compares the rule with each instruction at the moment when the driver
+//! The passes run as they always do, and the rule is compared with each instruction at the moment when the driver
 //! tries it. Where the rule would have matched and yet did not fire, the log of rewrites tells who got there first.
 
 mod answer;
 mod inquiry;
 mod probe;
 mod reason;
-mod spy;
 mod target;
 
 pub use answer::{Answer, CaseGroup};

@@ -1,11 +1,11 @@
 //! Comparing a rule with one instruction. Unlike a matcher, this goes on after a check has failed, and looks for the
 //! order of commutative operands in which the least is wrong.
 
-use nir_core::{Function, Instruction, Op, Opcode, Operand, Search, Value};
+use nir_core::{Function, Instruction, Op, Opcode, Operand, Value};
 use rules_dsl::model::{Apply, NodeId, NodeKind};
 use rules_dsl::{Interpreter, RuleSet};
 use rules_runtime::Type;
-use rules_runtime::internal::Objection;
+use rules_runtime::internal::{Match, Objection};
 
 use super::target::Target;
 
@@ -51,7 +51,7 @@ pub struct Probe<'a, 's, 'f> {
     set: &'a RuleSet,
     pass: &'a Interpreter<'a, Function>,
     target: &'a Target<'a>,
-    search: &'s mut Search<'f, Function>,
+    search: &'s mut Match<'f, Function>,
     /// Whether a node's slot has been filled.
     is_reached: Vec<bool>,
     faults: Vec<Fault>,
@@ -79,7 +79,7 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         set: &'a RuleSet,
         pass: &'a Interpreter<'a, Function>,
         target: &'a Target<'a>,
-        search: &'s mut Search<'f, Function>,
+        search: &'s mut Match<'f, Function>,
         whole_only: bool,
     ) -> Option<Comparison> {
         let mut is_reached = vec![false; target.rule.terms.search_len];

@@ -37,7 +37,7 @@ impl Resolver<'_> {
                 // The error is reported, and no code is made from a file that has one. Rules should not add theirs.
                 formula(self, term, Role::Test).map_or(Test::Flag(Flags::NONE), test)
             }
-            ConditionBody::Flag(flag) => match Flags::from_name(&flag.text) {
+            ConditionBody::Flag(flag) => match Flags::named(&flag.text) {
                 Some(flag) => Test::Flag(flag),
                 None => return fail("unknown-name", flag.span, format!("there is no flag `{}`", flag.text)),
             },

@@ -127,7 +127,7 @@ impl Resolver<'_> {
         let mut domains = Vec::new();
         for (word, test) in &opcode.domains {
             let root = builder.tree(test, Side::Formula);
-            domains.push((Flags::from_name(&word.text).unwrap_or(Flags::NONE), root));
+            domains.push((Flags::named(&word.text).unwrap_or(Flags::NONE), root));
             roots.push((root, sizes::Role::Test));
         }
         let (mut terms, mut diagnostics) = (builder.terms, builder.diagnostics);
@@ -217,7 +217,10 @@ impl Resolver<'_> {
             info.meaning = meaning.as_ref().map(sized);
             info.domains = domains.iter().map(|(flag, domain)| (*flag, sized(domain))).collect();
             info.role = copy_role(info).unwrap_or(info.role);
-            info.float_role = FloatRole::of(info);
+            info.float_role = info
+                .meaning
+                .as_ref()
+                .map_or(FloatRole::Other, |meaning| FloatRole::of(meaning, &info.operands, info.result));
         };
         match operator {
             Operator::Conversion(index) => {

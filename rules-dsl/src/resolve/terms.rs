@@ -259,7 +259,7 @@ impl TermBuilder<'_> {
             }
         }
         for &piece in &word.conditions {
-            let kept = Flags::from_name(piece.text).filter(|_| piece.text.starts_with("keep_"));
+            let kept = Flags::named(piece.text).filter(|_| piece.text.starts_with("keep_"));
             if let Some(flag) = kept.filter(|_| self.side == Side::Replacement) {
                 apply.adds |= flag;
                 continue;

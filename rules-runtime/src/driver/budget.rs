@@ -5,12 +5,10 @@
 
 use std::fmt;
 
-use crate::arena;
-use crate::ir::Ir;
-use crate::matcher::{Matcher, RulePlace};
-use crate::operand::Value;
+use crate::ir::{Value, arena};
+use crate::matching::{PassData, RulePlace};
 
-/// The rules of this many rewrites, the last ones, are blamed.
+/// The rules of this many rewrites, the last ones, are named in the error.
 const REMEMBERED: usize = 256;
 
 /// A pass did not settle: some of its rules undo or feed each other.
@@ -88,13 +86,13 @@ impl Budget {
         !self.exhausted
     }
 
-    pub fn check<I: Ir>(&self, matcher: &impl Matcher<I>) -> Result<(), RewriteLoop> {
+    pub fn check<Op>(&self, pass: &PassData<'_, Op>) -> Result<(), RewriteLoop> {
         if !self.exhausted {
             return Ok(());
         }
-        let mut rules: Vec<RulePlace> = self.recent.iter().map(|&rule| matcher.place(rule)).collect();
+        let mut rules: Vec<RulePlace> = self.recent.iter().map(|&rule| pass.rules[rule as usize].place()).collect();
         rules.sort();
         rules.dedup();
-        Err(RewriteLoop { pass: matcher.name().to_owned(), rules })
+        Err(RewriteLoop { pass: pass.name.to_owned(), rules })
     }
 }

@@ -1,20 +1,15 @@
 //! Building a replacement, and putting it in the place of the root.
 
 use super::Run;
-use crate::flags::Flags;
-use crate::formula::{Literal, Size};
-use crate::ir::Ir;
-use crate::matcher::Matcher;
-use crate::opcode::{MAX_OPERANDS, Opcode};
-use crate::operand::{Operand, Value};
-use crate::replacement::{Computation, Replacement, Step};
-use crate::types::{MAX_LANES, Shape, mask};
+use crate::ir::{Ir, Operand, Value};
+use crate::matching::{Computation, Matcher, Replacement, Step};
+use crate::semantics::{Flags, Literal, MAX_LANES, MAX_OPERANDS, Opcode, Shape, Size, mask};
 
 /// Constants that only computations read. On the stack they have the highest ids, which no instruction has.
 #[derive(Default)]
-struct Numbers(Vec<[u64; MAX_LANES]>);
+struct Intermediates(Vec<[u64; MAX_LANES]>);
 
-impl Numbers {
+impl Intermediates {
     fn add(&mut self, lanes: [u64; MAX_LANES]) -> Value {
         self.0.push(lanes);
         Value(!(self.0.len() as u32 - 1))
@@ -38,7 +33,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         let flags = matched.fold(Flags::NONE, Flags::union);
         let first_pending = self.driver.pending.len();
         let mut stack = std::mem::take(&mut self.driver.operand_stack);
-        let mut numbers = Numbers::default();
+        let mut intermediates = Intermediates::default();
         for step in replacement.steps.iter() {
             let top = stack.len().wrapping_sub(1);
             match *step {
@@ -48,7 +43,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
                     stack.push(Operand::scalar(constant));
                 }
                 Step::Number(literal, size) => {
-                    stack.push(Operand::scalar(numbers.add([self.literal(literal, size); MAX_LANES])))
+                    stack.push(Operand::scalar(intermediates.add([self.literal(literal, size); MAX_LANES])))
                 }
                 Step::Build(op, size, lanes) => {
                     self.build_op(root, op, Shape::vector(self.bits(size), lanes), flags, &mut stack)
@@ -57,9 +52,13 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
                     let bits = self.bits(size);
                     self.build_op(root, conversion(ops, bits), Shape { bits, lanes }, flags, &mut stack);
                 }
-                Step::Compute(computation, size, lanes) => {
-                    self.compute(root, computation, Shape::vector(self.bits(size), lanes), &mut stack, &mut numbers)
-                }
+                Step::Compute(computation, size, lanes) => self.compute(
+                    root,
+                    computation,
+                    Shape::vector(self.bits(size), lanes),
+                    &mut stack,
+                    &mut intermediates,
+                ),
                 Step::Flag(added) => self.ir.set_flags(stack[top].value, flags | added),
                 Step::Swizzle(swizzle) => stack[top] = stack[top].then(swizzle),
             }
@@ -91,7 +90,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         computation: Computation,
         mut shape: Shape,
         stack: &mut Vec<Operand>,
-        numbers: &mut Numbers,
+        intermediates: &mut Intermediates,
     ) {
         if shape.lanes == 0 {
             shape.lanes = self.ir.shape(root).lanes;
@@ -101,14 +100,16 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         for lane in 0..shape.lanes {
             for (input, operand) in inputs.iter_mut().zip(&stack[first..]) {
                 let lane = operand.fit(shape.lanes).swizzle.lane(lane);
-                *input = numbers.lane(operand.value, lane).unwrap_or_else(|| self.ir.constant(operand.value, lane));
+                *input =
+                    intermediates.lane(operand.value, lane).unwrap_or_else(|| self.ir.constant(operand.value, lane));
             }
-            let result = self.matcher.compute(computation.function, sizes, &inputs[..computation.operands.into()]);
+            let result =
+                (self.matcher.data().compute)(computation.function, sizes, &inputs[..computation.operands.into()]);
             lanes[lane as usize] = result & mask(shape.bits);
         }
         let value = match computation.is_built {
             true => self.add_constant(root, shape.bits, &lanes[..shape.lanes.into()]),
-            false => numbers.add(lanes),
+            false => intermediates.add(lanes),
         };
         stack.truncate(first);
         stack.push(Operand::whole(value, shape.lanes));

@@ -1,55 +1,53 @@
 //! Cleaning one instruction: copy propagation, constant folding and merging with a duplicate.
 
-use super::duplicates::{hash_constant, hash_op, mix};
-use super::graph::{self, COPY, LIVE, VARYING};
-use super::skim::Summary;
+use super::duplicates::hash_op;
+use super::fast_path::Summary;
 use super::{Driver, Run};
-use crate::flags::Flags;
-use crate::ir::{Def, Ir};
-use crate::matcher::{Matcher, State};
-use crate::opcode::{Opcode, Role};
-use crate::operand::{Operand, Swizzle, Value};
-use crate::types::MAX_LANES;
+use crate::graph;
+use crate::graph::Marks;
+use crate::ir::{Def, Ir, Operand, Value, hash_constant, mix, source_of_copy};
+use crate::matching::{Matcher, State};
+use crate::semantics::{Flags, MAX_LANES, Opcode, Role};
 
 impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     /// Returns the state of the instruction if it survives. Its operands must be clean.
     #[inline(never)]
     pub(super) fn clean_op(&mut self, value: Value, op: I::Op) -> Option<State> {
-        let mut summary = Summary::of(self.ir, &self.driver.graph.nodes, value);
+        let mut summary = Summary::of(self.ir, &self.driver.graph.values, value);
         if summary.reads_a_replaced_value() {
-            summary = Summary::after_following(self.ir, &mut self.driver.graph.nodes, value);
+            summary = Summary::after_following(self.ir, &mut self.driver.graph.values, value);
         }
         if summary.reads_a_copy() {
             self.propagate_copies(value);
-            summary = Summary::of(self.ir, &self.driver.graph.nodes, value);
+            summary = Summary::of(self.ir, &self.driver.graph.values, value);
         }
         if summary.is_all_constant() && self.fold(value, op) || op.is_copy() && self.dissolve_copy(value, op) {
             return None;
         }
         match summary.sole_read() {
-            Some(operand) => self.driver.graph.node_mut(operand).park(value),
+            Some(operand) => self.driver.graph.info_mut(operand).set_unhashed_user(value),
             None if self.merge(value, hash_op(self.ir, value, op), |ir, other| same_op(ir, op, value, other)) => {
                 return None;
             }
             None => {}
         }
         let state = summary.state(self.matcher, op);
-        self.driver.graph.node_mut(value).class = state.class;
+        self.driver.graph.info_mut(value).class = state.class;
         Some(state)
     }
 
-    /// Enters the instructions that are no longer parked in the table of duplicates.
+    /// Hashes the instructions that are no longer the only user of a value, and so may have a duplicate.
     #[inline(always)]
-    pub(super) fn unpark(&mut self) {
-        if !self.driver.graph.unparked.is_empty() {
-            self.enter_unparked();
+    pub(super) fn hash_deferred(&mut self) {
+        if !self.driver.graph.to_hash.is_empty() {
+            self.hash_each_deferred();
         }
     }
 
     #[inline(never)]
-    fn enter_unparked(&mut self) {
-        while let Some(value) = self.driver.graph.unparked.pop() {
-            if self.driver.graph.has(value, LIVE)
+    fn hash_each_deferred(&mut self) {
+        while let Some(value) = self.driver.graph.to_hash.pop() {
+            if self.driver.graph.has(value, Marks::LIVE)
                 && let Def::Op(op) = self.ir.def(value)
             {
                 // It can have an equal only if it has changed, and then it is pending.
@@ -72,9 +70,9 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
                 && (0..shape.lanes).all(|lane| ir.constant(other, lane) == ir.constant(value, lane))
         };
         if !self.merge(value, hash, is_equal) {
-            let node = self.driver.graph.node_mut(value);
-            node.class = self.matcher.constant_class(shape.bits, uniform.then_some(first));
-            node.marks = node.marks & !VARYING | if shape.lanes == 1 { 0 } else { COPY };
+            let info = self.driver.graph.info_mut(value);
+            info.class = self.matcher.constant_class(shape.bits, uniform.then_some(first));
+            info.marks = info.marks & !Marks::VARYING | if shape.lanes == 1 { Marks::empty() } else { Marks::COPY };
         }
     }
 
@@ -92,15 +90,15 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     }
 
     pub(super) fn follow_operands(&mut self, user: Value) {
-        graph::follow_operands(self.ir, &mut self.driver.graph.nodes, user);
+        graph::follow_operands(self.ir, &mut self.driver.graph.values, user);
     }
 
     #[inline(never)]
     fn propagate_copies(&mut self, user: Value) {
         for index in 0..self.ir.operand_count(user) {
             let mut operand = self.ir.operand(user, index);
-            while self.driver.graph.has(operand.value, COPY) {
-                if !self.driver.graph.has(operand.value, VARYING) {
+            while self.driver.graph.has(operand.value, Marks::COPY) {
+                if !self.driver.graph.has(operand.value, Marks::VARYING) {
                     self.narrow_constant(user, index, operand);
                     break;
                 }
@@ -127,7 +125,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     /// Replaces a copy that changes nothing, and turns a vector of one value's lanes into a move.
     #[inline(never)]
     fn dissolve_copy(&mut self, value: Value, op: I::Op) -> bool {
-        self.driver.graph.node_mut(value).marks |= COPY;
+        self.driver.graph.info_mut(value).marks |= Marks::COPY;
         let whole = Operand::whole(value, self.ir.shape(value).lanes);
         let Some(source) = source_of_copy(self.ir, whole) else { return false };
         let dissolves = op.info().role == Role::Gather && I::Op::MOVE.is_some() || self.is_whole(source);
@@ -163,7 +161,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     /// Looks for a duplicate, and returns whether it has replaced `value`.
     #[inline(always)]
     fn merge(&mut self, value: Value, hash: u64, is_equal: impl Fn(&I, Value) -> bool) -> bool {
-        self.unpark();
+        self.hash_deferred();
         match self.look_up(value, hash, is_equal) {
             Some((entry, other)) if other != value => self.merge_with(value, other, entry),
             _ => false,
@@ -174,9 +172,9 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     fn look_up(&mut self, value: Value, hash: u64, is_equal: impl Fn(&I, Value) -> bool) -> Option<(usize, Value)> {
         let Driver { duplicates, graph, .. } = &mut *self.driver;
         if duplicates.is_full() {
-            duplicates.rebuild(|entry| graph.has(entry, LIVE));
+            duplicates.rebuild(|entry| graph.has(entry, Marks::LIVE));
         }
-        duplicates.find_or_insert(hash, value, |other| graph.has(other, LIVE), |other| is_equal(self.ir, other))
+        duplicates.find_or_insert(hash, value, |other| graph.has(other, Marks::LIVE), |other| is_equal(self.ir, other))
     }
 
     #[inline(never)]
@@ -201,7 +199,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     fn dominates(&self, earlier: Value, later: Value) -> bool {
         let Driver { graph, layout, .. } = &*self.driver;
-        layout.dominates(graph.node(earlier).position, graph.node(later).position)
+        layout.dominates(graph.info(earlier).position, graph.info(later).position)
     }
 }
 
@@ -211,18 +209,4 @@ fn same_op<I: Ir>(ir: &I, op: I::Op, value: Value, other: Value) -> bool {
     ir.def(other) == Def::Op(op)
         && ir.shape(other) == ir.shape(value)
         && (same_from(0) || op.info().commutative && same(0, 1) && same(1, 0) && same_from(2))
-}
-
-/// The same lanes as `read` takes from a copy, if one value behind the copy has them all.
-pub(super) fn source_of_copy<I: Ir>(ir: &I, read: Operand) -> Option<Operand> {
-    if matches!(ir.def(read.value), Def::Op(op) if op.info().role == Role::Move) {
-        return Some(ir.operand(read.value, 0).then(read.swizzle));
-    }
-    let value = ir.operand(read.value, read.swizzle.lane(0).into()).value;
-    let mut lanes = [0; MAX_LANES];
-    for (slot, lane) in lanes.iter_mut().zip(read.swizzle.lanes()) {
-        let source = ir.operand(read.value, lane.into());
-        *slot = (source.value == value).then(|| source.swizzle.lane(0))?;
-    }
-    Some(Operand { value, swizzle: Swizzle::new(&lanes[..read.swizzle.count().into()]) })
 }

@@ -1,11 +1,10 @@
 //! A hash table of instructions, for merging those that compute the same.
 //!
 //! Nothing is removed when an instruction dies or changes: a lookup checks that an entry is still alive and equal.
-//! An instruction that is the only reader of some value has no duplicate, so it is *parked* at that value instead.
+//! An instruction that is the only reader of some value has no duplicate, so it is only noted at that value.
 
-use crate::ir::Ir;
-use crate::opcode::Opcode;
-use crate::operand::Value;
+use crate::ir::{Ir, Value, mix};
+use crate::semantics::Opcode;
 
 const SPARE_ENTRIES: usize = 8192;
 
@@ -33,28 +32,15 @@ pub(super) struct Duplicates {
     pub revisited: bool,
 }
 
-/// Adds `word` to a hash.
-#[inline]
-pub(super) fn mix(hash: u64, word: u64) -> u64 {
-    let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
-    (product >> 64) as u64 ^ product as u64
-}
-
-/// The hash of a constant's first lane.
-#[inline]
-pub(crate) fn hash_constant(bits: u8, first_lane: u64) -> u64 {
-    mix(u64::from(bits) << 40, first_lane)
-}
-
 /// Both orders of the first two operands hash alike.
 #[inline(always)]
 pub(super) fn hash_op<I: Ir>(ir: &I, value: Value, op: I::Op) -> u64 {
-    let leading = ir.leading_operands(value);
-    if !leading.is_whole() {
+    let first_three = ir.first_operands(value);
+    if !first_three.is_whole() {
         return hash_wide_op(ir, value, op);
     }
-    let [a, b, c] = [0, 1, 2].map(|index| leading.key(index));
-    let third = if leading.count == 3 { c } else { 0 };
+    let [a, b, c] = [0, 1, 2].map(|index| first_three.key(index));
+    let third = if first_three.count == 3 { c } else { 0 };
     mix(mix(a.min(b) << 24, a.max(b)), third << 24 ^ op.index() as u64)
 }
 

@@ -11,33 +11,24 @@
 mod budget;
 mod build;
 mod clean;
-mod demands;
 mod duplicates;
-mod graph;
+mod fast_path;
 mod observer;
 mod schedule;
-mod skim;
-mod users;
 mod worklist;
 
 pub use budget::RewriteLoop;
-pub(crate) use duplicates::hash_constant;
-pub(crate) use graph::Graph;
 pub use observer::{Built, Observer, Rewrite};
-pub(crate) use users::MAX_USES_SEEN;
 
-use crate::ir::{Def, Ir};
-use crate::layout::Layout;
-use crate::matcher::{Matcher, State};
-use crate::opcode::Folder;
-use crate::operand::{Operand, Value};
-use crate::search::{Search, Slots};
+use crate::graph::{Graph, Marks};
+use crate::ir::{Def, Ir, Layout, Operand, Value};
+use crate::matching::{Match, Matcher, Slots, State};
+use crate::semantics::Folder;
 use budget::Budget;
 use duplicates::Duplicates;
-use graph::LIVE;
-use skim::{Stop, skim};
+use fast_path::Stop;
 
-/// Runs passes on functions. It keeps its tables between runs, so that a warm driver allocates nothing.
+/// Runs passes on functions. It keeps its tables between runs, so reuse one.
 #[derive(Debug, Default)]
 pub struct Driver {
     layout: Layout,
@@ -99,10 +90,10 @@ impl Driver {
             passes.iter().filter(|matcher| !matcher.is_empty()).chain(passes.first().filter(|_| needs_clean_up))
         {
             let observer = observer.as_deref_mut().map(|observer| observer as _);
-            let off_limits = if matcher.runs_once() { ir.value_count() } else { usize::MAX };
+            let off_limits = if matcher.data().runs_once { ir.value_count() } else { usize::MAX };
             let mut run = Run { ir, matcher, driver: self, observer, unmatched: off_limits, unmerged: off_limits };
             let rewrote = run.reach_fixed_point()?;
-            if rewrote && matcher.runs_once() {
+            if rewrote && matcher.data().runs_once {
                 (run.unmatched, run.unmerged) = (0, usize::MAX);
                 run.reach_fixed_point()?;
             }
@@ -118,15 +109,16 @@ struct Run<'a, I: Ir, M> {
     matcher: &'a M,
     driver: &'a mut Driver,
     observer: Option<&'a mut dyn Observer<I>>,
-    /// No rule fires at values from this one on.
+    /// No rule fires at a value whose id is this or higher. In a `once` pass, those are the ones that it has built.
     unmatched: usize,
-    /// Nor is their arithmetic merged yet: an original that became one of them would escape its rule.
+    /// No arithmetic with such an id is merged with a duplicate. Were an original `fdiv(a, b)` merged into an equal one
+    /// that a `once` pass has just built, no rule would fire on it. A second round, without rules, merges them.
     unmerged: usize,
 }
 
 impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     fn reach_fixed_point(&mut self) -> Result<bool, RewriteLoop> {
-        self.driver.slots.reserve(self.matcher.slots());
+        self.driver.slots.reserve(self.matcher.data().slots);
         self.survey();
         self.driver.budget.start(self.driver.layout.order.len(), self.ir.value_count());
         let mut changed = false;
@@ -138,7 +130,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             }
             changed = true;
             self.write_back();
-            self.driver.budget.check(self.matcher)?;
+            self.driver.budget.check(self.matcher.data())?;
             // Use counts cannot see a dead cycle of phis, nor the table a duplicate in a block that it has left.
             // Facts that were worked out under a promise are sharper without it.
             let Driver { duplicates, graph, phis, .. } = &*self.driver;
@@ -173,9 +165,9 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         let order = std::mem::take(&mut self.driver.layout.order);
         let mut rest = order.iter();
         loop {
-            self.unpark();
+            self.hash_deferred();
             let Driver { graph, duplicates, .. } = &mut *self.driver;
-            match skim(self.ir, self.matcher, &mut graph.nodes, duplicates, &mut rest) {
+            match fast_path::advance(self.ir, self.matcher, &mut graph.values, duplicates, &mut rest) {
                 Some(Stop::Unclean(value)) => self.driver.pending.push(value),
                 Some(Stop::Candidates(root, candidates)) => self.search(root, candidates),
                 None => break,
@@ -189,7 +181,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     #[inline(always)]
     fn visit(&mut self, value: Value) {
-        if !self.driver.graph.has(value, LIVE) {
+        if !self.driver.graph.has(value, Marks::LIVE) {
             return;
         }
         match self.ir.def(value) {
@@ -218,7 +210,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     fn search(&mut self, root: Value, candidates: u32) {
         let Driver { graph, slots, .. } = &mut *self.driver;
-        let mut search = Search::new(self.ir, graph, slots, self.matcher.options(), root);
+        let mut search = Match::new(self.ir, graph, slots, &self.matcher.data().options, root);
         if let Some(rule) = self.matcher.find(candidates, &mut search) {
             self.fire(root, rule);
         }
@@ -235,7 +227,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         } else if self.observer.is_some() {
             self.fire_observed(root, rule);
         } else if driver.budget.spend(root, rule, self.ir.value_count()) {
-            self.build(root, self.matcher.replacement(rule));
+            self.build(root, &self.matcher.data().rules[rule as usize].replacement);
         }
     }
 }

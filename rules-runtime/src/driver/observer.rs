@@ -2,11 +2,9 @@
 
 use super::Run;
 use super::build::conversion;
-use crate::ir::{Def, Ir};
-use crate::matcher::{Matcher, RulePlace};
-use crate::opcode::Opcode;
-use crate::operand::{Operand, Value};
-use crate::replacement::{Replacement, Step};
+use crate::ir::{Def, Ir, Operand, Value};
+use crate::matching::{Matcher, Replacement, RuleData, RulePlace, Step};
+use crate::semantics::Opcode;
 
 /// A rule that matches at an instruction.
 #[derive(Clone, Debug)]
@@ -73,14 +71,14 @@ pub trait Observer<I: Ir> {
 impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     #[cold]
     pub(super) fn fire_observed(&mut self, root: Value, rule: u32) {
-        let (matcher, first_made) = (self.matcher, self.ir.value_count());
-        let replacement = matcher.replacement(rule);
+        let (pass, first_made) = (self.matcher.data(), self.ir.value_count());
+        let data @ RuleData { replacement, .. } = &pass.rules[rule as usize];
         let matched: Vec<Value> = replacement.inherits.iter().map(|&(slot, _)| self.slot(slot).value).collect();
         let built = self.preview(replacement);
         let rewrite = Rewrite {
-            pass: matcher.name(),
-            rule: matcher.ordinal(rule),
-            place: matcher.place(rule),
+            pass: pass.name,
+            rule: data.ordinal,
+            place: data.place(),
             root,
             matched: &matched,
             replacement: &built,
@@ -141,7 +139,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
                 lost_uses.push(operand);
                 let lost = lost_uses.iter().filter(|&&used| used == operand).count();
                 if matched.contains(&operand)
-                    && lost == self.driver.graph.node(operand).uses as usize
+                    && lost == self.driver.graph.info(operand).uses as usize
                     && !is_kept(operand)
                 {
                     dying.push(operand);

@@ -1,12 +1,9 @@
 //! Writing the result back: each block gets its survivors, with new instructions where those that they replace were.
 
-use super::graph::{Graph, LIVE, SEEN};
 use super::{Driver, Run};
-use crate::arena;
-use crate::ir::Ir;
-use crate::leading::each_read;
-use crate::matcher::Matcher;
-use crate::operand::Value;
+use crate::graph::{Graph, Marks};
+use crate::ir::{Ir, Value, arena, each_read};
+use crate::matching::Matcher;
 
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
@@ -20,8 +17,10 @@ pub(super) struct Scratch {
 impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     pub(super) fn write_back(&mut self) {
         let Driver { graph, layout, schedule: Scratch { new, block, stack }, .. } = &mut *self.driver;
-        let made = (graph.first_new as u32..graph.nodes.len() as u32).map(Value);
-        new.extend(made.filter(|&value| graph.has(value, LIVE)).map(|value| (graph.node(value).position, value)));
+        let made = (graph.first_new as u32..graph.values.len() as u32).map(Value);
+        new.extend(
+            made.filter(|&value| graph.has(value, Marks::LIVE)).map(|value| (graph.info(value).position, value)),
+        );
         new.sort_unstable();
         let most = layout.order.len() + new.len();
         if block.len() < most {
@@ -47,10 +46,10 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 /// so no branch depends on it.
 #[inline]
 fn keep_live(graph: &Graph, originals: &[Value], block: &mut [Value], mut length: usize) -> usize {
-    let nodes = &graph.nodes[..];
+    let values = &graph.values[..];
     for &value in originals {
         block[length] = value;
-        length += usize::from(nodes[value.index()].marks & LIVE != 0);
+        length += usize::from(values[value.index()].marks.contains(Marks::LIVE));
     }
     length
 }
@@ -66,7 +65,7 @@ fn place_after_operands<I: Ir>(
     mut length: usize,
 ) -> usize {
     loop {
-        let is_unplaced = |value: Value| value.index() >= graph.first_new && !graph.has(value, SEEN);
+        let is_unplaced = |value: Value| value.index() >= graph.first_new && !graph.has(value, Marks::SEEN);
         let mut first_unplaced = None;
         each_read(ir, value, |_, operand| first_unplaced = first_unplaced.or(is_unplaced(operand).then_some(operand)));
         if let Some(operand) = first_unplaced {
@@ -77,7 +76,7 @@ fn place_after_operands<I: Ir>(
             block[length] = value;
             length += 1;
         }
-        graph.node_mut(value).marks |= SEEN;
+        graph.info_mut(value).marks |= Marks::SEEN;
         let Some(user) = waiting.pop() else { return length };
         value = user;
     }

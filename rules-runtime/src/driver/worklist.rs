@@ -3,12 +3,10 @@
 use std::collections::VecDeque;
 
 use super::Run;
-use super::graph::{COPY, LIVE, SEEN};
-use super::skim::Summary;
-use crate::ir::{Def, Ir};
-use crate::leading::each_read;
-use crate::matcher::{Matcher, State};
-use crate::operand::Value;
+use super::fast_path::Summary;
+use crate::graph::Marks;
+use crate::ir::{Def, Ir, Value, each_read, source_of_copy};
+use crate::matching::{Matcher, State};
 
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
@@ -21,7 +19,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     pub(super) fn run_worklist(&mut self) {
         for index in 0..self.driver.phis.len() {
             let phi = self.driver.phis[index];
-            if self.driver.graph.has(phi, LIVE) {
+            if self.driver.graph.has(phi, Marks::LIVE) {
                 self.follow_operands(phi);
             }
         }
@@ -36,13 +34,13 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     fn state(&self, value: Value) -> State {
         let Def::Op(op) = self.ir.def(value) else { return State::default() };
-        Summary::of(self.ir, &self.driver.graph.nodes, value).state(self.matcher, op)
+        Summary::of(self.ir, &self.driver.graph.values, value).state(self.matcher, op)
     }
 
     /// Cleans all that is pending, then queues every instruction at which that could let a rule fire.
     fn settle(&mut self) {
         while let Some(value) = self.driver.pending.pop() {
-            if !self.driver.graph.has(value, LIVE) {
+            if !self.driver.graph.has(value, Marks::LIVE) {
                 continue;
             }
             match self.ir.def(value) {
@@ -63,14 +61,14 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         if self.clean_op(value, op).is_none() {
             return;
         }
-        self.driver.worklist.disturbed.push_back((value, self.matcher.depth()));
+        self.driver.worklist.disturbed.push_back((value, self.matcher.data().depth));
         let graph = &mut self.driver.graph;
         each_read(self.ir, value, |_, operand| graph.uses_changed(operand));
         // Users may now find all that they read from this copy in one value.
-        if graph.has(value, COPY) {
+        if graph.has(value, Marks::COPY) {
             let mut link = graph.first_use(self.ir, value);
             while let Some((found, next)) = graph.use_at(link) {
-                if super::clean::source_of_copy(self.ir, self.ir.operand(found.user, found.index)).is_some() {
+                if source_of_copy(self.ir, self.ir.operand(found.user, found.index)).is_some() {
                     self.driver.pending.push(found.user);
                 }
                 link = next;
@@ -80,9 +78,9 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
 
     /// Walks up from each change, breadth first, as far as a pattern, a changed class or changed facts reach.
     fn spread(&mut self) {
-        let depth = self.matcher.depth();
+        let depth = self.matcher.data().depth;
         while let Some((value, mut reach)) = self.driver.worklist.disturbed.pop_front() {
-            if !self.driver.graph.has(value, LIVE) || !matches!(self.ir.def(value), Def::Op(_)) {
+            if !self.driver.graph.has(value, Marks::LIVE) || !matches!(self.ir.def(value), Def::Op(_)) {
                 continue;
             }
             let state = self.state(value);
@@ -91,10 +89,10 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             if facts_changed {
                 reach = depth;
             }
-            let node = graph.node_mut(value);
-            let class_changed = std::mem::replace(&mut node.class, state.class) != state.class;
-            let is_new = node.marks & SEEN == 0;
-            node.marks |= SEEN;
+            let info = graph.info_mut(value);
+            let class_changed = std::mem::replace(&mut info.class, state.class) != state.class;
+            let is_new = !info.marks.contains(Marks::SEEN);
+            info.marks |= Marks::SEEN;
             if is_new {
                 scratch.seen.push(value);
             }
@@ -111,7 +109,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             }
         }
         for value in self.driver.worklist.seen.drain(..) {
-            self.driver.graph.node_mut(value).marks &= !SEEN;
+            self.driver.graph.info_mut(value).marks.remove(Marks::SEEN);
         }
     }
 }

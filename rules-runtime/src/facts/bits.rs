@@ -1,7 +1,6 @@
 //! Known bits and the unsigned upper bound.
 
-use crate::primitive::Primitive;
-use crate::types::{mask, signed};
+use crate::semantics::{Primitive, mask, signed};
 
 /// What is known of a value's bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

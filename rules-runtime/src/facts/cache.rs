@@ -4,14 +4,9 @@
 //! more than one visit to each instruction. A phi is unknown, which keeps the walk free of cycles.
 
 use super::precision::Precision;
-use super::{Facts, Step, instruction};
-use crate::arena;
-use crate::flags::Flags;
-use crate::formula::{Formula, Term};
-use crate::ir::{Def, Ir};
-use crate::opcode::Opcode;
-use crate::operand::{Operand, Swizzle, Value};
-use crate::primitive::Primitive;
+use super::{Facts, TermFacts, instruction};
+use crate::ir::{Def, Ir, Operand, Swizzle, Value, arena};
+use crate::semantics::{Flags, Formula, Opcode, Primitive, Term};
 
 /// The place of a value whose facts were not asked for.
 const MISSING: u32 = 0;
@@ -26,7 +21,7 @@ pub(crate) struct Cache {
     /// For each value, the promises that it has lost by merging with a duplicate.
     withdrawn: Vec<Flags>,
     stack: Vec<Value>,
-    steps: Vec<Step>,
+    steps: Vec<TermFacts>,
 }
 
 impl Cache {

@@ -8,9 +8,8 @@ use std::f64::consts::PI;
 
 use super::Bits;
 use super::precision::{DIVISION_ULPS, Precision, ROOT_ULPS};
-use crate::float::{decode, encode, least_normal};
-use crate::primitive::Primitive;
-use crate::types::Kind;
+use crate::semantics::float::{decode, encode, least_normal};
+use crate::semantics::{Kind, Primitive};
 
 const INFINITY: f64 = f64::INFINITY;
 

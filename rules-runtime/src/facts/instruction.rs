@@ -1,11 +1,9 @@
 //! The facts of one instruction, which cover every result that it can have. Its meaning gives only one of them.
 
 use super::precision::Precision;
-use super::{Bits, Facts, FloatRange, Step, run};
-use crate::flags::Flags;
-use crate::opcode::{OpInfo, Role};
-use crate::operand::Operand;
-use crate::types::{Kind, Shape};
+use super::{Bits, Facts, FloatRange, TermFacts, run};
+use crate::ir::Operand;
+use crate::semantics::{Flags, Kind, OpInfo, Role, Shape};
 
 /// The greatest integer that 16 bits hold, whether they are extended with zeros or with the sign.
 const GREATEST_RELAXED_INTEGER: u64 = i16::MAX as u64;
@@ -15,7 +13,7 @@ pub(super) fn facts(
     info: &OpInfo,
     flags: Flags,
     size: u8,
-    steps: &mut Vec<Step>,
+    steps: &mut Vec<TermFacts>,
     input: impl Fn(u16, Option<u8>) -> (Facts, Operand),
 ) -> Facts {
     let bits = info.result.shape(Shape::scalar(size)).bits;

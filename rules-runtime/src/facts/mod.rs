@@ -18,10 +18,8 @@ pub use floats::FloatRange;
 pub use possible::Possible;
 pub use regions::Region;
 
-use crate::formula::{Formula, Term};
-use crate::operand::{Operand, Value};
-use crate::primitive::Primitive;
-use crate::types::{Kind, Sizes};
+use crate::ir::{Operand, Value};
+use crate::semantics::{Formula, Kind, Primitive, Sizes, Term};
 use precision::Precision;
 
 /// What holds of every lane of a value, whichever of its possible results an instruction gives.
@@ -58,7 +56,7 @@ impl Facts {
 
 /// A step of a formula.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Step {
+pub(crate) struct TermFacts {
     facts: Facts,
     /// The input that it equals as a float, if any. That is what gives `x * x` its sign.
     equals: Option<Operand>,
@@ -68,7 +66,7 @@ pub(crate) struct Step {
 fn run(
     formula: &Formula,
     precision: Precision,
-    steps: &mut Vec<Step>,
+    steps: &mut Vec<TermFacts>,
     size_of: impl Fn(u16) -> u8,
     mut input: impl FnMut(u16, Option<u8>) -> (Facts, Operand),
 ) -> Facts {
@@ -77,17 +75,20 @@ fn run(
         let step = match term {
             Term::Input(index, lane, _) => {
                 let (facts, operand) = input(index, lane);
-                Step { facts, equals: Some(operand) }
+                TermFacts { facts, equals: Some(operand) }
             }
             Term::Constant(literal, size) => {
                 let size = size.bits(&size_of);
-                Step { facts: Facts::constant(literal.at(size, &size_of), size), equals: None }
+                TermFacts { facts: Facts::constant(literal.at(size, &size_of), size), equals: None }
             }
             Term::Apply(primitive, from, to, operands) => {
                 let operands = operands.map(|step| &steps[step as usize]);
                 let is_unchanged = floats::rounds_to_integer(primitive) && operands[0].facts.float.is_integral;
                 let equals = operands[0].equals.filter(|_| is_unchanged);
-                Step { facts: apply(primitive, precision, from.bits(&size_of), to.bits(&size_of), operands), equals }
+                TermFacts {
+                    facts: apply(primitive, precision, from.bits(&size_of), to.bits(&size_of), operands),
+                    equals,
+                }
             }
         };
         steps.push(step);
@@ -105,7 +106,7 @@ pub fn holds_without_facts(test: &Formula, sizes: Sizes) -> bool {
     })
 }
 
-fn apply(primitive: Primitive, precision: Precision, from: u8, to: u8, steps: [&Step; 3]) -> Facts {
+fn apply(primitive: Primitive, precision: Precision, from: u8, to: u8, steps: [&TermFacts; 3]) -> Facts {
     let [a, b, c] = steps.map(|step| &step.facts);
     let types = primitive.operands();
     let has_one_result = precision == Precision::Ieee || primitive.result().kind != Kind::Float;
@@ -139,8 +140,7 @@ fn apply(primitive: Primitive, precision: Precision, from: u8, to: u8, steps: [&
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::float;
-    use crate::types::mask;
+    use crate::semantics::{float, mask};
 
     fn draw(rng: &mut fastrand::Rng, kind: Kind, size: u8) -> u64 {
         const FLOATS: [f64; 11] = [0.0, 1e-310, 1e-42, 1e-7, 0.5, 1.0, 2.0, 3.5, 6e4, f64::INFINITY, f64::NAN];
@@ -165,12 +165,12 @@ mod tests {
                 let from = rng.choice(legal.iter().collect::<Vec<_>>()).unwrap();
                 let any = rng.choice(result.sizes().iter().collect::<Vec<_>>()).unwrap();
                 let to = if primitive.is_conversion() || result.bits != 0 { any } else { from };
-                let operands: [(Vec<u64>, Step); 3] = std::array::from_fn(|number| {
+                let operands: [(Vec<u64>, TermFacts); 3] = std::array::from_fn(|number| {
                     let ty = types[number.min(types.len() - 1)];
                     let size = if ty.bits == 0 { from } else { ty.bits };
                     let values: Vec<u64> = (0..rng.usize(1..4)).map(|_| draw(&mut rng, ty.kind, size)).collect();
                     let facts = values.iter().map(|&value| Facts::constant(value, size)).reduce(Facts::join).unwrap();
-                    (values, Step { facts, equals: Some(Operand::scalar(Value(number as u32))) })
+                    (values, TermFacts { facts, equals: Some(Operand::scalar(Value(number as u32))) })
                 });
                 let same = rng.u8(..4) == 0 && types.len() > 1 && types[0] == types[1];
                 let [a, b, c] = [0, usize::from(!same), 2].map(|index| &operands[index]);

@@ -1,11 +1,8 @@
 //! All the results that a lane can have on given inputs, for tests that a rewrite has added none.
 
 use super::{Bits, Facts, instruction};
-use crate::flags::Flags;
-use crate::float;
-use crate::opcode::{Folder, OpInfo, Role};
-use crate::operand::{Operand, Value};
-use crate::types::{Kind, Shape, mask};
+use crate::ir::{Operand, Value};
+use crate::semantics::{Flags, Folder, Kind, OpInfo, Role, Shape, float, mask};
 
 /// Covers every result that one lane can have. Below an undefined result or a NaN, it may cover some more.
 #[derive(Clone, Copy, Debug, PartialEq)]

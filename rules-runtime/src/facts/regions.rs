@@ -2,9 +2,8 @@
 
 use super::precision::Precision;
 use super::{Bits, Facts, FloatRange};
-use crate::formula::Formula;
-use crate::operand::{Operand, Value};
-use crate::types::mask;
+use crate::ir::{Operand, Value};
+use crate::semantics::{Formula, mask};
 
 /// A set of constants of one size, by how they read as floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -35,7 +35,7 @@ macro_rules! inlined {
 fn operand(function: &Function, value: Value, index: usize) -> Value {
     match index {
         // The quickest way that the IR has.
-        0..3 => function.leading_operands(value).operand(index).value,
+        0..3 => function.first_operands(value).operand(index).value,
         _ => function.operands(value).get(index).map_or(value, |operand| operand.value),
     }
 }

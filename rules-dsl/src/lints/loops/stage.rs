@@ -1,9 +1,7 @@
 //! Runs one pass on small programs, under options that change from run to run, and records what fires.
 
-use std::cell::RefCell;
-
-use rules_runtime::internal::{Class, Replacement, STATE_OPERANDS, State};
-use rules_runtime::{Def, Driver, Ir, Matcher, Opcode, RulePlace, Search, Value};
+use rules_runtime::internal::{Match, STATE_OPERANDS};
+use rules_runtime::{Def, Driver, Ir, Opcode, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Host;
@@ -54,7 +52,6 @@ pub struct Stage<'a, 's, I: Ir + 'static> {
     declarations: FxHashMap<usize, usize>,
     /// The root opcodes of the rules that could match, but build what the IR lacks.
     foreign_roots: FxHashSet<usize>,
-    options: Vec<i64>,
     driver: Driver,
 }
 
@@ -101,7 +98,7 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
             set,
             pass,
             solver,
-            interpreter: Interpreter::without_rules(set, pass, &[], host.conditions),
+            interpreter: Interpreter::without_rules(set, pass, &solver.base, host.conditions, &[]),
             rules: Vec::new(),
             has_all_opcodes: true,
             work: 0,
@@ -109,9 +106,9 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
             host,
             declarations: opcodes.iter().zip(0..).filter_map(|(op, index)| Some(((*op)?.index(), index))).collect(),
             foreign_roots: FxHashSet::default(),
-            options: solver.base.clone(),
             driver: Driver::new(),
         };
+        stage.interpreter.data.runs_once = false;
         pass.rules.iter().filter(|rule| rule.can_fire()).for_each(|rule| stage.add(rule));
         stage
     }
@@ -162,10 +159,10 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
     /// Runs the pass. There is no trace if the program is invalid, or meets a rule that this IR cannot run.
     pub fn run(&mut self, program: &Program, setup: Setup<'_>) -> Option<Trace<I>> {
         let mut ir = self.build(program)?;
-        setup.options.iter().for_each(|&(option, value)| self.options[option] = value);
-        let Stage { interpreter, rules, options, foreign_roots, work, .. } = self;
+        setup.options.iter().for_each(|&(option, value)| self.interpreter.data.options[option] = value);
+        let Stage { interpreter, rules, foreign_roots, work, .. } = self;
         let (mut visits, mut rewrites, mut is_out_of_fuel, mut is_foreign) = (Vec::new(), 0, false, false);
-        let find = |search: &mut Search<'_, I>| {
+        let find = |search: &mut Match<'_, I>| {
             let (ir, root) = (search.ir(), search.slot(0).value);
             let Def::Op(op) = ir.def(root) else { return None };
             is_foreign |= foreign_roots.contains(&op.index());
@@ -186,7 +183,8 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
                     return false;
                 }
                 *work += ATTEMPT_WORK;
-                entry.rule.enabled.as_ref().is_none_or(|test| test.holds(options)) && interpreter.matches(id, search)
+                entry.rule.enabled.as_ref().is_none_or(|test| test.holds(search.options()))
+                    && interpreter.matches(id, search)
             });
             // The driver comes back to a rule that asks about uses.
             if !fired.is_some_and(|id| rules[id as usize].asks_about_uses && search.defer()) {
@@ -195,8 +193,8 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
             }
             fired
         };
-        let outcome = self.driver.run(&mut ir, &[Steered { interpreter, options, find: RefCell::new(find) }]);
-        setup.options.iter().for_each(|&(option, _)| self.options[option] = self.solver.base[option]);
+        let outcome = self.driver.run(&mut ir, &[interpreter.with_finder(find)]);
+        setup.options.iter().for_each(|&(option, _)| self.interpreter.data.options[option] = self.solver.base[option]);
         self.work += VALUE_WORK * ir.value_count();
         let ending = match outcome {
             Err(_) => Ending::DriverGaveUp,
@@ -209,9 +207,9 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
     /// Whether conditions hold of a slot of the instruction `root`, with no rule in the way.
     pub fn ask(&mut self, program: &Program, root: Value, slot: usize, conditions: &[usize]) -> bool {
         let Some(mut ir) = self.build(program) else { return false };
-        let Stage { set, interpreter, options, .. } = self;
+        let Stage { set, interpreter, .. } = self;
         let mut answer = false;
-        let find = |search: &mut Search<'_, I>| {
+        let find = |search: &mut Match<'_, I>| {
             let is_root = search.slot(0).value == root;
             if is_root && search.defer() {
                 return Some(0);
@@ -220,7 +218,7 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
                 is_root && conditions.iter().all(|&index| interpreter.holds(&set.conditions[index], slot, search));
             None
         };
-        self.driver.run(&mut ir, &[Steered { interpreter, options, find: RefCell::new(find) }]).is_ok() && answer
+        self.driver.run(&mut ir, &[interpreter.with_finder(find)]).is_ok() && answer
     }
 }
 
@@ -229,68 +227,5 @@ impl<Op: Copy + PartialEq> Entry<'_, Op> {
     fn may_match(&self, [a, b, c]: [Def<Op>; STATE_OPERANDS], commutative: bool) -> bool {
         let fits = |index: usize, def: Def<Op>| !matches!(self.heads[index], Head::Is(wanted) if wanted != def);
         fits(2, c) && (fits(0, a) && fits(1, b) || commutative && fits(0, b) && fits(1, a))
-    }
-}
-
-/// The interpreter, with a closure that picks the rule at each instruction.
-struct Steered<'a, 'r, I: Ir, F> {
-    interpreter: &'r Interpreter<'a, I>,
-    options: &'r [i64],
-    find: RefCell<F>,
-}
-
-impl<I: Ir, F: FnMut(&mut Search<'_, I>) -> Option<RuleId>> Matcher<I> for Steered<'_, '_, I, F> {
-    fn name(&self) -> &str {
-        self.interpreter.name()
-    }
-
-    fn is_empty(&self) -> bool {
-        false
-    }
-
-    fn runs_once(&self) -> bool {
-        false
-    }
-
-    fn compute(&self, function: u32, sizes: [u8; 2], operands: &[u64]) -> u64 {
-        self.interpreter.compute(function, sizes, operands)
-    }
-
-    fn depth(&self) -> u32 {
-        self.interpreter.depth()
-    }
-
-    fn slots(&self) -> usize {
-        // Every instruction is a candidate, so the operands of any must fit.
-        self.interpreter.slots().max(1 + crate::limits::OPERANDS)
-    }
-
-    fn options(&self) -> &[i64] {
-        self.options
-    }
-
-    fn constant_class(&self, bits: u8, value: Option<u64>) -> Class {
-        self.interpreter.constant_class(bits, value)
-    }
-
-    fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State {
-        State { candidates: 1, ..self.interpreter.state(op, operands) }
-    }
-
-    fn find(&self, _: u32, search: &mut Search<'_, I>) -> Option<u32> {
-        self.find.borrow_mut()(search)
-    }
-
-    fn replacement(&self, rule: u32) -> &Replacement<I::Op> {
-        self.interpreter.replacement(rule)
-    }
-
-    fn ordinal(&self, rule: u32) -> usize {
-        self.interpreter.ordinal(rule)
-    }
-
-    fn place(&self, _: u32) -> RulePlace {
-        // The trace tells the rules apart better than their lines do.
-        RulePlace::new(String::new(), 0)
     }
 }

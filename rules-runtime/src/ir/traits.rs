@@ -1,11 +1,9 @@
 //! The trait through which generated code and the driver reach an IR.
 
-use crate::flags::Flags;
-use crate::layout::Layout;
-use crate::leading::Leading;
-use crate::opcode::Opcode;
-use crate::operand::{Operand, Value};
-use crate::types::Shape;
+use super::first_operands::FirstOperands;
+use super::layout::Layout;
+use super::operand::{Operand, Value};
+use crate::semantics::{Flags, Opcode, Shape};
 
 /// What an instruction is, as far as rewriting cares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,8 +33,7 @@ pub trait Ir {
     /// Whether [`Ir::flags`] and [`Ir::set_flags`] are implemented.
     const HAS_FLAGS: bool = false;
 
-    /// False only of a [`crate::ScalarIr`].
-    #[doc(hidden)]
+    /// Whether values may have several lanes. It is false of a [`crate::ScalarIr`], so that a rule on vectors is refused.
     const HAS_VECTORS: bool = true;
 
     /// One more than the highest [`Value`].
@@ -63,11 +60,10 @@ pub trait Ir {
         (0..self.operand_count(value)).map(move |index| self.operand(value, index))
     }
 
-    /// The first operands, in brief. An IR may keep this beside the instruction.
-    #[doc(hidden)]
+    /// The first three operands. The driver asks this of every instruction, so an IR gains by storing the answer.
     #[inline]
-    fn leading_operands(&self, value: Value) -> Leading {
-        Leading::new(value, self.each_operand(value))
+    fn first_operands(&self, value: Value) -> FirstOperands {
+        FirstOperands::new(value, self.each_operand(value))
     }
 
     /// The bits of one lane of a constant, with zeros above its size.
@@ -87,8 +83,10 @@ pub trait Ir {
     /// Changes one operand.
     fn set_operand(&mut self, value: Value, index: usize, operand: Operand);
 
-    /// Makes each operand read the same lanes of its value's `successor`, which may be asked twice, and of `value` too.
-    #[doc(hidden)]
+    /// Replaces the value of each operand by its `successor`, and keeps the swizzles.
+    ///
+    /// An IR that stores [`FirstOperands`] can call [`FirstOperands::rename`]: it does no harm to ask `successor` twice
+    /// about one value, or about `value` itself.
     #[inline]
     fn rename_operands(&mut self, value: Value, mut successor: impl FnMut(Value) -> Value) {
         for index in 0..self.operand_count(value) {

@@ -1,11 +1,10 @@
 //! What the macro emits for a pass. The bulk is in byte strings, which rustc reads far faster than as many tokens.
 
+use super::checks::Match;
+use super::replacement::Step;
 use crate::facts::Region;
-use crate::ir::Ir;
-use crate::matcher::{Class, STATE_OPERANDS};
-use crate::operand::Value;
-use crate::replacement::Step;
-use crate::search::Search;
+use crate::graph::Class;
+use crate::ir::{Ir, STATE_OPERANDS, Value};
 
 /// Little-endian `u16`s.
 #[derive(Clone, Copy, Debug)]
@@ -13,9 +12,9 @@ pub struct Table(pub &'static [u8]);
 
 /// Numbers that are read in order. Each takes seven bits a byte, low first, and the top bit says that more follow.
 #[derive(Clone, Copy, Debug)]
-pub struct Numbers(pub &'static [u8]);
+pub struct Varints(pub &'static [u8]);
 
-impl Numbers {
+impl Varints {
     /// Appends a number to the bytes of a list.
     pub fn encode(mut number: usize, bytes: &mut Vec<u8>) {
         while number >= 0x80 {
@@ -39,7 +38,7 @@ impl Numbers {
     }
 
     /// Takes a count, and that many things.
-    pub(crate) fn take_list<T>(&mut self, mut take: impl FnMut(&mut Numbers) -> T) -> Vec<T> {
+    pub(crate) fn take_list<T>(&mut self, mut take: impl FnMut(&mut Varints) -> T) -> Vec<T> {
         (0..self.take()).map(|_| take(self)).collect()
     }
 }
@@ -61,13 +60,13 @@ pub struct Automaton<Op: 'static> {
     /// The opcodes that some pattern mentions.
     pub opcodes: &'static [Op],
     /// For each of those, the fields of its [`Transitions`].
-    pub transitions: Numbers,
+    pub transitions: Varints,
     /// Maps from an operand's class to the few cases that one operand of one opcode tells apart.
     pub filters: Table,
     /// The state for each combination of filter values.
     pub targets: Table,
     /// The list of states, each as its class and the list of its candidate rules.
-    pub states: Numbers,
+    pub states: Varints,
     /// The classes of constants.
     pub constants: ConstantClasses,
 }
@@ -84,7 +83,7 @@ pub struct ConstantClasses {
 }
 
 /// A generated search.
-pub type SearchFn<I> = fn(&mut Search<'_, I>) -> bool;
+pub type SearchFn<I> = fn(&mut Match<'_, I>) -> bool;
 /// A quick test of a root, which is true wherever some search matches.
 pub type Precheck<I> = fn(&I, Value) -> bool;
 
@@ -112,9 +111,9 @@ pub struct Compiled<I: Ir + 'static> {
     pub shared: &'static Shared<I>,
     /// The list of rules, in file order. Each is: its option expression; its search; its precheck, counted from 1;
     /// whether its first two operands must be one value; the sizes of its root; whether it is inexact; its ordinal,
-    /// file and line; the list of matched slots, each with whether its `exact` flag is inherited; and the list of its
+    /// file and line; the list of matched slots, each with the flags that are inherited from it; and the list of its
     /// steps.
-    pub rules: Numbers,
+    pub rules: Varints,
     /// The filter in front of the rules.
     pub automaton: Automaton<I::Op>,
     /// Whether the rules leave alone what they have built.

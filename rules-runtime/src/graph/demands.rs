@@ -4,16 +4,9 @@
 //! feeds a step counts as `exact`, and all that feeds a test for NaN as `keep_nan`. These flags stay in the driver's
 //! table. The IR never sees them, and they go when the reader does.
 
-use super::clean::source_of_copy;
-use super::graph::{Graph, LIVE};
-use crate::flags::Flags;
-use crate::float;
-use crate::float_role::FloatRole;
-use crate::ir::{Def, Ir};
-use crate::leading::each_read;
-use crate::opcode::Opcode;
-use crate::operand::{Operand, Value};
-use crate::types::{Kind, mask};
+use super::{Graph, Marks};
+use crate::ir::{Def, Ir, Operand, Value, each_read, source_of_copy};
+use crate::semantics::{Flags, FloatRole, Kind, Opcode, float, mask};
 
 const KEEP_NAN_AND_INF: Flags = Flags::KEEP_NAN.union(Flags::KEEP_INF);
 
@@ -21,7 +14,7 @@ const KEEP_NAN_AND_INF: Flags = Flags::KEEP_NAN.union(Flags::KEEP_INF);
 const COMPARISON_FUEL: u32 = 32;
 
 #[derive(Debug, Default)]
-pub(super) struct Demands {
+pub(crate) struct Demands {
     /// The instructions that the survey found, which may demand something of their operands.
     pub readers: Vec<Value>,
     /// Each instruction that has gained flags since the survey began.
@@ -39,13 +32,13 @@ impl Demands {
 
 /// Whether an instruction may demand something of its operands.
 #[inline(always)]
-pub(super) fn may_demand<Op: Opcode>(def: Def<Op>) -> bool {
+pub(crate) fn may_demand<Op: Opcode>(def: Def<Op>) -> bool {
     matches!(def, Def::Op(op) if op.info().float_role >= FloatRole::Step)
 }
 
 impl Graph {
     /// Marks what the readers that the survey found depend on.
-    pub(super) fn mark_demands<I: Ir>(&mut self, ir: &I) {
+    pub(crate) fn mark_demands<I: Ir>(&mut self, ir: &I) {
         std::mem::swap(&mut self.demands.marked, &mut self.demands.formerly_marked);
         self.demands.marked.clear();
         while let Some(reader) = self.demands.readers.pop() {
@@ -54,13 +47,13 @@ impl Graph {
     }
 
     /// Whether the last survey of a function took flags from an instruction, so that more rules may fire there.
-    pub(super) fn has_lost_demands(&self) -> bool {
-        let has_lost = |&(value, flags): &(Value, Flags)| flags.without(self.node(value).demanded) != Flags::NONE;
-        self.demands.formerly_marked.iter().filter(|(value, _)| self.has(*value, LIVE)).any(has_lost)
+    pub(crate) fn has_lost_demands(&self) -> bool {
+        let has_lost = |&(value, flags): &(Value, Flags)| flags.without(self.info(value).demanded) != Flags::NONE;
+        self.demands.formerly_marked.iter().filter(|(value, _)| self.has(*value, Marks::LIVE)).any(has_lost)
     }
 
     #[inline(never)]
-    pub(super) fn add_demands_of<I: Ir>(&mut self, ir: &I, reader: Value) {
+    pub(crate) fn add_demands_of<I: Ir>(&mut self, ir: &I, reader: Value) {
         let Def::Op(op) = ir.def(reader) else { return };
         let flags = match op.info().float_role {
             FloatRole::Step => Flags::EXACT,
@@ -79,7 +72,7 @@ impl Graph {
 
     /// Gives flags to `value` and to all that it depends on.
     #[inline(never)]
-    pub(super) fn demand<I: Ir>(&mut self, ir: &I, value: Value, flags: Flags) {
+    pub(crate) fn demand<I: Ir>(&mut self, ir: &I, value: Value, flags: Flags) {
         self.demands.stack.push(value);
         self.spread_demand(ir, flags);
     }
@@ -94,11 +87,11 @@ impl Graph {
                 Def::Phi => true,
                 _ => continue,
             };
-            let node = self.node_mut(value);
-            if flags.without(node.demanded) == Flags::NONE {
+            let info = self.info_mut(value);
+            if flags.without(info.demanded) == Flags::NONE {
                 continue;
             }
-            node.demanded |= flags;
+            info.demanded |= flags;
             self.demands.marked.push((value, flags));
             if passes_on {
                 each_read(ir, value, |_, operand| self.demands.stack.push(operand));
@@ -139,7 +132,7 @@ fn may_be_infinite_constant<I: Ir>(ir: &I, read: Operand) -> bool {
             let magnitude = |lane: u8| ir.constant(read.value, lane) & mask(bits) >> 1;
             (0..ir.shape(read.value).lanes).any(|lane| magnitude(lane).abs_diff(infinity) <= 1)
         }
-        Def::Op(_) => ir.leading_operands(read.value).values.iter().all(|&operand| ir.def(operand) == Def::Constant),
+        Def::Op(_) => ir.first_operands(read.value).values.iter().all(|&operand| ir.def(operand) == Def::Constant),
         _ => false,
     }
 }

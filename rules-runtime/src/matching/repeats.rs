@@ -3,10 +3,7 @@
 //! A tree automaton cannot tell that two leaves are equal, so `a * b + a * c` is a candidate at every sum of products.
 //! This looks for a repeated operand in all orders at once, and sets up no search.
 
-use crate::ir::Ir;
-use crate::leading::Leading;
-use crate::matcher::STATE_OPERANDS;
-use crate::operand::Value;
+use crate::ir::{FirstOperands, Ir, STATE_OPERANDS, Value};
 
 /// Whether a test holds for some operand of a constant set. It is written out, so that no loop or branch is left.
 macro_rules! any_of {
@@ -28,7 +25,7 @@ pub fn repeats<I: Ir, const FIRST: u8, const UNDER_FIRST: u8, const SECOND: u8, 
     ir: &I,
     root: Value,
 ) -> bool {
-    let operands = &ir.leading_operands(root);
+    let operands = &ir.first_operands(root);
     any_of!(SECOND, |second| {
         let (b, b_matters) = under(ir, operands, second, UNDER_SECOND);
         any_of!(FIRST & !(1 << second), |first| {
@@ -41,12 +38,12 @@ pub fn repeats<I: Ir, const FIRST: u8, const UNDER_FIRST: u8, const SECOND: u8, 
 
 /// The keys of one place, and their bits that matter: only through a scalar does a search see the same lanes.
 #[inline(always)]
-fn under<I: Ir>(ir: &I, operands: &Leading, index: usize, set: u8) -> ([u64; STATE_OPERANDS], u64) {
+fn under<I: Ir>(ir: &I, operands: &FirstOperands, index: usize, set: u8) -> ([u64; STATE_OPERANDS], u64) {
     if set == 0 {
         return ([operands.key(index); STATE_OPERANDS], u64::MAX);
     }
     let value = operands.values[index];
-    let inner = ir.leading_operands(value);
+    let inner = ir.first_operands(value);
     let is_scalar = (operands.key(index) as u8 == 0) & (ir.shape(value).lanes == 1);
     ([inner.key(0), inner.key(1), inner.key(2)], if is_scalar { u64::MAX } else { u64::MAX << 8 })
 }

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::fmt::Debug;
 
-use crate::flags::Flags;
-use crate::float_role::FloatRole;
-use crate::formula::Formula;
-use crate::types::{MAX_LANES, Sizes, Type};
+use super::flags::Flags;
+use super::float_role::FloatRole;
+use super::formula::Formula;
+use super::types::{MAX_LANES, Sizes, Type};
 
 /// The most operands that an opcode can have.
 pub const MAX_OPERANDS: usize = 16;
@@ -91,10 +91,8 @@ pub struct OpInfo {
     /// What it is to the safeguards on inexact rules.
     pub float_role: FloatRole,
     /// What it computes, unless it has a signature alone.
-    #[doc(hidden)]
     pub meaning: Option<Formula>,
     /// What must hold for the result to be defined: always (no flag), or where the instruction has that flag.
-    #[doc(hidden)]
     pub domains: Cow<'static, [(Flags, Formula)]>,
 }
 

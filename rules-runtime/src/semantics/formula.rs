@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::float;
-use crate::primitive::Primitive;
-use crate::types::mask;
+use super::float;
+use super::primitive::Primitive;
+use super::types::mask;
 
 /// A bit size that may not be known until the formula runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

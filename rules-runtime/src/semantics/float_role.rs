@@ -1,9 +1,8 @@
 //! What an opcode is to the safeguards on inexact rules. It is read off the meaning, so it holds in any IR.
 
-use crate::formula::{Formula, Literal, Term};
-use crate::opcode::OpInfo;
-use crate::primitive::Primitive::{self, *};
-use crate::types::Kind;
+use super::formula::{Formula, Literal, Term};
+use super::primitive::Primitive::{self, *};
+use super::types::{Kind, Type};
 
 /// How an opcode treats floats. The roles from [`FloatRole::Step`] on may demand something of their operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,19 +24,18 @@ pub enum FloatRole {
 }
 
 impl FloatRole {
-    /// The role that an opcode's meaning gives it.
-    pub fn of(info: &OpInfo) -> FloatRole {
-        let Some(meaning) = &info.meaning else { return FloatRole::Other };
+    /// The role of an opcode with this meaning and signature.
+    pub fn of(meaning: &Formula, operands: &[Type], result: Type) -> FloatRole {
         let count = |wanted: &[Primitive]| primitives(meaning).filter(|used| wanted.contains(used)).count();
         let (all, signs) = (primitives(meaning).count(), count(&[FloatNeg, FloatAbs]));
         let compares_floats = count(&[FloatEqual, FloatLess, FloatLessEqual]) > 0;
         // The bits of a float can be tested as an integer's.
-        let compares_bits = count(&[Equal, UnsignedLess, SignedLess]) > 0 && info.result.kind == Kind::Bool;
+        let compares_bits = count(&[Equal, UnsignedLess, SignedLess]) > 0 && result.kind == Kind::Bool;
         if count(&[Floor, Ceil, Trunc, RoundEven, FloatToSigned, FloatToUnsigned]) > 0 {
             FloatRole::Step
-        } else if info.result.kind == Kind::Bool && classifies(meaning) {
+        } else if result.kind == Kind::Bool && classifies(meaning) {
             FloatRole::Classification
-        } else if info.operands.len() == 2
+        } else if operands.len() == 2
             && (compares_floats || compares_bits)
             && !primitives(meaning).any(Primitive::may_overflow)
         {

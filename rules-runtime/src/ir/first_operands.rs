@@ -1,36 +1,39 @@
-//! An instruction's first operands, in brief. Their number is fixed, so no branch on them depends on the opcode.
+//! An instruction's first operands, packed. There are always three, so reading them takes no branch on the opcode.
 
-use crate::ir::Ir;
-use crate::matcher::STATE_OPERANDS;
-use crate::operand::{Operand, Swizzle, Value};
+use super::operand::{Operand, Swizzle, Value};
+
+/// How many operands of an instruction decide its state in the automaton.
+pub const STATE_OPERANDS: usize = 3;
 
 /// Added to the first lane of an operand that reads several.
 const WIDE: u8 = 16;
 
-/// What the first operands read. The first stands in for those that are missing, or else the instruction itself.
+/// The first three operands of an instruction, which an IR may keep beside it. See [`Ir::first_operands`](crate::Ir).
+///
+/// Where there are fewer, the first is repeated; where there are none, the instruction itself fills the places.
 #[derive(Clone, Copy, Debug)]
-pub struct Leading {
+pub struct FirstOperands {
     pub(crate) values: [Value; STATE_OPERANDS],
     lanes: [u8; STATE_OPERANDS],
     /// How many operands there are, counted to one more than `values` holds.
     pub(crate) count: u8,
 }
 
-impl Leading {
+impl FirstOperands {
     /// Those of `user`.
     #[inline]
-    pub fn new(user: Value, mut operands: impl Iterator<Item = Operand>) -> Leading {
+    pub fn new(user: Value, mut operands: impl Iterator<Item = Operand>) -> FirstOperands {
         let next = operands.next();
         let first = next.unwrap_or(Operand::scalar(user));
         let (values, lanes) = ([first.value; STATE_OPERANDS], [lane(first); STATE_OPERANDS]);
-        let mut leading = Leading { values, lanes, count: next.is_some().into() };
+        let mut first_three = FirstOperands { values, lanes, count: next.is_some().into() };
         for index in 1..STATE_OPERANDS {
-            let Some(operand) = operands.next() else { return leading };
-            (leading.values[index], leading.lanes[index]) = (operand.value, lane(operand));
-            leading.count += 1;
+            let Some(operand) = operands.next() else { return first_three };
+            (first_three.values[index], first_three.lanes[index]) = (operand.value, lane(operand));
+            first_three.count += 1;
         }
-        leading.count += u8::from(operands.next().is_some());
-        leading
+        first_three.count += u8::from(operands.next().is_some());
+        first_three
     }
 
     /// Notes a change of one operand.
@@ -55,13 +58,13 @@ impl Leading {
         usize::from(self.count) > STATE_OPERANDS
     }
 
-    /// How many operands there are, if this [is whole](Leading::is_whole).
+    /// How many operands there are, if this [is whole](FirstOperands::is_whole).
     #[inline]
     pub fn count(&self) -> usize {
         self.count.into()
     }
 
-    /// One operand, if this [is whole](Leading::is_whole).
+    /// One operand, if this [is whole](FirstOperands::is_whole).
     #[inline]
     pub fn operand(&self, index: usize) -> Operand {
         Operand { value: self.values[index], swizzle: Swizzle::new(&[self.lanes[index] % WIDE]) }
@@ -83,20 +86,4 @@ impl Leading {
 #[inline]
 fn lane(operand: Operand) -> u8 {
     operand.swizzle.lane(0) | if operand.swizzle.count() == 1 { 0 } else { WIDE }
-}
-
-/// The values of the operands that [`Leading`] has no room for.
-#[inline]
-pub(crate) fn trailing<I: Ir>(ir: &I, user: Value) -> impl Iterator<Item = Value> {
-    (STATE_OPERANDS..ir.operand_count(user)).map(move |index| ir.operand(user, index).value)
-}
-
-/// Visits the index and the value of each operand, in order.
-#[inline(always)]
-pub(crate) fn each_read<I: Ir>(ir: &I, user: Value, mut visit: impl FnMut(usize, Value)) {
-    let leading = ir.leading_operands(user);
-    let count = if leading.has_more() { ir.operand_count(user) } else { leading.count() };
-    for index in 0..count {
-        visit(index, leading.values.get(index).copied().unwrap_or_else(|| ir.operand(user, index).value));
-    }
 }

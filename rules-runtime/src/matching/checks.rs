@@ -4,40 +4,13 @@
 //! operands have consecutive slots. A slot's swizzle is composed from the root down, so that its lanes line up with
 //! the root's.
 
-use crate::driver::Graph;
-use crate::facts::Facts;
-use crate::flags::Flags;
-use crate::formula::{Formula, Term};
-use crate::ir::{Def, Ir};
-use crate::opcode::Opcode;
-use crate::operand::{Operand, Swizzle, Value};
-use crate::safeguards;
-use crate::types::{Kind, mask};
+use super::search::{Search, Slots};
+use crate::graph::Graph;
+use crate::ir::{Def, Ir, Operand, Swizzle, Value};
+use crate::semantics::{Flags, Formula, Kind, Opcode, Term, mask};
 
-/// The state of a search that outlives it: the bindings, which the replacement reads, and scratch space.
-#[derive(Debug, Default)]
-pub(crate) struct Slots {
-    pub operands: Vec<Operand>,
-    /// Whether a slot and the next have changed places. A search that fails leaves all false.
-    pub swapped: Vec<bool>,
-    values: Vec<u64>,
-    pub safeguards: safeguards::Scratch,
-    /// Set where a condition asked for users before the driver had lists of them.
-    pub lacked_users: bool,
-    /// Set where a rule matched on uses that are not final.
-    pub deferred: bool,
-}
-
-impl Slots {
-    pub fn reserve(&mut self, count: usize) {
-        if self.operands.len() < count {
-            self.operands.resize(count, Operand::scalar(Value(0)));
-            self.swapped.resize(count, false);
-        }
-    }
-}
-
-/// The outcome of part of a search: success, or the choices of operand order that could mend its failure.
+/// The outcome of part of a search: success, or its conflict set. That has a bit for each choice of operand order that
+/// the failure depends on, so backtracking can jump over the others.
 pub type Attempt = Result<(), u64>;
 
 /// The bit of an [`Attempt`] for the commutative node with this number. Those past the last bit share it.
@@ -45,110 +18,77 @@ pub fn choice_bit(choice: usize) -> u64 {
     1 << choice.min(u64::BITS as usize - 1)
 }
 
-/// A condition that is written in Rust, by the name of its function. The slice holds the options that it reads.
-pub type ExternCondition<I> = (&'static str, fn(&mut Search<'_, I>, Operand, &[i64]) -> bool);
+/// A match in progress at one instruction.
+pub struct Match<'a, I: Ir>(pub(super) Search<'a, I>);
 
-/// An attempt to match rules at one instruction. Conditions that are written in Rust get one to look around with.
-pub struct Search<'a, I: Ir> {
-    pub(crate) ir: &'a I,
-    pub(crate) graph: &'a mut Graph,
-    pub(crate) slots: &'a mut Slots,
-    options: &'a [i64],
-    pub(crate) root: Value,
-}
-
-impl<'a, I: Ir> Search<'a, I> {
+// Thousands of searches call these, and few run often, so inlining them would only slow the build.
+impl<'a, I: Ir> Match<'a, I> {
     /// Starts at `root`, with its operands in the slots from 1.
     #[inline]
     pub(crate) fn new(ir: &'a I, graph: &'a mut Graph, slots: &'a mut Slots, options: &'a [i64], root: Value) -> Self {
         slots.operands[0] = Operand::whole(root, ir.shape(root).lanes);
         slots.operands[1..].iter_mut().zip(ir.each_operand(root)).for_each(|(slot, operand)| *slot = operand);
-        Search { ir, graph, slots, options, root }
+        Match(Search { ir, graph, slots, options, root })
     }
 
-    /// The function that is being rewritten.
-    #[inline]
-    pub fn ir(&self) -> &'a I {
-        self.ir
-    }
-
-    /// The flags that rules must heed at an instruction: its own, and those that it has because a step such as `floor`
-    /// or a test for NaN depends on it.
-    #[inline]
-    pub fn flags(&self, value: Value) -> Flags {
-        self.ir.flags(value) | self.graph.node(value).demanded
-    }
-
-    /// What is known of the lanes that `operand` reads.
-    pub fn facts(&mut self, operand: Operand) -> Facts {
-        self.graph.facts.of(self.ir, operand)
-    }
-
-    /// The lanes that `operand` reads, if it reads a constant.
-    #[inline]
-    pub fn constant_lanes(&self, operand: Operand) -> Option<impl Iterator<Item = u64> + Clone + use<'a, I>> {
-        let ir = self.ir;
-        let lanes = operand.swizzle.lanes().map(move |lane| ir.constant(operand.value, lane));
-        (ir.def(operand.value) == Def::Constant).then_some(lanes)
-    }
-}
-
-// Thousands of searches call these, and few run often, so a copy in each would only slow the build.
-#[doc(hidden)]
-impl<I: Ir> Search<'_, I> {
     /// The operand in a slot.
     #[inline]
     pub fn slot(&self, slot: usize) -> Operand {
-        self.slots.operands[slot]
+        self.0.slots.operands[slot]
     }
 
     /// The size of the operand in a slot.
     #[inline]
     pub fn bits(&self, slot: usize) -> u8 {
-        self.ir.shape(self.slot(slot).value).bits
+        self.0.ir.shape(self.slot(slot).value).bits
     }
 
-    /// The value of an option.
-    pub fn option(&self, index: usize) -> i64 {
-        self.options[index]
+    /// The values of the options.
+    pub fn options(&self) -> &'a [i64] {
+        self.0.options
+    }
+
+    /// The function that is being rewritten.
+    pub fn ir(&self) -> &'a I {
+        self.0.ir
     }
 
     /// Whether the slot holds an `op`. If so, its operands are put in the slots from `first`.
     #[inline(never)]
     pub fn op(&mut self, slot: usize, op: I::Op, first: usize) -> bool {
         let read = self.slot(slot);
-        if self.ir.def(read.value) != Def::Op(op) {
+        if self.0.ir.def(read.value) != Def::Op(op) {
             return false;
         }
-        if read.swizzle.count() != 1 || self.ir.shape(read.value).lanes != 1 {
+        if read.swizzle.count() != 1 || self.0.ir.shape(read.value).lanes != 1 {
             // Lanes of a fixed-width result are different functions, so they must be read in order.
             let in_order = op.info().result.lanes <= 1 || read.swizzle == Swizzle::identity(read.swizzle.count());
             return in_order && self.enter_vector(read, op, first);
         }
-        let slots = self.slots.operands[first..].iter_mut();
-        slots.zip(self.ir.each_operand(read.value)).for_each(|(slot, operand)| *slot = operand);
+        let slots = self.0.slots.operands[first..].iter_mut();
+        slots.zip(self.0.ir.each_operand(read.value)).for_each(|(slot, operand)| *slot = operand);
         true
     }
 
-    /// Like [`Search::op`], for any of `ops`.
+    /// Like [`Match::op`], for any of `ops`.
     #[inline(never)]
     pub fn any_op(&mut self, slot: usize, ops: &[I::Op], first: usize) -> bool {
-        matches!(self.ir.def(self.slot(slot).value), Def::Op(op) if ops.contains(&op) && self.op(slot, op, first))
+        matches!(self.0.ir.def(self.slot(slot).value), Def::Op(op) if ops.contains(&op) && self.op(slot, op, first))
     }
 
-    /// Like [`Search::any_op`], where the slot must read exactly the lanes of `swizzle`.
+    /// Like [`Match::any_op`], where the slot must read exactly the lanes of `swizzle`.
     #[inline(never)]
     pub fn swizzled_op(&mut self, slot: usize, ops: &[I::Op], swizzle: Swizzle, first: usize) -> bool {
         let read = Operand { value: self.slot(slot).value, swizzle };
-        let Def::Op(op) = self.ir.def(read.value) else { return false };
+        let Def::Op(op) = self.0.ir.def(read.value) else { return false };
         ops.contains(&op) && reads(self.slot(slot), read) && self.enter_vector(read, op, first)
     }
 
     #[inline(never)]
     fn enter_vector(&mut self, read: Operand, op: I::Op, first: usize) -> bool {
         for (index, ty) in op.info().operands.iter().enumerate() {
-            let operand = self.ir.operand(read.value, index);
-            self.slots.operands[first + index] = if ty.lanes == 0 { operand.then(read.swizzle) } else { operand };
+            let operand = self.0.ir.operand(read.value, index);
+            self.0.slots.operands[first + index] = if ty.lanes == 0 { operand.then(read.swizzle) } else { operand };
         }
         true
     }
@@ -156,15 +96,15 @@ impl<I: Ir> Search<'_, I> {
     /// Exchanges a slot with the next. Returns false if that put them back as they were.
     #[inline(never)]
     pub fn swap(&mut self, slot: usize) -> bool {
-        self.slots.operands.swap(slot, slot + 1);
-        self.slots.swapped[slot] ^= true;
-        self.slots.swapped[slot]
+        self.0.slots.operands.swap(slot, slot + 1);
+        self.0.slots.swapped[slot] ^= true;
+        self.0.slots.swapped[slot]
     }
 
-    /// Runs `rest` on both orders of a slot and the next, but skips the second if `choice` was not to blame.
+    /// Runs `rest` on both orders of a slot and the next, but skips the second if the failure did not depend on `choice`.
     pub fn either(&mut self, slot: usize, choice: u64, mut rest: impl FnMut(&mut Self) -> Attempt) -> Attempt {
         let first = match rest(self) {
-            Err(blame) if blame & choice != 0 => blame,
+            Err(conflicts) if conflicts & choice != 0 => conflicts,
             settled => return settled,
         };
         self.swap(slot);
@@ -176,7 +116,7 @@ impl<I: Ir> Search<'_, I> {
     /// Whether the instruction in the slot has none of `flags`.
     #[inline(never)]
     pub fn lacks(&self, slot: usize, flags: Flags) -> bool {
-        !self.flags(self.slot(slot).value).intersects(flags)
+        !self.0.flags(self.slot(slot).value).intersects(flags)
     }
 
     /// Whether the slot's size is in the set `sizes`.
@@ -208,27 +148,27 @@ impl<I: Ir> Search<'_, I> {
     #[inline(never)]
     pub fn bind_whole(&mut self, slot: usize, variable: usize, lanes: u8) -> bool {
         let value = self.slot(slot).value;
-        self.slots.operands[variable] = Operand::whole(value, lanes);
-        lanes <= self.ir.shape(value).lanes
+        self.0.slots.operands[variable] = Operand::whole(value, lanes);
+        lanes <= self.0.ir.shape(value).lanes
     }
 
     /// Whether an opcode with a result of that kind made the slot's value.
     #[inline(never)]
     pub fn typed(&self, slot: usize, kind: Kind) -> bool {
-        matches!(self.ir.def(self.slot(slot).value), Def::Op(op) if op.info().result.kind.resembles(kind))
+        matches!(self.0.ir.def(self.slot(slot).value), Def::Op(op) if op.info().result.kind.resembles(kind))
     }
 
     /// Whether the slot holds a constant.
     #[inline(never)]
     pub fn constant(&self, slot: usize) -> bool {
-        self.ir.def(self.slot(slot).value) == Def::Constant
+        self.0.ir.def(self.slot(slot).value) == Def::Constant
     }
 
     /// Whether every lane of the slot is the constant `value`, truncated.
     #[inline(never)]
     pub fn int(&self, slot: usize, value: u64) -> bool {
         let value = value & mask(self.bits(slot));
-        self.constant_lanes(self.slot(slot)).is_some_and(|mut lanes| lanes.all(|lane| lane == value))
+        self.0.constant_lanes(self.slot(slot)).is_some_and(|mut lanes| lanes.all(|lane| lane == value))
     }
 
     /// Whether every lane of the slot is the float that has these bits at 16, 32 and 64 bits.
@@ -255,15 +195,16 @@ impl<I: Ir> Search<'_, I> {
     }
 
     fn some_lane_gives(&mut self, slot: usize, test: &Formula, answer: u64) -> bool {
-        let (bits, lanes) = (self.bits(slot), self.constant_lanes(self.slot(slot)));
-        let values = &mut self.slots.values;
+        let (bits, lanes) = (self.bits(slot), self.0.constant_lanes(self.slot(slot)));
+        let values = &mut self.0.slots.values;
         lanes.is_some_and(|mut lanes| lanes.any(|lane| test.run(values, |_| bits, |_, _| lane) == answer))
     }
 
     /// Whether a condition that is written in Rust holds of the slot.
     #[inline]
-    pub fn test(&mut self, slot: usize, condition: fn(&mut Self, Operand) -> bool) -> bool {
-        condition(self, self.slot(slot))
+    pub fn test(&mut self, slot: usize, condition: impl FnOnce(&mut Search<'a, I>, Operand) -> bool) -> bool {
+        let operand = self.slot(slot);
+        condition(&mut self.0, operand)
     }
 
     /// Whether `test` is known to be true of each lane of the slot.
@@ -273,21 +214,21 @@ impl<I: Ir> Search<'_, I> {
             return !self.some_lane_gives(slot, test, 0);
         }
         let (operand, bits) = (self.slot(slot), self.bits(slot));
-        self.graph.facts.prepare(self.ir, operand.value);
-        self.graph.facts.run(self.ir, test, |_| bits, |_, _| operand).bits.ones == 1
+        self.0.graph.facts.prepare(self.0.ir, operand.value);
+        self.0.graph.facts.run(self.0.ir, test, |_| bits, |_, _| operand).bits.ones == 1
     }
 
-    /// Like [`Search::known`], for a test that needs some fact to hold. Of most values there is none.
+    /// Like [`Match::known`], for a test that needs some fact to hold. Of most values there is none.
     #[inline(never)]
     pub fn known_by_facts(&mut self, slot: usize, test: &Formula) -> bool {
         let value = self.slot(slot).value;
-        (self.ir.def(value) == Def::Constant || self.graph.facts.knows(self.ir, value)) && self.known(slot, test)
+        (self.0.ir.def(value) == Def::Constant || self.0.graph.facts.knows(self.0.ir, value)) && self.known(slot, test)
     }
 
     /// Whether `guard` is known to be true in every lane. Its inputs are slots.
     #[inline(never)]
     pub fn guard(&mut self, guard: &Formula) -> bool {
-        let (ir, Slots { operands, values, .. }) = (self.ir, &mut *self.slots);
+        let (ir, Slots { operands, values, .. }) = (self.0.ir, &mut *self.0.slots);
         let is_one_number = |term: &Term| {
             let Term::Input(slot, ..) = *term else { return true };
             let operand = operands[slot as usize];
@@ -302,7 +243,7 @@ impl<I: Ir> Search<'_, I> {
 
     #[inline(never)]
     fn guard_by_lanes(&mut self, guard: &Formula) -> bool {
-        let (ir, facts, Slots { operands, values, .. }) = (self.ir, &mut self.graph.facts, &mut *self.slots);
+        let (ir, facts, Slots { operands, values, .. }) = (self.0.ir, &mut self.0.graph.facts, &mut *self.0.slots);
         let size_of = |slot: u16| ir.shape(operands[slot as usize].value).bits;
         let (mut lanes, mut all_constant) = (1, true);
         for term in guard.terms.iter() {
@@ -328,22 +269,22 @@ impl<I: Ir> Search<'_, I> {
         })
     }
 
-    /// Like [`Search::test`], for a condition on uses. During the sweep, one that needs more than counts may hold.
+    /// Like [`Match::test`], for a condition on uses. During the sweep, one that needs more than counts may hold.
     #[inline]
-    pub fn test_uses(&mut self, slot: usize, condition: impl FnOnce(&mut Self, Operand) -> bool) -> bool {
-        self.slots.lacked_users = false;
-        condition(self, self.slot(slot)) || self.slots.lacked_users
+    pub fn test_uses(&mut self, slot: usize, condition: impl FnOnce(&mut Search<'a, I>, Operand) -> bool) -> bool {
+        self.0.slots.lacked_users = false;
+        self.test(slot, condition) || self.0.slots.lacked_users
     }
 
     /// Ends a search that has conditions on uses. During the sweep a duplicate may yet add a use, so the rule does not
     /// fire, and the driver comes back to the root afterwards. Returns whether that is so.
     #[inline]
     pub fn defer(&mut self) -> bool {
-        self.slots.deferred = !self.graph.uses_are_final;
-        self.slots.deferred
+        self.0.slots.deferred = !self.0.graph.uses_are_final;
+        self.0.slots.deferred
     }
 
-    /// [`Search::defer`], as the last check of a search.
+    /// [`Match::defer`], as the last check of a search.
     #[inline]
     pub fn matched_on_uses(&mut self) -> bool {
         self.defer();

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::dominators::Dominators;
-use crate::operand::Value;
+use super::dominators::Dominators;
+use super::operand::Value;
 
 /// Collects a function's blocks. An IR tells of all of them through one of the two methods.
 ///

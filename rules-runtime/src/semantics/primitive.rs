@@ -1,7 +1,7 @@
 //! The operations that are written by hand. Every opcode's meaning is a formula over these.
 
-use crate::float::{self, decode, encode};
-use crate::types::{Kind, Type, mask, signed};
+use super::float::{self, decode, encode};
+use super::types::{Kind, Type, mask, signed};
 
 const BITS: Type = Type::new(Kind::Uint, 0, 0);
 const FLOAT: Type = Type::new(Kind::Float, 0, 0);

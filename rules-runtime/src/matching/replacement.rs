@@ -1,9 +1,7 @@
 //! The right-hand side of a rule, as data: rules fire seldom, and data compiles faster than code.
 
-use crate::flags::Flags;
-use crate::formula::{Literal, Size};
-use crate::opcode::Opcode;
-use crate::operand::Swizzle;
+use crate::ir::Swizzle;
+use crate::semantics::{Flags, Literal, Opcode, Size};
 
 /// One step of a stack machine that builds a replacement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::types::MAX_LANES;
+use crate::semantics::MAX_LANES;
 
 /// An instruction, and the value that it defines. Ids are dense, so that side tables are plain vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,17 +4,13 @@
 //! hold for every rule file, and generated code and the interpreter share them.
 
 use std::fmt;
+use std::mem::take;
 
-use crate::flags::Flags;
-use crate::float::{self, decode};
-use crate::float_role::FloatRole;
-use crate::formula::{Formula, Size, Term};
-use crate::ir::{Def, Ir};
-use crate::opcode::Opcode;
-use crate::operand::{Operand, Value};
-use crate::primitive::Primitive;
-use crate::replacement::{Replacement, Step};
-use crate::search::Search;
+use super::checks::Match;
+use super::replacement::{Replacement, Step};
+use crate::ir::{Def, Ir, Operand, Value};
+use crate::semantics::float::{self, decode};
+use crate::semantics::{Flags, FloatRole, Formula, Opcode, Primitive, Size, Term};
 
 /// By how much a constant may be outweighed in a sum that rounds, and a sum by its terms: four bits may be lost.
 const MOST_LOSS: f64 = 16.0;
@@ -40,33 +36,25 @@ impl fmt::Display for Objection {
     }
 }
 
-/// Space that the checks reuse.
-#[derive(Debug, Default)]
-pub(crate) struct Scratch {
-    constants: Vec<Option<u64>>,
-    values: Vec<u64>,
-}
-
-#[doc(hidden)]
-impl<I: Ir> Search<'_, I> {
+impl<I: Ir> Match<'_, I> {
     /// Whether the rule whose search has just matched may fire. If not, the slots are ready for the next search.
     #[inline]
     pub fn accepts(&mut self, replacement: &Replacement<I::Op>) -> bool {
         // A deferred rule is matched again before it fires.
-        if !replacement.is_inexact || self.slots.deferred || self.objection(replacement).is_none() {
+        if !replacement.is_inexact || self.0.slots.deferred || self.objection(replacement).is_none() {
             return true;
         }
-        if self.slots.swapped[1] {
+        if self.0.slots.swapped[1] {
             self.swap(1);
         }
-        self.slots.swapped.fill(false);
+        self.0.slots.swapped.fill(false);
         false
     }
 
     /// What speaks against building an inexact replacement from the slots.
     #[inline(never)]
     pub fn objection(&mut self, replacement: &Replacement<I::Op>) -> Option<Objection> {
-        if self.graph.is_exact {
+        if self.0.graph.is_exact {
             Some(Objection::Exact)
         } else if self.may_run_in_halves(replacement) && regroups(replacement) {
             Some(Objection::MayOverflow)
@@ -78,13 +66,13 @@ impl<I: Ir> Search<'_, I> {
     }
 }
 
-impl<I: Ir> Search<'_, I> {
+impl<I: Ir> Match<'_, I> {
     fn matched(&self, replacement: &Replacement<I::Op>) -> impl Iterator<Item = Value> + Clone {
         replacement.inherits.iter().map(|&(slot, _)| self.slot(slot.into()).value)
     }
 
     fn role(&self, value: Value) -> FloatRole {
-        if let Def::Op(op) = self.ir.def(value) { op.info().float_role } else { FloatRole::Other }
+        if let Def::Op(op) = self.0.ir.def(value) { op.info().float_role } else { FloatRole::Other }
     }
 
     fn size(&self, size: Size) -> u8 {
@@ -93,7 +81,7 @@ impl<I: Ir> Search<'_, I> {
 
     fn may_run_in_halves(&self, replacement: &Replacement<I::Op>) -> bool {
         let is_narrow =
-            |value: Value| self.ir.shape(value).bits == 16 || self.ir.flags(value).intersects(Flags::RELAXED);
+            |value: Value| self.0.ir.shape(value).bits == 16 || self.0.ir.flags(value).intersects(Flags::RELAXED);
         // The operands of a comparison have another size than its result.
         self.matched(replacement).any(is_narrow) || self.bits(1) == 16
     }
@@ -108,11 +96,11 @@ impl<I: Ir> Search<'_, I> {
         let is_sum = |value: Value| self.role(value) == FloatRole::Sum && is_matched(value);
         let without_sign = |mut term: Operand| {
             while self.role(term.value) == FloatRole::Sign && is_matched(term.value) {
-                term = self.ir.operand(term.value, 0);
+                term = self.0.ir.operand(term.value, 0);
             }
             term
         };
-        let terms = |sum: Value| self.ir.each_operand(sum).map(without_sign);
+        let terms = |sum: Value| self.0.ir.each_operand(sum).map(without_sign);
         let is_read = |term: Operand| {
             let reads =
                 |step: &Step<_>| matches!(*step, Step::Slot(slot) if self.slot(slot.into()).value == term.value);
@@ -126,7 +114,7 @@ impl<I: Ir> Search<'_, I> {
             }
         }
         dropped.into_iter().any(|term| {
-            let range = self.facts(term).float;
+            let range = self.0.facts(term).float;
             range.low.is_finite() && range.high.is_finite() && (range.low != 0.0 || range.high != 0.0)
         })
     }
@@ -135,22 +123,28 @@ impl<I: Ir> Search<'_, I> {
     fn gathers_with_loss(&mut self, replacement: &Replacement<I::Op>) -> bool {
         // The first opcode to fold follows a constant. If it is the last step, nothing else is computed with it.
         let may_fold = |steps: &[Step<I::Op>]| match *steps {
-            [Step::Slot(slot), Step::Build(..), _] => self.ir.def(self.slot(slot.into()).value) == Def::Constant,
+            [Step::Slot(slot), Step::Build(..), _] => self.0.ir.def(self.slot(slot.into()).value) == Def::Constant,
             [Step::Constant(..), Step::Build(..), _] => true,
             _ => false,
         };
         if !replacement.steps.windows(3).any(may_fold) {
             return false;
         }
-        let mut scratch = std::mem::take(&mut self.slots.safeguards);
-        let loses = (0..self.slot(0).swizzle.count()).any(|lane| self.loses_in_lane(replacement, lane, &mut scratch));
-        self.slots.safeguards = scratch;
+        let (mut stack, mut values) = (take(&mut self.0.slots.constants), take(&mut self.0.slots.values));
+        let loses = (0..self.slot(0).swizzle.count())
+            .any(|lane| self.loses_in_lane(replacement, lane, &mut stack, &mut values));
+        (self.0.slots.constants, self.0.slots.values) = (stack, values);
         loses
     }
 
     /// Runs the steps on one lane of the constants.
-    fn loses_in_lane(&self, replacement: &Replacement<I::Op>, lane: u8, scratch: &mut Scratch) -> bool {
-        let Scratch { constants: stack, values } = scratch;
+    fn loses_in_lane(
+        &self,
+        replacement: &Replacement<I::Op>,
+        lane: u8,
+        stack: &mut Vec<Option<u64>>,
+        values: &mut Vec<u64>,
+    ) -> bool {
         stack.clear();
         for step in replacement.steps.iter() {
             let first = stack.len() - step.operand_count();
@@ -158,7 +152,7 @@ impl<I: Ir> Search<'_, I> {
                 Step::Slot(slot) => {
                     let Operand { value, swizzle } = self.slot(slot.into());
                     let lane = swizzle.lane(lane.min(swizzle.count() - 1));
-                    (self.ir.def(value) == Def::Constant).then(|| self.ir.constant(value, lane))
+                    (self.0.ir.def(value) == Def::Constant).then(|| self.0.ir.constant(value, lane))
                 }
                 Step::Constant(literal, size) => Some(literal.at(self.size(size), |slot| self.bits(slot.into()))),
                 Step::Build(op, size, _) if stack[first..].iter().all(Option::is_some) => {

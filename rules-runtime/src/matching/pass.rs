@@ -2,23 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::compiled::{Compiled, Numbers, Precheck, SearchFn, Table, Transitions};
-use crate::constants::Classifier;
-use crate::flags::Flags;
-use crate::ir::Ir;
-use crate::matcher::{Class, Matcher, RulePlace, STATE_OPERANDS, State};
-use crate::opcode::Opcode;
-use crate::operand::Value;
-use crate::replacement::Replacement;
-use crate::search::Search;
-
-/// What is needed of a rule once it has matched.
-struct Rule<I: Ir> {
-    replacement: Replacement<I::Op>,
-    ordinal: usize,
-    file: &'static str,
-    line: u32,
-}
+use super::checks::Match;
+use super::compiled::{Compiled, Precheck, SearchFn, Table, Transitions, Varints};
+use super::constants::Classifier;
+use super::matcher::{Finder, PassData, RuleData, State};
+use super::replacement::Replacement;
+use crate::graph::Class;
+use crate::ir::{Ir, STATE_OPERANDS, Value};
+use crate::semantics::{Flags, Opcode};
 
 /// What is needed to try a rule.
 struct Candidate<I: Ir> {
@@ -27,7 +18,7 @@ struct Candidate<I: Ir> {
     rule: u32,
     root_sizes: u8,
     /// Whether its first two operands must be one value.
-    needs_twins: bool,
+    needs_same_operands: bool,
     is_last: bool,
 }
 
@@ -60,58 +51,60 @@ impl OpTable {
 /// A compiled pass with its options resolved. Make it once, and run it on many functions.
 pub struct Pass<I: Ir + 'static> {
     compiled: &'static Compiled<I>,
-    options: Vec<i64>,
-    /// The rules that the options enable.
-    rules: Vec<Rule<I>>,
+    data: PassData<'static, I::Op>,
     constants: Classifier,
     tables: Vec<OpTable>,
     /// For each transition, the class and the number of a list, so that one read gives the state.
     targets: Vec<(Class, u16)>,
     /// Where each list starts in `candidates`, counted from 1. List 0 is empty.
     lists: Vec<u32>,
-    /// The lists up to this one have only rules that need twins, such as `a + a`, which every sum would try.
-    last_twin_list: u32,
+    /// The lists up to this one have only rules whose first two operands are one value, such as `a + a`, which every sum would try.
+    last_same_operands_list: u32,
     /// The enabled rules of each state, one list after another.
     candidates: Vec<Candidate<I>>,
 }
 
-impl<I: Ir> Pass<I> {
-    #[doc(hidden)]
-    pub fn new(compiled: &'static Compiled<I>, options: &[i64]) -> Self {
+impl<I: Ir> Compiled<I> {
+    /// The pass under the options with these values.
+    pub fn with_options(&'static self, options: &[i64]) -> Pass<I> {
+        let Compiled { name, runs_once, depth, slots, shared, .. } = *self;
+        let (rules, compute) = (Vec::new(), Box::new(shared.compute));
         let mut pass = Pass {
-            compiled,
-            options: options.to_vec(),
-            rules: Vec::new(),
-            constants: Classifier::new(compiled.automaton.constants),
+            compiled: self,
+            data: PassData { name, runs_once, depth, slots, options: options.to_vec(), rules, compute },
+            constants: Classifier::new(self.automaton.constants),
             tables: Vec::new(),
             targets: Vec::new(),
             lists: vec![0],
-            last_twin_list: 0,
+            last_same_operands_list: 0,
             candidates: Vec::new(),
         };
-        let enabled = (compiled.shared.enabled)(options);
-        let by_number = { compiled.rules }.take_list(|numbers| pass.read_rule(numbers, &enabled));
+        let enabled = (shared.enabled)(options);
+        let by_number = { self.rules }.take_list(|numbers| pass.read_rule(numbers, &enabled));
         pass.read_states(&by_number);
         pass.read_tables();
         pass
     }
+}
 
+impl<I: Ir> Pass<I> {
     /// Adds the next rule, if it is enabled.
-    fn read_rule(&mut self, numbers: &mut Numbers, enabled: &[bool]) -> Option<Candidate<I>> {
+    fn read_rule(&mut self, numbers: &mut Varints, enabled: &[bool]) -> Option<Candidate<I>> {
         let shared = self.compiled.shared;
-        let [test, search, precheck, needs_twins, root_sizes, is_inexact, ordinal, file, line] =
+        let [test, search, precheck, needs_same_operands, root_sizes, is_inexact, ordinal, file, line] =
             std::array::from_fn(|_| numbers.take());
-        let inherits = numbers.take_list(|numbers| (numbers.take() as u16, Flags::inherited(numbers.take() != 0)));
+        let inherits =
+            numbers.take_list(|numbers| (numbers.take() as u16, Flags::from_bits_retain(numbers.take() as u8)));
         let steps = numbers.take_list(|numbers| shared.steps[numbers.take()]);
         enabled[test].then(|| {
             let replacement = Replacement { inherits, steps, is_inexact: is_inexact != 0 };
-            self.rules.push(Rule { replacement, ordinal, file: shared.files[file], line: line as u32 });
+            self.data.rules.push(RuleData { replacement, ordinal, file: shared.files[file].into(), line: line as u32 });
             Candidate {
                 precheck: precheck.checked_sub(1).map(|index| shared.prechecks[index]),
                 search: shared.searches[search],
-                rule: self.rules.len() as u32 - 1,
+                rule: self.data.rules.len() as u32 - 1,
                 root_sizes: root_sizes as u8,
-                needs_twins: needs_twins != 0,
+                needs_same_operands: needs_same_operands != 0,
                 is_last: false,
             }
         })
@@ -126,12 +119,13 @@ impl<I: Ir> Pass<I> {
         });
         let mut states: Vec<(Class, u16)> = spans.iter().map(|(class, _)| (*class, 0)).collect();
         let mut numbers: HashMap<&[usize], u16> = HashMap::with_capacity(spans.len());
-        let needs_twins = |&rule: &usize| by_number[rule].as_ref().is_some_and(|candidate| candidate.needs_twins);
-        for are_twins in [true, false] {
-            self.last_twin_list = self.lists.len() as u32 - 1;
+        let needs_same_operands =
+            |&rule: &usize| by_number[rule].as_ref().is_some_and(|candidate| candidate.needs_same_operands);
+        for all_need_same in [true, false] {
+            self.last_same_operands_list = self.lists.len() as u32 - 1;
             for ((_, number), (_, span)) in states.iter_mut().zip(&spans) {
                 let list = &rules[span.clone()];
-                if !list.is_empty() && list.iter().all(needs_twins) == are_twins {
+                if !list.is_empty() && list.iter().all(needs_same_operands) == all_need_same {
                     *number = *numbers.entry(list).or_insert_with(|| self.add_list(list, by_number));
                 }
             }
@@ -179,30 +173,10 @@ impl<I: Ir> Pass<I> {
     }
 }
 
-impl<I: Ir> Matcher<I> for Pass<I> {
-    fn name(&self) -> &str {
-        self.compiled.name
-    }
-
-    fn is_empty(&self) -> bool {
-        self.candidates.is_empty()
-    }
-
-    fn runs_once(&self) -> bool {
-        self.compiled.runs_once
-    }
-
-    fn depth(&self) -> u32 {
-        self.compiled.depth
-    }
-
-    fn slots(&self) -> usize {
-        self.compiled.slots
-    }
-
+impl<I: Ir> Finder<I> for Pass<I> {
     #[inline]
-    fn options(&self) -> &[i64] {
-        &self.options
+    fn data(&self) -> &PassData<'_, I::Op> {
+        &self.data
     }
 
     #[inline]
@@ -224,40 +198,26 @@ impl<I: Ir> Matcher<I> for Pass<I> {
 
     #[inline(always)]
     fn narrow(&self, list: u32, ir: &I, root: Value) -> u32 {
-        let [first, second, _] = ir.leading_operands(root).values;
-        if list <= std::hint::select_unpredictable(first == second, 0, self.last_twin_list) {
+        let [first, second, _] = ir.first_operands(root).values;
+        if list <= std::hint::select_unpredictable(first == second, 0, self.last_same_operands_list) {
             return 0;
         }
         self.first_that_may_match(self.lists[list as usize], ir, root)
     }
 
     #[inline]
-    fn find(&self, mut candidates: u32, search: &mut Search<'_, I>) -> Option<u32> {
+    fn find(&self, mut candidates: u32, search: &mut Match<'_, I>) -> Option<u32> {
         while candidates != 0 {
             let candidate = &self.candidates[candidates as usize - 1];
-            if (candidate.search)(search) && search.accepts(&self.rules[candidate.rule as usize].replacement) {
+            if (candidate.search)(search) && search.accepts(&self.data.rules[candidate.rule as usize].replacement) {
                 return Some(candidate.rule);
             }
-            candidates =
-                if candidate.is_last { 0 } else { self.first_that_may_match(candidates + 1, search.ir, search.root) };
+            candidates = if candidate.is_last {
+                0
+            } else {
+                self.first_that_may_match(candidates + 1, search.0.ir, search.0.root)
+            };
         }
         None
-    }
-
-    fn replacement(&self, rule: u32) -> &Replacement<I::Op> {
-        &self.rules[rule as usize].replacement
-    }
-
-    fn compute(&self, function: u32, sizes: [u8; 2], operands: &[u64]) -> u64 {
-        (self.compiled.shared.compute)(function, sizes, operands)
-    }
-
-    fn ordinal(&self, rule: u32) -> usize {
-        self.rules[rule as usize].ordinal
-    }
-
-    fn place(&self, rule: u32) -> RulePlace {
-        let Rule { file, line, .. } = self.rules[rule as usize];
-        RulePlace { file: file.to_owned(), line }
     }
 }

@@ -2,12 +2,18 @@
 //!
 //! Lists only grow. An entry whose operand has since died or changed is dropped when the list is next walked.
 
-use super::graph::{FORWARDED, Graph, LIVE, Node};
-use crate::arena;
-use crate::ir::Ir;
-use crate::leading::each_read;
-use crate::operand::Value;
-use crate::uses::Use;
+use super::{Graph, Marks, ValueInfo};
+use crate::ir::{Ir, Value, arena, each_read};
+
+/// One operand that reads a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Use {
+    /// The instruction that has the operand.
+    pub user: Value,
+    /// Which of its operands it is.
+    pub index: usize,
+}
 
 /// Conditions know nothing of the uses of a value that has more, which bounds the work of each query and change.
 pub(crate) const MAX_USES_SEEN: u32 = 256;
@@ -23,7 +29,7 @@ struct Link {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Users {
+pub(crate) struct Users {
     /// Whether `first_use` is filled. Most runs never need it.
     linked: bool,
     first_use: Vec<LinkId>,
@@ -40,15 +46,16 @@ impl Users {
     }
 
     #[inline(never)]
-    fn fill<I: Ir>(&mut self, ir: &I, nodes: &[Node]) {
+    fn fill<I: Ir>(&mut self, ir: &I, values: &[ValueInfo]) {
         self.linked = true;
-        self.first_use.resize(nodes.len(), 0);
+        self.first_use.resize(values.len(), 0);
         let mut length = self.links.len();
-        let uses = nodes.iter().map(|node| if node.marks & FORWARDED == 0 { node.uses as usize } else { 0 }).sum();
+        let uses =
+            values.iter().map(|info| if !info.marks.contains(Marks::FORWARDED) { info.uses as usize } else { 0 }).sum();
         arena::reserve(&mut self.links, uses);
         self.links.resize(length + uses, Link { user: Value(0), index: 0, next: 0 });
         let (first_use, links) = (&mut self.first_use[..], &mut self.links[..]);
-        for (user, _) in (0..).map(Value).zip(nodes).filter(|(_, node)| node.marks & LIVE != 0) {
+        for (user, _) in (0..).map(Value).zip(values).filter(|(_, info)| info.marks.contains(Marks::LIVE)) {
             each_read(ir, user, |index, operand| {
                 let next = std::mem::replace(&mut first_use[operand.index()], length as LinkId + 1);
                 links[length] = Link { user, index: index as u32, next };
@@ -80,7 +87,7 @@ impl Graph {
         let Some(&head) = self.users.first_use.get(value.index()) else { return 0 };
         let (mut previous, mut at) = (0, head);
         while let Some((found, next)) = self.use_at(at) {
-            if self.has(found.user, LIVE) && ir.operand(found.user, found.index).value == value {
+            if self.has(found.user, Marks::LIVE) && ir.operand(found.user, found.index).value == value {
                 previous = at;
             } else if previous == 0 {
                 self.users.first_use[value.index()] = next;
@@ -101,9 +108,9 @@ impl Graph {
 
     /// Starts to keep lists of users. No live operand may name a forwarded value.
     #[inline]
-    pub(super) fn link_users<I: Ir>(&mut self, ir: &I) {
+    pub(crate) fn link_users<I: Ir>(&mut self, ir: &I) {
         if !self.users.linked {
-            self.users.fill(ir, &self.nodes);
+            self.users.fill(ir, &self.values);
         }
     }
 
@@ -116,7 +123,7 @@ impl Graph {
     }
 
     #[inline(always)]
-    pub(super) fn uses_changed(&mut self, value: Value) {
+    pub(crate) fn uses_changed(&mut self, value: Value) {
         if self.users.first_watcher.get(value.index()).is_some_and(|&head| head != 0) {
             self.wake_watchers(value);
         }
@@ -124,7 +131,7 @@ impl Graph {
 
     #[inline(never)]
     fn wake_watchers(&mut self, value: Value) {
-        if self.node(value).uses > MAX_USES_SEEN {
+        if self.info(value).uses > MAX_USES_SEEN {
             return;
         }
         let mut at = std::mem::take(&mut self.users.first_watcher[value.index()]);

@@ -5,19 +5,17 @@
 
 use std::slice;
 
-use super::duplicates::{Duplicates, hash_constant, hash_op};
-use super::graph::{COPY, FORWARDED, LIVE, Node, VARYING, follow_operands};
-use crate::ir::{Def, Ir};
-use crate::leading::trailing;
-use crate::matcher::{Class, Matcher, STATE_OPERANDS, State};
-use crate::opcode::Opcode;
-use crate::operand::Value;
+use super::duplicates::{Duplicates, hash_op};
+use crate::graph::{Class, Marks, ValueInfo, follow_operands};
+use crate::ir::{Def, Ir, STATE_OPERANDS, Value, hash_constant, later_operands};
+use crate::matching::{Matcher, State};
+use crate::semantics::Opcode;
 
 /// What one look at an instruction's operands tells.
 pub(super) struct Summary {
     /// Wider than a class, or the compiler would pack the three into one register.
     classes: [u32; STATE_OPERANDS],
-    marks: u8,
+    marks: Marks,
     sole_read: Value,
 }
 
@@ -25,15 +23,15 @@ const NO_VALUE: Value = Value(u32::MAX);
 
 impl Summary {
     #[inline(always)]
-    pub fn of<I: Ir>(ir: &I, nodes: &[Node], value: Value) -> Summary {
-        let mut summary = Summary { classes: [0; STATE_OPERANDS], marks: 0, sole_read: NO_VALUE };
-        let leading = ir.leading_operands(value);
+    pub fn of<I: Ir>(ir: &I, values: &[ValueInfo], value: Value) -> Summary {
+        let mut summary = Summary { classes: [0; STATE_OPERANDS], marks: Marks::empty(), sole_read: NO_VALUE };
+        let first_three = ir.first_operands(value);
         for index in 0..STATE_OPERANDS {
-            summary.classes[index] = summary.add(nodes, leading.values[index]).into();
+            summary.classes[index] = summary.add(values, first_three.values[index]).into();
         }
-        if leading.has_more() {
-            for operand in trailing(ir, value) {
-                summary.add(nodes, operand);
+        if first_three.has_more() {
+            for operand in later_operands(ir, value) {
+                summary.add(values, operand);
             }
         }
         summary
@@ -41,17 +39,17 @@ impl Summary {
 
     /// Like [`Summary::of`], once the operands name the values that replaced them.
     #[inline(always)]
-    pub fn after_following<I: Ir>(ir: &mut I, nodes: &mut [Node], value: Value) -> Summary {
-        follow_operands(ir, nodes, value);
-        Summary::of(ir, nodes, value)
+    pub fn after_following<I: Ir>(ir: &mut I, values: &mut [ValueInfo], value: Value) -> Summary {
+        follow_operands(ir, values, value);
+        Summary::of(ir, values, value)
     }
 
     #[inline(always)]
-    fn add(&mut self, nodes: &[Node], operand: Value) -> Class {
-        let node = &nodes[operand.index()];
-        self.marks |= node.marks;
-        self.sole_read = std::hint::select_unpredictable(node.uses == 1, operand, self.sole_read);
-        node.class
+    fn add(&mut self, values: &[ValueInfo], operand: Value) -> Class {
+        let info = &values[operand.index()];
+        self.marks |= info.marks;
+        self.sole_read = std::hint::select_unpredictable(info.uses == 1, operand, self.sole_read);
+        info.class
     }
 
     #[inline(always)]
@@ -68,21 +66,21 @@ impl Summary {
 
     #[inline(always)]
     pub fn reads_a_replaced_value(&self) -> bool {
-        self.marks & FORWARDED != 0
+        self.marks.contains(Marks::FORWARDED)
     }
 
     #[inline(always)]
     pub fn reads_a_copy(&self) -> bool {
-        self.marks & COPY != 0
+        self.marks.contains(Marks::COPY)
     }
 
     #[inline(always)]
     pub fn is_all_constant(&self) -> bool {
-        self.marks & VARYING == 0
+        !self.marks.contains(Marks::VARYING)
     }
 }
 
-/// Why skimming stopped.
+/// Why the fast path stopped.
 pub(super) enum Stop {
     /// The instruction has yet to be cleaned.
     Unclean(Value),
@@ -92,15 +90,15 @@ pub(super) enum Stop {
 
 /// Takes instructions from `rest` until one needs more than its class.
 #[inline(never)]
-pub(super) fn skim<I: Ir, M: Matcher<I>>(
+pub(super) fn advance<I: Ir, M: Matcher<I>>(
     ir: &mut I,
     matcher: &M,
-    nodes: &mut [Node],
+    values: &mut [ValueInfo],
     duplicates: &mut Duplicates,
     rest: &mut slice::Iter<'_, Value>,
 ) -> Option<Stop> {
     for &value in rest {
-        if nodes[value.index()].marks & LIVE == 0 {
+        if !values[value.index()].marks.contains(Marks::LIVE) {
             continue;
         }
         let def = ir.def(value);
@@ -108,41 +106,42 @@ pub(super) fn skim<I: Ir, M: Matcher<I>>(
             if matches!(def, Def::Constant) && ir.shape(value).lanes == 1 {
                 let (bits, number) = (ir.shape(value).bits, ir.constant(value, 0));
                 if duplicates.insert_if_unique(hash_constant(bits, number), value) {
-                    let node = &mut nodes[value.index()];
-                    (node.class, node.marks) = (matcher.constant_class(bits, Some(number)), node.marks & !VARYING);
+                    let info = &mut values[value.index()];
+                    (info.class, info.marks) =
+                        (matcher.constant_class(bits, Some(number)), info.marks & !Marks::VARYING);
                     continue;
                 }
             }
             if matches!(def, Def::Constant | Def::Phi) {
                 return Some(Stop::Unclean(value));
             }
-            if Summary::of(ir, nodes, value).reads_a_replaced_value() {
-                follow_operands(ir, nodes, value);
+            if Summary::of(ir, values, value).reads_a_replaced_value() {
+                follow_operands(ir, values, value);
             }
             continue;
         };
-        let mut summary = Summary::of(ir, nodes, value);
-        if summary.marks & (FORWARDED | COPY | VARYING) != VARYING {
-            summary = Summary::after_following(ir, nodes, value);
+        let mut summary = Summary::of(ir, values, value);
+        if summary.marks & (Marks::FORWARDED | Marks::COPY | Marks::VARYING) != Marks::VARYING {
+            summary = Summary::after_following(ir, values, value);
             if summary.reads_a_copy() || summary.is_all_constant() {
                 return Some(Stop::Unclean(value));
             }
         }
         if op.is_copy() {
             // A vector of the lanes of several values is no copy of one.
-            let [first, second, third] = ir.leading_operands(value).values;
+            let [first, second, third] = ir.first_operands(value).values;
             if (first == second) & (first == third) {
                 return Some(Stop::Unclean(value));
             }
-            nodes[value.index()].marks |= COPY;
+            values[value.index()].marks |= Marks::COPY;
         }
         match summary.sole_read() {
-            Some(operand) => nodes[operand.index()].park(value),
+            Some(operand) => values[operand.index()].set_unhashed_user(value),
             None if duplicates.insert_if_unique(hash_op(ir, value, op), value) => {}
             None => return Some(Stop::Unclean(value)),
         }
         let state = summary.state(matcher, op);
-        nodes[value.index()].class = state.class;
+        values[value.index()].class = state.class;
         let candidates = matcher.narrow(state.candidates, ir, value);
         if candidates != 0 {
             return Some(Stop::Candidates(value, candidates));

@@ -1,11 +1,9 @@
 //! The small trait, for an IR without vectors.
 
-use crate::flags::Flags;
-use crate::ir::{Def, Ir};
-use crate::layout::Layout;
-use crate::opcode::Opcode;
-use crate::operand::{Operand, Value};
-use crate::types::Shape;
+use super::layout::Layout;
+use super::operand::{Operand, Value};
+use super::traits::{Def, Ir};
+use crate::semantics::{Flags, Opcode, Shape};
 
 /// What an instruction of a [`ScalarIr`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,7 +123,7 @@ impl<S: ScalarIr> Ir for S {
     #[inline]
     fn constant(&self, value: Value, _lane: u8) -> u64 {
         let Node::Constant(bits) = self.node(value) else { panic!("{value:?} is no longer a constant") };
-        bits & crate::types::mask(self.bits(value))
+        bits & crate::semantics::mask(self.bits(value))
     }
 
     #[inline]
@@ -144,7 +142,7 @@ impl<S: ScalarIr> Ir for S {
     }
 
     fn add_op(&mut self, op: S::Op, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
-        let mut values = [Value(0); crate::opcode::MAX_OPERANDS];
+        let mut values = [Value(0); crate::semantics::MAX_OPERANDS];
         values.iter_mut().zip(operands).for_each(|(value, operand)| *value = operand.value);
         let value = ScalarIr::add_op(self, op, shape.bits, &values[..operands.len()]);
         ScalarIr::set_flags(self, value, flags);

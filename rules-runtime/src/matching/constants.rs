@@ -1,8 +1,9 @@
 //! The class of a constant, by one probe of a sparse table. A `match` on hundreds of numbers is hard to predict.
 
-use crate::compiled::ConstantClasses;
+use super::compiled::ConstantClasses;
 use crate::facts::Region;
-use crate::matcher::Class;
+use crate::graph::Class;
+use crate::ir::hash_constant;
 
 pub(crate) struct Classifier {
     classes: ConstantClasses,
@@ -30,7 +31,7 @@ impl Classifier {
     /// The constant's slot and class, or else the free slot where it belongs.
     #[inline]
     fn probe(&self, bits: u8, value: u64) -> (usize, Option<Class>) {
-        let mut slot = crate::driver::hash_constant(bits, value) as usize;
+        let mut slot = hash_constant(bits, value) as usize;
         loop {
             slot = slot.wrapping_add(1) & (self.slots.len() - 1);
             let Some(place) = self.slots[slot].checked_sub(1) else { return (slot, None) };

@@ -1,0 +1,36 @@
+//! What an instruction reads.
+
+use super::first_operands::STATE_OPERANDS;
+use super::operand::{Operand, Swizzle, Value};
+use super::traits::{Def, Ir};
+use crate::semantics::{MAX_LANES, Opcode, Role};
+
+/// The values of the operands that [`super::FirstOperands`] has no room for.
+#[inline]
+pub(crate) fn later_operands<I: Ir>(ir: &I, user: Value) -> impl Iterator<Item = Value> {
+    (STATE_OPERANDS..ir.operand_count(user)).map(move |index| ir.operand(user, index).value)
+}
+
+/// Visits the index and the value of each operand, in order.
+#[inline(always)]
+pub(crate) fn each_read<I: Ir>(ir: &I, user: Value, mut visit: impl FnMut(usize, Value)) {
+    let first_three = ir.first_operands(user);
+    let count = if first_three.has_more() { ir.operand_count(user) } else { first_three.count() };
+    for index in 0..count {
+        visit(index, first_three.values.get(index).copied().unwrap_or_else(|| ir.operand(user, index).value));
+    }
+}
+
+/// The same lanes as `read` takes from a copy, if one value behind the copy has them all.
+pub(crate) fn source_of_copy<I: Ir>(ir: &I, read: Operand) -> Option<Operand> {
+    if matches!(ir.def(read.value), Def::Op(op) if op.info().role == Role::Move) {
+        return Some(ir.operand(read.value, 0).then(read.swizzle));
+    }
+    let value = ir.operand(read.value, read.swizzle.lane(0).into()).value;
+    let mut lanes = [0; MAX_LANES];
+    for (slot, lane) in lanes.iter_mut().zip(read.swizzle.lanes()) {
+        let source = ir.operand(read.value, lane.into());
+        *slot = (source.value == value).then(|| source.swizzle.lane(0))?;
+    }
+    Some(Operand { value, swizzle: Swizzle::new(&lanes[..read.swizzle.count().into()]) })
+}
