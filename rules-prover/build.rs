@@ -1,4 +1,4 @@
-//! Gives the prover a version that changes with its source, so that no cached verdict outlives a mended fault.
+//! Gives the prover a version that changes with its source, so that no cached verdict outlives the fix of a bug.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};

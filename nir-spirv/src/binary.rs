@@ -84,13 +84,14 @@ impl Binary {
             return Err(invalid(offset, format!("the module is cut off: an instruction of {count} words has {left}")));
         }
         let instruction = Instruction::at(&self.words, offset);
-        let is_stray = |index: &usize| !(1..self.bound()).contains(&instruction.words[*index]);
-        let mut stray = None;
-        let note =
-            |index, mention| stray = stray.or(Some(index).filter(|at| mention == Mention::Certain && is_stray(at)));
+        let is_out_of_range = |index: &usize| !(1..self.bound()).contains(&instruction.words[*index]);
+        let mut out_of_range = None;
+        let note = |index, mention| {
+            out_of_range = out_of_range.or(Some(index).filter(|at| mention == Mention::Certain && is_out_of_range(at)))
+        };
         let walked = instruction.walk(|set| self.sets.contains_key(&set), note);
         walked.map_err(|problem| invalid(offset, format!("{} {problem}", instruction.name())))?;
-        if let Some(index) = instruction.result_index().filter(is_stray).or(stray) {
+        if let Some(index) = instruction.result_index().filter(is_out_of_range).or(out_of_range) {
             let (id, name, bound) = (instruction.words[index], instruction.name(), self.bound());
             return Err(invalid(offset + index, format!("id {id} of {name} is out of range; the bound is {bound}")));
         }

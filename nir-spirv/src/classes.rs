@@ -32,6 +32,7 @@ fn is_core_computation(op: Op) -> bool {
         || is_between(op, Op::ConvertFToU, Op::Bitcast)
 }
 
+/// What optimising must not add to. Unlike NIR's cost it includes negation, which is an instruction in SPIR-V.
 pub fn counts_as_arithmetic(binary: &Binary, instruction: Instruction<'_>) -> bool {
     is_core_computation(instruction.op) || binary.glsl_op(instruction).is_some()
 }

@@ -48,8 +48,8 @@ pub struct Form {
     sizes: Sizes,
     /// The two operands change places.
     pub is_swapped: bool,
-    /// One bit for each operand that is a scalar, and counts for all lanes.
-    scalars: u8,
+    /// The indices of the operands that are scalars even where the result is a vector.
+    scalars: &'static [usize],
     /// A driver need not give the bits that the opcode's meaning does.
     pub is_approximate: bool,
 }
@@ -60,7 +60,7 @@ impl Form {
     }
 
     pub fn takes_scalar(&self, index: usize) -> bool {
-        self.scalars >> index & 1 != 0
+        self.scalars.contains(&index)
     }
 
     /// Whether the operand is one of those that `Alike` and `Choice` speak of.
@@ -123,7 +123,7 @@ const PLAIN: Form = Form {
     typing: Typing::Free,
     sizes: NUMBERS,
     is_swapped: false,
-    scalars: 0,
+    scalars: &[],
     is_approximate: false,
 };
 
@@ -152,16 +152,16 @@ static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
         { is_swapped: true } Core:
             SGreaterThan => ilt, SLessThanEqual => ige, UGreaterThan => ult, ULessThanEqual => uge,
             FOrdGreaterThan => flt, FUnordGreaterThan => fltu, FOrdLessThanEqual => fge, FUnordLessThanEqual => fgeu;
-        { scalars: 0b10 } Core: VectorTimesScalar => fmul;
+        { scalars: &[1] } Core: VectorTimesScalar => fmul;
         { is_approximate: true } Core: FMod => fmod, FRem => frem, Dot => fdot2 | fdot3 | fdot4;
         { typing: Typing::Unsigned } Core: UDiv => udiv, UMod => umod;
         { typing: Typing::UnsignedResult } Core:
             UConvert => u2u8 | u2u16 | u2u32 | u2u64, ConvertFToU => f2u8 | f2u16 | f2u32 | f2u64;
         { sizes: WORD } Core: BitCount => bit_count, QuantizeToF16 => fquantize2f16;
         { sizes: WORD, typing: Typing::Alike } Core: BitReverse => bitfield_reverse;
-        { sizes: WORD, typing: Typing::Alike, scalars: 0b110 } Core:
+        { sizes: WORD, typing: Typing::Alike, scalars: &[1, 2] } Core:
             BitFieldUExtract => ubitfield_extract, BitFieldSExtract => ibitfield_extract;
-        { sizes: WORD, typing: Typing::Alike, scalars: 0b1100 } Core: BitFieldInsert => bitfield_insert;
+        { sizes: WORD, typing: Typing::Alike, scalars: &[2, 3] } Core: BitFieldInsert => bitfield_insert;
         { sizes: Sizes(1), typing: Typing::Boolean } Core:
             LogicalNot => inot, LogicalAnd => iand, LogicalOr => ior, LogicalEqual => ieq, LogicalNotEqual => ine | ixor;
         { sizes: Sizes(1), typing: Typing::Choice } Core: Select => bcsel;

@@ -63,6 +63,7 @@ impl Guard<'_, '_> {
 /// An instruction that computes with floats. A selection only passes bits on, so it is none.
 struct FloatOp {
     op: Op,
+    /// The sizes of its floats, or-ed together. Each is a power of two.
     sizes: u8,
 }
 

@@ -6,6 +6,10 @@ use std::sync::LazyLock;
 use rspirv::grammar::{self, OperandKind, OperandQuantifier};
 use rspirv::spirv::{MemoryAccess, Op};
 
+/// An instruction's first word has its word count above its opcode.
+const COUNT_SHIFT: u32 = 16;
+const OPCODE_MASK: u32 = (1 << COUNT_SHIFT) - 1;
+
 pub type Id = u32;
 
 type Grammar = &'static grammar::Instruction<'static>;
@@ -40,9 +44,9 @@ impl<'a> Instruction<'a> {
     /// The instruction at `offset`, whose word count must fit.
     pub fn at(module: &'a [u32], offset: usize) -> Self {
         let first = module[offset] as usize;
-        let grammar = GRAMMAR.get(first & 0xffff).copied().flatten();
+        let grammar = GRAMMAR.get(first & OPCODE_MASK as usize).copied().flatten();
         let op = grammar.map_or(Op::Nop, |grammar| grammar.opcode);
-        Instruction { offset, words: &module[offset..][..first >> 16], op, grammar }
+        Instruction { offset, words: &module[offset..][..first >> COUNT_SHIFT], op, grammar }
     }
 
     pub fn end(self) -> usize {
@@ -54,7 +58,8 @@ impl<'a> Instruction<'a> {
     }
 
     pub fn name(self) -> String {
-        self.grammar.map_or_else(|| format!("Op{}", self.words[0] & 0xffff), |grammar| format!("Op{}", grammar.opname))
+        self.grammar
+            .map_or_else(|| format!("Op{}", self.words[0] & OPCODE_MASK), |grammar| format!("Op{}", grammar.opname))
     }
 
     fn has(self, index: usize, kind: OperandKind) -> bool {
@@ -161,6 +166,6 @@ pub fn string(words: &[u32]) -> impl Iterator<Item = u8> {
 
 pub fn encode(out: &mut Vec<u32>, op: Op, parts: &[&[u32]]) {
     let count = 1 + parts.iter().map(|part| part.len() as u32).sum::<u32>();
-    out.push(count << 16 | op as u32);
+    out.push(count << COUNT_SHIFT | op as u32);
     parts.iter().for_each(|part| out.extend_from_slice(part));
 }

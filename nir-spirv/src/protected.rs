@@ -24,8 +24,9 @@ pub struct Protected {
 /// A variable or parameter, and the first index into it if that is constant.
 type Place = (Id, Option<u64>);
 
+/// Something that holds bits: a node of the data-flow graph.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Node {
+enum Holder {
     Value(Id),
     /// What is stored to exactly this place.
     Stored(Place),
@@ -37,7 +38,7 @@ enum Node {
 #[derive(Default)]
 struct Flow {
     /// Where a node's bits come from. Arithmetic has no entry.
-    sources: FxHashMap<Node, Vec<Node>>,
+    sources: FxHashMap<Holder, Vec<Holder>>,
     places: FxHashMap<Id, Place>,
 }
 
@@ -110,31 +111,31 @@ impl Flow {
                     let place = flow.places.get(&base).copied().unwrap_or_else(|| (base, member()));
                     flow.places.insert(id, place);
                 }
-                (Op::Load, &[pointer, ..]) => flow.read(Node::Value(id), pointer),
+                (Op::Load, &[pointer, ..]) => flow.read(Holder::Value(id), pointer),
                 (Op::Store, &[pointer, value, ..]) => {
                     let stored = flow.stored(pointer);
-                    flow.add(stored, Node::Value(value));
+                    flow.add(stored, Holder::Value(value));
                 }
                 (Op::CopyMemory, &[target, source, ..]) => flow.copy(target, source),
-                (Op::ReturnValue, &[value]) => flow.add(Node::Returned(function), Node::Value(value)),
+                (Op::ReturnValue, &[value]) => flow.add(Holder::Returned(function), Holder::Value(value)),
                 (Op::FunctionCall, &[callee, ref arguments @ ..]) => {
-                    flow.add(Node::Value(id), Node::Returned(callee));
+                    flow.add(Holder::Value(id), Holder::Returned(callee));
                     for (&parameter, &argument) in parameters.get(&callee).into_iter().flatten().zip(arguments) {
-                        flow.add(Node::Value(parameter), Node::Value(argument));
+                        flow.add(Holder::Value(parameter), Holder::Value(argument));
                         flow.copy(parameter, argument);
                         flow.copy(argument, parameter);
                     }
                 }
-                (op, _) if is_move(op) => {
-                    ids_read(declarations, it).into_iter().for_each(|read| flow.add(Node::Value(id), Node::Value(read)))
-                }
+                (op, _) if is_move(op) => ids_read(declarations, it)
+                    .into_iter()
+                    .for_each(|read| flow.add(Holder::Value(id), Holder::Value(read))),
                 _ => {}
             }
         }
         flow
     }
 
-    fn add(&mut self, node: Node, source: Node) {
+    fn add(&mut self, node: Holder, source: Holder) {
         self.sources.entry(node).or_default().push(source);
     }
 
@@ -142,19 +143,19 @@ impl Flow {
         self.places.get(&pointer).copied().unwrap_or((pointer, None))
     }
 
-    fn read(&mut self, reader: Node, pointer: Id) {
+    fn read(&mut self, reader: Holder, pointer: Id) {
         match self.place(pointer) {
-            (variable, None) => self.add(reader, Node::Contents(variable)),
+            (variable, None) => self.add(reader, Holder::Contents(variable)),
             (variable, member) => {
-                [member, None].into_iter().for_each(|it| self.add(reader, Node::Stored((variable, it))))
+                [member, None].into_iter().for_each(|it| self.add(reader, Holder::Stored((variable, it))))
             }
         }
     }
 
-    fn stored(&mut self, pointer: Id) -> Node {
+    fn stored(&mut self, pointer: Id) -> Holder {
         let place = self.place(pointer);
-        self.add(Node::Contents(place.0), Node::Stored(place));
-        Node::Stored(place)
+        self.add(Holder::Contents(place.0), Holder::Stored(place));
+        Holder::Stored(place)
     }
 
     fn copy(&mut self, target: Id, source: Id) {
@@ -168,14 +169,14 @@ impl Flow {
             let read = declarations.binary.definition(id).map(|it| ids_read(declarations, it)).unwrap_or_default();
             read.into_iter().filter(|&id| may_hold_floats(declarations, id))
         };
-        let (mut pending, mut seen) = (starts.into_iter().map(Node::Value).collect::<Vec<_>>(), FxHashSet::default());
+        let (mut pending, mut seen) = (starts.into_iter().map(Holder::Value).collect::<Vec<_>>(), FxHashSet::default());
         while let Some(node) = pending.pop() {
             match (seen.insert(node), self.sources.get(&node), node) {
                 (true, Some(sources), _) => pending.extend(sources),
-                (true, None, Node::Value(id)) => pending.extend(operands(id).map(Node::Value)),
+                (true, None, Holder::Value(id)) => pending.extend(operands(id).map(Holder::Value)),
                 _ => {}
             }
         }
-        seen.into_iter().filter_map(|node| if let Node::Value(id) = node { Some(id) } else { None }).collect()
+        seen.into_iter().filter_map(|node| if let Holder::Value(id) = node { Some(id) } else { None }).collect()
     }
 }

@@ -19,6 +19,8 @@ mod automaton;
 mod diagnostic;
 mod expand;
 mod files;
+#[doc(hidden)]
+pub mod instance;
 mod interpret;
 mod lanes;
 mod limits;

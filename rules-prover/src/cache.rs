@@ -54,10 +54,11 @@ fn version(apply: impl Fn(Primitive, u8, u8, [u64; 3]) -> u64) -> String {
 }
 
 impl Key {
-    /// `means` tells the solver and its budget. The rule's place, its options and the names of its variables do not count.
-    pub fn new(set: &RuleSet, rule: &Rule, means: impl Hash) -> Key {
+    /// `solver_setup` is the solver's version and budget. The rule's place, its options and the names of its
+    /// variables do not count.
+    pub fn new(set: &RuleSet, rule: &Rule, solver_setup: impl Hash) -> Key {
         let (mut hasher, terms) = (KeyHasher::default(), &rule.terms);
-        (&*VERSION, means, rule.inexact || rule.approximate, rule.replacement).hash(&mut hasher);
+        (&*VERSION, solver_setup, rule.inexact || rule.approximate, rule.replacement).hash(&mut hasher);
         (terms.search_len, terms.root_lanes, terms.nodes.len()).hash(&mut hasher);
         for node in &terms.nodes {
             (node.swizzle, node.class, node.lanes, std::mem::discriminant(&node.kind), node.conditions.len())

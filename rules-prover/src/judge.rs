@@ -3,12 +3,13 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use rules_dsl::RuleSet;
+use rules_dsl::instance::Instance;
 use rules_dsl::model::Rule;
 use rules_runtime::{Flags, Kind};
 use serde::{Deserialize, Serialize};
 
-use crate::claim::{Added, Leave, has_real_reading};
-use crate::instance::{Instance, Sized, instances};
+use crate::claim::{Added, Relaxation, has_real_reading};
+use crate::instance::instances;
 use crate::solver::Session;
 use crate::trial::{Outcome, Seen, Trial};
 use crate::verdict::{Doubt, Liberty, LibertyRemedy, SizeRemedy};
@@ -29,7 +30,7 @@ pub enum Finding {
     Vacuous,
     Holds,
     Open(Doubt),
-    Fails { instance: Instance, assignment: Vec<u64>, size: Option<SizeRemedy>, liberty: Option<LibertyRemedy> },
+    Fails { sizes: Vec<u8>, lanes: u8, assignment: Vec<u64>, size: Option<SizeRemedy>, liberty: Option<LibertyRemedy> },
 }
 
 #[derive(Clone, Copy)]
@@ -41,45 +42,48 @@ pub struct Judge<'a> {
     pub budget: u64,
 }
 
-fn first_work(instances: &[Instance]) -> usize {
+fn first_work(instances: &[Instance<'_>]) -> usize {
     FIRST_TESTS / instances.len().clamp(4, 40)
 }
 
-fn fails(instance: &Instance, trial: &Trial<'_>, assignment: Vec<u64>) -> Finding {
-    Finding::Fails { instance: instance.clone(), assignment: trial.shrink(assignment), size: None, liberty: None }
+fn fails(instance: &Instance<'_>, trial: &Trial<'_>, assignment: Vec<u64>) -> Finding {
+    let Instance { sizes, lanes, .. } = instance.clone();
+    Finding::Fails { sizes, lanes, assignment: trial.shrink(assignment), size: None, liberty: None }
 }
 
 impl<'a> Judge<'a> {
     pub fn judge(self) -> Finding {
         let all = instances(self.set, self.rule, INSTANCES + 1);
-        let leave = Leave::of(self.set, self.rule);
+        let relaxation = Relaxation::of(self.set, self.rule);
         if all.len() > INSTANCES {
-            let tested = Judge { solver: None, budget: 0, ..self }.at(&all, leave);
+            let tested = Judge { solver: None, budget: 0, ..self }.at(&all, relaxation);
             return if matches!(tested, Finding::Fails { .. }) { tested } else { Finding::Open(Doubt::TooLarge) };
         }
-        let mut finding = self.at(&all, leave);
+        let mut finding = self.at(&all, relaxation);
         if let Finding::Fails { size, liberty, .. } = &mut finding {
             let brief = Judge { budget: self.budget / REMEDY_SHARE, ..self };
-            *size = brief.size_remedy(&all, leave);
-            *liberty = if leave.over_reals { None } else { brief.liberty_remedy(&all) };
+            *size = brief.size_remedy(&all, relaxation);
+            *liberty = if relaxation.over_reals { None } else { brief.liberty_remedy(&all) };
         }
         finding
     }
 
     /// A counterexample, if a few tests find one.
     pub fn test(self) -> Option<Finding> {
-        self.first_tests(&instances(self.set, self.rule, INSTANCES), Leave::of(self.set, self.rule)).break_value()
+        self.first_tests(&instances(self.set, self.rule, INSTANCES), Relaxation::of(self.set, self.rule)).break_value()
     }
 
-    fn trial(self, instance: &Instance, leave: Leave) -> Option<Trial<'a>> {
-        Trial::new(Sized { set: self.set, rule: self.rule, instance }, leave, self.solver)
+    fn trial(self, instance: &Instance<'_>, relaxation: Relaxation) -> Option<Trial<'a>> {
+        Trial::new(instance, relaxation, self.solver)
     }
 
     /// Tests are quick, so all instances have them before the solver sees any.
-    fn first_tests(self, instances: &[Instance], leave: Leave) -> ControlFlow<Finding, Vec<Seen>> {
+    fn first_tests(self, instances: &[Instance<'_>], relaxation: Relaxation) -> ControlFlow<Finding, Vec<Seen>> {
         let mut seen = Vec::new();
         for instance in instances {
-            let Some(mut trial) = self.trial(instance, leave) else { return Break(Finding::Open(Doubt::TooLarge)) };
+            let Some(mut trial) = self.trial(instance, relaxation) else {
+                return Break(Finding::Open(Doubt::TooLarge));
+            };
             if let Some(assignment) = trial.test(first_work(instances)) {
                 return Break(fails(instance, &trial, assignment));
             }
@@ -88,14 +92,14 @@ impl<'a> Judge<'a> {
         Continue(seen)
     }
 
-    fn at(self, instances: &[Instance], leave: Leave) -> Finding {
-        let seen = match self.first_tests(instances, leave) {
+    fn at(self, instances: &[Instance<'_>], relaxation: Relaxation) -> Finding {
+        let seen = match self.first_tests(instances, relaxation) {
             Continue(seen) => seen,
             Break(finding) => return finding,
         };
         let (mut finding, mut unproved) = (Finding::Vacuous, 0);
         for (instance, seen) in instances.iter().zip(seen) {
-            let Some(mut trial) = self.trial(instance, leave) else { return Finding::Open(Doubt::TooLarge) };
+            let Some(mut trial) = self.trial(instance, relaxation) else { return Finding::Open(Doubt::TooLarge) };
             trial.seen = seen;
             let tested = if trial.has_choices() { trial.test(first_work(instances)) } else { None };
             match tested.map_or_else(|| trial.prove(self.budget / (SEARCH_SHARE * unproved).max(1)), Outcome::Fails) {
@@ -117,8 +121,8 @@ impl<'a> Judge<'a> {
     }
 
     /// Whether the rule is proved there, if it seems to hold.
-    fn seems_right(self, instances: &[Instance], leave: Leave) -> Option<bool> {
-        match self.at(instances, leave) {
+    fn seems_right(self, instances: &[Instance<'_>], relaxation: Relaxation) -> Option<bool> {
+        match self.at(instances, relaxation) {
             Finding::Holds => Some(true),
             Finding::Open(Doubt::TooLarge | Doubt::Rounding | Doubt::Choices)
             | Finding::Vacuous
@@ -127,14 +131,13 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn size_remedy(self, all: &[Instance], leave: Leave) -> Option<SizeRemedy> {
+    fn size_remedy(self, all: &[Instance<'_>], relaxation: Relaxation) -> Option<SizeRemedy> {
         let mut classes =
             self.rule.terms.classes.iter().enumerate().filter(|(_, class)| class.sizes.single().is_none());
         classes.find_map(|(index, class)| {
             let at_size = |bits: u8| {
-                let some: Vec<Instance> =
-                    all.iter().filter(|instance| instance.sizes[index] == bits).cloned().collect();
-                Some((bits, self.seems_right(&some, leave)?))
+                let some: Vec<_> = all.iter().filter(|instance| instance.sizes[index] == bits).cloned().collect();
+                Some((bits, self.seems_right(&some, relaxation)?))
             };
             let (sizes, proofs): (Vec<u8>, Vec<bool>) = class.sizes.iter().filter_map(at_size).unzip();
             // Nearly anything is right of single bits, and no author of a rule about numbers means those.
@@ -143,7 +146,7 @@ impl<'a> Judge<'a> {
         })
     }
 
-    fn liberty_remedy(self, all: &[Instance]) -> Option<LibertyRemedy> {
+    fn liberty_remedy(self, all: &[Instance<'_>]) -> Option<LibertyRemedy> {
         use Liberty::*;
         let signatures =
             self.rule.terms.nodes.iter().filter_map(|node| Some(self.set.signature(node.apply()?.operator)));
@@ -173,7 +176,7 @@ impl<'a> Judge<'a> {
                     Rounding => Flags::NONE,
                 };
                 let added = Added { flags: liberties.iter().map(flag).fold(Flags::NONE, Flags::union), everywhere };
-                let is_proved = self.seems_right(all, Leave { added, over_reals: liberties == [Rounding] })?;
+                let is_proved = self.seems_right(all, Relaxation { added, over_reals: liberties == [Rounding] })?;
                 Some(LibertyRemedy { liberties: liberties.to_vec(), everywhere, is_proved })
             },
         )

@@ -43,12 +43,12 @@ use std::io;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use rules_dsl::instance::Instance;
 use rules_dsl::model::{Rule, Test};
 use rules_dsl::{Diagnostic, RuleSet};
 
 use cache::{Cache, Key};
 pub use gate::Gate;
-use instance::Sized;
 use judge::{Finding, Judge};
 pub use properties::{Properties, Property};
 use solver::Session;
@@ -106,8 +106,8 @@ fn verdict(set: &RuleSet, rule: &Rule, finding: Finding) -> Verdict {
         (Finding::Open(doubt), _) if doubt.is_passing() || doubt == Doubt::NoSolver => Verdict::Tested(doubt),
         (_, Some(condition)) => Verdict::Unknown(condition.to_owned()),
         (Finding::Open(doubt), None) => Verdict::Tested(doubt),
-        (Finding::Fails { instance, assignment, size, liberty }, None) => {
-            match replay::replay(Sized { set, rule, instance: &instance }, &assignment) {
+        (Finding::Fails { sizes, lanes, assignment, size, liberty }, None) => {
+            match replay::replay(&Instance { set, rule, sizes, lanes }, &assignment) {
                 Some(shown) => {
                     Verdict::Refuted(Box::new(Refutation { size_remedy: size, liberty_remedy: liberty, ..shown }))
                 }

@@ -1,12 +1,13 @@
 //! Running both sides of a rule in the evaluator that folds constants, which knows nothing of the prover's terms.
 
+use rules_dsl::instance::Instance;
 use rules_dsl::model::{Apply, NodeId, NodeKind};
 use rules_runtime::internal::{float, mask};
 use rules_runtime::{Folder, Kind, Role};
 use rustc_hash::FxHashMap;
 
-use crate::claim::{Claim, Lane, Leave, gives_any_nan, inner_floats, is_made_as_float, passes_on, promises};
-use crate::instance::Sized;
+use crate::claim::{Claim, Lane, Relaxation, gives_any_nan, inner_floats, is_made_as_float, passes_on, promises};
+use crate::instance::{input_index, trace_lane};
 use crate::verdict::{Pick, Refutation, Value};
 
 /// What one lane of a node gives.
@@ -19,7 +20,7 @@ struct Outcome {
 }
 
 struct Evaluator<'a> {
-    sized: Sized<'a>,
+    instance: &'a Instance<'a>,
     assignment: &'a [u64],
     /// What the counterexample has the replacement's instructions give. That counts only where they can.
     wanted: FxHashMap<(NodeId, u8), u64>,
@@ -31,15 +32,15 @@ struct Evaluator<'a> {
 
 /// `None` unless the conditions hold, the claim fails, and the evaluator too finds a result of the replacement that
 /// the search does not give.
-pub fn replay(sized: Sized<'_>, assignment: &[u64]) -> Option<Refutation> {
-    let claim = Claim::new(sized, Leave::default()).filter(|claim| claim.inputs.len() == assignment.len())?;
-    let (graph, terms, all) = (&claim.graph, &sized.rule.terms, claim.graph.terms().collect::<Vec<_>>());
+pub fn replay(instance: &Instance<'_>, assignment: &[u64]) -> Option<Refutation> {
+    let claim = Claim::new(instance, Relaxation::default()).filter(|claim| claim.inputs.len() == assignment.len())?;
+    let (graph, terms, all) = (&claim.graph, &instance.rule.terms, claim.graph.terms().collect::<Vec<_>>());
     let (values, is_float) = (graph.values(&all, assignment), graph.read_as_float(&claim.cone()));
     let wanted = claim.chosen.iter().map(|(&place, bits)| (place, values[bits.index()])).collect();
     let (picks, folder, done) = Default::default();
-    let mut evaluator = Evaluator { sized, assignment, wanted, picks, folder, done };
-    let (roots, size) = ([0, sized.rule.replacement], sized.bits(0));
-    let results = |root: NodeId| (0..sized.instance.lanes).map(|lane| evaluator.lane(root, lane)).collect();
+    let mut evaluator = Evaluator { instance, assignment, wanted, picks, folder, done };
+    let (roots, size) = ([0, instance.rule.replacement], instance.bits(0));
+    let results = |root: NodeId| (0..instance.lanes).map(|lane| evaluator.lane(root, lane)).collect();
     let [search, mut replacement]: [Vec<Outcome>; 2] =
         roots.map(results).map(|lanes: Option<_>| lanes.unwrap_or_default());
     for (search, replacement) in search.iter().zip(&mut replacement) {
@@ -47,7 +48,7 @@ pub fn replay(sized: Sized<'_>, assignment: &[u64]) -> Option<Refutation> {
             replacement.bits ^= 1 << (size - 1);
         }
         if replacement.is_any_nan && !search.is_any_nan && float::decode(search.bits, size).is_nan() {
-            evaluator.picks.push((sized.rule.replacement, replacement.bits, false));
+            evaluator.picks.push((instance.rule.replacement, replacement.bits, false));
         }
     }
     let fails = |(lane, (search, replacement)): (&Lane, (&Outcome, &Outcome))| {
@@ -59,25 +60,25 @@ pub fn replay(sized: Sized<'_>, assignment: &[u64]) -> Option<Refutation> {
         && claim.lanes.iter().zip(search.iter().zip(&replacement)).any(fails);
 
     let gives_float =
-        roots.iter().any(|&root| is_made_as_float(sized, root)) || is_float[claim.lanes[0].search().bits.index()];
-    let kind = if gives_float { Kind::Float } else { sized.opcode(0, terms.nodes[0].apply()?).0.result.kind };
+        roots.iter().any(|&root| is_made_as_float(instance, root)) || is_float[claim.lanes[0].search().bits.index()];
+    let kind = if gives_float { Kind::Float } else { instance.opcode(0, terms.nodes[0].apply()?).0.result.kind };
     let [search, replacement] = [search, replacement].map(|lanes| Value {
         kind,
         bits: size,
         lanes: lanes.iter().map(|lane| (!lane.is_undefined).then_some(lane.bits)).collect(),
     });
     let inputs = terms.variables.iter().enumerate().map(|(index, variable)| {
-        let places = (0..sized.variable_lanes(index)).map(|lane| sized.input(index, lane));
+        let places = (0..instance.variable_shape(index).lanes).map(|lane| input_index(instance, index, lane));
         let is_float = places.clone().any(|place| is_float[claim.inputs[place].index()]);
-        let kind = if is_float { Kind::Float } else { read_as(sized, variable.first) };
+        let kind = if is_float { Kind::Float } else { read_as(instance, variable.first) };
         let lanes = places.map(|place| Some(assignment[place])).collect();
-        (variable.name.clone(), Value { kind, bits: sized.bits(variable.first), lanes })
+        (variable.name.clone(), Value { kind, bits: instance.bits(variable.first), lanes })
     });
     let picks = evaluator.picks.iter().map(|&(node, bits, is_undefined)| {
-        let kind = terms.nodes[node].apply().map_or(kind, |apply| sized.opcode(node, apply).0.result.kind);
-        Pick { node, is_undefined, value: Value { kind, bits: sized.bits(node), lanes: vec![Some(bits)] } }
+        let kind = terms.nodes[node].apply().map_or(kind, |apply| instance.opcode(node, apply).0.result.kind);
+        Pick { node, is_undefined, value: Value { kind, bits: instance.bits(node), lanes: vec![Some(bits)] } }
     });
-    let classes = || terms.classes.iter().zip(sized.instance.sizes.iter().copied());
+    let classes = || terms.classes.iter().zip(instance.sizes.iter().copied());
     let open = classes().find(|(class, _)| class.sizes.single().is_none());
     let bits = open.or(classes().find(|&(_, bits)| bits > 1)).map_or(1, |(_, bits)| bits);
     let (inputs, picks) = (inputs.collect(), picks.collect());
@@ -85,10 +86,10 @@ pub fn replay(sized: Sized<'_>, assignment: &[u64]) -> Option<Refutation> {
 }
 
 /// How a node's user reads it.
-fn read_as(sized: Sized<'_>, node: NodeId) -> Kind {
+fn read_as(instance: &Instance<'_>, node: NodeId) -> Kind {
     let user =
-        sized.rule.terms.search().iter().filter_map(|user| user.apply()).find(|user| user.operands.contains(&node));
-    user.map_or(Kind::Uint, |user| sized.set.signature(user.operator).operands[node - user.operands.start].kind)
+        instance.rule.terms.search().iter().filter_map(|user| user.apply()).find(|user| user.operands.contains(&node));
+    user.map_or(Kind::Uint, |user| instance.set.signature(user.operator).operands[node - user.operands.start].kind)
 }
 
 impl Evaluator<'_> {
@@ -97,20 +98,22 @@ impl Evaluator<'_> {
         if let Some(&result) = self.done.get(&(id, lane)) {
             return Some(result);
         }
-        let (sized, terms) = (self.sized, &self.sized.rule.terms);
+        let (instance, terms) = (self.instance, &self.instance.rule.terms);
         let fixed = |bits: u64| Outcome { bits, is_undefined: false, is_any_nan: false };
         let mut result = match &terms.nodes[id].kind {
             NodeKind::Apply(apply) => self.instruction(id, apply, lane)?,
-            NodeKind::Variable { index, .. } => fixed(self.assignment[sized.input(*index, sized.read(id, lane).own)]),
-            NodeKind::Constant(constant) => fixed(constant.at(sized.bits(id))),
+            NodeKind::Variable { index, .. } => {
+                fixed(self.assignment[input_index(instance, *index, trace_lane(instance, id, lane).own)])
+            }
+            NodeKind::Constant(constant) => fixed(constant.at(instance.bits(id))),
             NodeKind::BitSize(index) => {
-                fixed(u64::from(sized.bits(terms.variables[*index].first)) & mask(sized.bits(id)))
+                fixed(u64::from(instance.bits(terms.variables[*index].first)) & mask(instance.bits(id)))
             }
         };
         if let Some((&wanted, apply)) = self.wanted.get(&(id, lane)).zip(terms.nodes[id].apply()) {
             // The folder has one NaN for the inside of a meaning, so there the claim is taken at its word.
-            let has_inner_nan = wanted != result.bits && !inner_floats(sized.opcode(id, apply).0).is_empty();
-            let is_other_nan = result.is_any_nan && float::decode(wanted, sized.bits(id)).is_nan();
+            let has_inner_nan = wanted != result.bits && !inner_floats(instance.opcode(id, apply).0).is_empty();
+            let is_other_nan = result.is_any_nan && float::decode(wanted, instance.bits(id)).is_nan();
             if result.is_undefined || is_other_nan || has_inner_nan {
                 self.picks.push((id, wanted, result.is_undefined));
                 result = fixed(wanted);
@@ -121,7 +124,7 @@ impl Evaluator<'_> {
     }
 
     fn instruction(&mut self, id: NodeId, apply: &Apply, lane: u8) -> Option<Outcome> {
-        let ((info, size), read) = (self.sized.opcode(id, apply), self.sized.read(id, lane));
+        let ((info, size), read) = (self.instance.opcode(id, apply), trace_lane(self.instance, id, lane));
         let own = read.own.min(info.result.lanes.max(1) - 1);
         let mut operands: Vec<Vec<Outcome>> = Vec::new();
         for (operand, ty) in apply.operands.clone().zip(info.operands.iter()) {
@@ -138,8 +141,8 @@ impl Evaluator<'_> {
             }
             _ => Outcome {
                 bits,
-                is_undefined: !self.folder.is_defined(info, promises(self.sized, id), size, own, operand),
-                is_any_nan: gives_any_nan(info) && float::decode(bits, self.sized.bits(id)).is_nan(),
+                is_undefined: !self.folder.is_defined(info, promises(self.instance, id), size, own, operand),
+                is_any_nan: gives_any_nan(info) && float::decode(bits, self.instance.bits(id)).is_nan(),
             },
         };
         Some(Outcome { bits, ..passed })

@@ -5,10 +5,10 @@ use rules_dsl::model::{NodeId, Rule};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::Flags;
 
-use crate::claim::{Claim, Leave};
+use crate::claim::{Claim, Relaxation};
 use crate::decide::{Decider, Decision, FIRST_TRY};
 use crate::graph::Laws;
-use crate::instance::{Sized, instances};
+use crate::instance::instances;
 use crate::query::{Query, bearing_on};
 use crate::solver::Session;
 
@@ -28,7 +28,7 @@ pub fn always_undefined(set: &RuleSet, rule: &Rule, solver: Option<&Session<'_>>
     }
     let mut can_fire = false;
     for instance in Some(instances(set, rule, INSTANCES + 1)).filter(|all| all.len() <= INSTANCES)? {
-        let mut claim = Claim::new(Sized { set, rule, instance: &instance }, Leave::default())?;
+        let mut claim = Claim::new(&instance, Relaxation::default())?;
         let (assumptions, zeros) = (claim.assumptions(), vec![0; claim.inputs.len()]);
         let is_impossible = |query: Query| {
             matches!(Decider { solver, budget: FIRST_TRY, base: &zeros }.briefly(&query), Decision::Impossible)

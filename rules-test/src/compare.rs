@@ -22,7 +22,8 @@ const TRIALS: u64 = 4;
 struct Firings<'a> {
     set: &'a RuleSet,
     count: usize,
-    took_a_liberty: bool,
+    /// Whether one was inexact or approximate, or had `nsz`, `nnan` or `ninf`.
+    may_change_results: bool,
 }
 
 impl<I: Ir> Observer<I> for Firings<'_> {
@@ -31,7 +32,7 @@ impl<I: Ir> Observer<I> for Firings<'_> {
         let rule = &pass.rules[rewrite.rule];
         let waives =
             rule.terms.search().iter().filter_map(|node| node.apply()).any(|apply| apply.waives != Flags::NONE);
-        self.took_a_liberty |= rule.inexact || rule.approximate || waives;
+        self.may_change_results |= rule.inexact || rule.approximate || waives;
         self.count += 1;
         true
     }
@@ -61,7 +62,7 @@ fn run<I: Ir>(rules: &Rules<I>, blank: &dyn Fn() -> I) -> Result<(), String> {
     let (set, compiled) = (&crate::check(rules).into_result()?, rules_runtime::internal::Description::of(rules));
     compiled.constants.iter().try_for_each(|&constant| constants::agree(set, constant))?;
     let all: Vec<&Rule> = set.rules().collect();
-    let mut firings = Firings { set, count: 0, took_a_liberty: false };
+    let mut firings = Firings { set, count: 0, may_change_results: false };
     for (configuration, options) in (0..).zip(configurations(set)) {
         let generated = (compiled.passes)(&options).map_err(|error| error.to_string())?;
         let interpret =
@@ -93,14 +94,14 @@ fn try_program<I: Ir>(
 ) -> Result<(), String> {
     let before = Listing::of(&ours)?;
     let in_context = |failure: String| format!("{failure}\nThe program was\n{before}");
-    firings.took_a_liberty = false;
+    firings.may_change_results = false;
     Driver::new().run_observed(&mut ours, generated, firings).map_err(|error| in_context(error.to_string()))?;
     Driver::new().run(&mut theirs, interpreted).map_err(|error| in_context(error.to_string()))?;
     let (after, expected) = (Listing::of(&ours).map_err(in_context)?, Listing::of(&theirs).map_err(in_context)?);
     if after != expected {
         return Err(in_context(format!("the generated code gives\n{after}but the interpreter\n{expected}")));
     }
-    for trial in (0..TRIALS).filter(|_| !firings.took_a_liberty) {
+    for trial in (0..TRIALS).filter(|_| !firings.may_change_results) {
         let input = |input: Value, bits: u8, lane: u8| {
             let mut rng =
                 Rng::with_seed(seed.rotate_left(24) ^ trial << 20 ^ u64::from(input.0) << 4 ^ u64::from(lane));

@@ -2,7 +2,10 @@
 
 use fastrand::Rng;
 use rules_dsl::RuleSet;
-use rules_dsl::model::{NodeId, NodeKind, Rule, Test};
+use rules_dsl::instance::{
+    Instance, SearchBuilder, VariableDemands, constant_meets, root_lane_counts, variable_demands,
+};
+use rules_dsl::model::{NodeId, Rule};
 use rules_runtime::{Def, Flags, Ir, Kind, OpInfo, Opcode, Operand, Shape, Sizes, Swizzle, Value};
 
 use crate::listing::only_block;
@@ -21,14 +24,6 @@ struct Grower<'a, I: Ir> {
     values: Vec<Value>,
     /// The first way in which the IR did not give back what it was given.
     fault: Option<String>,
-}
-
-/// The sizes and variables of one instance of a search.
-struct Instance<'a> {
-    rule: &'a Rule,
-    sizes: Vec<u8>,
-    lanes: u8,
-    variables: Vec<Option<Operand>>,
 }
 
 /// Makes each effect read an expression over all that the effects read before. One has the shape of `rule`'s search.
@@ -178,76 +173,58 @@ impl<I: Ir> Grower<'_, I> {
         Some(self.add_op(op, shape, flags, &operands))
     }
 
-    /// Something like the rule's search, with a root of `bits` bits.
+    /// An instance of the rule's search, with a root of `bits` bits. It may fail a guard or a condition.
     fn instance(&mut self, rule: &Rule, bits: Option<u8>) -> Option<Value> {
         let terms = &rule.terms;
         let mut sizes: Vec<u8> = terms.classes.iter().map(|class| self.size(class.sizes)).collect::<Option<_>>()?;
         let root = terms.nodes[0].class;
         sizes[root] = Some(bits.unwrap_or(sizes[root])).filter(|&bits| terms.classes[root].sizes.contains(bits))?;
-        let lanes = rule.can_fire().then(|| terms.root_lanes.trailing_zeros() as u8)?;
-        let mut instance = Instance { rule, sizes, lanes, variables: vec![None; terms.variables.len()] };
-        self.node(&mut instance, 0, Kind::Uint).map(|root| root.value)
+        let instance = Instance { set: self.set, rule, sizes, lanes: root_lane_counts(rule).next()? };
+        let demands = variable_demands(self.set, rule);
+        instance.build(&mut RandomSearch { grower: self, demands }).map(|root| root.value)
+    }
+}
+
+/// Builds one search, with random values for its variables.
+struct RandomSearch<'g, 'a, I: Ir> {
+    grower: &'g mut Grower<'a, I>,
+    demands: Vec<VariableDemands>,
+}
+
+impl<I: Ir> SearchBuilder for RandomSearch<'_, '_, I> {
+    type Op = I::Op;
+
+    fn opcode(&self, index: usize) -> Option<I::Op> {
+        I::Op::from_name(&self.grower.set.opcodes[index].info.name)
     }
 
-    fn node(&mut self, instance: &mut Instance<'_>, id: NodeId, kind: Kind) -> Option<Operand> {
-        let node = &instance.rule.terms.nodes[id];
-        let shape =
-            Shape::vector(instance.sizes[node.class], if node.lanes == 0 { instance.lanes } else { node.lanes });
-        let whole = match &node.kind {
-            NodeKind::Constant(constant) => self.add_constant(shape, constant.at(shape.bits)),
-            NodeKind::Variable { index, .. } => {
-                let made = instance.variables[*index].unwrap_or_else(|| self.variable(instance, *index, kind));
-                *instance.variables[*index].insert(made)
-            }
-            NodeKind::Apply(apply) => {
-                let mut members =
-                    self.set.members(&apply.operator).iter().map(|&member| &self.set.opcodes[member].info);
-                let op = I::Op::from_name(&members.find(|info| info.result.sizes().contains(shape.bits))?.name)?;
-                let types = apply.operands.clone().zip(op.info().operands.iter());
-                let mut operands: Vec<Operand> =
-                    types.map(|(id, ty)| self.node(instance, id, ty.kind)).collect::<Option<_>>()?;
-                if op.info().commutative && self.rng.bool() {
-                    operands.swap(0, 1);
-                }
-                let flag = |&index: &usize| {
-                    if let Test::Flag(flag) = self.set.conditions[index].test { flag } else { Flags::NONE }
-                };
-                let flags = node.conditions.iter().map(flag).fold(Flags::NONE, Flags::union);
-                let lanes = op.info().result.shape(Shape { lanes: operands[0].swizzle.count(), ..shape }).lanes;
-                let is_uneven = operands
-                    .iter()
-                    .zip(op.info().operands.iter())
-                    .any(|(operand, ty)| operand.swizzle.count() != ty.shape(Shape { lanes, ..shape }).lanes);
-                (!is_uneven)
-                    .then(|| Operand::whole(self.add_op(op, Shape { lanes, ..shape }, flags, &operands), lanes))?
-            }
-            NodeKind::BitSize(_) => return None,
-        };
-        let has = whole.swizzle.count();
-        let read = whole.then(node.swizzle.filter(|swizzle| swizzle.reach() <= has).unwrap_or(Swizzle::identity(has)));
-        (read.swizzle.count() == 1 || read.swizzle.count() >= shape.lanes).then(|| read.fit(shape.lanes))
+    fn constant(&mut self, shape: Shape, value: u64) -> Operand {
+        self.grower.add_constant(shape, value)
     }
 
-    fn variable(&mut self, instance: &Instance<'_>, index: usize, kind: Kind) -> Operand {
-        let (set, terms) = (self.set, &instance.rule.terms);
-        let variable = &terms.variables[index];
-        let bits = instance.sizes[terms.nodes[variable.first].class];
-        let shape = Shape::vector(bits, if variable.lanes == 0 { instance.lanes } else { variable.lanes });
-        if !set.constant_variables(terms)[index] {
-            return self.operand(kind, shape, 0);
+    fn variable(&mut self, index: usize, shape: Shape, kind: Kind) -> Operand {
+        let (grower, demands) = (&mut *self.grower, &self.demands[index]);
+        if !demands.constant {
+            return grower.operand(kind, shape, 0);
         }
-        let occurrences = terms.search().iter().filter(|node| node.variable() == Some(index));
-        let meets = |lane: u64| {
-            occurrences.clone().flat_map(|node| &node.conditions).all(|&condition| {
-                match &set.conditions[condition].test {
-                    Test::EveryLane(test) | Test::AnyLane(test) | Test::Known(test) => {
-                        test.compute([bits; 2], &[lane]) == 1
-                    }
-                    Test::Flag(_) | Test::Extern(_) => true,
-                }
-            })
-        };
-        let lane = (0..DRAWS).map(|_| draw(&mut self.rng, kind, bits)).find(|&lane| meets(lane));
-        self.add_constant(shape, lane.unwrap_or(0))
+        let mut draws = (0..DRAWS).map(|_| draw(&mut grower.rng, kind, shape.bits));
+        let value = draws.find(|&value| constant_meets(grower.set, &demands.conditions, shape.bits, value));
+        grower.add_constant(shape, value.unwrap_or(0))
+    }
+
+    fn swaps_operands(&mut self) -> bool {
+        self.grower.rng.bool()
+    }
+
+    fn instruction(
+        &mut self,
+        _: NodeId,
+        op: I::Op,
+        shape: Shape,
+        flags: Flags,
+        operands: Vec<Operand>,
+    ) -> Option<Operand> {
+        let fits = I::HAS_VECTORS || shape.lanes == 1;
+        fits.then(|| Operand::whole(self.grower.add_op(op, shape, flags, &operands), shape.lanes))
     }
 }

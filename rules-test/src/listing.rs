@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::fmt;
 
 use fastrand::Rng;
+use rules_dsl::instance::operands_text;
 use rules_runtime::internal::Possible;
-use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Shape, Swizzle, Value};
+use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Shape, Value};
 
 /// An instruction. Its operands name places in the listing.
 #[derive(Debug, PartialEq, Eq)]
@@ -113,11 +114,7 @@ impl<Op: Opcode> Listing<Op> {
 
 impl<Op: Opcode> fmt::Display for Listing<Op> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let operand = |operand: &Operand| match self.shapes[operand.value.index()] {
-            Some(shape) if operand.swizzle == Swizzle::identity(shape.lanes) => format!("%{}", operand.value.0),
-            _ => format!("%{}.{}", operand.value.0, operand.swizzle),
-        };
-        let list = |operands: &[Operand]| operands.iter().map(operand).collect::<Vec<_>>().join(", ");
+        let list = |operands: &[Operand]| operands_text(operands, |value| self.shapes[value.index()]);
         self.lines.iter().enumerate().try_for_each(|(place, line)| match line {
             Line::Op(op, shape, flags, operands) => {
                 writeln!(f, "  %{place}:{shape} = {flags}{} {}", op.info().name, list(operands))

@@ -35,7 +35,7 @@ fn each_kind_of_loop_is_found_and_replays() {
         let labelled: BTreeSet<u64> = labels.map(|label| label["line"].as_u64().unwrap()).collect();
         let marked = case.lines().zip(1..).filter(|(line, _)| line.ends_with("# *")).map(|(_, number)| number);
         if labelled != marked.collect() {
-            wrong.push(format!("{case}\nlines {labelled:?} are blamed"));
+            wrong.push(format!("{case}\nlines {labelled:?} are labelled"));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));

@@ -46,7 +46,8 @@ pub struct Made {
     pub operand: Operand,
     /// Whether float arithmetic may have made it.
     pub is_float: bool,
-    is_read: bool,
+    /// Whether some instruction reads it, so that it needs no output to stay alive.
+    pub is_read: bool,
 }
 
 /// A function that is being made.

@@ -49,15 +49,17 @@ impl Candidate {
         self.liberties.contains(&Liberty::Rounding)
     }
 
-    /// Less for a rule that matches more.
+    /// Less for a rule that matches more. A `#` rules out some values; a literal or a repeated leaf, nearly all.
     pub fn narrowness(&self) -> usize {
+        const ANY_CONSTANT: usize = 1;
+        const ONE_VALUE: usize = 2;
         let leaves = self.search.parts().filter(|part| part.op().is_none()).collect_vec();
         let marks = leaves.iter().map(|leaf| match leaf {
-            Term::Literal(..) => 2,
-            Term::Constant(..) => 1,
+            Term::Literal(..) => ONE_VALUE,
+            Term::Constant(..) => ANY_CONSTANT,
             _ => 0,
         });
-        marks.sum::<usize>() + 2 * leaves.iter().duplicates().count()
+        marks.sum::<usize>() + ONE_VALUE * leaves.iter().duplicates().count()
     }
 
     fn head(&self, op: Op, term: &Term) -> String {

@@ -5,7 +5,7 @@ use nir_core::Op;
 use rules_runtime::Folder;
 use rules_runtime::internal::{float, mask};
 
-use super::enumerate::{Leaf, Space};
+use super::enumerate::{FOLDED_PENALTY, Leaf, NEW_LEAF_PENALTY, Space};
 use super::samples::{Samples, ValueType};
 use super::term::{LEAF_WEIGHT, Term};
 
@@ -29,8 +29,12 @@ pub fn find(shape: &Term, vocabulary: &[Op]) -> Option<Term> {
         extra.push((Term::Literal(samples.outputs[0], samples.result.bits), samples.result));
     }
     let own_leaves = own_leaves.into_iter().map(|(term, ty)| Leaf { term, ty, penalty: 0 }).collect_vec();
-    let extra = extra.into_iter().map(|(term, ty)| Leaf { penalty: if term.folds() { 1 } else { 2 }, term, ty });
-    // A term that costs less may have a sign or a slow opcode more.
+    let extra = extra.into_iter().map(|(term, ty)| Leaf {
+        penalty: if term.folds() { FOLDED_PENALTY } else { NEW_LEAF_PENALTY },
+        term,
+        ty,
+    });
+    // A term that costs less may weigh a little more, as with one more `fneg`.
     let weight_bound = shape.weight() + if cost <= 1 { 0 } else { 2 * LEAF_WEIGHT };
     let unwanted = shape.ops().filter(|&op| !op.is_free() && !vocabulary.contains(&op));
     let limited_ops = unwanted.map(|op| (op, shape.count(op))).collect_vec();

@@ -1,7 +1,8 @@
 //! Bottom-up enumeration of terms, the cheapest first, until one agrees with a shape's samples.
 //!
-//! Of terms that have the same values on the first samples only one is kept. At the cost in hand, terms are first only
-//! looked through for one that agrees, which must have every essential unknown; they are stored if there is none.
+//! Terms that have the same values on the first samples, their *fingerprint*, count as one. Each cost is enumerated
+//! twice. The first time looks for a term that agrees, and can skip those that lack an unknown on which the shape
+//! depends. Only if there is none, the second time stores the terms, as operands for the next cost.
 
 use itertools::Itertools;
 use nir_core::{Op, Opcode};
@@ -17,13 +18,17 @@ const STORED: usize = 40_000;
 
 /// The most that the penalties of the leaves may add up to, in a term of several instructions.
 const MAX_PENALTY: u32 = 2;
+/// The penalty of a leaf that is arithmetic on the shape's constants.
+pub const FOLDED_PENALTY: u32 = 1;
+/// That of any other leaf that the shape lacks: a common literal, or a variable under `fneg` or `fabs`.
+pub const NEW_LEAF_PENALTY: u32 = 2;
 
 /// A term that takes no instruction.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Leaf {
     pub term: Term,
     pub ty: ValueType,
-    /// 0 for a leaf of the shape, 1 for a constant that the shape lacks, and 2 for a variable with a sign.
+    /// How unlikely it is to be needed; 0 for a leaf of the shape.
     pub penalty: u32,
 }
 
@@ -50,9 +55,14 @@ struct Signature {
     result: ValueType,
 }
 
+enum Form {
+    Leaf(Term),
+    /// Indices of a signature and of stored terms.
+    Apply(usize, Vec<usize>),
+}
+
 struct Stored {
-    /// The term of a leaf, or else a signature and the operands.
-    form: Result<Term, (usize, Vec<usize>)>,
+    form: Form,
     weight: u32,
     /// A bit for each unknown.
     unknowns: u32,
@@ -227,7 +237,7 @@ impl Enumeration<'_> {
             if terms.len() < STORED
                 && (0..FINGERPRINT_SAMPLES).all(|sample| at(sample).map(|it| fingerprint[sample] = it).is_some())
             {
-                let form = Err((index, chosen[..count].to_vec()));
+                let form = Form::Apply(index, chosen[..count].to_vec());
                 self.store(Stored { form, weight, unknowns, penalty, has_variable: true, fingerprint }, *result);
             }
             return;
@@ -263,7 +273,14 @@ impl Enumeration<'_> {
         self.leaf_unknowns = self.leaf_unknowns.max(unknowns.count_ones());
         let has_variable = leaf.parts().any(|part| matches!(part, Term::Variable(..)));
         self.store(
-            Stored { form: Ok(leaf.clone()), weight: leaf.weight(), unknowns, penalty, has_variable, fingerprint },
+            Stored {
+                form: Form::Leaf(leaf.clone()),
+                weight: leaf.weight(),
+                unknowns,
+                penalty,
+                has_variable,
+                fingerprint,
+            },
             ty,
         );
     }
@@ -276,8 +293,8 @@ impl Enumeration<'_> {
 
     fn application(&self, signature: usize, operands: &[usize]) -> Term {
         let term = |&operand: &usize| match &self.terms[operand].form {
-            Ok(leaf) => leaf.clone(),
-            Err((signature, operands)) => self.application(*signature, operands),
+            Form::Leaf(leaf) => leaf.clone(),
+            Form::Apply(signature, operands) => self.application(*signature, operands),
         };
         let (Signature { op, result, .. }, mut operands) =
             (&self.signatures[signature], operands.iter().map(term).collect_vec());

@@ -13,6 +13,15 @@ const DRAWS: usize = 1500;
 /// How many samples tell terms apart while they are enumerated. A shape with fewer is hardly ever defined.
 pub const FINGERPRINT_SAMPLES: usize = 16;
 
+/// The relative errors within which floats are near, and very near.
+const NEAR: f64 = 0.03;
+const VERY_NEAR: f64 = 1e-5;
+const VERY_NEAR_HALF: f64 = 2e-3;
+/// Added to the magnitude that an error is relative to, so that a result near zero may have one too.
+const MAGNITUDE_FLOOR: f64 = 0.03;
+/// How many times larger each error may be at 16 bits.
+const HALF_SLACK: f64 = 8.0;
+
 /// How a value is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ValueType {
@@ -83,7 +92,7 @@ impl Samples {
 
     /// Whether two results may differ by rounding alone, even after a cancellation.
     pub fn is_near(&self, a: u64, b: u64) -> bool {
-        self.is_within(a, b, 0.03)
+        self.is_within(a, b, NEAR)
     }
 
     fn is_within(&self, a: u64, b: u64, share: f64) -> bool {
@@ -92,12 +101,12 @@ impl Samples {
             return a == b;
         }
         let (a, b) = (float::decode(a, bits), float::decode(b, bits));
-        (a - b).abs() <= share * (a.abs().min(b.abs()) + 0.03) * if bits == 16 { 8.0 } else { 1.0 }
+        (a - b).abs() <= share * (a.abs().min(b.abs()) + MAGNITUDE_FLOOR) * if bits == 16 { HALF_SLACK } else { 1.0 }
     }
 
-    /// Whether a term is near the shape on all samples, and very near on most.
+    /// Whether a term is near the shape on all samples, and very near on three quarters.
     pub fn agree(&self, term: &Term, folder: &mut Folder) -> bool {
-        let (mut rough, fine) = (0, if self.result.bits == 16 { 2e-3 } else { 1e-5 });
+        let (mut rough, fine) = (0, if self.result.bits == 16 { VERY_NEAR_HALF } else { VERY_NEAR });
         self.inputs.iter().zip(&self.outputs).all(|(input, &output)| {
             let Some(value) = self.value_of(term, folder, input) else { return false };
             rough += usize::from(!self.is_within(value, output, fine));
@@ -109,7 +118,8 @@ impl Samples {
 /// A value that is often an edge case, or next to one that is `known`.
 fn draw(rng: &mut Rng, ty: ValueType, known: &[(u64, ValueType)], is_plain: bool) -> u64 {
     let others = known.iter().filter(|(_, other)| *other == ty).map(|&(value, _)| value).collect_vec();
-    let (other, kind) = (rng.choice(others).unwrap_or(0), if is_plain { 9 } else { rng.u8(..12) });
+    // The last arm of each `match` is the plain one.
+    let (other, kind) = (rng.choice(others).unwrap_or(0), if is_plain { u8::MAX } else { rng.u8(..12) });
     if ty.is_float {
         let (other, signed) = (float::decode(other, ty.bits), rng.f64() * 2.0 - 0.8);
         let number = match kind {

@@ -7,7 +7,7 @@ use nir_core::{Flags, Op, Opcode};
 use rules_runtime::internal::float;
 use rules_runtime::{Folder, Kind, Role};
 
-/// Each kind of term has its size as its second part.
+/// The `u8` of each variant is the size of its value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
     /// Any value. Variables and constants are numbered together.
@@ -27,13 +27,19 @@ pub fn is_plain(op: Op) -> bool {
 
 /// The weight of a leaf. Weights decide between terms of one cost.
 pub const LEAF_WEIGHT: u32 = 2;
+/// Arithmetic on constants leaves no instruction, but a plain leaf is simpler.
+const FOLDED_WEIGHT: u32 = LEAF_WEIGHT + 1;
+const OP_WEIGHT: u32 = 2;
+const SLOW_WEIGHT: u32 = 3 * OP_WEIGHT;
+/// Hardware takes several steps for `flrp`, which would otherwise seem a cheaper `a * b + c`.
+const FLRP_WEIGHT: u32 = 4 * OP_WEIGHT;
 
-/// Cost counts every opcode as one, but hardware does not. Without its weight, `flrp` would seem a cheaper `a * b + c`.
+/// Cost counts every opcode as one, but hardware does not.
 pub fn weight_of(op: Op) -> u32 {
     match op {
-        Op::flrp => 8,
-        _ if is_slow(op) => 6,
-        _ => 2,
+        Op::flrp => FLRP_WEIGHT,
+        _ if is_slow(op) => SLOW_WEIGHT,
+        _ => OP_WEIGHT,
     }
 }
 
@@ -48,8 +54,7 @@ pub fn is_slow(op: Op) -> bool {
 
 /// `None` where it is undefined. `size` is that of the unsized types.
 pub fn fold(folder: &mut Folder, op: Op, size: u8, operands: [u64; 3]) -> Option<u64> {
-    let (info, operand) = (op.info(), |index: usize, _| operands[index]);
-    folder.is_defined(info, Flags::NONE, size, 0, operand).then(|| folder.fold(info, size, 0, operand))?
+    folder.evaluate(op.info(), Flags::NONE, size, 0, |index, _| Some(operands[index]))
 }
 
 impl Term {
@@ -92,14 +97,14 @@ impl Term {
         self.op().is_some() && !self.parts().any(|part| matches!(part, Term::Variable(..)))
     }
 
-    /// How many instructions that count it takes.
+    /// The [cost](nir_core::Function::cost) of its instructions, once constants are folded and duplicates merged.
     pub fn cost(&self) -> usize {
         self.parts().filter(|part| part.op().is_some_and(|op| !op.is_free()) && !part.folds()).unique().count()
     }
 
     pub fn weight(&self) -> u32 {
         match self {
-            Term::Apply(..) if self.folds() => LEAF_WEIGHT + 1,
+            Term::Apply(..) if self.folds() => FOLDED_WEIGHT,
             Term::Apply(op, _, operands) => weight_of(*op) + operands.iter().map(Term::weight).sum::<u32>(),
             _ => LEAF_WEIGHT,
         }

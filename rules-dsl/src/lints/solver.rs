@@ -12,6 +12,7 @@ use crate::model::{OptionExpr, OptionOperator, RuleSet};
 const EVALUATIONS: usize = 20_000;
 /// How many conflicts one question may take into account.
 const CONFLICTS: usize = 256;
+const ALL_BITS: i64 = -1;
 
 /// An expression, and whether it must be true.
 pub type Demand<'a> = (&'a OptionExpr, bool);
@@ -70,9 +71,9 @@ impl<'a> Solver<'a> {
 
     pub fn solve_despite_conflicts(&self, demands: &[Demand<'_>]) -> Answer {
         let mut search =
-            Search { solver: self, demands, decided: FxHashMap::default(), evaluations: 0, is_whole: true };
+            Search { solver: self, demands, decided: FxHashMap::default(), evaluations: 0, is_exhaustive: true };
         if !search.succeeds() {
-            return if search.is_whole { Answer::Never } else { Answer::Unknown };
+            return if search.is_exhaustive { Answer::Never } else { Answer::Unknown };
         }
         let values = search.decided.keys().map(|&option| (option, search.option(option, true).bits));
         let mut changes: Changes = values.filter(|&(option, value)| value != self.base[option]).collect();
@@ -108,6 +109,7 @@ impl<'a> Solver<'a> {
 #[derive(Clone, Copy)]
 struct Partial {
     bits: i64,
+    /// The bits that are not decided.
     open: i64,
 }
 
@@ -131,7 +133,8 @@ impl Partial {
             truths if truths.contains(&Some(decisive)) => Partial::from_truth(Some(decisive)),
             [first, second] => Partial::from_truth(first.and(second)),
         };
-        let arithmetic = |bits: i64| if open == 0 { Partial::exactly(bits) } else { Partial { bits: 0, open: -1 } };
+        let arithmetic =
+            |bits: i64| if open == 0 { Partial::exactly(bits) } else { Partial { bits: 0, open: ALL_BITS } };
         match operator {
             OptionOperator::And => junction(false),
             OptionOperator::Or => junction(true),
@@ -156,7 +159,7 @@ struct Search<'a> {
     decided: FxHashMap<usize, Partial>,
     evaluations: usize,
     /// Whether no case has been left out.
-    is_whole: bool,
+    is_exhaustive: bool,
 }
 
 impl Search<'_> {
@@ -165,7 +168,7 @@ impl Search<'_> {
         let open = match &self.solver.set.options[index].ty {
             OptionType::Bool => 1,
             OptionType::Flags(members) => i64::MAX >> (63 - members.len()),
-            OptionType::Int | OptionType::Enum(_) => -1,
+            OptionType::Int | OptionType::Enum(_) => ALL_BITS,
         };
         let value = self.decided.get(&index).copied().unwrap_or(Partial { bits: 0, open });
         if completed { Partial::exactly(value.bits | self.solver.base[index] & value.open) } else { value }
@@ -184,7 +187,7 @@ impl Search<'_> {
     fn succeeds(&mut self) -> bool {
         self.evaluations += self.demands.len();
         if self.evaluations > EVALUATIONS {
-            self.is_whole = false;
+            self.is_exhaustive = false;
             return false;
         }
         let fails =
@@ -193,7 +196,7 @@ impl Search<'_> {
         if self.demands.iter().any(|&demand| fails(demand, false)) {
             return false;
         }
-        let (option, bit) = self.undecided(failing, -1);
+        let (option, bit) = self.undecided(failing, ALL_BITS);
         let before = self.option(option, false);
         for choice in self.choices(option, bit) {
             self.decided.insert(option, choice);
@@ -205,7 +208,7 @@ impl Search<'_> {
         false
     }
 
-    /// An option and its bit that keep some of the bits `wanted` of an expression open.
+    /// The option and bit to decide next: one on which an undecided bit among the `wanted` bits of `expression` depends.
     fn undecided(&self, expression: &OptionExpr, wanted: i64) -> (usize, i64) {
         let open = wanted & self.value(expression, false).open;
         let (operator, sides) = match expression {
@@ -215,9 +218,9 @@ impl Search<'_> {
         };
         let left = self.value(&sides[0], false);
         let (is_left, wanted) = match operator {
-            OptionOperator::And | OptionOperator::Or => (left.truth().is_none(), -1),
+            OptionOperator::And | OptionOperator::Or => (left.truth().is_none(), ALL_BITS),
             OptionOperator::BitAnd | OptionOperator::BitOr | OptionOperator::BitXor => (left.open & open != 0, open),
-            _ => (left.open != 0, -1),
+            _ => (left.open != 0, ALL_BITS),
         };
         self.undecided(&sides[usize::from(!is_left)], wanted)
     }
@@ -250,7 +253,7 @@ impl Search<'_> {
             for_each_option(other, &mut |_| is_constant = false);
             let number = self.value(other, true).bits;
             if *side == OptionExpr::Option(option) && !matches!(operator, And | Or) {
-                self.is_whole &= is_constant && matches!(operator, Equal | NotEqual | Less | LessOrEqual);
+                self.is_exhaustive &= is_constant && matches!(operator, Equal | NotEqual | Less | LessOrEqual);
                 bounds.push(number);
             } else if is_constant {
                 bounds.push(number);

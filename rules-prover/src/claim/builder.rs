@@ -1,17 +1,18 @@
 //! The two sides of a rule and its conditions, as terms.
 
+use rules_dsl::instance::Instance;
 use rules_dsl::model::{Apply, NodeId, NodeKind, Test};
 use rules_runtime::internal::Primitive::*;
-use rules_runtime::internal::{Formula, Term as Step, mask};
+use rules_runtime::internal::{Formula, Term as FormulaTerm, mask};
 use rules_runtime::{Flags, Kind, OpInfo, Role};
 use rustc_hash::FxHashMap;
 
 use super::freedom::{Freedom, freedoms, gives_any_nan, inner_floats, passes_on};
 use super::waivers::{Waiver, waivers};
 use super::witness::{Call, Free, open_lane};
-use super::{Claim, Comparison, Condition, Lane, Leave, TERMS, Value};
-use crate::graph::{FALSE, Graph, Laws, Node, TRUE, Term};
-use crate::instance::Sized;
+use super::{Claim, Comparison, Condition, Lane, Relaxation, TERMS, Value};
+use crate::graph::{Definition, FALSE, Graph, Laws, TRUE, Term};
+use crate::instance::{input_index, trace_lane};
 
 /// Which results an instruction has.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,7 +26,7 @@ enum Results {
 }
 
 struct Builder<'a> {
-    sized: Sized<'a>,
+    instance: &'a Instance<'a>,
     claim: Claim,
     waivers: Vec<Waiver>,
     freedoms: Vec<Freedom>,
@@ -42,8 +43,8 @@ struct Builder<'a> {
     clamps_a_choice: bool,
 }
 
-pub fn build(sized: Sized<'_>, leave: Leave) -> Option<Claim> {
-    let waivers = waivers(sized, leave.added);
+pub fn build(instance: &Instance<'_>, relaxation: Relaxation) -> Option<Claim> {
+    let waivers = waivers(instance, relaxation.added);
     let claim = Claim {
         graph: Graph::new(Laws::Verbatim),
         inputs: Vec::new(),
@@ -54,9 +55,10 @@ pub fn build(sized: Sized<'_>, leave: Leave) -> Option<Claim> {
         float_choices: Vec::new(),
         undefined: Vec::new(),
     };
-    let (freedoms, (done, choices, in_search, in_replacement, signs)) = (freedoms(sized, &waivers), Default::default());
+    let (freedoms, (done, choices, in_search, in_replacement, signs)) =
+        (freedoms(instance, &waivers), Default::default());
     let mut builder = Builder {
-        sized,
+        instance,
         claim,
         waivers,
         freedoms,
@@ -68,17 +70,18 @@ pub fn build(sized: Sized<'_>, leave: Leave) -> Option<Claim> {
         is_merged: None,
         clamps_a_choice: false,
     };
-    for (index, variable) in sized.rule.terms.variables.iter().enumerate() {
-        (0..sized.variable_lanes(index)).for_each(|_| _ = builder.input(sized.bits(variable.first)));
+    for (index, variable) in instance.rule.terms.variables.iter().enumerate() {
+        (0..instance.variable_shape(index).lanes).for_each(|_| _ = builder.input(instance.bits(variable.first)));
     }
     builder.claim.variable_inputs = builder.claim.inputs.len();
     builder.claim.conditions = builder.conditions(Results::Folded)?;
-    sized.rule.guards.iter().for_each(|guard| builder.guard(&guard.formula));
-    for lane in 0..sized.instance.lanes {
-        let lane = builder.lane(lane, leave.over_reals)?;
+    instance.rule.guards.iter().for_each(|guard| builder.guard(&guard.formula));
+    for lane in 0..instance.lanes {
+        let lane = builder.lane(lane, relaxation.over_reals)?;
         builder.claim.lanes.push(lane);
     }
-    // A clamped choice is a real number, and a witness may take it from the replacement.
+    // `fmin` and `fmax` make a number of a NaN. If the search does that to a choice, a witness may copy the
+    // replacement's choices, so these must count as real numbers.
     if builder.clamps_a_choice {
         builder.claim.float_choices.clear();
     }
@@ -87,14 +90,14 @@ pub fn build(sized: Sized<'_>, leave: Leave) -> Option<Claim> {
 
 impl Builder<'_> {
     fn input(&mut self, bits: u8) -> Term {
-        let input = self.claim.graph.intern(Node::Input(self.claim.inputs.len()), bits);
+        let input = self.claim.graph.intern(Definition::Input(self.claim.inputs.len()), bits);
         self.claim.inputs.push(input);
         input
     }
 
     fn lane(&mut self, lane: u8, over_reals: bool) -> Option<Lane> {
         self.done.retain(|&(_, _, results), _| results == Results::Folded);
-        let replacement = self.value(self.sized.rule.replacement, lane, Results::Waived)?;
+        let replacement = self.value(self.instance.rule.replacement, lane, Results::Waived)?;
         let search = self.value(0, lane, Results::Waived)?;
         let agrees = self.allows(search, replacement);
         let mut needs = vec![self.claim.graph.not(agrees)];
@@ -115,7 +118,7 @@ impl Builder<'_> {
 
     /// Whether all that `replacement` may be, `search` may be too, as far as the root's users can tell.
     fn allows(&mut self, search: Value, replacement: Value) -> Term {
-        let (Sized { set, rule, .. }, graph) = (self.sized, &mut self.claim.graph);
+        let (&Instance { set, rule, .. }, graph) = (self.instance, &mut self.claim.graph);
         let sides = [search.bits, replacement.bits];
         let mut ways = Vec::new();
         if search.is_arithmetic != FALSE {
@@ -144,14 +147,14 @@ impl Builder<'_> {
     }
 
     fn conditions(&mut self, results: Results) -> Option<Vec<Condition>> {
-        let (Sized { set, rule, .. }, mut conditions) = (self.sized, Vec::new());
+        let (&Instance { set, rule, .. }, mut conditions) = (self.instance, Vec::new());
         for (id, node) in rule.terms.search().iter().enumerate() {
             let is_boolean = matches!(node.kind, NodeKind::Variable { made_as: Some(Kind::Bool), .. });
             // Folding every node also notes where each is undefined.
             if results != Results::Folded && node.conditions.is_empty() {
                 continue;
             }
-            let lanes = (0..self.sized.lanes(node.lanes)).map(|lane| Some(self.value(id, lane, results)?.bits));
+            let lanes = (0..self.instance.lanes_read(id)).map(|lane| Some(self.value(id, lane, results)?.bits));
             let (lanes, graph): (Vec<Term>, _) = (lanes.collect::<Option<_>>()?, &mut self.claim.graph);
             for test in node.conditions.iter().map(|&index| &set.conditions[index].test) {
                 let formula = match test {
@@ -167,7 +170,7 @@ impl Builder<'_> {
                 }
                 conditions.extend(tests);
             }
-            for &lane in lanes.iter().filter(|_| is_boolean && self.sized.bits(id) > 1) {
+            for &lane in lanes.iter().filter(|_| is_boolean && self.instance.bits(id) > 1) {
                 let either = [0, mask(64)].map(|value| graph.with_constant(Equal, lane, value));
                 conditions.push(Condition { test: graph.any(either), subject: Some(lane) });
             }
@@ -180,9 +183,9 @@ impl Builder<'_> {
 
     /// Where a swizzle reads one lane of an instruction twice, it reads one lane of each operand twice.
     fn repeated_lanes(&mut self, id: NodeId, conditions: &mut Vec<Condition>) -> Option<()> {
-        let nodes = &self.sized.rule.terms.nodes;
+        let nodes = &self.instance.rule.terms.nodes;
         let (Some(swizzle), Some(apply)) = (nodes[id].swizzle, nodes[id].apply()) else { return Some(()) };
-        let operands = apply.operands.clone().zip(self.sized.set.signature(apply.operator).operands);
+        let operands = apply.operands.clone().zip(self.instance.set.signature(apply.operator).operands);
         for (operand, _) in operands.filter(|(_, ty)| ty.lanes == 0) {
             for at in 0..swizzle.count() {
                 if let Some(first) = (0..at).find(|&first| swizzle.lane(first) == swizzle.lane(at)) {
@@ -196,16 +199,21 @@ impl Builder<'_> {
     }
 
     fn guard(&mut self, guard: &Formula) {
-        let (sized, Claim { graph, inputs, conditions, .. }) = (self.sized, &mut self.claim);
+        let (instance, Claim { graph, inputs, conditions, .. }) = (self.instance, &mut self.claim);
         let variable = |slot: u16| {
-            let index = sized.rule.terms.variables.iter().position(|variable| variable.slot == usize::from(slot));
+            let index = instance.rule.terms.variables.iter().position(|variable| variable.slot == usize::from(slot));
             index.expect("a guard reads only variables")
         };
-        let width =
-            |step: &Step| if let Step::Input(slot, None, _) = *step { sized.variable_lanes(variable(slot)) } else { 1 };
+        let width = |step: &FormulaTerm| {
+            if let FormulaTerm::Input(slot, None, _) = *step {
+                instance.variable_shape(variable(slot)).lanes
+            } else {
+                1
+            }
+        };
         for lane in 0..guard.terms.iter().map(width).max().unwrap_or(1) {
-            let input = |slot: u16, at: Option<u8>| inputs[sized.input(variable(slot), at.unwrap_or(lane))];
-            let test = graph.inline(guard, 0, |slot| sized.bits(slot.into()), input);
+            let input = |slot: u16, at: Option<u8>| inputs[input_index(instance, variable(slot), at.unwrap_or(lane))];
+            let test = graph.inline(guard, 0, |slot| instance.bits(slot.into()), input);
             conditions.push(Condition { test, subject: None });
         }
     }
@@ -215,13 +223,15 @@ impl Builder<'_> {
         if let Some(&value) = self.done.get(&(id, lane, results)) {
             return Some(value);
         }
-        let (sized, terms) = (self.sized, &self.sized.rule.terms);
-        let mut constant = |value: u64| fixed(self.claim.graph.constant(value, sized.bits(id)));
+        let (instance, terms) = (self.instance, &self.instance.rule.terms);
+        let mut constant = |value: u64| fixed(self.claim.graph.constant(value, instance.bits(id)));
         let mut value = match &terms.nodes[id].kind {
-            NodeKind::Constant(literal) => constant(literal.at(sized.bits(id))),
-            NodeKind::BitSize(index) => constant(sized.bits(terms.variables[*index].first).into()),
+            NodeKind::Constant(literal) => constant(literal.at(instance.bits(id))),
+            NodeKind::BitSize(index) => constant(instance.bits(terms.variables[*index].first).into()),
             NodeKind::Apply(apply) => self.instruction(id, apply, lane, results)?,
-            NodeKind::Variable { index, .. } => fixed(self.claim.inputs[sized.input(*index, sized.read(id, lane).own)]),
+            NodeKind::Variable { index, .. } => {
+                fixed(self.claim.inputs[input_index(instance, *index, trace_lane(instance, id, lane).own)])
+            }
         };
         if results == Results::Waived && self.waivers.get(id).is_some_and(|waiver| waiver.may_flip) {
             let (flips, graph) = (self.input(1), &mut self.claim.graph);
@@ -236,7 +246,7 @@ impl Builder<'_> {
 
     /// The lanes that an instruction reads of each operand.
     fn operands(&mut self, id: NodeId, apply: &Apply, lane: u8, results: Results) -> Option<Vec<Vec<Value>>> {
-        let (info, read) = (self.sized.opcode(id, apply).0, self.sized.read(id, lane));
+        let (info, read) = (self.instance.opcode(id, apply).0, trace_lane(self.instance, id, lane));
         let of_operand = |(operand, ty): (NodeId, &rules_runtime::Type)| {
             let lanes = if ty.lanes == 0 { read.operands..read.operands + 1 } else { 0..ty.lanes };
             lanes.map(|lane| self.value(operand, lane, results)).collect()
@@ -245,24 +255,24 @@ impl Builder<'_> {
     }
 
     fn instruction(&mut self, id: NodeId, apply: &Apply, lane: u8, results: Results) -> Option<Value> {
-        let (info, size) = self.sized.opcode(id, apply);
+        let (info, size) = self.instance.opcode(id, apply);
         let operands = self.operands(id, apply, lane, results)?;
         let input = |index: u16, at: Option<u8>| {
             let lanes = &operands[usize::from(index)];
             lanes[usize::from(at.unwrap_or(0)).min(lanes.len() - 1)].bits
         };
         let (meaning, graph) = (info.meaning.as_ref()?, &mut self.claim.graph);
-        let result = usize::from(self.sized.read(id, lane).own).min(meaning.results.len() - 1);
+        let result = usize::from(trace_lane(self.instance, id, lane).own).min(meaning.results.len() - 1);
         let steps = graph.inline_steps(meaning, |_| size, input);
         let bits = steps[usize::from(meaning.results[result])];
-        let promised = promises(self.sized, id);
+        let promised = promises(self.instance, id);
         let domains = info.domains.iter().filter(|(flag, _)| promised & *flag == *flag);
         let domains: Vec<Term> = domains.map(|(_, domain)| graph.inline(domain, 0, |_| size, input)).collect();
         let is_defined = graph.all(domains);
         let is_defined = graph.fold_if_constant(is_defined);
         let is_outside = graph.not(is_defined);
         if results == Results::Folded {
-            if id < self.sized.rule.terms.search_len && is_outside != FALSE {
+            if id < self.instance.rule.terms.search_len && is_outside != FALSE {
                 self.claim.undefined.push((id, is_outside));
             }
             return Some(fixed(bits));
@@ -299,23 +309,24 @@ impl Builder<'_> {
         value.bits = self.claim.graph.substitute(bits, &mut chosen);
         if freedom.has_choice {
             value.is_arithmetic = if freedom.nan_bits_matter { value.is_arithmetic } else { FALSE };
-            let calls = calls(meaning.results[result].into(), self.sized.bits(id));
+            let calls = calls(meaning.results[result].into(), self.instance.bits(id));
             value = fixed(self.choose(id, value, calls, info.result.kind == Kind::Float));
         }
-        if id >= self.sized.rule.terms.search_len {
+        if id >= self.instance.rule.terms.search_len {
             self.claim.chosen.insert((id, lane), value.bits);
         }
         Some(value)
     }
 
-    /// The bits of a value, with a choice in the place of what is free. Its instruction is given as it is, and as it is
-    /// `folded`, which tells equal subterms.
+    /// The bits of a value, replaced by a choice where it is undefined or any NaN.
+    ///
+    /// `call` is its instruction. `folded` is the same with no choices below it, so that equal subterms have equal keys.
     fn choose(&mut self, id: NodeId, value: Value, [call, folded]: [Call; 2], is_float: bool) -> Term {
         let is_nan_free = value.is_arithmetic != FALSE;
         if value.is_undefined == FALSE && !is_nan_free {
             return value.bits;
         }
-        let key = (id < self.sized.rule.terms.search_len, folded.clone());
+        let key = (id < self.instance.rule.terms.search_len, folded.clone());
         let input = self.choices.get(&key).copied().unwrap_or_else(|| self.input(call.bits));
         let is_in_search = key.0;
         self.choices.insert(key, input);
@@ -339,7 +350,8 @@ impl Builder<'_> {
         bits
     }
 
-    /// `input`, or the choice of an earlier instruction of that side where the two are one.
+    /// `input`, except where an earlier instruction of that side has the same operands: the two may be one
+    /// instruction, and then share the earlier one's choice.
     fn shared_with_twins(&mut self, input: Term, folded: &Call, is_in_search: bool) -> Term {
         let side = if is_in_search { &self.in_search } else { &self.in_replacement };
         let graph = &mut self.claim.graph;
@@ -384,8 +396,8 @@ fn is_waived(graph: &mut Graph, waiver: Waiver, info: &OpInfo, operands: &[Vec<V
 }
 
 /// The flags that a node's conditions demand of its instruction.
-pub fn promises(sized: Sized<'_>, node: NodeId) -> Flags {
-    let tests = sized.rule.terms.nodes[node].conditions.iter().map(|&index| &sized.set.conditions[index].test);
+pub fn promises(instance: &Instance<'_>, node: NodeId) -> Flags {
+    let tests = instance.rule.terms.nodes[node].conditions.iter().map(|&index| &instance.set.conditions[index].test);
     tests.fold(Flags::NONE, |flags, test| if let Test::Flag(flag) = test { flags | *flag } else { flags })
 }
 

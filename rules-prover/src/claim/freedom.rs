@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use rules_dsl::instance::Instance;
 use rules_dsl::model::{NodeId, Operator, Test};
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Formula, Term};
@@ -12,7 +13,6 @@ use rustc_hash::FxHashSet;
 use super::waivers::Waiver;
 use super::{UNDEFINING, promises};
 use crate::graph::{gives_float, reads_float};
-use crate::instance::Sized;
 
 #[derive(Clone, Copy, Default)]
 pub struct Freedom {
@@ -25,7 +25,7 @@ pub struct Freedom {
     pub is_clamped: bool,
 }
 
-/// Whether the result is float arithmetic's, whose NaN is any.
+/// Whether it is float arithmetic, whose NaN may have any sign and payload.
 pub fn gives_any_nan(info: &OpInfo) -> bool {
     info.result.kind == Kind::Float && info.role == Role::Compute
 }
@@ -54,7 +54,8 @@ fn tells_nans_apart(formula: &Formula, operand: usize, gives_float: bool) -> boo
     formula.terms.iter().zip(nan_bits_matter(formula, gives_float)).any(|(term, matter)| matter && is_operand(term))
 }
 
-/// The steps of a meaning that compute a float whose bits it then reads, as `pack_half_2x16` does. A NaN there is any.
+/// The steps of a meaning that compute a float whose bits it then reads, as `pack_half_2x16` does. A NaN there
+/// may have any sign and payload.
 pub fn inner_floats(info: &OpInfo) -> Vec<usize> {
     let Some(meaning) = info.meaning.as_ref().filter(|_| info.role == Role::Compute) else { return Vec::new() };
     let is_arithmetic = |term: Term| match term {
@@ -66,35 +67,35 @@ pub fn inner_floats(info: &OpInfo) -> Vec<usize> {
 }
 
 /// The freedom of each node of the search and the replacement.
-pub fn freedoms(sized: Sized<'_>, waivers: &[Waiver]) -> Vec<Freedom> {
-    let Sized { set, rule, .. } = sized;
+pub fn freedoms(instance: &Instance<'_>, waivers: &[Waiver]) -> Vec<Freedom> {
+    let &Instance { set, rule, .. } = instance;
     let (terms, mut all) = (&rule.terms, vec![Freedom::default(); rule.terms.nodes.len()]);
     let is_observed_in_part = terms.nodes[0].conditions.iter().any(
         |&condition| matches!(&set.conditions[condition].test, Test::Extern(external) if external.observes.is_some()),
     );
     all[0] = Freedom { is_passed_to_root: !is_observed_in_part, nan_bits_matter: true, ..Freedom::default() };
-    mark_side(sized, 0, waivers, &mut all);
+    mark_side(instance, 0, waivers, &mut all);
     let has_choice = |id: NodeId| {
-        let has_inner_floats = |apply| !inner_floats(sized.opcode(id, apply).0).is_empty();
+        let has_inner_floats = |apply| !inner_floats(instance.opcode(id, apply).0).is_empty();
         all[id].has_choice || terms.nodes[id].apply().is_some_and(has_inner_floats)
     };
     // A witness must be able to name what the replacement gives.
     let needs_bits = is_observed_in_part || (0..terms.search_len).any(has_choice);
     let root_takes_any_nan =
-        !is_observed_in_part && terms.nodes[0].apply().is_some_and(|apply| gives_any_nan(sized.opcode(0, apply).0));
+        !is_observed_in_part && terms.nodes[0].apply().is_some_and(|apply| gives_any_nan(instance.opcode(0, apply).0));
     all[rule.replacement] =
         Freedom { is_passed_to_root: !needs_bits, nan_bits_matter: !root_takes_any_nan, ..Freedom::default() };
-    mark_side(sized, rule.replacement, waivers, &mut all);
+    mark_side(instance, rule.replacement, waivers, &mut all);
     all
 }
 
-fn mark_side(sized: Sized<'_>, root: NodeId, waivers: &[Waiver], all: &mut [Freedom]) {
-    let terms = &sized.rule.terms;
+fn mark_side(instance: &Instance<'_>, root: NodeId, waivers: &[Waiver], all: &mut [Freedom]) {
+    let terms = &instance.rule.terms;
     let instructions = || terms.preorder(root).filter_map(|id| Some((id, terms.nodes[id].apply()?)));
     let mut with_choice: FxHashSet<Operator> = FxHashSet::default();
     for (id, apply) in instructions() {
-        let (info, own) = (sized.opcode(id, apply).0, all[id]);
-        let promised = promises(sized, id);
+        let (info, own) = (instance.opcode(id, apply).0, all[id]);
+        let promised = promises(instance, id);
         let may_be_undefined = info.domains.iter().any(|(flag, _)| promised & *flag == *flag)
             || waivers.get(id).is_some_and(|waiver| waiver.flags.intersects(UNDEFINING));
         if !own.is_passed_to_root && (may_be_undefined || own.nan_bits_matter && gives_any_nan(info)) {

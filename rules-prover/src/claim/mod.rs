@@ -14,12 +14,12 @@ mod waivers;
 mod witness;
 
 use rules_dsl::RuleSet;
+use rules_dsl::instance::Instance;
 use rules_dsl::model::{NodeId, Rule};
 use rules_runtime::Flags;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, Term};
-use crate::instance::Sized;
 pub use builder::promises;
 pub use freedom::{gives_any_nan, inner_floats, passes_on};
 pub use waivers::{Added, has_real_reading, is_made_as_float};
@@ -28,18 +28,18 @@ pub use witness::Witness;
 /// The most terms of one instance.
 const TERMS: usize = 100_000;
 
-/// How a rule is read.
+/// In what ways the two sides may differ, beyond what the marks on the search allow.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Leave {
+pub struct Relaxation {
     pub added: Added,
     pub over_reals: bool,
 }
 
-impl Leave {
-    /// As it is written.
-    pub fn of(set: &RuleSet, rule: &Rule) -> Leave {
+impl Relaxation {
+    /// For the rule as it is written.
+    pub fn of(set: &RuleSet, rule: &Rule) -> Relaxation {
         let over_reals = (rule.inexact || rule.approximate) && has_real_reading(set, rule);
-        Leave { added: Added::default(), over_reals }
+        Relaxation { added: Added::default(), over_reals }
     }
 }
 
@@ -85,7 +85,8 @@ pub struct Comparison {
     pub differs: Term,
 }
 
-/// One lane of a node. A freedom that reaches the root unchanged needs no choice: the two tests stand for it.
+/// One lane of a node. A result that is undefined or any NaN needs no choice if it reaches the root unchanged: there
+/// the two tests below are enough to compare the sides.
 #[derive(Clone, Copy)]
 pub struct Value {
     pub bits: Term,
@@ -97,8 +98,8 @@ pub struct Value {
 
 impl Claim {
     /// `None` if the rule is too large. Its opcodes all have meanings.
-    pub fn new(sized: Sized<'_>, leave: Leave) -> Option<Claim> {
-        builder::build(sized, leave)
+    pub fn new(instance: &Instance<'_>, relaxation: Relaxation) -> Option<Claim> {
+        builder::build(instance, relaxation)
     }
 
     /// The tests of all conditions.
@@ -129,5 +130,5 @@ impl Lane {
     }
 }
 
-/// The marks that make an instruction undefined in their case.
+/// The flags of `nnan` and `ninf`, which make an instruction undefined where it meets a NaN or an infinity.
 const UNDEFINING: Flags = Flags::KEEP_NAN.union(Flags::KEEP_INF);

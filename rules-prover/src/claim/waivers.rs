@@ -5,6 +5,7 @@
 //! `nsz` lets a zero among them have either sign.
 
 use rules_dsl::RuleSet;
+use rules_dsl::instance::Instance;
 use rules_dsl::model::{Constant, NodeId, NodeKind, Rule};
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Size, Term};
@@ -12,7 +13,6 @@ use rules_runtime::{Flags, Kind, OpInfo, Role};
 
 use super::passes_on;
 use crate::graph::reads_float;
-use crate::instance::Sized;
 
 /// Waivers that a rule does not have, to see whether it would hold with them.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,9 +33,9 @@ pub struct Waiver {
 }
 
 /// Whether a node is a float literal, or an opcode with a float result.
-pub fn is_made_as_float(sized: Sized<'_>, node: NodeId) -> bool {
-    match &sized.rule.terms.nodes[node].kind {
-        NodeKind::Apply(apply) => sized.set.signature(apply.operator).result.kind == Kind::Float,
+pub fn is_made_as_float(instance: &Instance<'_>, node: NodeId) -> bool {
+    match &instance.rule.terms.nodes[node].kind {
+        NodeKind::Apply(apply) => instance.set.signature(apply.operator).result.kind == Kind::Float,
         kind => matches!(kind, NodeKind::Constant(Constant::Float(_))),
     }
 }
@@ -76,30 +76,30 @@ fn keeps_zeros_small(info: &OpInfo) -> bool {
     })
 }
 
-pub fn waivers(sized: Sized<'_>, added: Added) -> Vec<Waiver> {
-    let search = sized.rule.terms.search();
+pub fn waivers(instance: &Instance<'_>, added: Added) -> Vec<Waiver> {
+    let search = instance.rule.terms.search();
     let mut waivers = vec![Waiver::default(); search.len()];
     let mut is_read_as_float = vec![false; search.len()];
     let mut sign_is_unseen = vec![false; search.len()];
-    is_read_as_float[0] = is_made_as_float(sized, sized.rule.replacement);
+    is_read_as_float[0] = is_made_as_float(instance, instance.rule.replacement);
     for (id, node) in search.iter().enumerate() {
         let Some(apply) = node.apply() else { continue };
-        let (info, _) = sized.opcode(id, apply);
+        let (info, _) = instance.opcode(id, apply);
         let is_passed_on = |index: usize| info.role != Role::Compute && (info.role != Role::Select || index > 0);
         let mut passed = apply.operands.clone().enumerate().filter(|&(index, _)| is_passed_on(index));
-        let passes_float = passed.any(|(_, operand)| is_read_as_float[id] || is_made_as_float(sized, operand));
-        let gives_float = info.result.kind == Kind::Float || passes_float && sized.bits(id) >= 16;
+        let passes_float = passed.any(|(_, operand)| is_read_as_float[id] || is_made_as_float(instance, operand));
+        let gives_float = info.result.kind == Kind::Float || passes_float && instance.bits(id) >= 16;
         let flags = apply.waives | if id == 0 || added.everywhere { added.flags } else { Flags::NONE };
         let waives_sign = flags.intersects(Flags::KEEP_SZ);
         let frees_result = waives_sign && gives_float;
         // The root's zero is dealt with where the two sides are compared.
         let may_flip = waivers[id].may_flip || frees_result && id > 0 && !sign_is_unseen[id];
         waivers[id] = Waiver { flags, gives_float, may_flip };
-        let hides_signs = keeps_zeros_small(info) && (frees_result || sign_is_unseen[id] || sized.bits(id) == 1);
+        let hides_signs = keeps_zeros_small(info) && (frees_result || sign_is_unseen[id] || instance.bits(id) == 1);
         for (index, (operand, ty)) in apply.operands.clone().zip(info.operands.iter()).enumerate() {
             is_read_as_float[operand] = ty.kind == Kind::Float || gives_float && is_passed_on(index);
             sign_is_unseen[operand] = hides_signs && is_read_as_float[operand];
-            let bits = sized.bits(operand);
+            let bits = instance.bits(operand);
             let is_no_zero = matches!(search[operand].kind, NodeKind::Constant(constant) if constant.at(bits) << (65 - bits.max(2)) != 0);
             waivers[operand].may_flip = waives_sign && ty.kind == Kind::Float && !hides_signs && !is_no_zero;
         }

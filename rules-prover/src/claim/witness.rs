@@ -8,7 +8,7 @@ use rules_runtime::internal::mask;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Claim, Comparison, Lane, TERMS, Value};
-use crate::graph::{FALSE, Graph, Laws, Node, TRUE, Term};
+use crate::graph::{Definition, FALSE, Graph, Laws, TRUE, Term};
 use crate::query::Query;
 use crate::search::simplest;
 
@@ -22,7 +22,7 @@ const VARIED: usize = 6;
 pub struct Call {
     pub operator: Operator,
     pub commutes: bool,
-    /// Of the meaning.
+    /// An index into the terms of the meaning.
     pub step: usize,
     pub bits: u8,
     pub operands: Vec<Vec<Term>>,
@@ -48,7 +48,8 @@ pub struct Free {
 pub struct Choice {
     input: Term,
     is_sign: bool,
-    /// What to choose: as the replacement does; so as to hit its result; as the folder does.
+    /// Three likely values: what the same instruction gives in the replacement, what would make the search give the
+    /// replacement's result, and what the constant folder gives.
     guesses: [Term; 3],
 }
 
@@ -63,7 +64,7 @@ pub enum Pick {
 pub type Witness = Vec<Pick>;
 
 impl Call {
-    /// Where the two have equal operands, if they are of one opcode.
+    /// A test that the two have equal operands, or `None` if their opcodes or sizes differ.
     pub fn equals(&self, other: &Call, graph: &mut Graph) -> Option<Term> {
         let sizes = |call: &Call| call.operands.iter().map(|lanes| graph.bits(lanes[0])).collect::<Vec<u8>>();
         if (self.operator, self.step, self.bits, sizes(self)) != (other.operator, other.step, other.bits, sizes(other))
@@ -130,14 +131,17 @@ pub fn open_lane(
 fn aims(graph: &mut Graph, root: Term, wanted: Term, folded: &mut FxHashMap<Term, Term>) -> FxHashMap<Term, Term> {
     let (cone, mut is_free) = (graph.cone(&[root]), FxHashSet::default());
     for &term in &cone {
-        let is_choice = matches!(graph.node(term), Node::Input(_)) && folded.get(&term).is_some_and(|&to| to != term);
+        let is_choice =
+            matches!(graph.node(term), Definition::Input(_)) && folded.get(&term).is_some_and(|&to| to != term);
         if is_choice || graph.operands(term).iter().any(|operand| is_free.contains(operand)) {
             is_free.insert(term);
         }
     }
     let mut aims = FxHashMap::from_iter([(root, wanted)]);
     for &term in cone.iter().rev() {
-        let (Node::Apply(primitive, operands), Some(&wanted)) = (graph.node(term), aims.get(&term)) else { continue };
+        let (Definition::Apply(primitive, operands), Some(&wanted)) = (graph.node(term), aims.get(&term)) else {
+            continue;
+        };
         let has_free_arm = primitive == Select && operands[1..].iter().any(|arm| is_free.contains(arm));
         for index in usize::from(has_free_arm)..primitive.operands().len() {
             if is_free.contains(&operands[index]) && !aims.contains_key(&operands[index]) {

@@ -1,4 +1,4 @@
-//! Deciding a query, by the cheapest means that will do.
+//! Deciding a query, by the cheapest method that will do.
 
 mod cases;
 mod float_facts;
@@ -15,8 +15,9 @@ use crate::solver::{Answer, Session};
 use crate::verdict::Doubt;
 use lemmas::{is_hard, is_opaque, is_very_hard, with_lemmas};
 
-/// Exhaustion is tried first if it takes at most this many primitives, and last if at most that many.
+/// Trying every input comes before the solver if it takes at most this many primitives.
 const QUICK_EXHAUSTION: u64 = 1 << 21;
+/// It comes after the solver if it takes at most this many.
 const LONG_EXHAUSTION: u64 = 1 << 28;
 /// The solver's resources for a first try, which settles most queries.
 pub const FIRST_TRY: u64 = 2_000_000;
@@ -133,7 +134,7 @@ impl Decider<'_> {
         Some(Decision::Impossible)
     }
 
-    /// Asks with the hard operations as unknowns, and then with their digits.
+    /// Asks first with the hard operations as unknowns that lemmas constrain, and then with more of them bit-blasted.
     fn solve(&mut self, query: &Query, limit: u64) -> Decision {
         let mut attempts = [is_hard, is_very_hard, is_opaque].map(|is_unknown| with_lemmas(query, is_unknown)).to_vec();
         attempts.dedup_by(|later, earlier| later.1 == earlier.1);

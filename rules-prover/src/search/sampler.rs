@@ -1,6 +1,6 @@
 //! Seeded inputs that meet a rule's conditions.
 //!
-//! A draw that breaks a condition is mended: an input of that condition is changed, to a value that met its own
+//! A draw that breaks a condition is repaired: an input of that condition is changed, to a value that met its own
 //! conditions before or to one made from the other terms, and the change is kept unless it breaks more.
 
 use fastrand::Rng;
@@ -10,7 +10,7 @@ use super::edges::{draw, edge_values};
 use crate::graph::{Graph, Term};
 use crate::query::conjuncts;
 
-const MENDING_STEPS: usize = 24;
+const REPAIR_STEPS: usize = 24;
 /// How many values that met the conditions are kept for each input.
 const REMEMBERED: usize = 256;
 
@@ -85,7 +85,7 @@ impl<'a> Sampler<'a> {
             assignment.push(value);
         }
         let mut broken = self.broken(&assignment);
-        for _ in 0..MENDING_STEPS {
+        for _ in 0..REPAIR_STEPS {
             let Some(&condition) = self.rng.choice(&broken) else { break };
             let inputs = &self.conditions[condition].1;
             let index = inputs[self.rng.usize(..inputs.len())];
@@ -93,7 +93,7 @@ impl<'a> Sampler<'a> {
         }
         if let Some(last) = self.last.take().filter(|_| !broken.is_empty()) {
             (assignment, broken) = (last, Vec::new());
-            for _ in 0..MENDING_STEPS / 2 {
+            for _ in 0..REPAIR_STEPS / 2 {
                 let index = self.rng.usize(..assignment.len());
                 self.try_change(index, &mut assignment, &mut broken);
             }

@@ -3,10 +3,11 @@
 mod evidence;
 mod inexact;
 
-use crate::claim::{Claim, Leave, Witness};
+use rules_dsl::instance::Instance;
+
+use crate::claim::{Claim, Relaxation, Witness};
 use crate::decide::{Decider, Decision};
 use crate::graph::{Laws, Term};
-use crate::instance::Sized;
 use crate::query::{Query, bearing_on};
 use crate::reals::RealClaim;
 use crate::search::{Sampler, shrink};
@@ -46,10 +47,10 @@ pub struct Seen {
 
 impl<'a> Trial<'a> {
     /// `None` if the rule is too large.
-    pub fn new(sized: Sized<'_>, leave: Leave, solver: Option<&'a Session<'a>>) -> Option<Self> {
-        let mut claim = Claim::new(sized, leave)?;
+    pub fn new(instance: &Instance<'_>, relaxation: Relaxation, solver: Option<&'a Session<'a>>) -> Option<Self> {
+        let mut claim = Claim::new(instance, relaxation)?;
         let everything = claim.cone();
-        let real = leave.over_reals.then(|| RealClaim::new(&mut claim));
+        let real = relaxation.over_reals.then(|| RealClaim::new(&mut claim));
         Some(Trial { claim, real, solver, seen: Seen::default(), everything })
     }
 

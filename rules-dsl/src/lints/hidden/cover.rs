@@ -116,7 +116,7 @@ impl<'a> Cover<'a> {
         solved
     }
 
-    /// The nodes of the specific search that read what `node` does, so that their marks hold of it too.
+    /// The nodes of the specific search that read what `node` does, so that their `#`, `@` and conditions hold of it too.
     fn alike(&self, node: &'a Node) -> impl Iterator<Item = &'a Node> {
         let search = if node.variable().is_some() { self.specific.terms.search() } else { std::slice::from_ref(node) };
         search.iter().filter(move |other| other.variable() == node.variable() && other.swizzle == node.swizzle)

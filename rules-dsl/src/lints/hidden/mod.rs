@@ -17,7 +17,7 @@ use cover::Cover;
 
 /// How many earlier rules one rule is compared with.
 const COMPARISONS: usize = 512;
-/// How many rules are held to hide one between them, each under other options.
+/// The most rules that may hide one together, each under other options.
 const HIDERS: usize = 8;
 
 /// A hash of an opcode or literal and of the path to it, whatever the order of commutative operands.
@@ -34,8 +34,8 @@ pub fn lint(set: &RuleSet, solver: &Solver<'_>, rules: &[&Rule], findings: &mut 
 
     let mut filed: FxHashMap<Feature, Vec<usize>> = FxHashMap::default();
     for (index, (rule, nodes)) in rules.iter().zip(&features).enumerate() {
-        let shelves = nodes.iter().rev().filter_map(|node| filed.get(node.first()?));
-        let mut earlier: Vec<usize> = shelves.flatten().copied().take(COMPARISONS).collect();
+        let buckets = nodes.iter().rev().filter_map(|node| filed.get(node.first()?));
+        let mut earlier: Vec<usize> = buckets.flatten().copied().take(COMPARISONS).collect();
         earlier.sort_unstable();
         earlier.dedup();
         if let Some(warning) = judge(set, solver, rule, earlier.into_iter().map(|index| rules[index])) {

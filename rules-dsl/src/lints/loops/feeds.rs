@@ -1,7 +1,7 @@
 //! Which rules can lead back to which, going by opcodes alone.
 //!
-//! An instruction is rewritten once, so a pass that never settles has an endless line of instructions, each built to
-//! replace the one before. Some rule in that line thus builds an opcode that leads back to its own root. Only such
+//! An instruction is rewritten once, so a pass that never settles has an endless chain of instructions, each built to
+//! replace the one before. Some rule in that chain thus builds an opcode that leads back to its own root. Only such
 //! rules need to be explored.
 
 use std::collections::VecDeque;
@@ -12,7 +12,10 @@ use rustc_hash::FxHashMap;
 use super::stage::{RuleId, Stage};
 use crate::model::{NodeId, NodeKind, Rule, RuleSet};
 
-/// Opcodes go by their index in the IR.
+/// How many levels below the root [`may_feed`] compares.
+const COMPARED_DEPTH: usize = 3;
+
+/// The graph from root opcodes to the opcodes that their rules build. Opcodes go by their index in the IR.
 pub struct Feeds {
     /// For each rule, the opcodes that it builds.
     builds: Vec<Vec<usize>>,
@@ -80,7 +83,9 @@ impl Feeds {
 /// Whether part of what `builder` builds has no opcode or literal that is at odds with the search of `rule`.
 pub fn may_feed(set: &RuleSet, builder: &Rule, rule: &Rule) -> bool {
     let mut built = builder.terms.preorder(builder.replacement);
-    built.any(|node| builder.terms.nodes[node].apply().is_some() && agree(set, (builder, node), (rule, 0), 3))
+    built.any(|node| {
+        builder.terms.nodes[node].apply().is_some() && agree(set, (builder, node), (rule, 0), COMPARED_DEPTH)
+    })
 }
 
 fn agree(set: &RuleSet, (builder, built): (&Rule, NodeId), (rule, sought): (&Rule, NodeId), depth: usize) -> bool {

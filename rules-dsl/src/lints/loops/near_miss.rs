@@ -1,14 +1,14 @@
-//! How a program would have to change for a rule to match at an instruction that a run has made of it.
+//! How a program would have to change, for a rule to match one of the instructions that a run of it came to.
 //!
 //! This is unification, with the program's inputs and free constants as the unknowns.
 
 use rules_runtime::{Def, Ir, Opcode, Operand, Value};
 
-use super::constants::meets;
 use super::explore::Explorer;
-use super::instantiate::{Instance, Twist};
+use super::instantiate::{SketchBuilder, Variation, usual_instance};
 use super::sketch::{Part, Sketch};
 use super::stage::{RuleId, Stage};
+use crate::instance::constant_meets;
 use crate::model::{Node, NodeId, NodeKind, Rule};
 
 /// How many pairs one comparison may look at.
@@ -30,20 +30,21 @@ impl<I> Outcome<'_, '_, I> {
     }
 }
 
-/// Its values are the function's.
+/// One change to the program. Its values are those of the function after the run, not parts of the sketch.
 #[derive(Clone, Copy)]
 enum Change {
     /// An input becomes this node of the search.
-    Grow(Value, NodeId),
+    Build(Value, NodeId),
     /// An input becomes another value.
     Identify(Value, Operand),
     /// An input becomes a constant.
     Fold(Value),
     /// A free constant gets these bits.
     Fix(Value, u64),
-    /// An input or a free constant must meet a variable's marks.
-    Mark,
-    /// A constant that was folded from free ones must be another: this one with its size, if that is known.
+    /// An input or a free constant must meet the demands on a variable.
+    MeetDemands,
+    /// The driver folded this constant from free ones, and it has the wrong value. The right value and its size may be
+    /// known, but not which free constants fold to it, so the explorer has to try some.
     Refold(Option<(u64, u8)>),
 }
 
@@ -51,7 +52,9 @@ enum Change {
 #[derive(Default)]
 pub struct NearMiss {
     changes: Vec<Change>,
+    /// Variables, with what each has matched.
     bindings: Vec<(usize, Operand)>,
+    /// Size classes, with the size that each has met.
     sizes: Vec<(usize, u8)>,
     steps: usize,
 }
@@ -126,7 +129,7 @@ impl<I: Ir> Comparison<'_, '_, '_, I> {
         }
         match (&node.kind, ir.def(value)) {
             (NodeKind::Variable { .. }, _) => self.variable(node, read),
-            (_, Def::Opaque) => self.change(Change::Grow(value, id)),
+            (_, Def::Opaque) => self.change(Change::Build(value, id)),
             (NodeKind::Constant(constant), _) => self.becomes(value, constant.at(ir.shape(value).bits)),
             (NodeKind::Apply(_), Def::Op(op)) if self.stage.interpreter.opcodes(self.id, id).contains(&op) => {
                 let before = (self.miss.changes.len(), self.miss.bindings.len(), self.miss.sizes.len());
@@ -185,10 +188,10 @@ impl<I: Ir> Comparison<'_, '_, '_, I> {
                     && (!constant || self.folds(value, DEPTH))
             }
             Def::Constant if made_as.is_some() => false,
-            Def::Constant if meets(set, &node.conditions, ir.shape(value).bits, ir.constant(value, 0)) => true,
+            Def::Constant if constant_meets(set, &node.conditions, ir.shape(value).bits, ir.constant(value, 0)) => true,
             _ => match self.outcome.part(value) {
                 Some(Part::Literal(_)) => false,
-                Some(_) => self.change(Change::Mark),
+                Some(_) => self.change(Change::MeetDemands),
                 None => self.change(Change::Refold(None)),
             },
         }
@@ -215,27 +218,28 @@ impl<I: Ir> Comparison<'_, '_, '_, I> {
 
 impl<'a, I: Ir> Explorer<'a, '_, I> {
     /// The sketch with the changes made.
-    pub(super) fn mend(
+    pub(super) fn apply_changes(
         &mut self,
         outcome: &Outcome<'_, 'a, I>,
         id: RuleId,
         miss: &NearMiss,
-        twist: Twist,
+        variation: Variation,
     ) -> Option<Sketch<'a>> {
         let (rule, mut sketch) = (self.stage.rule(id), outcome.sketch.clone());
-        let (sizes, bound) = (vec![0; rule.terms.classes.len()], vec![None; rule.terms.variables.len()]);
-        let mut instance = Instance { rule, sizes, bound, lanes: 1, twist };
+        let mut instance = usual_instance(self.stage.set, rule)?;
+        let mut bindings = vec![None; rule.terms.variables.len()];
         miss.sizes.iter().for_each(|&(class, bits)| instance.sizes[class] = bits);
         for &(variable, read) in &miss.bindings {
-            instance.bound[variable] = self.copy(outcome, &mut sketch, read, DEPTH);
+            bindings[variable] = self.copy(outcome, &mut sketch, read, DEPTH);
         }
         for &change in &miss.changes {
             let part = |value: Value| outcome.origins.get(value.index()).copied();
             let (input, read) = match change {
-                Change::Grow(input, node) => {
+                Change::Build(input, node) => {
                     let Some(&Part::Input(kind)) = outcome.part(input) else { return None };
                     instance.lanes = outcome.ir.shape(input).lanes;
-                    (input, self.grow(&mut sketch, &mut instance, node, outcome.ir.shape(input).lanes, kind)?)
+                    let builder = &mut SketchBuilder { sketch: &mut sketch, variation };
+                    (input, instance.build_node(builder, &mut bindings, node, instance.lanes, kind)?)
                 }
                 Change::Identify(input, read) => (input, self.copy(outcome, &mut sketch, read, DEPTH)?),
                 Change::Fold(input) => {
@@ -246,18 +250,18 @@ impl<'a, I: Ir> Explorer<'a, '_, I> {
                     *sketch.part_mut(part(constant)?) = Part::Literal(bits);
                     continue;
                 }
-                Change::Mark | Change::Refold(_) => continue,
+                Change::MeetDemands | Change::Refold(_) => continue,
             };
             let input = sketch.resolve(Operand::scalar(part(input)?)).value;
             if matches!(sketch.part_mut(input), Part::Input(_)) {
                 sketch.identify(input, read);
             }
         }
-        self.meet_marks(&mut sketch, &instance);
+        self.meet_demands(&mut sketch, &instance, &bindings, variation);
         Some(sketch)
     }
 
-    /// A read of the function as a read of the sketch, to which what the run made is added.
+    /// Translates an operand of the function into one of the sketch. Instructions that the run made are copied in.
     fn copy(
         &self,
         outcome: &Outcome<'_, 'a, I>,

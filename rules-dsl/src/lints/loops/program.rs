@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use rules_runtime::{Flags, Kind, MAX_LANES, Operand, Shape, Value};
 
+use crate::instance::operands_text;
 use crate::model::RuleSet;
 
 /// One instruction of a program that a [`Host`](super::Host) builds. It reads only earlier ones.
@@ -91,12 +92,6 @@ impl Program {
 
     /// The program in the text form of shaders.
     pub fn display<'a>(&'a self, set: &'a RuleSet) -> impl Display {
-        let read = |read: &Operand| match self.shape(read.value) {
-            Some(shape) if *read != Operand::whole(read.value, shape.lanes) => {
-                format!("%{}.{}", read.value.0, read.swizzle)
-            }
-            _ => format!("%{}", read.value.0),
-        };
         fmt::from_fn(move |f| {
             writeln!(f, "func @loop {{")?;
             if matches!(self.0.last(), Some(Instruction::Branch(_))) {
@@ -112,8 +107,8 @@ impl Program {
                         writeln!(f, "const {}", vec![format!("{bits:#x}"); shape.lanes.into()].join(", "))
                     }
                     Instruction::Op(opcode, _, flags, operands) => {
-                        let operands: Vec<String> = operands.iter().map(read).collect();
-                        writeln!(f, "{flags}{} {}", set.opcodes[*opcode].info.name, operands.join(", "))
+                        let operands = operands_text(operands, |value| self.shape(value));
+                        writeln!(f, "{flags}{} {operands}", set.opcodes[*opcode].info.name)
                     }
                     Instruction::Output(value) => writeln!(f, "output {}, %{}", outputs.next().unwrap_or(0), value.0),
                     Instruction::Branch(value) => {

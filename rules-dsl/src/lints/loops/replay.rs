@@ -18,6 +18,12 @@ const REPLAY_WORK: usize = 60_000_000;
 const FUEL: usize = 384;
 /// The most rules that are tested for whether the loop needs them.
 const TESTED_RULES: usize = 32;
+/// The most suspects in each list of those that are put off.
+const DEFERRED: usize = 4 * LOOPS;
+/// How many instructions of a run are inspected for rules with conditions that cannot be asked.
+const INSPECTED_VISITS: usize = 4 * FUEL;
+/// How many levels of an expression a warning shows.
+const SHOWN_DEPTH: u32 = 3;
 
 /// A loop that was replayed.
 pub struct Loop<'a> {
@@ -31,6 +37,7 @@ pub struct Loop<'a> {
     pub ended_search: bool,
 }
 
+/// A program that ran out of fuel, with its options and the rules that were still firing.
 pub struct Suspect {
     program: Program,
     options: Changes,
@@ -43,7 +50,8 @@ impl Suspect {
     }
 }
 
-/// The rules that fired more than once in the later rewrites, or else all that did.
+/// The rules that fired more than once in the last two thirds of a run, or else all that fired there. The first third
+/// may only lead up to the loop.
 fn still_firing<I>(trace: &Trace<I>) -> Vec<RuleId> {
     let fired: Vec<RuleId> = trace.visits.iter().filter_map(|visit| visit.fired).collect();
     let mut counts: FxHashMap<RuleId, usize> = FxHashMap::default();
@@ -65,15 +73,16 @@ impl<I: Ir> Explorer<'_, '_, I> {
         self.loops.iter().any(|known| known.steps.iter().all(|(rule, _)| includes(rule)))
     }
 
+    /// Replays a suspect now, or puts it off if a later one may show the same loop more plainly.
     pub(super) fn suspect(&mut self, seed: RuleId, suspect: Suspect) {
         let deferred = if suspect.program.has_one_bit_integers(self.stage.set) {
             &mut self.one_bit
         } else if suspect.rules.contains(&seed) {
             return self.replay(suspect);
         } else {
-            &mut self.strays
+            &mut self.indirect
         };
-        if deferred.len() < 4 * LOOPS && deferred.iter().all(|earlier| earlier.rules != suspect.rules) {
+        if deferred.len() < DEFERRED && deferred.iter().all(|earlier| earlier.rules != suspect.rules) {
             deferred.push(suspect);
         }
     }
@@ -102,6 +111,7 @@ impl<I: Ir> Explorer<'_, '_, I> {
         self.stage.set.conflicts.iter().all(|conflict| !conflict.holds(&options)).then_some(options)
     }
 
+    /// Drops the options and rules that the loop does not need, and records it if the driver then gives up.
     fn confirm(&mut self, Suspect { program, mut options, .. }: Suspect) -> Option<()> {
         let mut rules = self.keeps_firing(&program, &options, &[]).filter(|rules| !self.is_known(rules))?;
         let is_within = |fewer: &Vec<RuleId>, rules: &[RuleId]| fewer.iter().all(|rule| rules.contains(rule));
@@ -120,7 +130,7 @@ impl<I: Ir> Explorer<'_, '_, I> {
         let trace = self.stage.run(&program, setup).filter(|trace| trace.ending == Ending::DriverGaveUp)?;
         // A condition that cannot be asked here must not be all that keeps the loop going.
         let stage = &self.stage;
-        let visited = trace.visits.iter().take(4 * FUEL).filter_map(|visit| op_at(&trace.ir, visit.root));
+        let visited = trace.visits.iter().take(INSPECTED_VISITS).filter_map(|visit| op_at(&trace.ir, visit.root));
         let mut tried = visited.flat_map(|op| stage.interpreter.rooted_at(op));
         if tried.any(|&id| stage.conditions(stage.rule(id)).any(|condition| stage.interpreter.lacks(condition))) {
             self.stage.interpreter.missing_externs_hold = true;
@@ -129,7 +139,7 @@ impl<I: Ir> Explorer<'_, '_, I> {
             if_they_held?;
         }
 
-        // Some rules only tidy up after each lap.
+        // Some rules fire in every round of the loop but do not keep it going. Leave each out in turn to see.
         let (mut rules, mut left_out) = (still_firing(&trace), Vec::new());
         for rule in rules.clone().into_iter().take(TESTED_RULES) {
             left_out.push(rule);
@@ -146,7 +156,7 @@ impl<I: Ir> Explorer<'_, '_, I> {
         for visit in &trace.visits {
             if let Some(place) = rules.iter().position(|&rule| Some(rule) == visit.fired) {
                 let rule = self.stage.rule(rules.swap_remove(place));
-                steps.push((rule, term(&trace.ir, visit.root, rule.terms.height(0).min(3))));
+                steps.push((rule, term(&trace.ir, visit.root, rule.terms.height(0).min(SHOWN_DEPTH))));
             }
         }
         self.loops.push(Loop { pass: self.stage.pass, steps, program, options: all_options, ended_search: false });

@@ -63,7 +63,7 @@ fn settings<'a>(set: &'a RuleSet, found: &'a Loop<'_>) -> impl Iterator<Item = (
     set.options.iter().zip(found.options.iter().copied()).filter(|(option, value)| option.default != *value)
 }
 
-/// It stands on the last of the rules, which is most likely the newest.
+/// The warning points at the rule that is written last, which is most likely the one that was just added.
 fn warning(set: &RuleSet, found: &Loop<'_>) -> Vec<Diagnostic> {
     let rules = found.steps.iter().map(|(rule, _)| *rule);
     let Some(last) = rules.max_by_key(|rule| found.pass.rules.element_offset(rule)) else { return Vec::new() };

@@ -6,10 +6,10 @@ use rules_runtime::{Flags, Kind, Operand, Shape, Value};
 use super::program::{Instruction, Program};
 use crate::model::RuleSet;
 
-/// The most parts of a sketch. It keeps rules that only have much to do within the driver's budget.
+/// The most parts of a sketch. On a larger program, rules that do settle could exhaust the driver's budget.
 const PARTS: usize = 512;
 
-/// Its operands name parts.
+/// One value of a sketch. The `Value` of an operand is an index into [`Sketch::parts`].
 #[derive(Clone)]
 pub enum Part {
     /// An unknown value, and how it is read.
@@ -34,7 +34,7 @@ pub enum Part {
 #[derive(Clone)]
 pub struct Guard<'a> {
     pub formula: &'a Formula,
-    /// For each slot its size, and for a variable's its part.
+    /// For each slot its size, and its part if the slot holds a variable.
     pub slots: Vec<(u8, Option<Value>)>,
 }
 
@@ -145,6 +145,7 @@ impl Sketch<'_> {
     }
 }
 
+/// How far a part has been written. One that is met again while it is open reads itself.
 #[derive(Clone, Copy)]
 enum Place {
     Unseen,
@@ -152,6 +153,7 @@ enum Place {
     At(Value),
 }
 
+/// Writes parts as instructions, each after its operands.
 struct Writer<'a> {
     sketch: &'a Sketch<'a>,
     program: Program,

@@ -6,13 +6,14 @@ use rustc_hash::FxHashMap;
 
 use super::sketch::{Part, Sketch};
 use super::stage::Stage;
-use crate::model::{Operator, RuleSet, Test};
+use crate::instance::demanded_flags;
+use crate::model::{Operator, RuleSet};
 use crate::sizes::usual_size;
 
 /// The most opcodes that are tried for making a guard hold.
 const MASKS: usize = 16;
 
-/// An opcode on inputs.
+/// How to make one instruction whose operands are new inputs.
 #[derive(Clone, Copy)]
 pub struct Recipe {
     opcode: usize,
@@ -39,6 +40,7 @@ pub enum User {
     Op(Recipe),
 }
 
+/// The producers and users that were found for one pass.
 pub struct Witnesses {
     /// Opcodes that work lane by lane. The first are those that fewest rules rewrite.
     opcodes: Vec<usize>,
@@ -70,14 +72,6 @@ impl User {
             }
         }
     }
-}
-
-/// The flags that conditions ask for.
-pub fn flags_for(set: &RuleSet, conditions: &[usize]) -> Flags {
-    conditions.iter().fold(Flags::NONE, |flags, &index| match set.conditions[index].test {
-        Test::Flag(flag) => flags | flag,
-        _ => flags,
-    })
 }
 
 /// Those of `opcodes` that bound a value or fix some of its bits, and a selection, which can do both at once.
@@ -151,6 +145,7 @@ impl Witnesses {
         self.recipes(set, bits, |info| info.operands[0].bits)
     }
 
+    /// What gives a value of `bits` bits that meets the conditions. If no instruction does, a constant may.
     pub fn producer<I: Ir>(
         &mut self,
         stage: &mut Stage<'_, '_, I>,
@@ -166,7 +161,7 @@ impl Witnesses {
             |maker: &Recipe| made_as.is_none_or(|kind| set.opcodes[maker.opcode].info.result.kind.resembles(kind));
         let with_one = self.makers(set, bits).filter(|maker| set.opcodes[maker.opcode].info.operands.len() == 2);
         let makers = self.makers(set, bits).chain(with_one.map(|maker| Recipe { ends_in_one: true, ..maker }));
-        let makers = makers.map(|maker| Recipe { flags: flags_for(set, conditions), ..maker });
+        let makers = makers.map(|maker| Recipe { flags: demanded_flags(set, conditions), ..maker });
         let input = made_as.is_none().then_some(Producer::Input);
         let reader = self.readers(set, bits).next();
         let found = input.into_iter().chain(makers.filter(has_kind).map(Producer::Op)).find(|&producer| {
@@ -183,6 +178,7 @@ impl Witnesses {
         *self.producers.entry(key).or_insert(found.unwrap_or(Producer::Constant))
     }
 
+    /// A use of a value of `bits` bits that meets the conditions on its uses. If none does, an output.
     pub fn user<I: Ir>(&mut self, stage: &mut Stage<'_, '_, I>, bits: u8, conditions: &[usize]) -> User {
         let (set, key) = (stage.set, (bits, conditions.to_vec()));
         if let Some(&known) = self.users.get(&key) {
@@ -202,6 +198,7 @@ impl Witnesses {
     }
 }
 
+/// As [`Stage::ask`], with `root` a part of the sketch.
 fn ask<I: Ir>(
     stage: &mut Stage<'_, '_, I>,
     sketch: &Sketch<'_>,
