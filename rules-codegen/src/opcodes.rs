@@ -66,6 +66,8 @@ pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenSt
         static OPCODES: [rt::OpInfo; #count] = [#(#infos),*];
 
         impl rt::Opcode for Op {
+            type Static = Op;
+
             const ALL: &'static [Op] = &[#(Op::#variants),*];
             const MOVE: Option<Op> = #moves;
 
@@ -75,7 +77,7 @@ pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenSt
             }
 
             #[inline]
-            fn info(self) -> &'static rt::OpInfo {
+            fn info<'a>(self) -> &'a rt::OpInfo where Self: 'a {
                 &OPCODES[self as usize]
             }
 

@@ -17,6 +17,7 @@ const DRAWS: usize = 200;
 struct Grower<'a, I: Ir> {
     ir: &'a mut I,
     set: &'a RuleSet,
+    opcodes: Vec<I::Op>,
     rng: Rng,
     /// The sizes of the inputs, which are taken to be those that the IR has.
     sizes: Sizes,
@@ -38,7 +39,8 @@ pub fn grow<I: Ir>(ir: &mut I, set: &RuleSet, rule: Option<&Rule>, seed: u64) ->
         return Err("a blank function has its inputs, and then effects that read them".to_owned());
     }
     let sizes = inputs.iter().map(|&input| ir.shape(input).bits).collect();
-    let mut grower = Grower { ir, set, rng: Rng::with_seed(seed), sizes, values: inputs.clone(), fault: None };
+    let opcodes = I::Op::ALL.iter().filter_map(|op| I::Op::from_name(op.name())).collect();
+    let mut grower = Grower { ir, set, opcodes, rng: Rng::with_seed(seed), sizes, values: inputs.clone(), fault: None };
     grower.rng.shuffle(&mut reads);
     let mut wanted = rule.and_then(|rule| grower.instance(rule, None));
     for (effect, index) in reads {
@@ -158,7 +160,7 @@ impl<I: Ir> Grower<'_, I> {
                 && (I::HAS_VECTORS || info.operands.iter().all(|ty| ty.lanes <= 1))
         };
         let sizes = self.sizes.iter().chain([shape.bits]).chain(first_bits);
-        let choices = I::Op::ALL.iter().flat_map(|&op| sizes.clone().map(move |shared| (op, shared)));
+        let choices = self.opcodes.iter().flat_map(|&op| sizes.clone().map(move |shared| (op, shared)));
         let (op, shared) =
             self.rng.choice(choices.filter(|&(op, shared)| fits(op.info(), shared)).collect::<Vec<_>>())?;
         let mut operands = Vec::new();

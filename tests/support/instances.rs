@@ -80,11 +80,12 @@ impl RandomSearch<'_, '_> {
     }
 
     fn choose_constants(&mut self) {
+        let variables = 0..self.demands.len();
         let is_constant = |&variable: &usize| {
             let is_analysed = self.demands[variable].is_guarded || self.has_known_condition(variable);
             self.demands[variable].constant || is_analysed && self.generator.rng.u8(..3) == 0
         };
-        let constants: Vec<usize> = (0..self.demands.len()).filter(is_constant).collect();
+        let constants: Vec<usize> = variables.filter(is_constant).collect();
         let kinds: Vec<Kind> = constants.iter().map(|&variable| self.kind(variable)).collect();
         for _ in 0..DRAWS {
             for (&variable, &kind) in constants.iter().zip(&kinds) {

@@ -61,7 +61,7 @@ pub fn lint(checked: &mut Checked) -> io::Result<()> {
 
 /// Like [`lint`], but replays loops on the IR of `host` as far as that has the opcodes.
 #[doc(hidden)]
-pub fn lint_on<I: Ir>(checked: &mut Checked, host: &Host<I>) -> io::Result<()> {
+pub fn lint_on<I: Ir>(checked: &mut Checked, host: &Host<'_, I>) -> io::Result<()> {
     run(checked, |checked, solver| loops::find(checked, solver, host))
 }
 

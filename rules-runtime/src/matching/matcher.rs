@@ -100,14 +100,19 @@ pub trait Finder<I: Ir> {
 /// One pass's rules under one set of options, such as a [`Pass`](crate::Pass). Only this project implements it.
 pub trait Matcher<I: Ir>: Finder<I> {
     /// The pass's name.
-    fn name(&self) -> &str;
+    fn name<'a>(&'a self) -> &'a str
+    where
+        I::Op: 'a;
 
     /// Whether the options leave no rule.
     fn is_empty(&self) -> bool;
 }
 
 impl<I: Ir, F: Finder<I>> Matcher<I> for F {
-    fn name(&self) -> &str {
+    fn name<'a>(&'a self) -> &'a str
+    where
+        I::Op: 'a,
+    {
         self.data().name
     }
 

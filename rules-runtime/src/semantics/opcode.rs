@@ -12,9 +12,13 @@ use super::types::{MAX_LANES, Sizes, Type};
 pub const MAX_OPERANDS: usize = 16;
 
 /// An IR's opcodes. Only the `Op` that the macro defines implements this.
-pub trait Opcode: Copy + Eq + Debug + Send + Sync + 'static {
+pub trait Opcode: Copy + Eq + Debug + Send + Sync {
+    /// `Self`, for every `Op` that the macro defines. The loop lint's opcodes borrow their declarations, which the
+    /// elements of a constant cannot.
+    type Static: Opcode + 'static;
+
     /// Every opcode, in the order of [`Opcode::index`].
-    const ALL: &'static [Self];
+    const ALL: &'static [Self::Static];
     /// The opcode that copies its operand. An IR with vectors needs one, to apply a swizzle.
     #[doc(hidden)]
     const MOVE: Option<Self>;
@@ -24,7 +28,9 @@ pub trait Opcode: Copy + Eq + Debug + Send + Sync + 'static {
 
     /// The opcode's declaration.
     #[doc(hidden)]
-    fn info(self) -> &'static OpInfo;
+    fn info<'a>(self) -> &'a OpInfo
+    where
+        Self: 'a;
 
     /// Whether its role is to move or to gather.
     #[doc(hidden)]
@@ -33,7 +39,10 @@ pub trait Opcode: Copy + Eq + Debug + Send + Sync + 'static {
     }
 
     /// The opcode's name in rule files.
-    fn name(self) -> &'static str {
+    fn name<'a>(self) -> &'a str
+    where
+        Self: 'a,
+    {
         &self.info().name
     }
 

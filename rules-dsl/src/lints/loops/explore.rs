@@ -50,7 +50,7 @@ const CONSTANT_VARIABLES: usize = 8;
 const SEARCH_NODES: usize = 256;
 
 /// Looks for the loops of one pass.
-pub struct Explorer<'a, 's, I: Ir + 'static> {
+pub struct Explorer<'a, 's, I: Ir> {
     pub(super) stage: Stage<'a, 's, I>,
     pub(super) witnesses: Witnesses,
     pub(super) loops: &'s mut Vec<Loop<'a>>,

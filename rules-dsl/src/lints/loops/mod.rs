@@ -39,14 +39,14 @@ const WORK: usize = 40_000_000;
 const WORK_PER_RULE: usize = 12_000;
 
 /// An IR on which loops are replayed, so that its conditions can be asked.
-pub struct Host<I: Ir + 'static> {
+pub struct Host<'a, I: Ir> {
     /// The conditions that are written in Rust.
-    pub conditions: &'static [ExternCondition<I>],
+    pub conditions: &'a [ExternCondition<I>],
     /// Makes a function in which each instruction's [`Value`](rules_runtime::Value) is its place in the list.
     pub build: fn(&[Instruction<I::Op>]) -> Option<I>,
 }
 
-pub fn find<I: Ir>(checked: &Checked, solver: &Solver<'_>, host: &Host<I>) -> Vec<Diagnostic> {
+pub fn find<I: Ir>(checked: &Checked, solver: &Solver<'_>, host: &Host<'_, I>) -> Vec<Diagnostic> {
     let set = &checked.set;
     let opcodes: Vec<Option<I::Op>> = set.opcodes.iter().map(|opcode| opcode_like(&opcode.info)).collect();
     let (mut loops, mut left_out) = (Vec::new(), Vec::new());
@@ -77,10 +77,10 @@ fn explore_on_own_ir<'a>(
     set: &'a RuleSet,
     pass: &'a Pass,
     solver: &Solver<'_>,
-    opcodes: &[Option<own_ir::Op>],
+    opcodes: &[Option<own_ir::Op<'a>>],
     loops: &mut Vec<Loop<'a>>,
 ) -> Vec<&'a Rule> {
-    Explorer::new(Stage::new(set, pass, solver, &own_ir::HOST, opcodes), loops).explore(work(set, pass))
+    Explorer::new(Stage::new(set, pass, solver, &own_ir::host(), opcodes), loops).explore(work(set, pass))
 }
 
 /// A pass's share of the work.

@@ -59,7 +59,7 @@ pub struct NearMiss {
     steps: usize,
 }
 
-struct Comparison<'r, 'a, 's, I: Ir + 'static> {
+struct Comparison<'r, 'a, 's, I: Ir> {
     stage: &'r Stage<'a, 's, I>,
     outcome: &'r Outcome<'r, 'a, I>,
     id: RuleId,

@@ -1,25 +1,26 @@
 //! An IR of one block over a rule set's own opcodes, for rules that no host can run.
 
 use std::borrow::Cow;
-use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rules_runtime::internal::{Formula, Size, Term};
 use rules_runtime::{Def, Flags, Ir, Kind, Layout, OpInfo, Opcode, Operand, Role, Shape, Type, Value};
-use rustc_hash::FxHashSet;
 
 use super::{Host, Instruction};
 use crate::model::{Operator, RuleSet};
 
-pub const HOST: Host<Function> = Host { conditions: &[], build: |program| Some(Function::new(program)) };
-
-#[derive(Clone, Copy, Debug, Eq)]
-pub struct Op {
-    index: usize,
-    info: &'static OpInfo,
+pub fn host<'a>() -> Host<'a, Function<'a>> {
+    Host { conditions: &[], build: |program| Some(Function::new(program)) }
 }
 
-impl PartialEq for Op {
-    fn eq(&self, other: &Op) -> bool {
+/// An opcode of a rule set.
+#[derive(Clone, Copy, Debug, Eq)]
+pub struct Op<'a> {
+    index: usize,
+    info: &'a OpInfo,
+}
+
+impl PartialEq for Op<'_> {
+    fn eq(&self, other: &Self) -> bool {
         self.index == other.index
     }
 }
@@ -40,43 +41,38 @@ static MOVE: OpInfo = OpInfo {
 };
 
 /// The opcodes are known only at run time, and are never looked up by name.
-impl Opcode for Op {
-    const ALL: &'static [Op] = &[];
-    const MOVE: Option<Op> = Some(Op { index: 0, info: &MOVE });
+impl Opcode for Op<'_> {
+    type Static = Op<'static>;
+
+    const ALL: &'static [Op<'static>] = &[];
+    const MOVE: Option<Self> = Some(Op { index: 0, info: &MOVE });
 
     fn index(self) -> usize {
         self.index
     }
 
-    fn info(self) -> &'static OpInfo {
+    fn info<'a>(self) -> &'a OpInfo
+    where
+        Self: 'a,
+    {
         self.info
     }
 
-    fn from_name(_: &str) -> Option<Op> {
+    fn from_name(_: &str) -> Option<Self> {
         None
     }
 }
 
 /// One opcode for each of the set's.
-pub fn opcodes(set: &RuleSet) -> Vec<Option<Op>> {
-    // `Opcode::info` lives for ever. Interned, each distinct declaration is kept once, however often it is linted.
-    static INTERNED: LazyLock<Mutex<FxHashSet<&'static OpInfo>>> = LazyLock::new(Mutex::default);
-    let mut interned = INTERNED.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut intern = |info: &OpInfo| {
-        let info = interned.get(info).copied().unwrap_or_else(|| Box::leak(Box::new(info.clone())));
-        interned.insert(info);
-        info
-    };
+pub fn opcodes(set: &RuleSet) -> Vec<Option<Op<'_>>> {
     let infos = || set.opcodes.iter().map(|opcode| &opcode.info).enumerate();
     let moves = infos()
         .position(|(index, info)| info.role == Role::Move && set.operator(&info.name) == Some(Operator::Opcode(index)));
-    infos()
-        .map(|(at, info)| if Some(at) == moves { Op::MOVE } else { Some(Op { index: at + 1, info: intern(info) }) })
-        .collect()
+    infos().map(|(at, info)| if Some(at) == moves { Op::MOVE } else { Some(Op { index: at + 1, info }) }).collect()
 }
 
-struct Stored {
-    def: Def<Op>,
+struct Stored<'a> {
+    def: Def<Op<'a>>,
     shape: Shape,
     flags: Flags,
     /// Where its operands or lanes are.
@@ -85,15 +81,15 @@ struct Stored {
 }
 
 #[derive(Default)]
-pub struct Function {
-    instructions: Vec<Stored>,
+pub struct Function<'a> {
+    instructions: Vec<Stored<'a>>,
     operands: Vec<Operand>,
     lanes: Vec<u64>,
     block: Vec<Value>,
 }
 
-impl Function {
-    fn new(program: &[Instruction<Op>]) -> Function {
+impl<'a> Function<'a> {
+    fn new(program: &[Instruction<Op<'a>>]) -> Self {
         let mut function = Function::default();
         for instruction in program {
             let value = match *instruction {
@@ -110,25 +106,25 @@ impl Function {
         function
     }
 
-    fn add(&mut self, def: Def<Op>, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
+    fn add(&mut self, def: Def<Op<'a>>, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
         let first = if def == Def::Constant { self.lanes.len() } else { self.operands.len() };
         self.instructions.push(Stored { def, shape, flags, first, operand_count: operands.len() });
         self.operands.extend_from_slice(operands);
         Value(self.instructions.len() as u32 - 1)
     }
 
-    fn add_effect(&mut self, def: Def<Op>, value: Value) -> Value {
+    fn add_effect(&mut self, def: Def<Op<'a>>, value: Value) -> Value {
         let shape = self.shape(value);
         self.add(def, shape, Flags::NONE, &[Operand::whole(value, shape.lanes)])
     }
 
-    fn at(&self, value: Value) -> &Stored {
+    fn at(&self, value: Value) -> &Stored<'a> {
         &self.instructions[value.index()]
     }
 }
 
-impl Ir for Function {
-    type Op = Op;
+impl<'a> Ir for Function<'a> {
+    type Op = Op<'a>;
 
     fn value_count(&self) -> usize {
         self.instructions.len()
@@ -138,7 +134,7 @@ impl Ir for Function {
         layout.block(0, 0, self.block.iter().copied());
     }
 
-    fn def(&self, value: Value) -> Def<Op> {
+    fn def(&self, value: Value) -> Def<Op<'a>> {
         self.at(value).def
     }
 
@@ -170,7 +166,7 @@ impl Ir for Function {
         self.operands[self.instructions[value.index()].first + index] = operand;
     }
 
-    fn add_op(&mut self, op: Op, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
+    fn add_op(&mut self, op: Op<'a>, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
         self.add(Def::Op(op), shape, flags, operands)
     }
 

@@ -29,13 +29,15 @@ enum Head<Op> {
     Is(Def<Op>),
 }
 
+/// A rule that the IR can run.
 pub struct Entry<'a, Op> {
     pub rule: &'a Rule,
     pub asks_about_uses: bool,
     heads: [Head<Op>; STATE_OPERANDS],
 }
 
-pub struct Stage<'a, 's, I: Ir + 'static> {
+/// One pass, ready to run on one IR.
+pub struct Stage<'a, 's, I: Ir> {
     pub set: &'a RuleSet,
     pub pass: &'a Pass,
     pub solver: &'s Solver<'s>,
@@ -47,7 +49,7 @@ pub struct Stage<'a, 's, I: Ir + 'static> {
     pub work: usize,
     /// The IR's form of each of the set's opcodes.
     pub opcodes: &'s [Option<I::Op>],
-    host: &'s Host<I>,
+    host: &'s Host<'a, I>,
     /// For the index of each of the IR's opcodes, that of its declaration.
     declarations: FxHashMap<usize, usize>,
     /// The root opcodes of the rules that could match, but build what the IR lacks.
@@ -55,13 +57,14 @@ pub struct Stage<'a, 's, I: Ir + 'static> {
     driver: Driver,
 }
 
-/// The terms of one run.
+/// The settings of one run.
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
     /// The options that differ from the solver's base.
     pub options: &'a [(usize, i64)],
     /// How many rewrites it may do.
     pub fuel: usize,
+    /// The rules that may not fire.
     pub left_out: &'a [RuleId],
 }
 
@@ -79,6 +82,7 @@ pub enum Ending {
     DriverGaveUp,
 }
 
+/// What one run did.
 pub struct Trace<I> {
     /// The function afterwards, with its dead instructions.
     pub ir: I,
@@ -91,7 +95,7 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
         set: &'a RuleSet,
         pass: &'a Pass,
         solver: &'s Solver<'s>,
-        host: &'s Host<I>,
+        host: &'s Host<'a, I>,
         opcodes: &'s [Option<I::Op>],
     ) -> Self {
         let mut stage = Stage {
@@ -186,7 +190,7 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
                 entry.rule.enabled.as_ref().is_none_or(|test| test.holds(search.options()))
                     && interpreter.matches(id, search)
             });
-            // The driver comes back to a rule that asks about uses.
+            // A rule that asks about uses is put off until their counts are final, and the visit is recorded then.
             if !fired.is_some_and(|id| rules[id as usize].asks_about_uses && search.defer()) {
                 visits.push(Visit { root, fired });
                 rewrites += usize::from(fired.is_some());
