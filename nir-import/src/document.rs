@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 use std::path::Path;
 
+use rules_dsl::print::RuleText;
 use rules_dsl::{Checked, Diagnostic, Embedded, RuleSet, Severity, Span};
 
 use crate::change::Change;
@@ -162,14 +163,14 @@ impl<'a> Document<'a> {
 
     fn line(&self, rule: &Rule) -> String {
         let comment = if rule.is_left_out() { "# " } else { "" };
-        let enabled = rule.enabled.as_ref().map(|text| format!(", '{text}'")).unwrap_or_default();
-        let guard = rule.guard.as_ref().map(|term| format!(", where {term}")).unwrap_or_default();
+        let text = RuleText {
+            search: rule.search.to_string(),
+            replacement: rule.replacement.to_string(),
+            enabled: rule.enabled.as_deref(),
+            guards: Vec::from_iter(rule.guard.clone()),
+            ..RuleText::default()
+        };
         let tags: String = rule.changes.iter().map(|change| format!(" [{}]", change.wording().0)).collect();
-        format!(
-            "  {comment}({}, {}{enabled}{guard}),  # {}{tags}",
-            rule.search,
-            rule.replacement,
-            place(&self.source, rule.line)
-        )
+        format!("  {comment}{text},  # {}{tags}", place(&self.source, rule.line))
     }
 }

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::take;
 
 use rules_dsl::model::{self, Constant, NodeKind, Operator};
+use rules_dsl::print::DecoratedName;
 use rules_runtime::internal::{mask, signed};
 
 use crate::change::Change;
 use crate::python::Value;
-use crate::term::{Term, Word};
+use crate::term::{Term, take_conditions};
 use crate::{c, guard};
 
 /// The condition that stands for a zero of either sign.
@@ -76,11 +77,11 @@ impl Rule {
     fn adapt_when(&mut self) {
         let mut constants = guard::Constants::new();
         self.search.walk(&mut |term| {
-            let Term::Variable(word @ Word { mark: Some('#'), .. }) = term else { return };
+            let Term::Variable(word @ DecoratedName { mark: Some('#'), .. }) = term else { return };
             // These are no conditions: they give the constant its type in C.
-            word.take_conditions(|condition| matches!(condition, "float" | "bool"));
+            take_conditions(word, |condition| matches!(condition, "float" | "bool"));
             for (name, signed) in [("int", true), ("uint", false)] {
-                if word.take_conditions(|condition| condition == name) {
+                if take_conditions(word, |condition| condition == name) {
                     constants.insert(word.name.clone(), signed);
                 }
             }
@@ -139,7 +140,7 @@ impl Rule {
         self.search.walk(&mut |term| {
             if matches!(term, Term::Float(0.0)) {
                 let (name, conditions) = (names.next().expect("numbers do not run out"), vec![EITHER_ZERO.to_owned()]);
-                *term = Term::Variable(Word { mark: Some('#'), name, conditions, ..Word::default() });
+                *term = Term::Variable(DecoratedName { mark: Some('#'), name, conditions, ..DecoratedName::default() });
                 self.changes.insert(Change::EitherZero);
             }
         });
@@ -207,19 +208,19 @@ fn is_lane_count(condition: &str) -> bool {
     matches!(condition, "vec1" | "vec2" | "vec3" | "vec4")
 }
 
-fn adapt_searched_opcode(word: &mut Word, changes: &mut BTreeSet<Change>) {
-    word.take_conditions(|condition| condition == "many-comm-expr");
-    let has_ignored_condition = word.take_conditions(|condition| is_preserve(condition) || is_lane_count(condition));
+fn adapt_searched_opcode(word: &mut DecoratedName, changes: &mut BTreeSet<Change>) {
+    take_conditions(word, |condition| condition == "many-comm-expr");
+    let has_ignored_condition = take_conditions(word, |condition| is_preserve(condition) || is_lane_count(condition));
     if word.mark.take_if(|mark| *mark == '!').is_some() || has_ignored_condition {
         changes.insert(Change::NoEffect);
     }
-    if word.take_conditions(|condition| condition == "contract") {
+    if take_conditions(word, |condition| condition == "contract") {
         word.mark.get_or_insert('~');
         changes.insert(Change::Contract);
     }
 }
 
-fn adapt_searched_variable(word: &mut Word, changes: &mut BTreeSet<Change>) {
+fn adapt_searched_variable(word: &mut DecoratedName, changes: &mut BTreeSet<Change>) {
     if !take(&mut word.swizzle).is_empty() {
         changes.insert(Change::NoEffect);
     }
@@ -233,11 +234,11 @@ fn adapt_searched_variable(word: &mut Word, changes: &mut BTreeSet<Change>) {
     }
 }
 
-fn adapt_built_opcode(word: &mut Word, changes: &mut BTreeSet<Change>) {
-    word.take_conditions(is_lane_count);
-    let both = word.take_conditions(|condition| condition == "preserve_nan_inf_sz");
-    let keeps_sz = word.take_conditions(|condition| condition == "preserve_sz") || both;
-    let keeps_nan_inf = word.take_conditions(|condition| condition == "preserve_nan_inf") || both;
+fn adapt_built_opcode(word: &mut DecoratedName, changes: &mut BTreeSet<Change>) {
+    take_conditions(word, is_lane_count);
+    let both = take_conditions(word, |condition| condition == "preserve_nan_inf_sz");
+    let keeps_sz = take_conditions(word, |condition| condition == "preserve_sz") || both;
+    let keeps_nan_inf = take_conditions(word, |condition| condition == "preserve_nan_inf") || both;
     if word.mark.take_if(|mark| *mark == '~').is_some() | !take(&mut word.conditions).is_empty() {
         changes.insert(Change::NoEffect);
     }

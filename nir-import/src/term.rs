@@ -3,54 +3,39 @@
 use std::fmt::{self, Display, Formatter};
 
 use rules_dsl::model::Constant;
+use rules_dsl::print::{self, DecoratedName};
 
 use crate::grammar::{self, Rule};
 use crate::python::Value;
 
 pub enum Term {
-    Apply(Word, Vec<Term>),
-    Variable(Word),
+    Apply(DecoratedName, Vec<Term>),
+    Variable(DecoratedName),
     Float(f64),
     /// Any other literal, as it is written.
     Literal(String),
 }
 
-/// An opcode or variable with its decorations.
-#[derive(Default)]
-pub struct Word {
-    /// `~`, `!` or `#`.
-    pub mark: Option<char>,
-    pub name: String,
-    /// The type after `@`, or nothing.
-    pub kind: String,
-    /// The size after `@`, or nothing.
-    pub bits: String,
-    pub conditions: Vec<String>,
-    pub swizzle: String,
+fn read_name(text: &str, what: &str) -> Result<DecoratedName, String> {
+    let mut word = DecoratedName::default();
+    for pair in grammar::parse(Rule::word, text, what)?.flatten() {
+        let piece = pair.as_str();
+        match pair.as_rule() {
+            Rule::mark => word.mark = piece.chars().next(),
+            Rule::title | Rule::literal => word.name = piece.to_owned(),
+            Rule::kind => word.kind = piece.to_owned(),
+            Rule::bits => word.bits = piece.to_owned(),
+            Rule::condition => word.conditions.push(piece.to_owned()),
+            Rule::swizzle => word.swizzle = piece.chars().map(lane).collect(),
+            _ => {}
+        }
+    }
+    Ok(word)
 }
 
-impl Word {
-    fn read(text: &str, what: &str) -> Result<Word, String> {
-        let mut word = Word::default();
-        for pair in grammar::parse(Rule::word, text, what)?.flatten() {
-            let piece = pair.as_str();
-            match pair.as_rule() {
-                Rule::mark => word.mark = piece.chars().next(),
-                Rule::title | Rule::literal => word.name = piece.to_owned(),
-                Rule::kind => word.kind = piece.to_owned(),
-                Rule::bits => word.bits = piece.to_owned(),
-                Rule::condition => word.conditions.push(piece.to_owned()),
-                Rule::swizzle => word.swizzle = piece.chars().map(lane).collect(),
-                _ => {}
-            }
-        }
-        Ok(word)
-    }
-
-    /// Removes the conditions that `test` picks, and tells whether there were any.
-    pub fn take_conditions(&mut self, test: impl Fn(&str) -> bool) -> bool {
-        self.conditions.extract_if(.., |condition| test(condition)).count() > 0
-    }
+/// Removes the conditions that `test` picks, and tells whether there were any.
+pub fn take_conditions(word: &mut DecoratedName, test: impl Fn(&str) -> bool) -> bool {
+    word.conditions.extract_if(.., |condition| test(condition)).count() > 0
 }
 
 /// Mesa has a second name for each of the first four lanes.
@@ -66,7 +51,7 @@ impl Term {
                     return Err(format!("a term starts with an opcode, and this is {}", items[0].describe()));
                 };
                 Ok(Term::Apply(
-                    Word::read(head, "an opcode")?,
+                    read_name(head, "an opcode")?,
                     items[1..].iter().map(Term::read).collect::<Result<_, _>>()?,
                 ))
             }
@@ -77,7 +62,7 @@ impl Term {
                 }
                 Ok(term)
             }
-            Value::Text(text) => Word::read(text, "a variable").map(Term::Variable),
+            Value::Text(text) => read_name(text, "a variable").map(Term::Variable),
             Value::Float(bits) => Ok(Term::Float(f64::from_bits(*bits))),
             Value::Int(hex) => {
                 let small = i16::from_str_radix(&hex.replace("0x", ""), 16).ok().filter(|n| n.unsigned_abs() < 255);
@@ -97,30 +82,10 @@ impl Term {
     }
 }
 
-impl Display for Word {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", String::from_iter(self.mark), self.name)?;
-        if !self.kind.is_empty() || !self.bits.is_empty() {
-            write!(f, "@{}{}", self.kind, self.bits)?;
-        }
-        if !self.conditions.is_empty() {
-            write!(f, "({})", self.conditions.join(","))?;
-        }
-        if !self.swizzle.is_empty() {
-            write!(f, ".{}", self.swizzle)?;
-        }
-        Ok(())
-    }
-}
-
 impl Display for Term {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Term::Apply(word, operands) => {
-                write!(f, "('{word}'")?;
-                operands.iter().try_for_each(|operand| write!(f, ", {operand}"))?;
-                f.write_str(")")
-            }
+            Term::Apply(word, operands) => print::application(word, operands.iter()).fmt(f),
             // A longer name may be a keyword.
             Term::Variable(word) => match word.to_string() {
                 letter if letter.len() == 1 => f.write_str(&letter),

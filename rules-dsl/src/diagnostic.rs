@@ -5,7 +5,9 @@ use std::cell::Cell;
 use rustc_hash::FxHashMap;
 
 use crate::limits;
+use crate::model::Origin;
 use crate::source::Span;
+use crate::syntax::Fallible;
 
 /// Whether a finding stops a build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,6 +107,11 @@ impl Diagnostic {
         self
     }
 
+    /// Whether one of a rule's `allow` clauses silences it.
+    pub(crate) fn is_allowed_by(&self, allowed: &[(String, Span)]) -> bool {
+        self.severity != Severity::Error && allowed.iter().any(|(lint, _)| lint == self.code)
+    }
+
     /// Offers the known name that is nearest to `wrong`. The fix is exact if `place` is the name itself.
     pub(crate) fn suggest<'a>(
         self,
@@ -128,11 +135,15 @@ impl Diagnostic {
     }
 }
 
+pub(crate) fn has_error(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+}
+
 fn article(noun: &str) -> &'static str {
     if noun.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" }
 }
 
-/// The known name that `wrong` is most likely a slip for.
+/// The known name that `wrong` is most likely a misspelling of.
 pub fn nearest_name<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let (wrong, allowed) = (wrong.to_lowercase(), (wrong.len() / 3).clamp(1, 6));
     let close = known.into_iter().filter(|name| name.len().abs_diff(wrong.len()) <= allowed);
@@ -142,11 +153,26 @@ pub fn nearest_name<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -
     (best.0 <= allowed).then_some(best.1)
 }
 
-/// Collects findings. One that a loop repeats is kept once, with the values of each turn.
+/// A rule or declaration, as the subject of findings.
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub origin: Origin,
+    /// Findings that start at the same byte are shown in this order, whichever stage made them.
+    pub order: usize,
+}
+
+/// Collects findings. One that a loop repeats is kept once, with the loop's values at each iteration.
 #[derive(Debug, Default)]
 pub struct Findings {
-    list: Vec<(Diagnostic, Vec<String>)>,
+    list: Vec<Finding>,
     seen: FxHashMap<(&'static str, Span, Span), usize>,
+}
+
+#[derive(Debug)]
+struct Finding {
+    diagnostic: Diagnostic,
+    iterations: Vec<String>,
+    order: usize,
 }
 
 impl Findings {
@@ -156,40 +182,50 @@ impl Findings {
         self.push_in(diagnostic, span, None);
     }
 
-    /// Adds a finding about the rule or declaration at `item`, under the loop values `turn`.
-    pub fn push_in(&mut self, mut diagnostic: Diagnostic, item: Span, turn: Option<&str>) {
+    /// Adds a finding about the rule or declaration at `item`, under the values of the loops around it.
+    pub fn push_in(&mut self, diagnostic: Diagnostic, item: Span, loop_values: Option<&str>) {
+        self.insert(diagnostic, item, loop_values, 0);
+    }
+
+    pub(crate) fn report(&mut self, site: &Site, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        for diagnostic in diagnostics {
+            self.insert(diagnostic, site.origin.span, site.origin.loop_values.as_deref(), site.order);
+        }
+    }
+
+    pub(crate) fn report_failure<T>(&mut self, site: &Site, outcome: Fallible<T>) -> Option<T> {
+        outcome.map_err(|error| self.report(site, [*error])).ok()
+    }
+
+    fn insert(&mut self, mut diagnostic: Diagnostic, item: Span, loop_values: Option<&str>, order: usize) {
         let index = *self.seen.entry((diagnostic.code, diagnostic.span, item)).or_insert(self.list.len());
         if index == self.list.len() {
             if !item.contains(diagnostic.span) {
                 diagnostic = diagnostic.label(item, "used here");
             }
-            self.list.push((diagnostic, Vec::new()));
+            self.list.push(Finding { diagnostic, iterations: Vec::new(), order });
         }
-        let turns = &mut self.list[index].1;
-        if let Some(turn) = turn
-            && turns.last().is_none_or(|last| last != turn)
+        let iterations = &mut self.list[index].iterations;
+        if let Some(values) = loop_values
+            && iterations.last().is_none_or(|last| last != values)
         {
-            turns.push(turn.to_owned());
+            iterations.push(values.to_owned());
         }
     }
 
     /// All findings, in the order of files and lines.
-    pub fn finish(self) -> Vec<Diagnostic> {
-        const NAMED_TURNS: usize = 8;
-        let with_turns = self.list.into_iter().map(|(diagnostic, turns)| {
-            let Some((first, others)) = turns.split_first() else { return diagnostic };
+    pub fn finish(mut self) -> Vec<Diagnostic> {
+        const NAMED: usize = 8;
+        self.list.sort_by_key(|found| (found.diagnostic.span.file, found.diagnostic.span.start, found.order));
+        let with_iterations = |Finding { diagnostic, iterations, .. }| {
+            let Some((first, others)) = iterations.split_first() else { return diagnostic };
             let diagnostic = diagnostic.note(format!("with {first}"));
             match others.len() {
                 0 => diagnostic,
-                1..=NAMED_TURNS => diagnostic.note(format!("also with {}", others.join("; "))),
-                more => {
-                    let named = others[..NAMED_TURNS].join("; ");
-                    diagnostic.note(format!("also with {named}; and {} more", more - NAMED_TURNS))
-                }
+                1..=NAMED => diagnostic.note(format!("also with {}", others.join("; "))),
+                all => diagnostic.note(format!("also with {}; and {} more", others[..NAMED].join("; "), all - NAMED)),
             }
-        });
-        let mut diagnostics: Vec<Diagnostic> = with_turns.collect();
-        diagnostics.sort_by_key(|diagnostic| (diagnostic.span.file, diagnostic.span.start));
-        diagnostics
+        };
+        self.list.into_iter().map(with_iterations).collect()
     }
 }

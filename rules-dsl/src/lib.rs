@@ -22,22 +22,21 @@ mod files;
 #[doc(hidden)]
 pub mod instance;
 mod interpret;
-mod lanes;
 mod limits;
 pub mod lints;
 mod load;
-mod lower;
 #[doc(hidden)]
 pub mod model;
-mod print;
+#[doc(hidden)]
+pub mod print;
 mod render;
 mod replacement;
 mod resolve;
-mod sizes;
 mod slips;
 mod source;
 #[doc(hidden)]
 pub mod syntax;
+mod typing;
 
 use std::io;
 use std::path::Path;
@@ -46,6 +45,7 @@ pub use diagnostic::{Diagnostic, Severity};
 pub use files::{Disk, Embedded, Files, NotUtf8, decode};
 pub use model::{Rule, RuleSet};
 pub use source::{Location, Sources, Span};
+use typing::sizes;
 #[doc(hidden)]
 pub use {
     automaton::Automaton,
@@ -95,15 +95,13 @@ impl Checked {
 /// read `path` itself is an `Err`.
 pub fn check(files: &dyn Files, path: &Path, prelude: Option<&RuleSet>) -> io::Result<Checked> {
     on_deep_stack(|| {
-        let mut set = prelude.map(RuleSet::as_prelude).unwrap_or_default();
+        let mut sources = prelude.map(|prelude| prelude.sources.clone()).unwrap_or_default();
         let mut findings = Findings::default();
-        let loaded = load::load(files, path, &mut set.sources, &mut findings)?;
-        let expanded = expand::expand(&loaded, &mut findings);
-        if expanded.is_standalone {
-            set = RuleSet { sources: set.sources, ..RuleSet::default() };
-        }
-        resolve::resolve(&expanded, &mut set, &mut findings);
-        Ok(Checked { set, diagnostics: findings.finish(), root: loaded.root })
+        let parsed = load::parse_files(files, path, &mut sources, &mut findings)?;
+        let expanded = expand::expand(&parsed, &mut findings);
+        let resolved = resolve::resolve(expanded, prelude, sources, &mut findings);
+        let set = typing::check(resolved, &mut findings);
+        Ok(Checked { set, diagnostics: findings.finish(), root: parsed.root })
     })?
 }
 

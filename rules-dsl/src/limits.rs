@@ -3,7 +3,7 @@
 /// Bytes in one file.
 pub const FILE_BYTES: u64 = 32 << 20;
 /// Brackets, commas and operators in one file. The memory that parsing takes goes by these more than by bytes.
-pub const MARKS: usize = 2_000_000;
+pub const PUNCTUATION: usize = 2_000_000;
 /// Brackets and operators inside one another; also blocks, includes, `let`s and opcode meanings.
 pub const NESTING: usize = 128;
 /// Bytes in one name, number or string.
@@ -12,7 +12,7 @@ pub const WORD_BYTES: usize = 4096;
 pub const RULE_NODES: usize = 16_384;
 /// Rules after loops are expanded.
 pub const RULES: usize = 100_000;
-/// Steps of expansion: each value made and each turn of a loop.
+/// Steps of expansion: each value made and each iteration of a loop.
 pub const EXPANSION_STEPS: usize = 8_000_000;
 /// Declarations after loops are expanded.
 pub const DECLARATIONS: usize = 10_000;

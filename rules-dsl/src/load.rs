@@ -13,16 +13,21 @@ use crate::syntax::ast::{Item, ItemKind, Name};
 use crate::syntax::{self, Fallible, SyntaxTree};
 
 /// The items of each file. Includes form no cycle.
-pub struct Loaded {
+pub struct Parsed {
     pub root: FileId,
     pub files: FxHashMap<FileId, Vec<Item>>,
 }
 
-pub fn load(files: &dyn Files, root: &Path, sources: &mut Sources, findings: &mut Findings) -> io::Result<Loaded> {
+pub fn parse_files(
+    files: &dyn Files,
+    root: &Path,
+    sources: &mut Sources,
+    findings: &mut Findings,
+) -> io::Result<Parsed> {
     let (known, items, path) = Default::default();
     let mut loader = Loader { files, sources, findings, known, items, path };
     let root = loader.file(root)?;
-    Ok(Loaded { root, files: loader.items })
+    Ok(Parsed { root, files: loader.items })
 }
 
 struct Loader<'a> {

@@ -1,26 +1,96 @@
-//! Checked rules as text again, with loops and `let`s expanded.
+//! The text form of rules. Checked rules print through it, and so does any tool that writes rule files.
 
 use std::fmt::{self, Display, Formatter};
 
 use rules_runtime::Flags;
 
-use crate::model::{Constant, NodeId, NodeKind, OptionTest, Rule, RuleSet};
+use crate::model::{Constant, NodeId, NodeKind, Rule, RuleSet};
+use crate::resolve::MARKERS;
+
+/// An opcode, variable or literal as it stands between quotes, such as `#b@uint32(is_odd).xy`. Empty parts are left out.
+#[derive(Default)]
+pub struct DecoratedName {
+    /// `~`, `!` or `#`.
+    pub mark: Option<char>,
+    /// The name, or the digits of a literal.
+    pub name: String,
+    /// The type after `@`.
+    pub kind: String,
+    /// The size after `@`.
+    pub bits: String,
+    /// The conditions and markers in brackets.
+    pub conditions: Vec<String>,
+    /// The lanes after `.`.
+    pub swizzle: String,
+}
+
+impl Display for DecoratedName {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", String::from_iter(self.mark), self.name)?;
+        if !self.kind.is_empty() || !self.bits.is_empty() {
+            write!(f, "@{}{}", self.kind, self.bits)?;
+        }
+        if !self.conditions.is_empty() {
+            write!(f, "({})", self.conditions.join(","))?;
+        }
+        if !self.swizzle.is_empty() {
+            write!(f, ".{}", self.swizzle)?;
+        }
+        Ok(())
+    }
+}
+
+/// `('opcode', operand, …)`.
+pub fn application(opcode: impl Display, operands: impl Iterator<Item: Display> + Clone) -> impl Display {
+    fmt::from_fn(move |f| {
+        write!(f, "('{opcode}'")?;
+        operands.clone().try_for_each(|operand| write!(f, ", {operand}"))?;
+        f.write_str(")")
+    })
+}
+
+/// A rule's tuple, from the text of its parts.
+#[derive(Default)]
+pub struct RuleText<'a> {
+    /// The search.
+    pub search: String,
+    /// The replacement.
+    pub replacement: String,
+    /// The option expression, without quotes.
+    pub enabled: Option<&'a str>,
+    /// The term of each `where`.
+    pub guards: Vec<String>,
+    /// Whether it is marked `approximate`.
+    pub approximate: bool,
+    /// The code of each `allow`.
+    pub allowed: Vec<&'a str>,
+}
+
+impl Display for RuleText<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "({}, {}", self.search, self.replacement)?;
+        self.enabled.iter().try_for_each(|text| write!(f, ", '{text}'"))?;
+        self.guards.iter().try_for_each(|guard| write!(f, ", where {guard}"))?;
+        if self.approximate {
+            f.write_str(", approximate")?;
+        }
+        self.allowed.iter().try_for_each(|lint| write!(f, ", allow '{lint}'"))?;
+        f.write_str(")")
+    }
+}
 
 impl Rule {
-    /// The rule as a tuple that reads back as the same rule.
+    /// The rule as a tuple that reads back as the same rule, with loops and `let`s expanded.
     pub fn display<'a>(&'a self, set: &'a RuleSet) -> impl Display {
-        fmt::from_fn(move |f| {
-            write!(f, "({}, {}", self.display_node(set, 0), self.display_node(set, self.replacement))?;
-            if let Some(OptionTest { text, .. }) = &self.enabled {
-                write!(f, ", '{text}'")?;
-            }
-            self.guards.iter().try_for_each(|guard| write!(f, ", where {}", self.display_node(set, guard.root)))?;
-            if self.approximate {
-                f.write_str(", approximate")?;
-            }
-            self.allowed.iter().try_for_each(|(lint, _)| write!(f, ", allow '{lint}'"))?;
-            f.write_str(")")
-        })
+        let text = |node: NodeId| self.display_node(set, node).to_string();
+        RuleText {
+            search: text(0),
+            replacement: text(self.replacement),
+            enabled: self.enabled.as_ref().map(|test| &*test.text),
+            guards: self.guards.iter().map(|guard| text(guard.root)).collect(),
+            approximate: self.approximate,
+            allowed: self.allowed.iter().map(|(lint, _)| &**lint).collect(),
+        }
     }
 
     /// One of the rule's terms.
@@ -31,53 +101,37 @@ impl Rule {
 
     fn write_node(&self, set: &RuleSet, id: NodeId, f: &mut Formatter<'_>) -> fmt::Result {
         let node = &self.terms.nodes[id];
-        let mut conditions: Vec<&str> = Vec::new();
-        let (mut word, mut kind) = (String::new(), "");
+        let mut word = DecoratedName {
+            bits: node.bits.map(|bits| bits.to_string()).unwrap_or_default(),
+            swizzle: node.swizzle.map(|swizzle| swizzle.to_string()).unwrap_or_default(),
+            ..DecoratedName::default()
+        };
         match &node.kind {
             NodeKind::BitSize(index) => return write!(f, "bit_size({})", self.terms.variables[*index].name),
             NodeKind::Constant(Constant::Float(number)) if number.is_nan() => return f.write_str("float('nan')"),
-            NodeKind::Constant(constant) => word += &constant.to_string(),
+            NodeKind::Constant(constant) => word.name = constant.to_string(),
             NodeKind::Variable { index, constant, made_as } => {
-                word += if *constant { "#" } else { "" };
-                word += &self.terms.variables[*index].name;
-                kind = made_as.map_or("", |kind| kind.name());
+                word.mark = constant.then_some('#');
+                word.name = self.terms.variables[*index].name.clone();
+                word.kind = made_as.map_or("", |kind| kind.name()).to_owned();
             }
             NodeKind::Apply(apply) => {
-                word += if apply.adds.intersects(Flags::EXACT) {
-                    "!"
-                } else if self.inexact && id == 0 {
-                    "~"
-                } else {
-                    ""
-                };
-                word += set.signature(apply.operator).name;
-                let waivers = [(Flags::KEEP_SZ, "nsz"), (Flags::KEEP_NAN, "nnan"), (Flags::KEEP_INF, "ninf")];
-                conditions.extend(
-                    waivers.into_iter().filter(|(flag, _)| apply.waives.intersects(*flag)).map(|(_, name)| name),
-                );
-                conditions.extend(apply.adds.without(Flags::EXACT).names().map(|name| -> &str { name }));
-                conditions.extend(apply.ignores_exact.then_some("ignore_exact"));
+                let is_exact = apply.adds.intersects(Flags::EXACT);
+                word.mark = is_exact.then_some('!').or((self.inexact && id == 0).then_some('~'));
+                word.name = set.signature(apply.operator).name.to_owned();
+                let waivers = MARKERS.iter().filter(|(_, flag)| apply.waives.intersects(*flag)).map(|&(name, _)| name);
+                let markers = waivers.chain(apply.adds.without(Flags::EXACT).names());
+                word.conditions.extend(markers.chain(apply.ignores_exact.then_some("ignore_exact")).map(str::to_owned));
             }
         }
-        let bare = word.len();
-        if node.bits.is_some() || !kind.is_empty() {
-            word += &format!("@{kind}{}", node.bits.map(|bits| bits.to_string()).unwrap_or_default());
+        word.conditions.extend(node.conditions.iter().map(|&index| set.conditions[index].name.clone()));
+        match word.to_string() {
+            opcode if node.apply().is_some() => {
+                application(opcode, node.operands().map(|operand| self.display_node(set, operand))).fmt(f)
+            }
+            bare if bare == word.name => f.write_str(&bare),
+            decorated => write!(f, "'{decorated}'"),
         }
-        conditions.extend(node.conditions.iter().map(|&index| &*set.conditions[index].name));
-        if !conditions.is_empty() {
-            word += &format!("({})", conditions.join(","));
-        }
-        word.extend(node.swizzle.map(|swizzle| format!(".{swizzle}")));
-        if node.apply().is_none() {
-            return if word.len() == bare && !word.starts_with('#') {
-                f.write_str(&word)
-            } else {
-                write!(f, "'{word}'")
-            };
-        }
-        write!(f, "('{word}'")?;
-        node.operands().try_for_each(|operand| write!(f, ", {}", self.display_node(set, operand)))?;
-        f.write_str(")")
     }
 }
 

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, S
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::source::{SourceFile, Sources, Span};
 
-/// A fix for a line longer than this is said, not shown: the line would be printed whole.
+/// A fix on a line longer than this is only described, since showing it would print the whole line.
 const LONGEST_PATCHED_LINE: usize = 400;
 /// The most bytes of a span, and of a line on either side of it, that are looked at. Labels further apart get excerpts
 /// of their own. So many errors in a long file or line do not each cost its length.

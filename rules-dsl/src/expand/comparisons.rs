@@ -1,4 +1,4 @@
-//! `never-equal`: an `==`, `!=` or `in` whose outcome a slip has settled.
+//! `never-equal`: an `==`, `!=` or `in` that always comes out the same because of a misspelling or needless quotes.
 //!
 //! `size == 16` compares the string `'size'` with a number if nothing binds `size`, so the rules under it vanish. An
 //! unbound name can also be meant, as in `operand == a`, so a comparison is judged by all its evaluations together.
@@ -17,7 +17,7 @@ use crate::syntax::parse_number;
 pub struct Context {
     pub in_guard: bool,
     /// In a function that is only being tried for cycles, with made-up arguments.
-    pub in_trial: bool,
+    pub in_cycle_check: bool,
 }
 
 /// The outcomes of comparing one unbound name, or one number in quotes.
@@ -25,7 +25,7 @@ struct Outcomes {
     value: Value,
     was_equal: bool,
     in_guard: bool,
-    /// The first value that it cannot have been meant to be compared with.
+    /// The first value on the other side that shows a mistake, such as a number compared with a name.
     doubtful: Option<Value>,
 }
 
@@ -51,7 +51,7 @@ impl Comparisons {
             outcomes.in_guard |= context.in_guard;
             let is_doubtful = |other: &&Value| match other.kind {
                 ValueKind::Number(_) | ValueKind::Bool(_) | ValueKind::BitSize(_) => true,
-                _ => !may_be_meant && !is_quoted_number && !context.in_trial,
+                _ => !may_be_meant && !is_quoted_number && !context.in_cycle_check,
             };
             if outcomes.doubtful.is_none() {
                 outcomes.doubtful = others.iter().find(is_doubtful).cloned();

@@ -70,16 +70,16 @@ pub struct Evaluator {
     active: Vec<Name>,
     /// The names of the `let`s that were used.
     pub used: FxHashSet<Span>,
-    /// How often a name has been looked up.
+    /// How many names have been looked up. If evaluating a list does not change this, the list is a constant.
     lookups: usize,
-    /// The lists that have no name in them, and so the same value in every call and every turn of a loop.
+    /// The lists that have no name in them, and so the same value in every call and every iteration of a loop.
     constant_lists: FxHashMap<Span, Value>,
     context: Context,
     pub names: Names,
     pub comparisons: Comparisons,
 }
 
-/// A computed string.
+/// A computed string, unless it is past the limit on length.
 pub fn text(text: String, span: Span) -> Fallible<ValueKind> {
     if text.len() > limits::WORD_BYTES {
         return Err(past_limit(span, format!("this string is longer than {} bytes", limits::WORD_BYTES)));
@@ -156,7 +156,7 @@ impl Evaluator {
                 self.generate(element, generators, scope, &mut items)?;
                 ValueKind::List(Sequence::new(items, span)?)
             }
-            // `elements` takes every splice that the grammar allows.
+            // The grammar allows a splice only as an element, and `Self::elements` spreads the value.
             ExpressionKind::Splice(inner) => return self.evaluate(inner, scope),
             ExpressionKind::Clause(clause, inner) => {
                 let context = Context { in_guard: *clause == Clause::Where, ..self.context };
@@ -192,7 +192,7 @@ impl Evaluator {
                     self.used.insert(binding.name.span);
                     return Ok(value.clone());
                 }
-                let context = Context { in_trial: false, ..self.context };
+                let context = Context { in_cycle_check: false, ..self.context };
                 let value = self.within(context, |this| this.expand_let(binding, home, None, span))?;
                 self.names.add_value(&binding.name, &value);
                 return Ok(known.get_or_init(|| value).clone());
@@ -297,7 +297,7 @@ impl Evaluator {
         let was_used = self.used.contains(&binding.name.span);
         let outcome = match arguments {
             None => self.name(&binding.name.text, scope, binding.name.span),
-            Some(_) => self.within(Context { in_trial: true, ..self.context }, |this| {
+            Some(_) => self.within(Context { in_cycle_check: true, ..self.context }, |this| {
                 this.expand_let(binding, scope, arguments, binding.name.span)
             }),
         };

@@ -14,8 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostic::{Diagnostic, Findings};
 use crate::limits;
-use crate::load::Loaded;
-use crate::model::Origin;
+use crate::load::Parsed;
+use crate::model::{Origin, Pass};
 use crate::source::{FileId, Span};
 use crate::syntax::ast::{Declaration, Expression, Item, ItemKind, Let, Name, Target};
 use crate::syntax::{Fallible, past_limit, too_deep};
@@ -30,26 +30,20 @@ pub const DEFAULT_PASS: &str = "main";
 #[derive(Default)]
 pub struct Expanded {
     pub declarations: Vec<(Declaration<Value>, Origin)>,
-    pub passes: Vec<ExpandedPass>,
+    pub passes: Vec<Pass<(Value, Origin)>>,
     pub unused_lets: Vec<Name>,
     pub names: Names,
     pub is_standalone: bool,
 }
 
-pub struct ExpandedPass {
-    pub name: String,
-    pub runs_once: bool,
-    pub rules: Vec<(Value, Origin)>,
-}
-
-pub fn expand(loaded: &Loaded, findings: &mut Findings) -> Expanded {
-    let (evaluator, out, turns, included, declared, lets) = Default::default();
+pub fn expand(parsed: &Parsed, findings: &mut Findings) -> Expanded {
+    let (evaluator, out, iterations, included, declared, lets) = Default::default();
     let mut expander = Expander {
-        loaded,
+        parsed,
         findings,
         evaluator,
         out,
-        turns,
+        iterations,
         included,
         declared,
         lets,
@@ -57,7 +51,7 @@ pub fn expand(loaded: &Loaded, findings: &mut Findings) -> Expanded {
         rules: 0,
         stopped: false,
     };
-    expander.block(&loaded.files[&loaded.root], &Scope::default(), None);
+    expander.block(&parsed.files[&parsed.root], &Scope::default(), None);
     let Expander { mut out, lets, evaluator, stopped, .. } = expander;
     if stopped {
         // The one error says enough; checking what was made before it would only take long.
@@ -71,13 +65,13 @@ pub fn expand(loaded: &Loaded, findings: &mut Findings) -> Expanded {
 }
 
 struct Expander<'a> {
-    loaded: &'a Loaded,
+    parsed: &'a Parsed,
     findings: &'a mut Findings,
     evaluator: Evaluator,
     out: Expanded,
-    /// The values of the enclosing loops, as text, each with those of the loops around it.
-    turns: Vec<Arc<str>>,
-    /// A file's items count once for each pass and turn of a loop, however many files include it.
+    /// For each enclosing loop, the values of it and of the loops around it, such as `s = 16, op = 'iadd'`.
+    iterations: Vec<Arc<str>>,
+    /// A file's items count once for each pass and iteration of a loop, however many files include it.
     included: FxHashSet<(FileId, Option<usize>, Option<Arc<str>>)>,
     declared: FxHashSet<Origin>,
     lets: FxHashMap<Span, Name>,
@@ -89,7 +83,7 @@ struct Expander<'a> {
 
 impl<'a> Expander<'a> {
     fn origin(&self, span: Span) -> Origin {
-        Origin { span, loop_values: self.turns.last().cloned() }
+        Origin { span, loop_values: self.iterations.last().cloned() }
     }
 
     fn block(&mut self, items: &'a [Item], outer: &Scope<'_>, pass: Option<usize>) {
@@ -100,7 +94,7 @@ impl<'a> Expander<'a> {
 
     fn gather_lets(&mut self, items: &'a [Item], lets: &mut Lets<'a>, seen: &mut FxHashSet<FileId>) {
         for item in items {
-            // `items` reports an exhausted budget.
+            // If this exhausts the budget, the next `spend` in `Self::item` reports it.
             let _ = self.evaluator.spend(1, item.span);
             match &item.kind {
                 ItemKind::Let(binding @ Let { name, .. }) => {
@@ -111,7 +105,7 @@ impl<'a> Expander<'a> {
                     }
                 }
                 ItemKind::Include(_, Some(file)) if seen.insert(*file) => {
-                    self.gather_lets(&self.loaded.files[file], lets, seen);
+                    self.gather_lets(&self.parsed.files[file], lets, seen);
                 }
                 _ => {}
             }
@@ -127,7 +121,7 @@ impl<'a> Expander<'a> {
             if let Err(error) = self.item(item, scope, pass) {
                 self.stopped |= self.evaluator.is_exhausted();
                 let error = self.explain_unbound(*error);
-                self.findings.push_in(error, item.span, self.turns.last().map(|turn| &**turn));
+                self.findings.push_in(error, item.span, self.iterations.last().map(|iteration| &**iteration));
             }
         }
         self.depth -= 1;
@@ -147,8 +141,8 @@ impl<'a> Expander<'a> {
         }
         match &item.kind {
             ItemKind::Include(_, Some(file)) => {
-                if self.included.insert((*file, pass, self.turns.last().cloned())) {
-                    self.items(&self.loaded.files[file], scope, pass);
+                if self.included.insert((*file, pass, self.iterations.last().cloned())) {
+                    self.items(&self.parsed.files[file], scope, pass);
                 }
             }
             ItemKind::Include(_, None) => {}
@@ -190,8 +184,8 @@ impl<'a> Expander<'a> {
         scope: &Scope<'_>,
         pass: Option<usize>,
     ) -> Fallible<()> {
-        /// What a turn costs beside its items, in steps.
-        const TURN: usize = 8;
+        /// What an iteration costs beside its items, in steps.
+        const ITERATION: usize = 8;
         let list = self.evaluator.evaluate(values, scope)?;
         for value in list.items()? {
             if self.stopped {
@@ -200,11 +194,12 @@ impl<'a> Expander<'a> {
             let mut bound: Vec<(Rc<str>, Value)> = Vec::new();
             self.evaluator.bind(target, value, &mut bound)?;
             let own = bound.iter().map(|(name, value)| format!("{name} = {}", value.brief()));
-            let turn = self.turns.last().map(ToString::to_string).into_iter().chain(own).collect::<Vec<_>>().join(", ");
-            self.evaluator.spend(TURN + turn.len() / 16, values.span)?;
-            self.turns.push(turn.into());
+            let iteration =
+                self.iterations.last().map(ToString::to_string).into_iter().chain(own).collect::<Vec<_>>().join(", ");
+            self.evaluator.spend(ITERATION + iteration.len() / 16, values.span)?;
+            self.iterations.push(iteration.into());
             self.block(body, &scope.with_values(&bound), pass);
-            self.turns.pop();
+            self.iterations.pop();
         }
         Ok(())
     }
@@ -227,7 +222,7 @@ impl<'a> Expander<'a> {
             return Ok(index);
         }
         self.count(self.out.passes.len(), limits::PASSES, "passes", span)?;
-        self.out.passes.push(ExpandedPass { name: name.to_owned(), runs_once: false, rules: Vec::new() });
+        self.out.passes.push(Pass { name: name.to_owned(), runs_once: false, rules: Vec::new() });
         Ok(self.out.passes.len() - 1)
     }
 

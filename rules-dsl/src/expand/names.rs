@@ -60,7 +60,7 @@ impl Names {
 
     pub(super) fn add_unbound(&mut self, name: &Rc<str>, span: Span, scope: &Scope<'_>) {
         if !self.unbound.contains_key(&span) {
-            // Any letter is one slip away from any other.
+            // A name of one letter is one edit away from every other such name, so no suggestion would mean anything.
             let candidates = if name.len() > 1 { self.spelt_like(name) } else { &[] };
             let similar =
                 nearest_name(name, candidates.iter().map(|name| &**name).filter(|name| scope.has_value(name)));

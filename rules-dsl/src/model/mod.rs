@@ -1,4 +1,4 @@
-//! A checked rule set: what the stages after the validator work from.
+//! A checked rule set: what typing gives, and all later stages read.
 
 mod option;
 mod rule;
@@ -127,24 +127,24 @@ pub struct Condition {
     pub in_prelude: bool,
 }
 
-/// How a condition is decided. Its formulas take one lane of the operand.
+/// How a condition is decided. Its formulas, of type `F`, take one lane of the operand.
 #[derive(Clone, Debug)]
-pub enum Test {
+pub enum Test<F = Formula> {
     /// The operand is a constant, and this is true of every lane read.
-    EveryLane(Formula),
+    EveryLane(F),
     /// The operand is a constant, and this is true of some lane read.
-    AnyLane(Formula),
+    AnyLane(F),
     /// The analyses show that this is true of every lane read.
-    Known(Formula),
+    Known(F),
     /// The instruction has this flag.
     Flag(Flags),
     /// A Rust function decides.
-    Extern(Extern),
+    Extern(Extern<F>),
 }
 
 /// A condition that is written in Rust.
 #[derive(Clone, Debug)]
-pub struct Extern {
+pub struct Extern<F = Formula> {
     /// The name of the function.
     pub function: String,
     /// Whether it looks at uses.
@@ -152,9 +152,9 @@ pub struct Extern {
     /// The options whose values it is given, as indices into [`RuleSet::options`].
     pub options: Vec<usize>,
     /// What is true of every lane read wherever it holds.
-    pub guarantees: Option<Formula>,
+    pub guarantees: Option<F>,
     /// All that users can see of the value wherever it holds.
-    pub observes: Option<Formula>,
+    pub observes: Option<F>,
 }
 
 impl Test {
@@ -179,15 +179,15 @@ impl Condition {
     }
 }
 
-/// Rules that run together, to a fixed point.
+/// Rules that run together, to a fixed point. `R` is a rule as one stage has it.
 #[derive(Clone, Debug)]
-pub struct Pass {
+pub struct Pass<R = Rule> {
     /// Its name.
     pub name: String,
     /// Whether its rules leave alone what they have built.
     pub runs_once: bool,
     /// Its rules, in the order in which they are tried.
-    pub rules: Vec<Rule>,
+    pub rules: Vec<R>,
 }
 
 impl Pass {

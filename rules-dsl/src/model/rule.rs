@@ -52,7 +52,7 @@ pub struct Guard {
 }
 
 /// A search, whose root is node 0, and the terms that are built over its variables.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Terms {
     /// A node's operands are consecutive, and come after it.
     pub nodes: Vec<Node>,
@@ -69,7 +69,7 @@ pub struct Terms {
 /// An opcode with its operands, a variable or a literal.
 #[derive(Clone, Debug)]
 pub struct Node {
-    /// Which of those.
+    /// What it is.
     pub kind: NodeKind,
     /// All of its text.
     pub span: Span,
@@ -149,7 +149,7 @@ pub struct Variable {
 /// Nodes that share a size.
 #[derive(Clone, Debug)]
 pub struct SizeClass {
-    /// The number, if an opcode or an `@` fixes it; else the slot whose value tells.
+    /// The number of bits, if an opcode or an `@` fixes it; else the slot of a matched value that has this size.
     pub size: Size,
     /// The sizes that the search's opcodes allow, which a matcher need not check.
     pub implied: Sizes,
@@ -181,18 +181,29 @@ impl Constant {
     }
 }
 
+impl NodeKind {
+    pub(crate) fn apply(&self) -> Option<&Apply> {
+        if let NodeKind::Apply(apply) = self { Some(apply) } else { None }
+    }
+
+    pub(crate) fn operands(&self) -> Range<NodeId> {
+        self.apply().map_or(0..0, |apply| apply.operands.clone())
+    }
+
+    pub(crate) fn variable(&self) -> Option<usize> {
+        if let NodeKind::Variable { index, .. } = *self { Some(index) } else { None }
+    }
+}
+
 impl Node {
     /// The node as an application.
     pub fn apply(&self) -> Option<&Apply> {
-        match &self.kind {
-            NodeKind::Apply(apply) => Some(apply),
-            _ => None,
-        }
+        self.kind.apply()
     }
 
     /// Its operands, if it has any.
     pub fn operands(&self) -> Range<NodeId> {
-        self.apply().map_or(0..0, |apply| apply.operands.clone())
+        self.kind.operands()
     }
 
     /// The index of the variable that it is, or whose size it is.
@@ -202,10 +213,7 @@ impl Node {
 
     /// The index of the variable, if it is one.
     pub fn variable(&self) -> Option<usize> {
-        match self.kind {
-            NodeKind::Variable { index, .. } => Some(index),
-            _ => None,
-        }
+        self.kind.variable()
     }
 }
 

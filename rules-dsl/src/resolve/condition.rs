@@ -1,16 +1,12 @@
 //! `condition` declarations.
 
-use rules_runtime::internal::Formula;
 use rules_runtime::{Flags, Kind, Type};
 
-use super::rule::has_error;
-use super::terms::Side;
-use super::{Resolver, fail, parse_type};
-use crate::diagnostic::Diagnostic;
+use super::terms::TermBuilder;
+use super::{Overload, Resolver, Role, UntypedCondition, fail, parse_type};
+use crate::diagnostic::{Diagnostic, has_error};
 use crate::expand::Value;
-use crate::lower::Lowering;
-use crate::model::{Condition, Extern, NodeKind, Origin, Test};
-use crate::sizes::Role;
+use crate::model::{Extern, NodeKind, Origin, Test};
 use crate::syntax::Fallible;
 use crate::syntax::ast::{ConditionBody, ConditionDeclaration, Name};
 
@@ -25,8 +21,8 @@ impl Resolver<'_> {
         if ty.lanes != 0 {
             return fail("signature", parameter.span, "a condition takes one lane at a time");
         }
-        let formula =
-            |this: &mut Self, term: &Value, role: Role| this.condition_formula(parameter, ty, term, role, origin);
+        let resolve =
+            |this: &mut Self, term: &Value, role: Role| this.condition_term(parameter, ty, term, role, origin);
         let test = match &condition.body {
             ConditionBody::Term(word, term) => {
                 let test = match word.as_ref().map(|word| &*word.text) {
@@ -34,11 +30,10 @@ impl Resolver<'_> {
                     Some("any") => Test::AnyLane,
                     Some(_) => Test::Known,
                 };
-                // The error is reported, and no code is made from a file that has one. Rules should not add theirs.
-                formula(self, term, Role::Test).map_or(Test::Flag(Flags::NONE), test)
+                resolve(self, term, Role::Test).map(test)
             }
             ConditionBody::Flag(flag) => match Flags::named(&flag.text) {
-                Some(flag) => Test::Flag(flag),
+                Some(flag) => Some(Test::Flag(flag)),
                 None => return fail("unknown-name", flag.span, format!("there is no flag `{}`", flag.text)),
             },
             ConditionBody::Extern { function, asks_about_uses, options, promises } => {
@@ -53,56 +48,45 @@ impl Resolver<'_> {
                         "guarantees" => (&mut external.guarantees, Role::Test),
                         _ => (&mut external.observes, Role::Meaning),
                     };
-                    if std::mem::replace(promise, formula(self, term, role)).is_some() {
+                    if std::mem::replace(promise, resolve(self, term, role)).is_some() {
                         return fail("syntax", word.span, format!("a condition has one `{}`", word.text));
                     }
                 }
-                Test::Extern(external)
+                Some(Test::Extern(external))
             }
         };
-        let sizes = match test.of_size_alone() {
-            Some(test) => {
-                ty.sizes().iter().filter(|&bits| test.run(&mut Vec::new(), |_| bits, |_, _| 0) == 1).collect()
-            }
-            None => ty.sizes(),
-        };
-        let (conditions, overloads) = (&mut self.set.conditions, self.conditions.entry(name.to_owned()).or_default());
-        overloads.retain(|&index| !conditions[index].in_prelude);
-        if let Some(&first) = overloads.iter().find(|&&index| conditions[index].kind == ty.kind) {
-            return Err(Box::new(Diagnostic::duplicate(
-                "condition",
-                name,
-                condition.name.span,
-                conditions[first].origin.span,
-            )));
+        let overloads = self.overloads.entry(name.to_owned()).or_default();
+        // A condition of the file's own hides all of the prelude's that have its name.
+        overloads.retain(|overload| overload.own.is_some());
+        if let Some(first) = overloads.iter().find(|overload| overload.kind == ty.kind).and_then(|first| first.own) {
+            return Err(Box::new(Diagnostic::duplicate("condition", name, condition.name.span, first)));
         }
-        overloads.push(conditions.len());
-        let (name, origin) = (name.to_owned(), origin.clone());
-        conditions.push(Condition { name, kind: ty.kind, sizes, test, origin, in_prelude: false });
+        let index = self.set.conditions.len() + self.conditions.len();
+        overloads.push(Overload { index, kind: ty.kind, own: Some(origin.span) });
+        self.conditions.push(UntypedCondition { name: name.to_owned(), operand: ty, test, origin: origin.clone() });
         Ok(())
     }
 
-    fn condition_formula(
+    /// The index of the resolved term, unless it has an error. Its search is the parameter alone.
+    fn condition_term(
         &mut self,
         parameter: &Name,
         ty: Type,
         term: &Value,
         role: Role,
         origin: &Origin,
-    ) -> Option<Formula> {
+    ) -> Option<usize> {
         let mut builder = self.term_builder();
-        builder.reserve(1, parameter.span);
         let index = builder.bind(&parameter.text, 0);
-        builder.terms.nodes[0].kind = NodeKind::Variable { index, constant: false, made_as: Some(ty.kind) };
-        builder.terms.nodes[0].bits = Some(ty.bits).filter(|&bits| bits != 0);
-        builder.terms.search_len = 1;
-        let root = builder.tree(term, Side::Formula);
-        let (mut terms, mut diagnostics) = (builder.terms, builder.diagnostics);
-        self.check_formulas(&mut terms, &[(root, role)], &mut diagnostics);
-        let failed = has_error(&diagnostics);
-        self.report(diagnostics, origin);
-        let formula =
-            (!failed).then(|| Lowering::of_rule(self.set, &terms).finish(&[(root, None)], &mut self.formula_terms))?;
-        self.report_failure(formula, origin)
+        let variable = NodeKind::Variable { index, constant: false, made_as: Some(ty.kind) };
+        builder.search_node(variable, parameter.span).bits = Some(ty.bits).filter(|&bits| bits != 0);
+        builder.term(term, role);
+        let TermBuilder { terms, diagnostics, .. } = builder;
+        let is_resolved = !has_error(&diagnostics);
+        let site = self.report(diagnostics, origin);
+        is_resolved.then(|| {
+            self.condition_terms.push((terms, site));
+            self.condition_terms.len() - 1
+        })
     }
 }

@@ -1,50 +1,46 @@
-//! Gives names their meaning, and runs the checks of sizes and lanes on each declaration and rule.
+//! Name resolution: declares options, opcodes and conditions, and turns tuples and strings into untyped nodes.
 
-mod computed;
 mod condition;
 mod opcode;
 mod option;
 mod rule;
 mod terms;
+mod untyped;
 
 use rules_runtime::{Kind, MAX_LANES, Sizes, Type};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Diagnostic, Findings};
+use crate::diagnostic::{Diagnostic, Findings, Site};
 use crate::expand::{DEFAULT_PASS, Expanded, Names, Value};
-use crate::model::{Operator, Origin, Pass, RuleSet};
+use crate::model::{Origin, Pass, RuleSet};
 use crate::source::{Sources, Span};
 use crate::syntax::Fallible;
 use crate::syntax::ast::Declaration;
 use crate::syntax::word::Piece;
 pub use terms::MARKERS;
+pub use untyped::*;
 
-/// Adds what a file declares to `set`, which holds its prelude.
-pub fn resolve(expanded: &Expanded, set: &mut RuleSet, findings: &mut Findings) {
-    let mut conditions: FxHashMap<String, Vec<usize>> = FxHashMap::default();
-    for (index, condition) in set.conditions.iter().enumerate() {
-        conditions.entry(condition.name.clone()).or_default().push(index);
-    }
-    let mut resolver = Resolver {
-        set,
-        findings,
-        names: &expanded.names,
-        conditions,
-        unfinished: FxHashSet::default(),
-        formula_terms: 0,
-    };
-    let declarations = || expanded.declarations.iter();
+/// Resolves a file's names against its own declarations and those of `prelude`. `sources` has the text of both.
+pub fn resolve(expanded: Expanded, prelude: Option<&RuleSet>, sources: Sources, findings: &mut Findings) -> Resolved {
+    let Expanded { declarations, mut passes, unused_lets, names, is_standalone } = expanded;
+    let prelude = prelude.filter(|_| !is_standalone).map(RuleSet::as_prelude).unwrap_or_default();
+    let unused_lets = unused_lets.iter().map(|name| (name.text.to_string(), name.span)).collect();
+    let mut resolver = Resolver::new(RuleSet { sources, unused_lets, ..prelude }, &names, findings);
+
+    // Options and signatures come first, since any term may use one that is declared below it.
     let mut opcodes = Vec::new();
-    for (declaration, origin) in declarations() {
+    for (declaration, origin) in &declarations {
         let outcome = match declaration {
             Declaration::Option(option) => resolver.declare_option(option, origin),
-            Declaration::Opcode(opcode) => resolver.declare_opcode(opcode, origin).map(|id| opcodes.push((id, opcode))),
+            Declaration::Opcode(opcode) => {
+                resolver.declare_opcode(opcode, origin).map(|operator| opcodes.push((operator, opcode, origin)))
+            }
             Declaration::Conflict(_) | Declaration::Condition(_) => Ok(()),
         };
         resolver.report_failure(outcome, origin);
     }
-    resolver.define_opcodes(&opcodes);
-    for (declaration, origin) in declarations() {
+    let opcodes = opcodes.into_iter().map(|(operator, opcode, at)| resolver.definition(operator, opcode, at)).collect();
+    for (declaration, origin) in &declarations {
         let outcome = match declaration {
             Declaration::Conflict(test) => resolver.declare_conflict(test),
             Declaration::Condition(condition) => resolver.declare_condition(condition, origin),
@@ -52,33 +48,57 @@ pub fn resolve(expanded: &Expanded, set: &mut RuleSet, findings: &mut Findings) 
         };
         resolver.report_failure(outcome, origin);
     }
-    for pass in &expanded.passes {
-        let rules = pass.rules.iter().filter_map(|(value, origin)| resolver.rule(value, origin)).collect();
-        resolver.set.passes.push(Pass { name: pass.name.clone(), runs_once: pass.runs_once, rules });
+    if passes.is_empty() {
+        passes.push(Pass { name: DEFAULT_PASS.to_owned(), runs_once: false, rules: Vec::new() });
     }
-    if set.passes.is_empty() {
-        set.passes.push(Pass { name: DEFAULT_PASS.to_owned(), runs_once: false, rules: Vec::new() });
-    }
-    set.unused_lets = expanded.unused_lets.iter().map(|name| (name.text.to_string(), name.span)).collect();
+    let passes = passes.into_iter().map(|Pass { name, runs_once, rules }| {
+        let rules = rules.into_iter().filter_map(|(value, origin)| resolver.rule(&value, &origin)).collect();
+        Pass { name, runs_once, rules }
+    });
+    let passes = passes.collect();
+    let Resolver { set, conditions, condition_terms, .. } = resolver;
+    Resolved { declared: set, opcodes, conditions, condition_terms, passes, names }
 }
 
 struct Resolver<'a> {
-    set: &'a mut RuleSet,
-    findings: &'a mut Findings,
+    set: RuleSet,
     names: &'a Names,
-    /// The overloads of each condition.
-    conditions: FxHashMap<String, Vec<usize>>,
-    /// The opcodes that have a meaning which is not, or not yet, reduced to primitives.
-    unfinished: FxHashSet<Operator>,
-    /// The size of all formulas so far.
-    formula_terms: usize,
+    findings: &'a mut Findings,
+    overloads: FxHashMap<String, Vec<Overload>>,
+    conditions: Vec<UntypedCondition>,
+    condition_terms: Vec<(UntypedTerms, Site)>,
+    /// How many sites have been numbered.
+    sites: usize,
 }
 
-impl Resolver<'_> {
-    fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>, origin: &Origin) {
-        for diagnostic in diagnostics {
-            self.findings.push_in(diagnostic, origin.span, origin.loop_values.as_deref());
+/// One of the conditions that share a name.
+struct Overload {
+    /// Its index in the finished [`RuleSet::conditions`].
+    index: usize,
+    kind: Kind,
+    /// Its declaration, unless that is in the prelude.
+    own: Option<Span>,
+}
+
+impl<'a> Resolver<'a> {
+    fn new(set: RuleSet, names: &'a Names, findings: &'a mut Findings) -> Self {
+        let mut overloads: FxHashMap<String, Vec<Overload>> = FxHashMap::default();
+        for (index, condition) in set.conditions.iter().enumerate() {
+            overloads.entry(condition.name.clone()).or_default().push(Overload {
+                index,
+                kind: condition.kind,
+                own: None,
+            });
         }
+        Resolver { set, names, findings, overloads, conditions: Vec::new(), condition_terms: Vec::new(), sites: 0 }
+    }
+
+    /// Reports the findings about one item, and gives the site under which typing adds its own.
+    fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>, origin: &Origin) -> Site {
+        self.sites += 1;
+        let site = Site { origin: origin.clone(), order: self.sites };
+        self.findings.report(&site, diagnostics);
+        site
     }
 
     fn report_failure<T>(&mut self, outcome: Fallible<T>, origin: &Origin) -> Option<T> {

@@ -94,7 +94,8 @@ impl Resolver<'_> {
     }
 
     pub(super) fn declare_conflict(&mut self, test: &Value) -> Fallible<()> {
-        self.set.conflicts.push(self.option_test(test)?);
+        let conflict = self.option_test(test)?;
+        self.set.conflicts.push(conflict);
         Ok(())
     }
 
@@ -108,23 +109,18 @@ impl Resolver<'_> {
     /// Reads an option expression that is used as a truth value.
     pub(super) fn option_test(&self, string: &Value) -> Fallible<OptionTest> {
         let text = match string.kind {
-            ValueKind::Bool(truth) => {
-                if truth {
-                    "true"
-                } else {
-                    "false"
-                }
-            }
+            ValueKind::Bool(true) => "true",
+            ValueKind::Bool(false) => "false",
             _ => string.text()?,
         };
         let expected = "a C expression such as `options->has_x && !options->lower_y`";
         let parsed = option::parse(text).map_err(|offset| malformed(&self.set.sources, string, offset, expected))?;
-        let expression = Typing { resolver: self, string }.truth(&parsed, Piece { text, offset: 0 })?;
+        let expression = OptionTyper { resolver: self, string }.truth(&parsed, Piece { text, offset: 0 })?;
         Ok(OptionTest { expression, text: text.to_owned(), span: string.span })
     }
 }
 
-struct Typing<'a> {
+struct OptionTyper<'a> {
     resolver: &'a Resolver<'a>,
     string: &'a Value,
 }
@@ -138,7 +134,7 @@ fn binary(operator: OptionOperator, left: OptionExpr, right: OptionExpr) -> Opti
     OptionExpr::Binary(operator, Box::new([left, right]))
 }
 
-impl<'a> Typing<'a> {
+impl<'a> OptionTyper<'a> {
     fn span(&self, piece: Piece<'_>) -> Span {
         piece_span(&self.resolver.set.sources, self.string, piece)
     }
@@ -154,7 +150,7 @@ impl<'a> Typing<'a> {
 
     /// The type of the first option that a side names, which tells whose members the other side names.
     fn first_option(&self, ast: &OptionAst<'_>) -> Option<&'a OptionType> {
-        let set = &*self.resolver.set;
+        let set = &self.resolver.set;
         match ast {
             OptionAst::Option(name) | OptionAst::Name(name) => {
                 set.option(name.text).map(|index| &set.options[index].ty)
@@ -238,14 +234,14 @@ impl<'a> Typing<'a> {
     }
 
     fn option(&self, name: Piece<'_>) -> Fallible<Typed<'a>> {
-        let set = &*self.resolver.set;
+        let set = &self.resolver.set;
         let index =
             self.resolver.option_named(name.text, self.span(name), exact_span(&set.sources, self.string, name))?;
         Ok((OptionExpr::Option(index), &set.options[index].ty))
     }
 
     fn name(&self, name: Piece<'_>, context: Option<&'a OptionType>) -> Fallible<Typed<'a>> {
-        let set = &*self.resolver.set;
+        let set = &self.resolver.set;
         let member_of = |ty: &'a OptionType| Some((OptionExpr::Constant(member_value(ty, name.text)?), ty));
         if let Some(member) = context.and_then(member_of) {
             return Ok(member);

@@ -1,15 +1,11 @@
-//! One tuple to one checked rule.
+//! One tuple to one untyped rule.
 
-use super::terms::Side;
-use super::{Resolver, computed, fail};
-use crate::diagnostic::{Diagnostic, Severity};
+use super::terms::TermBuilder;
+use super::{Resolver, Role, UntypedRule, fail};
+use crate::diagnostic::{Diagnostic, has_error};
 use crate::expand::{Value, ValueKind};
-use crate::lanes;
 use crate::lints;
-use crate::lower::Lowering;
-use crate::model::{Guard, OptionTest, Origin, Rule};
-use crate::sizes::{self, Role};
-use crate::slips;
+use crate::model::{OptionTest, Origin};
 use crate::source::Span;
 use crate::syntax::Fallible;
 use crate::syntax::ast::Clause;
@@ -23,61 +19,26 @@ struct Extras<'a> {
     allowed: Vec<(String, Span)>,
 }
 
-pub(super) fn has_error(diagnostics: &[Diagnostic]) -> bool {
-    diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
-}
-
 impl Resolver<'_> {
-    /// The rule, if it has no error.
-    pub(super) fn rule(&mut self, value: &Value, origin: &Origin) -> Option<Rule> {
+    /// The rule, if its terms have no error.
+    pub(super) fn rule(&mut self, value: &Value, origin: &Origin) -> Option<UntypedRule> {
         let (search, replacement, rest) = self.report_failure(split(value), origin)?;
         let mut extras = Extras::default();
-        let mut diagnostics: Vec<Diagnostic> = Vec::new();
-        diagnostics.extend(rest.iter().filter_map(|extra| self.extra(extra, &mut extras).err().map(|error| *error)));
+        let errors: Vec<Diagnostic> =
+            rest.iter().filter_map(|extra| Some(*self.extra(extra, &mut extras).err()?)).collect();
+        let Extras { enabled, guards, approximate, allowed } = extras;
 
         let mut builder = self.term_builder();
-        builder.tree(search, Side::Search);
-        let replacement = builder.tree(replacement, Side::Replacement);
-        let replacement_end = builder.terms.nodes.len();
-        let mut roots = vec![(replacement, Role::Result)];
-        roots.extend(extras.guards.iter().map(|guard| (builder.tree(guard, Side::Formula), Role::Test)));
-        let (mut terms, inexact, mut found) = (builder.terms, builder.inexact, builder.diagnostics);
-        if !has_error(&found) {
-            computed::check(self.set, &terms, replacement, &mut found);
-            sizes::check(self.set, &mut terms, &roots, &mut found);
-            lanes::check(self.set, &mut terms, &roots, &mut found);
+        builder.search(search);
+        builder.term(replacement, Role::Replacement);
+        for guard in guards {
+            builder.term(guard, Role::Test);
         }
-        if !has_error(&found) {
-            slips::variables::check(self.set, self.names, &terms, replacement_end, &mut found);
-            slips::literals::check(self.set, &terms, &roots, value.span, &mut found);
-        }
-        diagnostics.append(&mut found);
-
-        let mut guards = Vec::new();
-        for &(root, _) in &roots[1..] {
-            if has_error(&diagnostics) {
-                break;
-            }
-            match Lowering::of_rule(self.set, &terms).finish(&[(root, None)], &mut self.formula_terms) {
-                Ok(formula) => guards.push(Guard { root, formula }),
-                Err(error) => diagnostics.push(*error),
-            }
-        }
-        let Extras { enabled, approximate, allowed, .. } = extras;
-        let failed = has_error(&diagnostics);
-        diagnostics
-            .retain(|found| found.severity == Severity::Error || !allowed.iter().any(|(lint, _)| lint == found.code));
-        self.report(diagnostics, origin);
-        (!failed).then(|| Rule {
-            origin: origin.clone(),
-            terms,
-            replacement,
-            guards,
-            enabled,
-            inexact,
-            approximate,
-            allowed,
-        })
+        let TermBuilder { terms, inexact, diagnostics, .. } = builder;
+        let (is_resolved, has_error) = (!has_error(&diagnostics), !errors.is_empty());
+        let site = self.report(errors.into_iter().chain(diagnostics).filter(|it| !it.is_allowed_by(&allowed)), origin);
+        let span = value.span;
+        is_resolved.then_some(UntypedRule { site, span, terms, enabled, inexact, approximate, allowed, has_error })
     }
 
     fn extra<'v>(&self, value: &'v Value, extras: &mut Extras<'v>) -> Fallible<()> {

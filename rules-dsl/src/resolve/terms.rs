@@ -4,11 +4,12 @@ use rules_runtime::internal::Primitive;
 use rules_runtime::{Flags, Kind, Swizzle};
 use rustc_hash::FxHashMap;
 
-use super::{Resolver, exact_span, fail, malformed, parse_bits, piece_span, split_kind};
+use super::{Overload, Resolver, Role, UntypedNode, UntypedTerms, UntypedVariable};
+use super::{exact_span, fail, malformed, parse_bits, piece_span, split_kind};
 use crate::diagnostic::Diagnostic;
 use crate::expand::{Names, Value, ValueKind};
 use crate::limits;
-use crate::model::{Apply, Constant, Node, NodeId, NodeKind, Operator, RuleSet, Terms, Variable};
+use crate::model::{Apply, Constant, NodeId, NodeKind, Operator, RuleSet};
 use crate::source::Span;
 use crate::syntax::ast::Number;
 use crate::syntax::word::{self, Piece, Word};
@@ -25,47 +26,65 @@ pub const MARKERS: [(&str, Flags); 5] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+enum Side {
     Search,
     Replacement,
     /// A guard, a meaning or a condition, which is computed and not built.
     Formula,
 }
 
-pub struct TermBuilder<'a> {
+pub(super) struct TermBuilder<'a> {
     set: &'a RuleSet,
     names: &'a Names,
-    conditions: &'a FxHashMap<String, Vec<usize>>,
+    overloads: &'a FxHashMap<String, Vec<Overload>>,
     variables: FxHashMap<String, usize>,
     side: Side,
-    /// Set where part of the search could not be read, so that its variables are not missed as well.
+    /// Set where part of the search could not be read, so that the variables in that part are not reported as unbound.
     search_is_partial: bool,
-    pub terms: Terms,
+    pub terms: UntypedTerms,
     pub inexact: bool,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Resolver<'_> {
     pub(super) fn term_builder(&self) -> TermBuilder<'_> {
-        let (variables, terms, diagnostics) = Default::default();
-        let (set, names, conditions, side) = (&*self.set, self.names, &self.conditions, Side::Search);
         TermBuilder {
-            set,
-            names,
-            conditions,
-            variables,
-            side,
+            set: &self.set,
+            names: self.names,
+            overloads: &self.overloads,
+            variables: FxHashMap::default(),
+            side: Side::Search,
             search_is_partial: false,
-            terms,
+            terms: UntypedTerms::default(),
             inexact: false,
-            diagnostics,
+            diagnostics: Vec::new(),
         }
     }
 }
 
 impl TermBuilder<'_> {
-    /// Adds a tree, and returns its root. The search comes first.
-    pub fn tree(&mut self, value: &Value, side: Side) -> NodeId {
+    /// Adds the search, which comes before any other term.
+    pub fn search(&mut self, value: &Value) {
+        self.tree(value, Side::Search);
+        self.terms.search_len = self.terms.nodes.len();
+    }
+
+    /// Adds a node to a search that is not written out: that of an opcode's or a condition's declaration.
+    pub fn search_node(&mut self, kind: NodeKind, span: Span) -> &mut UntypedNode {
+        let id = self.reserve(1, span);
+        self.terms.search_len = id + 1;
+        self.terms.nodes[id].kind = kind;
+        &mut self.terms.nodes[id]
+    }
+
+    /// Adds a term over the search's variables, and returns its root.
+    pub fn term(&mut self, value: &Value, role: Role) -> NodeId {
+        let root = self.tree(value, if role == Role::Replacement { Side::Replacement } else { Side::Formula });
+        self.terms.roots.push((root, role));
+        root
+    }
+
+    fn tree(&mut self, value: &Value, side: Side) -> NodeId {
         let root = self.reserve(1, value.span);
         self.side = side;
         if root + value.nodes() > 2 * limits::RULE_NODES {
@@ -74,17 +93,13 @@ impl TermBuilder<'_> {
         } else {
             self.fill(root, value, None);
         }
-        if side == Side::Search {
-            self.terms.search_len = self.terms.nodes.len();
-        }
         root
     }
 
-    /// Adds blank nodes, and returns the first.
-    pub fn reserve(&mut self, count: usize, span: Span) -> NodeId {
+    /// Makes room for nodes that must be consecutive, and returns the first.
+    fn reserve(&mut self, count: usize, span: Span) -> NodeId {
         let kind = NodeKind::Constant(Constant::Int(0));
-        let blank =
-            Node { kind, span, head: span, bits: None, swizzle: None, conditions: Vec::new(), class: 0, lanes: 0 };
+        let blank = UntypedNode { kind, span, head: span, bits: None, swizzle: None, conditions: Vec::new() };
         self.terms.nodes.extend(std::iter::repeat_n(blank, count));
         self.terms.nodes.len() - count
     }
@@ -95,7 +110,7 @@ impl TermBuilder<'_> {
             return index;
         }
         self.variables.insert(name.to_owned(), self.terms.variables.len());
-        self.terms.variables.push(Variable { name: name.to_owned(), first: node, slot: node, lanes: 0 });
+        self.terms.variables.push(UntypedVariable { name: name.to_owned(), first: node });
         self.terms.variables.len() - 1
     }
 
@@ -301,14 +316,10 @@ impl TermBuilder<'_> {
 
     /// Of a condition's overloads, takes the one that reads the operand as its user does.
     fn add_condition(&mut self, id: NodeId, value: &Value, name: Piece<'_>, read_as: Kind) {
-        let closeness = |index: &&usize| {
-            let kind = self.set.conditions[**index].kind;
-            (kind != read_as, !kind.resembles(read_as), kind == Kind::Float)
-        };
-        if let Some(&condition) =
-            self.conditions.get(name.text).and_then(|overloads| overloads.iter().min_by_key(closeness))
-        {
-            return self.terms.nodes[id].conditions.push(condition);
+        let distance =
+            |&&Overload { kind, .. }: &&Overload| (kind != read_as, !kind.resembles(read_as), kind == Kind::Float);
+        if let Some(overload) = self.overloads.get(name.text).and_then(|all| all.iter().min_by_key(distance)) {
+            return self.terms.nodes[id].conditions.push(overload.index);
         }
         let markers = || MARKERS.iter().map(|(marker, _)| *marker);
         self.diagnostics.push(if markers().any(|marker| marker == name.text) {
@@ -318,7 +329,7 @@ impl TermBuilder<'_> {
                 format!("`{}` marks an opcode, not a variable", name.text),
             )
         } else {
-            let known = self.conditions.keys().map(String::as_str).chain(markers());
+            let known = self.overloads.keys().map(String::as_str).chain(markers());
             Diagnostic::error("unknown-condition", self.at(value, name), format!("unknown condition `{}`", name.text))
                 .suggest(name.text, exact_span(&self.set.sources, value, name), known)
         });

@@ -7,9 +7,10 @@ use rules_runtime::{Kind, Role as OpcodeRole};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Constant, Node, NodeId, NodeKind, RuleSet, Terms};
-use crate::sizes::{Role, does_arithmetic, usual_size};
+use crate::resolve::Role;
 use crate::source::Span;
 use crate::syntax::parse_number;
+use crate::typing::sizes::{does_arithmetic, usual_size};
 
 /// Checks a rule or a declaration that has its sizes. A fix changes no text outside `item` and its tuples.
 pub fn check(set: &RuleSet, terms: &Terms, roots: &[(NodeId, Role)], item: Span, found: &mut Vec<Diagnostic>) {

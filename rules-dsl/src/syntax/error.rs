@@ -14,7 +14,7 @@ pub fn diagnostic(file: FileId, text: &str, bytes: Range<usize>, failure: &Failu
     match &failure.cause {
         Cause::TooDeep => *too_deep(span),
         Cause::TooMuchPunctuation => {
-            *past_limit(span, format!("this file has more than {} brackets, commas and operators", limits::MARKS))
+            *past_limit(span, format!("this file has more than {} brackets, commas and operators", limits::PUNCTUATION))
         }
         Cause::Expected(wanted) => {
             python::idiom(file, text, bytes.start, at).unwrap_or_else(|| unexpected(file, text, bytes, at, wanted))

@@ -123,7 +123,8 @@ impl Blocks {
         Ok(())
     }
 
-    /// If broken text opens a block, its items are dropped: they would miss the names that it binds.
+    /// If broken text opens a block, its items go under an `if 0`: without the names that the block binds, they
+    /// would only give more errors.
     fn skip(&mut self, text: &str, span: Span) {
         for _ in 0..brackets::open_braces(text) {
             let never = ast::Expression { kind: ast::ExpressionKind::Number(ast::Number::Int(0)), span };

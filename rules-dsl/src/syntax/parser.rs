@@ -89,9 +89,12 @@ impl<'a> Parser<'a> {
     /// Gives where to go on: `start`, or the end of the file.
     fn skip_if_past_limit(&mut self, start: usize) -> usize {
         let rest = &self.text[start..];
-        let too_much = || brackets::punctuation(rest).nth(limits::MARKS).map(|(at, _)| (at, Cause::TooMuchPunctuation));
+        let too_much =
+            || brackets::punctuation(rest).nth(limits::PUNCTUATION).map(|(at, _)| (at, Cause::TooMuchPunctuation));
         let too_deep = brackets::too_deep(rest).map(|at| (at, Cause::TooDeep));
-        let Some((at, cause)) = too_deep.or_else(|| (rest.len() > limits::MARKS).then(too_much)?) else { return start };
+        let Some((at, cause)) = too_deep.or_else(|| (rest.len() > limits::PUNCTUATION).then(too_much)?) else {
+            return start;
+        };
         self.failures.push(Failure { at: start + at, cause });
         self.items.push(NodeData::leaf(SyntaxKind::broken, start..self.text.len()));
         self.text.len()
@@ -131,7 +134,7 @@ impl<'a> Parser<'a> {
             self.failures.push(Failure { at, cause: Cause::Expected(expected) });
             self.items.push(NodeData::leaf(SyntaxKind::broken, start..end));
         }
-        // The first check took triple quotes for three single ones, and so may have seen what follows as a string.
+        // The scan for limits read `'''` as an empty string and an open one, so it may have missed brackets after it.
         if docstring.is_some() { self.skip_if_past_limit(end) } else { end }
     }
 

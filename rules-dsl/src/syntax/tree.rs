@@ -15,7 +15,7 @@ pub struct SyntaxTree {
     pub(super) text: String,
     pub(super) nodes: Arena,
     pub(super) root: NodeData,
-    /// One for each `broken` item, in order, but for the rest of a file that has too many.
+    /// One for each `broken` item, in order. After too many errors the rest of the file is one such item, without one.
     pub(super) failures: Vec<Failure>,
 }
 

@@ -1,4 +1,4 @@
-//! Terms to formulas: each opcode gives way to its meaning, until only primitives are left.
+//! Terms to formulas: each opcode's meaning is inlined, until only primitives are left.
 
 use rules_runtime::internal::{Formula, Literal, Size, Term};
 use rustc_hash::FxHashMap;
@@ -14,7 +14,9 @@ pub struct Lowering<'a> {
     /// Whether inputs and sizes are an opcode's operands and sizes, and not slots.
     defines_opcode: bool,
     out: Vec<Term>,
+    /// The index in `out` of each term, so that equal terms are shared.
     places: FxHashMap<Term, u16>,
+    /// The index in `out` of each lane of a node that has been lowered.
     done: FxHashMap<(NodeId, Option<u8>), u16>,
 }
 
@@ -57,6 +59,8 @@ impl<'a> Lowering<'a> {
         Ok(Formula { results: results?, terms: self.out.into() })
     }
 
+    /// In an opcode's formula, `Size::Of(0)` is the size of its unsized operands and `Size::Of(1)` that of a
+    /// conversion's result. Elsewhere the number is a slot of the search.
     fn size(&self, node: NodeId) -> Size {
         let is_conversion =
             self.terms.nodes[0].apply().is_some_and(|root| matches!(root.operator, Operator::Conversion(_)));
@@ -79,7 +83,8 @@ impl<'a> Lowering<'a> {
         }))
     }
 
-    /// The step that gives one lane of a node, as its user reads it. `None` is the lane in hand.
+    /// The step that gives one lane of a node, as its user reads it. `None` stands for whichever lane the
+    /// formula is being run on.
     fn lane(&mut self, id: NodeId, lane: Option<u8>) -> Fallible<u16> {
         if let Some(&step) = self.done.get(&(id, lane)) {
             return Ok(step);

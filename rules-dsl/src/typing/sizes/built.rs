@@ -4,9 +4,10 @@ use rules_runtime::internal::Size;
 use rules_runtime::{Kind, Sizes};
 
 use super::wording::bits;
-use super::{Cause, Checker, Limit, Role};
+use super::{Cause, Checker, Limit};
 use crate::diagnostic::Diagnostic;
 use crate::model::{ClassId, Constant, NodeId, NodeKind, SizeClass};
+use crate::resolve::Role;
 
 /// A size, and the node that it comes from.
 #[derive(Clone, Copy)]
@@ -34,18 +35,18 @@ impl Checker<'_> {
                 let wanted = self.fixed(Limit { sizes: Sizes::only(1), node: root, cause: Cause::Test });
                 self.expect(root, found, wanted, Demand::Pin);
             }
-            Role::Result | Role::Meaning | Role::Lane => {
-                self.expect(root, found, Known { class: self.terms.nodes[0].class, witness: 0 }, Demand::Roots);
+            Role::Replacement | Role::Meaning | Role::Lane => {
+                self.expect(root, found, Known { class: self.class_of[0], witness: 0 }, Demand::Roots);
             }
         }
     }
 
     fn fixed(&mut self, pin: Limit) -> Known {
         let (sizes, first) = (pin.sizes, pin.node);
-        self.terms.classes.push(SizeClass { size: Size::Fixed(sizes.0), implied: sizes, matched: sizes, sizes, first });
+        self.classes.push(SizeClass { size: Size::Fixed(sizes.0), implied: sizes, matched: sizes, sizes, first });
         self.pins.push(Some(pin));
         self.broken.push(false);
-        Known { class: self.terms.classes.len() - 1, witness: first }
+        Known { class: self.classes.len() - 1, witness: first }
     }
 
     /// The size that a node has by itself, or `None` if its user must tell.
@@ -53,7 +54,7 @@ impl Checker<'_> {
         let mut known = match self.terms.nodes[node].kind {
             NodeKind::Apply(_) => self.infer_from_operands(node),
             NodeKind::Variable { index, .. } => {
-                Some(Known { class: self.terms.nodes[self.terms.variables[index].first].class, witness: node })
+                Some(Known { class: self.class_of[self.terms.variables[index].first], witness: node })
             }
             NodeKind::Constant(_) | NodeKind::BitSize(_) => None,
         };
@@ -61,12 +62,12 @@ impl Checker<'_> {
             let wanted = self.fixed(pin);
             known = Some(self.expect(node, known, wanted, Demand::Pin));
         }
-        self.terms.nodes[node].class = known?.class;
+        self.class_of[node] = known?.class;
         known
     }
 
     fn infer_from_operands(&mut self, node: NodeId) -> Option<Known> {
-        let apply = self.terms.nodes[node].apply()?;
+        let apply = self.terms.nodes[node].kind.apply()?;
         let signature = self.set.signature(apply.operator);
         let (mut shared, mut free) = (None, Vec::new());
         for (operand, ty) in apply.operands.clone().zip(signature.operands) {
@@ -95,30 +96,30 @@ impl Checker<'_> {
             self.assign(node, wanted.class);
             return wanted;
         };
-        let size = |known: Known| self.terms.classes[known.class].size;
+        let size = |known: Known| self.classes[known.class].size;
         if self.broken[found.class] {
             return found;
         }
         if size(found) == size(wanted) || self.broken[wanted.class] {
             return wanted;
         }
-        // One fix mends all that would pin one class to one size.
+        // Each further place that wants this number of this class has the same fix, so only the first is reported.
         let pair = [size(found), size(wanted)];
-        if !self.pinned.iter().any(|&[a, b]| [a, b] == pair || [b, a] == pair) {
+        if !self.reported_pins.iter().any(|&[a, b]| [a, b] == pair || [b, a] == pair) {
             self.diagnostics.push(self.mismatch(found, wanted, demand));
         }
         if self.pins[found.class].is_some() != self.pins[wanted.class].is_some() {
-            self.pinned.push(pair);
+            self.reported_pins.push(pair);
         }
         let any = self.fixed(Limit { sizes: Sizes::only(32), node, cause: Cause::Result });
         self.broken[any.class] = true;
         any
     }
 
-    /// Hands a size down to the nodes that had none.
+    /// Gives a size to a node that has none by itself, and to the operands that share it.
     fn assign(&mut self, node: NodeId, class: ClassId) {
-        self.terms.nodes[node].class = class;
-        let Some(apply) = self.terms.nodes[node].apply() else { return };
+        self.class_of[node] = class;
+        let Some(apply) = self.terms.nodes[node].kind.apply() else { return };
         let signature = self.set.signature(apply.operator);
         if signature.result.bits == 0 && !signature.converts {
             for (operand, ty) in apply.operands.clone().zip(signature.operands) {
@@ -136,9 +137,9 @@ impl Checker<'_> {
         let floats =
             built.filter(|&node| matches!(self.terms.nodes[node].kind, NodeKind::Constant(Constant::Float(_))));
         limits.extend(floats.map(|node| Limit { sizes: Kind::Float.sizes(), node, cause: Cause::Literal }));
-        let mut warned = self.terms.classes.iter().any(|class| class.sizes.is_empty());
+        let mut warned = self.classes.iter().any(|class| class.sizes.is_empty());
         for limit in limits {
-            let class = &mut self.terms.classes[self.terms.nodes[limit.node].class];
+            let class = &mut self.classes[self.class_of[limit.node]];
             let left = class.sizes;
             class.sizes = left & limit.sizes;
             if class.sizes.is_empty() && !std::mem::replace(&mut warned, true) {

@@ -5,33 +5,49 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{NodeId, NodeKind, RuleSet, Terms};
-use crate::sizes::Role;
+use crate::resolve::{Role, UntypedTerms};
 
 /// The root's number of lanes, which only a match tells.
 const ROOT: u8 = 0;
 
-/// Gives every node and variable its lanes, and every variable its slot.
-pub fn check(set: &RuleSet, terms: &mut Terms, roots: &[(NodeId, Role)], diagnostics: &mut Vec<Diagnostic>) {
-    terms.root_lanes = Terms::ANY_LANES;
-    let root_lanes = terms.nodes[0].apply().map_or(ROOT, |apply| set.signature(apply.operator).result.lanes);
-    let mut checker = Checker { set, terms, diagnostics, role: None };
+/// The lanes of one [`Terms`], whose fields say what the numbers mean.
+pub struct Lanes {
+    pub of_node: Vec<u8>,
+    pub of_variable: Vec<u8>,
+    /// The slot of each variable, which depends on whether it ever occurs without a swizzle.
+    pub slots: Vec<usize>,
+    /// Bit `n` is set if the root may have `n` lanes.
+    pub root: u32,
+}
+
+pub fn infer(set: &RuleSet, terms: &UntypedTerms, diagnostics: &mut Vec<Diagnostic>) -> Lanes {
+    let lanes = Lanes {
+        of_node: vec![ROOT; terms.nodes.len()],
+        of_variable: vec![ROOT; terms.variables.len()],
+        slots: terms.variables.iter().map(|variable| variable.first).collect(),
+        root: Terms::ANY_LANES,
+    };
+    let root_lanes = terms.nodes[0].kind.apply().map_or(ROOT, |apply| set.signature(apply.operator).result.lanes);
+    let mut checker = Checker { set, terms, diagnostics, lanes, role: None };
     checker.walk(0, root_lanes);
     checker.bind_variables();
     checker.check_search();
-    for &(root, role) in roots {
+    for &(root, role) in &terms.roots {
         checker.role = Some(role);
         checker.walk(root, if role == Role::Lane { 1 } else { root_lanes });
     }
-    if terms.root_lanes == 0 {
+    if checker.lanes.root == 0 {
         let message = "no number of lanes lets this rule match and be built";
-        diagnostics.push(Diagnostic::warning("never-fires", terms.nodes[0].head, message));
+        checker.diagnostics.push(Diagnostic::warning("never-fires", terms.nodes[0].head, message));
     }
+    checker.lanes
 }
 
 struct Checker<'a> {
     set: &'a RuleSet,
-    terms: &'a mut Terms,
+    terms: &'a UntypedTerms,
     diagnostics: &'a mut Vec<Diagnostic>,
+    lanes: Lanes,
     /// `None` in the search.
     role: Option<Role>,
 }
@@ -39,7 +55,7 @@ struct Checker<'a> {
 impl Checker<'_> {
     /// `wanted` is how many lanes the node's user reads.
     fn walk(&mut self, node: NodeId, wanted: u8) {
-        self.terms.nodes[node].lanes = wanted;
+        self.lanes.of_node[node] = wanted;
         let swizzle = self.terms.nodes[node].swizzle;
         let has = match self.terms.nodes[node].kind.clone() {
             NodeKind::Apply(apply) => {
@@ -57,7 +73,7 @@ impl Checker<'_> {
                     signature.result.lanes
                 }
             }
-            NodeKind::Variable { index, .. } if self.role.is_some() => self.terms.variables[index].lanes,
+            NodeKind::Variable { index, .. } if self.role.is_some() => self.lanes.of_variable[index],
             _ => return,
         };
         let Some(swizzle) = swizzle else { return self.fit(node, has, wanted) };
@@ -68,14 +84,16 @@ impl Checker<'_> {
     /// A swizzle reads up to lane `reach` of a node that has `has` lanes.
     fn reach(&mut self, node: NodeId, has: u8, reach: u8) {
         if has == ROOT {
-            self.terms.root_lanes &= u32::MAX << reach;
+            self.lanes.root &= u32::MAX << reach;
         } else if has < reach {
             self.refuse(node, format!("this swizzle reads lane {reach} of a value that has {has}"));
         }
     }
 
+    /// A node that has `has` lanes is read as `wanted`. Where either is the root's, this narrows what the root may have.
     fn fit(&mut self, node: NodeId, has: u8, wanted: u8) {
-        let is_plain_variable = self.terms.nodes[node].variable().is_some() && self.terms.nodes[node].swizzle.is_none();
+        let is_plain_variable =
+            self.terms.nodes[node].kind.variable().is_some() && self.terms.nodes[node].swizzle.is_none();
         match (has, wanted, self.role) {
             _ if has == wanted || has == 1 => {}
             // A guard is tried on each lane that its variables have.
@@ -86,36 +104,34 @@ impl Checker<'_> {
                     format!("this has {has} lanes in a term that works lane by lane; pick one, as with `.x`"),
                 );
             }
-            (_, ROOT, _) => self.terms.root_lanes &= (2 << has) - 1,
-            // Only a scalar root leaves no doubt which of its lanes is meant.
-            (ROOT, ..) => self.terms.root_lanes &= 1 << 1,
+            (_, ROOT, _) => self.lanes.root &= (2 << has) - 1,
+            // A value with the root's lanes is read as a fixed number of them. That is unambiguous only for a scalar.
+            (ROOT, ..) => self.lanes.root &= 1 << 1,
             _ if has > wanted => {}
             _ => self.refuse(node, format!("this has {has} lanes, but {wanted} are needed")),
         }
     }
 
     fn bind_variables(&mut self) {
-        let Terms { nodes, variables, search_len, .. } = &mut *self.terms;
-        let mut is_bound = vec![false; variables.len()];
-        let occurrences =
-            || nodes[..*search_len].iter().enumerate().filter_map(|(id, node)| Some((id, node, node.variable()?)));
-        for (id, node, index) in occurrences().filter(|(_, node, _)| node.swizzle.is_none()) {
+        let (search, Lanes { of_node, of_variable, slots, .. }) = (self.terms.search(), &mut self.lanes);
+        let mut is_bound = vec![false; slots.len()];
+        let occurrences = || search.iter().enumerate().filter_map(|(id, node)| Some((id, node, node.kind.variable()?)));
+        for (id, _, index) in occurrences().filter(|(_, node, _)| node.swizzle.is_none()) {
             if !std::mem::replace(&mut is_bound[index], true) {
-                variables[index].slot = id;
+                slots[index] = id;
             }
-            if variables[index].lanes == ROOT {
-                variables[index].lanes = node.lanes;
+            if of_variable[index] == ROOT {
+                of_variable[index] = of_node[id];
             }
         }
         // A variable that is only ever swizzled stands for the value itself, as far as the swizzles reach.
-        let mut next_slot = *search_len;
+        let mut next_slot = search.len();
         for (_, node, index) in occurrences().filter(|&(_, _, index)| !is_bound[index]) {
-            let variable = &mut variables[index];
-            if variable.slot < *search_len {
-                variable.slot = next_slot;
+            if slots[index] < search.len() {
+                slots[index] = next_slot;
                 next_slot += 1;
             }
-            variable.lanes = variable.lanes.max(node.swizzle.map_or(0, |swizzle| swizzle.reach()));
+            of_variable[index] = of_variable[index].max(node.swizzle.map_or(0, |swizzle| swizzle.reach()));
         }
     }
 
@@ -123,7 +139,8 @@ impl Checker<'_> {
     fn check_search(&mut self) {
         for id in 0..self.terms.search_len {
             let node = &self.terms.nodes[id];
-            let (wanted, variable) = (node.lanes, node.variable().map(|index| self.terms.variables[index].lanes));
+            let (wanted, variable) =
+                (self.lanes.of_node[id], node.kind.variable().map(|index| self.lanes.of_variable[index]));
             let has = match (node.swizzle, variable) {
                 (Some(swizzle), _) => {
                     variable.inspect(|&lanes| self.reach(id, lanes, swizzle.reach()));
@@ -132,7 +149,7 @@ impl Checker<'_> {
                 (None, lanes) => lanes.unwrap_or(wanted),
             };
             if has != wanted && wanted == ROOT {
-                self.terms.root_lanes &= 1 << has;
+                self.lanes.root &= 1 << has;
             } else if has != wanted {
                 self.refuse(id, format!("this has {has} lanes, but {wanted} are read here"));
             }

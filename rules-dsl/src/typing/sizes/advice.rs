@@ -60,7 +60,8 @@ impl Checker<'_> {
             NodeKind::Constant(Constant::Bool(_)) => size == 1,
             NodeKind::BitSize(_) => size != 1,
         };
-        let user = self.users.get_or_init(|| self.find_users())[node].and_then(|user| self.terms.nodes[user].apply());
+        let user =
+            self.users.get_or_init(|| self.find_users())[node].and_then(|user| self.terms.nodes[user].kind.apply());
         suits_itself
             && user.is_none_or(|user| {
                 takes(user.operator, self.set.signature(user.operator).operands[node - user.operands.start])
@@ -70,7 +71,7 @@ impl Checker<'_> {
     fn find_users(&self) -> Vec<Option<NodeId>> {
         let mut users = vec![None; self.terms.nodes.len()];
         for (user, node) in self.terms.nodes.iter().enumerate() {
-            users[node.operands()].fill(Some(user));
+            users[node.kind.operands()].fill(Some(user));
         }
         users
     }
@@ -94,8 +95,8 @@ impl Checker<'_> {
     /// `'flt@32'` is meant as a comparison of 32-bit floats, but the `@` of an opcode is the size of its result.
     fn offer_operand_size(&self, error: Diagnostic, node: NodeId, size: u8) -> Diagnostic {
         let written = &self.terms.nodes[node];
-        let types = written.apply().map_or(&[][..], |apply| self.set.signature(apply.operator).operands);
-        let operand = written.operands().zip(types).find(|(_, ty)| ty.bits == 0).map(|(operand, _)| operand);
+        let types = written.kind.apply().map_or(&[][..], |apply| self.set.signature(apply.operator).operands);
+        let operand = written.kind.operands().zip(types).find(|(_, ty)| ty.bits == 0).map(|(operand, _)| operand);
         let operand = operand.filter(|&operand| self.terms.nodes[operand].bits.is_none() && self.suits(operand, size));
         let error = match operand {
             Some(operand) => {

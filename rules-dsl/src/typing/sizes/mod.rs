@@ -1,4 +1,4 @@
-//! The bit-size validator.
+//! Bit-size inference.
 //!
 //! The search is solved by union-find, because a variable ties distant nodes together. A replacement is a tree over
 //! classes that it may not change, so one walk up and down sizes it.
@@ -14,24 +14,12 @@ use rules_runtime::Sizes;
 use rules_runtime::internal::Size;
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{NodeId, RuleSet, Terms};
+use crate::model::{ClassId, NodeId, RuleSet, SizeClass};
+use crate::resolve::UntypedTerms;
 use crate::source::Span;
 pub use advice::{does_arithmetic, usual_size};
 
-/// What a term beside the search is for, which decides its size and lanes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// A replacement: the size and lanes of the search's root.
-    Result,
-    /// The same, but computed lane by lane and not built.
-    Meaning,
-    /// One lane of a meaning.
-    Lane,
-    /// A guard or the like: 1 bit.
-    Test,
-}
-
-/// A place that limits a class's size, and how.
+/// A constraint on the size of a node's class. One that allows a single size is called a *pin*.
 #[derive(Clone, Copy, Debug)]
 struct Limit {
     sizes: Sizes,
@@ -57,31 +45,35 @@ enum Cause {
 
 struct Checker<'a> {
     set: &'a RuleSet,
-    terms: &'a mut Terms,
+    terms: &'a UntypedTerms,
     diagnostics: &'a mut Vec<Diagnostic>,
+    /// For each node, its class. One that nothing sizes, which is an error, is left in the root's.
+    class_of: Vec<ClassId>,
+    classes: Vec<SizeClass>,
     /// For each class, what fixes its size, if anything does.
     pins: Vec<Option<Limit>>,
     /// For each class, whether an error has made its size meaningless.
     broken: Vec<bool>,
-    /// Each open size that was reported for meeting a number, with that number.
-    pinned: Vec<[Size; 2]>,
+    /// The pairs of an open size and a number that a `size-pinned` error has named.
+    reported_pins: Vec<[Size; 2]>,
     /// For each node, the one that reads it. Only advice needs it.
     users: OnceCell<Vec<Option<NodeId>>>,
 }
 
-/// Gives every node its class, and reports all that is wrong with the sizes.
-pub fn check(set: &RuleSet, terms: &mut Terms, roots: &[(NodeId, Role)], diagnostics: &mut Vec<Diagnostic>) {
-    let errors_before = diagnostics.len();
-    let (pins, broken, pinned, users) = Default::default();
-    let mut checker = Checker { set, terms, diagnostics, pins, broken, pinned, users };
+/// The class of each node, and the classes. All that is wrong with the sizes is added to `diagnostics`.
+pub fn infer(set: &RuleSet, terms: &UntypedTerms, diagnostics: &mut Vec<Diagnostic>) -> (Vec<ClassId>, Vec<SizeClass>) {
+    let (errors_before, class_of) = (diagnostics.len(), vec![0; terms.nodes.len()]);
+    let (classes, pins, broken, reported_pins, users) = Default::default();
+    let mut checker = Checker { set, terms, diagnostics, class_of, classes, pins, broken, reported_pins, users };
     checker.solve_search();
-    for &(root, role) in roots {
+    for &(root, role) in &terms.roots {
         checker.size_term(root, role);
     }
     if checker.diagnostics.len() == errors_before {
         checker.restrict_to_matchable();
         checker.restrict_to_buildable();
     }
+    (checker.class_of, checker.classes)
 }
 
 impl Checker<'_> {

@@ -55,25 +55,24 @@ impl Checker<'_> {
                     self.diagnostics.push(self.pinned_twice(earlier, limit));
                 }
             }
-            if let Some(variable) = self.terms.nodes[node].variable().map(|index| &self.terms.variables[index])
+            if let Some(variable) = self.terms.nodes[node].kind.variable().map(|index| &self.terms.variables[index])
                 && let Some(pins) = classes.join(variable.first, node)
             {
                 self.diagnostics.push(self.clash(&format!("`{}` has one size", variable.name), node, pins));
             }
         }
-        // Operands first, so that a clash is blamed on the innermost opcode that has it.
+        // Operands first, so that a conflict is reported at the innermost opcode that has it.
         for node in (0..count).rev() {
             self.tie_operands(node, &mut classes);
         }
         for node in 0..count {
             let root = classes.find(node);
-            self.terms.nodes[node].class =
-                if root == node { self.terms.classes.len() } else { self.terms.nodes[root].class };
+            self.class_of[node] = if root == node { self.classes.len() } else { self.class_of[root] };
             if root == node {
                 let pin = classes.pins[root];
                 let size = pin.map_or(Size::Of(node as u16), |pin| Size::Fixed(pin.sizes.0));
                 let sizes = pin.map_or(Sizes::ALL, |pin| pin.sizes);
-                self.terms.classes.push(SizeClass { size, implied: Sizes::ALL, matched: sizes, sizes, first: node });
+                self.classes.push(SizeClass { size, implied: Sizes::ALL, matched: sizes, sizes, first: node });
                 self.pins.push(pin);
                 self.broken.push(classes.broken[root]);
             }
@@ -93,7 +92,7 @@ impl Checker<'_> {
     }
 
     fn tie_operands(&mut self, node: NodeId, classes: &mut Classes) {
-        let Some(apply) = self.terms.nodes[node].apply() else { return };
+        let Some(apply) = self.terms.nodes[node].kind.apply() else { return };
         let signature = self.set.signature(apply.operator);
         let mut shared = None;
         for (operand, ty) in apply.operands.clone().zip(signature.operands) {
@@ -117,7 +116,7 @@ impl Checker<'_> {
     pub(super) fn type_limits(&self, range: std::ops::Range<NodeId>) -> Vec<Limit> {
         let mut limits = Vec::new();
         for node in range {
-            let Some(apply) = self.terms.nodes[node].apply() else { continue };
+            let Some(apply) = self.terms.nodes[node].kind.apply() else { continue };
             let signature = self.set.signature(apply.operator);
             limits.push(Limit { sizes: signature.result.sizes(), node, cause: Cause::Result });
             let operands = apply.operands.clone().zip(signature.operands);
@@ -133,7 +132,7 @@ impl Checker<'_> {
     fn restrict_to_legal(&mut self) {
         let mut limits = self.type_limits(0..self.terms.search_len);
         for limit in &limits {
-            let class = &mut self.terms.classes[self.terms.nodes[limit.node].class];
+            let class = &mut self.classes[self.class_of[limit.node]];
             class.implied = class.implied & limit.sizes;
         }
         for (node, written) in self.terms.search().iter().enumerate() {
@@ -142,7 +141,7 @@ impl Checker<'_> {
             }
         }
         for limit in limits {
-            let class = self.terms.nodes[limit.node].class;
+            let class = self.class_of[limit.node];
             if let Some(left) = self.restrict(limit).filter(|_| !self.broken[class]) {
                 self.broken[class] = true;
                 let message = format!(
@@ -159,7 +158,7 @@ impl Checker<'_> {
 
     /// Narrows what a class matches. If that leaves nothing, returns what it had.
     fn restrict(&mut self, limit: Limit) -> Option<Sizes> {
-        let class = &mut self.terms.classes[self.terms.nodes[limit.node].class];
+        let class = &mut self.classes[self.class_of[limit.node]];
         let before = class.matched;
         class.matched = before & limit.sizes;
         class.sizes = class.matched;

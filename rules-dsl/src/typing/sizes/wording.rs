@@ -1,4 +1,4 @@
-//! How size errors are put.
+//! The wording of size errors.
 
 use rules_runtime::Sizes;
 
@@ -46,8 +46,8 @@ impl Checker<'_> {
             Cause::Condition(index) => format!("to meet `{}`", self.set.conditions[index].name),
             Cause::Test => "as a test".to_owned(),
             Cause::OperandOf(user) => {
-                let apply = self.terms.nodes[user].apply();
-                let index = limit.node - self.terms.nodes[user].operands().start;
+                let apply = self.terms.nodes[user].kind.apply();
+                let index = limit.node - self.terms.nodes[user].kind.operands().start;
                 let parameter = apply
                     .and_then(|apply| self.set.declaration(apply.operator))
                     .map(|opcode| &opcode.parameters[index]);
@@ -70,17 +70,17 @@ impl Checker<'_> {
 
     /// Labels a limit, and what had left its class with the sizes `left`.
     pub(super) fn limit_labels(&self, diagnostic: Diagnostic, limit: Limit, left: Sizes) -> Diagnostic {
-        let class = self.terms.nodes[limit.node].class;
+        let class = self.class_of[limit.node];
         let diagnostic = self.with_limit(diagnostic, limit);
         match self.pins[class] {
             Some(pin) => self.with_limit(diagnostic, pin),
-            None => diagnostic.label(self.head(self.terms.classes[class].first), format!("otherwise {}", bits(left))),
+            None => diagnostic.label(self.head(self.classes[class].first), format!("otherwise {}", bits(left))),
         }
     }
 
     /// One node must have two sizes.
     pub(super) fn pinned_twice(&self, has: Limit, wants: Limit) -> Diagnostic {
-        // Of an opcode and its `@`, the opcode is the one that cannot give way.
+        // Where an opcode and its own `@` disagree, the message should ask for the opcode's size, which cannot change.
         let (has, wants) =
             if wants.cause == Cause::Annotation && has.node == wants.node { (wants, has) } else { (has, wants) };
         let (name, reason) = (self.name(wants.node), self.reason(wants));
@@ -106,29 +106,27 @@ impl Checker<'_> {
     /// The first variable of the search in a class, other than `but`.
     fn variable_in(&self, class: ClassId, but: Option<usize>) -> Option<NodeId> {
         let mut variables = self.terms.variables.iter().enumerate().filter(|(index, _)| Some(*index) != but);
-        variables
-            .find(|(_, variable)| self.terms.nodes[variable.first].class == class)
-            .map(|(_, variable)| variable.first)
+        variables.find(|(_, variable)| self.class_of[variable.first] == class).map(|(_, variable)| variable.first)
     }
 
     /// The node of the search on which an `@` would fix an open size.
-    fn handle(&self, open: Known) -> NodeId {
-        let own = self.terms.nodes[open.witness].variable().map(|index| self.terms.variables[index].first);
+    fn node_to_annotate(&self, open: Known) -> NodeId {
+        let own = self.terms.nodes[open.witness].kind.variable().map(|index| self.terms.variables[index].first);
         own.or_else(|| self.variable_in(open.class, None)).unwrap_or(open.witness)
     }
 
     /// Completes "`b` has ", for a size that the search leaves open.
     fn open_size(&self, open: Known) -> String {
-        match self.variable_in(open.class, self.terms.nodes[open.witness].variable()) {
+        match self.variable_in(open.class, self.terms.nodes[open.witness].kind.variable()) {
             Some(other) => format!("the size of {}", self.name(other)),
             None => "any size".to_owned(),
         }
     }
 
     fn with_open(&self, diagnostic: Diagnostic, open: Known) -> Diagnostic {
-        let handle = self.handle(open);
-        let size = self.open_size(Known { witness: handle, ..open });
-        diagnostic.label(self.head(handle), format!("{} has {size} here", self.name(handle)))
+        let node = self.node_to_annotate(open);
+        let size = self.open_size(Known { witness: node, ..open });
+        diagnostic.label(self.head(node), format!("{} has {size} here", self.name(node)))
     }
 
     /// A term has one size where another is wanted.
@@ -161,12 +159,12 @@ impl Checker<'_> {
         let message = format!("{name} has {size} in the search, but must have {} {reason}", bits(pin.sizes));
         let primary = self.head(if open.witness == 0 { other.witness } else { open.witness });
         let error = self.with_open(self.with_limit(Diagnostic::error("size-pinned", primary, message), pin), open);
-        let mut class = (0..self.terms.search_len).filter(|&node| self.terms.nodes[node].class == open.class);
-        let is_matched = !(self.terms.classes[open.class].matched & pin.sizes).is_empty();
+        let mut class = (0..self.terms.search_len).filter(|&node| self.class_of[node] == open.class);
+        let is_matched = !(self.classes[open.class].matched & pin.sizes).is_empty();
         if !is_matched || !class.all(|node| self.suits(node, pin.sizes.0)) {
             return error.help(conversion(pin.sizes.0, open.witness == 0));
         }
-        self.offer_size(error, "match only that size", self.handle(open), pin.sizes.0)
+        self.offer_size(error, "match only that size", self.node_to_annotate(open), pin.sizes.0)
     }
 
     /// Nothing gives a size to the unsized operands of `user`, of which `operand` is one.

@@ -3,8 +3,9 @@
 use crate::diagnostic::Diagnostic;
 use crate::model::{Node, NodeId, RuleSet, Terms};
 
-/// Adds an error for each computed constant of a rule that could not be worked out as the rule fires.
-pub(super) fn check(set: &RuleSet, terms: &Terms, replacement: NodeId, found: &mut Vec<Diagnostic>) {
+/// An error for each computed constant of a rule that could not be worked out as the rule fires.
+pub(super) fn check(set: &RuleSet, terms: &Terms, replacement: NodeId) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
     let declaration = |node: &Node| set.declaration(node.apply()?.operator);
     let constant = |node: &Node| declaration(node).filter(|opcode| opcode.is_constant);
     let error = |node: &Node, message: String| Diagnostic::error("computed-constant", node.head, message);
@@ -37,4 +38,5 @@ pub(super) fn check(set: &RuleSet, terms: &Terms, replacement: NodeId, found: &m
             ));
         }
     }
+    found
 }

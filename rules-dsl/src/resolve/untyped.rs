@@ -1,0 +1,104 @@
+//! What name resolution gives: every name is an index, and no size or number of lanes is inferred yet.
+
+use rules_runtime::{Flags, Swizzle, Type};
+
+use crate::diagnostic::Site;
+use crate::expand::Names;
+use crate::model::{NodeId, NodeKind, Operator, OptionTest, Origin, Pass, RuleSet, Test};
+use crate::source::Span;
+
+/// A file whose names are resolved.
+pub struct Resolved {
+    /// The prelude, with the file's options and the signatures of its opcodes.
+    pub declared: RuleSet,
+    pub opcodes: Vec<UntypedOpcode>,
+    /// They are numbered after the prelude's conditions.
+    pub conditions: Vec<UntypedCondition>,
+    /// The terms of all conditions, each with one root. Those of a refused declaration are here too, to be checked.
+    pub condition_terms: Vec<(UntypedTerms, Site)>,
+    pub passes: Vec<Pass<UntypedRule>>,
+    /// What expansion saw of names, for the warnings about accidental variables.
+    pub names: Names,
+}
+
+/// The meaning and domains of an opcode or conversion.
+pub struct UntypedOpcode {
+    pub operator: Operator,
+    pub site: Site,
+    pub has_meaning: bool,
+    /// `None` after an error. The search is the opcode applied to its parameters.
+    pub terms: Option<UntypedTerms>,
+    /// The root and lane of each lane of the result.
+    pub results: Vec<(NodeId, Option<u8>)>,
+    /// The root of each `where`, with the flag under which it applies.
+    pub domains: Vec<(Flags, NodeId)>,
+}
+
+pub struct UntypedCondition {
+    pub name: String,
+    pub operand: Type,
+    /// With indices into [`Resolved::condition_terms`]. `None` if its term has an error.
+    pub test: Option<Test<usize>>,
+    pub origin: Origin,
+}
+
+/// A [`Rule`](crate::model::Rule) before typing.
+pub struct UntypedRule {
+    pub site: Site,
+    /// Its tuple, which may be written in a `let` elsewhere.
+    pub span: Span,
+    /// The first root is the replacement, and the others are the guards.
+    pub terms: UntypedTerms,
+    pub enabled: Option<OptionTest>,
+    pub inexact: bool,
+    pub approximate: bool,
+    pub allowed: Vec<(String, Span)>,
+    /// An option expression or an `allow` is wrong. The terms are still typed, so that one run shows their errors too.
+    pub has_error: bool,
+}
+
+/// [`Terms`](crate::model::Terms) before typing. Typing keeps the numbers of nodes and variables.
+#[derive(Default)]
+pub struct UntypedTerms {
+    pub nodes: Vec<UntypedNode>,
+    pub search_len: usize,
+    pub variables: Vec<UntypedVariable>,
+    /// The terms that follow the search.
+    pub roots: Vec<(NodeId, Role)>,
+}
+
+/// The fields of a [`Node`](crate::model::Node) that are written in the file.
+#[derive(Clone)]
+pub struct UntypedNode {
+    pub kind: NodeKind,
+    pub span: Span,
+    pub head: Span,
+    pub bits: Option<u8>,
+    pub swizzle: Option<Swizzle>,
+    pub conditions: Vec<usize>,
+}
+
+pub struct UntypedVariable {
+    pub name: String,
+    /// Its first occurrence.
+    pub first: NodeId,
+}
+
+/// What a term beside the search is for, which decides its size and lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It is built as instructions, with the size and lanes of the search's root.
+    Replacement,
+    /// It has that size too, but is computed lane by lane.
+    Meaning,
+    /// One lane of a meaning that is written as a list.
+    Lane,
+    /// A guard, a domain or a condition: 1 bit.
+    Test,
+}
+
+impl UntypedTerms {
+    pub fn search(&self) -> &[UntypedNode] {
+        &self.nodes[..self.search_len]
+    }
+}
