@@ -2,7 +2,7 @@
 
 use proc_macro2::{Literal as Token, TokenStream};
 use quote::{format_ident, quote};
-use rules_runtime::internal::{Computation, Formula, Literal, Size, Step, Term, Varints};
+use rules_runtime::internal::{Computation, Formula, Literal, Size, Step, Term};
 use rules_runtime::{Flags, Kind, Swizzle, Type};
 
 use crate::number;
@@ -123,18 +123,4 @@ pub fn step(step: &Step<usize>, op: impl Fn(usize) -> TokenStream) -> TokenStrea
             quote!(Step::Swizzle(#lanes))
         }
     }
-}
-
-/// Entries that are read by their index.
-pub fn table(entries: &[u16]) -> TokenStream {
-    let bytes = Token::byte_string(&entries.iter().flat_map(|entry| entry.to_le_bytes()).collect::<Vec<u8>>());
-    quote!(Table(#bytes))
-}
-
-/// Numbers that are read in order.
-pub fn numbers(numbers: impl IntoIterator<Item = usize>) -> TokenStream {
-    let mut bytes = Vec::new();
-    numbers.into_iter().for_each(|number| Varints::encode(number, &mut bytes));
-    let bytes = Token::byte_string(&bytes);
-    quote!(Varints(#bytes))
 }

@@ -16,7 +16,6 @@
 //! automaton and one small function for each search. The same rules always give the same text.
 
 mod arguments;
-mod automaton;
 mod build_script;
 mod data;
 mod export;
@@ -27,12 +26,12 @@ mod needs;
 mod opcodes;
 mod options;
 mod passes;
-mod precheck;
 mod search;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use rules_dsl::{Diagnostic, RuleSet};
+use rules_dsl::plan::{self, Plan};
+use rules_dsl::{Diagnostic, Rule, RuleSet};
 
 pub use build_script::{BuildError, build};
 
@@ -107,8 +106,8 @@ pub fn generate(set: &RuleSet, target: &Target) -> Generated {
     let own = target.conditions.iter();
     let prelude = target.prelude_conditions.iter().chain(&target.conditions).take(1);
     let (options, options_impl) = options::generate(set);
-    let mut errors = Vec::new();
-    let (passes, needs) = passes::generate(set, target, &names, &mut errors);
+    let plan = Plan::new(set, &Planned { set, target, names: &names });
+    let passes = passes::generate(set, &plan, target, &|opcode| opcodes::path(&names[opcode]));
     let imports = imports();
     let tokens = quote! {
         #op
@@ -122,13 +121,30 @@ pub fn generate(set: &RuleSet, target: &Target) -> Generated {
         mod __rules {
             use super::{__RulesIr as Ir, __RulesOp as Op, __rules_runtime as rt};
             #imports
-            type Match<'a> = rt::internal::Match<'a, Ir>;
+            type Search<'a> = rt::internal::Match<'a, Ir>;
             #op_impl
             #options_impl
             #passes
         }
     };
-    Generated { tokens, errors, needs }
+    Generated { tokens, needs: needs::of(set, &plan), errors: plan.errors }
+}
+
+/// A target as the planner sees it.
+struct Planned<'a> {
+    set: &'a RuleSet,
+    target: &'a Target,
+    names: &'a [Option<Ident>],
+}
+
+impl plan::Target for Planned<'_> {
+    fn has_opcode(&self, opcode: usize) -> bool {
+        self.names[opcode].is_some()
+    }
+
+    fn require(&self, rule: &Rule) -> Result<(), Box<Diagnostic>> {
+        externs::require_modules(self.set, rule, self.target)
+    }
 }
 
 /// The path of one of our crates, under the name that the manifest of the crate being built gives it.

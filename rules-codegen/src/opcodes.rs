@@ -37,6 +37,11 @@ pub fn variant_names(set: &RuleSet, enum_exists: bool) -> Vec<Option<Ident>> {
     set.opcodes.iter().enumerate().map(name).collect()
 }
 
+/// The path of a variant.
+pub fn path(variant: &Option<Ident>) -> TokenStream {
+    quote!(Op::#variant)
+}
+
 /// The enum, and what implements `Opcode` for it.
 pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenStream) {
     let opcodes: Vec<(usize, &OpcodeDecl)> = of_enum(set).collect();

@@ -261,7 +261,7 @@ impl<'a, I: Ir> Interpreter<'a, I> {
             Test::EveryLane(test) => search.all(slot, test),
             Test::AnyLane(test) => search.any(slot, test),
             Test::Known(test) => search.known(slot, test),
-            Test::Flag(flag) => !search.lacks(slot, *flag),
+            Test::Flag(flag) => search.has(slot, *flag),
             Test::Extern(test) => {
                 let options: Vec<i64> = test.options.iter().map(|&index| search.options()[index]).collect();
                 let function = self.externs.iter().find(|(name, _)| *name == test.function);

@@ -15,7 +15,6 @@
 //!
 //! This crate knows no opcode by name: they all come from declarations.
 
-mod automaton;
 mod diagnostic;
 mod expand;
 mod files;
@@ -27,6 +26,8 @@ pub mod lints;
 mod load;
 #[doc(hidden)]
 pub mod model;
+#[doc(hidden)]
+pub mod plan;
 #[doc(hidden)]
 pub mod print;
 mod render;
@@ -48,7 +49,6 @@ pub use source::{Location, Sources, Span};
 use typing::sizes;
 #[doc(hidden)]
 pub use {
-    automaton::Automaton,
     diagnostic::{Edit, Findings, nearest_name},
     expand::BUILT_INS,
     files::without_dots,

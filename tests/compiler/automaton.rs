@@ -1,8 +1,9 @@
 //! The automaton and the generated text.
 
 use nir_core::{Function, Instruction, Ir, Opcode};
+use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
-use rules_dsl::{Automaton, RuleSet};
+use rules_dsl::plan::Automaton;
 
 use crate::support::random::{Style, program};
 use crate::support::{self, LIBRARY};

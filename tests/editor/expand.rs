@@ -31,6 +31,26 @@ fn the_expanded_library_reads_back_as_the_same_rules() {
 }
 
 #[test]
+fn the_plan_shows_checks_choices_and_steps() {
+    let rule = "(('iadd', ('imul', a, '#b(is_pos_power_of_two)'), a), ('imul', a, ('iadd', b, 1))),";
+    let ran = Folder::with(&[("a.rules", rule)]).run(&["expand", "a.rules", "--to", "plan"]);
+    let plan = "pass main: 3 states
+
+  a.rules:1: (('iadd', ('imul', a, '#b(is_pos_power_of_two)'), a), ('imul', a, ('iadd', b, 1)))
+    candidate in 1 of the states, at 1, 8, 16, 32 or 64 bits
+    precheck: the first or second operand is the first or second operand of the first or second operand
+    search 0:
+      either order of $1 and $2:
+        $1 is imul, with its operands from $3
+        either order of $3 and $4:
+          $3 is $2
+          $4 meets is_pos_power_of_two
+    build: $2, $4, 1@bits($0), iadd@bits($0), imul@bits($0)
+";
+    assert_eq!(ran.out, plan);
+}
+
+#[test]
 fn rust_has_a_function_for_each_search() {
     let code = expand("a.rules", &["--to", "rust"]);
     syn::parse_file(&code).unwrap();

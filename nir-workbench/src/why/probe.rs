@@ -1,21 +1,22 @@
-//! Comparing a rule with one instruction. Unlike a matcher, this goes on after a check has failed, and looks for the
-//! order of commutative operands in which the least is wrong.
+//! Running the plan of a search at one instruction. Unlike a matcher, this goes on after a check has failed, and looks
+//! for the order of commutative operands in which the least is wrong.
 
-use nir_core::{Function, Instruction, Op, Opcode, Operand, Value};
-use rules_dsl::model::{Apply, NodeId, NodeKind};
+use nir_core::{Function, Instruction, Op, Opcode, Operand, Swizzle, Value};
+use rules_dsl::model::{Node, NodeId, NodeKind};
+use rules_dsl::plan::{Check, CheckKind};
 use rules_dsl::{Interpreter, RuleSet};
 use rules_runtime::Type;
 use rules_runtime::internal::{Match, Objection};
 
 use super::target::Target;
 
-/// The distances that are looked for in turn, each with the steps that it may take. The last is only for an
+/// The distances that are looked for in turn, each with the number of checks that it may run. The last is only for an
 /// instruction that has the opcode of the rule's root.
-const ROUNDS: [(u32, u32); 4] = [(0, 100_000), (5, 2_000), (16, 2_000), (1 << 20, 500)];
+const ROUNDS: [(u32, u32); 4] = [(0, 200_000), (5, 4_000), (16, 4_000), (1 << 20, 1_000)];
 
-/// A check of a search.
+/// The way in which a check fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Check {
+pub enum Mismatch {
     Opcode,
     Literal,
     /// The variable is what it is at this other node.
@@ -27,14 +28,13 @@ pub enum Check {
     Flags,
     /// With its index in the rule set.
     Condition(usize),
-    /// With its index in the rule.
-    Guard(usize),
+    Guard,
     Safeguard(Objection),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Fault {
-    pub check: Check,
+    pub mismatch: Mismatch,
     pub node: NodeId,
 }
 
@@ -52,8 +52,10 @@ pub struct Probe<'a, 's, 'f> {
     pass: &'a Interpreter<'a, Function>,
     target: &'a Target<'a>,
     search: &'s mut Match<'f, Function>,
-    /// Whether a node's slot has been filled.
-    is_reached: Vec<bool>,
+    /// For each node, the opcode whose operands have been put in the slots of the node's.
+    entered: Vec<Option<Op>>,
+    /// For each node, the one that it is an operand of.
+    users: Vec<Option<NodeId>>,
     faults: Vec<Fault>,
     /// Only a smaller distance is of interest.
     bound: u32,
@@ -61,14 +63,19 @@ pub struct Probe<'a, 's, 'f> {
     best: Option<Comparison>,
 }
 
-impl Check {
-    /// How far a failure puts an instruction from the rule.
+impl Mismatch {
+    /// Whether the instructions have another form than the search, so that other checks of the node mean nothing.
+    fn is_structural(self) -> bool {
+        self.weight() >= Mismatch::Literal.weight()
+    }
+
+    /// How far it puts an instruction from the rule: the less of the rule would have to change, the nearer.
     pub fn weight(self) -> u32 {
         match self {
-            Check::Opcode => 4,
-            Check::Literal | Check::Same(_) | Check::Constant | Check::MadeAs | Check::Lanes => 3,
-            Check::Condition(_) | Check::Guard(_) => 2,
-            Check::Size | Check::Flags | Check::Safeguard(_) => 1,
+            Mismatch::Opcode => 4,
+            Mismatch::Literal | Mismatch::Same(_) | Mismatch::Constant | Mismatch::MadeAs | Mismatch::Lanes => 3,
+            Mismatch::Condition(_) | Mismatch::Guard => 2,
+            Mismatch::Size | Mismatch::Flags | Mismatch::Safeguard(_) => 1,
         }
     }
 }
@@ -82,171 +89,192 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         search: &'s mut Match<'f, Function>,
         whole_only: bool,
     ) -> Option<Comparison> {
-        let mut is_reached = vec![false; target.rule.terms.search_len];
-        is_reached[0] = true;
-        let root = search.ir().instruction(search.slot(0).value);
-        let has_root = target.opcodes[0].iter().any(|&op| root == Instruction::Op(op));
+        let nodes = target.rule.terms.search();
+        let (entered, mut users) = (vec![None; nodes.len()], vec![None; nodes.len()]);
+        nodes.iter().enumerate().for_each(|(id, node)| users[node.operands()].fill(Some(id)));
+        let mut probe = Probe {
+            set,
+            pass,
+            target,
+            search,
+            entered,
+            users,
+            faults: Vec::new(),
+            bound: 0,
+            steps_left: 0,
+            best: None,
+        };
+        let root = target.plan.segments[0].checks.first().map(|check| &check.kind);
+        let has_root = matches!(root, Some(CheckKind::Opcode(opcodes, ..)) if probe.has_opcode(0, opcodes));
         let rounds = &ROUNDS[..if whole_only { 1 } else { ROUNDS.len() - usize::from(!has_root) }];
-        let mut probe =
-            Probe { set, pass, target, search, is_reached, faults: Vec::new(), bound: 0, steps_left: 0, best: None };
         rounds.iter().find_map(|&(distance, steps)| {
             (probe.bound, probe.steps_left) = (distance + 1, steps);
-            probe.visit_from(0, 0);
+            probe.run_from(0, 0);
             probe.best.take()
         })
     }
 
-    fn fail(&mut self, check: Check, node: NodeId) {
-        self.faults.push(Fault { check, node });
+    fn node(&self, id: NodeId) -> &'a Node {
+        &self.target.rule.terms.nodes[id]
     }
 
-    /// The weight of the faults from `first` on. What a literal misses by is less if it at least meets a constant.
-    fn weight_from(&self, first: usize) -> u32 {
-        let extra = |&Fault { check, node }: &Fault| match check {
-            Check::Literal => !self.search.constant(node),
-            Check::Opcode => node == 0,
-            _ => false,
-        };
-        self.faults[first..].iter().map(|fault| fault.check.weight() + u32::from(extra(fault))).sum()
+    /// Whether a node's slot has been filled.
+    fn is_reached(&self, id: NodeId) -> bool {
+        self.users[id].is_none_or(|user| self.entered[user].is_some())
     }
 
-    /// Compares the nodes from `order[next]` on.
-    fn visit_from(&mut self, next: usize, mut distance: u32) {
-        let (target, faults_before) = (self.target, self.faults.len());
-        let mut rest = target.order.iter().copied().enumerate().skip(next);
-        while distance < self.bound && self.steps_left > 0 {
-            self.steps_left -= 1;
-            let Some((position, id)) = rest.next() else {
-                self.finish(distance);
-                break;
-            };
-            let (node, first_fault) = (&target.rule.terms.nodes[id], self.faults.len());
-            let entered = if self.is_reached[id] { self.compare_node(id) } else { None };
-            self.is_reached[node.operands()].fill(entered.is_some());
-            distance += u32::from(self.is_reached[id] && node.apply().is_some() && entered.is_none());
-            // What lies below a wrong opcode is missing too.
-            let is_missing = !self.is_reached[id] && node.variable().is_none();
-            distance += self.weight_from(first_fault) + if is_missing { Check::Opcode.weight() } else { 0 };
-            if entered.is_some_and(|op| op.info().commutative) {
+    fn opcode(&self, id: NodeId) -> Option<Op> {
+        match self.search.ir().instruction(self.search.slot(id).value) {
+            Instruction::Op(op) => Some(op),
+            _ => None,
+        }
+    }
+
+    fn has_opcode(&self, id: NodeId, opcodes: &[usize]) -> bool {
+        self.opcode(id).is_some_and(|op| opcodes.iter().any(|&index| self.set.opcodes[index].info.name == op.name()))
+    }
+
+    /// Runs the segments from this one on.
+    fn run_from(&mut self, segment: usize, mut distance: u32) {
+        let (planned, faults_before) = (&self.target.plan.segments[segment], self.faults.len());
+        let is_near = planned.checks.iter().all(|check| {
+            distance += self.run(check);
+            self.steps_left = self.steps_left.saturating_sub(1);
+            distance < self.bound && self.steps_left > 0
+        });
+        match planned.choice {
+            _ if !is_near || distance >= self.bound => {}
+            None => self.finish(distance),
+            // The opcode that was found may not be the rule's.
+            Some(slot)
+                if self.users[slot].and_then(|user| self.entered[user]).is_some_and(|op| op.info().commutative) =>
+            {
                 for _ in 0..2 {
-                    self.visit_from(position + 1, distance);
-                    self.search.swap(node.operands().start);
+                    self.run_from(segment + 1, distance);
+                    self.search.swap(slot);
                 }
-                break;
             }
+            Some(_) => self.run_from(segment + 1, distance),
         }
         self.faults.truncate(faults_before);
     }
 
-    /// Returns the opcode whose operands have been put in the slots of the node's, if any.
-    fn compare_node(&mut self, id: NodeId) -> Option<Op> {
-        let (terms, faults_before) = (&self.target.rule.terms, self.faults.len());
-        let (node, mut entered) = (&terms.nodes[id], None);
-        let has_size = self.search.sized(id, terms.classes[node.class].sizes.0);
-        match &node.kind {
-            NodeKind::Apply(apply) => entered = self.enter(id, apply),
-            NodeKind::Variable { index, constant, made_as } => {
-                let is_earlier = |&other: &NodeId| {
-                    let earlier = &terms.nodes[other];
-                    self.is_reached[other] && earlier.variable() == Some(*index) && earlier.swizzle.is_none()
-                };
-                let earlier = self.target.order.iter().copied().take_while(|&other| other != id).find(is_earlier);
-                match earlier.filter(|&other| node.swizzle.is_none() && !self.search.same(id, other)) {
-                    Some(other) => self.fail(Check::Same(other), id),
-                    None if *constant && !self.search.constant(id) => self.fail(Check::Constant, id),
-                    None if made_as.is_some_and(|kind| !self.search.typed(id, kind)) => self.fail(Check::MadeAs, id),
-                    None => {}
-                }
+    /// Notes the fault that a check finds, and gives what it adds to the distance.
+    fn run(&mut self, Check { slot, kind, .. }: &Check) -> u32 {
+        let id = *slot;
+        if !self.is_reached(id) {
+            self.entered[id] = None;
+            // What lies below a wrong opcode is missing too.
+            let is_missing = matches!(kind, CheckKind::Opcode(..) | CheckKind::Int(_) | CheckKind::Float(_));
+            return if is_missing { Mismatch::Opcode.weight() } else { 0 };
+        }
+        if !self.is_meaningful(id, kind) {
+            return 0;
+        }
+        let Some(mismatch) = self.mismatch(id, kind) else { return 0 };
+        let node = if let CheckKind::Guard(index, _) = kind { self.target.rule.guards[*index].root } else { id };
+        self.faults.push(Fault { mismatch, node });
+        // A miss is further off at the root, at an opcode that takes other operands, and at what is not even a constant.
+        let aggravations = match (kind, mismatch) {
+            (CheckKind::Opcode(..), _) => [id == 0 && mismatch == Mismatch::Opcode, self.entered[id].is_none()],
+            (_, Mismatch::Literal) => [!self.search.constant(id), false],
+            _ => [false; 2],
+        };
+        mismatch.weight() + aggravations.map(u32::from).iter().sum::<u32>()
+    }
+
+    /// Whether the faults so far leave any sense in a check.
+    fn is_meaningful(&self, id: NodeId, kind: &CheckKind) -> bool {
+        let is_well_formed = !self.faults.iter().any(|fault| fault.node == id && fault.mismatch.is_structural());
+        match kind {
+            // These need every variable, at its size.
+            CheckKind::RootLanes(_) | CheckKind::BindWhole(..) | CheckKind::SameSwizzled(..) | CheckKind::Guard(..) => {
+                let is_harmless =
+                    |it: &Fault| matches!(it.mismatch, Mismatch::Flags | Mismatch::Condition(_) | Mismatch::Guard);
+                self.faults.iter().all(is_harmless)
             }
-            NodeKind::Constant(constant) if self.search.int(id, constant.at(self.search.bits(id))) => {}
-            NodeKind::Constant(_) | NodeKind::BitSize(_) => self.fail(Check::Literal, id),
+            CheckKind::Sizes(_) => is_well_formed || self.entered[id].is_some(),
+            CheckKind::Same(other) => is_well_formed && self.is_reached(*other),
+            _ => is_well_formed,
         }
-        if self.faults.len() > faults_before {
-            return entered;
-        }
-        if !has_size {
-            let shares_it = |fault: &Fault| fault.check == Check::Size && terms.nodes[fault.node].class == node.class;
-            if !self.faults.iter().any(shares_it) {
-                self.fail(Check::Size, id);
+    }
+
+    fn mismatch(&mut self, id: NodeId, kind: &CheckKind) -> Option<Mismatch> {
+        let node = self.node(id);
+        let search = &mut *self.search;
+        let (holds, mismatch) = match *kind {
+            CheckKind::Opcode(ref opcodes, swizzle, first) => return self.enter(id, opcodes, swizzle, first),
+            CheckKind::Lacks(flags) => (search.lacks(id, flags), Mismatch::Flags),
+            CheckKind::Int(value) => (search.int(id, value), Mismatch::Literal),
+            CheckKind::Float([half, single, double]) => {
+                (search.float(id, half as u16, single as u32, double), Mismatch::Literal)
             }
-        }
-        if node.apply().is_some_and(|apply| !self.search.lacks(id, self.target.rule.forbidden(apply))) {
-            self.fail(Check::Flags, id);
-        }
-        for &index in node.conditions.iter().filter(|_| has_size) {
-            if !self.pass.holds(&self.set.conditions[index], id, self.search) {
-                self.fail(Check::Condition(index), id);
+            CheckKind::Constant => (search.constant(id), Mismatch::Constant),
+            CheckKind::MadeAs(kind) => (search.typed(id, kind), Mismatch::MadeAs),
+            CheckKind::Same(other) => (search.same(id, other), Mismatch::Same(other)),
+            CheckKind::Sizes(sizes) => (search.sized(id, sizes.0), Mismatch::Size),
+            CheckKind::RootLanes(counts) => (search.root_lanes(counts), Mismatch::Lanes),
+            CheckKind::BindWhole(lanes, home) => (search.bind_whole(id, home, lanes), Mismatch::Lanes),
+            CheckKind::SameSwizzled(swizzle, home) => (search.same_swizzled(id, home, swizzle), Mismatch::Lanes),
+            // The plan leaves the test for `#` to a condition that needs a constant anyway.
+            CheckKind::Condition { .. }
+                if matches!(node.kind, NodeKind::Variable { constant: true, .. }) && !search.constant(id) =>
+            {
+                (false, Mismatch::Constant)
             }
-        }
-        entered
+            CheckKind::Condition { index, .. } => {
+                let has_size = search.sized(id, self.target.rule.terms.classes[node.class].sizes.0);
+                (!has_size || self.pass.holds(&self.set.conditions[index], id, search), Mismatch::Condition(index))
+            }
+            CheckKind::Guard(_, ref formula) => (search.guard(formula), Mismatch::Guard),
+            CheckKind::AwaitUses => return None,
+        };
+        (!holds).then_some(mismatch)
     }
 
     /// Another opcode is entered too, if it has the same operands, for all the rest may be right.
-    fn enter(&mut self, id: NodeId, apply: &Apply) -> Option<Op> {
-        let found = match self.search.ir().instruction(self.search.slot(id).value) {
-            Instruction::Op(op) => Some(op),
-            _ => None,
-        };
-        let is_right = found.is_some_and(|op| self.target.opcodes[id].contains(&op));
-        if !is_right {
-            self.fail(Check::Opcode, id);
-        }
-        let wanted = self.set.signature(apply.operator).operands;
-        let op = found.filter(|op| is_right || is_like(&op.info().operands, wanted))?;
-        let is_entered = match self.target.rule.terms.nodes[id].swizzle {
-            Some(swizzle) => self.search.swizzled_op(id, &[op], swizzle, apply.operands.start),
-            None => id == 0 || self.search.op(id, op, apply.operands.start),
-        };
-        if is_right && !is_entered {
-            self.fail(Check::Lanes, id);
-        }
-        is_entered.then_some(op)
+    fn enter(&mut self, id: NodeId, opcodes: &[usize], swizzle: Option<Swizzle>, first: NodeId) -> Option<Mismatch> {
+        let (is_right, wanted) = (self.has_opcode(id, opcodes), self.set.signature(self.node(id).apply()?.operator));
+        let found = self.opcode(id).filter(|op| is_right || is_like(&op.info().operands, wanted.operands));
+        self.entered[id] = found.filter(|&op| match swizzle {
+            Some(swizzle) => self.search.swizzled_op(id, &[op], swizzle, first),
+            None => id == 0 || self.search.op(id, op, first),
+        });
+        if is_right { self.entered[id].is_none().then_some(Mismatch::Lanes) } else { Some(Mismatch::Opcode) }
     }
 
-    fn finish(&mut self, distance: u32) {
-        let faults_before = self.faults.len();
-        // These need every variable, at its size.
-        if self.faults.iter().all(|fault| matches!(fault.check, Check::Flags | Check::Condition(_))) {
-            self.compare_whole();
+    fn finish(&mut self, mut distance: u32) {
+        if self.faults.is_empty()
+            && let Some(objection) = self.pass.objection(self.target.rule, self.search)
+        {
+            self.faults.push(Fault { mismatch: Mismatch::Safeguard(objection), node: 0 });
+            distance += Mismatch::Safeguard(objection).weight();
         }
-        let distance = distance + self.weight_from(faults_before);
-        let nodes = self.target.rule.terms.search();
-        let is_right = |id: usize| !self.faults.iter().any(|fault| fault.node == id && fault.check == Check::Opcode);
-        let shares_an_opcode =
-            (0..nodes.len()).any(|id| self.is_reached[id] && nodes[id].apply().is_some() && is_right(id));
-        if distance < self.bound && shares_an_opcode {
-            let found = (0..nodes.len()).map(|id| self.is_reached[id].then(|| self.search.slot(id))).collect();
-            self.best = Some(Comparison { distance, faults: self.faults.clone(), found });
+        let mut ids = 0..self.users.len();
+        let is_wrong = |id: NodeId| self.faults.iter().any(|it| it.node == id && it.mismatch == Mismatch::Opcode);
+        if distance < self.bound
+            && ids.any(|id| self.is_reached(id) && self.node(id).apply().is_some() && !is_wrong(id))
+        {
+            let found = (0..self.users.len()).map(|id| self.is_reached(id).then(|| self.search.slot(id))).collect();
+            self.best = Some(Comparison { distance, faults: self.faults_as_written(), found });
             self.bound = distance;
         }
     }
 
-    fn compare_whole(&mut self) {
-        let (rule, terms) = (self.target.rule, &self.target.rule.terms);
-        let search = &mut *self.search;
-        let mut swizzled_only = terms.variables.iter().filter(|variable| variable.slot >= terms.search_len);
-        let too_short =
-            swizzled_only.find(|variable| !search.bind_whole(variable.first, variable.slot, variable.lanes));
-        let other_lanes = |id: &NodeId| {
-            let read = terms.nodes[*id].variable().zip(terms.nodes[*id].swizzle);
-            read.is_some_and(|(index, swizzle)| !search.same_swizzled(*id, terms.variables[index].slot, swizzle))
-        };
-        let wrong_width = (!search.root_lanes(terms.root_lanes)).then_some(0);
-        if let Some(id) =
-            wrong_width.or(too_short.map(|it| it.first)).or_else(|| (0..terms.search_len).find(other_lanes))
-        {
-            return self.fail(Check::Lanes, id);
-        }
-        for (index, guard) in rule.guards.iter().enumerate() {
-            if !self.search.guard(&guard.formula) {
-                self.fail(Check::Guard(index), guard.root);
+    /// The faults in the order of the rule's text, which is not that of the plan. Of two occurrences of a variable that
+    /// differ, the later one is at fault.
+    fn faults_as_written(&self) -> Vec<Fault> {
+        let position = |id: NodeId| self.target.rule.terms.preorder(0).take_while(|&node| node != id).count();
+        let mut faults = self.faults.clone();
+        for Fault { mismatch, node } in &mut faults {
+            if let Mismatch::Same(other) = mismatch
+                && position(*other) > position(*node)
+            {
+                std::mem::swap(other, node);
             }
         }
-        if self.faults.is_empty()
-            && let Some(objection) = self.pass.objection(rule, self.search)
-        {
-            self.fail(Check::Safeguard(objection), 0);
-        }
+        faults.sort_by_cached_key(|fault| position(fault.node));
+        faults
     }
 }
 

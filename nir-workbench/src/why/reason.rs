@@ -6,7 +6,7 @@ use rules_dsl::model::{NodeId, NodeKind, OptionExpr, Rule, Test};
 use rules_dsl::{RuleSet, Span};
 use rules_runtime::Kind;
 
-use super::probe::{Check, Comparison, Fault};
+use super::probe::{Comparison, Fault, Mismatch};
 use crate::listing;
 
 /// One thing that keeps a rule from firing at an instruction.
@@ -56,44 +56,48 @@ pub struct Compared<'a> {
 impl Compared<'_> {
     /// Faults of structure come first, since the others mean little while those stand.
     pub fn reasons(&self) -> Vec<Reason> {
-        let rank = |fault: &&Fault| match fault.check {
-            Check::Size => 1,
-            Check::Flags => 2,
-            Check::Condition(_) => 3,
-            Check::Guard(_) => 4,
+        let rank = |fault: &&Fault| match fault.mismatch {
+            Mismatch::Size => 1,
+            Mismatch::Flags => 2,
+            Mismatch::Condition(_) => 3,
+            Mismatch::Guard => 4,
             _ => 0,
         };
         self.comparison.faults.iter().sorted_by_key(rank).map(|&fault| self.reason(fault)).collect()
     }
 
-    fn reason(&self, Fault { check, node }: Fault) -> Reason {
+    fn reason(&self, Fault { mismatch, node }: Fault) -> Reason {
         let span = self.rule.terms.nodes[node].head;
         let Some(read) = self.comparison.found.get(node).copied().flatten() else { return self.guard(node) };
         let (found, maker) = (self.operand(node), listing::maker(self.function, read.value));
         let (wanted, mut detail) = (self.word(node), String::new());
-        let (kind, message) = match check {
-            Check::Opcode => {
+        let (kind, message) = match mismatch {
+            Mismatch::Opcode => {
                 detail.clone_from(&maker);
                 ("opcode", format!("{found} is `{maker}`, and the rule needs `{wanted}`"))
             }
-            Check::Literal if self.is_constant(read.value) => {
+            Mismatch::Literal if self.is_constant(read.value) => {
                 ("literal", format!("the constant is {found}, not {wanted}"))
             }
-            Check::Literal => ("literal", format!("{found} is no constant, and the rule needs {wanted}")),
-            Check::Same(other) => {
+            Mismatch::Literal => ("literal", format!("{found} is no constant, and the rule needs {wanted}")),
+            Mismatch::Same(other) => {
                 ("variable", format!("`{wanted}` is {} in one place and {found} in another", self.operand(other)))
             }
-            Check::Constant => ("constant", format!("{found} is no constant, and the rule has `#{wanted}`")),
-            Check::MadeAs => ("type", format!("{found} is `{maker}`, whose result lacks the type that `{wanted}` has")),
-            Check::Lanes => ("lanes", format!("the lanes that are read of {found} are not those that the rule reads")),
-            Check::Size => {
+            Mismatch::Constant => ("constant", format!("{found} is no constant, and the rule has `#{wanted}`")),
+            Mismatch::MadeAs => {
+                ("type", format!("{found} is `{maker}`, whose result lacks the type that `{wanted}` has"))
+            }
+            Mismatch::Lanes => {
+                ("lanes", format!("the lanes that are read of {found} are not those that the rule reads"))
+            }
+            Mismatch::Size => {
                 let bits = self.function.shape(read.value).bits;
                 detail = bits.to_string();
                 ("size", format!("{found} has {}, {}", listing::counted(bits.into(), "bit"), self.size(node, bits)))
             }
-            Check::Flags => ("flag", format!("{found} {}", self.flags(node, read.value))),
-            Check::Safeguard(objection) => ("safeguard", objection.to_string()),
-            Check::Condition(index) => {
+            Mismatch::Flags => ("flag", format!("{found} {}", self.flags(node, read.value))),
+            Mismatch::Safeguard(objection) => ("safeguard", objection.to_string()),
+            Mismatch::Condition(index) => {
                 let condition = &self.set.conditions[index];
                 detail.clone_from(&condition.name);
                 let verdict = match condition.test {
@@ -103,7 +107,7 @@ impl Compared<'_> {
                 };
                 ("condition", format!("`{}` {verdict} {found}", condition.name))
             }
-            Check::Guard(_) => return self.guard(node),
+            Mismatch::Guard => return self.guard(node),
         };
         Reason { kind, message, span, detail, value: Some(read.value) }
     }

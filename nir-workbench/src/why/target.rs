@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use nir_core::Op;
 use rules_dsl::model::Rule;
+use rules_dsl::plan::SearchPlan;
 use rules_dsl::{RuleSet, SourceFile, Span, opcode_like};
 
 /// Any line of a rule.
@@ -52,10 +53,8 @@ pub struct Target<'a> {
     pub(super) ordinal: usize,
     /// The rule itself.
     pub rule: &'a Rule,
-    /// The nodes of its search, each before its operands.
-    pub(super) order: Vec<usize>,
-    /// For each node of its search, the opcodes that it matches.
-    pub(super) opcodes: Vec<Vec<Op>>,
+    /// The plan of its search, as generated code has it, after the checks of the root.
+    pub(super) plan: SearchPlan,
 }
 
 impl RuleLine {
@@ -114,12 +113,10 @@ fn targets_where<'a>(set: &'a RuleSet, is_wanted: impl Fn(&Rule) -> bool) -> Vec
     let mut targets = Vec::new();
     for (pass, rules) in set.passes.iter().map(|pass| &pass.rules).enumerate() {
         for (ordinal, rule) in rules.iter().enumerate().filter(|(_, rule)| is_wanted(rule)) {
-            let opcodes = rule.terms.search().iter().map(|node| {
-                let members = node.apply().into_iter().flat_map(|apply| set.members(&apply.operator));
-                members.filter_map(|&index| opcode_like(&set.opcodes[index].info)).collect()
-            });
-            let order = rule.terms.preorder(0).collect();
-            targets.push(Target { pass, ordinal, rule, order, opcodes: opcodes.collect() });
+            let has_opcode = |opcode: usize| opcode_like::<Op>(&set.opcodes[opcode].info).is_some();
+            let mut plan = SearchPlan::new(set, rule, &has_opcode);
+            plan.segments[0].checks.splice(..0, SearchPlan::root_checks(set, rule, &has_opcode));
+            targets.push(Target { pass, ordinal, rule, plan });
         }
     }
     targets

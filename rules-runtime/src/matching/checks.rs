@@ -119,6 +119,12 @@ impl<'a, I: Ir> Match<'a, I> {
         !self.0.flags(self.slot(slot).value).intersects(flags)
     }
 
+    /// Whether the instruction in the slot has one of `flags`.
+    #[inline]
+    pub fn has(&self, slot: usize, flags: Flags) -> bool {
+        !self.lacks(slot, flags)
+    }
+
     /// Whether the slot's size is in the set `sizes`.
     #[inline(never)]
     pub fn sized(&self, slot: usize, sizes: u8) -> bool {

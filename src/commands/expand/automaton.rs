@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use itertools::Itertools;
+use rules_dsl::RuleSet;
 use rules_dsl::model::{Pass, Rule};
-use rules_dsl::{Automaton, RuleSet};
+use rules_dsl::plan::Automaton;
 use rules_runtime::internal::{Class, Transitions};
 
 /// The automaton that generated code has: one for all options.
-pub struct Built<'a> {
+pub struct PassAutomaton<'a> {
     pub automaton: Automaton,
     /// The rules, as its states number them.
     pub rules: Vec<&'a Rule>,
@@ -18,24 +19,24 @@ pub struct Built<'a> {
 
 /// That an instruction can be in a state where one of its operands has one of some classes.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Step {
+pub struct Edge {
     pub state: usize,
     pub operand: usize,
     pub class: Class,
 }
 
-impl<'a> Built<'a> {
+impl<'a> PassAutomaton<'a> {
     pub fn new(set: &RuleSet, pass: &'a Pass) -> Self {
         let rules: Vec<&Rule> = pass.rules.iter().filter(|rule| rule.can_fire()).collect();
         let automaton = Automaton::build(set, &rules, Automaton::BUDGET);
         let of_values =
             automaton.states.iter().map(|state| state.0).chain(automaton.constants.iter().map(|known| known.2));
         let last = of_values.chain(automaton.other_constants).fold(automaton.mixed_constant, Class::max);
-        Built { automaton, rules, classes: usize::from(last) + 1 }
+        PassAutomaton { automaton, rules, classes: usize::from(last) + 1 }
     }
 
-    /// The states of one opcode, and the steps to them from the classes that it tells from a mere variable.
-    pub fn steps(&self, transitions: &Transitions) -> (BTreeSet<usize>, BTreeSet<Step>) {
+    /// The states of one opcode, and the edges to them from the classes that it tells from a mere variable.
+    pub fn edges_of(&self, transitions: &Transitions) -> (BTreeSet<usize>, BTreeSet<Edge>) {
         let case = |operand: usize, class: usize| self.automaton.filters[transitions.filters[operand] as usize + class];
         let cases = (0..transitions.filters.len())
             .map(|operand| (0..self.classes).into_group_map_by(|&class| case(operand, class)));
@@ -48,16 +49,16 @@ impl<'a> Built<'a> {
         }
         reached.retain(|&(state, ..)| state != 0);
         let telling = reached.iter().filter(|&&(_, operand, found)| found != case(operand, 0));
-        let steps = telling.flat_map(|&(state, operand, case)| {
-            cases[operand][&case].iter().map(move |&class| Step { state, operand, class: class as Class })
+        let edges = telling.flat_map(|&(state, operand, case)| {
+            cases[operand][&case].iter().map(move |&class| Edge { state, operand, class: class as Class })
         });
-        (reached.iter().map(|&(state, ..)| state).collect(), steps.collect())
+        (reached.iter().map(|&(state, ..)| state).collect(), edges.collect())
     }
 }
 
 pub fn write_figures(out: &mut dyn Write, set: &RuleSet) -> io::Result<()> {
     for (index, pass) in set.passes.iter().enumerate() {
-        let Built { automaton, rules, classes } = Built::new(set, pass);
+        let PassAutomaton { automaton, rules, classes } = PassAutomaton::new(set, pass);
         let candidates: Vec<usize> =
             automaton.states.iter().map(|state| state.1.len()).filter(|&count| count > 0).collect();
         let mean = candidates.iter().sum::<usize>() as f64 / candidates.len().max(1) as f64;

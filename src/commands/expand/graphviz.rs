@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rules_dsl::RuleSet;
 use rules_runtime::internal::Class;
 
-use super::automaton::{Built, Step};
+use super::automaton::{Edge, PassAutomaton};
 use crate::files::printable;
 
 /// How many lines of a node are shown, and how many characters of each.
@@ -18,24 +18,24 @@ pub fn write(out: &mut dyn Write, set: &RuleSet) -> io::Result<()> {
     writeln!(out, "digraph automaton {{\n  rankdir=LR\n  node [fontname=monospace]")?;
     for (number, pass) in set.passes.iter().enumerate() {
         writeln!(out, "  subgraph cluster_{number} {{\n    label={}", label([format!("pass {}", pass.name)]))?;
-        write_pass(out, set, &Built::new(set, pass), number)?;
+        write_pass(out, set, &PassAutomaton::new(set, pass), number)?;
         writeln!(out, "  }}")?;
     }
     writeln!(out, "}}")
 }
 
 /// A state is a box with its candidates. A class is an oval, with a dashed edge from each state that has it.
-fn write_pass(out: &mut dyn Write, set: &RuleSet, built: &Built<'_>, pass: usize) -> io::Result<()> {
+fn write_pass(out: &mut dyn Write, set: &RuleSet, built: &PassAutomaton<'_>, pass: usize) -> io::Result<()> {
     let automaton = &built.automaton;
     let mut classes: BTreeMap<Class, Vec<String>> = BTreeMap::new();
     let mut opcodes: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
     let mut edges: BTreeMap<(Class, usize), Vec<usize>> = BTreeMap::new();
     for (opcode, transitions) in &automaton.opcodes {
-        let (states, steps) = built.steps(transitions);
+        let (states, edges_of) = built.edges_of(transitions);
         states.into_iter().for_each(|state| opcodes.entry(state).or_default().push(&set.opcodes[*opcode].info.name));
-        steps
+        edges_of
             .into_iter()
-            .for_each(|Step { state, operand, class }| edges.entry((class, state)).or_default().push(operand + 1));
+            .for_each(|Edge { state, operand, class }| edges.entry((class, state)).or_default().push(operand + 1));
     }
     let constants = automaton.constants.iter().map(|&(bits, value, class)| (class, format!("{value:#x}@{bits}")));
     let [other, fraction, large, negative] = automaton.other_constants;

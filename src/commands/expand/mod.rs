@@ -10,6 +10,7 @@ use clap::ValueEnum;
 use rules_codegen::Target;
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
+use rules_dsl::plan::Plan;
 use syn::parse_quote;
 
 use crate::files::rules::load_rules;
@@ -37,6 +38,8 @@ enum View {
     /// Each rule after loops and `let`, with the place that it comes from
     #[default]
     Rules,
+    /// How each rule is matched and built: its checks in order, and its edges_of
+    Plan,
     /// The code that the macro generates
     Rust,
     /// The figures of each pass's automaton
@@ -52,6 +55,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let output = Inputs::default().rules([&set]).output(arguments.output.as_deref())?;
     match arguments.to {
         View::Rules => output.write(|out| write_rules(out, &set)),
+        View::Plan => output.write(|out| write!(out, "{}", Plan::new(&set, &set).display(&set))),
         View::Rust => rust(&set).and_then(|code| output.write(|out| out.write_all(code.as_bytes()))),
         View::Automaton => output.write(|out| automaton::write_figures(out, &set)),
         View::Dot => output.write(|out| graphviz::write(out, &set)),

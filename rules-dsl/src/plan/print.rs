@@ -1,0 +1,114 @@
+//! The plan as text, for people.
+
+use std::fmt::{self, Display, Formatter};
+
+use rules_runtime::internal::{Literal, Size, Step};
+
+use super::{Check, CheckKind, OperandSet, Place, Plan, RulePlan};
+use crate::model::{Constant, Rule, RuleSet};
+use crate::render::printable;
+
+impl Plan<'_> {
+    /// Each rule with its checks in order, and the steps of its replacement. `$n` is slot `n`.
+    pub fn display<'a>(&'a self, set: &'a RuleSet) -> impl Display {
+        fmt::from_fn(move |f| {
+            for (index, pass) in self.passes.iter().enumerate() {
+                let (gap, states) = (if index == 0 { "" } else { "\n" }, &pass.automaton.states);
+                writeln!(f, "{gap}pass {}: {} states", pass.pass.name, states.len())?;
+                let mut candidacies = vec![0; pass.rules.len()];
+                states.iter().flat_map(|(_, rules)| rules).for_each(|&rule| candidacies[rule as usize] += 1);
+                for (rule, states) in pass.rules.iter().zip(candidacies) {
+                    writeln!(f, "\n  {}:{}: {}", printable(&self.files[rule.file]), rule.line, rule.rule.display(set))?;
+                    writeln!(f, "    candidate in {states} of the states, at {} bits", rule.root_sizes)?;
+                    self.write_rule(f, set, rule)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn write_rule(&self, f: &mut Formatter<'_>, set: &RuleSet, rule: &RulePlan<'_>) -> fmt::Result {
+        if let Some(index) = rule.precheck {
+            let [first, second] = self.prechecks[index].0;
+            writeln!(f, "    precheck: {first} is {second}")?;
+        }
+        writeln!(f, "    search {}:", rule.search)?;
+        for (choices, segment) in self.searches[rule.search].segments.iter().enumerate() {
+            let indent = " ".repeat(6 + 2 * choices.min(MOST_INDENTED_CHOICES));
+            segment.checks.iter().try_for_each(|check| writeln!(f, "{indent}{}", describe(set, rule.rule, check)))?;
+            segment
+                .choice
+                .iter()
+                .try_for_each(|slot| writeln!(f, "{indent}either order of ${slot} and ${}:", slot + 1))?;
+        }
+        let steps = rule.steps.iter().map(|&step| describe_step(set, self.steps[step]));
+        writeln!(f, "    build: {}", steps.collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// Past this, the text of a long search would grow as the square of its length.
+const MOST_INDENTED_CHOICES: usize = 16;
+
+fn describe(set: &RuleSet, rule: &Rule, Check { slot, kind, .. }: &Check) -> String {
+    let claim = match kind {
+        CheckKind::Opcode(opcodes, swizzle, first) => {
+            let swizzle = swizzle.map(|swizzle| format!(" read as .{swizzle}")).unwrap_or_default();
+            format!("is {}{swizzle}, with its operands from ${first}", names(set, opcodes.iter().copied()))
+        }
+        CheckKind::Lacks(flags) => format!("lacks {}", flags.to_string().trim_end()),
+        CheckKind::Int(value) => format!("is {}", Constant::Int(*value)),
+        CheckKind::Float([.., double]) => format!("is {}", Constant::Float(f64::from_bits(*double))),
+        CheckKind::Constant => "is a constant".to_owned(),
+        CheckKind::MadeAs(kind) => format!("is made as {}", kind.name()),
+        CheckKind::Same(other) => format!("is ${other}"),
+        CheckKind::Sizes(sizes) => format!("has {sizes} bits"),
+        CheckKind::RootLanes(counts) => {
+            let counts = (0..u32::BITS).filter(|count| counts >> count & 1 != 0).map(|count| count.to_string());
+            format!("has {} lanes", counts.collect::<Vec<_>>().join(" or "))
+        }
+        CheckKind::BindWhole(lanes, home) => format!("reads a value of {lanes} lanes, which becomes ${home}"),
+        CheckKind::SameSwizzled(swizzle, home) => format!("is ${home}.{swizzle}"),
+        CheckKind::Condition { index, .. } => format!("meets {}", set.conditions[*index].name),
+        CheckKind::Guard(index, _) => return format!("where {}", rule.display_node(set, rule.guards[*index].root)),
+        CheckKind::AwaitUses => return "wait until uses are final".to_owned(),
+    };
+    format!("${slot} {claim}")
+}
+
+fn describe_step(set: &RuleSet, step: Step<usize>) -> String {
+    let size = |size: Size| match size {
+        Size::Fixed(bits) => bits.to_string(),
+        Size::Of(slot) => format!("bits(${slot})"),
+    };
+    let (word, bits) = match step {
+        Step::Slot(slot) => return format!("${slot}"),
+        Step::Flag(flags) => return format!("set {}", flags.to_string().trim_end()),
+        Step::Swizzle(swizzle) => return format!(".{swizzle}"),
+        Step::Constant(literal, bits) | Step::Number(literal, bits) => match literal {
+            Literal::Bits(value) => (Constant::Int(value).to_string(), bits),
+            Literal::Float(value) => (Constant::Float(f64::from_bits(value)).to_string(), bits),
+            Literal::BitSize(of) => (size(of), bits),
+        },
+        Step::Build(opcode, bits, _) => (names(set, [opcode]), bits),
+        Step::Convert(opcodes, bits, _) => (names(set, opcodes.into_iter().flatten()), bits),
+        Step::Compute(computation, bits, _) => {
+            (format!("compute {}", set.function(computation.function).info.name), bits)
+        }
+    };
+    format!("{word}@{}", size(bits))
+}
+
+fn names(set: &RuleSet, opcodes: impl IntoIterator<Item = usize>) -> String {
+    opcodes.into_iter().map(|opcode| &*set.opcodes[opcode].info.name).collect::<Vec<_>>().join("|")
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let words =
+            |set: OperandSet| set.iter_names().map(|(name, _)| name.to_lowercase()).collect::<Vec<_>>().join(" or ");
+        if !self.inner.is_empty() {
+            write!(f, "the {} operand of ", words(self.inner))?;
+        }
+        write!(f, "the {} operand", words(self.outer))
+    }
+}

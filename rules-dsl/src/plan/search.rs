@@ -1,0 +1,268 @@
+//! One search as checks in order, with choices between the two orders of commutative operands.
+//!
+//! Each check comes as early as its slots allow, the cheap ones first. It names the choices that decide what it sees,
+//! its *conflict set*, so that backtracking can jump over the choices that cannot make it pass.
+
+use rules_runtime::internal::{Formula, choice_bit, holds_without_facts};
+use rules_runtime::{Flags, Kind, Sizes, Swizzle};
+
+use crate::model::{Apply, Constant, NodeId, NodeKind, Rule, RuleSet, Terms, Test};
+
+/// How one search is matched.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SearchPlan {
+    /// There is one more than there are choices.
+    pub segments: Vec<Segment>,
+}
+
+/// The checks up to the next choice.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Segment {
+    /// They run in order.
+    pub checks: Vec<Check>,
+    /// The segments after this are tried again with this slot and the next exchanged.
+    pub choice: Option<NodeId>,
+}
+
+/// A test of one slot.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Check {
+    /// The slot.
+    pub slot: NodeId,
+    /// What must hold.
+    pub kind: CheckKind,
+    /// The conflict set, with a [`choice_bit`] for each segment whose choice is in it.
+    pub conflicts: u64,
+}
+
+/// What a check asks of its slot.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum CheckKind {
+    /// It holds one of these opcodes, read through this swizzle if there is one. Its operands go into the slots from the
+    /// last field on.
+    Opcode(Vec<usize>, Option<Swizzle>, NodeId),
+    /// Its instruction has none of these flags.
+    Lacks(Flags),
+    /// It is this integer, truncated.
+    Int(u64),
+    /// It is the float that has these bits at 16, 32 and 64 bits.
+    Float([u64; 3]),
+    /// It is a constant.
+    Constant,
+    /// An opcode with a result of this kind made it.
+    MadeAs(Kind),
+    /// It reads what this other slot reads.
+    Same(NodeId),
+    /// It has one of these sizes.
+    Sizes(Sizes),
+    /// The bit for the root's number of lanes is in this set.
+    RootLanes(u32),
+    /// Its value has this many lanes, which go into that slot. This binds a variable that has only swizzled occurrences.
+    BindWhole(u8, NodeId),
+    /// It reads this swizzle of what that slot reads.
+    SameSwizzled(Swizzle, NodeId),
+    /// A condition holds of it.
+    Condition {
+        /// An index into [`RuleSet::conditions`].
+        index: usize,
+        /// Whether it is a `known` condition that fails where the analyses know nothing, which is quick to tell.
+        needs_facts: bool,
+    },
+    /// The rule's guard with this index holds, whose formula this is.
+    Guard(usize, Formula),
+    /// Always passes, and has the driver match the rule again once the counts of uses are final.
+    AwaitUses,
+}
+
+impl SearchPlan {
+    /// The checks that are left once those of [`SearchPlan::root_checks`] have passed.
+    pub fn new(set: &RuleSet, rule: &Rule, has_opcode: &dyn Fn(usize) -> bool) -> SearchPlan {
+        let terms = &rule.terms;
+        let mut planner = Planner {
+            set,
+            rule,
+            terms,
+            has_opcode,
+            done: Vec::new(),
+            current: Vec::new(),
+            conflicts: vec![0; terms.slots()],
+            first_filled: vec![None; terms.variables.len()],
+            is_size_checked: (0..terms.classes.len()).map(|class| class == terms.nodes[0].class).collect(),
+        };
+        planner.node(0);
+        planner.operands(0);
+        planner.conditions_on_uses(0);
+        planner.lanes();
+        planner.conditions_on_values();
+        planner.guards();
+        if terms.search().iter().flat_map(|node| &node.conditions).any(|&index| set.conditions[index].asks_about_uses())
+        {
+            planner.check(0, CheckKind::AwaitUses);
+        }
+        planner.done.push(Segment { checks: planner.current, choice: None });
+        SearchPlan { segments: planner.done }
+    }
+
+    /// What is known before a search starts: the automaton vouches for the root's opcode, and the list of candidates for
+    /// its size.
+    pub fn root_checks(set: &RuleSet, rule: &Rule, has_opcode: &dyn Fn(usize) -> bool) -> Vec<Check> {
+        let root = &rule.terms.nodes[0];
+        let opcode = root.apply().map(|apply| opcode_check(set, apply, None, has_opcode));
+        let kinds = opcode.into_iter().chain([CheckKind::Sizes(rule.terms.classes[root.class].sizes)]);
+        kinds.map(|kind| Check { slot: 0, kind, conflicts: 0 }).collect()
+    }
+}
+
+fn opcode_check(
+    set: &RuleSet,
+    apply: &Apply,
+    swizzle: Option<Swizzle>,
+    has_opcode: &dyn Fn(usize) -> bool,
+) -> CheckKind {
+    let opcodes = set.members(&apply.operator).iter().copied().filter(|&opcode| has_opcode(opcode));
+    CheckKind::Opcode(opcodes.collect(), swizzle, apply.operands.start)
+}
+
+struct Planner<'a> {
+    set: &'a RuleSet,
+    rule: &'a Rule,
+    terms: &'a Terms,
+    has_opcode: &'a dyn Fn(usize) -> bool,
+    done: Vec<Segment>,
+    current: Vec<Check>,
+    /// For each slot, the choices that decide what it holds.
+    conflicts: Vec<u64>,
+    /// For each variable, the first of its unswizzled occurrences whose slot is filled.
+    first_filled: Vec<Option<NodeId>>,
+    /// For each size class.
+    is_size_checked: Vec<bool>,
+}
+
+impl Planner<'_> {
+    fn check(&mut self, slot: NodeId, kind: CheckKind) {
+        self.compare(slot, slot, kind);
+    }
+
+    /// Adds a check that reads a second slot.
+    fn compare(&mut self, slot: NodeId, other: NodeId, kind: CheckKind) {
+        self.current.push(Check { slot, kind, conflicts: self.conflicts[slot] | self.conflicts[other] });
+    }
+
+    /// Plans the operands of a node whose own checks have put them in their slots.
+    fn operands(&mut self, id: NodeId) {
+        let Some(apply) = self.terms.nodes[id].apply() else { return };
+        let first = apply.operands.start;
+        let mut conflicts = self.conflicts[id];
+        if self.set.signature(apply.operator).commutative && !self.are_equal(first, first + 1) {
+            conflicts |= choice_bit(self.done.len());
+            self.done.push(Segment { checks: std::mem::take(&mut self.current), choice: Some(first) });
+        }
+        apply.operands.clone().for_each(|operand| self.conflicts[operand] = conflicts);
+        // Opcodes turn the wrong order away soonest.
+        let (inner, leaves): (Vec<_>, Vec<_>) =
+            apply.operands.clone().partition(|&operand| self.terms.nodes[operand].apply().is_some());
+        inner.iter().chain(&leaves).for_each(|&operand| self.node(operand));
+        apply.operands.clone().for_each(|operand| self.conditions_on_uses(operand));
+        inner.into_iter().for_each(|operand| self.operands(operand));
+    }
+
+    /// Whether two subpatterns are the same, so that their order cannot matter.
+    fn are_equal(&self, a: NodeId, b: NodeId) -> bool {
+        let (a, b) = (&self.terms.nodes[a], &self.terms.nodes[b]);
+        let kinds_agree = match (&a.kind, &b.kind) {
+            (NodeKind::Apply(a), NodeKind::Apply(b)) => {
+                *a == Apply { operands: a.operands.clone(), ..*b }
+                    && a.operands.clone().zip(b.operands.clone()).all(|(a, b)| self.are_equal(a, b))
+            }
+            // As floats, 0.0 and -0.0 are equal.
+            (NodeKind::Constant(a), NodeKind::Constant(b)) => a.literal() == b.literal(),
+            (a, b) => a == b,
+        };
+        kinds_agree && (a.bits, a.swizzle, &a.conditions) == (b.bits, b.swizzle, &b.conditions)
+    }
+
+    fn node(&mut self, id: NodeId) {
+        let node = &self.terms.nodes[id];
+        match node.kind {
+            NodeKind::Apply(ref apply) => {
+                if id != 0 || node.swizzle.is_some() {
+                    self.check(id, opcode_check(self.set, apply, node.swizzle, self.has_opcode));
+                }
+                let forbidden = self.rule.forbidden(apply);
+                if !forbidden.is_empty() {
+                    self.check(id, CheckKind::Lacks(forbidden));
+                }
+            }
+            NodeKind::Constant(constant @ Constant::Float(_)) => {
+                self.check(id, CheckKind::Float([16, 32, 64].map(|bits| constant.at(bits))));
+            }
+            NodeKind::Constant(constant) => self.check(id, CheckKind::Int(constant.at(64))),
+            NodeKind::Variable { index, constant, made_as } => {
+                let first = if node.swizzle.is_none() { *self.first_filled[index].get_or_insert(id) } else { id };
+                if first != id {
+                    self.compare(id, first, CheckKind::Same(first));
+                }
+                if constant && !node.conditions.iter().any(|&index| self.set.conditions[index].needs_constant()) {
+                    self.check(id, CheckKind::Constant);
+                }
+                if let Some(kind) = made_as {
+                    self.check(id, CheckKind::MadeAs(kind));
+                }
+            }
+            NodeKind::BitSize(_) => {}
+        }
+        let class = &self.terms.classes[node.class];
+        if class.sizes != class.implied && !std::mem::replace(&mut self.is_size_checked[node.class], true) {
+            self.check(id, CheckKind::Sizes(class.sizes));
+        }
+    }
+
+    /// The root's number of lanes, and the swizzled variables.
+    fn lanes(&mut self) {
+        if self.terms.root_lanes != Terms::ANY_LANES {
+            self.check(0, CheckKind::RootLanes(self.terms.root_lanes));
+        }
+        let mut is_bound: Vec<bool> = self.first_filled.iter().map(Option::is_some).collect();
+        for (id, node) in self.terms.search().iter().enumerate() {
+            let (Some(index), Some(swizzle)) = (node.variable(), node.swizzle) else { continue };
+            let variable = &self.terms.variables[index];
+            if !std::mem::replace(&mut is_bound[index], true) {
+                self.conflicts[variable.slot] = self.conflicts[id];
+                self.check(id, CheckKind::BindWhole(variable.lanes, variable.slot));
+            }
+            self.compare(id, variable.slot, CheckKind::SameSwizzled(swizzle, variable.slot));
+        }
+    }
+
+    /// Those that need the analyses come last.
+    fn conditions_on_values(&mut self) {
+        let (nodes, declared) = (self.terms.search().iter().enumerate(), &self.set.conditions);
+        let mut conditions: Vec<(NodeId, usize)> = nodes
+            .flat_map(|(id, node)| node.conditions.iter().map(move |&index| (id, index)))
+            .filter(|&(_, index)| !declared[index].asks_about_uses() && declared[index].test.of_size_alone().is_none())
+            .collect();
+        conditions.sort_by_key(|&(_, index)| matches!(declared[index].test, Test::Known(_)));
+        conditions.into_iter().for_each(|(id, index)| self.condition(id, index));
+    }
+
+    /// Uses often turn a search away, and counting them is cheap, so that does not wait for the rest of the pattern.
+    fn conditions_on_uses(&mut self, id: NodeId) {
+        let conditions = self.terms.nodes[id].conditions.iter().copied();
+        let declared = &self.set.conditions;
+        conditions.filter(|&index| declared[index].asks_about_uses()).for_each(|index| self.condition(id, index));
+    }
+
+    fn condition(&mut self, id: NodeId, index: usize) {
+        let condition = &self.set.conditions[index];
+        let needs_facts = matches!(&condition.test, Test::Known(test) if !holds_without_facts(test, condition.sizes));
+        self.check(id, CheckKind::Condition { index, needs_facts });
+    }
+
+    fn guards(&mut self) {
+        for (index, guard) in self.rule.guards.iter().enumerate() {
+            let variables = self.terms.preorder(guard.root).filter_map(|id| self.terms.nodes[id].mentions());
+            let conflicts = variables.fold(0, |all, index| all | self.conflicts[self.terms.variables[index].slot]);
+            self.current.push(Check { slot: 0, kind: CheckKind::Guard(index, guard.formula.clone()), conflicts });
+        }
+    }
+}
