@@ -36,6 +36,7 @@ pub type Pass = rules_runtime::Pass<Function>;
 
 mod library {
     rules_macro::rules! {
+        root: env!("OUT_DIR"),
         file: "rules/library.rules",
         prelude: "rules/standard.rules",
         ir: crate::Function,

@@ -68,6 +68,7 @@ use rules_dsl::{Diagnostic, Sources};
 /// | `ir: Type` | The type that implements `rules_runtime::ScalarIr` or `Ir` |
 /// | `file: "rules/x.rules"` | The rule file, from the crate's root. With `option_env!("NAME")`, the file that this variable names, or else no rules |
 /// | `rules: { … }` | The rules themselves, in place of `file`. Strings have double quotes, and comments are Rust's |
+/// | `root: env!("NAME")` | The folder from which `file` and `prelude` start, in place of the crate's root: `OUT_DIR` for rules that a build script writes |
 /// | `conditions: path` | The module with a function for each `extern` condition and constant |
 /// | `opcodes: Enum { name => Variant, … }` | Also defines `Op::from_ir` and `Op::to_ir`, between `Op` and this enum. An opcode that is not listed, such as `add_sat`, is the variant `AddSat` |
 /// | `prelude: "rules/y.rules"` | A file whose declarations the rules see |

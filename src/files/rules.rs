@@ -11,12 +11,9 @@ use super::{STANDARD, read_rules};
 use crate::output::diagnostics::{self, Format};
 use crate::output::failure::{Failure, Outcome};
 
-/// The path and text of each file under `rules/` that is not of the prelude.
-const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
-
 /// The library as checked rules, for commands that speak of the rules that generated code only runs.
 pub static LIBRARY: LazyLock<RuleSet> = LazyLock::new(|| {
-    let checked = rules_dsl::check(&Embedded(FILES), "rules/library.rules".as_ref(), Some(&STANDARD));
+    let checked = rules_dsl::check(&Embedded(nir_library::FILES), "rules/library.rules".as_ref(), Some(&STANDARD));
     checked.expect("the library is built in").set
 });
 

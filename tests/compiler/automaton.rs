@@ -55,9 +55,9 @@ fn past_its_budget_the_automaton_gets_coarser_and_loses_no_candidate() {
 }
 
 fn generated(set: &RuleSet) -> String {
-    let mut target = rules_codegen::Target::new(syn::parse_quote!(Function));
+    let mut target = rules_codegen::internal::Target::new(syn::parse_quote!(Function));
     (target.opcodes, target.conditions) = (Some(syn::parse_quote!(Op)), Some(syn::parse_quote!(conditions)));
-    rules_codegen::generate(set, &target).pretty()
+    rules_codegen::internal::generate(set, &target).pretty()
 }
 
 #[test]

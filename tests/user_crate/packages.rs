@@ -10,9 +10,10 @@ use walkdir::WalkDir;
 
 use crate::cargo::{CHECKOUT, cargo, kept, succeed};
 
-const LIBRARIES: [&str; 11] = [
+const LIBRARIES: [&str; 12] = [
     "nir-core",
     "nir-import",
+    "nir-library",
     "nir-spirv",
     "nir-workbench",
     "rules-codegen",

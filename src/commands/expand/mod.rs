@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use rules_codegen::Target;
+use rules_codegen::internal::Target;
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
 use rules_dsl::plan::Plan;
@@ -81,7 +81,7 @@ fn write_rules(out: &mut dyn Write, set: &RuleSet) -> io::Result<()> {
 
 fn rust(set: &RuleSet) -> Outcome<String> {
     let (code, errors) = rules_dsl::on_deep_stack(|| {
-        let generated = rules_codegen::generate(set, &target(set));
+        let generated = rules_codegen::internal::generate(set, &target(set));
         (generated.pretty(), generated.errors)
     })?;
     errors.iter().try_for_each(|error| diagnostics::show(error, &set.sources, Format::Text))?;

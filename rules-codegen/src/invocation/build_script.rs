@@ -7,9 +7,8 @@ use std::{fmt, fs};
 
 use proc_macro2::Span;
 
-use crate::arguments::Arguments;
-use crate::invocation::{Invocation, crate_root};
-use crate::pretty;
+use super::{Arguments, Invocation, crate_root};
+use crate::rust::pretty;
 
 /// Why rules were not compiled. Both `Display` and `Debug` give the errors as rustc would show them.
 #[derive(Clone, PartialEq, Eq)]

@@ -9,8 +9,8 @@ use rules_dsl::model::Pass;
 use rules_dsl::plan::{Automaton, PackedAutomaton, PassPlan, Plan, Pool};
 use rules_runtime::internal::Step;
 
-use crate::search::Printer;
-use crate::{Target, data, externs, imports, number, options};
+use super::search::Printer;
+use super::{Target, data, externs, imports, number, options};
 
 /// Searches go into modules of this many, which rustc compiles in parallel.
 const SEARCHES_PER_MODULE: usize = 256;

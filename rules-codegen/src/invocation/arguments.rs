@@ -4,8 +4,9 @@ use proc_macro2::{Span, TokenStream};
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Ident, LitInt, LitStr, Token};
 
-use crate::mapping::Mapping;
-use crate::{Target, dependency};
+use super::dependency::dependency;
+use super::mapping::Mapping;
+use crate::rust::Target;
 
 /// Where the rules are.
 pub enum Input {
@@ -40,6 +41,8 @@ pub struct Arguments {
     pub input: Input,
     /// The environment variable that names the file.
     pub(crate) variable: Option<String>,
+    /// The environment variable that names the folder from which paths start.
+    pub(crate) root: String,
     pub(crate) prelude: Option<Prelude>,
     pub(crate) target: Target,
     pub(crate) opcodes: Option<Mapping>,
@@ -47,14 +50,25 @@ pub struct Arguments {
     pub(crate) export: Option<Ident>,
 }
 
-const KEYS: &str =
-    "`ir`, `file`, `rules`, `conditions`, `opcodes`, `prelude`, `prelude_opcodes`, `passes`, `export` or `runtime`";
+/// The variable in which Cargo names the folder of the crate that is being built.
+pub const CRATE_ROOT: &str = "CARGO_MANIFEST_DIR";
+
+const KEYS: &str = "`ir`, `file`, `rules`, `root`, `conditions`, `opcodes`, `prelude`, `prelude_opcodes`, `passes`, `export` or `runtime`";
 
 impl Parse for Arguments {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let (variable, prelude, opcodes, passes, export) = Default::default();
         let target = Target::new(syn::parse_quote!(()));
-        let mut arguments = Arguments { input: Input::Nothing, variable, prelude, target, opcodes, passes, export };
+        let mut arguments = Arguments {
+            input: Input::Nothing,
+            root: CRATE_ROOT.to_owned(),
+            variable,
+            prelude,
+            target,
+            opcodes,
+            passes,
+            export,
+        };
         let mut seen: Vec<Ident> = Vec::new();
         while !input.is_empty() {
             let key: Ident = input.parse()?;
@@ -69,7 +83,7 @@ impl Parse for Arguments {
             }
         }
         let find = |wanted: &str| seen.iter().find(|key| *key == wanted);
-        for (first, second) in [("file", "rules"), ("prelude_opcodes", "opcodes")] {
+        for (first, second) in [("file", "rules"), ("root", "rules"), ("prelude_opcodes", "opcodes")] {
             if let Some(key) = find(first).and(find(second)) {
                 return Err(Error::new(key.span(), format!("`{first}` and `{second}` exclude each other")));
             }
@@ -92,6 +106,7 @@ impl Arguments {
                 let braces = syn::braced!(block in input);
                 self.input = Input::Inline(block.parse()?, braces.span.join());
             }
+            "root" => self.root = parse_variable(input, "env", "expected `env!(\"NAME\")`")?.value(),
             "ir" => self.target.ir = input.parse()?,
             "prelude" => self.prelude = Some(input.parse()?),
             "conditions" => self.target.conditions = Some(input.parse()?),
@@ -111,13 +126,15 @@ fn parse_file(input: ParseStream<'_>) -> syn::Result<(Input, Option<String>)> {
     if input.peek(LitStr) {
         return Ok((Input::File(input.parse()?), None));
     }
-    let call: syn::Macro = input.parse()?;
-    if !call.path.is_ident("option_env") {
-        return Err(Error::new_spanned(call, "expected a path in quotes, or `option_env!(\"NAME\")`"));
-    }
-    let variable: LitStr = call.parse_body()?;
+    let variable = parse_variable(input, "option_env", "expected a path in quotes, or `option_env!(\"NAME\")`")?;
     let file = |path: String| Input::File(LitStr::new(&path, variable.span()));
     Ok((std::env::var(variable.value()).map_or(Input::Nothing, file), Some(variable.value())))
+}
+
+/// The argument of a call of the macro `name`.
+fn parse_variable(input: ParseStream<'_>, name: &str, expected: &str) -> syn::Result<LitStr> {
+    let call: syn::Macro = input.parse()?;
+    if call.path.is_ident(name) { call.parse_body() } else { Err(Error::new_spanned(call, expected)) }
 }
 
 impl Parse for Prelude {

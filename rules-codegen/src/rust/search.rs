@@ -10,7 +10,7 @@ use rules_dsl::model::Test;
 use rules_dsl::plan::{Check, CheckKind, Pool, SearchPlan, Segment};
 use rules_runtime::internal::{Formula, choice_bit};
 
-use crate::{data, externs, ident, number};
+use super::{data, externs, ident, number};
 
 /// Nested loops try every combination of orders, which is no burden up to this many choices.
 const MOST_NESTED_CHOICES: usize = 4;

@@ -6,7 +6,7 @@ use rules_dsl::RuleSet;
 use rules_dsl::model::{OptionDecl, OptionExpr, OptionOperator};
 use rules_runtime::internal::OptionType;
 
-use crate::{ident, number};
+use super::{ident, number};
 
 /// The expression over a slice `options`, as an `i64`.
 pub fn expression(expression: &OptionExpr) -> TokenStream {

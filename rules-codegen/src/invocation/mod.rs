@@ -1,5 +1,11 @@
 //! From the arguments of the macro or of a build script to generated items.
 
+mod arguments;
+mod build_script;
+mod dependency;
+mod export;
+mod mapping;
+
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -7,13 +13,14 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use rules_dsl::{Diagnostic, Disk, Embedded, Files, RuleSet, SourceFile, Sources};
 
-use crate::arguments::{Arguments, Input, Prelude};
-use crate::needs::Need;
-use crate::{export, generate, mapping};
+use crate::rust::{Need, generate};
+pub use arguments::{Arguments, Input};
+use arguments::{CRATE_ROOT, Prelude};
+pub use build_script::{BuildError, build};
 
 /// The root of the crate that is being built.
 pub fn crate_root() -> PathBuf {
-    std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default().into()
+    std::env::var_os(CRATE_ROOT).unwrap_or_default().into()
 }
 
 /// What one invocation comes to.
@@ -50,7 +57,15 @@ impl Files for Overlay<'_> {
 impl Invocation {
     /// Checks and compiles. `inline` is the path and text that stand for [`Input::Inline`].
     pub fn new(arguments: &Arguments, inline: Option<(&Path, &str)>) -> syn::Result<Invocation> {
-        let (disk, mut errors, mut warnings) = (Disk(crate_root()), Vec::new(), Vec::new());
+        let folder = match std::env::var_os(&arguments.root) {
+            Some(folder) => PathBuf::from(folder),
+            None if arguments.root == CRATE_ROOT => PathBuf::new(),
+            None => {
+                let message = format!("`root` names the variable `{}`, which is not set", arguments.root);
+                return Err(syn::Error::new(arguments.input.span(), message));
+            }
+        };
+        let (disk, mut errors, mut warnings) = (Disk(folder), Vec::new(), Vec::new());
         let prelude = match &arguments.prelude {
             None => None,
             Some(Prelude::File(path)) => {
@@ -89,8 +104,10 @@ impl Invocation {
             Some(own) => own > 0 || in_memory.is_none(),
         };
         let files = || set.sources.files().enumerate();
-        let read = files().filter(|&(index, _)| is_on_disk(index)).map(|(_, file)| file.path.clone()).collect();
-        let texts: Vec<TokenStream> = files().map(|(index, file)| path_and_text(file, is_on_disk(index))).collect();
+        let watched = |path: &Path| if arguments.root == CRATE_ROOT { path.to_owned() } else { disk.0.join(path) };
+        let read = files().filter(|&(index, _)| is_on_disk(index)).map(|(_, file)| watched(&file.path)).collect();
+        let texts: Vec<TokenStream> =
+            files().map(|(index, file)| path_and_text(file, is_on_disk(index), &arguments.root)).collect();
         let (prelude_texts, own_texts) = texts.split_at(prelude_files);
 
         let generated = generate(&set, &arguments.target);
@@ -130,13 +147,13 @@ fn load(
 }
 
 /// Including a file from disk also makes Cargo rebuild the crate when it changes.
-fn path_and_text(file: &SourceFile, is_on_disk: bool) -> TokenStream {
+fn path_and_text(file: &SourceFile, is_on_disk: bool, root: &str) -> TokenStream {
     let (path, text) = (file.path.to_string_lossy(), &file.text);
     match (is_on_disk, file.path.is_absolute()) {
         (false, _) => quote!((#path, #text)),
         (true, true) => quote!((#path, ::core::include_str!(#path))),
         (true, false) => {
-            quote!((#path, ::core::include_str!(::core::concat!(::core::env!("CARGO_MANIFEST_DIR"), "/", #path))))
+            quote!((#path, ::core::include_str!(::core::concat!(::core::env!(#root), "/", #path))))
         }
     }
 }

@@ -4,7 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use rules_dsl::RuleSet;
 
-use crate::{Target, dependency, externs};
+use super::dependency::dependency;
+use crate::rust::{Target, externs};
 
 /// The macro `name`, and a hidden module `__prelude` that the crate's root must hold or re-export.
 pub fn export(name: &Ident, prelude: &RuleSet, target: &Target) -> TokenStream {

@@ -6,7 +6,7 @@ use rules_dsl::RuleSet;
 use rules_dsl::model::{OpcodeDecl, Operator};
 use rules_runtime::Role;
 
-use crate::{data, ident, number};
+use super::{data, ident, number};
 
 /// The opcodes of a generated enum: those that are neither hidden by a later one nor computed constants.
 pub fn of_enum(set: &RuleSet) -> impl Iterator<Item = (usize, &OpcodeDecl)> {

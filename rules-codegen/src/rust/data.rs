@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 use rules_runtime::internal::{Computation, Formula, Literal, Size, Step, Term};
 use rules_runtime::{Flags, Kind, Swizzle, Type};
 
-use crate::number;
+use super::number;
 
 /// Bits, in hexadecimal unless they are a small number.
 pub fn bits(value: u64) -> Token {

@@ -8,7 +8,7 @@ use rules_dsl::model::{Condition, Extern, OpcodeDecl, Rule, Test};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::{Kind, Type};
 
-use crate::{Target, data, ident, number};
+use super::{Target, data, ident, number};
 
 /// The module in which generated code finds a function.
 pub fn module(in_prelude: bool) -> TokenStream {

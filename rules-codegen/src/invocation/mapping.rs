@@ -10,7 +10,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Error, Token};
 
-use crate::{ident, number, opcodes};
+use crate::rust::{ident, number, opcodes};
 
 /// `Enum { opcode => Variant, … }`.
 pub struct Mapping {

@@ -1,0 +1,143 @@
+//! A plan as Rust. Nothing about matching is decided here.
+
+mod data;
+pub mod externs;
+mod needs;
+pub mod opcodes;
+mod options;
+mod passes;
+mod search;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use rules_dsl::plan::{self, Plan};
+use rules_dsl::{Diagnostic, Rule, RuleSet};
+
+pub use needs::Need;
+
+/// The Rust items that generated code builds on, as paths that hold where the code is put.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Target {
+    /// The type that implements `Ir`.
+    pub ir: syn::Type,
+    /// The `rules_runtime` crate.
+    pub runtime: syn::Path,
+    /// An enum with a variant for each of the prelude's opcodes. If there is none, an enum `Op` is generated.
+    pub opcodes: Option<syn::Path>,
+    /// The module with the functions of the file's `extern` conditions.
+    pub conditions: Option<syn::Path>,
+    /// The same for the prelude's conditions, if that is another module.
+    pub prelude_conditions: Option<syn::Path>,
+}
+
+impl Target {
+    /// A target that generates its own opcodes and has no conditions in Rust.
+    pub fn new(ir: syn::Type) -> Target {
+        let runtime = syn::parse_quote!(::rules_runtime);
+        Target { ir, runtime, opcodes: None, conditions: None, prelude_conditions: None }
+    }
+}
+
+/// Generated items, for one module.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Generated {
+    /// The items.
+    pub tokens: TokenStream,
+    /// An error for each rule that was left out because the target lacks something that it needs.
+    pub errors: Vec<Diagnostic>,
+    pub(crate) needs: Vec<Need>,
+}
+
+impl Generated {
+    /// The items as formatted source.
+    pub fn pretty(&self) -> String {
+        pretty(self.tokens.clone())
+    }
+}
+
+/// Items as formatted source.
+pub fn pretty(items: TokenStream) -> String {
+    prettyplease::unparse(&syn::parse2(items).expect("generated items parse"))
+}
+
+/// Generates the code for a rule set.
+pub fn generate(set: &RuleSet, target: &Target) -> Generated {
+    let names = opcodes::variant_names(set, target.opcodes.is_some());
+    let Target { ir, runtime, .. } = target;
+    let (op, op_impl) = match &target.opcodes {
+        Some(existing) => (quote!(use #existing as __RulesOp;), TokenStream::new()),
+        None => opcodes::generate(set, &names),
+    };
+    let own = target.conditions.iter();
+    let prelude = target.prelude_conditions.iter().chain(&target.conditions).take(1);
+    let (options, options_impl) = options::generate(set);
+    let plan = Plan::new(set, &Planned { set, target, names: &names });
+    let passes = passes::generate(set, &plan, target, &|opcode| opcodes::path(&names[opcode]));
+    let imports = imports();
+    let tokens = quote! {
+        #op
+        #options
+        type __RulesIr = #ir;
+        use #runtime as __rules_runtime;
+        #(#[allow(unused_imports)] use #own as __rules_conditions;)*
+        #(#[allow(unused_imports)] use #prelude as __rules_prelude_conditions;)*
+
+        #[allow(unused, private_interfaces, non_upper_case_globals, clippy::all, clippy::pedantic)]
+        mod __rules {
+            use super::{__RulesIr as Ir, __RulesOp as Op, __rules_runtime as rt};
+            #imports
+            type Search<'a> = rt::internal::Match<'a, Ir>;
+            #op_impl
+            #options_impl
+            #passes
+        }
+    };
+    Generated { tokens, needs: needs::of(set, &plan), errors: plan.errors }
+}
+
+/// A target as the planner sees it.
+struct Planned<'a> {
+    set: &'a RuleSet,
+    target: &'a Target,
+    names: &'a [Option<Ident>],
+}
+
+impl plan::Target for Planned<'_> {
+    fn has_opcode(&self, opcode: usize) -> bool {
+        self.names[opcode].is_some()
+    }
+
+    fn require(&self, rule: &Rule) -> Result<(), Box<Diagnostic>> {
+        externs::require_modules(self.set, rule, self.target)
+    }
+}
+
+/// Named one by one: a glob import in each of many modules takes rustc quadratic time.
+fn imports() -> TokenStream {
+    quote! {
+        use rt::internal::{Attempt, Computation, Formula, Literal, Primitive, Size::Fixed, Size::Of, Step, Term};
+        use rt::{Flags, Kind, Swizzle};
+    }
+}
+
+/// A name from a rule file as an identifier, also where it is one of Rust's keywords.
+pub fn ident(name: &str) -> Ident {
+    // These have no raw form, so they get a `_`. So does `self_`, which would else be taken.
+    match name.trim_end_matches('_') {
+        "" | "self" | "Self" | "super" | "crate" => Ident::new(&format!("{name}_"), Span::call_site()),
+        _ if name != "gen"
+            && syn::parse2::<Ident>(quote::ToTokens::into_token_stream(Ident::new(name, Span::call_site())))
+                .is_ok() =>
+        {
+            Ident::new(name, Span::call_site())
+        }
+        _ => Ident::new_raw(name, Span::call_site()),
+    }
+}
+
+/// A number without a type suffix.
+pub fn number(value: usize) -> proc_macro2::Literal {
+    proc_macro2::Literal::usize_unsuffixed(value)
+}
