@@ -11,7 +11,7 @@ pub struct Decorations {
     pub no_signed_wrap: bool,
     pub no_unsigned_wrap: bool,
     pub fast_math: Option<FPFastMathMode>,
-    /// Any but those above, such as `NonUniform`. No flag stands for it, so the instruction is carried.
+    /// Any but those above, such as `NonUniform`. No flag stands for it, so the instruction is copied, not rewritten.
     pub has_others: bool,
     pub is_block: bool,
     /// Of a variable: two loads may differ, though the shader stores nothing.

@@ -35,7 +35,7 @@ impl<M: Matcher<Function>> Optimiser<'_, '_, M> {
     pub fn run<'b>(&mut self, binary: &'b Binary) -> Result<Cow<'b, Binary>, Error> {
         let mut current = Cow::Borrowed(binary);
         for round in 0..MAX_ROUNDS {
-            // Writing may spell an opcode with those that a rule turns into it again, and more each time.
+            // Only the first round may grow: writing may expand an opcode into steps that a rule would lower again.
             let may_grow = self.growth == Growth::Allowed && round == 0;
             let Some(words) = self.round(&current, may_grow)? else { break };
             current = Cow::Owned(Binary::new(words)?);

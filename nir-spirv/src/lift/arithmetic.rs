@@ -118,7 +118,7 @@ impl Lifter<'_> {
         Some(if decorations.relaxed { flags | Flags::RELAXED } else { flags })
     }
 
-    /// Any demand keeps the inexact rules off, and `keep_inf` stops the fewest others.
+    /// Any flag keeps the inexact rules off, and `keep_inf` is the one that blocks the fewest exact ones.
     fn demands_of_readers(&self, id: Id, op: Op) -> Flags {
         let protected = &self.declarations.protected;
         match (protected.tested.contains(&id), protected.rounded.contains(&id)) {

@@ -1,4 +1,4 @@
-//! The instructions that NIR does not know, which become opaque values and effects.
+//! The instructions that NIR does not know, which are *carried*: opaque to the rules, and written back as they were.
 
 use std::fmt::Write;
 

@@ -13,7 +13,7 @@ use crate::lift::{Lifted, Origin};
 use crate::numeric::MAX_LANES;
 
 /// A meaning is spelt in primitives, some of which the rules respell with opcodes that need their meaning in turn.
-/// An opcode that is still left after that is its own meaning.
+/// An opcode that is still left after that expands to itself, and cannot be written.
 const TURNS: usize = 5;
 
 mod writing {
@@ -206,7 +206,7 @@ impl Appender<'_> {
             FloatDiv => Op::fdiv,
             FloatMulAdd => Op::ffma,
             FloatSqrt => Op::fsqrt,
-            // A meaning may rely on their removing NaN.
+            // A meaning may rely on a minimum or maximum to remove a NaN.
             FloatMin => return Some(self.op(Op::fmin, shape, flags | Flags::KEEP_NAN, reads)),
             FloatMax => return Some(self.op(Op::fmax, shape, flags | Flags::KEEP_NAN, reads)),
             FloatEqual => Op::feq,

@@ -18,7 +18,7 @@ pub struct Plan {
     /// For arithmetic. A gather is written in one of several ways, and has `OpNop` for its code.
     pub selected: Option<Selected>,
     pub class: Option<Class>,
-    /// An instruction is not, if all that read it have absorbed it.
+    /// False where every user has absorbed the instruction into its own.
     pub is_needed: bool,
     /// The class that some user needs, and whether one needs the class that the value would have anyway.
     wanted: Option<Class>,

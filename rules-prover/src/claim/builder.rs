@@ -11,7 +11,7 @@ use super::freedom::{Freedom, freedoms, gives_any_nan, inner_floats, passes_on};
 use super::waivers::{Waiver, waivers};
 use super::witness::{Call, Free, open_lane};
 use super::{Claim, Comparison, Condition, Lane, Relaxation, TERMS, Value};
-use crate::graph::{Definition, FALSE, Graph, Laws, TRUE, Term};
+use crate::graph::{Expr, FALSE, Graph, Laws, TRUE, Term};
 use crate::instance::{input_index, trace_lane};
 
 /// Which results an instruction has.
@@ -90,7 +90,7 @@ pub fn build(instance: &Instance<'_>, relaxation: Relaxation) -> Option<Claim> {
 
 impl Builder<'_> {
     fn input(&mut self, bits: u8) -> Term {
-        let input = self.claim.graph.intern(Definition::Input(self.claim.inputs.len()), bits);
+        let input = self.claim.graph.intern(Expr::Input(self.claim.inputs.len()), bits);
         self.claim.inputs.push(input);
         input
     }

@@ -8,7 +8,7 @@ use rules_runtime::internal::mask;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Claim, Comparison, Lane, TERMS, Value};
-use crate::graph::{Definition, FALSE, Graph, Laws, TRUE, Term};
+use crate::graph::{Expr, FALSE, Graph, Laws, TRUE, Term};
 use crate::query::Query;
 use crate::search::simplest;
 
@@ -131,15 +131,14 @@ pub fn open_lane(
 fn aims(graph: &mut Graph, root: Term, wanted: Term, folded: &mut FxHashMap<Term, Term>) -> FxHashMap<Term, Term> {
     let (cone, mut is_free) = (graph.cone(&[root]), FxHashSet::default());
     for &term in &cone {
-        let is_choice =
-            matches!(graph.node(term), Definition::Input(_)) && folded.get(&term).is_some_and(|&to| to != term);
+        let is_choice = matches!(graph.node(term), Expr::Input(_)) && folded.get(&term).is_some_and(|&to| to != term);
         if is_choice || graph.operands(term).iter().any(|operand| is_free.contains(operand)) {
             is_free.insert(term);
         }
     }
     let mut aims = FxHashMap::from_iter([(root, wanted)]);
     for &term in cone.iter().rev() {
-        let (Definition::Apply(primitive, operands), Some(&wanted)) = (graph.node(term), aims.get(&term)) else {
+        let (Expr::Apply(primitive, operands), Some(&wanted)) = (graph.node(term), aims.get(&term)) else {
             continue;
         };
         let has_free_arm = primitive == Select && operands[1..].iter().any(|arm| is_free.contains(arm));

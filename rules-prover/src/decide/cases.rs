@@ -4,7 +4,7 @@
 use rules_runtime::internal::Primitive::*;
 
 use super::lemmas::is_hard;
-use crate::graph::{Definition, Graph, Term};
+use crate::graph::{Expr, Graph, Term};
 use crate::query::Query;
 use crate::search::edge_values;
 
@@ -26,10 +26,7 @@ pub fn split(query: &Query) -> Option<impl Iterator<Item = Query>> {
     cases.push(other);
     Some(cases.into_iter().map(move |case| {
         let is_about_term = |&test: &Term| {
-            graph
-                .cone(&[test])
-                .into_iter()
-                .all(|part| part == term || !matches!(graph.node(part), Definition::Input(_)))
+            graph.cone(&[test]).into_iter().all(|part| part == term || !matches!(graph.node(part), Expr::Input(_)))
         };
         let own: Vec<Term> = query.tests.iter().copied().filter(is_about_term).chain([case]).collect();
         // Any other value of a scarce input is ruled out by its own conditions, which are far easier than the rest.
@@ -68,7 +65,7 @@ fn selector(graph: &Graph, cone: &[Term]) -> Option<(Term, Vec<u64>)> {
 
 fn shift_count(graph: &Graph, cone: &[Term]) -> Option<(Term, Vec<u64>)> {
     cone.iter().find_map(|&term| match graph.node(term) {
-        Definition::Apply(ShiftLeft | UnsignedShiftRight | SignedShiftRight, [_, count, _])
+        Expr::Apply(ShiftLeft | UnsignedShiftRight | SignedShiftRight, [_, count, _])
             if graph.value(count).is_none() =>
         {
             Some((count, (0..graph.bits(term).into()).collect()))

@@ -4,7 +4,7 @@ use rules_runtime::internal::Primitive::*;
 
 use super::float_facts::float_facts;
 use super::integer_facts::integer_facts;
-use crate::graph::{Definition, FALSE, Graph, Term, commutes, gives_float, reads_float};
+use crate::graph::{Expr, FALSE, Graph, Term, commutes, gives_float, reads_float};
 use crate::query::Query;
 use crate::smt::is_transcendental;
 
@@ -13,7 +13,7 @@ const RELATED: usize = 24;
 
 /// Whether a term takes a solver long, however it is used.
 pub fn is_hard(graph: &Graph, term: Term) -> bool {
-    let Definition::Apply(primitive, [_, b, _]) = graph.node(term) else { return false };
+    let Expr::Apply(primitive, [_, b, _]) = graph.node(term) else { return false };
     match primitive {
         Mul => graph.value(b).is_none(),
         UnsignedMulHigh | SignedMulHigh | UnsignedDiv | UnsignedRem | SignedDiv | SignedRem => true,
@@ -24,7 +24,7 @@ pub fn is_hard(graph: &Graph, term: Term) -> bool {
 
 /// Whether a term is hard even among those: it multiplies or divides two unknowns, or is transcendental.
 pub fn is_very_hard(graph: &Graph, term: Term) -> bool {
-    let Definition::Apply(primitive, [_, b, _]) = graph.node(term) else { return false };
+    let Expr::Apply(primitive, [_, b, _]) = graph.node(term) else { return false };
     match primitive {
         FloatMul | FloatDiv | FloatMulAdd | FloatSqrt => primitive != FloatMul || graph.value(b).is_none(),
         _ => is_transcendental(primitive) || !gives_float(primitive) && is_hard(graph, term),
@@ -33,7 +33,7 @@ pub fn is_very_hard(graph: &Graph, term: Term) -> bool {
 
 /// Whether the solver has no theory of a term.
 pub fn is_opaque(graph: &Graph, term: Term) -> bool {
-    matches!(graph.node(term), Definition::Apply(primitive, _) if is_transcendental(primitive))
+    matches!(graph.node(term), Expr::Apply(primitive, _) if is_transcendental(primitive))
 }
 
 /// The query with tests that are always true, and that tell about the terms that `is_unknown` picks; and those terms.
@@ -42,7 +42,7 @@ pub fn with_lemmas(query: &Query, is_unknown: fn(&Graph, Term) -> bool) -> (Quer
         |query: &Query| query.cone().into_iter().filter(|&term| is_unknown(&query.graph, term)).collect::<Vec<_>>();
     let mut told = query.clone();
     for term in unknowns(query) {
-        let Definition::Apply(primitive, operands) = query.graph.node(term) else { continue };
+        let Expr::Apply(primitive, operands) = query.graph.node(term) else { continue };
         let facts = if gives_float(primitive) { float_facts } else { integer_facts };
         told.tests.extend(facts(&mut told.graph, primitive, operands, term));
     }
@@ -56,7 +56,7 @@ pub fn with_lemmas(query: &Query, is_unknown: fn(&Graph, Term) -> bool) -> (Quer
 
 /// Equal operands give equal results. For arithmetic on floats, that is so of the magnitudes alone.
 fn congruence(graph: &mut Graph, first: Term, second: Term) -> Option<Term> {
-    let Definition::Apply(primitive, operands) = graph.node(first) else { return None };
+    let Expr::Apply(primitive, operands) = graph.node(first) else { return None };
     let others = graph.applied(primitive, second)?;
     if graph.bits(first) != graph.bits(second) || graph.bits(operands[0]) != graph.bits(others[0]) {
         return None;

@@ -2,7 +2,7 @@ use rules_runtime::internal::Primitive::{self, *};
 
 use super::lemmas::{is_hard, with_lemmas};
 use crate::graph::tests::Random;
-use crate::graph::{Definition, Graph, Laws, Term};
+use crate::graph::{Expr, Graph, Laws, Term};
 use crate::query::Query;
 use crate::search::Space;
 
@@ -15,7 +15,7 @@ fn every_lemma_is_true() {
         let first = random.root(0);
         let fresh = |random: &mut Random, like: Term| {
             random.inputs.push(random.graph.bits(like));
-            random.graph.intern(Definition::Input(random.inputs.len() - 1), random.graph.bits(like))
+            random.graph.intern(Expr::Input(random.inputs.len() - 1), random.graph.bits(like))
         };
         let operands = random.graph.operands(first).to_vec();
         let others: Vec<Term> = operands.iter().map(|&like| fresh(&mut random, like)).collect();

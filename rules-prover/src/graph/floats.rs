@@ -3,7 +3,7 @@
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::float;
 
-use super::{Definition, Graph, Term, gives_float};
+use super::{Expr, Graph, Term, gives_float};
 
 /// How many selections and signs are looked through.
 const DEPTH: u8 = 4;
@@ -16,12 +16,12 @@ impl Graph {
 
     fn strip_canonical(&mut self, term: Term, depth: u8) -> Term {
         match self.node(term) {
-            Definition::Apply(FloatToFloat, [a, ..]) if self.bits(a) == self.bits(term) => a,
-            Definition::Apply(sign @ (FloatNeg | FloatAbs), [a, ..]) if depth > 0 => {
+            Expr::Apply(FloatToFloat, [a, ..]) if self.bits(a) == self.bits(term) => a,
+            Expr::Apply(sign @ (FloatNeg | FloatAbs), [a, ..]) if depth > 0 => {
                 let a = self.strip_canonical(a, depth - 1);
                 self.apply(sign, &[a])
             }
-            Definition::Apply(Select, [test, a, b]) if depth > 0 => {
+            Expr::Apply(Select, [test, a, b]) if depth > 0 => {
                 let [a, b] = [a, b].map(|branch| self.strip_canonical(branch, depth - 1));
                 self.select(test, a, b)
             }
@@ -38,11 +38,11 @@ impl Graph {
         let below = |term: Term| depth > 0 && self.is_canonical_within(term, depth - 1);
         let bits = self.bits(term);
         match self.node(term) {
-            Definition::Input(_) | Definition::Apply(FloatNeg, _) => false,
-            Definition::Constant(value) => bits >= 16 && float::encode(float::decode(value, bits), bits) == value,
-            Definition::Apply(FloatAbs, [a, ..]) => below(a),
-            Definition::Apply(Select, [_, a, b]) => below(a) && below(b),
-            Definition::Apply(primitive, _) => gives_float(primitive),
+            Expr::Input(_) | Expr::Apply(FloatNeg, _) => false,
+            Expr::Constant(value) => bits >= 16 && float::encode(float::decode(value, bits), bits) == value,
+            Expr::Apply(FloatAbs, [a, ..]) => below(a),
+            Expr::Apply(Select, [_, a, b]) => below(a) && below(b),
+            Expr::Apply(primitive, _) => gives_float(primitive),
         }
     }
 
@@ -66,7 +66,7 @@ impl Graph {
         let is_integral = |term: Term| {
             matches!(
                 self.node(term),
-                Definition::Apply(Floor | Ceil | Trunc | RoundEven | SignedToFloat | UnsignedToFloat, _)
+                Expr::Apply(Floor | Ceil | Trunc | RoundEven | SignedToFloat | UnsignedToFloat, _)
             )
         };
         Some(match primitive {
@@ -111,10 +111,10 @@ impl Graph {
             return self.is_canonical(a).then_some(a);
         }
         match self.node(a) {
-            Definition::Apply(FloatToFloat, [inner, ..]) if self.bits(inner) < from => {
+            Expr::Apply(FloatToFloat, [inner, ..]) if self.bits(inner) < from => {
                 Some(self.build(primitive, bits, &[inner]))
             }
-            Definition::Apply(sign @ (FloatNeg | FloatAbs), [inner, ..]) => {
+            Expr::Apply(sign @ (FloatNeg | FloatAbs), [inner, ..]) => {
                 let converted = self.build(primitive, bits, &[inner]);
                 Some(self.signed(sign, converted))
             }
@@ -174,6 +174,6 @@ impl Graph {
         if a_is_negated != b_is_negated {
             factors[0] = self.apply(FloatNeg, &[factors[0]]);
         }
-        Some(self.intern(Definition::Apply(FloatMulAdd, [factors[0], factors[1], c]), self.bits(c)))
+        Some(self.intern(Expr::Apply(FloatMulAdd, [factors[0], factors[1], c]), self.bits(c)))
     }
 }

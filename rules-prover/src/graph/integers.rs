@@ -100,7 +100,7 @@ impl Graph {
             .then(|| self.build(first, bits, &[inner]))
     }
 
-    /// The count is masked in the open, so that equal counts are one term, which can be split on.
+    /// The mask on the count becomes a term of its own, so that equal counts are one term, which can be split into cases.
     fn rewrite_shift(&mut self, primitive: Primitive, a: Term, count: Term) -> Option<Term> {
         let wrapped = self.with_constant(And, count, u64::from(self.bits(a) - 1));
         if self.value(wrapped) == Some(0) || self.value(a) == Some(0) {

@@ -27,7 +27,7 @@ impl Term {
 
 /// What a term is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Definition {
+pub enum Expr {
     /// An index into the assignment.
     Input(usize),
     Constant(u64),
@@ -49,8 +49,8 @@ pub enum Laws {
 #[derive(Clone, Debug)]
 pub struct Graph {
     pub laws: Laws,
-    nodes: Vec<(Definition, u8)>,
-    places: FxHashMap<(Definition, u8), Term>,
+    nodes: Vec<(Expr, u8)>,
+    places: FxHashMap<(Expr, u8), Term>,
     /// The constants that terms are assumed to equal.
     facts: FxHashMap<Term, Term>,
 }
@@ -94,7 +94,7 @@ impl Graph {
         (0..self.nodes.len() as u32).map(Term)
     }
 
-    pub fn node(&self, term: Term) -> Definition {
+    pub fn node(&self, term: Term) -> Expr {
         self.nodes[term.index()].0
     }
 
@@ -104,13 +104,13 @@ impl Graph {
 
     pub fn operands(&self, term: Term) -> &[Term] {
         match &self.nodes[term.index()].0 {
-            Definition::Apply(primitive, operands) => &operands[..primitive.operands().len()],
+            Expr::Apply(primitive, operands) => &operands[..primitive.operands().len()],
             _ => &[],
         }
     }
 
     pub fn value(&self, term: Term) -> Option<u64> {
-        if let Definition::Constant(value) = self.node(term) { Some(value) } else { None }
+        if let Expr::Constant(value) = self.node(term) { Some(value) } else { None }
     }
 
     /// The value of a constant, read as a float.
@@ -121,13 +121,13 @@ impl Graph {
     /// The operands, if the term applies that primitive.
     pub fn applied(&self, primitive: Primitive, term: Term) -> Option<[Term; 3]> {
         match self.node(term) {
-            Definition::Apply(found, operands) if found == primitive => Some(operands),
+            Expr::Apply(found, operands) if found == primitive => Some(operands),
             _ => None,
         }
     }
 
     /// Adds a node as it is.
-    pub fn intern(&mut self, node: Definition, bits: u8) -> Term {
+    pub fn intern(&mut self, node: Expr, bits: u8) -> Term {
         *self.places.entry((node, bits)).or_insert_with(|| {
             self.nodes.push((node, bits));
             Term(self.nodes.len() as u32 - 1)
@@ -135,7 +135,7 @@ impl Graph {
     }
 
     pub fn constant(&mut self, value: u64, bits: u8) -> Term {
-        self.intern(Definition::Constant(value & mask(bits)), bits)
+        self.intern(Expr::Constant(value & mask(bits)), bits)
     }
 
     pub fn float(&mut self, number: f64, bits: u8) -> Term {
@@ -277,12 +277,12 @@ impl Graph {
     pub fn inputs<'a>(&'a self, terms: &'a [Term]) -> impl Iterator<Item = (Term, usize)> + 'a {
         terms
             .iter()
-            .filter_map(|&term| if let Definition::Input(index) = self.node(term) { Some((term, index)) } else { None })
+            .filter_map(|&term| if let Expr::Input(index) = self.node(term) { Some((term, index)) } else { None })
     }
 
     /// The place of an input in an assignment.
     pub fn input_index(&self, input: Term) -> usize {
-        let Definition::Input(index) = self.node(input) else { unreachable!("{input:?} is no input") };
+        let Expr::Input(index) = self.node(input) else { unreachable!("{input:?} is no input") };
         index
     }
 
@@ -306,9 +306,9 @@ impl Graph {
                 let operands: Vec<Term> = self.operands(term).iter().map(|operand| copies[operand]).collect();
                 let copy = match self.node(term) {
                     _ if operands == self.operands(term) => term,
-                    Definition::Apply(Select, _) => self.select(operands[0], operands[1], operands[2]),
-                    Definition::Apply(And, _) if self.bits(term) == 1 => self.all(operands),
-                    Definition::Apply(primitive, _) => self.build(primitive, self.bits(term), &operands),
+                    Expr::Apply(Select, _) => self.select(operands[0], operands[1], operands[2]),
+                    Expr::Apply(And, _) if self.bits(term) == 1 => self.all(operands),
+                    Expr::Apply(primitive, _) => self.build(primitive, self.bits(term), &operands),
                     _ => term,
                 };
                 copies.insert(term, copy);
@@ -326,9 +326,9 @@ impl Graph {
     pub fn evaluate(&self, cone: &[Term], assignment: &[u64], values: &mut [u64]) {
         for &term in cone {
             values[term.index()] = match self.node(term) {
-                Definition::Input(index) => assignment[index],
-                Definition::Constant(value) => value,
-                Definition::Apply(primitive, operands @ [a, b, c]) => {
+                Expr::Input(index) => assignment[index],
+                Expr::Constant(value) => value,
+                Expr::Apply(primitive, operands @ [a, b, c]) => {
                     let read = [values[a.index()], values[b.index()], values[c.index()]];
                     primitive.apply(self.operand_bits(primitive, operands), self.bits(term), read)
                 }
@@ -347,7 +347,7 @@ impl Graph {
     pub fn read_as_float(&self, cone: &[Term]) -> Vec<bool> {
         let mut is_read = vec![false; self.len()];
         for &term in cone.iter().rev() {
-            let Definition::Apply(primitive, _) = self.node(term) else { continue };
+            let Expr::Apply(primitive, _) = self.node(term) else { continue };
             for (index, operand) in self.operands(term).iter().enumerate() {
                 let is_passed_on = primitive == Select && index > 0 && is_read[term.index()];
                 is_read[operand.index()] |= is_passed_on || reads_float(primitive, index);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::mask;
 
-use super::{Definition, Graph, Term};
+use super::{Expr, Graph, Term};
 
 /// For each product of terms, its coefficient. A term stands for its unsigned value.
 pub(super) type Polynomial = BTreeMap<Vec<Term>, u64>;
@@ -56,14 +56,12 @@ impl Graph {
         let count = |count: Term| self.value(count).map(|count| count & u64::from(self.bits(term) - 1));
         mask(self.bits(term))
             & match self.node(term) {
-                Definition::Constant(value) => value,
-                Definition::Apply(And, [a, b, _]) => below(a) & below(b),
-                Definition::Apply(Or, [a, b, _]) => below(a) | below(b),
-                Definition::Apply(ZeroExtend, [a, ..]) => below(a),
-                Definition::Apply(ShiftLeft, [a, b, _]) => count(b).map_or(u64::MAX, |count| below(a) << count),
-                Definition::Apply(UnsignedShiftRight, [a, b, _]) => {
-                    count(b).map_or(u64::MAX, |count| below(a) >> count)
-                }
+                Expr::Constant(value) => value,
+                Expr::Apply(And, [a, b, _]) => below(a) & below(b),
+                Expr::Apply(Or, [a, b, _]) => below(a) | below(b),
+                Expr::Apply(ZeroExtend, [a, ..]) => below(a),
+                Expr::Apply(ShiftLeft, [a, b, _]) => count(b).map_or(u64::MAX, |count| below(a) << count),
+                Expr::Apply(UnsignedShiftRight, [a, b, _]) => count(b).map_or(u64::MAX, |count| below(a) >> count),
                 _ => u64::MAX,
             }
     }
@@ -75,12 +73,12 @@ impl Expansion<'_> {
         self.steps_left = self.steps_left.checked_sub(1)?;
         let (primitive, [a, b, _]) = match self.graph.node(term) {
             _ if bits == 0 => return Some(Polynomial::new()),
-            Definition::Constant(value) => return Some(constant(value)),
-            Definition::Input(_) => return Some(atom(term)),
-            Definition::Apply(primitive, operands) => (primitive, operands),
+            Expr::Constant(value) => return Some(constant(value)),
+            Expr::Input(_) => return Some(atom(term)),
+            Expr::Apply(primitive, operands) => (primitive, operands),
         };
         let (size, known) = (self.graph.bits(term), self.graph.value(b));
-        // Below its size, it does not show that an operation wraps.
+        // Modulo a power of two that fits in the term's size, wrapping makes no difference.
         let wrap_is_unseen = bits <= size;
         let count = known.map(|count| count as u8 & (size - 1));
         Some(match (primitive, known) {

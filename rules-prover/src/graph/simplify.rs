@@ -2,7 +2,7 @@
 
 use rules_runtime::internal::Primitive::{self, *};
 
-use super::{Definition, FALSE, Graph, Laws, TRUE, Term, commutes, gives_float, reads_float};
+use super::{Expr, FALSE, Graph, Laws, TRUE, Term, commutes, gives_float, reads_float};
 
 impl Graph {
     /// Applies a primitive, for a result of `bits` bits.
@@ -11,7 +11,7 @@ impl Graph {
         let mut operands = [FALSE; 3];
         operands[..count].copy_from_slice(&given[..count]);
         if self.laws == Laws::Verbatim {
-            return self.intern(Definition::Apply(primitive, operands), bits);
+            return self.intern(Expr::Apply(primitive, operands), bits);
         }
         if self.laws == Laws::Ieee && !matches!(primitive, FloatNeg | FloatAbs) {
             for index in (0..count).filter(|&index| reads_float(primitive, index)) {
@@ -32,7 +32,7 @@ impl Graph {
                 Laws::Real => self.rewrite_real(primitive, bits, operands),
                 _ => self.rewrite_float(primitive, bits, operands),
             });
-        let term = simpler.unwrap_or_else(|| self.intern(Definition::Apply(primitive, operands), bits));
+        let term = simpler.unwrap_or_else(|| self.intern(Expr::Apply(primitive, operands), bits));
         self.known(term)
     }
 
@@ -90,7 +90,7 @@ impl Graph {
         for term in source.cone(&[root]) {
             if copies[term.index()].is_none() {
                 let copy = match source.node(term) {
-                    Definition::Apply(primitive, operands) => {
+                    Expr::Apply(primitive, operands) => {
                         let operands = operands.map(|operand| copies[operand.index()].unwrap_or(FALSE));
                         self.build(primitive, source.bits(term), &operands)
                     }

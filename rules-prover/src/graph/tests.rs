@@ -3,7 +3,7 @@ use rules_runtime::Kind;
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::mask;
 
-use super::{Definition, Graph, Laws, Term};
+use super::{Expr, Graph, Laws, Term};
 use crate::search::draw;
 
 /// A random graph without simplification. Terms are often shared, since that is what identities are about.
@@ -40,7 +40,7 @@ impl Random {
             (6 | 7, ..) => self.graph.constant(draw(&mut self.rng, bits, is_float), bits),
             _ => {
                 self.inputs.push(bits);
-                self.graph.intern(Definition::Input(self.inputs.len() - 1), bits)
+                self.graph.intern(Expr::Input(self.inputs.len() - 1), bits)
             }
         };
         self.made.push(term);

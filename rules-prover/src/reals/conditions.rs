@@ -9,7 +9,7 @@ use rules_runtime::internal::float;
 use rustc_hash::FxHashMap;
 
 use crate::claim::Condition;
-use crate::graph::{Definition, Graph, TRUE, Term, gives_float};
+use crate::graph::{Expr, Graph, TRUE, Term, gives_float};
 
 /// How much rounding lies between a term's value in floats and its value over the reals.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +41,7 @@ pub fn consequence(graph: &mut Graph, Condition { test, subject }: Condition) ->
 }
 
 fn rounding(graph: &Graph, term: Term, earlier: &FxHashMap<Term, Rounded>) -> Rounded {
-    let Definition::Apply(primitive, [first, ..]) = graph.node(term) else { return Rounded::Never };
+    let Expr::Apply(primitive, [first, ..]) = graph.node(term) else { return Rounded::Never };
     let read = graph.operands(term).iter().map(|operand| earlier[operand]).max().unwrap_or(Rounded::Never);
     match primitive {
         FloatNeg | FloatAbs => read,
@@ -61,7 +61,7 @@ fn weaken(
     rounded: &FxHashMap<Term, Rounded>,
     follows: &FxHashMap<Term, Consequences>,
 ) -> Consequences {
-    let Definition::Apply(primitive, [a, b, _]) = graph.node(test) else { return [TRUE; 2] };
+    let Expr::Apply(primitive, [a, b, _]) = graph.node(test) else { return [TRUE; 2] };
     let is_ordered = || rounded[&a].max(rounded[&b]) <= Rounded::Once;
     match primitive {
         And => [graph.any([follows[&a][0], follows[&b][0]]), graph.all([follows[&a][1], follows[&b][1]])],

@@ -6,7 +6,7 @@
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::signed;
 
-use crate::graph::{Definition, FALSE, Graph, Term};
+use crate::graph::{Expr, FALSE, Graph, Term};
 
 /// How deep one identity looks.
 const DEPTH: u8 = 8;
@@ -60,7 +60,7 @@ impl Graph {
     }
 
     fn atom(&mut self, primitive: Primitive, a: Term, b: Term) -> Term {
-        self.intern(Definition::Apply(primitive, [a, b, FALSE]), self.bits(a))
+        self.intern(Expr::Apply(primitive, [a, b, FALSE]), self.bits(a))
     }
 
     fn general_power(&mut self, base: Term, exponent: Term, bits: u8) -> Term {
@@ -103,9 +103,9 @@ impl Graph {
             };
             match (self.node(factors[index]), small(factors[index])) {
                 (_, Some(number)) => return expand(self, number, &[]),
-                (Definition::Apply(FloatNeg, [a, ..]), _) => return expand(self, -1.0, &[a]),
-                (Definition::Apply(FloatMul, [a, b, _]), _) => return expand(self, 1.0, &[a, b]),
-                (Definition::Apply(FloatAdd, [a, b, _]), _) => {
+                (Expr::Apply(FloatNeg, [a, ..]), _) => return expand(self, -1.0, &[a]),
+                (Expr::Apply(FloatMul, [a, b, _]), _) => return expand(self, 1.0, &[a, b]),
+                (Expr::Apply(FloatAdd, [a, b, _]), _) => {
                     let powers = [a, b].map(|part| expand(self, 1.0, &[part]));
                     return self.apply(FloatMul, &powers);
                 }
@@ -128,7 +128,7 @@ impl Graph {
         if let Some((0.5, exponent)) = self.number(term).map(|number| libm::frexp(number.abs())) {
             return self.float(f64::from(exponent - 1), self.bits(term));
         }
-        let Definition::Apply(primitive, [a, b, c]) = self.node(term) else { return self.atom(Log2, term, FALSE) };
+        let Expr::Apply(primitive, [a, b, c]) = self.node(term) else { return self.atom(Log2, term, FALSE) };
         let below = |graph: &mut Graph, term: Term| graph.logarithm(term, depth - 1);
         match primitive {
             _ if depth == 0 => self.atom(Log2, term, FALSE),

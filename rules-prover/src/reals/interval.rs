@@ -3,7 +3,7 @@
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::{float, mask, signed};
 
-use crate::graph::{Definition, Graph, gives_float, precision, reads_float};
+use crate::graph::{Expr, Graph, gives_float, precision, reads_float};
 
 /// What is sure of a term's value. Nothing is, where it has none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -122,9 +122,9 @@ pub fn evaluate(graph: &Graph, assignment: &[u64]) -> Vec<Bounds> {
     for term in graph.terms() {
         let bits = graph.bits(term);
         all.push(match graph.node(term) {
-            Definition::Input(index) => Bounds::of_bits(assignment[index], bits),
-            Definition::Constant(value) => Bounds::of_constant(value, bits),
-            Definition::Apply(primitive, operands) => apply(
+            Expr::Input(index) => Bounds::of_bits(assignment[index], bits),
+            Expr::Constant(value) => Bounds::of_constant(value, bits),
+            Expr::Apply(primitive, operands) => apply(
                 primitive,
                 graph.operand_bits(primitive, operands),
                 bits,

@@ -14,7 +14,7 @@ use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::float;
 
 use crate::claim::{Claim, Lane, Value};
-use crate::graph::{Definition, FALSE, Graph, TRUE, Term, gives_float, reads_float};
+use crate::graph::{Expr, FALSE, Graph, TRUE, Term, gives_float, reads_float};
 use conditions::consequence;
 #[cfg(test)]
 pub use interval::evaluate as bounds;
@@ -50,8 +50,8 @@ fn floats(graph: &Graph, cone: &[Term]) -> Vec<bool> {
     let mut is_float = graph.read_as_float(cone);
     for &term in cone {
         is_float[term.index()] = match graph.node(term) {
-            Definition::Apply(Select, [_, a, b]) => [term, a, b].iter().any(|part| is_float[part.index()]),
-            Definition::Apply(primitive, _) if gives_float(primitive) => true,
+            Expr::Apply(Select, [_, a, b]) => [term, a, b].iter().any(|part| is_float[part.index()]),
+            Expr::Apply(primitive, _) if gives_float(primitive) => true,
             _ => is_float[term.index()] && graph.value(term).is_none(),
         };
     }
@@ -166,7 +166,7 @@ impl Exists {
 
 fn exists(graph: &mut Graph, term: Term, earlier: &[Exists]) -> Exists {
     match graph.node(term) {
-        Definition::Apply(Select, operands) => {
+        Expr::Apply(Select, operands) => {
             let [test, a, b] = operands.map(|operand| earlier[operand.index()]);
             let [as_bits, as_number] = [(a.as_bits, b.as_bits), (a.as_number, b.as_number)].map(|(a, b)| {
                 let picked = graph.select(operands[0], a, b);
@@ -175,7 +175,7 @@ fn exists(graph: &mut Graph, term: Term, earlier: &[Exists]) -> Exists {
             Exists { as_bits, as_number }
         }
         // `b != 0 && a / b < 1` is false at `b = 0`, whatever the quotient is.
-        Definition::Apply(logic @ (And | Or), [a, b, _]) if graph.bits(term) == 1 => {
+        Expr::Apply(logic @ (And | Or), [a, b, _]) if graph.bits(term) == 1 => {
             let mut ways = vec![graph.all([a, b].map(|side| earlier[side.index()].as_bits))];
             for side in [a, b] {
                 let decides = if logic == And { graph.not(side) } else { side };
@@ -184,7 +184,7 @@ fn exists(graph: &mut Graph, term: Term, earlier: &[Exists]) -> Exists {
             let domain = graph.any(ways);
             Exists { as_bits: domain, as_number: domain }
         }
-        Definition::Apply(primitive, operands) => {
+        Expr::Apply(primitive, operands) => {
             let domain = domain(graph, primitive, operands, earlier);
             Exists { as_bits: domain, as_number: domain }
         }

@@ -4,7 +4,7 @@ use rules_runtime::internal::float;
 use super::{bounds, consequence, exists};
 use crate::claim::Condition;
 use crate::graph::tests::Random;
-use crate::graph::{Definition, Graph, Laws, Term};
+use crate::graph::{Expr, Graph, Laws, Term};
 
 const POWERS: [Primitive; 10] =
     [Exp2, Log2, Pow, FloatMul, FloatAdd, FloatDiv, FloatSqrt, FloatNeg, FloatAbs, FloatMulAdd];
@@ -15,7 +15,7 @@ const INTEGERS: [Primitive; 8] =
 fn with_plain_logarithms(simple: &Graph, root: Term) -> (Graph, Term) {
     let (mut plain, mut copies) = (Graph::new(Laws::Verbatim), vec![None; simple.len()]);
     for term in simple.cone(&[root]) {
-        if let Definition::Apply(Log2, [operand, ..]) = simple.node(term) {
+        if let Expr::Apply(Log2, [operand, ..]) = simple.node(term) {
             let operand = plain.copy(simple, operand, &mut copies);
             let magnitude = plain.apply(FloatAbs, &[operand]);
             copies[term.index()] = Some(plain.apply(Log2, &[magnitude]));

@@ -3,7 +3,7 @@
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::mask;
 
-use crate::graph::{Definition, Term};
+use crate::graph::{Expr, Term};
 use crate::query::Query;
 
 pub struct Space<'a> {
@@ -19,7 +19,7 @@ impl<'a> Space<'a> {
         let mut demanded = vec![0_u64; graph.len()];
         query.tests.iter().for_each(|test| demanded[test.index()] = 1);
         for &term in cone.iter().rev() {
-            let Definition::Apply(primitive, [a, b, _]) = graph.node(term) else { continue };
+            let Expr::Apply(primitive, [a, b, _]) = graph.node(term) else { continue };
             let wanted = demanded[term.index()];
             let up_to_highest = u64::MAX.checked_shr(wanted.leading_zeros()).unwrap_or(0);
             let count = |value: u64| value & u64::from(graph.bits(a) - 1);

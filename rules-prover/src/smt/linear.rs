@@ -7,7 +7,7 @@ use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::{mask, signed};
 
 use super::Script;
-use crate::graph::{Definition, Graph, Term};
+use crate::graph::{Expr, Graph, Term};
 use crate::query::Query;
 
 /// The most runs of ones in a mask.
@@ -17,12 +17,11 @@ const RUNS: u32 = 4;
 pub fn divides_by_constant(query: &Query) -> bool {
     let graph = &query.graph;
     query.cone().into_iter().any(|term| match graph.node(term) {
-        Definition::Apply(
-            UnsignedDiv | UnsignedRem | SignedDiv | SignedRem | UnsignedMulHigh | SignedMulHigh,
-            [_, b, _],
-        ) => graph.value(b).is_some(),
+        Expr::Apply(UnsignedDiv | UnsignedRem | SignedDiv | SignedRem | UnsignedMulHigh | SignedMulHigh, [_, b, _]) => {
+            graph.value(b).is_some()
+        }
         // The simplifier writes a narrow high product so.
-        Definition::Apply(UnsignedShiftRight | SignedShiftRight, [a, ..]) => {
+        Expr::Apply(UnsignedShiftRight | SignedShiftRight, [a, ..]) => {
             graph.applied(Mul, a).is_some_and(|[_, factor, _]| graph.value(factor).is_some())
         }
         _ => false,
@@ -93,7 +92,7 @@ impl Writer<'_> {
     }
 
     fn body(&self, term: Term) -> Option<String> {
-        let Definition::Apply(primitive, operands @ [a, b, c]) = self.graph.node(term) else { return None };
+        let Expr::Apply(primitive, operands @ [a, b, c]) = self.graph.node(term) else { return None };
         let truths = |name: &str| format!("({name} {} {})", self.truth(a), self.truth(b));
         Some(match (primitive, self.graph.bits(term)) {
             (And, 1) => truths("and"),

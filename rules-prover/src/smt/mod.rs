@@ -13,7 +13,7 @@ mod tests;
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::{float, mask};
 
-use crate::graph::{Definition, Graph, Laws, Term, gives_float, reads_float};
+use crate::graph::{Expr, Graph, Laws, Term, gives_float, reads_float};
 use crate::query::Query;
 pub use linear::divides_by_constant;
 
@@ -119,7 +119,7 @@ impl Writer<'_> {
 
     /// The primitive of a term, unless its value is left open.
     fn operation(&self, term: Term) -> Option<(Primitive, [Term; 3])> {
-        let Definition::Apply(primitive, operands) = self.graph.node(term) else { return None };
+        let Expr::Apply(primitive, operands) = self.graph.node(term) else { return None };
         let is_open = self.reading.unknowns.contains(&term)
             || if self.is_real() { primitive == Exponent } else { is_transcendental(primitive) };
         (!is_open).then_some((primitive, operands))
@@ -128,8 +128,8 @@ impl Writer<'_> {
     /// Whether a term is a number first, whose bits follow from that. Selections and signs work on either form.
     fn is_arithmetic(&self, term: Term) -> bool {
         match self.graph.node(term) {
-            Definition::Apply(FloatNeg | FloatAbs, _) => false,
-            Definition::Apply(primitive, _) => gives_float(primitive),
+            Expr::Apply(FloatNeg | FloatAbs, _) => false,
+            Expr::Apply(primitive, _) => gives_float(primitive),
             _ => false,
         }
     }

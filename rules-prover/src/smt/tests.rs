@@ -8,7 +8,7 @@ use rules_runtime::internal::float;
 use rules_runtime::{Kind, Sizes};
 
 use super::{Reading, Script, is_transcendental};
-use crate::graph::{Definition, Graph, Laws, Term, gives_float, reads_float};
+use crate::graph::{Expr, Graph, Laws, Term, gives_float, reads_float};
 use crate::query::Query;
 use crate::reals::bounds;
 use crate::search::draw;
@@ -46,8 +46,7 @@ impl Samples {
         let mut operands = Vec::new();
         for ty in primitive.operands() {
             let (bits, is_float) = (ty.sizes().single().unwrap_or(from), ty.kind == Kind::Float);
-            let (input, value) =
-                (self.graph.intern(Definition::Input(self.assignment.len()), bits), value(bits, is_float));
+            let (input, value) = (self.graph.intern(Expr::Input(self.assignment.len()), bits), value(bits, is_float));
             let relation = if is_float && self.graph.laws == Laws::Real { FloatEqual } else { Equal };
             self.pins.push(self.graph.with_constant(relation, input, value));
             self.assignment.push(value);

@@ -5,7 +5,7 @@ use rules_runtime::internal::Primitive::Equal;
 use super::{Outcome, Trial};
 use crate::claim::Condition;
 use crate::decide::{Decider, Decision};
-use crate::graph::{Definition, Laws, Term};
+use crate::graph::{Expr, Laws, Term};
 use crate::reals::{RealClaim, RealLane, float_failure};
 use crate::smt::is_transcendental;
 use crate::verdict::Doubt;
@@ -95,7 +95,7 @@ impl Trial<'_> {
 
     fn has_transcendental(&self) -> bool {
         self.everything.iter().any(
-            |&term| matches!(self.claim.graph.node(term), Definition::Apply(primitive, _) if is_transcendental(primitive)),
+            |&term| matches!(self.claim.graph.node(term), Expr::Apply(primitive, _) if is_transcendental(primitive)),
         )
     }
 }
