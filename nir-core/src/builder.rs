@@ -1,5 +1,6 @@
 //! Making a function, instruction by instruction.
 
+use rules_runtime::internal::AnyOpcode;
 use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Value};
 
 use crate::function::{Block, Function, Instruction, NO_VALUE};

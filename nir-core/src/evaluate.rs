@@ -2,8 +2,8 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use rules_runtime::internal::mask;
-use rules_runtime::{Folder, Ir, Opcode, Operand, Shape, Value};
+use rules_runtime::internal::{AnyOpcode, Folder, mask};
+use rules_runtime::{Ir, Opcode, Operand, Shape, Value};
 use rustc_hash::FxBuildHasher;
 
 use crate::Op;

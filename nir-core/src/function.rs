@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use rules_runtime::FirstOperands;
+use rules_runtime::internal::AnyOpcode;
 use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Shape, Value};
 
 use crate::Op;

@@ -1,7 +1,7 @@
 //! The checks at the border. All that comes after them indexes freely.
 
-use rules_runtime::internal::{Dominators, mask};
-use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Sizes, Value};
+use rules_runtime::internal::{AnyOpcode, Dominators, Sizes, mask};
+use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Value};
 
 use crate::Op;
 use crate::function::{Block, Function, Instruction};

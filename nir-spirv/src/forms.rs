@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use nir_core::{Flags, Op, Opcode};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
-use rules_runtime::{Kind, Sizes, Type};
+use rules_runtime::internal::{AnyOpcode, Kind, Sizes, Type};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,7 +1,8 @@
 //! The rewrites that are right in NIR, but not in the SPIR-V that would be written for them.
 
 use nir_core::{Flags, Function, Ir, Op, Opcode, Value};
-use rules_runtime::{Built, Def, Kind, Observer, Rewrite};
+use rules_runtime::internal::{AnyOpcode, Kind};
+use rules_runtime::{Built, Def, Observer, Rewrite};
 use rustc_hash::FxHashSet;
 
 use crate::float_controls::FloatControls;

@@ -5,7 +5,8 @@
 //! that says so is proved in NIR.
 
 use nir_core::{Flags, Function, Instruction as Nir, Ir, Op, Opcode, Operand, Value};
-use rules_runtime::{Built, Def, Kind, Rewrite, Role};
+use rules_runtime::internal::{AnyOpcode, Kind, Role};
+use rules_runtime::{Built, Def, Rewrite};
 use rustc_hash::FxHashSet;
 
 use crate::forms::is_shift;

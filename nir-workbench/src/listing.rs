@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use nir_core::{Function, Instruction, Ir, Opcode, Operand, Value};
 use rules_dsl::{RuleSet, Span};
-use rules_runtime::Kind;
+use rules_runtime::internal::{AnyOpcode, Kind};
 use rules_runtime::internal::{float, signed};
 
 /// The lines of the arithmetic among `values`, such as `%5:32 = fmul %3.x, 0.5`: each once, in the order of their first

@@ -92,7 +92,7 @@ pub(crate) fn interpreters<'a>(
     let passes = select_pass(set.passes.iter().collect(), pass, |pass| &pass.name)?;
     let interpreter = |pass| {
         Interpreter::new(set, pass, options, nir_core::__prelude::CONDITIONS)
-            .map_err(|error| ConfigurationError::Uninterpretable(error.into()))
+            .map_err(ConfigurationError::Uninterpretable)
     };
     passes.into_iter().map(interpreter).collect()
 }

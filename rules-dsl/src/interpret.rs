@@ -4,17 +4,17 @@
 use std::cell::RefCell;
 
 use rules_runtime::internal::{
-    Attempt, Class, ExternCondition, ExternConstant, Finder, Match, Objection, PassData, RuleData, STATE_OPERANDS,
-    State, Step, choice_bit,
+    AnyIr, AnyOpcode, Attempt, Class, ExternCondition, ExternConstant, Finder, Match, Objection, OpInfo, PassData,
+    RuleData, STATE_OPERANDS, State, Step, choice_bit,
 };
-use rules_runtime::{Def, Ir, OpInfo, Opcode};
+use rules_runtime::{Def, Ir, Opcode};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Condition, Node, NodeId, NodeKind, Pass, Rule, RuleSet, Test};
 use crate::source::Span;
 
 /// One pass of a rule set, under one set of options.
-pub struct Interpreter<'a, I: Ir> {
+pub struct Interpreter<'a, I: AnyIr> {
     set: &'a RuleSet,
     pass: &'a Pass,
     /// Its enabled rules, as the driver sees them.
@@ -75,7 +75,9 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         }
         Ok(interpreter)
     }
+}
 
+impl<'a, I: AnyIr> Interpreter<'a, I> {
     pub(crate) fn without_rules(
         set: &'a RuleSet,
         pass: &'a Pass,
@@ -120,11 +122,11 @@ impl<'a, I: Ir> Interpreter<'a, I> {
             }
         }
         let prepared = prepare(self.set, rule, opcode);
-        let count = prepared.opcodes.iter().flatten().map(|op| op.index() + 1).fold(self.by_root.len(), usize::max);
+        let count = prepared.opcodes.iter().flatten().map(|op| op.number() + 1).fold(self.by_root.len(), usize::max);
         self.by_root.resize(count, Vec::new());
         self.is_inner.resize(count, false);
-        prepared.opcodes[0].iter().for_each(|op| self.by_root[op.index()].push(self.rules.len() as u32));
-        prepared.opcodes[1..].iter().flatten().for_each(|op| self.is_inner[op.index()] = true);
+        prepared.opcodes[0].iter().for_each(|op| self.by_root[op.number()].push(self.rules.len() as u32));
+        prepared.opcodes[1..].iter().flatten().for_each(|op| self.is_inner[op.number()] = true);
         self.rules.push(prepared);
         let ordinal = self.pass.rules.element_offset(rule).expect("each rule is of this pass");
         let source = self.set.sources.file(rule.origin.span.file);
@@ -135,7 +137,7 @@ impl<'a, I: Ir> Interpreter<'a, I> {
 
     /// The numbers of the rules that have `op` at their root.
     pub(crate) fn rooted_at(&self, op: I::Op) -> &[u32] {
-        self.by_root.get(op.index()).map_or(&[], Vec::as_slice)
+        self.by_root.get(op.number()).map_or(&[], Vec::as_slice)
     }
 
     /// The opcodes that one node of a rule's search matches.
@@ -313,13 +315,13 @@ fn prepare<'a, Op: Clone>(set: &RuleSet, rule: &'a Rule, opcode: &impl Fn(usize)
     Prepared { rule, order, opcodes, conflicts, choice, binder }
 }
 
-impl<I: Ir> Finder<I> for Interpreter<'_, I> {
+impl<I: AnyIr> Finder<I> for Interpreter<'_, I> {
     fn data(&self) -> &PassData<'_, I::Op> {
         &self.data
     }
 
     fn state(&self, op: I::Op, _operands: [Class; STATE_OPERANDS]) -> State {
-        let is_inner = self.is_inner.get(op.index()) == Some(&true);
+        let is_inner = self.is_inner.get(op.number()) == Some(&true);
         State { class: is_inner.into(), candidates: (!self.rooted_at(op).is_empty()).into() }
     }
 
@@ -328,12 +330,12 @@ impl<I: Ir> Finder<I> for Interpreter<'_, I> {
     }
 }
 
-struct WithFinder<'a, I: Ir, F> {
+struct WithFinder<'a, I: AnyIr, F> {
     interpreter: &'a Interpreter<'a, I>,
     find: RefCell<F>,
 }
 
-impl<I: Ir, F: FnMut(&mut Match<'_, I>) -> Option<u32>> Finder<I> for WithFinder<'_, I, F> {
+impl<I: AnyIr, F: FnMut(&mut Match<'_, I>) -> Option<u32>> Finder<I> for WithFinder<'_, I, F> {
     fn data(&self) -> &PassData<'_, I::Op> {
         &self.interpreter.data
     }

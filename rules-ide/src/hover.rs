@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rules_dsl::RuleSet;
 use rules_dsl::model::{NodeId, Rule};
 use rules_dsl::syntax::{SyntaxTree, TokenKind};
-use rules_runtime::Sizes;
+use rules_runtime::internal::Sizes;
 
 use crate::Analysis;
 use crate::cursor::Cursor;

@@ -6,8 +6,7 @@ use itertools::Itertools;
 use rules_dsl::model::{OpcodeDecl, Origin};
 use rules_dsl::syntax::{SyntaxKind, TokenKind};
 use rules_dsl::{BUILT_INS, FileId, MARKERS, RuleSet, Span, lints};
-use rules_runtime::internal::{OptionType, Primitive};
-use rules_runtime::{Kind as ValueKind, Sizes};
+use rules_runtime::internal::{Kind as ValueKind, OptionType, Primitive, Sizes};
 
 use crate::codes;
 use crate::cursor::{Context, Cursor, is_letter};

@@ -5,7 +5,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use rules_dsl::RuleSet;
 use rules_dsl::instance::Instance;
 use rules_dsl::model::Rule;
-use rules_runtime::{Flags, Kind};
+use rules_runtime::Flags;
+use rules_runtime::internal::Kind;
 use serde::{Deserialize, Serialize};
 
 use crate::claim::{Added, Relaxation, has_real_reading};

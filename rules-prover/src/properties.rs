@@ -5,7 +5,7 @@ use std::io;
 
 use rules_dsl::model::{OpcodeDecl, Rule};
 use rules_dsl::{Diagnostic, Embedded, RuleSet};
-use rules_runtime::{Kind, Role};
+use rules_runtime::internal::{Kind, Role};
 
 use crate::verdict::Verdict;
 

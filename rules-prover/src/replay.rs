@@ -2,8 +2,7 @@
 
 use rules_dsl::instance::Instance;
 use rules_dsl::model::{Apply, NodeId, NodeKind};
-use rules_runtime::internal::{float, mask};
-use rules_runtime::{Folder, Kind, Role};
+use rules_runtime::internal::{Folder, Kind, Role, float, mask};
 use rustc_hash::FxHashMap;
 
 use crate::claim::{Claim, Lane, Relaxation, gives_any_nan, inner_floats, is_made_as_float, passes_on, promises};

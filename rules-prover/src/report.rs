@@ -2,7 +2,7 @@
 
 use rules_dsl::model::{NodeKind, Rule};
 use rules_dsl::{Diagnostic, RuleSet};
-use rules_runtime::Sizes;
+use rules_runtime::internal::Sizes;
 
 use crate::verdict::{Doubt, Liberty, LibertyRemedy, Pick, Refutation, SizeRemedy, Verdict};
 

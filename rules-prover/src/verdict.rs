@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rules_runtime::Kind;
+use rules_runtime::internal::Kind;
 use rules_runtime::internal::{float, signed};
 use serde::{Deserialize, Serialize};
 

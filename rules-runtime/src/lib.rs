@@ -43,8 +43,6 @@ pub use graph::Use;
 pub use ir::{Def, FirstOperands, Ir, Layout, Node, Operand, ScalarIr, Swizzle, Value};
 pub use matching::{Matcher, OptionError, Pass, RulePlace, Rules, Search};
 pub use semantics::{Flags, MAX_LANES, Opcode, Shape};
-#[doc(hidden)]
-pub use semantics::{Folder, Kind, OpInfo, Role, Sizes, Type};
 
 /// For generated code and the compiler's own crates. It may change in any release.
 #[doc(hidden)]
@@ -52,13 +50,16 @@ pub mod internal {
     pub use crate::facts::{Possible, Region, holds_without_facts};
     pub use crate::graph::Class;
     pub use crate::ir::arena::{push, room};
-    pub use crate::ir::{Dominators, STATE_OPERANDS};
+    pub use crate::ir::{AnyIr, Dominators, STATE_OPERANDS};
     pub use crate::matching::{
         Attempt, Automaton, Compiled, Computation, ConstantClasses, Description, ExternCondition, ExternConstant,
         Finder, Match, Members, Objection, OptionType, PassData, Replacement, RuleData, Shared, State, Step, Table,
         Transitions, Varints, choice_bit, repeats,
     };
-    pub use crate::semantics::{FloatRole, Formula, Literal, MAX_OPERANDS, Primitive, Size, Term, float, mask, signed};
+    pub use crate::semantics::{
+        AnyOpcode, FloatRole, Folder, Formula, Kind, Literal, MAX_OPERANDS, OpInfo, Primitive, Role, Size, Sizes, Term,
+        Type, float, mask, signed,
+    };
 
     /// The source of all that says what a formula computes. A proof is void once it changes.
     pub const SEMANTICS: &[&str] = &[

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use rules_dsl::model::Rule;
 use rules_dsl::{Interpreter, RuleSet};
-use rules_runtime::internal::{OptionType, Possible};
-use rules_runtime::{Driver, Flags, Ir, Kind, Matcher, Observer, Pass, Rewrite, Rules, Value};
+use rules_runtime::internal::{Kind, OptionType, Possible};
+use rules_runtime::{Driver, Flags, Ir, Matcher, Observer, Pass, Rewrite, Rules, Value};
 
 use crate::constants;
 use crate::grow::grow;

@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 use rules_dsl::RuleSet;
-use rules_runtime::internal::{ExternConstant, float, mask};
-use rules_runtime::{Flags, Folder, Kind, Shape, Type};
+use rules_runtime::internal::{ExternConstant, Folder, Kind, Type, float, mask};
+use rules_runtime::{Flags, Shape};
 
 use crate::values::draw;
 

@@ -6,7 +6,8 @@ use rules_dsl::instance::{
     Instance, SearchBuilder, VariableDemands, constant_meets, root_lane_counts, variable_demands,
 };
 use rules_dsl::model::{NodeId, Rule};
-use rules_runtime::{Def, Flags, Ir, Kind, OpInfo, Opcode, Operand, Shape, Sizes, Swizzle, Value};
+use rules_runtime::internal::{AnyOpcode, Kind, OpInfo, Sizes};
+use rules_runtime::{Def, Flags, Ir, Opcode, Operand, Shape, Swizzle, Value};
 
 use crate::listing::only_block;
 use crate::values::draw;
@@ -17,7 +18,6 @@ const DRAWS: usize = 200;
 struct Grower<'a, I: Ir> {
     ir: &'a mut I,
     set: &'a RuleSet,
-    opcodes: Vec<I::Op>,
     rng: Rng,
     /// The sizes of the inputs, which are taken to be those that the IR has.
     sizes: Sizes,
@@ -39,8 +39,7 @@ pub fn grow<I: Ir>(ir: &mut I, set: &RuleSet, rule: Option<&Rule>, seed: u64) ->
         return Err("a blank function has its inputs, and then effects that read them".to_owned());
     }
     let sizes = inputs.iter().map(|&input| ir.shape(input).bits).collect();
-    let opcodes = I::Op::ALL.iter().filter_map(|op| I::Op::from_name(op.name())).collect();
-    let mut grower = Grower { ir, set, opcodes, rng: Rng::with_seed(seed), sizes, values: inputs.clone(), fault: None };
+    let mut grower = Grower { ir, set, rng: Rng::with_seed(seed), sizes, values: inputs.clone(), fault: None };
     grower.rng.shuffle(&mut reads);
     let mut wanted = rule.and_then(|rule| grower.instance(rule, None));
     for (effect, index) in reads {
@@ -153,14 +152,14 @@ impl<I: Ir> Grower<'_, I> {
     fn instruction(&mut self, shape: Shape, depth: u32, first: Option<Value>) -> Option<Value> {
         let first_bits = first.map(|first| self.ir.shape(first).bits);
         let fits = |info: &OpInfo, shared: u8| {
-            let bits = |ty: &rules_runtime::Type| ty.shape(Shape::scalar(shared)).bits;
+            let bits = |ty: &rules_runtime::internal::Type| ty.shape(Shape::scalar(shared)).bits;
             info.sizes().contains(shared)
                 && info.result.shape(Shape::vector(shared, shape.lanes)) == shape
                 && first_bits.is_none_or(|first| first == bits(&info.operands[0]))
                 && (I::HAS_VECTORS || info.operands.iter().all(|ty| ty.lanes <= 1))
         };
         let sizes = self.sizes.iter().chain([shape.bits]).chain(first_bits);
-        let choices = self.opcodes.iter().flat_map(|&op| sizes.clone().map(move |shared| (op, shared)));
+        let choices = I::Op::ALL.iter().flat_map(|&op| sizes.clone().map(move |shared| (op, shared)));
         let (op, shared) =
             self.rng.choice(choices.filter(|&(op, shared)| fits(op.info(), shared)).collect::<Vec<_>>())?;
         let mut operands = Vec::new();

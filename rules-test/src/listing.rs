@@ -5,7 +5,7 @@ use std::fmt;
 
 use fastrand::Rng;
 use rules_dsl::instance::operands_text;
-use rules_runtime::internal::Possible;
+use rules_runtime::internal::{AnyOpcode, Possible};
 use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Shape, Value};
 
 /// An instruction. Its operands name places in the listing.

@@ -1,7 +1,7 @@
 //! Random values.
 
 use fastrand::Rng;
-use rules_runtime::Kind;
+use rules_runtime::internal::Kind;
 use rules_runtime::internal::{float, mask};
 
 /// A value of that kind: often one at an edge, or one that rules care for.

@@ -4,6 +4,7 @@ use nir_core::{Function, Instruction, Ir, Opcode};
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
 use rules_dsl::plan::Automaton;
+use rules_runtime::internal::AnyOpcode;
 
 use crate::support::random::{Style, program};
 use crate::support::{self, LIBRARY};

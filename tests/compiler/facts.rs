@@ -6,8 +6,8 @@ use std::f64::consts::PI;
 use fastrand::Rng;
 use nir_core::{Builder, Driver, Flags, Function, Op, Opcode, Operand, Shape};
 use rules_dsl::Interpreter;
-use rules_runtime::internal::{ExternCondition, float, mask};
-use rules_runtime::{Facts, Folder, Kind, Role};
+use rules_runtime::Facts;
+use rules_runtime::internal::{AnyOpcode, ExternCondition, Folder, Kind, Role, float, mask};
 
 use crate::support::rules;
 use crate::support::values::draw;

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use nir_core::{Op, Opcode};
-use rules_runtime::internal::float;
-use rules_runtime::{Folder, Kind};
+use rules_runtime::internal::{AnyOpcode, Folder, Kind, float};
 
 use crate::support::{function, interpreters, optimised, rules};
 

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 use nir_core::Op::{self, *};
 use nir_core::{Opcode, Shape};
-use rules_runtime::Kind;
+use rules_runtime::internal::{AnyOpcode, Kind};
 
 use crate::support;
 
@@ -112,7 +112,7 @@ impl Drawer<'_> {
             && (self.one_in(16) || info.result.lanes > 1 && info.result.lanes != shape.lanes && !self.one_in(4));
         let bits = if info.result.bits == 0 { shape.bits } else { self.size(op) };
         let shared = Shape { bits, lanes: if is_swizzled { shape.lanes.max(1) } else { shape.lanes } };
-        let read = |ty: &rules_runtime::Type| Read { kind: ty.kind, shape: ty.shape(shared) };
+        let read = |ty: &rules_runtime::internal::Type| Read { kind: ty.kind, shape: ty.shape(shared) };
         let operands = info.operands.iter().map(|ty| self.term(read(ty), depth)).join(", ");
 
         let is_generic = info.name.as_bytes()[1] == b'2' && self.rng.bool();

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use nir_core::{Builder, Function, Op, Shape, evaluate};
-use rules_runtime::Kind;
+use rules_runtime::internal::Kind;
 use rules_runtime::internal::mask;
 
 use crate::support::values::draw;

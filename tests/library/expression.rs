@@ -10,7 +10,7 @@ use std::str::SplitWhitespace;
 
 use fastrand::Rng;
 use nir_core::{Builder, Ending, Flags, Function, Op, Opcode, Operand, Shape, Swizzle, evaluate};
-use rules_runtime::internal::{float, mask};
+use rules_runtime::internal::{AnyOpcode, float, mask};
 
 struct Reader<'a> {
     words: Peekable<SplitWhitespace<'a>>,

@@ -1,6 +1,7 @@
 //! Each `lower_` option removes its opcodes, whatever their flags and sizes.
 
 use nir_core::{Flags, Op, Opcode, Shape};
+use rules_runtime::internal::AnyOpcode;
 
 use crate::support::random::{Generator, Style};
 use crate::support::values::assert_same_values;

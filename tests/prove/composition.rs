@@ -7,8 +7,8 @@ use fastrand::Rng;
 use nir_core::{Driver, Function, Instruction, Ir, Op, Opcode, Value};
 use rayon::prelude::*;
 use rules_prover::Verdict;
-use rules_runtime::internal::{float, mask};
-use rules_runtime::{Flags, Folder, Kind, Observer, Rewrite, Role};
+use rules_runtime::internal::{AnyOpcode, Folder, Kind, Role, float, mask};
+use rules_runtime::{Flags, Observer, Rewrite};
 
 use crate::prover_with_z3;
 use crate::support;

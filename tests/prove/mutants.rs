@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rules_dsl::model::{Constant, NodeKind, Operator, Rule};
 use rules_dsl::{Embedded, RuleSet};
 use rules_prover::Verdict;
-use rules_runtime::Kind;
+use rules_runtime::internal::Kind;
 use rules_runtime::internal::float;
 
 use crate::prover_with_z3;

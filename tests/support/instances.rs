@@ -6,7 +6,7 @@ use rules_dsl::instance::{
     Instance, SearchBuilder, VariableDemands, constant_meets, root_lane_counts, variable_demands,
 };
 use rules_dsl::model::{NodeId, Rule, Test};
-use rules_runtime::Kind;
+use rules_runtime::internal::Kind;
 use rules_runtime::internal::Size;
 
 use super::random::{Generator, Made};

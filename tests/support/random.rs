@@ -5,7 +5,7 @@
 use fastrand::Rng;
 use nir_core::{Builder, Flags, Function, Op, Opcode, Operand, Shape, Swizzle};
 use rules_dsl::RuleSet;
-use rules_runtime::{Kind, Role, Sizes};
+use rules_runtime::internal::{AnyOpcode, Kind, Role, Sizes};
 
 use super::values::draw;
 
@@ -174,7 +174,7 @@ impl<'a> Generator<'a> {
     /// An instruction over random operands, whose unsized and per-lane types have the shape `shared`.
     pub fn instruction(&mut self, op: Op, shared: Shape) -> Made {
         let (info, may_pass_floats) = (op.info(), shared.bits >= 16 && self.rng.bool());
-        let operand = |ty: &rules_runtime::Type| {
+        let operand = |ty: &rules_runtime::internal::Type| {
             let is_passed_on = info.role != Role::Compute && ty.kind == Kind::Uint && may_pass_floats;
             self.operand(Some(ty.kind).filter(|_| !is_passed_on), ty.shape(shared))
         };

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use nir_core::{Ending, Function, Instruction, Ir, Shape, evaluate};
-use rules_runtime::Kind;
+use rules_runtime::internal::Kind;
 use rules_runtime::internal::float;
 pub use rules_test::draw;
 

@@ -1,6 +1,7 @@
 //! Whether a value's users see only its low bits.
 
-use rules_runtime::{Flags, Ir, Opcode, Operand, Use};
+use rules_runtime::internal::AnyOpcode;
+use rules_runtime::{Flags, Ir, Operand, Use};
 
 use super::uses::{Verdict, all_final_uses};
 use super::{Search, op_of};

@@ -1,7 +1,7 @@
 //! Text to functions. Every word is a slice of the text, so its address gives its place for an error.
 
-use rules_runtime::internal::mask;
-use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Sizes, Swizzle, Value};
+use rules_runtime::internal::{Sizes, mask};
+use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Swizzle, Value};
 use rustc_hash::FxHashMap;
 
 use super::names::Names;

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use rules_runtime::internal::AnyOpcode;
 use rules_runtime::{Ir, Opcode, Operand, Value};
 
 use crate::builder::whole;

@@ -2,8 +2,7 @@
 
 use nir_core::{Flags, Ir, Op, Opcode, Operand, Shape};
 use rspirv::spirv::{FPFastMathMode, GlslStd450Op as Glsl, Op as Core};
-use rules_runtime::internal::float;
-use rules_runtime::{Kind, Type};
+use rules_runtime::internal::{AnyOpcode, Kind, Type, float};
 
 use super::values::Key;
 use super::{Lifter, Origin, Purpose};

@@ -16,7 +16,7 @@ mod values;
 
 use nir_core::{Block, Builder, Flags, Operand, Value};
 use rspirv::spirv::{FPFastMathMode, Op};
-use rules_runtime::Folder;
+use rules_runtime::internal::Folder;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use origin::{Carried, Incoming, Lifted, Origin};

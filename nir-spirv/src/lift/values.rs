@@ -4,7 +4,8 @@
 //! so the arithmetic between them must be too.
 
 use nir_core::{Builder, Flags, Instruction as Nir, Ir, Op, Opcode, Operand, Shape, Swizzle, Value};
-use rules_runtime::{Def, Role};
+use rules_runtime::Def;
+use rules_runtime::internal::{AnyOpcode, Role};
 
 use super::{Lifter, Origin, Purpose};
 use crate::decorations::Decorations;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use nir_core::{Driver, Flags, Function, Ir, Op, Opcode, Operand, Pass, Shape, Swizzle, Value};
 use rules_runtime::Def;
-use rules_runtime::internal::{Formula, Primitive, Term};
+use rules_runtime::internal::{AnyOpcode, Formula, Primitive, Term};
 use rustc_hash::FxHashMap;
 
 use super::select::Selector;

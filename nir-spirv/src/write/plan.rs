@@ -4,8 +4,8 @@
 //! gets a class that its users ask for, where it can, and that saves them a bitcast.
 
 use nir_core::{Flags, Ir, Op, Opcode, Value};
-use rules_runtime::internal::float;
-use rules_runtime::{Def, Kind, Role};
+use rules_runtime::Def;
+use rules_runtime::internal::{AnyOpcode, Kind, Role, float};
 
 use super::select::{Need, Selected, Selector, Source};
 use crate::declarations::Declarations;

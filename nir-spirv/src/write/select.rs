@@ -1,9 +1,9 @@
 //! The SPIR-V instruction for an ALU instruction.
 
-use nir_core::{Flags, Instruction as Nir, Ir, Op, Opcode, Operand, Shape, Value};
+use nir_core::{Flags, Instruction as Nir, Ir, Op, Operand, Shape, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
-use rules_runtime::internal::float;
-use rules_runtime::{Def, Folder, Kind};
+use rules_runtime::Def;
+use rules_runtime::internal::{AnyOpcode, Folder, Kind, float};
 
 use crate::forms::{self, CLAMPS, Code, Form, Typing, is_shift};
 use crate::lift::{Lifted, Origin};

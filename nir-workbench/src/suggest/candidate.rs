@@ -5,8 +5,8 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 use nir_core::{Op, Opcode};
 use rules_prover::Liberty;
-use rules_runtime::Kind;
 use rules_runtime::internal::float;
+use rules_runtime::internal::{AnyOpcode, Kind};
 
 use super::term::{Term, is_logic, is_slow};
 use super::vocabulary::Vocabulary;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use nir_core::Op;
-use rules_runtime::Folder;
+use rules_runtime::internal::Folder;
 use rules_runtime::internal::{float, mask};
 
 use super::enumerate::{FOLDED_PENALTY, Leaf, NEW_LEAF_PENALTY, Space};

@@ -5,8 +5,8 @@
 //! depends. Only if there is none, the second time stores the terms, as operands for the next cost.
 
 use itertools::Itertools;
-use nir_core::{Op, Opcode};
-use rules_runtime::{Folder, Kind, Role};
+use nir_core::Op;
+use rules_runtime::internal::{AnyOpcode, Folder, Kind, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::samples::{FINGERPRINT_SAMPLES, Samples, ValueType};
@@ -130,7 +130,7 @@ impl Space {
         let mut signatures = Vec::new();
         for (&op, &shared) in self.ops.iter().filter(|&&op| !op.is_free()).cartesian_product(&self.types) {
             let info = op.info();
-            let typed = |ty: &rules_runtime::Type| match (ty.bits, info.role) {
+            let typed = |ty: &rules_runtime::internal::Type| match (ty.bits, info.role) {
                 (0, Role::Select) => shared,
                 _ => ValueType {
                     bits: if ty.bits == 0 { shared.bits } else { ty.bits },

@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
-use rules_runtime::Folder;
+use rules_runtime::internal::Folder;
 use rules_runtime::internal::{float, mask};
 
 use super::term::Term;

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use nir_core::{Function, Instruction, Ir, Opcode, Operand};
+use nir_core::{Function, Instruction, Ir, Operand};
 use rayon::prelude::*;
+use rules_runtime::internal::AnyOpcode;
 use rustc_hash::FxHashMap;
 
 use super::term::{Term, is_plain};

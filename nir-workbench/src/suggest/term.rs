@@ -4,8 +4,7 @@ use std::cmp::Ordering;
 
 use itertools::Itertools;
 use nir_core::{Flags, Op, Opcode};
-use rules_runtime::internal::float;
-use rules_runtime::{Folder, Kind, Role};
+use rules_runtime::internal::{AnyOpcode, Folder, Kind, Role, float};
 
 /// The `u8` of each variant is the size of its value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

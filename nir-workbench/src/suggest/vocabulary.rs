@@ -4,6 +4,7 @@ use itertools::Itertools;
 use nir_core::{Function, Op, Opcode};
 use rules_dsl::model::{Node, NodeId, NodeKind, OptionExpr, Rule};
 use rules_dsl::{RuleSet, opcode_like};
+use rules_runtime::internal::AnyOpcode;
 
 use super::term::is_plain;
 

@@ -5,7 +5,7 @@ use nir_core::{Function, Instruction, Op, Opcode, Operand, Swizzle, Value};
 use rules_dsl::model::{Node, NodeId, NodeKind};
 use rules_dsl::plan::{Check, CheckKind};
 use rules_dsl::{Interpreter, RuleSet};
-use rules_runtime::Type;
+use rules_runtime::internal::{AnyOpcode, Type};
 use rules_runtime::internal::{Match, Objection};
 
 use super::target::Target;

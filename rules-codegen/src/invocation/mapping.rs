@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use rules_dsl::{RuleSet, nearest_name};
-use rules_runtime::Sizes;
+use rules_runtime::internal::Sizes;
 use rustc_hash::FxHashMap;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};

@@ -2,8 +2,8 @@
 
 use proc_macro2::{Literal as Token, TokenStream};
 use quote::{format_ident, quote};
-use rules_runtime::internal::{Computation, Formula, Literal, Size, Step, Term};
-use rules_runtime::{Flags, Kind, Swizzle, Type};
+use rules_runtime::internal::{Computation, Formula, Kind, Literal, Size, Step, Term, Type};
+use rules_runtime::{Flags, Swizzle};
 
 use super::number;
 
@@ -22,7 +22,7 @@ pub fn kind(kind: Kind) -> TokenStream {
 
 pub fn ty(ty: Type) -> TokenStream {
     let (kind, bits, lanes) = (kind(ty.kind), number(ty.bits.into()), number(ty.lanes.into()));
-    quote!(rt::Type::new(#kind, #bits, #lanes))
+    quote!(rt::internal::Type::new(#kind, #bits, #lanes))
 }
 
 pub fn flags(flags: Flags) -> TokenStream {

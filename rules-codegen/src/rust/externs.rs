@@ -6,7 +6,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use rules_dsl::model::{Condition, Extern, OpcodeDecl, Rule, Test};
 use rules_dsl::{Diagnostic, RuleSet};
-use rules_runtime::{Kind, Type};
+use rules_runtime::internal::{Kind, Type};
 
 use super::{Target, data, ident, number};
 

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
 use rules_dsl::model::{OpcodeDecl, Operator};
-use rules_runtime::Role;
+use rules_runtime::internal::Role;
 
 use super::{data, ident, number};
 
@@ -68,21 +68,18 @@ pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenSt
     let copies = opcodes.iter().zip(&variants).filter(|((_, opcode), _)| opcode.info.role.is_copy());
     let copies = copies.map(|(_, variant)| variant);
     let implementation = quote! {
-        static OPCODES: [rt::OpInfo; #count] = [#(#infos),*];
+        static OPCODES: [rt::internal::OpInfo; #count] = [#(#infos),*];
 
-        impl rt::Opcode for Op {
-            type Static = Op;
-
-            const ALL: &'static [Op] = &[#(Op::#variants),*];
+        impl rt::internal::AnyOpcode for Op {
             const MOVE: Option<Op> = #moves;
 
             #[inline]
-            fn index(self) -> usize {
+            fn number(self) -> usize {
                 self as usize
             }
 
             #[inline]
-            fn info<'a>(self) -> &'a rt::OpInfo where Self: 'a {
+            fn info<'a>(self) -> &'a rt::internal::OpInfo where Self: 'a {
                 &OPCODES[self as usize]
             }
 
@@ -90,6 +87,10 @@ pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenSt
             fn is_copy(self) -> bool {
                 false #(|| self == Op::#copies)*
             }
+        }
+
+        impl rt::Opcode for Op {
+            const ALL: &'static [Op] = &[#(Op::#variants),*];
 
             fn from_name(name: &str) -> Option<Op> {
                 match name {
@@ -111,13 +112,13 @@ fn info(OpcodeDecl { info, .. }: &OpcodeDecl) -> TokenStream {
     let flags = info.domains.iter().map(|(flag, _)| data::flags(*flag));
     let domains = info.domains.iter().map(|(_, domain)| data::formula(domain));
     quote! {
-        rt::OpInfo {
+        rt::internal::OpInfo {
             name: ::std::borrow::Cow::Borrowed(#name),
             operands: ::std::borrow::Cow::Borrowed(&[#(#operands),*]),
             result: #result,
             commutative: #commutative,
             associative: #associative,
-            role: rt::Role::#role,
+            role: rt::internal::Role::#role,
             float_role: rt::internal::FloatRole::#float_role,
             meaning: #meaning,
             domains: ::std::borrow::Cow::Borrowed(&[#((#flags, #domains)),*]),

@@ -1,6 +1,7 @@
 //! Building the instructions that a search matches, in any IR.
 
-use rules_runtime::{Flags, Kind, MAX_LANES, Operand, Shape, Swizzle};
+use rules_runtime::internal::Kind;
+use rules_runtime::{Flags, MAX_LANES, Operand, Shape, Swizzle};
 
 use super::{Instance, demanded_flags};
 use crate::model::{Apply, NodeId, NodeKind};

@@ -1,7 +1,7 @@
 //! What a search demands of the values in an instance, beyond their opcodes and shapes.
 
-use rules_runtime::internal::Formula;
-use rules_runtime::{Flags, Kind};
+use rules_runtime::Flags;
+use rules_runtime::internal::{Formula, Kind};
 
 use crate::model::{Condition, NodeKind, Rule, RuleSet, Test};
 

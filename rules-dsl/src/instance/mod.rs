@@ -7,7 +7,8 @@ mod build;
 mod demands;
 mod text;
 
-use rules_runtime::{MAX_LANES, OpInfo, Shape};
+use rules_runtime::internal::OpInfo;
+use rules_runtime::{MAX_LANES, Shape};
 
 use crate::model::{Apply, NodeId, Rule, RuleSet};
 pub use build::SearchBuilder;

@@ -5,8 +5,8 @@ mod rule;
 
 use std::sync::Arc;
 
-use rules_runtime::internal::{Formula, Primitive, Term};
-use rules_runtime::{Flags, Kind, OpInfo, Sizes, Type};
+use rules_runtime::Flags;
+use rules_runtime::internal::{Formula, Kind, OpInfo, Primitive, Sizes, Term, Type};
 use rustc_hash::FxHashMap;
 
 use crate::source::{Sources, Span};

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use rules_runtime::internal::{Formula, Literal, Size, float, mask};
-use rules_runtime::{Flags, Kind, Sizes, Swizzle};
+use rules_runtime::internal::{Formula, Kind, Literal, Size, Sizes, float, mask};
+use rules_runtime::{Flags, Swizzle};
 
 use super::{Operator, OptionTest, Origin};
 use crate::source::Span;

@@ -12,8 +12,8 @@ mod search;
 
 use std::hash::Hash;
 
-use rules_runtime::internal::{Replacement, Step};
-use rules_runtime::{Flags, Sizes};
+use rules_runtime::Flags;
+use rules_runtime::internal::{Replacement, Sizes, Step};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;

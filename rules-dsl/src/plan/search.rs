@@ -3,8 +3,8 @@
 //! Each check comes as early as its slots allow, the cheap ones first. It names the choices that decide what it sees,
 //! its *conflict set*, so that backtracking can jump over the choices that cannot make it pass.
 
-use rules_runtime::internal::{Formula, choice_bit, holds_without_facts};
-use rules_runtime::{Flags, Kind, Sizes, Swizzle};
+use rules_runtime::internal::{Formula, Kind, Sizes, choice_bit, holds_without_facts};
+use rules_runtime::{Flags, Swizzle};
 
 use crate::model::{Apply, Constant, NodeId, NodeKind, Rule, RuleSet, Terms, Test};
 

@@ -1,6 +1,7 @@
 //! `condition` declarations.
 
-use rules_runtime::{Flags, Kind, Type};
+use rules_runtime::Flags;
+use rules_runtime::internal::{Kind, Type};
 
 use super::terms::TermBuilder;
 use super::{Overload, Resolver, Role, UntypedCondition, fail, parse_type};

@@ -7,7 +7,8 @@ mod rule;
 mod terms;
 mod untyped;
 
-use rules_runtime::{Kind, MAX_LANES, Sizes, Type};
+use rules_runtime::MAX_LANES;
+use rules_runtime::internal::{Kind, Sizes, Type};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Findings, Site};

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use rules_runtime::internal::FloatRole;
-use rules_runtime::{Flags, OpInfo, Role as OpcodeRole, Type};
+use rules_runtime::Flags;
+use rules_runtime::internal::{FloatRole, OpInfo, Role as OpcodeRole, Type};
 
 use super::terms::TermBuilder;
 use super::{Resolver, Role, UntypedOpcode, fail, parse_type};

@@ -1,7 +1,7 @@
 //! Tuples and strings to nodes.
 
-use rules_runtime::internal::Primitive;
-use rules_runtime::{Flags, Kind, Swizzle};
+use rules_runtime::internal::{Kind, Primitive};
+use rules_runtime::{Flags, Swizzle};
 use rustc_hash::FxHashMap;
 
 use super::{Overload, Resolver, Role, UntypedNode, UntypedTerms, UntypedVariable};

@@ -1,6 +1,7 @@
 //! What name resolution gives: every name is an index, and no size or number of lanes is inferred yet.
 
-use rules_runtime::{Flags, Swizzle, Type};
+use rules_runtime::internal::Type;
+use rules_runtime::{Flags, Swizzle};
 
 use crate::diagnostic::Site;
 use crate::expand::Names;

@@ -2,8 +2,7 @@
 //!
 //! Values have no types, so a literal is just its bits: `2` is a subnormal to `fmul`, and `1.0` is 0x3f800000 to `iadd`.
 
-use rules_runtime::internal::{float, mask, signed};
-use rules_runtime::{Kind, Role as OpcodeRole};
+use rules_runtime::internal::{Kind, Role as OpcodeRole, float, mask, signed};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Constant, Node, NodeId, NodeKind, RuleSet, Terms};

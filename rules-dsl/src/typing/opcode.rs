@@ -1,7 +1,7 @@
 //! Reduces the meanings and domains of opcodes to primitives, each after the opcodes that it uses.
 
-use rules_runtime::internal::{FloatRole, Formula, Size, Term};
-use rules_runtime::{Flags, OpInfo, Role};
+use rules_runtime::Flags;
+use rules_runtime::internal::{FloatRole, Formula, OpInfo, Role, Size, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Typer;

@@ -2,9 +2,9 @@
 
 use rules_dsl::instance::Instance;
 use rules_dsl::model::{Apply, NodeId, NodeKind, Test};
+use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
-use rules_runtime::internal::{Formula, Term as FormulaTerm, mask};
-use rules_runtime::{Flags, Kind, OpInfo, Role};
+use rules_runtime::internal::{Formula, Kind, OpInfo, Role, Term as FormulaTerm, mask};
 use rustc_hash::FxHashMap;
 
 use super::freedom::{Freedom, freedoms, gives_any_nan, inner_floats, passes_on};
@@ -247,7 +247,7 @@ impl Builder<'_> {
     /// The lanes that an instruction reads of each operand.
     fn operands(&mut self, id: NodeId, apply: &Apply, lane: u8, results: Results) -> Option<Vec<Vec<Value>>> {
         let (info, read) = (self.instance.opcode(id, apply).0, trace_lane(self.instance, id, lane));
-        let of_operand = |(operand, ty): (NodeId, &rules_runtime::Type)| {
+        let of_operand = |(operand, ty): (NodeId, &rules_runtime::internal::Type)| {
             let lanes = if ty.lanes == 0 { read.operands..read.operands + 1 } else { 0..ty.lanes };
             lanes.map(|lane| self.value(operand, lane, results)).collect()
         };

@@ -6,8 +6,7 @@ use std::ops::Range;
 use rules_dsl::instance::Instance;
 use rules_dsl::model::{NodeId, Operator, Test};
 use rules_runtime::internal::Primitive::*;
-use rules_runtime::internal::{Formula, Term};
-use rules_runtime::{Kind, OpInfo, Role};
+use rules_runtime::internal::{Formula, Kind, OpInfo, Role, Term};
 use rustc_hash::FxHashSet;
 
 use super::waivers::Waiver;

@@ -7,9 +7,9 @@
 use rules_dsl::RuleSet;
 use rules_dsl::instance::Instance;
 use rules_dsl::model::{Constant, NodeId, NodeKind, Rule};
+use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
-use rules_runtime::internal::{Size, Term};
-use rules_runtime::{Flags, Kind, OpInfo, Role};
+use rules_runtime::internal::{Kind, OpInfo, Role, Size, Term};
 
 use super::passes_on;
 use crate::graph::reads_float;

@@ -7,7 +7,7 @@ mod simplify;
 #[cfg(test)]
 pub mod tests;
 
-use rules_runtime::Kind;
+use rules_runtime::internal::Kind;
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::{Formula, Term as FormulaTerm, float, mask};
 use rustc_hash::FxHashMap;

@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use rules_runtime::Kind;
+use rules_runtime::internal::Kind;
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::mask;
 
@@ -50,7 +50,7 @@ impl Random {
     pub fn apply(&mut self, primitive: Primitive, bits: u8, depth: u8) -> Term {
         let is_free = primitive.is_conversion() || primitive.result().bits != 0;
         let shared = if is_free { self.size(primitive.operands()[0].kind) } else { bits };
-        let operand = |ty: &rules_runtime::Type| {
+        let operand = |ty: &rules_runtime::internal::Type| {
             self.term(if ty.bits == 0 { shared } else { ty.bits }, ty.kind == Kind::Float, depth)
         };
         let operands: Vec<Term> = primitive.operands().iter().map(operand).collect();

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::float;
-use rules_runtime::{Kind, Sizes};
+use rules_runtime::internal::{Kind, Sizes, float};
 
 use super::{Reading, Script, is_transcendental};
 use crate::graph::{Expr, Graph, Laws, Term, gives_float, reads_float};

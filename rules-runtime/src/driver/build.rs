@@ -1,9 +1,9 @@
 //! Building a replacement, and putting it in the place of the root.
 
 use super::Run;
-use crate::ir::{Ir, Operand, Value};
+use crate::ir::{AnyIr, Operand, Value};
 use crate::matching::{Computation, Matcher, Replacement, Step};
-use crate::semantics::{Flags, Literal, MAX_LANES, MAX_OPERANDS, Opcode, Shape, Size, mask};
+use crate::semantics::{AnyOpcode, Flags, Literal, MAX_LANES, MAX_OPERANDS, Shape, Size, mask};
 
 /// Constants that only computations read. On the stack they have the highest ids, which no instruction has.
 #[derive(Default)]
@@ -21,12 +21,12 @@ impl Intermediates {
 }
 
 /// The one of `ops` whose result has `bits` bits.
-pub(super) fn conversion<Op: Opcode>(ops: [Option<Op>; 5], bits: u8) -> Op {
+pub(super) fn conversion<Op: AnyOpcode>(ops: [Option<Op>; 5], bits: u8) -> Op {
     let op = ops.into_iter().flatten().find(|op| op.info().result.bits == bits);
     op.expect("a rule matches only at sizes where it can be built")
 }
 
-impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     /// Replaces `root`, whose match is in the slots. The new instructions are left pending.
     pub(super) fn build(&mut self, root: Value, replacement: &Replacement<I::Op>) {
         let matched = replacement.inherits.iter().map(|&(slot, passed)| self.ir.flags(self.slot(slot).value) & passed);

@@ -5,11 +5,11 @@ use super::fast_path::Summary;
 use super::{Driver, Run};
 use crate::graph;
 use crate::graph::Marks;
-use crate::ir::{Def, Ir, Operand, Value, hash_constant, mix, source_of_copy};
+use crate::ir::{AnyIr, Def, Operand, Value, hash_constant, mix, source_of_copy};
 use crate::matching::{Matcher, State};
-use crate::semantics::{Flags, MAX_LANES, Opcode, Role};
+use crate::semantics::{AnyOpcode, Flags, MAX_LANES, Role};
 
-impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     /// Returns the state of the instruction if it survives. Its operands must be clean.
     #[inline(never)]
     pub(super) fn clean_op(&mut self, value: Value, op: I::Op) -> Option<State> {
@@ -203,7 +203,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
     }
 }
 
-fn same_op<I: Ir>(ir: &I, op: I::Op, value: Value, other: Value) -> bool {
+fn same_op<I: AnyIr>(ir: &I, op: I::Op, value: Value, other: Value) -> bool {
     let same = |ours: usize, theirs: usize| ir.operand(value, ours) == ir.operand(other, theirs);
     let same_from = |first: usize| (first..ir.operand_count(value)).all(|index| same(index, index));
     ir.def(other) == Def::Op(op)

@@ -3,8 +3,8 @@
 //! Nothing is removed when an instruction dies or changes: a lookup checks that an entry is still alive and equal.
 //! An instruction that is the only reader of some value has no duplicate, so it is only noted at that value.
 
-use crate::ir::{Ir, Value, mix};
-use crate::semantics::Opcode;
+use crate::ir::{AnyIr, Value, mix};
+use crate::semantics::AnyOpcode;
 
 const SPARE_ENTRIES: usize = 8192;
 
@@ -34,22 +34,22 @@ pub(super) struct Duplicates {
 
 /// Both orders of the first two operands hash alike.
 #[inline(always)]
-pub(super) fn hash_op<I: Ir>(ir: &I, value: Value, op: I::Op) -> u64 {
+pub(super) fn hash_op<I: AnyIr>(ir: &I, value: Value, op: I::Op) -> u64 {
     let first_three = ir.first_operands(value);
     if !first_three.is_whole() {
         return hash_wide_op(ir, value, op);
     }
     let [a, b, c] = [0, 1, 2].map(|index| first_three.key(index));
     let third = if first_three.count == 3 { c } else { 0 };
-    mix(mix(a.min(b) << 24, a.max(b)), third << 24 ^ op.index() as u64)
+    mix(mix(a.min(b) << 24, a.max(b)), third << 24 ^ op.number() as u64)
 }
 
 #[inline(never)]
-fn hash_wide_op<I: Ir>(ir: &I, value: Value, op: I::Op) -> u64 {
+fn hash_wide_op<I: AnyIr>(ir: &I, value: Value, op: I::Op) -> u64 {
     let mut words =
         ir.each_operand(value).map(|operand| mix(u64::from(operand.value.0) << 32, operand.swizzle.packed()));
     let first_two = words.next().unwrap_or(0).wrapping_add(words.next().unwrap_or(0));
-    mix(words.fold(first_two, |hash, word| hash.rotate_left(7).wrapping_add(word)), op.index() as u64)
+    mix(words.fold(first_two, |hash, word| hash.rotate_left(7).wrapping_add(word)), op.number() as u64)
 }
 
 impl Duplicates {

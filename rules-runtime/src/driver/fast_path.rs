@@ -7,9 +7,9 @@ use std::slice;
 
 use super::duplicates::{Duplicates, hash_op};
 use crate::graph::{Class, Marks, ValueInfo, follow_operands};
-use crate::ir::{Def, Ir, STATE_OPERANDS, Value, hash_constant, later_operands};
+use crate::ir::{AnyIr, Def, STATE_OPERANDS, Value, hash_constant, later_operands};
 use crate::matching::{Matcher, State};
-use crate::semantics::Opcode;
+use crate::semantics::AnyOpcode;
 
 /// What one look at an instruction's operands tells.
 pub(super) struct Summary {
@@ -23,7 +23,7 @@ const NO_VALUE: Value = Value(u32::MAX);
 
 impl Summary {
     #[inline(always)]
-    pub fn of<I: Ir>(ir: &I, values: &[ValueInfo], value: Value) -> Summary {
+    pub fn of<I: AnyIr>(ir: &I, values: &[ValueInfo], value: Value) -> Summary {
         let mut summary = Summary { classes: [0; STATE_OPERANDS], marks: Marks::empty(), sole_read: NO_VALUE };
         let first_three = ir.first_operands(value);
         for index in 0..STATE_OPERANDS {
@@ -39,7 +39,7 @@ impl Summary {
 
     /// Like [`Summary::of`], once the operands name the values that replaced them.
     #[inline(always)]
-    pub fn after_following<I: Ir>(ir: &mut I, values: &mut [ValueInfo], value: Value) -> Summary {
+    pub fn after_following<I: AnyIr>(ir: &mut I, values: &mut [ValueInfo], value: Value) -> Summary {
         follow_operands(ir, values, value);
         Summary::of(ir, values, value)
     }
@@ -53,7 +53,7 @@ impl Summary {
     }
 
     #[inline(always)]
-    pub fn state<I: Ir>(&self, matcher: &impl Matcher<I>, op: I::Op) -> State {
+    pub fn state<I: AnyIr>(&self, matcher: &impl Matcher<I>, op: I::Op) -> State {
         let [a, b, c] = self.classes;
         matcher.state(op, [a as Class, b as Class, c as Class])
     }
@@ -90,7 +90,7 @@ pub(super) enum Stop {
 
 /// Takes instructions from `rest` until one needs more than its class.
 #[inline(never)]
-pub(super) fn advance<I: Ir, M: Matcher<I>>(
+pub(super) fn advance<I: AnyIr, M: Matcher<I>>(
     ir: &mut I,
     matcher: &M,
     values: &mut [ValueInfo],

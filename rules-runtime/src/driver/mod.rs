@@ -21,7 +21,7 @@ pub use budget::RewriteLoop;
 pub use observer::{Built, Observer, Rewrite};
 
 use crate::graph::{Graph, Marks};
-use crate::ir::{Def, Ir, Layout, Operand, Value};
+use crate::ir::{AnyIr, Def, Layout, Operand, Value};
 use crate::matching::{Match, Matcher, Slots, State};
 use crate::semantics::Folder;
 use budget::Budget;
@@ -63,12 +63,12 @@ impl Driver {
     /// function changed.
     ///
     /// After an error the function is still valid, and computes what it did.
-    pub fn run<I: Ir, M: Matcher<I>>(&mut self, ir: &mut I, passes: &[M]) -> Result<bool, RewriteLoop> {
+    pub fn run<I: AnyIr, M: Matcher<I>>(&mut self, ir: &mut I, passes: &[M]) -> Result<bool, RewriteLoop> {
         self.run_with(ir, passes, None)
     }
 
     /// Like [`Driver::run`], and tells `observer` of each rewrite.
-    pub fn run_observed<I: Ir, M: Matcher<I>>(
+    pub fn run_observed<I: AnyIr, M: Matcher<I>>(
         &mut self,
         ir: &mut I,
         passes: &[M],
@@ -77,7 +77,7 @@ impl Driver {
         self.run_with(ir, passes, Some(observer))
     }
 
-    fn run_with<I: Ir, M: Matcher<I>>(
+    fn run_with<I: AnyIr, M: Matcher<I>>(
         &mut self,
         ir: &mut I,
         passes: &[M],
@@ -104,7 +104,7 @@ impl Driver {
 }
 
 /// One pass at work on one function.
-struct Run<'a, I: Ir, M> {
+struct Run<'a, I: AnyIr, M> {
     ir: &'a mut I,
     matcher: &'a M,
     driver: &'a mut Driver,
@@ -116,7 +116,7 @@ struct Run<'a, I: Ir, M> {
     unmerged: usize,
 }
 
-impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     fn reach_fixed_point(&mut self) -> Result<bool, RewriteLoop> {
         self.driver.slots.reserve(self.matcher.data().slots);
         self.survey();

@@ -2,9 +2,9 @@
 
 use super::Run;
 use super::build::conversion;
-use crate::ir::{Def, Ir, Operand, Value};
+use crate::ir::{AnyIr, Def, Operand, Value};
 use crate::matching::{Matcher, Replacement, RuleData, RulePlace, Step};
-use crate::semantics::Opcode;
+use crate::semantics::AnyOpcode;
 
 /// A rule that matches at an instruction.
 #[derive(Clone, Debug)]
@@ -39,7 +39,7 @@ pub enum Built {
     },
     /// A new instruction.
     Op {
-        /// Its place in [`Opcode::ALL`].
+        /// Its place in [`Opcode::ALL`](crate::Opcode::ALL).
         opcode: usize,
         /// The size of its result.
         bits: u8,
@@ -48,18 +48,11 @@ pub enum Built {
     },
 }
 
-impl Built {
-    fn instruction_count<Op: Opcode>(&self) -> i32 {
-        let Built::Op { opcode, operands, .. } = self else { return 0 };
-        i32::from(counts(Op::ALL[*opcode])) + operands.iter().map(Built::instruction_count::<Op>).sum::<i32>()
-    }
-}
-
 /// Is told of each rewrite by [`crate::Driver::run_observed`]. Folding and other clean-up are not rewrites.
 ///
 /// The function is in the middle of a pass: its blocks are as they were when the pass began, and instructions that
 /// come after the root may still name values that have been replaced.
-pub trait Observer<I: Ir> {
+pub trait Observer<I: AnyIr> {
     /// Called before the rule fires. If this is false the rule does not fire, and no other is tried at that root.
     fn allows(&mut self, ir: &I, rewrite: &Rewrite<'_>) -> bool;
 
@@ -68,13 +61,13 @@ pub trait Observer<I: Ir> {
     fn rewritten(&mut self, _ir: &I, _rewrite: &Rewrite<'_>, _result: Value, _made: &[Value]) {}
 }
 
-impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     #[cold]
     pub(super) fn fire_observed(&mut self, root: Value, rule: u32) {
         let (pass, first_made) = (self.matcher.data(), self.ir.value_count());
         let data @ RuleData { replacement, .. } = &pass.rules[rule as usize];
         let matched: Vec<Value> = replacement.inherits.iter().map(|&(slot, _)| self.slot(slot).value).collect();
-        let built = self.preview(replacement);
+        let (built, made) = self.preview(replacement);
         let rewrite = Rewrite {
             pass: pass.name,
             rule: data.ordinal,
@@ -82,7 +75,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             root,
             matched: &matched,
             replacement: &built,
-            growth: built.instruction_count::<I::Op>() - self.freed(replacement, &matched),
+            growth: made - self.freed(replacement, &matched),
         };
         let Some(observer) = self.observer.take() else { return };
         if !self.driver.budget.is_spent(root, first_made) && observer.allows(self.ir, &rewrite) {
@@ -95,12 +88,14 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         self.observer = Some(observer);
     }
 
-    fn preview(&self, replacement: &Replacement<I::Op>) -> Built {
-        let mut stack = Vec::new();
-        let apply = |stack: &mut Vec<Built>, op: I::Op, bits| {
+    /// What the replacement would be, and how many of its instructions count towards the growth.
+    fn preview(&self, replacement: &Replacement<I::Op>) -> (Built, i32) {
+        let (mut stack, mut made) = (Vec::new(), 0);
+        let mut apply = |stack: &mut Vec<Built>, op: I::Op, bits| {
             let operands = stack.split_off(stack.len() - op.info().operands.len());
             let folds = op.info().has_meaning() && operands.iter().all(|it| matches!(it, Built::Constant { .. }));
-            if folds { Built::Constant { bits } } else { Built::Op { opcode: op.index(), bits, operands } }
+            made += i32::from(!folds && !op.is_copy());
+            if folds { Built::Constant { bits } } else { Built::Op { opcode: op.number(), bits, operands } }
         };
         for step in replacement.steps.iter() {
             let top = match *step {
@@ -125,7 +120,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
             };
             stack.push(top);
         }
-        stack.pop().expect("a replacement has a result")
+        (stack.pop().expect("a replacement has a result"), made)
     }
 
     fn freed(&self, replacement: &Replacement<I::Op>, matched: &[Value]) -> i32 {
@@ -134,7 +129,7 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         };
         let (mut dying, mut lost_uses, mut freed) = (vec![matched[0]], Vec::new(), 0);
         while let Some(value) = dying.pop() {
-            freed += i32::from(matches!(self.ir.def(value), Def::Op(op) if counts(op)));
+            freed += i32::from(matches!(self.ir.def(value), Def::Op(op) if !op.is_copy()));
             for operand in self.ir.each_operand(value).map(|operand| operand.value) {
                 lost_uses.push(operand);
                 let lost = lost_uses.iter().filter(|&&used| used == operand).count();
@@ -148,8 +143,4 @@ impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
         }
         freed
     }
-}
-
-fn counts<Op: Opcode>(op: Op) -> bool {
-    !op.info().role.is_copy()
 }

@@ -2,7 +2,7 @@
 
 use super::{Driver, Run};
 use crate::graph::{Graph, Marks};
-use crate::ir::{Ir, Value, arena, each_read};
+use crate::ir::{AnyIr, Value, arena, each_read};
 use crate::matching::Matcher;
 
 #[derive(Debug, Default)]
@@ -14,7 +14,7 @@ pub(super) struct Scratch {
     stack: Vec<Value>,
 }
 
-impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     pub(super) fn write_back(&mut self) {
         let Driver { graph, layout, schedule: Scratch { new, block, stack }, .. } = &mut *self.driver;
         let made = (graph.first_new as u32..graph.values.len() as u32).map(Value);
@@ -56,7 +56,7 @@ fn keep_live(graph: &Graph, originals: &[Value], block: &mut [Value], mut length
 
 /// New instructions of one position can have been made in any order, so each is preceded by those that it reads.
 #[inline]
-fn place_after_operands<I: Ir>(
+fn place_after_operands<I: AnyIr>(
     ir: &I,
     graph: &mut Graph,
     mut value: Value,

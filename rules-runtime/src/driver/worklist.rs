@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::Run;
 use super::fast_path::Summary;
 use crate::graph::Marks;
-use crate::ir::{Def, Ir, Value, each_read, source_of_copy};
+use crate::ir::{AnyIr, Def, Value, each_read, source_of_copy};
 use crate::matching::{Matcher, State};
 
 #[derive(Debug, Default)]
@@ -15,7 +15,7 @@ pub(super) struct Scratch {
     seen: Vec<Value>,
 }
 
-impl<I: Ir, M: Matcher<I>> Run<'_, I, M> {
+impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     pub(super) fn run_worklist(&mut self) {
         for index in 0..self.driver.phis.len() {
             let phi = self.driver.phis[index];

@@ -5,8 +5,8 @@
 
 use super::precision::Precision;
 use super::{Facts, TermFacts, instruction};
-use crate::ir::{Def, Ir, Operand, Swizzle, Value, arena};
-use crate::semantics::{Flags, Formula, Opcode, Primitive, Term};
+use crate::ir::{AnyIr, Def, Operand, Swizzle, Value, arena};
+use crate::semantics::{AnyOpcode, Flags, Formula, Primitive, Term};
 
 /// The place of a value whose facts were not asked for.
 const MISSING: u32 = 0;
@@ -49,19 +49,19 @@ impl Cache {
         self.places.get(value.index()).copied().unwrap_or(MISSING)
     }
 
-    fn is_missing<I: Ir>(&self, ir: &I, value: Value) -> bool {
+    fn is_missing<I: AnyIr>(&self, ir: &I, value: Value) -> bool {
         self.place(value) == MISSING && matches!(ir.def(value), Def::Op(_))
     }
 
     /// The facts of the lanes that `operand` reads.
-    pub fn of<I: Ir>(&mut self, ir: &I, operand: Operand) -> Facts {
+    pub fn of<I: AnyIr>(&mut self, ir: &I, operand: Operand) -> Facts {
         self.prepare(ir, operand.value);
         self.read(ir, operand)
     }
 
     /// Makes sure that [`Cache::run`] can read `value`.
     #[inline]
-    pub fn prepare<I: Ir>(&mut self, ir: &I, value: Value) {
+    pub fn prepare<I: AnyIr>(&mut self, ir: &I, value: Value) {
         if self.is_missing(ir, value) {
             self.fill(ir, value);
         }
@@ -69,12 +69,12 @@ impl Cache {
 
     /// Whether anything is known of a value that is no constant.
     #[inline]
-    pub fn knows<I: Ir>(&mut self, ir: &I, value: Value) -> bool {
+    pub fn knows<I: AnyIr>(&mut self, ir: &I, value: Value) -> bool {
         self.prepare(ir, value);
         !matches!(self.place(value), MISSING | UNKNOWN)
     }
 
-    fn fill<I: Ir>(&mut self, ir: &I, value: Value) {
+    fn fill<I: AnyIr>(&mut self, ir: &I, value: Value) {
         arena::pad(&mut self.places, ir.value_count());
         self.stack.push(value);
         while let Some(&value) = self.stack.last() {
@@ -94,7 +94,7 @@ impl Cache {
     }
 
     /// A float sum or product of something unknown is unknown, so its other operands need not be looked at.
-    fn has_absorbing_operand<I: Ir>(&self, ir: &I, value: Value) -> bool {
+    fn has_absorbing_operand<I: AnyIr>(&self, ir: &I, value: Value) -> bool {
         let Def::Op(op) = ir.def(value) else { return false };
         let is_product = match op.info().meaning.as_ref().map(|meaning| &*meaning.terms) {
             Some([Term::Input(0, None, _), Term::Input(1, None, _), rest @ ..]) => match rest {
@@ -115,18 +115,18 @@ impl Cache {
 
     /// Works out again what was known of an instruction whose operands may have changed. Returns whether it differs.
     #[inline]
-    pub fn refresh<I: Ir>(&mut self, ir: &I, value: Value) -> bool {
+    pub fn refresh<I: AnyIr>(&mut self, ir: &I, value: Value) -> bool {
         self.place(value) != MISSING && self.refill(ir, value)
     }
 
     #[inline(never)]
-    fn refill<I: Ir>(&mut self, ir: &I, value: Value) -> bool {
+    fn refill<I: AnyIr>(&mut self, ir: &I, value: Value) -> bool {
         let before = self.read(ir, Operand::scalar(value));
         self.fill(ir, value);
         self.read(ir, Operand::scalar(value)) != before
     }
 
-    fn compute<I: Ir>(&mut self, ir: &I, value: Value) -> Facts {
+    fn compute<I: AnyIr>(&mut self, ir: &I, value: Value) -> Facts {
         let Def::Op(op) = ir.def(value) else { return Facts::unknown(ir.shape(value).bits) };
         let sized = op.info().unsized_operand().map_or(value, |index| ir.operand(value, index).value);
         let flags = ir.flags(value) | self.withdrawn.get(value.index()).copied().unwrap_or_default();
@@ -141,7 +141,7 @@ impl Cache {
     }
 
     /// Runs a condition or guard on the facts of its inputs, which must be prepared.
-    pub fn run<I: Ir>(
+    pub fn run<I: AnyIr>(
         &mut self,
         ir: &I,
         formula: &Formula,
@@ -158,7 +158,7 @@ impl Cache {
     }
 
     #[inline]
-    fn read<I: Ir>(&self, ir: &I, operand: Operand) -> Facts {
+    fn read<I: AnyIr>(&self, ir: &I, operand: Operand) -> Facts {
         if let Some(&facts) = self.known.get(self.place(operand.value).wrapping_sub(1) as usize) {
             return facts;
         }

@@ -5,8 +5,8 @@
 //! table. The IR never sees them, and they go when the reader does.
 
 use super::{Graph, Marks};
-use crate::ir::{Def, Ir, Operand, Value, each_read, source_of_copy};
-use crate::semantics::{Flags, FloatRole, Kind, Opcode, float, mask};
+use crate::ir::{AnyIr, Def, Operand, Value, each_read, source_of_copy};
+use crate::semantics::{AnyOpcode, Flags, FloatRole, Kind, float, mask};
 
 const KEEP_NAN_AND_INF: Flags = Flags::KEEP_NAN.union(Flags::KEEP_INF);
 
@@ -32,13 +32,13 @@ impl Demands {
 
 /// Whether an instruction may demand something of its operands.
 #[inline(always)]
-pub(crate) fn may_demand<Op: Opcode>(def: Def<Op>) -> bool {
+pub(crate) fn may_demand<Op: AnyOpcode>(def: Def<Op>) -> bool {
     matches!(def, Def::Op(op) if op.info().float_role >= FloatRole::Step)
 }
 
 impl Graph {
     /// Marks what the readers that the survey found depend on.
-    pub(crate) fn mark_demands<I: Ir>(&mut self, ir: &I) {
+    pub(crate) fn mark_demands<I: AnyIr>(&mut self, ir: &I) {
         std::mem::swap(&mut self.demands.marked, &mut self.demands.formerly_marked);
         self.demands.marked.clear();
         while let Some(reader) = self.demands.readers.pop() {
@@ -53,7 +53,7 @@ impl Graph {
     }
 
     #[inline(never)]
-    pub(crate) fn add_demands_of<I: Ir>(&mut self, ir: &I, reader: Value) {
+    pub(crate) fn add_demands_of<I: AnyIr>(&mut self, ir: &I, reader: Value) {
         let Def::Op(op) = ir.def(reader) else { return };
         let flags = match op.info().float_role {
             FloatRole::Step => Flags::EXACT,
@@ -72,14 +72,14 @@ impl Graph {
 
     /// Gives flags to `value` and to all that it depends on.
     #[inline(never)]
-    pub(crate) fn demand<I: Ir>(&mut self, ir: &I, value: Value, flags: Flags) {
+    pub(crate) fn demand<I: AnyIr>(&mut self, ir: &I, value: Value, flags: Flags) {
         self.demands.stack.push(value);
         self.spread_demand(ir, flags);
     }
 
     /// An instruction is entered only when it gains a flag, so all walks together take linear time. They end at a
     /// truth value, which carries neither rounding nor NaN.
-    fn spread_demand<I: Ir>(&mut self, ir: &I, flags: Flags) {
+    fn spread_demand<I: AnyIr>(&mut self, ir: &I, flags: Flags) {
         while let Some(value) = self.demands.stack.pop() {
             let value = self.current(value);
             let passes_on = match ir.def(value) {
@@ -101,7 +101,7 @@ impl Graph {
 }
 
 /// The function is not clean yet, so this looks through copies, duplicates and arithmetic on constants.
-fn tests_for_nan_or_infinity<I: Ir>(ir: &I, comparison: Value) -> bool {
+fn tests_for_nan_or_infinity<I: AnyIr>(ir: &I, comparison: Value) -> bool {
     let mut fuel = COMPARISON_FUEL;
     let a = behind_copies(ir, ir.operand(comparison, 0), &mut fuel);
     let b = behind_copies(ir, ir.operand(comparison, 1), &mut fuel);
@@ -112,7 +112,7 @@ fn tests_for_nan_or_infinity<I: Ir>(ir: &I, comparison: Value) -> bool {
 }
 
 #[inline(always)]
-fn behind_copies<I: Ir>(ir: &I, mut read: Operand, fuel: &mut u32) -> Operand {
+fn behind_copies<I: AnyIr>(ir: &I, mut read: Operand, fuel: &mut u32) -> Operand {
     while *fuel > 0
         && matches!(ir.def(read.value), Def::Op(op) if op.is_copy())
         && let Some(source) = source_of_copy(ir, read)
@@ -124,7 +124,7 @@ fn behind_copies<I: Ir>(ir: &I, mut read: Operand, fuel: &mut u32) -> Operand {
 
 /// The greatest finite float and the first NaN count too, as in `abs(x) <= FLT_MAX`.
 #[inline(always)]
-fn may_be_infinite_constant<I: Ir>(ir: &I, read: Operand) -> bool {
+fn may_be_infinite_constant<I: AnyIr>(ir: &I, read: Operand) -> bool {
     match ir.def(read.value) {
         Def::Constant => {
             let bits = ir.shape(read.value).bits;
@@ -137,7 +137,7 @@ fn may_be_infinite_constant<I: Ir>(ir: &I, read: Operand) -> bool {
     }
 }
 
-fn may_be_equal<I: Ir>(ir: &I, a: Operand, b: Operand, fuel: &mut u32) -> bool {
+fn may_be_equal<I: AnyIr>(ir: &I, a: Operand, b: Operand, fuel: &mut u32) -> bool {
     let (a, b) = (behind_copies(ir, a, fuel), behind_copies(ir, b, fuel));
     if a == b || *fuel == 0 {
         return true;

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::facts;
-use crate::ir::{Def, Ir, Operand, Value, arena, each_read, later_operands};
+use crate::ir::{AnyIr, Def, Operand, Value, arena, each_read, later_operands};
 use crate::semantics::Flags;
 use demands::{Demands, may_demand};
 pub(crate) use users::MAX_USES_SEEN;
@@ -101,7 +101,7 @@ impl Graph {
     }
 
     /// Finds what effects depend on, and counts its uses.
-    pub(crate) fn survey<I: Ir>(&mut self, ir: &I, order: &[Value]) {
+    pub(crate) fn survey<I: AnyIr>(&mut self, ir: &I, order: &[Value]) {
         self.first_new = ir.value_count();
         self.values.clear();
         self.values.resize(self.first_new, ValueInfo::default());
@@ -118,7 +118,7 @@ impl Graph {
     }
 
     /// Marks a phi live, with all that it reads from later in the layout, which the survey has passed as dead.
-    fn revive<I: Ir>(&mut self, ir: &I, phi: Value) -> usize {
+    fn revive<I: AnyIr>(&mut self, ir: &I, phi: Value) -> usize {
         let (mut revived, horizon) = (0, self.info(phi).position);
         self.stack.push(phi);
         while let Some(value) = self.stack.pop() {
@@ -141,7 +141,7 @@ impl Graph {
 
     /// Enters an instruction that was just made, at the position of `anchor`.
     #[inline]
-    pub(crate) fn adopt<I: Ir>(&mut self, ir: &I, value: Value, anchor: Value) {
+    pub(crate) fn adopt<I: AnyIr>(&mut self, ir: &I, value: Value, anchor: Value) {
         assert!(value.index() >= self.values.len(), "the new instruction {value:?} has an id that is not new");
         let info = ValueInfo {
             position: self.info(anchor).position,
@@ -168,7 +168,7 @@ impl Graph {
     }
 
     /// Makes one operand of `user` read something else.
-    pub(crate) fn redirect<I: Ir>(&mut self, ir: &mut I, user: Value, index: usize, operand: Operand) {
+    pub(crate) fn redirect<I: AnyIr>(&mut self, ir: &mut I, user: Value, index: usize, operand: Operand) {
         let old = ir.operand(user, index).value;
         ir.set_operand(user, index, operand);
         self.add_use(operand.value, user, index);
@@ -178,7 +178,7 @@ impl Graph {
     }
 
     /// Hands all uses of `old` to `new`, and drops what that leaves dead. The users still name `old`.
-    pub(crate) fn forward<I: Ir>(&mut self, ir: &I, old: Value, new: Value) {
+    pub(crate) fn forward<I: AnyIr>(&mut self, ir: &I, old: Value, new: Value) {
         let info = self.info_mut(old);
         let uses = std::mem::replace(&mut info.uses, new.0);
         info.marks = Marks::FORWARDED;
@@ -224,7 +224,7 @@ impl Graph {
 
     /// Releases the operands of each dead value on the stack.
     #[inline]
-    fn bury<I: Ir>(&mut self, ir: &I) {
+    fn bury<I: AnyIr>(&mut self, ir: &I) {
         while let Some(value) = self.stack.pop() {
             each_read(ir, value, |_, operand| self.release(operand));
         }
@@ -255,7 +255,7 @@ impl Graph {
 /// Takes instructions from the end of `rest` until one is a live phi, and adds those that seem dead to `dead`. Those that
 /// may demand something of their operands go into `readers`.
 #[inline(never)]
-fn count_uses<I: Ir>(
+fn count_uses<I: AnyIr>(
     ir: &I,
     values: &mut [ValueInfo],
     rest: &mut &[Value],
@@ -313,6 +313,6 @@ fn follow_chain(values: &mut [ValueInfo], value: Value) -> Value {
 
 /// Makes an instruction's operands name the values that replaced them.
 #[inline(never)]
-pub(crate) fn follow_operands<I: Ir>(ir: &mut I, values: &mut [ValueInfo], user: Value) {
+pub(crate) fn follow_operands<I: AnyIr>(ir: &mut I, values: &mut [ValueInfo], user: Value) {
     ir.rename_operands(user, |value| current(values, value));
 }

@@ -3,7 +3,7 @@
 //! Lists only grow. An entry whose operand has since died or changed is dropped when the list is next walked.
 
 use super::{Graph, Marks, ValueInfo};
-use crate::ir::{Ir, Value, arena, each_read};
+use crate::ir::{AnyIr, Value, arena, each_read};
 
 /// One operand that reads a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +46,7 @@ impl Users {
     }
 
     #[inline(never)]
-    fn fill<I: Ir>(&mut self, ir: &I, values: &[ValueInfo]) {
+    fn fill<I: AnyIr>(&mut self, ir: &I, values: &[ValueInfo]) {
         self.linked = true;
         self.first_use.resize(values.len(), 0);
         let mut length = self.links.len();
@@ -82,7 +82,7 @@ fn push(heads: &mut Vec<LinkId>, links: &mut Vec<Link>, value: Value, user: Valu
 
 impl Graph {
     /// The head of the list of `value`'s uses, all of them current.
-    pub fn first_use<I: Ir>(&mut self, ir: &I, value: Value) -> LinkId {
+    pub fn first_use<I: AnyIr>(&mut self, ir: &I, value: Value) -> LinkId {
         self.link_users(ir);
         let Some(&head) = self.users.first_use.get(value.index()) else { return 0 };
         let (mut previous, mut at) = (0, head);
@@ -108,7 +108,7 @@ impl Graph {
 
     /// Starts to keep lists of users. No live operand may name a forwarded value.
     #[inline]
-    pub(crate) fn link_users<I: Ir>(&mut self, ir: &I) {
+    pub(crate) fn link_users<I: AnyIr>(&mut self, ir: &I) {
         if !self.users.linked {
             self.users.fill(ir, &self.values);
         }

@@ -1,5 +1,6 @@
 //! How the driver and generated code see a user's IR.
 
+mod any;
 pub mod arena;
 mod dominators;
 mod first_operands;
@@ -10,6 +11,7 @@ mod reads;
 mod scalar;
 mod traits;
 
+pub use any::AnyIr;
 pub use dominators::Dominators;
 pub use first_operands::{FirstOperands, STATE_OPERANDS};
 pub(crate) use hash::{hash_constant, mix};

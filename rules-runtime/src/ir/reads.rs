@@ -2,18 +2,18 @@
 
 use super::first_operands::STATE_OPERANDS;
 use super::operand::{Operand, Swizzle, Value};
-use super::traits::{Def, Ir};
-use crate::semantics::{MAX_LANES, Opcode, Role};
+use super::{AnyIr, Def};
+use crate::semantics::{AnyOpcode, MAX_LANES, Role};
 
 /// The values of the operands that [`super::FirstOperands`] has no room for.
 #[inline]
-pub(crate) fn later_operands<I: Ir>(ir: &I, user: Value) -> impl Iterator<Item = Value> {
+pub(crate) fn later_operands<I: AnyIr>(ir: &I, user: Value) -> impl Iterator<Item = Value> {
     (STATE_OPERANDS..ir.operand_count(user)).map(move |index| ir.operand(user, index).value)
 }
 
 /// Visits the index and the value of each operand, in order.
 #[inline(always)]
-pub(crate) fn each_read<I: Ir>(ir: &I, user: Value, mut visit: impl FnMut(usize, Value)) {
+pub(crate) fn each_read<I: AnyIr>(ir: &I, user: Value, mut visit: impl FnMut(usize, Value)) {
     let first_three = ir.first_operands(user);
     let count = if first_three.has_more() { ir.operand_count(user) } else { first_three.count() };
     for index in 0..count {
@@ -22,7 +22,7 @@ pub(crate) fn each_read<I: Ir>(ir: &I, user: Value, mut visit: impl FnMut(usize,
 }
 
 /// The same lanes as `read` takes from a copy, if one value behind the copy has them all.
-pub(crate) fn source_of_copy<I: Ir>(ir: &I, read: Operand) -> Option<Operand> {
+pub(crate) fn source_of_copy<I: AnyIr>(ir: &I, read: Operand) -> Option<Operand> {
     if matches!(ir.def(read.value), Def::Op(op) if op.info().role == Role::Move) {
         return Some(ir.operand(read.value, 0).then(read.swizzle));
     }

@@ -6,8 +6,8 @@
 
 use super::search::{Search, Slots};
 use crate::graph::Graph;
-use crate::ir::{Def, Ir, Operand, Swizzle, Value};
-use crate::semantics::{Flags, Formula, Kind, Opcode, Term, mask};
+use crate::ir::{AnyIr, Def, Operand, Swizzle, Value};
+use crate::semantics::{AnyOpcode, Flags, Formula, Kind, Term, mask};
 
 /// The outcome of part of a search: success, or its conflict set. That has a bit for each choice of operand order that
 /// the failure depends on, so backtracking can jump over the others.
@@ -19,10 +19,10 @@ pub fn choice_bit(choice: usize) -> u64 {
 }
 
 /// A match in progress at one instruction.
-pub struct Match<'a, I: Ir>(pub(super) Search<'a, I>);
+pub struct Match<'a, I: AnyIr>(pub(super) Search<'a, I>);
 
 // Thousands of searches call these, and few run often, so inlining them would only slow the build.
-impl<'a, I: Ir> Match<'a, I> {
+impl<'a, I: AnyIr> Match<'a, I> {
     /// Starts at `root`, with its operands in the slots from 1.
     #[inline]
     pub(crate) fn new(ir: &'a I, graph: &'a mut Graph, slots: &'a mut Slots, options: &'a [i64], root: Value) -> Self {

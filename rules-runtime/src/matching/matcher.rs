@@ -7,7 +7,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use super::checks::Match;
 use super::replacement::Replacement;
 use crate::graph::Class;
-use crate::ir::{Ir, STATE_OPERANDS, Value};
+use crate::ir::{AnyIr, STATE_OPERANDS, Value};
 
 /// What the automaton makes of one instruction, from its opcode and its operands' classes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,7 +75,7 @@ pub struct PassData<'a, Op> {
 }
 
 /// Picks the rule that fires at an instruction.
-pub trait Finder<I: Ir> {
+pub trait Finder<I: AnyIr> {
     /// The pass whose rules it finds.
     fn data(&self) -> &PassData<'_, I::Op>;
 
@@ -98,7 +98,7 @@ pub trait Finder<I: Ir> {
 }
 
 /// One pass's rules under one set of options, such as a [`Pass`](crate::Pass). Only this project implements it.
-pub trait Matcher<I: Ir>: Finder<I> {
+pub trait Matcher<I: AnyIr>: Finder<I> {
     /// The pass's name.
     fn name<'a>(&'a self) -> &'a str
     where
@@ -108,7 +108,7 @@ pub trait Matcher<I: Ir>: Finder<I> {
     fn is_empty(&self) -> bool;
 }
 
-impl<I: Ir, F: Finder<I>> Matcher<I> for F {
+impl<I: AnyIr, F: Finder<I>> Matcher<I> for F {
     fn name<'a>(&'a self) -> &'a str
     where
         I::Op: 'a,

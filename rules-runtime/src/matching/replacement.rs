@@ -1,7 +1,7 @@
 //! The right-hand side of a rule, as data: rules fire seldom, and data compiles faster than code.
 
 use crate::ir::Swizzle;
-use crate::semantics::{Flags, Literal, Opcode, Size};
+use crate::semantics::{AnyOpcode, Flags, Literal, Size};
 
 /// One step of a stack machine that builds a replacement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,7 +24,7 @@ pub enum Step<Op> {
     Swizzle(Swizzle),
 }
 
-impl<Op: Opcode> Step<Op> {
+impl<Op: AnyOpcode> Step<Op> {
     /// How many values it pops. Every step pushes one.
     pub(crate) fn operand_count(&self) -> usize {
         match *self {

@@ -8,9 +8,9 @@ use std::mem::take;
 
 use super::checks::Match;
 use super::replacement::{Replacement, Step};
-use crate::ir::{Def, Ir, Operand, Value};
+use crate::ir::{AnyIr, Def, Operand, Value};
 use crate::semantics::float::{self, decode};
-use crate::semantics::{Flags, FloatRole, Formula, Opcode, Primitive, Size, Term};
+use crate::semantics::{AnyOpcode, Flags, FloatRole, Formula, Primitive, Size, Term};
 
 /// By how much a constant may be outweighed in a sum that rounds, and a sum by its terms: four bits may be lost.
 const MOST_LOSS: f64 = 16.0;
@@ -36,7 +36,7 @@ impl fmt::Display for Objection {
     }
 }
 
-impl<I: Ir> Match<'_, I> {
+impl<I: AnyIr> Match<'_, I> {
     /// Whether the rule whose search has just matched may fire. If not, the slots are ready for the next search.
     #[inline]
     pub fn accepts(&mut self, replacement: &Replacement<I::Op>) -> bool {
@@ -66,7 +66,7 @@ impl<I: Ir> Match<'_, I> {
     }
 }
 
-impl<I: Ir> Match<'_, I> {
+impl<I: AnyIr> Match<'_, I> {
     fn matched(&self, replacement: &Replacement<I::Op>) -> impl Iterator<Item = Value> + Clone {
         replacement.inherits.iter().map(|&(slot, _)| self.slot(slot.into()).value)
     }
@@ -202,7 +202,7 @@ fn keeps_terms(a: f64, b: f64, sum: f64) -> bool {
 
 /// Whether the replacement goes on with a result that can overflow. Its last result does not count: that is the
 /// root's, over the reals, and a change of sign keeps it so.
-fn regroups<Op: Opcode>(replacement: &Replacement<Op>) -> bool {
+fn regroups<Op: AnyOpcode>(replacement: &Replacement<Op>) -> bool {
     let mut may_overflow: Vec<bool> = Vec::new();
     for step in replacement.steps.iter() {
         let first = may_overflow.len() - step.operand_count();

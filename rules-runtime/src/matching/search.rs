@@ -2,7 +2,7 @@
 
 use crate::facts::Facts;
 use crate::graph::{Graph, MAX_USES_SEEN, Use};
-use crate::ir::{Def, Ir, Operand, Value};
+use crate::ir::{AnyIr, Def, Operand, Value};
 use crate::semantics::{Flags, MAX_OPERANDS};
 
 /// The state of a search that outlives it: the bindings, which the replacement reads, and scratch space.
@@ -36,7 +36,7 @@ impl Slots {
 pub type ExternCondition<I> = (&'static str, fn(&mut Search<'_, I>, Operand, &[i64]) -> bool);
 
 /// An attempt to match rules at one instruction. Conditions that are written in Rust get one to look around with.
-pub struct Search<'a, I: Ir> {
+pub struct Search<'a, I: AnyIr> {
     pub(crate) ir: &'a I,
     pub(crate) graph: &'a mut Graph,
     pub(crate) slots: &'a mut Slots,
@@ -44,7 +44,7 @@ pub struct Search<'a, I: Ir> {
     pub(crate) root: Value,
 }
 
-impl<'a, I: Ir> Search<'a, I> {
+impl<'a, I: AnyIr> Search<'a, I> {
     /// The function that is being rewritten.
     #[inline]
     pub fn ir(&self) -> &'a I {
@@ -74,7 +74,7 @@ impl<'a, I: Ir> Search<'a, I> {
 
 /// These are for conditions that are declared `extern uses`. Each question is noted, and the driver tries the root
 /// again when the answer may have changed.
-impl<I: Ir> Search<'_, I> {
+impl<I: AnyIr> Search<'_, I> {
     /// How many operands read `value`, unless more than 256 do.
     pub fn use_count(&mut self, value: Value) -> Option<u32> {
         self.graph.watch(value, self.root);

@@ -11,6 +11,6 @@ mod types;
 pub use flags::Flags;
 pub use float_role::FloatRole;
 pub use formula::{Formula, Literal, Size, Term};
-pub use opcode::{Folder, MAX_OPERANDS, OpInfo, Opcode, Role};
+pub use opcode::{AnyOpcode, Folder, MAX_OPERANDS, OpInfo, Opcode, Role};
 pub use primitive::Primitive;
 pub use types::{Kind, MAX_LANES, Shape, Sizes, Type, mask, signed};

@@ -11,38 +11,38 @@ use super::types::{MAX_LANES, Sizes, Type};
 /// The most operands that an opcode can have.
 pub const MAX_OPERANDS: usize = 16;
 
-/// An IR's opcodes. Only the `Op` that the macro defines implements this.
-pub trait Opcode: Copy + Eq + Debug + Send + Sync {
-    /// `Self`, for every `Op` that the macro defines. The loop lint's opcodes borrow their declarations, which the
-    /// elements of a constant cannot.
-    type Static: Opcode + 'static;
-
-    /// Every opcode, in the order of [`Opcode::index`].
-    const ALL: &'static [Self::Static];
+/// What the driver needs of an opcode. Unlike an [`Opcode`], it may borrow a declaration that was read at run time.
+pub trait AnyOpcode: Copy + Eq + Debug + Send + Sync {
     /// The opcode that copies its operand. An IR with vectors needs one, to apply a swizzle.
-    #[doc(hidden)]
     const MOVE: Option<Self>;
 
-    /// The opcode's place in [`Opcode::ALL`].
-    fn index(self) -> usize;
+    /// A small number that no other opcode of the IR has.
+    fn number(self) -> usize;
 
     /// The opcode's declaration.
-    #[doc(hidden)]
     fn info<'a>(self) -> &'a OpInfo
     where
         Self: 'a;
 
     /// Whether its role is to move or to gather.
-    #[doc(hidden)]
     fn is_copy(self) -> bool {
         self.info().role.is_copy()
     }
+}
+
+/// An IR's opcodes. Only the `Op` that the macro defines implements this.
+pub trait Opcode: AnyOpcode + 'static {
+    /// Every opcode, in the order of [`Opcode::index`].
+    const ALL: &'static [Self];
+
+    /// The opcode's place in [`Opcode::ALL`].
+    #[inline]
+    fn index(self) -> usize {
+        self.number()
+    }
 
     /// The opcode's name in rule files.
-    fn name<'a>(self) -> &'a str
-    where
-        Self: 'a,
-    {
+    fn name(self) -> &'static str {
         &self.info().name
     }
 

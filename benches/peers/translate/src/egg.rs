@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 use rules_dsl::model::{NodeId, NodeKind, Rule, Terms};
-use rules_runtime::Sizes;
+use rules_runtime::internal::Sizes;
 use rules_runtime::internal::{Primitive, Size, signed};
 
 use crate::subset::{Notation, Subset};

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use itertools::Itertools;
 use rules_dsl::model::{Constant, NodeId, NodeKind, Rule, Terms};
-use rules_runtime::OpInfo;
+use rules_runtime::internal::OpInfo;
 use rules_runtime::internal::{Primitive, Size, signed};
 
 use crate::subset::{Notation, Subset};

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use itertools::Itertools;
 use rules_dsl::model::{NodeId, NodeKind, Rule};
-use rules_runtime::internal::mask;
-use rules_runtime::{Flags, Folder, OpInfo, Shape, Sizes};
+use rules_runtime::internal::{mask, Folder, OpInfo, Sizes};
+use rules_runtime::{Flags, Shape};
 
 use crate::subset::Subset;
 

@@ -7,8 +7,8 @@ use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
 use rules_dsl::model::{Constant, Node, NodeKind, Rule, Terms, Test};
 use rules_dsl::{Disk, Embedded, Files, RuleSet};
-use rules_runtime::internal::{Formula, Literal, Primitive, Size, Term};
-use rules_runtime::{Flags, Kind, OpInfo};
+use rules_runtime::internal::{Formula, Literal, Primitive, Size, Term, Kind, OpInfo};
+use rules_runtime::{Flags};
 
 /// The file that declares the standard opcodes.
 pub const PRELUDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../rules/standard.rules");

@@ -2,7 +2,8 @@
 //! simplified as it is reached or built, and at the end the dead ones are dropped.
 
 use nir_core::{Flags, Function, Ir, Op, Opcode, Operand, Shape, Value};
-use rules_runtime::{Def, Folder};
+use rules_runtime::internal::{Folder, AnyOpcode};
+use rules_runtime::{Def};
 use rustc_hash::FxHashMap;
 
 use crate::context::{Host, simplify};

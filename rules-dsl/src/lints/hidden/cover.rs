@@ -1,6 +1,7 @@
 //! Whether one search matches all that another does, options aside. In doubt the answer is no.
 
-use rules_runtime::{Kind, Sizes, Swizzle};
+use rules_runtime::Swizzle;
+use rules_runtime::internal::{Kind, Sizes};
 
 use crate::model::{Apply, Node, NodeId, NodeKind, Rule, RuleSet, Test};
 

@@ -3,8 +3,8 @@
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
-use rules_runtime::internal::{Formula, Term, float, mask};
-use rules_runtime::{Kind, Operand};
+use rules_runtime::Operand;
+use rules_runtime::internal::{Formula, Kind, Term, float, mask};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::sketch::{Guard, Part, Sketch};

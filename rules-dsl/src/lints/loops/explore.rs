@@ -6,8 +6,8 @@
 
 use std::hash::BuildHasher;
 
-use rules_runtime::internal::mask;
-use rules_runtime::{Def, Flags, Ir, Opcode};
+use rules_runtime::internal::{AnyIr, AnyOpcode, mask};
+use rules_runtime::{Def, Flags};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::constants::{Pools, relatives};
@@ -50,7 +50,7 @@ const CONSTANT_VARIABLES: usize = 8;
 const SEARCH_NODES: usize = 256;
 
 /// Looks for the loops of one pass.
-pub struct Explorer<'a, 's, I: Ir> {
+pub struct Explorer<'a, 's, I: AnyIr> {
     pub(super) stage: Stage<'a, 's, I>,
     pub(super) witnesses: Witnesses,
     pub(super) loops: &'s mut Vec<Loop<'a>>,
@@ -80,7 +80,7 @@ struct Exploration<'a, 'd> {
     remoteness: FxHashMap<RuleId, usize>,
 }
 
-impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
+impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
     pub fn new(stage: Stage<'a, 's, I>, loops: &'s mut Vec<Loop<'a>>) -> Self {
         let (witnesses, feeds) = (Witnesses::new(&stage), Feeds::new(&stage));
         Explorer {
@@ -99,7 +99,7 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
     pub fn explore(mut self, work: usize) -> Vec<&'a Rule> {
         let mut distances: FxHashMap<Vec<usize>, Distances> = FxHashMap::default();
         let roots =
-            |stage: &Stage<'_, '_, I>, id| stage.interpreter.opcodes(id, 0).iter().map(|op| op.index()).collect();
+            |stage: &Stage<'_, '_, I>, id| stage.interpreter.opcodes(id, 0).iter().map(|op| op.number()).collect();
         let (mut seeds, mut left_out) = (Vec::new(), Vec::new());
         for id in 0..self.stage.rules.len() as RuleId {
             // Choosing the seeds may take half of the work.
@@ -136,7 +136,7 @@ impl<'a, 's, I: Ir> Explorer<'a, 's, I> {
     fn explore_seed(&mut self, seed: RuleId, distances: &Distances, work: usize) {
         let (rule, deadline) = (self.stage.rule(seed), self.stage.work + work);
         let opcodes = (0..rule.terms.search_len).flat_map(|node| self.stage.interpreter.opcodes(seed, node));
-        let seed_opcodes = opcodes.map(|op| op.index()).collect();
+        let seed_opcodes = opcodes.map(|op| op.number()).collect();
         let (queue, tried, chains, remoteness) = Default::default();
         let mut exploration = Exploration { seed, distances, seed_opcodes, queue, tried, chains, remoteness };
         exploration.queue.room = work / TRIAL_WORK;

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use rules_runtime::{Ir, Opcode};
+use rules_runtime::internal::{AnyIr, AnyOpcode};
 use rustc_hash::FxHashMap;
 
 use super::stage::{RuleId, Stage};
@@ -29,19 +29,19 @@ pub struct Feeds {
 pub type Distances = FxHashMap<usize, usize>;
 
 impl Feeds {
-    pub fn new<I: Ir>(stage: &Stage<'_, '_, I>) -> Feeds {
+    pub fn new<I: AnyIr>(stage: &Stage<'_, '_, I>) -> Feeds {
         let mut feeds = Feeds { builds: Vec::new(), built_from: FxHashMap::default(), growth: Vec::new() };
         for (entry, id) in stage.rules.iter().zip(0..) {
             let terms = &entry.rule.terms;
             let nodes = || terms.preorder(entry.rule.replacement).map(|node| &terms.nodes[node]);
             let members = nodes().filter_map(|node| node.apply()).flat_map(|apply| stage.set.members(&apply.operator));
-            let mut builds: Vec<usize> = members.filter_map(|&member| Some(stage.opcodes[member]?.index())).collect();
+            let mut builds: Vec<usize> = members.filter_map(|&member| Some(stage.opcodes[member]?.number())).collect();
             // The driver adds a move where a replacement is some lanes of a value.
-            builds.extend(I::Op::MOVE.map(Opcode::index));
+            builds.extend(I::Op::MOVE.map(AnyOpcode::number));
             builds.sort_unstable();
             builds.dedup();
             for &built in &builds {
-                let roots = stage.interpreter.opcodes(id, 0).iter().map(|op| op.index());
+                let roots = stage.interpreter.opcodes(id, 0).iter().map(|op| op.number());
                 feeds.built_from.entry(built).or_default().extend(roots);
             }
             feeds.builds.push(builds);
@@ -54,8 +54,8 @@ impl Feeds {
         feeds
     }
 
-    pub fn distances_to<Op: Opcode>(&self, goals: &[Op], work: &mut usize) -> Distances {
-        let mut queue: VecDeque<(usize, usize)> = goals.iter().map(|op| (op.index(), 0)).collect();
+    pub fn distances_to<Op: AnyOpcode>(&self, goals: &[Op], work: &mut usize) -> Distances {
+        let mut queue: VecDeque<(usize, usize)> = goals.iter().map(|op| (op.number(), 0)).collect();
         let mut distances: Distances = queue.iter().copied().collect();
         while let Some((built, distance)) = queue.pop_front() {
             for &root in self.built_from.get(&built).into_iter().flatten() {

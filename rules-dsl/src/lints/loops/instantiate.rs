@@ -1,6 +1,7 @@
 //! Turns a search, or part of one, into parts of a sketch.
 
-use rules_runtime::{Flags, Ir, Kind, Operand, Role, Shape, Value};
+use rules_runtime::internal::{AnyIr, Kind, Role};
+use rules_runtime::{Flags, Operand, Shape, Value};
 
 use super::explore::Explorer;
 use super::sketch::{Guard, Part, Sketch};
@@ -86,7 +87,7 @@ fn mask(set: &RuleSet, sketch: &mut Sketch<'_>, input: Value, opcode: usize) -> 
     constant.value
 }
 
-impl<'a, I: Ir> Explorer<'a, '_, I> {
+impl<'a, I: AnyIr> Explorer<'a, '_, I> {
     /// The ways to let the guards of a rule hold of values that are no constants.
     pub(super) fn maskings(&self, rule: &Rule) -> Vec<Variation> {
         if rule.guards.is_empty() {

@@ -21,6 +21,7 @@ mod stage;
 mod witness;
 
 use rules_runtime::Ir;
+use rules_runtime::internal::AnyIr;
 use rules_runtime::internal::ExternCondition;
 
 use super::solver::Solver;
@@ -39,7 +40,7 @@ const WORK: usize = 40_000_000;
 const WORK_PER_RULE: usize = 12_000;
 
 /// An IR on which loops are replayed, so that its conditions can be asked.
-pub struct Host<'a, I: Ir> {
+pub struct Host<'a, I: AnyIr> {
     /// The conditions that are written in Rust.
     pub conditions: &'a [ExternCondition<I>],
     /// Makes a function in which each instruction's [`Value`](rules_runtime::Value) is its place in the list.

@@ -2,7 +2,8 @@
 //!
 //! This is unification, with the program's inputs and free constants as the unknowns.
 
-use rules_runtime::{Def, Ir, Opcode, Operand, Value};
+use rules_runtime::internal::{AnyIr, AnyOpcode};
+use rules_runtime::{Def, Operand, Value};
 
 use super::explore::Explorer;
 use super::instantiate::{SketchBuilder, Variation, usual_instance};
@@ -59,7 +60,7 @@ pub struct NearMiss {
     steps: usize,
 }
 
-struct Comparison<'r, 'a, 's, I: Ir> {
+struct Comparison<'r, 'a, 's, I: AnyIr> {
     stage: &'r Stage<'a, 's, I>,
     outcome: &'r Outcome<'r, 'a, I>,
     id: RuleId,
@@ -69,7 +70,7 @@ struct Comparison<'r, 'a, 's, I: Ir> {
 
 impl NearMiss {
     /// Compares a rule with the instruction `root`, and returns whether changes could make it match.
-    pub fn find<'a, I: Ir>(
+    pub fn find<'a, I: AnyIr>(
         &mut self,
         stage: &Stage<'a, '_, I>,
         outcome: &Outcome<'_, 'a, I>,
@@ -100,7 +101,7 @@ impl NearMiss {
     }
 }
 
-impl<I: Ir> Comparison<'_, '_, '_, I> {
+impl<I: AnyIr> Comparison<'_, '_, '_, I> {
     fn change(&mut self, change: Change) -> bool {
         self.miss.changes.push(change);
         true
@@ -216,7 +217,7 @@ impl<I: Ir> Comparison<'_, '_, '_, I> {
     }
 }
 
-impl<'a, I: Ir> Explorer<'a, '_, I> {
+impl<'a, I: AnyIr> Explorer<'a, '_, I> {
     /// The sketch with the changes made.
     pub(super) fn apply_changes(
         &mut self,

@@ -1,9 +1,10 @@
 //! An IR of one block over a rule set's own opcodes, for rules that no host can run.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use rules_runtime::internal::{Formula, Size, Term};
-use rules_runtime::{Def, Flags, Ir, Kind, Layout, OpInfo, Opcode, Operand, Role, Shape, Type, Value};
+use rules_runtime::internal::{AnyIr, AnyOpcode, Formula, Kind, OpInfo, Role, Size, Term, Type};
+use rules_runtime::{Def, FirstOperands, Flags, Layout, Operand, Shape, Value};
 
 use super::{Host, Instruction};
 use crate::model::{Operator, RuleSet};
@@ -40,14 +41,10 @@ static MOVE: OpInfo = OpInfo {
     domains: Cow::Borrowed(&[]),
 };
 
-/// The opcodes are known only at run time, and are never looked up by name.
-impl Opcode for Op<'_> {
-    type Static = Op<'static>;
-
-    const ALL: &'static [Op<'static>] = &[];
+impl AnyOpcode for Op<'_> {
     const MOVE: Option<Self> = Some(Op { index: 0, info: &MOVE });
 
-    fn index(self) -> usize {
+    fn number(self) -> usize {
         self.index
     }
 
@@ -56,10 +53,6 @@ impl Opcode for Op<'_> {
         Self: 'a,
     {
         self.info
-    }
-
-    fn from_name(_: &str) -> Option<Self> {
-        None
     }
 }
 
@@ -118,13 +111,22 @@ impl<'a> Function<'a> {
         self.add(def, shape, Flags::NONE, &[Operand::whole(value, shape.lanes)])
     }
 
+    fn operand_range(&self, value: Value) -> Range<usize> {
+        match *self.at(value) {
+            Stored { def: Def::Constant, .. } => 0..0,
+            Stored { first, operand_count, .. } => first..first + operand_count,
+        }
+    }
+
     fn at(&self, value: Value) -> &Stored<'a> {
         &self.instructions[value.index()]
     }
 }
 
-impl<'a> Ir for Function<'a> {
+impl<'a> AnyIr for Function<'a> {
     type Op = Op<'a>;
+    const HAS_FLAGS: bool = true;
+    const HAS_VECTORS: bool = true;
 
     fn value_count(&self) -> usize {
         self.instructions.len()
@@ -150,6 +152,14 @@ impl<'a> Ir for Function<'a> {
         self.operands[self.at(value).first + index]
     }
 
+    fn each_operand(&self, value: Value) -> impl Iterator<Item = Operand> {
+        self.operands[self.operand_range(value)].iter().copied()
+    }
+
+    fn first_operands(&self, value: Value) -> FirstOperands {
+        FirstOperands::new(value, self.each_operand(value))
+    }
+
     fn constant(&self, value: Value, lane: u8) -> u64 {
         self.lanes[self.at(value).first + usize::from(lane)]
     }
@@ -164,6 +174,11 @@ impl<'a> Ir for Function<'a> {
 
     fn set_operand(&mut self, value: Value, index: usize, operand: Operand) {
         self.operands[self.instructions[value.index()].first + index] = operand;
+    }
+
+    fn rename_operands(&mut self, value: Value, mut successor: impl FnMut(Value) -> Value) {
+        let range = self.operand_range(value);
+        self.operands[range].iter_mut().for_each(|operand| operand.value = successor(operand.value));
     }
 
     fn add_op(&mut self, op: Op<'a>, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use rules_runtime::{Flags, Kind, MAX_LANES, Operand, Shape, Value};
+use rules_runtime::internal::Kind;
+use rules_runtime::{Flags, MAX_LANES, Operand, Shape, Value};
 
 use crate::instance::operands_text;
 use crate::model::RuleSet;

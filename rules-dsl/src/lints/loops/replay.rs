@@ -1,7 +1,8 @@
 //! From a program that ran out of fuel to a loop that the driver gives up on, with no more rules and options than
 //! that takes.
 
-use rules_runtime::{Def, Ir, Opcode, Value};
+use rules_runtime::internal::{AnyIr, AnyOpcode};
+use rules_runtime::{Def, Value};
 use rustc_hash::FxHashMap;
 
 use super::explore::Explorer;
@@ -62,7 +63,7 @@ fn still_firing<I>(trace: &Trace<I>) -> Vec<RuleId> {
     rules
 }
 
-impl<I: Ir> Explorer<'_, '_, I> {
+impl<I: AnyIr> Explorer<'_, '_, I> {
     pub(super) fn has_enough(&self) -> bool {
         self.loops.len() >= LOOPS || self.replay_work > REPLAY_WORK
     }
@@ -164,12 +165,12 @@ impl<I: Ir> Explorer<'_, '_, I> {
     }
 }
 
-fn op_at<I: Ir>(ir: &I, value: Value) -> Option<I::Op> {
+fn op_at<I: AnyIr>(ir: &I, value: Value) -> Option<I::Op> {
     if let Def::Op(op) = ir.def(value) { Some(op) } else { None }
 }
 
 /// A value as text, down to `depth` instructions.
-fn term<I: Ir>(ir: &I, value: Value, depth: u32) -> String {
+fn term<I: AnyIr>(ir: &I, value: Value, depth: u32) -> String {
     match ir.def(value) {
         Def::Constant => format!("{:#x}", ir.constant(value, 0)),
         Def::Op(op) if depth == 0 => format!("{}(…)", op.info().name),

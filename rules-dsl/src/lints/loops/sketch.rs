@@ -1,7 +1,7 @@
 //! A program in the making: its inputs can still become terms, and its constants can still change.
 
-use rules_runtime::internal::Formula;
-use rules_runtime::{Flags, Kind, Operand, Shape, Value};
+use rules_runtime::internal::{Formula, Kind};
+use rules_runtime::{Flags, Operand, Shape, Value};
 
 use super::program::{Instruction, Program};
 use crate::model::RuleSet;

@@ -1,7 +1,7 @@
 //! Runs one pass on small programs, under options that change from run to run, and records what fires.
 
-use rules_runtime::internal::{Match, STATE_OPERANDS};
-use rules_runtime::{Def, Driver, Ir, Opcode, Value};
+use rules_runtime::internal::{AnyIr, AnyOpcode, Match, STATE_OPERANDS};
+use rules_runtime::{Def, Driver, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Host;
@@ -37,7 +37,7 @@ pub struct Entry<'a, Op> {
 }
 
 /// One pass, ready to run on one IR.
-pub struct Stage<'a, 's, I: Ir> {
+pub struct Stage<'a, 's, I: AnyIr> {
     pub set: &'a RuleSet,
     pub pass: &'a Pass,
     pub solver: &'s Solver<'s>,
@@ -90,7 +90,7 @@ pub struct Trace<I> {
     pub ending: Ending,
 }
 
-impl<'a, 's, I: Ir> Stage<'a, 's, I> {
+impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
     pub fn new(
         set: &'a RuleSet,
         pass: &'a Pass,
@@ -108,7 +108,7 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
             work: 0,
             opcodes,
             host,
-            declarations: opcodes.iter().zip(0..).filter_map(|(op, index)| Some(((*op)?.index(), index))).collect(),
+            declarations: opcodes.iter().zip(0..).filter_map(|(op, index)| Some(((*op)?.number(), index))).collect(),
             foreign_roots: FxHashSet::default(),
             driver: Driver::new(),
         };
@@ -121,7 +121,7 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
         let added = self.interpreter.add(rule, &|index| self.opcodes[index]);
         if added.is_err() {
             let roots = rule.terms.nodes[0].apply().into_iter().flat_map(|root| self.set.members(&root.operator));
-            self.foreign_roots.extend(roots.filter_map(|&index| Some(self.opcodes[index]?.index())));
+            self.foreign_roots.extend(roots.filter_map(|&index| Some(self.opcodes[index]?.number())));
         }
         if !added.is_ok_and(|added| added) {
             self.has_all_opcodes = false;
@@ -150,7 +150,7 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
 
     /// The index of an opcode's declaration in the set.
     pub fn declaration(&self, op: I::Op) -> Option<usize> {
-        self.declarations.get(&op.index()).copied()
+        self.declarations.get(&op.number()).copied()
     }
 
     fn build(&mut self, program: &Program) -> Option<I> {
@@ -169,7 +169,7 @@ impl<'a, 's, I: Ir> Stage<'a, 's, I> {
         let find = |search: &mut Match<'_, I>| {
             let (ir, root) = (search.ir(), search.slot(0).value);
             let Def::Op(op) = ir.def(root) else { return None };
-            is_foreign |= foreign_roots.contains(&op.index());
+            is_foreign |= foreign_roots.contains(&op.number());
             is_out_of_fuel |= rewrites == setup.fuel || ir.value_count() / VALUES_PER_REWRITE > setup.fuel;
             if is_out_of_fuel || is_foreign {
                 return None;

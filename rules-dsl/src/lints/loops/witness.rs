@@ -1,7 +1,7 @@
 //! Instructions that make a condition true, found by asking it of one opcode after another.
 
-use rules_runtime::internal::{Primitive, Term, float};
-use rules_runtime::{Flags, Ir, Kind, OpInfo, Operand, Role, Shape, Value};
+use rules_runtime::internal::{AnyIr, Kind, OpInfo, Primitive, Role, Term, float};
+use rules_runtime::{Flags, Operand, Shape, Value};
 use rustc_hash::FxHashMap;
 
 use super::sketch::{Part, Sketch};
@@ -100,7 +100,7 @@ fn masks(set: &RuleSet, opcodes: &[usize]) -> Vec<usize> {
 }
 
 impl Witnesses {
-    pub fn new<I: Ir>(stage: &Stage<'_, '_, I>) -> Witnesses {
+    pub fn new<I: AnyIr>(stage: &Stage<'_, '_, I>) -> Witnesses {
         let set = stage.set;
         let is_plain = |&index: &usize| {
             let info = &set.opcodes[index].info;
@@ -146,7 +146,7 @@ impl Witnesses {
     }
 
     /// What gives a value of `bits` bits that meets the conditions. If no instruction does, a constant may.
-    pub fn producer<I: Ir>(
+    pub fn producer<I: AnyIr>(
         &mut self,
         stage: &mut Stage<'_, '_, I>,
         bits: u8,
@@ -179,7 +179,7 @@ impl Witnesses {
     }
 
     /// A use of a value of `bits` bits that meets the conditions on its uses. If none does, an output.
-    pub fn user<I: Ir>(&mut self, stage: &mut Stage<'_, '_, I>, bits: u8, conditions: &[usize]) -> User {
+    pub fn user<I: AnyIr>(&mut self, stage: &mut Stage<'_, '_, I>, bits: u8, conditions: &[usize]) -> User {
         let (set, key) = (stage.set, (bits, conditions.to_vec()));
         if let Some(&known) = self.users.get(&key) {
             return known;
@@ -199,7 +199,7 @@ impl Witnesses {
 }
 
 /// As [`Stage::ask`], with `root` a part of the sketch.
-fn ask<I: Ir>(
+fn ask<I: AnyIr>(
     stage: &mut Stage<'_, '_, I>,
     sketch: &Sketch<'_>,
     root: Value,

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rules_runtime::internal::{Formula, Literal, STATE_OPERANDS};
-use rules_runtime::{Kind, Sizes};
+use rules_runtime::internal::{Formula, Kind, Literal, STATE_OPERANDS, Sizes};
 use rustc_hash::FxHashMap;
 
 use crate::model::{NodeId, NodeKind, Operator, Rule, RuleSet, Test};

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use rules_runtime::Sizes;
+use rules_runtime::internal::Sizes;
 use rules_runtime::internal::{Class, Formula, Region, STATE_OPERANDS, Transitions};
 use rustc_hash::FxHashMap;
 

@@ -3,8 +3,7 @@
 //! The size that would end an error need not be one that an author could want: `'idiv@1'` is legal and useless, and
 //! `'fadd@8'` is only the next error. Such a size is never offered.
 
-use rules_runtime::internal::{Primitive, Term, mask, signed};
-use rules_runtime::{Kind, Sizes, Type};
+use rules_runtime::internal::{Kind, Primitive, Sizes, Term, Type, mask, signed};
 
 use super::wording::bits;
 use super::{Cause, Checker, Limit};

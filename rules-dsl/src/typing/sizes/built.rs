@@ -1,7 +1,6 @@
 //! The sizes of a replacement, or of any other term over a search's variables.
 
-use rules_runtime::internal::Size;
-use rules_runtime::{Kind, Sizes};
+use rules_runtime::internal::{Kind, Size, Sizes};
 
 use super::wording::bits;
 use super::{Cause, Checker, Limit};

@@ -10,8 +10,8 @@ mod wording;
 
 use std::cell::OnceCell;
 
-use rules_runtime::Sizes;
 use rules_runtime::internal::Size;
+use rules_runtime::internal::Sizes;
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{ClassId, NodeId, RuleSet, SizeClass};

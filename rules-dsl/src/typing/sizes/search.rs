@@ -1,7 +1,6 @@
 //! The sizes of a search.
 
-use rules_runtime::internal::{Size, float};
-use rules_runtime::{Kind, Sizes};
+use rules_runtime::internal::{Kind, Size, Sizes, float};
 
 use super::wording::bits;
 use super::{Cause, Checker, Limit};

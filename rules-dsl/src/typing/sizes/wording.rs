@@ -1,6 +1,6 @@
 //! The wording of size errors.
 
-use rules_runtime::Sizes;
+use rules_runtime::internal::Sizes;
 
 use super::advice::conversion;
 use super::built::{Demand, Known};
