@@ -1,7 +1,7 @@
 //! Making a function, instruction by instruction.
 
 use rules_runtime::internal::AnyOpcode;
-use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Value};
+use rules_runtime::{Flags, Ir, MAX_LANES, Operand, Shape, Value};
 
 use crate::function::{Block, Function, Instruction, NO_VALUE};
 use crate::{Op, VerifyError};
@@ -97,8 +97,9 @@ impl Builder {
     /// Arithmetic with flags.
     pub fn op_with(&mut self, flags: Flags, op: Op, operands: &[Operand]) -> Operand {
         let typed = || op.info().operands.iter().zip(operands);
-        let bits = typed().find(|(ty, _)| ty.bits == 0).map_or(32, |(_, operand)| self.shape(operand.value).bits);
-        let lanes = typed().find(|(ty, _)| ty.lanes == 0).map_or(1, |(_, operand)| operand.swizzle.count());
+        let bits =
+            op.info().shared(32, |index| operands.get(index).map_or(32, |operand| self.shape(operand.value).bits));
+        let lanes = typed().find(|(ty, _)| ty.lanes.is_none()).map_or(1, |(_, operand)| operand.swizzle.count());
         let shape = op.info().result.shape(Shape { bits, lanes });
         whole(self.append(Instruction::Op(op), shape, flags, operands), shape)
     }

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, Hash};
 
 use rules_runtime::internal::{AnyOpcode, Folder, mask};
-use rules_runtime::{Ir, Opcode, Operand, Shape, Value};
+use rules_runtime::{Ir, Operand, Shape, Value};
 use rustc_hash::FxBuildHasher;
 
 use crate::Op;
@@ -123,7 +123,7 @@ impl<'a> Machine<'a> {
 
     fn arithmetic(&mut self, value: Value, op: Op, lane: u8) -> Option<u64> {
         let (function, info, operands) = (self.function, op.info(), self.function.operands(value));
-        let size = function.shape(info.unsized_operand().map_or(value, |index| operands[index].value)).bits;
+        let size = function.shape(info.shared(value, |index| operands[index].value)).bits;
         self.folder
             .evaluate(info, function.flags(value), size, lane, |index, at| read(&self.values, operands[index], at))
     }

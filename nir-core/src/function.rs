@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use rules_runtime::FirstOperands;
 use rules_runtime::internal::AnyOpcode;
-use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Shape, Value};
+use rules_runtime::{Def, Flags, Ir, Layout, Operand, Shape, Value};
 
 use crate::Op;
 use crate::arena::{append, with_room};

@@ -1,7 +1,7 @@
 //! The checks at the border. All that comes after them indexes freely.
 
 use rules_runtime::internal::{AnyOpcode, Dominators, Sizes, mask};
-use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Value};
+use rules_runtime::{Flags, Ir, MAX_LANES, Operand, Shape, Value};
 
 use crate::Op;
 use crate::function::{Block, Function, Instruction};
@@ -173,7 +173,7 @@ impl Verifier<'_> {
         let count = info.operands.len();
         ensure!(operands.len() == count, "`{name}` takes {count} operand{}, but has {}", plural(count), operands.len());
         let read = |operand: &Operand| Shape::vector(self.function.shape(operand.value).bits, operand.swizzle.count());
-        let bits = info.unsized_operand().map_or(result, |index| read(&operands[index])).bits;
+        let bits = info.shared(result, |index| read(&operands[index])).bits;
         let shared = Shape { bits, lanes: result.lanes };
         ensure!(info.sizes().contains(bits), "`{name}` works on {} bits, not {bits}", info.sizes());
         for (index, (ty, operand)) in info.operands.iter().zip(operands).enumerate() {

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use rules_dsl::model::{self, Constant, NodeKind, Operator};
 use rules_dsl::print::DecoratedName;
-use rules_runtime::internal::{mask, signed};
+use rules_runtime::internal::{Lanes, mask, signed};
 
 use crate::change::Change;
 use crate::python::Value;
@@ -149,15 +149,15 @@ impl Rule {
     /// Mesa matches `'op.y'` only at a scalar root, where `'op'` is `'op.x'`. Ours may be a vector, so that must be said.
     pub fn name_first_lanes(&mut self, checked: &model::Rule, set: &model::RuleSet) {
         let terms = &checked.terms;
-        if !terms.search().iter().any(|node| node.swizzle.is_some() && node.lanes == 0) {
+        if !terms.search().iter().any(|node| node.swizzle.is_some() && node.lanes == Lanes::Root) {
             return;
         }
         let mut nodes = terms.preorder(0).map(|node| &terms.nodes[node]);
         self.search.walk(&mut |term| {
             if let (Some(node), Term::Apply(word, _)) = (nodes.next(), term)
-                && node.lanes == 0
+                && node.lanes == Lanes::Root
                 && word.swizzle.is_empty()
-                && node.apply().is_some_and(|apply| set.signature(apply.operator).result.lanes > 1)
+                && node.apply().is_some_and(|apply| set.signature(apply.operator).result.is_vector())
             {
                 word.swizzle.push('x');
             }

@@ -47,7 +47,7 @@ fn spreads_to(function: &Function, matched: &[Value], source: Operand, user: Ope
     }
     let (Def::Op(op), true) = (function.def(user.value), matched.contains(&user.value)) else { return false };
     let operand = |index: usize| {
-        let (read, is_per_lane) = (function.operand(user.value, index), op.info().operands[index].lanes == 0);
+        let (read, is_per_lane) = (function.operand(user.value, index), op.info().operands[index].lanes.is_none());
         if is_per_lane { read.then(user.swizzle) } else { read }
     };
     let through = |index| spreads_to(function, matched, source, operand(index));

@@ -1,7 +1,7 @@
 //! Instructions, places and counts as text, for messages. Values are named as `opt --diff` names them; constants are numbers.
 
 use itertools::Itertools;
-use nir_core::{Function, Instruction, Ir, Opcode, Operand, Value};
+use nir_core::{Function, Instruction, Ir, Operand, Value};
 use rules_dsl::{RuleSet, Span};
 use rules_runtime::internal::{AnyOpcode, Kind};
 use rules_runtime::internal::{float, signed};

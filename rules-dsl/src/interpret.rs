@@ -235,7 +235,10 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
         let conflicts_of = |node: &Node| node.mentions().map_or(0, |index| prepared.conflicts[prepared.binder[index]]);
         for (variable, &binder) in terms.variables.iter().zip(&prepared.binder) {
             if variable.slot >= terms.search_len {
-                require(search.bind_whole(binder, variable.slot, variable.lanes), prepared.conflicts[binder])?;
+                require(
+                    search.bind_whole(binder, variable.slot, variable.swizzled_lanes()),
+                    prepared.conflicts[binder],
+                )?;
             }
         }
         for (id, node) in terms.search().iter().enumerate() {

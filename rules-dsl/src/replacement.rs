@@ -1,7 +1,7 @@
 //! A rule's replacement as the steps that the driver runs.
 
 use rules_runtime::Flags;
-use rules_runtime::internal::{Computation, Literal, Replacement, Step};
+use rules_runtime::internal::{Computation, Lanes, Literal, Replacement, Step};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Apply, NodeId, NodeKind, Rule, RuleSet};
@@ -55,10 +55,8 @@ impl Rule {
                 let is_computed = is_computed || set.members(&apply.operator).iter().any(is_constant);
                 let mut operands = apply.operands.clone();
                 operands.try_for_each(|operand| self.push_steps(operand, is_computed, set, opcode, steps))?;
-                let lanes = match set.signature(apply.operator).result.lanes {
-                    0 => node.swizzle.map_or(node.lanes, |swizzle| swizzle.reach()),
-                    fixed => fixed,
-                };
+                let lanes = set.signature(apply.operator).result.lanes.or(node.swizzle.map(|swizzle| swizzle.reach()));
+                let lanes = lanes.map_or(node.lanes, Lanes::Fixed);
                 if is_computed {
                     let shared = terms.size(set.signature(apply.operator).shared_size_node(id, apply));
                     let (function, operands) = (set.function_number(apply.operator), apply.operands.len() as u8);

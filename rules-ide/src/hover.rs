@@ -101,9 +101,9 @@ fn size(set: &RuleSet, rule: &Rule, id: NodeId) -> String {
         None if !peers.is_empty() => format!("{sizes} bits, the same as {peers}"),
         _ => format!("{sizes} bits"),
     };
-    match node.lanes {
-        0 => format!("{name}: {bits}"),
-        1 => format!("{name}: {bits}; 1 lane"),
-        lanes => format!("{name}: {bits}; {lanes} lanes"),
+    match node.lanes.fixed() {
+        None => format!("{name}: {bits}"),
+        Some(1) => format!("{name}: {bits}; 1 lane"),
+        Some(lanes) => format!("{name}: {bits}; {lanes} lanes"),
     }
 }

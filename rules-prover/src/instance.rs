@@ -29,10 +29,10 @@ fn lane_counts(set: &RuleSet, rule: &Rule) -> impl Iterator<Item = u8> {
     let terms = &rule.terms;
     let (mut named, mut witnesses) = (0, 0);
     for node in &terms.nodes {
-        let made = node.apply().map_or(0, |apply| set.signature(apply.operator).result.lanes);
-        let bound = node.variable().map_or(0, |index| terms.variables[index].lanes);
+        let made = node.apply().and_then(|apply| set.signature(apply.operator).result.lanes);
+        let bound = node.variable().and_then(|index| terms.variables[index].lanes.fixed());
         let swizzled = node.swizzle.map_or(0, |swizzle| swizzle.reach().max(swizzle.count()));
-        named = named.max(swizzled).max(if node.lanes == 0 { made.max(bound) } else { 0 });
+        named = named.max(swizzled).max(made.max(bound).filter(|_| node.lanes.fixed().is_none()).unwrap_or(0));
         witnesses += node.conditions.iter().filter(|&&at| matches!(set.conditions[at].test, Test::AnyLane(_))).count();
     }
     root_lane_counts(rule)

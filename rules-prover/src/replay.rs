@@ -124,10 +124,10 @@ impl Evaluator<'_> {
 
     fn instruction(&mut self, id: NodeId, apply: &Apply, lane: u8) -> Option<Outcome> {
         let ((info, size), read) = (self.instance.opcode(id, apply), trace_lane(self.instance, id, lane));
-        let own = read.own.min(info.result.lanes.max(1) - 1);
+        let own = read.own.min(info.result.lanes.unwrap_or(1) - 1);
         let mut operands: Vec<Vec<Outcome>> = Vec::new();
         for (operand, ty) in apply.operands.clone().zip(info.operands.iter()) {
-            let lanes = if ty.lanes == 0 { read.operands..read.operands + 1 } else { 0..ty.lanes };
+            let lanes = ty.lanes_read(read.operands);
             operands.push(lanes.map(|lane| self.lane(operand, lane)).collect::<Option<_>>()?);
         }
         let operand = |index: usize, lane: u8| operands[index][usize::from(lane).min(operands[index].len() - 1)].bits;

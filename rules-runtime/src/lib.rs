@@ -57,8 +57,8 @@ pub mod internal {
         Transitions, Varints, choice_bit, repeats,
     };
     pub use crate::semantics::{
-        AnyOpcode, FloatRole, Folder, Formula, Kind, Literal, MAX_OPERANDS, OpInfo, Primitive, Role, Size, Sizes, Term,
-        Type, float, mask, signed,
+        AnyOpcode, FloatRole, Folder, Formula, Kind, Lanes, Literal, MAX_OPERANDS, OpInfo, Primitive, Role, Size,
+        Sizes, Term, Type, float, mask, signed,
     };
 
     /// The source of all that says what a formula computes. A proof is void once it changes.

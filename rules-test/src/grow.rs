@@ -156,7 +156,7 @@ impl<I: Ir> Grower<'_, I> {
             info.sizes().contains(shared)
                 && info.result.shape(Shape::vector(shared, shape.lanes)) == shape
                 && first_bits.is_none_or(|first| first == bits(&info.operands[0]))
-                && (I::HAS_VECTORS || info.operands.iter().all(|ty| ty.lanes <= 1))
+                && (I::HAS_VECTORS || info.operands.iter().all(|ty| !ty.is_vector()))
         };
         let sizes = self.sizes.iter().chain([shape.bits]).chain(first_bits);
         let choices = I::Op::ALL.iter().flat_map(|&op| sizes.clone().map(move |shared| (op, shared)));

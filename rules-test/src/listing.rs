@@ -5,7 +5,7 @@ use std::fmt;
 
 use fastrand::Rng;
 use rules_dsl::instance::operands_text;
-use rules_runtime::internal::{AnyOpcode, Possible};
+use rules_runtime::internal::Possible;
 use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Shape, Value};
 
 /// An instruction. Its operands name places in the listing.
@@ -89,7 +89,7 @@ impl<Op: Opcode> Listing<Op> {
             let lanes = match (line, shape) {
                 (Line::Op(op, shape, flags, operands), _) => {
                     let info = op.info();
-                    let size = info.unsized_operand().and_then(|index| self.shapes[operands[index].value.index()]);
+                    let size = info.shared(None, |index| self.shapes[operands[index].value.index()]);
                     let size = size.unwrap_or(*shape).bits;
                     let lane = |lane| Possible::of(info, *flags, size, lane, |index, at| read(operands[index], at));
                     (0..shape.lanes).map(lane).map(&mut narrow).collect()

@@ -1,6 +1,6 @@
 //! The automaton and the generated text.
 
-use nir_core::{Function, Instruction, Ir, Opcode};
+use nir_core::{Function, Instruction, Ir};
 use rules_dsl::RuleSet;
 use rules_dsl::model::Rule;
 use rules_dsl::plan::Automaton;

@@ -105,8 +105,7 @@ fn facts_cover_what_is_undefined_and_every_nan() {
         let is_analysed = |op: &&Op| op.info().has_meaning() && op.info().role != Role::Move;
         for &op in Op::ALL.iter().filter(is_analysed) {
             let info = op.info();
-            let sizes: Vec<u8> =
-                if info.unsized_operand().is_some() { info.sizes().iter().collect() } else { vec![32] };
+            let sizes: Vec<u8> = if info.shared(false, |_| true) { info.sizes().iter().collect() } else { vec![32] };
             for _ in 0..if info.domains.is_empty() { 40 } else { 400 } {
                 let flags = info.domains.iter().filter(|_| rng.bool()).fold(Flags::NONE, |all, (flag, _)| all | *flag);
                 let size = sizes[rng.usize(..sizes.len())];

@@ -38,7 +38,7 @@ fn every_opcode_folds_to_the_reference_at_every_size() {
         covered.insert((op, shared.bits));
     }
     for &op in Op::ALL.iter().filter(|op| op.info().has_meaning()) {
-        let is_generic = op.info().unsized_operand().is_some();
+        let is_generic = op.info().shared(false, |_| true);
         // A byte or word does not exist in a smaller value.
         let least =
             ["8", "16"].into_iter().find(|part| op.info().name.contains("t_") && op.info().name.ends_with(part));

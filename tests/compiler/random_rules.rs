@@ -7,7 +7,7 @@ use std::{env, fs};
 use fastrand::Rng;
 use itertools::Itertools;
 use nir_core::Op::{self, *};
-use nir_core::{Opcode, Shape};
+use nir_core::Shape;
 use rules_runtime::internal::{AnyOpcode, Kind};
 
 use crate::support;
@@ -109,8 +109,9 @@ impl Drawer<'_> {
     fn application(&mut self, op: Op, shape: Shape, depth: u8, is_root: bool) -> String {
         let info = op.info();
         let is_swizzled = !is_root
-            && (self.one_in(16) || info.result.lanes > 1 && info.result.lanes != shape.lanes && !self.one_in(4));
-        let bits = if info.result.bits == 0 { shape.bits } else { self.size(op) };
+            && (self.one_in(16)
+                || info.result.is_vector() && info.result.lanes != Some(shape.lanes) && !self.one_in(4));
+        let bits = if info.result.bits.is_none() { shape.bits } else { self.size(op) };
         let shared = Shape { bits, lanes: if is_swizzled { shape.lanes.max(1) } else { shape.lanes } };
         let read = |ty: &rules_runtime::internal::Type| Read { kind: ty.kind, shape: ty.shape(shared) };
         let operands = info.operands.iter().map(|ty| self.term(read(ty), depth)).join(", ");
@@ -126,7 +127,8 @@ impl Drawer<'_> {
             }
             Side::Replacement => (self.seldom(8, |_| "!".into()), self.seldom(12, |_| "(keep_sz,keep_nan)".into())),
         };
-        let swizzle = if is_swizzled { self.swizzle(info.result.lanes.max(2), shape.lanes) } else { String::new() };
+        let swizzle =
+            if is_swizzled { self.swizzle(info.result.lanes.unwrap_or(0).max(2), shape.lanes) } else { String::new() };
         format!("('{before}{name}{size}{marks}{swizzle}', {operands})")
     }
 

@@ -57,11 +57,11 @@ impl Family {
             return leaf(rng, bits);
         }
         let is_logic = |op: Op| bits == 1 && matches!(op, Op::iand | Op::ior);
-        let fits = |&&op: &&Op| is_logic(op) || (op.info().result.bits == 1) == (bits == 1);
+        let fits = |&&op: &&Op| is_logic(op) || (op.info().result.bits == Some(1)) == (bits == 1);
         let op = *rng.choice(self.ops.iter().filter(fits).collect::<Vec<_>>()).unwrap();
         let operands = op.info().operands.iter().map(|ty| {
             let below = rng.u8(..depth + 1).min(depth - 1);
-            self.term(rng, if ty.bits == 1 || is_logic(op) { 1 } else { self.bits }, below, leaf)
+            self.term(rng, if ty.bits == Some(1) || is_logic(op) { 1 } else { self.bits }, below, leaf)
         });
         Term::Apply(op, bits, operands.collect())
     }
@@ -160,7 +160,7 @@ fn results(
         Instruction::Constant(lanes) => vec![lanes[0]],
         Instruction::Op(op) => {
             let (info, mut folder) = (op.info(), Folder::default());
-            let size = function.shape(function.operand(value, info.unsized_operand()?).value).bits;
+            let size = function.shape(info.shared(value, |index| function.operand(value, index).value)).bits;
             let (result, is_nan) = (folder.fold(info, size, 0, read)?, |&bits: &u64| float::decode(bits, 16).is_nan());
             match folder.is_defined(info, Flags::NONE, size, 0, read) {
                 false => (0..=mask(bits)).collect(),

@@ -190,7 +190,7 @@ impl<'a> Generator<'a> {
         let made = rules.zip(rule).and_then(|(set, rule)| self.instance(set, rule)).or_else(|| {
             let ops = if self.rng.u8(..8) == 0 { Op::ALL } else { COMMON };
             let op = *self.rng.choice(ops).unwrap();
-            let is_scalar = op.info().operands.iter().chain([&op.info().result]).all(|ty| ty.lanes <= 1);
+            let is_scalar = op.info().operands.iter().chain([&op.info().result]).all(|ty| !ty.is_vector());
             let shared = Shape::vector(self.pick_bits(op.info().sizes()), self.pick_lanes());
             (op.info().has_meaning() && (is_scalar || self.style.vectors)).then(|| self.instruction(op, shared))
         });

@@ -24,7 +24,7 @@ pub fn split(function: &Function) -> Option<Function> {
             Instruction::Constant(bits) => Some(builder.constant(shape.bits, &[bits[usize::from(lane)]])),
             Instruction::Op(op) if op.info().role == Role::Move => Some(read(&operands[0], lane)),
             Instruction::Op(op) if op.info().role == Role::Gather => Some(read(&operands[usize::from(lane)], 0)),
-            Instruction::Op(op) if op.info().result.lanes == 0 => {
+            Instruction::Op(op) if op.info().result.lanes.is_none() => {
                 let reads: Vec<Operand> = operands.iter().map(|operand| read(operand, lane)).collect();
                 Some(builder.op_with(function.flags(value), op, &reads))
             }

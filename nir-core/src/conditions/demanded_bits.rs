@@ -26,7 +26,11 @@ fn sees_only_low_bits(search: &Search<'_>, Use { user, index, .. }: Use, low: u6
     };
     match (op, index) {
         (Op::ishl | Op::ishr | Op::ushr | Op::urol | Op::uror, 1) | (Op::ubfe | Op::ibfe, 1 | 2) => Verdict::Accept,
-        (Op::u2u8 | Op::i2i8 | Op::u2u16 | Op::i2i16, _) if u64::from(op.info().result.bits) <= low => Verdict::Accept,
+        (Op::u2u8 | Op::i2i8 | Op::u2u16 | Op::i2i16, _)
+            if op.info().result.bits.is_some_and(|bits| u64::from(bits) <= low) =>
+        {
+            Verdict::Accept
+        }
         (Op::extract_u8 | Op::extract_i8, 0) => other_is(&|part| part < low / 8).into(),
         (Op::extract_u16 | Op::extract_i16, 0) => other_is(&|part| part < low / 16).into(),
         (Op::iand, _) if other_is(&|mask| mask >> low == 0) => Verdict::Accept,

@@ -1,7 +1,7 @@
 //! Conditions on the users of a value. Each is false where there are too many to look at.
 
 use rules_runtime::internal::{AnyOpcode, Kind};
-use rules_runtime::{Def, Ir, Opcode, Operand, Use, Value};
+use rules_runtime::{Def, Ir, Operand, Use, Value};
 
 use super::{Search, op_of};
 use crate::Op;

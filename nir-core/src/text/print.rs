@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use rules_runtime::internal::AnyOpcode;
-use rules_runtime::{Ir, Opcode, Operand, Value};
+use rules_runtime::{Ir, Operand, Value};
 
 use crate::builder::whole;
 use crate::function::{Function, Instruction};

@@ -213,7 +213,7 @@ fn fits(form: &Form, types: &[Numeric], result: Numeric) -> bool {
     if types.len() != info.operands.len() || !form.takes_size(types[0].shape.bits) {
         return false;
     }
-    let shared = Shape { bits: info.unsized_operand().map_or(32, |index| types[index].shape.bits), ..result.shape };
+    let shared = Shape { bits: info.shared(32, |index| types[index].shape.bits), ..result.shape };
     let has_class = |ty: &Type, found: Numeric| match (form.typing, ty.kind) {
         (Typing::Choice | Typing::Bits, _) => true,
         (Typing::Boolean, _) | (_, Kind::Bool) => found.class == Class::Bool,

@@ -125,7 +125,7 @@ impl Lifter<'_> {
     pub(super) fn fold(&mut self, op: Op, operands: &[Operand]) -> Option<(Shape, Lanes)> {
         let constants: Vec<Lanes> = operands.iter().map(|&operand| self.lanes_of(operand)).collect::<Option<_>>()?;
         let info = op.info();
-        let bits = info.unsized_operand().map_or(32, |index| self.builder.shape(operands[index].value).bits);
+        let bits = info.shared(32, |index| self.builder.shape(operands[index].value).bits);
         let shape = info.result.shape(Shape { bits, lanes: operands[0].swizzle.count() });
         let mut lanes = Lanes::default();
         for lane in 0..shape.lanes {

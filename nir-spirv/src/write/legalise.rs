@@ -131,9 +131,9 @@ impl Appender<'_> {
     /// The steps of the meaning of `value`, unless one has no opcode.
     fn expand(&mut self, value: Value, op: Op, meaning: &Formula) -> Option<Value> {
         let (info, shape, operands) = (op.info(), self.function.shape(value), self.function.operands(value).to_vec());
-        let size = self.function.shape(info.unsized_operand().map_or(value, |index| operands[index].value)).bits;
+        let size = self.function.shape(info.shared(value, |index| operands[index].value)).bits;
         let flags = self.function.flags(value) & Flags::STRICT;
-        let lanes = if info.result.lanes == 0 { shape.lanes } else { 1 };
+        let lanes = if info.result.lanes.is_none() { shape.lanes } else { 1 };
         let mut steps: Vec<Operand> = Vec::new();
         for &term in meaning.terms.iter() {
             let shape = Shape::vector(term.size().bits(|_| size), lanes);

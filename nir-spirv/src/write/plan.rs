@@ -3,7 +3,7 @@
 //! NIR's values have no type, and most of SPIR-V's integer instructions take and give either signedness. So a result
 //! gets a class that its users ask for, where it can, and that saves them a bitcast.
 
-use nir_core::{Flags, Ir, Op, Opcode, Value};
+use nir_core::{Flags, Ir, Op, Value};
 use rules_runtime::Def;
 use rules_runtime::internal::{AnyOpcode, Kind, Role, float};
 

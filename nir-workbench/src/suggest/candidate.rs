@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
-use nir_core::{Op, Opcode};
+use nir_core::Op;
 use rules_prover::Liberty;
 use rules_runtime::internal::float;
 use rules_runtime::internal::{AnyOpcode, Kind};
@@ -111,7 +111,7 @@ impl Candidate {
     fn reads_unsized(&self, leaf: &Term) -> bool {
         let typed =
             self.search.parts().filter_map(|part| Some(part.operands().iter().zip(part.op()?.info().operands.iter())));
-        typed.flatten().any(|(operand, ty)| operand == leaf && ty.kind == Kind::Bool && ty.bits == 0)
+        typed.flatten().any(|(operand, ty)| operand == leaf && ty.kind == Kind::Bool && ty.bits.is_none())
     }
 
     /// Keeps a folded constant from overflowing or vanishing where the steps one by one would not.

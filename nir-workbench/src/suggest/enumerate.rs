@@ -131,14 +131,11 @@ impl Space {
         for (&op, &shared) in self.ops.iter().filter(|&&op| !op.is_free()).cartesian_product(&self.types) {
             let info = op.info();
             let typed = |ty: &rules_runtime::internal::Type| match (ty.bits, info.role) {
-                (0, Role::Select) => shared,
-                _ => ValueType {
-                    bits: if ty.bits == 0 { shared.bits } else { ty.bits },
-                    is_float: ty.kind == Kind::Float,
-                },
+                (None, Role::Select) => shared,
+                _ => ValueType { bits: ty.bits.unwrap_or(shared.bits), is_float: ty.kind == Kind::Float },
             };
             let (operands, result) = (info.operands.iter().map(typed).collect_vec(), typed(&info.result));
-            let reads_truth = info.operands.iter().any(|ty| ty.kind == Kind::Bool && ty.bits == 0);
+            let reads_truth = info.operands.iter().any(|ty| ty.kind == Kind::Bool && ty.bits.is_none());
             let is_sensible =
                 if shared.bits == 1 { is_logic(op) || op == Op::ieq || reads_truth } else { !reads_truth };
             let is_new = !signatures.iter().any(|it: &Signature| it.op == op && it.operands == operands);

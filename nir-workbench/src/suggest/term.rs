@@ -20,7 +20,7 @@ pub enum Term {
 /// Whether an opcode may be part of a term.
 pub fn is_plain(op: Op) -> bool {
     let info = op.info();
-    let is_by_lane = info.operands.iter().chain([&info.result]).all(|ty| ty.lanes == 0);
+    let is_by_lane = info.operands.iter().chain([&info.result]).all(|ty| ty.lanes.is_none());
     is_by_lane && info.has_meaning() && info.role != Role::Move && (1..=3).contains(&info.operands.len())
 }
 
@@ -151,7 +151,7 @@ impl Term {
                 for (value, operand) in values.iter_mut().zip(operands) {
                     *value = operand.evaluate(folder, unknowns)?;
                 }
-                fold(folder, *op, op.info().unsized_operand().map_or(*bits, |index| operands[index].bits()), values)
+                fold(folder, *op, op.info().shared(*bits, |index| operands[index].bits()), values)
             }
         }
     }

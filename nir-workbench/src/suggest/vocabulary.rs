@@ -1,7 +1,7 @@
 //! Which opcodes a replacement may bring in, as far as the rules tell what the back end has.
 
 use itertools::Itertools;
-use nir_core::{Function, Op, Opcode};
+use nir_core::{Function, Op};
 use rules_dsl::model::{Node, NodeId, NodeKind, OptionExpr, Rule};
 use rules_dsl::{RuleSet, opcode_like};
 use rules_runtime::internal::AnyOpcode;

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Literal as Token, TokenStream};
 use quote::{format_ident, quote};
-use rules_runtime::internal::{Computation, Formula, Kind, Literal, Size, Step, Term, Type};
+use rules_runtime::internal::{Computation, Formula, Kind, Lanes, Literal, Size, Step, Term, Type};
 use rules_runtime::{Flags, Swizzle};
 
 use super::number;
@@ -20,8 +20,16 @@ pub fn kind(kind: Kind) -> TokenStream {
     quote!(Kind::#variant)
 }
 
+fn optional(value: Option<u8>) -> TokenStream {
+    value.map(Token::u8_unsuffixed).map_or(quote!(None), |value| quote!(Some(#value)))
+}
+
+fn lane_count(lanes: Lanes) -> TokenStream {
+    lanes.fixed().map(Token::u8_unsuffixed).map_or(quote!(Lanes::Root), |count| quote!(Lanes::Fixed(#count)))
+}
+
 pub fn ty(ty: Type) -> TokenStream {
-    let (kind, bits, lanes) = (kind(ty.kind), number(ty.bits.into()), number(ty.lanes.into()));
+    let (kind, bits, lanes) = (kind(ty.kind), optional(ty.bits), optional(ty.lanes));
     quote!(rt::internal::Type::new(#kind, #bits, #lanes))
 }
 
@@ -98,20 +106,20 @@ pub fn step(step: &Step<usize>, op: impl Fn(usize) -> TokenStream) -> TokenStrea
             quote!(Step::Number(#value, #own))
         }
         Step::Build(opcode, own, lanes) => {
-            let (opcode, own, lanes) = (op(*opcode), size(*own), number((*lanes).into()));
+            let (opcode, own, lanes) = (op(*opcode), size(*own), lane_count(*lanes));
             quote!(Step::Build(#opcode, #own, #lanes))
         }
         Step::Convert(members, own, lanes) => {
             let (members, own, lanes) = (
                 members.iter().map(|member| member.map(&op).map_or(quote!(None), |op| quote!(Some(#op)))),
                 size(*own),
-                number((*lanes).into()),
+                lane_count(*lanes),
             );
             quote!(Step::Convert([#(#members),*], #own, #lanes))
         }
         Step::Compute(Computation { function, operands, shared, is_built }, own, lanes) => {
-            let [function, operands, lanes] = [*function as usize, (*operands).into(), (*lanes).into()].map(number);
-            let (shared, own) = (size(*shared), size(*own));
+            let [function, operands] = [*function as usize, (*operands).into()].map(number);
+            let (shared, own, lanes) = (size(*shared), size(*own), lane_count(*lanes));
             quote!(Step::Compute(Computation { function: #function, operands: #operands, shared: #shared, is_built: #is_built }, #own, #lanes))
         }
         Step::Flag(added) => {

@@ -78,13 +78,13 @@ fn call(constant: &OpcodeDecl) -> TokenStream {
     let (module, function, info) = (module(constant.in_prelude), ident(&constant.info.name), &constant.info);
     let (mut types, mut arguments): (Vec<_>, Vec<_>) =
         info.operands.iter().enumerate().map(|(index, &ty)| (rust_type(ty), decode(ty, index))).unzip();
-    if info.operands.iter().chain([&info.result]).any(|ty| ty.bits == 0) {
+    if info.operands.iter().chain([&info.result]).any(|ty| ty.bits.is_none()) {
         types.push(quote!(u8));
         arguments.push(quote!(bits));
     }
     let (result, size) = (rust_type(info.result), size(info.result));
     let encoded = match (info.result.kind, info.result.bits) {
-        (Kind::Float, 32) => quote!(u64::from(result.to_bits())),
+        (Kind::Float, Some(32)) => quote!(u64::from(result.to_bits())),
         (Kind::Float, _) => quote!(rt::internal::float::encode(result, #size)),
         (Kind::Bool, _) => quote!(u64::from(result).wrapping_neg()),
         (Kind::Int | Kind::Uint, _) => quote!(result as u64),
@@ -99,24 +99,25 @@ fn call(constant: &OpcodeDecl) -> TokenStream {
 fn rust_type(ty: Type) -> TokenStream {
     let name = match (ty.kind, ty.bits) {
         (Kind::Bool, _) => "bool".to_owned(),
-        (Kind::Float, 32) => "f32".to_owned(),
+        (Kind::Float, Some(32)) => "f32".to_owned(),
         (Kind::Float, _) => "f64".to_owned(),
-        (kind, bits) => format!("{}{}", if kind == Kind::Int { 'i' } else { 'u' }, if bits < 8 { 64 } else { bits }),
+        (kind, bits) => {
+            format!("{}{}", if kind == Kind::Int { 'i' } else { 'u' }, bits.filter(|&bits| bits >= 8).unwrap_or(64))
+        }
     };
     let name = ident(&name);
     quote!(#name)
 }
 
 fn size(ty: Type) -> TokenStream {
-    let bits = number(ty.bits.into());
-    if ty.bits == 0 { quote!(bits) } else { quote!(#bits) }
+    ty.bits.map(|bits| number(bits.into())).map_or(quote!(bits), |bits| quote!(#bits))
 }
 
 fn decode(ty: Type, index: usize) -> TokenStream {
     let (index, size, rust) = (number(index), size(ty), rust_type(ty));
     match (ty.kind, ty.bits) {
         (Kind::Bool, _) => quote!(operands[#index] != 0),
-        (Kind::Float, 32) => quote!(f32::from_bits(operands[#index] as u32)),
+        (Kind::Float, Some(32)) => quote!(f32::from_bits(operands[#index] as u32)),
         (Kind::Float, _) => quote!(rt::internal::float::decode(operands[#index], #size)),
         (Kind::Int, _) => quote!(rt::internal::signed(operands[#index], #size) as #rust),
         (Kind::Uint, _) => quote!(operands[#index] as #rust),

@@ -117,7 +117,7 @@ impl plan::Target for Planned<'_> {
 /// Named one by one: a glob import in each of many modules takes rustc quadratic time.
 fn imports() -> TokenStream {
     quote! {
-        use rt::internal::{Attempt, Computation, Formula, Kind, Literal, Primitive, Size::Fixed, Size::Of, Step, Term};
+        use rt::internal::{Attempt, Computation, Formula, Kind, Lanes, Literal, Primitive, Size::Fixed, Size::Of, Step, Term};
         use rt::{Flags, Swizzle};
     }
 }

@@ -32,7 +32,8 @@ pub fn of(set: &RuleSet, plan: &Plan<'_>) -> Vec<Need> {
         node.apply().is_some_and(|apply| apply.adds != Flags::NONE)
             || node.conditions.iter().any(|&index| matches!(set.conditions[index].test, Test::Flag(_)))
     };
-    let uses_lanes = |node: &Node| node.lanes > 1 || node.swizzle.is_some_and(|swizzle| swizzle.reach() > 1);
+    let uses_lanes =
+        |node: &Node| node.lanes.fixed() > Some(1) || node.swizzle.is_some_and(|swizzle| swizzle.reach() > 1);
     let need = |constant, test: &dyn Fn(&Node) -> bool, what: &str, help: &str| {
         let rules = plan.rules().map(|planned| planned.rule);
         let mut needy = rules.filter_map(|rule| Some((rule, rule.terms.nodes.iter().find(|node| test(node))?)));

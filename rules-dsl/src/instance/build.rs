@@ -77,8 +77,8 @@ impl Instance<'_> {
         let mut operands = Vec::new();
         for (operand, ty) in apply.operands.clone().zip(info.operands.iter()) {
             operands.push(match ty.lanes {
-                0 => self.build_node(builder, bindings, operand, read.count(), ty.kind)?.then(inverse(read)),
-                fixed => self.build_node(builder, bindings, operand, fixed, ty.kind)?,
+                None => self.build_node(builder, bindings, operand, read.count(), ty.kind)?.then(inverse(read)),
+                Some(fixed) => self.build_node(builder, bindings, operand, fixed, ty.kind)?,
             });
         }
         if info.commutative && builder.swaps_operands() {

@@ -31,7 +31,7 @@ pub struct Instance<'a> {
 /// The numbers of lanes that the root of a rule's search can have, the fewest first.
 pub fn root_lane_counts(rule: &Rule) -> impl Iterator<Item = u8> + Clone {
     let (allowed, fixed) = (rule.terms.root_lanes, rule.terms.nodes[0].lanes);
-    (1..=MAX_LANES as u8).filter(move |&lanes| allowed >> lanes & 1 == 1 && (fixed == 0 || fixed == lanes))
+    (1..=MAX_LANES as u8).filter(move |&lanes| allowed >> lanes & 1 == 1 && fixed.count(lanes) == lanes)
 }
 
 impl<'a> Instance<'a> {
@@ -42,17 +42,13 @@ impl<'a> Instance<'a> {
 
     /// How many lanes a node's user reads of it.
     pub fn lanes_read(&self, node: NodeId) -> u8 {
-        self.or_root_lanes(self.rule.terms.nodes[node].lanes)
+        self.rule.terms.nodes[node].lanes.count(self.lanes)
     }
 
     /// The shape of a variable's value.
     pub fn variable_shape(&self, index: usize) -> Shape {
         let variable = &self.rule.terms.variables[index];
-        Shape::vector(self.bits(variable.first), self.or_root_lanes(variable.lanes))
-    }
-
-    fn or_root_lanes(&self, lanes: u8) -> u8 {
-        if lanes == 0 { self.lanes } else { lanes }
+        Shape::vector(self.bits(variable.first), variable.lanes.count(self.lanes))
     }
 
     /// The opcode of a node, and the size of its unsized types.

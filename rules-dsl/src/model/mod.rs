@@ -106,7 +106,7 @@ pub struct Signature<'a> {
 impl Signature<'_> {
     /// Of an application and its operands, the node that has the size of the unsized types.
     pub fn shared_size_node(&self, node: NodeId, apply: &Apply) -> NodeId {
-        apply.operands.clone().zip(self.operands).find(|(_, ty)| ty.bits == 0).map_or(node, |(operand, _)| operand)
+        apply.operands.clone().zip(self.operands).find(|(_, ty)| ty.bits.is_none()).map_or(node, |(operand, _)| operand)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rules_runtime::internal::{Formula, Kind, Literal, Size, Sizes, float, mask};
+use rules_runtime::internal::{Formula, Kind, Lanes, Literal, Size, Sizes, float, mask};
 use rules_runtime::{Flags, Swizzle};
 
 use super::{Operator, OptionTest, Origin};
@@ -83,8 +83,8 @@ pub struct Node {
     pub conditions: Vec<usize>,
     /// The size of its value.
     pub class: ClassId,
-    /// How many lanes its user reads of it; 0 for as many as the root has.
-    pub lanes: u8,
+    /// How many lanes its user reads of it.
+    pub lanes: Lanes,
 }
 
 /// What a node is.
@@ -142,8 +142,8 @@ pub struct Variable {
     pub first: NodeId,
     /// Where the matcher leaves it: its first occurrence without a swizzle, or else a slot past the search's.
     pub slot: usize,
-    /// How many lanes it has; 0 for as many as the root has.
-    pub lanes: u8,
+    /// How many lanes it has.
+    pub lanes: Lanes,
 }
 
 /// Nodes that share a size.
@@ -214,6 +214,13 @@ impl Node {
     /// The index of the variable, if it is one.
     pub fn variable(&self) -> Option<usize> {
         self.kind.variable()
+    }
+}
+
+impl Variable {
+    /// Of a variable that is only ever swizzled, how far its swizzles reach.
+    pub fn swizzled_lanes(&self) -> u8 {
+        self.lanes.fixed().expect("the swizzles fix the number of lanes")
     }
 }
 

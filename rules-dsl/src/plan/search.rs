@@ -228,7 +228,7 @@ impl Planner<'_> {
             let variable = &self.terms.variables[index];
             if !std::mem::replace(&mut is_bound[index], true) {
                 self.conflicts[variable.slot] = self.conflicts[id];
-                self.check(id, CheckKind::BindWhole(variable.lanes, variable.slot));
+                self.check(id, CheckKind::BindWhole(variable.swizzled_lanes(), variable.slot));
             }
             self.compare(id, variable.slot, CheckKind::SameSwizzled(swizzle, variable.slot));
         }

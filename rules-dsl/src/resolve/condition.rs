@@ -18,8 +18,8 @@ impl Resolver<'_> {
         origin: &Origin,
     ) -> Fallible<()> {
         let (name, parameter) = (condition.name.name()?, &condition.parameter.name);
-        let ty = condition.parameter.ty.as_ref().map_or(Ok(Type::new(Kind::Uint, 0, 0)), parse_type)?;
-        if ty.lanes != 0 {
+        let ty = condition.parameter.ty.as_ref().map_or(Ok(Type::new(Kind::Uint, None, None)), parse_type)?;
+        if ty.lanes.is_some() {
             return fail("signature", parameter.span, "a condition takes one lane at a time");
         }
         let resolve =
@@ -80,7 +80,7 @@ impl Resolver<'_> {
         let mut builder = self.term_builder();
         let index = builder.bind(&parameter.text, 0);
         let variable = NodeKind::Variable { index, constant: false, made_as: Some(ty.kind) };
-        builder.search_node(variable, parameter.span).bits = Some(ty.bits).filter(|&bits| bits != 0);
+        builder.search_node(variable, parameter.span).bits = ty.bits;
         builder.term(term, role);
         let TermBuilder { terms, diagnostics, .. } = builder;
         let is_resolved = !has_error(&diagnostics);

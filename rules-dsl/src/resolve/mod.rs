@@ -150,12 +150,14 @@ fn parse_type(value: &Value) -> Fallible<Type> {
         let (kind, rest) = split_kind(text);
         let (bits, lanes) = rest.split_once('x').map_or((rest, None), |(bits, lanes)| (bits, Some(lanes)));
         let bits = if bits.is_empty() {
-            0
+            None
         } else {
-            parse_bits(bits).filter(|&bits| kind.is_some_and(|kind| kind.sizes().contains(bits)))?
+            Some(parse_bits(bits).filter(|&bits| kind.is_some_and(|kind| kind.sizes().contains(bits)))?)
         };
-        let lanes =
-            lanes.map_or(Some(0), |lanes| lanes.parse().ok().filter(|lanes| (1..=MAX_LANES as u8).contains(lanes)))?;
+        let lanes = match lanes {
+            Some(lanes) => Some(lanes.parse().ok().filter(|lanes| (1..=MAX_LANES as u8).contains(lanes))?),
+            None => None,
+        };
         Some(Type::new(kind?, bits, lanes))
     };
     let expected = "a type such as `uint`, `float32` or `bool1x4`";

@@ -35,7 +35,7 @@ impl Resolver<'_> {
         for bits in declared.info.result.sizes().iter() {
             let mut member = declared.clone();
             member.info.name = format!("{}{bits}", declared.info.name).into();
-            member.info.result.bits = bits;
+            member.info.result.bits = Some(bits);
             members.push(self.add_opcode(member, opcode.name.span)?);
         }
         let operator = Operator::Conversion(self.set.conversions.len());
@@ -75,16 +75,16 @@ impl Resolver<'_> {
 
         let results = match opcode.meaning.as_ref().map(|meaning| (meaning, &meaning.kind)) {
             None => Vec::new(),
-            Some((_, ValueKind::List(list))) if list.items.len() == lanes.into() && lanes > 0 => {
+            Some((_, ValueKind::List(list))) if Some(list.items.len()) == lanes.map(usize::from) => {
                 list.items.iter().map(|lane| (builder.term(lane, Role::Lane), Some(0))).collect()
             }
             Some((meaning, ValueKind::List(_))) => {
-                builder.diagnostics.push(*meaning.is_not(&format!("one term, or a list of {}", lanes.max(1))));
+                builder.diagnostics.push(*meaning.is_not(&format!("one term, or a list of {}", lanes.unwrap_or(1))));
                 Vec::new()
             }
             Some((meaning, _)) => {
                 let root = builder.term(meaning, Role::Meaning);
-                if lanes == 0 { vec![(root, None)] } else { (0..lanes).map(|lane| (root, Some(lane))).collect() }
+                lanes.map_or(vec![(root, None)], |lanes| (0..lanes).map(|lane| (root, Some(lane))).collect())
             }
         };
         let flag = |word: &str| Flags::named(word).unwrap_or(Flags::NONE);
@@ -114,22 +114,22 @@ fn signature(opcode: &Declaration) -> Fallible<OpInfo> {
     let result = parse_type(&opcode.result)?;
     let has = |property: &str| opcode.properties.iter().any(|word| &*word.text == property);
     let problem = match operands[..] {
-        _ if result.lanes != 0 && operands.iter().any(|ty| ty.lanes == 0) => {
+        _ if result.lanes.is_some() && operands.iter().any(|ty| ty.lanes.is_none()) => {
             Some("where the result has a number of lanes, each operand needs one")
         }
         _ if has("extern") && !opcode.is_constant => Some("only a `constant` can be `extern`"),
         _ if opcode.is_constant && !has("extern") && opcode.meaning.is_none() => {
             Some("a constant needs a meaning, or `extern` for a Rust function, or both")
         }
-        _ if opcode.is_constant && operands.iter().chain([&result]).any(|ty| ty.lanes != 0) => {
+        _ if opcode.is_constant && operands.iter().chain([&result]).any(|ty| ty.lanes.is_some()) => {
             Some("a constant is computed lane by lane")
         }
-        [Type { bits: 0, lanes: 0, .. }] if opcode.is_conversion && result.bits == 0 => None,
+        [Type { bits: None, lanes: None, .. }] if opcode.is_conversion && result.bits.is_none() => None,
         _ if opcode.is_conversion => Some("a conversion has one operand, and neither that nor its result has a size"),
         _ if has("commutative") && (operands.len() < 2 || operands[0] != operands[1]) => {
             Some("the first two operands of a commutative opcode have one type")
         }
-        _ if has("selection") && (operands.len() != 3 || operands.iter().any(|ty| ty.lanes != 0)) => {
+        _ if has("selection") && (operands.len() != 3 || operands.iter().any(|ty| ty.lanes.is_some())) => {
             Some("a selection has three operands, and works lane by lane")
         }
         _ => None,

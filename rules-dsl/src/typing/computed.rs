@@ -29,7 +29,7 @@ pub(super) fn check(set: &RuleSet, terms: &Terms, replacement: NodeId) -> Vec<Di
             found.push(error.help(format!("write `'#{}'` in the search", variable.name)));
         }
         let Some(opcode) = declaration(node) else { continue };
-        let has_lanes = opcode.info.operands.iter().chain([&opcode.info.result]).any(|ty| ty.lanes != 0);
+        let has_lanes = opcode.info.operands.iter().chain([&opcode.info.result]).any(|ty| ty.lanes.is_some());
         if has_lanes || !opcode.is_extern && !opcode.info.has_meaning() {
             let lacks = if has_lanes { "does not work lane by lane" } else { "has no meaning" };
             found.push(error(

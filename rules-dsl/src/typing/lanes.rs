@@ -3,38 +3,38 @@
 //! An operand that works lane by lane has as many lanes as its user, and so, in the end, as the root. Where a term
 //! has one lane and more are wanted, it is repeated; where it has more, the first are taken.
 
+use rules_runtime::internal::Lanes::{self, Fixed, Root};
+
 use crate::diagnostic::Diagnostic;
 use crate::model::{NodeId, NodeKind, RuleSet, Terms};
 use crate::resolve::{Role, UntypedTerms};
 
-/// The root's number of lanes, which only a match tells.
-const ROOT: u8 = 0;
-
 /// The lanes of one [`Terms`], whose fields say what the numbers mean.
-pub struct Lanes {
-    pub of_node: Vec<u8>,
-    pub of_variable: Vec<u8>,
+pub struct Inferred {
+    pub of_node: Vec<Lanes>,
+    pub of_variable: Vec<Lanes>,
     /// The slot of each variable, which depends on whether it ever occurs without a swizzle.
     pub slots: Vec<usize>,
     /// Bit `n` is set if the root may have `n` lanes.
     pub root: u32,
 }
 
-pub fn infer(set: &RuleSet, terms: &UntypedTerms, diagnostics: &mut Vec<Diagnostic>) -> Lanes {
-    let lanes = Lanes {
-        of_node: vec![ROOT; terms.nodes.len()],
-        of_variable: vec![ROOT; terms.variables.len()],
+pub fn infer(set: &RuleSet, terms: &UntypedTerms, diagnostics: &mut Vec<Diagnostic>) -> Inferred {
+    let lanes = Inferred {
+        of_node: vec![Root; terms.nodes.len()],
+        of_variable: vec![Root; terms.variables.len()],
         slots: terms.variables.iter().map(|variable| variable.first).collect(),
         root: Terms::ANY_LANES,
     };
-    let root_lanes = terms.nodes[0].kind.apply().map_or(ROOT, |apply| set.signature(apply.operator).result.lanes);
+    let root_lanes = terms.nodes[0].kind.apply().and_then(|apply| set.signature(apply.operator).result.lanes);
+    let root_lanes = root_lanes.map_or(Root, Fixed);
     let mut checker = Checker { set, terms, diagnostics, lanes, role: None };
     checker.walk(0, root_lanes);
     checker.bind_variables();
     checker.check_search();
     for &(root, role) in &terms.roots {
         checker.role = Some(role);
-        checker.walk(root, if role == Role::Lane { 1 } else { root_lanes });
+        checker.walk(root, if role == Role::Lane { Fixed(1) } else { root_lanes });
     }
     if checker.lanes.root == 0 {
         let message = "no number of lanes lets this rule match and be built";
@@ -47,14 +47,14 @@ struct Checker<'a> {
     set: &'a RuleSet,
     terms: &'a UntypedTerms,
     diagnostics: &'a mut Vec<Diagnostic>,
-    lanes: Lanes,
+    lanes: Inferred,
     /// `None` in the search.
     role: Option<Role>,
 }
 
 impl Checker<'_> {
     /// `wanted` is how many lanes the node's user reads.
-    fn walk(&mut self, node: NodeId, wanted: u8) {
+    fn walk(&mut self, node: NodeId, wanted: Lanes) {
         self.lanes.of_node[node] = wanted;
         let swizzle = self.terms.nodes[node].swizzle;
         let has = match self.terms.nodes[node].kind.clone() {
@@ -63,64 +63,60 @@ impl Checker<'_> {
                 // A search narrows the instruction to the lanes that are read; a replacement builds all up to them.
                 let swizzled =
                     swizzle.map(|swizzle| if self.role.is_none() { swizzle.count() } else { swizzle.reach() });
-                let own = swizzled.unwrap_or(wanted);
+                let own = swizzled.map_or(wanted, Fixed);
                 for (operand, ty) in apply.operands.zip(signature.operands) {
-                    self.walk(operand, if ty.lanes == 0 { own } else { ty.lanes });
+                    self.walk(operand, ty.lanes.map_or(own, Fixed));
                 }
-                if signature.result.lanes == 0 {
-                    swizzle.map_or(wanted, |swizzle| swizzle.reach())
-                } else {
-                    signature.result.lanes
-                }
+                signature.result.lanes.or(swizzle.map(|swizzle| swizzle.reach())).map_or(wanted, Fixed)
             }
             NodeKind::Variable { index, .. } if self.role.is_some() => self.lanes.of_variable[index],
             _ => return,
         };
         let Some(swizzle) = swizzle else { return self.fit(node, has, wanted) };
         self.reach(node, has, swizzle.reach());
-        self.fit(node, swizzle.count(), wanted);
+        self.fit(node, Fixed(swizzle.count()), wanted);
     }
 
     /// A swizzle reads up to lane `reach` of a node that has `has` lanes.
-    fn reach(&mut self, node: NodeId, has: u8, reach: u8) {
-        if has == ROOT {
+    fn reach(&mut self, node: NodeId, has: Lanes, reach: u8) {
+        if has == Root {
             self.lanes.root &= u32::MAX << reach;
-        } else if has < reach {
+        } else if has < Fixed(reach) {
             self.refuse(node, format!("this swizzle reads lane {reach} of a value that has {has}"));
         }
     }
 
     /// A node that has `has` lanes is read as `wanted`. Where either is the root's, this narrows what the root may have.
-    fn fit(&mut self, node: NodeId, has: u8, wanted: u8) {
+    fn fit(&mut self, node: NodeId, has: Lanes, wanted: Lanes) {
         let is_plain_variable =
             self.terms.nodes[node].kind.variable().is_some() && self.terms.nodes[node].swizzle.is_none();
         match (has, wanted, self.role) {
-            _ if has == wanted || has == 1 => {}
+            _ if has == wanted || has == Fixed(1) => {}
             // A guard is tried on each lane that its variables have.
-            (_, ROOT, Some(Role::Test)) if is_plain_variable => {}
-            (_, ROOT, Some(Role::Test | Role::Meaning)) => {
+            (_, Root, Some(Role::Test)) if is_plain_variable => {}
+            (_, Root, Some(Role::Test | Role::Meaning)) => {
                 self.refuse(
                     node,
                     format!("this has {has} lanes in a term that works lane by lane; pick one, as with `.x`"),
                 );
             }
-            (_, ROOT, _) => self.lanes.root &= (2 << has) - 1,
+            (Fixed(has), Root, _) => self.lanes.root &= (2 << has) - 1,
             // A value with the root's lanes is read as a fixed number of them. That is unambiguous only for a scalar.
-            (ROOT, ..) => self.lanes.root &= 1 << 1,
+            (Root, ..) => self.lanes.root &= 1 << 1,
             _ if has > wanted => {}
             _ => self.refuse(node, format!("this has {has} lanes, but {wanted} are needed")),
         }
     }
 
     fn bind_variables(&mut self) {
-        let (search, Lanes { of_node, of_variable, slots, .. }) = (self.terms.search(), &mut self.lanes);
+        let (search, Inferred { of_node, of_variable, slots, .. }) = (self.terms.search(), &mut self.lanes);
         let mut is_bound = vec![false; slots.len()];
         let occurrences = || search.iter().enumerate().filter_map(|(id, node)| Some((id, node, node.kind.variable()?)));
         for (id, _, index) in occurrences().filter(|(_, node, _)| node.swizzle.is_none()) {
             if !std::mem::replace(&mut is_bound[index], true) {
                 slots[index] = id;
             }
-            if of_variable[index] == ROOT {
+            if of_variable[index] == Root {
                 of_variable[index] = of_node[id];
             }
         }
@@ -131,7 +127,7 @@ impl Checker<'_> {
                 slots[index] = next_slot;
                 next_slot += 1;
             }
-            of_variable[index] = of_variable[index].max(node.swizzle.map_or(0, |swizzle| swizzle.reach()));
+            of_variable[index] = of_variable[index].max(node.swizzle.map_or(Root, |swizzle| Fixed(swizzle.reach())));
         }
     }
 
@@ -144,11 +140,11 @@ impl Checker<'_> {
             let has = match (node.swizzle, variable) {
                 (Some(swizzle), _) => {
                     variable.inspect(|&lanes| self.reach(id, lanes, swizzle.reach()));
-                    if swizzle.count() == 1 { wanted } else { swizzle.count() }
+                    if swizzle.count() == 1 { wanted } else { Fixed(swizzle.count()) }
                 }
                 (None, lanes) => lanes.unwrap_or(wanted),
             };
-            if has != wanted && wanted == ROOT {
+            if let (Fixed(has), Root) = (has, wanted) {
                 self.lanes.root &= 1 << has;
             } else if has != wanted {
                 self.refuse(id, format!("this has {has} lanes, but {wanted} are read here"));

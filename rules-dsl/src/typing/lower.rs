@@ -99,7 +99,11 @@ impl<'a> Lowering<'a> {
             NodeKind::Variable { index, .. } => {
                 let variable = &self.terms.variables[*index];
                 let input = variable.slot - usize::from(self.defines_opcode);
-                self.add(Term::Input(input as u16, if variable.lanes == 1 { Some(0) } else { own }, self.size(id)))?
+                self.add(Term::Input(
+                    input as u16,
+                    if variable.lanes.fixed() == Some(1) { Some(0) } else { own },
+                    self.size(id),
+                ))?
             }
         };
         self.done.insert((id, lane), step);

@@ -87,8 +87,10 @@ impl Typer<'_> {
         let domains: Vec<(Flags, Formula)> = domains.collect::<Fallible<_>>()?;
         let fill = |info: &mut OpInfo, is_member: bool| {
             let bits = info.result.bits;
-            let sized =
-                |formula: &Formula| if is_member { lower::with_result_size(formula, bits) } else { formula.clone() };
+            let sized = |formula: &Formula| match bits {
+                Some(bits) if is_member => lower::with_result_size(formula, bits),
+                _ => formula.clone(),
+            };
             info.meaning = meaning.as_ref().map(sized);
             info.domains = domains.iter().map(|(flag, domain)| (*flag, sized(domain))).collect();
             info.role = copy_role(info).unwrap_or(info.role);
@@ -112,12 +114,12 @@ impl Typer<'_> {
 
 /// Recognises a move or a vector constructor: each lane of its result is the operand of that index, unchanged.
 fn copy_role(info: &OpInfo) -> Option<Role> {
-    let meaning = info.meaning.as_ref().filter(|_| info.domains.is_empty() && info.result.bits == 0)?;
-    let lanes = info.result.lanes.min(1);
+    let meaning = info.meaning.as_ref().filter(|_| info.domains.is_empty() && info.result.bits.is_none())?;
+    let lanes = info.result.lanes.map(|_| 1);
     let passes_on = |(index, &result): (usize, &u16)| {
-        meaning.terms[result as usize] == Term::Input(index as u16, (lanes == 1).then_some(0), Size::Of(0))
+        meaning.terms[result as usize] == Term::Input(index as u16, lanes.map(|_| 0), Size::Of(0))
             && info.operands[index].lanes == lanes
     };
     let copies = meaning.results.len() == info.operands.len() && meaning.results.iter().enumerate().all(passes_on);
-    copies.then_some(if lanes == 0 { Role::Move } else { Role::Gather })
+    copies.then_some(if lanes.is_none() { Role::Move } else { Role::Gather })
 }

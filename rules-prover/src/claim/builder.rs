@@ -186,7 +186,7 @@ impl Builder<'_> {
         let nodes = &self.instance.rule.terms.nodes;
         let (Some(swizzle), Some(apply)) = (nodes[id].swizzle, nodes[id].apply()) else { return Some(()) };
         let operands = apply.operands.clone().zip(self.instance.set.signature(apply.operator).operands);
-        for (operand, _) in operands.filter(|(_, ty)| ty.lanes == 0) {
+        for (operand, _) in operands.filter(|(_, ty)| ty.lanes.is_none()) {
             for at in 0..swizzle.count() {
                 if let Some(first) = (0..at).find(|&first| swizzle.lane(first) == swizzle.lane(at)) {
                     let [a, b] = [first, at].map(|lane| self.value(operand, lane, Results::Folded));
@@ -248,7 +248,7 @@ impl Builder<'_> {
     fn operands(&mut self, id: NodeId, apply: &Apply, lane: u8, results: Results) -> Option<Vec<Vec<Value>>> {
         let (info, read) = (self.instance.opcode(id, apply).0, trace_lane(self.instance, id, lane));
         let of_operand = |(operand, ty): (NodeId, &rules_runtime::internal::Type)| {
-            let lanes = if ty.lanes == 0 { read.operands..read.operands + 1 } else { 0..ty.lanes };
+            let lanes = ty.lanes_read(read.operands);
             lanes.map(|lane| self.value(operand, lane, results)).collect()
         };
         apply.operands.clone().zip(info.operands.iter()).map(of_operand).collect()

@@ -144,10 +144,7 @@ impl Graph {
 
     /// Applies a primitive whose operands tell the size of its result.
     pub fn apply(&mut self, primitive: Primitive, operands: &[Term]) -> Term {
-        let bits = match primitive.result().bits {
-            0 => self.bits(operands[usize::from(primitive == Select)]),
-            fixed => fixed,
-        };
+        let bits = primitive.result().bits.unwrap_or_else(|| self.bits(operands[usize::from(primitive == Select)]));
         self.build(primitive, bits, operands)
     }
 

@@ -48,11 +48,10 @@ impl Random {
     }
 
     pub fn apply(&mut self, primitive: Primitive, bits: u8, depth: u8) -> Term {
-        let is_free = primitive.is_conversion() || primitive.result().bits != 0;
+        let is_free = primitive.is_conversion() || primitive.result().bits.is_some();
         let shared = if is_free { self.size(primitive.operands()[0].kind) } else { bits };
-        let operand = |ty: &rules_runtime::internal::Type| {
-            self.term(if ty.bits == 0 { shared } else { ty.bits }, ty.kind == Kind::Float, depth)
-        };
+        let operand =
+            |ty: &rules_runtime::internal::Type| self.term(ty.bits.unwrap_or(shared), ty.kind == Kind::Float, depth);
         let operands: Vec<Term> = primitive.operands().iter().map(operand).collect();
         self.graph.build(primitive, bits, &operands)
     }

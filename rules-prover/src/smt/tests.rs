@@ -17,9 +17,9 @@ const SAMPLES: usize = 48;
 
 /// Each size of the unsized operands, with each size of the result that goes with it.
 fn sizes(primitive: Primitive) -> Vec<(u8, u8)> {
-    let shared = primitive.operands().iter().find(|ty| ty.bits == 0).unwrap().sizes();
+    let shared = primitive.operands().iter().find(|ty| ty.bits.is_none()).unwrap().sizes();
     let results = |from: u8| {
-        if primitive.is_conversion() || primitive.result().bits != 0 {
+        if primitive.is_conversion() || primitive.result().bits.is_some() {
             primitive.result().sizes()
         } else {
             Sizes::only(from)

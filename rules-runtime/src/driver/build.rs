@@ -22,7 +22,7 @@ impl Intermediates {
 
 /// The one of `ops` whose result has `bits` bits.
 pub(super) fn conversion<Op: AnyOpcode>(ops: [Option<Op>; 5], bits: u8) -> Op {
-    let op = ops.into_iter().flatten().find(|op| op.info().result.bits == bits);
+    let op = ops.into_iter().flatten().find(|op| op.info().result.bits == Some(bits));
     op.expect("a rule matches only at sizes where it can be built")
 }
 
@@ -31,7 +31,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     pub(super) fn build(&mut self, root: Value, replacement: &Replacement<I::Op>) {
         let matched = replacement.inherits.iter().map(|&(slot, passed)| self.ir.flags(self.slot(slot).value) & passed);
         let flags = matched.fold(Flags::NONE, Flags::union);
-        let first_pending = self.driver.pending.len();
+        let (first_pending, root_lanes) = (self.driver.pending.len(), self.ir.shape(root).lanes);
         let mut stack = std::mem::take(&mut self.driver.operand_stack);
         let mut intermediates = Intermediates::default();
         for step in replacement.steps.iter() {
@@ -46,16 +46,22 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
                     stack.push(Operand::scalar(intermediates.add([self.literal(literal, size); MAX_LANES])))
                 }
                 Step::Build(op, size, lanes) => {
-                    self.build_op(root, op, Shape::vector(self.bits(size), lanes), flags, &mut stack)
+                    self.build_op(root, op, Shape::vector(self.bits(size), lanes.count(root_lanes)), flags, &mut stack)
                 }
                 Step::Convert(ops, size, lanes) => {
                     let bits = self.bits(size);
-                    self.build_op(root, conversion(ops, bits), Shape { bits, lanes }, flags, &mut stack);
+                    self.build_op(
+                        root,
+                        conversion(ops, bits),
+                        Shape::vector(bits, lanes.count(root_lanes)),
+                        flags,
+                        &mut stack,
+                    );
                 }
                 Step::Compute(computation, size, lanes) => self.compute(
                     root,
                     computation,
-                    Shape::vector(self.bits(size), lanes),
+                    Shape::vector(self.bits(size), lanes.count(root_lanes)),
                     &mut stack,
                     &mut intermediates,
                 ),
@@ -63,16 +69,13 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
                 Step::Swizzle(swizzle) => stack[top] = stack[top].then(swizzle),
             }
         }
-        let result = stack[0].fit(self.ir.shape(root).lanes);
+        let result = stack[0].fit(root_lanes);
         stack.clear();
         self.driver.operand_stack = stack;
         self.replace_with_read(root, result, flags, first_pending);
     }
 
-    fn build_op(&mut self, root: Value, op: I::Op, mut shape: Shape, flags: Flags, stack: &mut Vec<Operand>) {
-        if shape.lanes == 0 {
-            shape.lanes = self.ir.shape(root).lanes;
-        }
+    fn build_op(&mut self, root: Value, op: I::Op, shape: Shape, flags: Flags, stack: &mut Vec<Operand>) {
         let types = &op.info().operands;
         let first = stack.len() - types.len();
         for (operand, ty) in stack[first..].iter_mut().zip(types.iter()) {
@@ -88,13 +91,10 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         &mut self,
         root: Value,
         computation: Computation,
-        mut shape: Shape,
+        shape: Shape,
         stack: &mut Vec<Operand>,
         intermediates: &mut Intermediates,
     ) {
-        if shape.lanes == 0 {
-            shape.lanes = self.ir.shape(root).lanes;
-        }
         let (first, sizes) = (stack.len() - computation.operands as usize, [self.bits(computation.shared), shape.bits]);
         let (mut lanes, mut inputs) = ([0; MAX_LANES], [0; MAX_OPERANDS]);
         for lane in 0..shape.lanes {

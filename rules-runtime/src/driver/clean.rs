@@ -138,7 +138,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     #[inline(never)]
     fn fold(&mut self, value: Value, op: I::Op) -> bool {
         let (ir, info, shape) = (&*self.ir, op.info(), self.ir.shape(value));
-        let size = info.unsized_operand().map_or(shape, |index| ir.shape(ir.operand(value, index).value)).bits;
+        let size = info.shared(shape, |index| ir.shape(ir.operand(value, index).value)).bits;
         let operand = |index: usize, lane: u8| {
             let operand = ir.operand(value, index);
             ir.constant(operand.value, operand.swizzle.lane(lane))

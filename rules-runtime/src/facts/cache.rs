@@ -128,7 +128,7 @@ impl Cache {
 
     fn compute<I: AnyIr>(&mut self, ir: &I, value: Value) -> Facts {
         let Def::Op(op) = ir.def(value) else { return Facts::unknown(ir.shape(value).bits) };
-        let sized = op.info().unsized_operand().map_or(value, |index| ir.operand(value, index).value);
+        let sized = op.info().shared(value, |index| ir.operand(value, index).value);
         let flags = ir.flags(value) | self.withdrawn.get(value.index()).copied().unwrap_or_default();
         let mut steps = std::mem::take(&mut self.steps);
         let facts = instruction::facts(op.info(), flags, ir.shape(sized).bits, &mut steps, |index, lane| {

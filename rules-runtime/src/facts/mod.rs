@@ -160,14 +160,14 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for &primitive in Primitive::ALL {
             let (types, result) = (primitive.operands(), primitive.result());
-            let legal = types.iter().filter(|ty| ty.bits == 0).fold(Sizes::ALL, |sizes, ty| sizes & ty.sizes());
+            let legal = types.iter().filter(|ty| ty.bits.is_none()).fold(Sizes::ALL, |sizes, ty| sizes & ty.sizes());
             for _ in 0..6000 {
                 let from = rng.choice(legal.iter().collect::<Vec<_>>()).unwrap();
                 let any = rng.choice(result.sizes().iter().collect::<Vec<_>>()).unwrap();
-                let to = if primitive.is_conversion() || result.bits != 0 { any } else { from };
+                let to = if primitive.is_conversion() || result.bits.is_some() { any } else { from };
                 let operands: [(Vec<u64>, TermFacts); 3] = std::array::from_fn(|number| {
                     let ty = types[number.min(types.len() - 1)];
-                    let size = if ty.bits == 0 { from } else { ty.bits };
+                    let size = ty.bits.unwrap_or(from);
                     let values: Vec<u64> = (0..rng.usize(1..4)).map(|_| draw(&mut rng, ty.kind, size)).collect();
                     let facts = values.iter().map(|&value| Facts::constant(value, size)).reduce(Facts::join).unwrap();
                     (values, TermFacts { facts, equals: Some(Operand::scalar(Value(number as u32))) })

@@ -44,7 +44,7 @@ impl Possible {
         let operand = &operand;
         let reads = || {
             info.operands.iter().enumerate().flat_map(move |(index, ty)| {
-                let lanes = if ty.lanes == 0 { lane..lane + 1 } else { 0..ty.lanes };
+                let lanes = ty.lanes_read(lane);
                 lanes.map(move |at| (ty, operand(index, at)))
             })
         };

@@ -62,7 +62,7 @@ impl<'a, I: AnyIr> Match<'a, I> {
         }
         if read.swizzle.count() != 1 || self.0.ir.shape(read.value).lanes != 1 {
             // Lanes of a fixed-width result are different functions, so they must be read in order.
-            let in_order = op.info().result.lanes <= 1 || read.swizzle == Swizzle::identity(read.swizzle.count());
+            let in_order = !op.info().result.is_vector() || read.swizzle == Swizzle::identity(read.swizzle.count());
             return in_order && self.enter_vector(read, op, first);
         }
         let slots = self.0.slots.operands[first..].iter_mut();
@@ -88,7 +88,8 @@ impl<'a, I: AnyIr> Match<'a, I> {
     fn enter_vector(&mut self, read: Operand, op: I::Op, first: usize) -> bool {
         for (index, ty) in op.info().operands.iter().enumerate() {
             let operand = self.0.ir.operand(read.value, index);
-            self.0.slots.operands[first + index] = if ty.lanes == 0 { operand.then(read.swizzle) } else { operand };
+            self.0.slots.operands[first + index] =
+                if ty.lanes.is_none() { operand.then(read.swizzle) } else { operand };
         }
         true
     }

@@ -1,7 +1,7 @@
 //! The right-hand side of a rule, as data: rules fire seldom, and data compiles faster than code.
 
 use crate::ir::Swizzle;
-use crate::semantics::{AnyOpcode, Flags, Literal, Size};
+use crate::semantics::{AnyOpcode, Flags, Lanes, Literal, Size};
 
 /// One step of a stack machine that builds a replacement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -10,14 +10,14 @@ pub enum Step<Op> {
     Slot(u16),
     /// Pushes a scalar constant.
     Constant(Literal, Size),
-    /// Pops an opcode's operands and pushes its result, of that size and with that many lanes (0 for the root's).
-    Build(Op, Size, u8),
+    /// Pops an opcode's operands and pushes its result, of that size and with that many lanes.
+    Build(Op, Size, Lanes),
     /// Like `Build`, with the opcode whose result has that size.
-    Convert([Option<Op>; 5], Size, u8),
+    Convert([Option<Op>; 5], Size, Lanes),
     /// Pushes a scalar for a computation. It is no instruction.
     Number(Literal, Size),
     /// Pops constants and pushes what is computed from them, of that size and with that many lanes.
-    Compute(Computation, Size, u8),
+    Compute(Computation, Size, Lanes),
     /// Gives these flags to the instruction on top of the stack.
     Flag(Flags),
     /// Swizzles the top of the stack.

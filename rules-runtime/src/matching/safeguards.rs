@@ -158,7 +158,7 @@ impl<I: AnyIr> Match<'_, I> {
                 Step::Build(op, size, _) if stack[first..].iter().all(Option::is_some) => {
                     let (info, bits) = (op.info(), self.size(size));
                     // Only then is the size of the result that of the operands, and a lane all that is read.
-                    let is_uniform = info.result.bits == 0 && info.operands.iter().all(|ty| ty.lanes == 0);
+                    let is_uniform = info.result.bits.is_none() && info.operands.iter().all(|ty| ty.lanes.is_none());
                     let meaning = info.meaning.as_ref().filter(|_| is_uniform);
                     let operand = |index: u16, _| stack[first + usize::from(index)].unwrap_or(0);
                     let result = meaning.map(|meaning| meaning.run(values, |_| bits, operand));

@@ -13,4 +13,4 @@ pub use float_role::FloatRole;
 pub use formula::{Formula, Literal, Size, Term};
 pub use opcode::{AnyOpcode, Folder, MAX_OPERANDS, OpInfo, Opcode, Role};
 pub use primitive::Primitive;
-pub use types::{Kind, MAX_LANES, Shape, Sizes, Type, mask, signed};
+pub use types::{Kind, Lanes, MAX_LANES, Shape, Sizes, Type, mask, signed};

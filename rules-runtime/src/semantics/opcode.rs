@@ -53,12 +53,9 @@ pub trait Opcode: AnyOpcode + 'static {
     fn takes(self, operands: impl ExactSizeIterator<Item = u8>, result: u8) -> bool {
         let (info, mut shared) = (self.info(), None);
         operands.len() == info.operands.len()
-            && info
-                .operands
-                .iter()
-                .zip(operands)
-                .chain([(&info.result, result)])
-                .all(|(ty, bits)| ty.sizes().contains(bits) && (ty.bits != 0 || *shared.get_or_insert(bits) == bits))
+            && info.operands.iter().zip(operands).chain([(&info.result, result)]).all(|(ty, bits)| {
+                ty.sizes().contains(bits) && (ty.bits.is_some() || *shared.get_or_insert(bits) == bits)
+            })
     }
 }
 
@@ -109,13 +106,14 @@ impl OpInfo {
     /// The sizes that the unsized operands and result can share.
     pub fn sizes(&self) -> Sizes {
         let types = self.operands.iter().chain([&self.result]);
-        types.filter(|ty| ty.bits == 0).fold(Sizes::ALL, |sizes, ty| sizes & ty.sizes())
+        types.filter(|ty| ty.bits.is_none()).fold(Sizes::ALL, |sizes, ty| sizes & ty.sizes())
     }
 
-    /// The first operand whose size is the shared one.
+    /// Of an instruction's operands and result, the one that has the size of the unsized types: the first such operand,
+    /// as `operand` gives it, or else the result.
     #[inline]
-    pub fn unsized_operand(&self) -> Option<usize> {
-        self.operands.iter().position(|ty| ty.bits == 0)
+    pub fn shared<T>(&self, result: T, operand: impl FnOnce(usize) -> T) -> T {
+        self.operands.iter().position(|ty| ty.bits.is_none()).map_or(result, operand)
     }
 
     /// Whether both take and give the same types, and agree on whether operands commute.
@@ -143,7 +141,7 @@ impl Folder {
     pub fn fold(&mut self, info: &OpInfo, size: u8, lane: u8, operand: impl Fn(usize, u8) -> u64) -> Option<u64> {
         let meaning = info.meaning.as_ref()?;
         let first = self.run(meaning, size, lane, operand);
-        Some(if info.result.lanes == 0 { first } else { self.values[meaning.results[lane as usize] as usize] })
+        Some(if info.result.lanes.is_none() { first } else { self.values[meaning.results[lane as usize] as usize] })
     }
 
     /// Whether that lane is defined, for an instruction with `flags`.
@@ -180,7 +178,7 @@ impl Folder {
         }
         let mut bits = [[0; MAX_LANES]; MAX_OPERANDS];
         for (index, ty) in info.operands.iter().enumerate() {
-            for at in if ty.lanes == 0 { lane..lane + 1 } else { 0..ty.lanes } {
+            for at in ty.lanes_read(lane) {
                 bits[index][at as usize] = operand(index, at)?;
             }
         }

@@ -3,10 +3,10 @@
 use super::float::{self, decode, encode};
 use super::types::{Kind, Type, mask, signed};
 
-const BITS: Type = Type::new(Kind::Uint, 0, 0);
-const FLOAT: Type = Type::new(Kind::Float, 0, 0);
-const WORD: Type = Type::new(Kind::Uint, 32, 0);
-const BIT: Type = Type::new(Kind::Bool, 1, 0);
+const BITS: Type = Type::new(Kind::Uint, None, None);
+const FLOAT: Type = Type::new(Kind::Float, None, None);
+const WORD: Type = Type::new(Kind::Uint, Some(32), None);
+const BIT: Type = Type::new(Kind::Bool, Some(1), None);
 
 macro_rules! primitives {
     ($($(#[$doc:meta])* $variant:ident $name:literal ($($operand:ident),*) -> $result:ident,)*) => {

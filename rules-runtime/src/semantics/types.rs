@@ -1,7 +1,7 @@
 //! The types of opcode signatures, and sets of bit sizes.
 
 use std::fmt;
-use std::ops::BitAnd;
+use std::ops::{BitAnd, Range};
 
 /// How an opcode reads or writes bits. Values themselves have only a [`Shape`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,29 +51,68 @@ impl Kind {
 pub struct Type {
     /// How the bits are read.
     pub kind: Kind,
-    /// The size, or 0 where it is the one size that the opcode's unsized types share.
-    pub bits: u8,
-    /// The number of lanes, or 0 where the opcode works lane by lane.
-    pub lanes: u8,
+    /// The size, or `None` where it is the one size that the opcode's unsized types share.
+    pub bits: Option<u8>,
+    /// The number of lanes, or `None` where the opcode works lane by lane.
+    pub lanes: Option<u8>,
 }
 
 impl Type {
     /// A type from its three parts.
-    pub const fn new(kind: Kind, bits: u8, lanes: u8) -> Type {
+    pub const fn new(kind: Kind, bits: Option<u8>, lanes: Option<u8>) -> Type {
         Type { kind, bits, lanes }
     }
 
     /// The sizes that a value of this type can have.
     pub fn sizes(self) -> Sizes {
-        if self.bits == 0 { self.kind.sizes() } else { Sizes::only(self.bits) }
+        self.bits.map_or(self.kind.sizes(), Sizes::only)
     }
 
     /// The shape of this type in an instruction whose unsized and per-lane types have the shape `shared`.
     #[inline]
     pub fn shape(self, shared: Shape) -> Shape {
-        Shape {
-            bits: if self.bits == 0 { shared.bits } else { self.bits },
-            lanes: if self.lanes == 0 { shared.lanes } else { self.lanes },
+        Shape { bits: self.bits.unwrap_or(shared.bits), lanes: self.lanes.unwrap_or(shared.lanes) }
+    }
+
+    /// The lanes of an operand of this type on which lane `lane` of the result depends.
+    pub fn lanes_read(self, lane: u8) -> Range<u8> {
+        self.lanes.map_or(lane..lane + 1, |lanes| 0..lanes)
+    }
+
+    /// Whether it has several lanes, whatever the instruction.
+    pub fn is_vector(self) -> bool {
+        self.lanes > Some(1)
+    }
+}
+
+/// How many lanes a term of a rule has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lanes {
+    /// As many as the matched root.
+    Root,
+    /// This many.
+    Fixed(u8),
+}
+
+impl Lanes {
+    /// The number, where the root has `root` lanes.
+    #[inline]
+    pub fn count(self, root: u8) -> u8 {
+        self.fixed().unwrap_or(root)
+    }
+
+    /// The number, unless only a match tells it.
+    #[inline]
+    pub fn fixed(self) -> Option<u8> {
+        if let Lanes::Fixed(count) = self { Some(count) } else { None }
+    }
+}
+
+impl fmt::Display for Lanes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Lanes::Root => f.write_str("the root's"),
+            Lanes::Fixed(count) => write!(f, "{count}"),
         }
     }
 }
@@ -81,13 +120,8 @@ impl Type {
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.kind.name())?;
-        if self.bits != 0 {
-            write!(f, "{}", self.bits)?;
-        }
-        if self.lanes != 0 {
-            write!(f, "x{}", self.lanes)?;
-        }
-        Ok(())
+        self.bits.map_or(Ok(()), |bits| write!(f, "{bits}"))?;
+        self.lanes.map_or(Ok(()), |lanes| write!(f, "x{lanes}"))
     }
 }
 

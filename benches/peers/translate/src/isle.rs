@@ -86,7 +86,7 @@ fn declarations(subset: &Subset) -> String {
         for (index, &member) in subset.set.members(&family).iter().enumerate() {
             let member = &subset.set.opcodes[member].info;
             // The first is the default, which makes the term total.
-            let (priority, size) = if index == 0 { (0, "_".to_owned()) } else { (1, member.result.bits.to_string()) };
+            let (priority, size) = if index == 0 { (0, "_".to_owned()) } else { (1, member.result.bits.expect("a conversion has its size").to_string()) };
             text += &format!("(rule {priority} ({name} ty @ {size} x) ({} ty x))\n", member.name);
         }
     }

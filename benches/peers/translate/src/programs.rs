@@ -102,7 +102,7 @@ impl Program<'_> {
     fn apply(&mut self, info: &OpInfo, bits: u8, mut operands: Vec<usize>) -> Option<usize> {
         operands.swap(0, (info.commutative && self.rng.bool()).into());
         let operand = |index: usize| &self.values[operands[index]];
-        let shared = info.unsized_operand().map_or(bits, |index| operand(index).bits);
+        let shared = info.shared(bits, |index| operand(index).bits);
         let sample =
             Folder::default().evaluate(info, Flags::NONE, shared, 0, |index, _| Some(operand(index).sample))?;
         let text = format!("{} {}", info.name, operands.iter().map(|id| format!("%{id}")).join(", "));

@@ -129,7 +129,7 @@ fn is_plain(set: &RuleSet, rule: &Rule) -> bool {
     let is_scalar_integer = |&member: &usize| {
         let opcode = &set.opcodes[member];
         let mut types = opcode.info.operands.iter().chain([&opcode.info.result]);
-        !opcode.is_constant && types.all(|ty| ty.kind != Kind::Float && ty.lanes == 0)
+        !opcode.is_constant && types.all(|ty| ty.kind != Kind::Float && ty.lanes.is_none())
     };
     let is_plain_node = |node: &Node| {
         let is_on_constants = |&index: &usize| matches!(set.conditions[index].test, Test::EveryLane(_));

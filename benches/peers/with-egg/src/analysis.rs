@@ -70,7 +70,7 @@ impl Analysis<Nir> for Constants {
 fn fold(egraph: &mut EGraph, node: &Nir, size: u8) -> Option<u64> {
     let (info, operands) = (opcode(node)?.info(), &node.children()[1..]);
     let known = |&operand: &Id| egraph[operand].data.bits;
-    let shared = info.unsized_operand().map_or(size, |index| egraph[operands[index]].data.size);
+    let shared = info.shared(size, |index| egraph[operands[index]].data.size);
     let bits: Vec<u64> = operands.iter().map(known).collect::<Option<_>>()?;
     egraph.analysis.0.evaluate(info, Flags::NONE, shared, 0, |index, _| Some(bits[index]))
 }

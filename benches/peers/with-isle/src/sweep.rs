@@ -99,7 +99,7 @@ impl Run<'_> {
         if operands.iter().any(|operand| function.def(operand.value) != Def::Constant) {
             return None;
         }
-        let shared = function.shape(op.info().unsized_operand().map_or(value, |index| operands[index].value)).bits;
+        let shared = function.shape(op.info().shared(value, |index| operands[index].value)).bits;
         let bits =
             self.tables.folder.fold(op.info(), shared, 0, |index, _| function.constant(operands[index].value, 0));
         drop(operands);

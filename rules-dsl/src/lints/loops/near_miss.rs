@@ -119,7 +119,7 @@ impl<I: AnyIr> Comparison<'_, '_, '_, I> {
         let Def::Op(op) = ir.def(read.value) else { return false };
         self.rule.terms.nodes[id].operands().zip(op.info().operands.iter()).enumerate().all(|(place, (node, ty))| {
             let operand = ir.operand(read.value, if place < 2 { place ^ usize::from(swapped) } else { place });
-            self.node(node, if ty.lanes == 0 { operand.then(read.swizzle) } else { operand })
+            self.node(node, if ty.lanes.is_none() { operand.then(read.swizzle) } else { operand })
         })
     }
 

@@ -26,7 +26,7 @@ impl PartialEq for Op<'_> {
     }
 }
 
-const BITS: Type = Type::new(Kind::Uint, 0, 0);
+const BITS: Type = Type::new(Kind::Uint, None, None);
 
 /// The driver wants its move as a constant, so this stands for whichever the set declares.
 static MOVE: OpInfo = OpInfo {

@@ -49,7 +49,7 @@ impl Program {
             }
             Instruction::Op(opcode, shape, _, operands) => {
                 let info = &set.opcodes[*opcode].info;
-                let sized = info.unsized_operand().and_then(|index| self.shape(operands[index].value));
+                let sized = info.shared(None, |index| self.shape(operands[index].value));
                 let shared = Shape { bits: sized.unwrap_or(*shape).bits, lanes: shape.lanes };
                 let fits = operands.iter().zip(info.operands.iter()).all(|(read, ty)| {
                     self.shape(read.value).is_some_and(|has| {

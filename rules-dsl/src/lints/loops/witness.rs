@@ -79,7 +79,7 @@ fn masks(set: &RuleSet, opcodes: &[usize]) -> Vec<usize> {
     use Primitive::*;
     let is_binary = |&index: &usize| {
         let info = &set.opcodes[index].info;
-        info.commutative && info.operands.len() == 2 && info.result.bits == 0
+        info.commutative && info.operands.len() == 2 && info.result.bits.is_none()
     };
     let bounds = |&index: &usize| {
         matches!(
@@ -94,7 +94,7 @@ fn masks(set: &RuleSet, opcodes: &[usize]) -> Vec<usize> {
     let (bounding, others): (Vec<usize>, Vec<usize>) = opcodes.iter().copied().filter(is_binary).partition(bounds);
     let selection = opcodes.iter().copied().find(|&index| {
         let info = &set.opcodes[index].info;
-        info.role == Role::Select && info.operands[0].bits == 1 && info.result.bits == 0
+        info.role == Role::Select && info.operands[0].bits == Some(1) && info.result.bits.is_none()
     });
     if bounding.is_empty() { others } else { bounding }.into_iter().take(MASKS).chain(selection).collect()
 }
@@ -106,7 +106,7 @@ impl Witnesses {
             let info = &set.opcodes[index].info;
             !info.role.is_copy()
                 && !info.operands.is_empty()
-                && info.operands.iter().chain([&info.result]).all(|ty| ty.lanes == 0)
+                && info.operands.iter().chain([&info.result]).all(|ty| ty.lanes.is_none())
                 && set.operator(&info.name) == Some(Operator::Opcode(index))
                 && stage.opcodes[index].is_some()
         };
@@ -126,12 +126,17 @@ impl Witnesses {
     }
 
     /// The instructions in which the type that `pick` takes has `bits` bits.
-    fn recipes<'a>(&'a self, set: &'a RuleSet, bits: u8, pick: fn(&OpInfo) -> u8) -> impl Iterator<Item = Recipe> {
+    fn recipes<'a>(
+        &'a self,
+        set: &'a RuleSet,
+        bits: u8,
+        pick: fn(&OpInfo) -> Option<u8>,
+    ) -> impl Iterator<Item = Recipe> {
         self.opcodes.iter().filter_map(move |&opcode| {
             let info = &set.opcodes[opcode].info;
             let size = match pick(info) {
-                0 => Some(bits).filter(|&bits| info.sizes().contains(bits)),
-                fixed => usual_size(info.sizes()).filter(|_| fixed == bits),
+                None => Some(bits).filter(|&bits| info.sizes().contains(bits)),
+                Some(fixed) => usual_size(info.sizes()).filter(|_| fixed == bits),
             };
             Some(Recipe { opcode, size: size?, ends_in_one: false, flags: Flags::NONE })
         })

@@ -47,7 +47,7 @@ impl Checker<'_> {
     /// Whether `size` makes sense for a node, going by the node itself and the opcode that reads it.
     pub(super) fn suits(&self, node: NodeId, size: u8) -> bool {
         let takes = |operator: Operator, ty: Type| {
-            ty.sizes().contains(size) && (size != 1 || ty.bits == 1 || !does_arithmetic(self.set, operator))
+            ty.sizes().contains(size) && (size != 1 || ty.bits == Some(1) || !does_arithmetic(self.set, operator))
         };
         let suits_itself = match &self.terms.nodes[node].kind {
             NodeKind::Apply(apply) => takes(apply.operator, self.set.signature(apply.operator).result),
@@ -95,7 +95,7 @@ impl Checker<'_> {
     fn offer_operand_size(&self, error: Diagnostic, node: NodeId, size: u8) -> Diagnostic {
         let written = &self.terms.nodes[node];
         let types = written.kind.apply().map_or(&[][..], |apply| self.set.signature(apply.operator).operands);
-        let operand = written.kind.operands().zip(types).find(|(_, ty)| ty.bits == 0).map(|(operand, _)| operand);
+        let operand = written.kind.operands().zip(types).find(|(_, ty)| ty.bits.is_none()).map(|(operand, _)| operand);
         let operand = operand.filter(|&operand| self.terms.nodes[operand].bits.is_none() && self.suits(operand, size));
         let error = match operand {
             Some(operand) => {

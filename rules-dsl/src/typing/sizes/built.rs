@@ -71,7 +71,7 @@ impl Checker<'_> {
         let (mut shared, mut free) = (None, Vec::new());
         for (operand, ty) in apply.operands.clone().zip(signature.operands) {
             match (self.infer(operand), shared) {
-                (found, _) if ty.bits != 0 => {
+                (found, _) if ty.bits.is_some() => {
                     let wanted = self.fixed(Limit { sizes: ty.sizes(), node: operand, cause: Cause::OperandOf(node) });
                     self.expect(operand, found, wanted, Demand::Pin);
                 }
@@ -80,7 +80,7 @@ impl Checker<'_> {
                 (found, Some(wanted)) => shared = Some(self.expect(operand, found, wanted, Demand::Operands(node))),
             }
         }
-        let passes_size_on = signature.result.bits == 0 && !signature.converts;
+        let passes_size_on = signature.result.bits.is_none() && !signature.converts;
         match shared {
             Some(known) => free.iter().for_each(|&operand| self.assign(operand, known.class)),
             None if passes_size_on || free.is_empty() => {}
@@ -120,9 +120,9 @@ impl Checker<'_> {
         self.class_of[node] = class;
         let Some(apply) = self.terms.nodes[node].kind.apply() else { return };
         let signature = self.set.signature(apply.operator);
-        if signature.result.bits == 0 && !signature.converts {
+        if signature.result.bits.is_none() && !signature.converts {
             for (operand, ty) in apply.operands.clone().zip(signature.operands) {
-                if ty.bits == 0 {
+                if ty.bits.is_none() {
                     self.assign(operand, class);
                 }
             }

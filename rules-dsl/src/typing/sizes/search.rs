@@ -82,12 +82,12 @@ impl Checker<'_> {
     /// What fixes the size of a node by itself: its opcode, its being a boolean literal, its `@`.
     pub(super) fn own_pins(&self, node: NodeId) -> impl Iterator<Item = Limit> + use<> {
         let inherent = match &self.terms.nodes[node].kind {
-            NodeKind::Apply(apply) => Some((self.set.signature(apply.operator).result.bits, Cause::Result)),
+            NodeKind::Apply(apply) => self.set.signature(apply.operator).result.bits.map(|bits| (bits, Cause::Result)),
             NodeKind::Constant(Constant::Bool(_)) => Some((1, Cause::Literal)),
             _ => None,
         };
         let pins = inherent.into_iter().chain(self.terms.nodes[node].bits.map(|bits| (bits, Cause::Annotation)));
-        pins.filter(|&(bits, _)| bits != 0).map(move |(bits, cause)| Limit { sizes: Sizes::only(bits), node, cause })
+        pins.map(move |(bits, cause)| Limit { sizes: Sizes::only(bits), node, cause })
     }
 
     fn tie_operands(&mut self, node: NodeId, classes: &mut Classes) {
@@ -95,7 +95,7 @@ impl Checker<'_> {
         let signature = self.set.signature(apply.operator);
         let mut shared = None;
         for (operand, ty) in apply.operands.clone().zip(signature.operands) {
-            if ty.bits != 0 {
+            if ty.bits.is_some() {
                 let limit = Limit { sizes: ty.sizes(), node: operand, cause: Cause::OperandOf(node) };
                 if let Some(earlier) = classes.pin(limit) {
                     self.diagnostics.push(self.pinned_twice(earlier, limit));
@@ -104,7 +104,7 @@ impl Checker<'_> {
                 self.diagnostics.push(self.clash(&self.operands_agree(node), operand, pins));
             }
         }
-        if let Some(operand) = shared.filter(|_| signature.result.bits == 0 && !signature.converts)
+        if let Some(operand) = shared.filter(|_| signature.result.bits.is_none() && !signature.converts)
             && let Some(pins) = classes.join(node, operand)
         {
             self.diagnostics.push(self.clash(&self.result_agrees(node), node, pins));
