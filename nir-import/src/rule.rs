@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::take;
 
-use rules_dsl::model::{self, Constant, NodeKind, Operator};
+use rules_dsl::model::{self, Constant, NodeId, NodeKind, Operator};
 use rules_dsl::print::DecoratedName;
 use rules_runtime::internal::{Lanes, mask, signed};
 
@@ -152,7 +152,7 @@ impl Rule {
         if !terms.search().iter().any(|node| node.swizzle.is_some() && node.lanes == Lanes::Root) {
             return;
         }
-        let mut nodes = terms.preorder(0).map(|node| &terms.nodes[node]);
+        let mut nodes = terms.preorder(NodeId::ROOT).map(|node| &terms.nodes[node]);
         self.search.walk(&mut |term| {
             if let (Some(node), Term::Apply(word, _)) = (nodes.next(), term)
                 && node.lanes == Lanes::Root
@@ -167,7 +167,7 @@ impl Rule {
     /// Python's integers have no size, so a mask such as `0xffffffff << 4` counts on the matcher to cut it.
     pub fn truncate_literals(&mut self, checked: &model::Rule) {
         let terms = &checked.terms;
-        let mut nodes = terms.preorder(0).map(|node| &terms.nodes[node]);
+        let mut nodes = terms.preorder(NodeId::ROOT).map(|node| &terms.nodes[node]);
         self.search.walk(&mut |term| {
             if let (Some(node), Term::Literal(text)) = (nodes.next(), term)
                 && let NodeKind::Constant(Constant::Int(value)) = node.kind
@@ -184,7 +184,7 @@ impl Rule {
     /// Keeps the search's conversions from 1 bit, where `checked`, this rule after sizing, shows that they can have it.
     pub fn leave_out_one_bit(&mut self, checked: &model::Rule) {
         let terms = &checked.terms;
-        let mut nodes = terms.preorder(0).map(|node| &terms.nodes[node]);
+        let mut nodes = terms.preorder(NodeId::ROOT).map(|node| &terms.nodes[node]);
         let mut narrowed = HashSet::new();
         self.search.walk(&mut |term| {
             if let (Some(node), Term::Apply(word, _)) = (nodes.next(), term)

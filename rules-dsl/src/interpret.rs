@@ -193,7 +193,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
             self.match_node(prepared, id, node, search)?;
             if prepared.choice[id] != 0 {
                 let rest = |search: &mut Match<'_, I>| self.match_from(prepared, position + 1, search);
-                return search.either(node.operands().start, prepared.choice[id], rest);
+                return search.either(node.operands().at(0).index(), prepared.choice[id], rest);
             }
         }
         self.match_whole(prepared, search)
@@ -207,26 +207,29 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
         search: &mut Match<'_, I>,
     ) -> Attempt {
         let (rule, conflicts) = (prepared.rule, prepared.conflicts[id]);
-        require(search.sized(id, rule.terms.classes[node.class].sizes.0), conflicts)?;
+        require(search.sized(id.index(), rule.terms.classes[node.class].sizes.0), conflicts)?;
         let fits = match &node.kind {
             NodeKind::Apply(apply) => {
-                let (opcodes, first) = (&prepared.opcodes[id], apply.operands.start);
+                let (opcodes, first) = (&prepared.opcodes[id], apply.operands.at(0));
                 let found = match node.swizzle {
-                    Some(swizzle) => search.swizzled_op(id, opcodes, swizzle, first),
-                    None => id == 0 || search.any_op(id, opcodes, first),
+                    Some(swizzle) => search.swizzled_op(id.index(), opcodes, swizzle, first.index()),
+                    None => id == NodeId::ROOT || search.any_op(id.index(), opcodes, first.index()),
                 };
-                found && search.lacks(id, rule.forbidden(apply))
+                found && search.lacks(id.index(), rule.forbidden(apply))
             }
-            NodeKind::Constant(constant) => search.int(id, constant.at(search.bits(id))),
+            NodeKind::Constant(constant) => search.int(id.index(), constant.at(search.bits(id.index()))),
             NodeKind::Variable { index, constant, made_as } => {
                 let binder = prepared.binder[*index];
-                require(node.swizzle.is_some() || search.same(id, binder), conflicts | prepared.conflicts[binder])?;
-                (!constant || search.constant(id)) && made_as.is_none_or(|kind| search.typed(id, kind))
+                require(
+                    node.swizzle.is_some() || search.same(id.index(), binder.index()),
+                    conflicts | prepared.conflicts[binder],
+                )?;
+                (!constant || search.constant(id.index())) && made_as.is_none_or(|kind| search.typed(id.index(), kind))
             }
             NodeKind::BitSize(_) => false,
         };
         let mut conditions = node.conditions.iter().map(|&index| &self.set.conditions[index]);
-        require(fits && conditions.all(|condition| self.holds(condition, id, search)), conflicts)
+        require(fits && conditions.all(|condition| self.holds(condition, id.index(), search)), conflicts)
     }
 
     /// The checks that need every slot filled.
@@ -236,15 +239,15 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
         for (variable, &binder) in terms.variables.iter().zip(&prepared.binder) {
             if variable.slot >= terms.search_len {
                 require(
-                    search.bind_whole(binder, variable.slot, variable.swizzled_lanes()),
+                    search.bind_whole(binder.index(), variable.slot, variable.swizzled_lanes()),
                     prepared.conflicts[binder],
                 )?;
             }
         }
-        for (id, node) in terms.search().iter().enumerate() {
+        for (id, node) in terms.search_nodes() {
             if let (Some(index), Some(swizzle)) = (node.variable(), node.swizzle) {
                 require(
-                    search.same_swizzled(id, terms.variables[index].slot, swizzle),
+                    search.same_swizzled(id.index(), terms.variables[index].slot, swizzle),
                     prepared.conflicts[id] | conflicts_of(node),
                 )?;
             }
@@ -294,7 +297,7 @@ fn require(holds: bool, conflicts: u64) -> Attempt {
 
 fn prepare<'a, Op: Clone>(set: &RuleSet, rule: &'a Rule, opcode: &impl Fn(usize) -> Option<Op>) -> Prepared<'a, Op> {
     let terms = &rule.terms;
-    let order: Vec<NodeId> = terms.preorder(0).collect();
+    let order: Vec<NodeId> = terms.preorder(NodeId::ROOT).collect();
     let (mut conflicts, mut choice, mut choices) = (vec![0; terms.search_len], vec![0; terms.search_len], 0);
     for &id in &order {
         if terms.nodes[id].apply().is_some_and(|apply| set.signature(apply.operator).commutative) {

@@ -84,7 +84,7 @@ impl Rule {
     pub fn display<'a>(&'a self, set: &'a RuleSet) -> impl Display {
         let text = |node: NodeId| self.display_node(set, node).to_string();
         RuleText {
-            search: text(0),
+            search: text(NodeId::ROOT),
             replacement: text(self.replacement),
             enabled: self.enabled.as_ref().map(|test| &*test.text),
             guards: self.guards.iter().map(|guard| text(guard.root)).collect(),
@@ -117,7 +117,7 @@ impl Rule {
             }
             NodeKind::Apply(apply) => {
                 let is_exact = apply.adds.intersects(Flags::EXACT);
-                word.mark = is_exact.then_some('!').or((self.inexact && id == 0).then_some('~'));
+                word.mark = is_exact.then_some('!').or((self.inexact && id == NodeId::ROOT).then_some('~'));
                 word.name = set.signature(apply.operator).name.to_owned();
                 let waivers = MARKERS.iter().filter(|(_, flag)| apply.waives.intersects(*flag)).map(|&(name, _)| name);
                 let markers = waivers.chain(apply.adds.without(Flags::EXACT).names());

@@ -17,8 +17,7 @@ impl Rule {
         set: &RuleSet,
         opcode: &impl Fn(usize) -> Option<Op>,
     ) -> Fallible<Option<Replacement<Op>>> {
-        let applications =
-            self.terms.search().iter().enumerate().filter_map(|(slot, node)| Some((slot, node.apply()?)));
+        let applications = self.terms.search_nodes().filter_map(|(slot, node)| Some((slot, node.apply()?)));
         if applications
             .clone()
             .any(|(_, apply)| set.members(&apply.operator).iter().all(|&member| opcode(member).is_none()))
@@ -26,7 +25,7 @@ impl Rule {
             return Ok(None);
         }
         let ignored = |apply: &Apply| if apply.ignores_exact { Flags::EXACT } else { Flags::NONE };
-        let inherits = applications.map(|(slot, apply)| (slot as u16, Flags::STRICT.without(ignored(apply))));
+        let inherits = applications.map(|(slot, apply)| (slot.index() as u16, Flags::STRICT.without(ignored(apply))));
         let mut steps = Vec::new();
         self.push_steps(self.replacement, false, set, opcode, &mut steps)?;
         Ok(Some(Replacement { inherits: inherits.collect(), steps, is_inexact: self.inexact }))

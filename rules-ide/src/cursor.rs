@@ -113,7 +113,7 @@ impl<'a> Cursor<'a> {
                 || is_tuple && token.kind != TokenKind::Open && Some(whole.start as usize) == opening
         };
         let of_rule = |rule: &'a Rule| {
-            let nodes = rule.terms.nodes.iter().enumerate();
+            let nodes = NodeId::enumerate(&rule.terms.nodes);
             nodes.filter(move |(_, node)| is_meant(node.head, node.span)).map(move |(id, _)| (rule, id))
         };
         self.set.rules().flat_map(of_rule).collect()

@@ -63,5 +63,5 @@ pub fn trace_lane(instance: &Instance<'_>, node: NodeId, lane: u8) -> Read {
     let position = lane.min(swizzle.count() - 1);
     let own = swizzle.lane(position);
     // A search narrows the instruction to the lanes that are read; a replacement builds all up to them.
-    Read { own, operands: if node < terms.search_len { position } else { own } }
+    Read { own, operands: if terms.is_searched(node) { position } else { own } }
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use rules_dsl::RuleSet;
 use rules_dsl::instance::Instance;
-use rules_dsl::model::Rule;
+use rules_dsl::model::{ClassId, NodeId, Rule};
 use rules_runtime::Flags;
 use rules_runtime::internal::Kind;
 use serde::{Deserialize, Serialize};
@@ -134,7 +134,7 @@ impl<'a> Judge<'a> {
 
     fn size_remedy(self, all: &[Instance<'_>], relaxation: Relaxation) -> Option<SizeRemedy> {
         let mut classes =
-            self.rule.terms.classes.iter().enumerate().filter(|(_, class)| class.sizes.single().is_none());
+            ClassId::enumerate(&self.rule.terms.classes).filter(|(_, class)| class.sizes.single().is_none());
         classes.find_map(|(index, class)| {
             let at_size = |bits: u8| {
                 let some: Vec<_> = all.iter().filter(|instance| instance.sizes[index] == bits).cloned().collect();
@@ -143,7 +143,7 @@ impl<'a> Judge<'a> {
             let (sizes, proofs): (Vec<u8>, Vec<bool>) = class.sizes.iter().filter_map(at_size).unzip();
             // Nearly anything is right of single bits, and no author of a rule about numbers means those.
             let is_remedy = sizes.iter().any(|&bits| bits > 1) && sizes.len() < class.sizes.iter().count();
-            is_remedy.then(|| SizeRemedy { node: class.first, sizes, is_proved: !proofs.contains(&false) })
+            is_remedy.then(|| SizeRemedy { node: class.first.index(), sizes, is_proved: !proofs.contains(&false) })
         })
     }
 
@@ -163,7 +163,7 @@ impl<'a> Judge<'a> {
             &[Nan, Infinity],
             &[SignOfZero, Nan, Infinity],
         ];
-        let is_nested = self.rule.terms.height(0) > 1;
+        let is_nested = self.rule.terms.height(NodeId::ROOT) > 1;
         let placed = sets
             .into_iter()
             .flat_map(|set| [(set, false), (set, true)])

@@ -38,7 +38,7 @@ pub fn replay(instance: &Instance<'_>, assignment: &[u64]) -> Option<Refutation>
     let wanted = claim.chosen.iter().map(|(&place, bits)| (place, values[bits.index()])).collect();
     let (picks, folder, done) = Default::default();
     let mut evaluator = Evaluator { instance, assignment, wanted, picks, folder, done };
-    let (roots, size) = ([0, instance.rule.replacement], instance.bits(0));
+    let (roots, size) = ([NodeId::ROOT, instance.rule.replacement], instance.bits(NodeId::ROOT));
     let results = |root: NodeId| (0..instance.lanes).map(|lane| evaluator.lane(root, lane)).collect();
     let [search, mut replacement]: [Vec<Outcome>; 2] =
         roots.map(results).map(|lanes: Option<_>| lanes.unwrap_or_default());
@@ -60,7 +60,11 @@ pub fn replay(instance: &Instance<'_>, assignment: &[u64]) -> Option<Refutation>
 
     let gives_float =
         roots.iter().any(|&root| is_made_as_float(instance, root)) || is_float[claim.lanes[0].search().bits.index()];
-    let kind = if gives_float { Kind::Float } else { instance.opcode(0, terms.nodes[0].apply()?).0.result.kind };
+    let kind = if gives_float {
+        Kind::Float
+    } else {
+        instance.opcode(NodeId::ROOT, terms.nodes[NodeId::ROOT].apply()?).0.result.kind
+    };
     let [search, replacement] = [search, replacement].map(|lanes| Value {
         kind,
         bits: size,
@@ -87,8 +91,8 @@ pub fn replay(instance: &Instance<'_>, assignment: &[u64]) -> Option<Refutation>
 /// How a node's user reads it.
 fn read_as(instance: &Instance<'_>, node: NodeId) -> Kind {
     let user =
-        instance.rule.terms.search().iter().filter_map(|user| user.apply()).find(|user| user.operands.contains(&node));
-    user.map_or(Kind::Uint, |user| instance.set.signature(user.operator).operands[node - user.operands.start].kind)
+        instance.rule.terms.search().iter().filter_map(|user| user.apply()).find(|user| user.operands.contains(node));
+    user.map_or(Kind::Uint, |user| instance.set.signature(user.operator).operands[user.operands.offset_of(node)].kind)
 }
 
 impl Evaluator<'_> {

@@ -1,6 +1,6 @@
 //! Verdicts as diagnostics.
 
-use rules_dsl::model::{NodeKind, Rule};
+use rules_dsl::model::{NodeId, NodeKind, Rule};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::internal::Sizes;
 
@@ -51,7 +51,9 @@ impl Refutation {
         let even = if rule.inexact || rule.approximate { ", by more than rounding" } else { "" };
         let message = format!("this rule is wrong at {}{even}", bits(self.bits));
         let mut diagnostic = Diagnostic::error("refuted", rule.origin.span, message);
-        for (root, side, value) in [(0, "search", &self.search), (rule.replacement, "replacement", &self.replacement)] {
+        for (root, side, value) in
+            [(NodeId::ROOT, "search", &self.search), (rule.replacement, "replacement", &self.replacement)]
+        {
             let verb = if value.lanes == [None] { "is" } else { "gives" };
             let span = rule.terms.nodes[root].span;
             diagnostic = match rule.origin.span.contains(span) {
@@ -75,7 +77,7 @@ impl Refutation {
 }
 
 /// What a node of the search is called.
-fn word(set: &RuleSet, rule: &Rule, node: usize) -> String {
+fn word(set: &RuleSet, rule: &Rule, node: NodeId) -> String {
     match &rule.terms.nodes[node].kind {
         NodeKind::Apply(apply) => set.signature(apply.operator).name.to_owned(),
         NodeKind::Variable { index, .. } | NodeKind::BitSize(index) => rule.terms.variables[*index].name.clone(),
@@ -85,7 +87,7 @@ fn word(set: &RuleSet, rule: &Rule, node: usize) -> String {
 
 impl SizeRemedy {
     fn advice(&self, set: &RuleSet, rule: &Rule) -> String {
-        let (word, sizes) = (word(set, rule, self.node), self.sizes.iter().copied().collect::<Sizes>());
+        let (word, sizes) = (word(set, rule, self.node()), self.sizes.iter().copied().collect::<Sizes>());
         let written = match sizes.single() {
             Some(size) => format!("`'{word}@{size}'`"),
             None => format!("`'{word}@{{s}}'` in `for s in {:?}`", self.sizes),
@@ -96,7 +98,7 @@ impl SizeRemedy {
 
 impl LibertyRemedy {
     fn advice(&self, set: &RuleSet, rule: &Rule) -> String {
-        let (root, holds) = (word(set, rule, 0), holds(self.is_proved));
+        let (root, holds) = (word(set, rule, NodeId::ROOT), holds(self.is_proved));
         if self.liberties == [Liberty::Rounding] {
             return format!("{holds} over the reals: write `'~{root}'`, or mark a lowering `approximate`");
         }

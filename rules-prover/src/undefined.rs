@@ -22,7 +22,7 @@ pub fn always_undefined(set: &RuleSet, rule: &Rule, solver: Option<&Session<'_>>
         let declaration = rule.terms.nodes[node].apply().and_then(|apply| set.declaration(apply.operator));
         declaration.is_some_and(|opcode| opcode.info.domains.iter().any(|(flag, _)| *flag == Flags::NONE))
     };
-    let mut suspects: Vec<NodeId> = (0..rule.terms.search_len).filter(has_domain).collect();
+    let mut suspects: Vec<NodeId> = rule.terms.search_ids().filter(has_domain).collect();
     if suspects.is_empty() || !rule.can_fire() || rule.allowed.iter().any(|(code, _)| code == CODE) {
         return None;
     }

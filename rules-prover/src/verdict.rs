@@ -1,5 +1,6 @@
 //! What the prover says of a rule.
 
+use rules_dsl::model::{NodeId, Rule, RuleSet};
 use std::fmt;
 
 use rules_runtime::internal::Kind;
@@ -73,7 +74,7 @@ pub struct Refutation {
 /// One of the results that an instruction may have.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pick {
-    pub node: usize,
+    pub node: NodeId,
     /// Otherwise it is a NaN.
     pub is_undefined: bool,
     pub value: Value,
@@ -96,12 +97,23 @@ pub struct Value {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SizeRemedy {
-    /// The node of the search to annotate.
-    pub node: usize,
+    /// The position of the search's node to annotate.
+    pub(crate) node: usize,
     /// The sizes at which the rule holds.
     pub sizes: Vec<u8>,
     /// Whether that is proved, and not only tested.
     pub is_proved: bool,
+}
+
+impl SizeRemedy {
+    /// The term of the rule's search to annotate, as it is written.
+    pub fn term(&self, set: &RuleSet, rule: &Rule) -> String {
+        rule.display_node(set, self.node()).to_string()
+    }
+
+    pub(crate) fn node(&self) -> NodeId {
+        NodeId::new(self.node)
+    }
 }
 
 /// Marks that would make a rule right.

@@ -178,7 +178,7 @@ impl<I: Ir> Grower<'_, I> {
     fn instance(&mut self, rule: &Rule, bits: Option<u8>) -> Option<Value> {
         let terms = &rule.terms;
         let mut sizes: Vec<u8> = terms.classes.iter().map(|class| self.size(class.sizes)).collect::<Option<_>>()?;
-        let root = terms.nodes[0].class;
+        let root = terms.nodes[NodeId::ROOT].class;
         sizes[root] = Some(bits.unwrap_or(sizes[root])).filter(|&bits| terms.classes[root].sizes.contains(bits))?;
         let instance = Instance { set: self.set, rule, sizes, lanes: root_lane_counts(rule).next()? };
         let demands = variable_demands(self.set, rule);

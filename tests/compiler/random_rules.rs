@@ -2,6 +2,7 @@
 //!
 //! A rule is drawn at particular sizes, of which it names only some. The checker has the last word on it.
 
+use rules_dsl::model::NodeId;
 use std::{env, fs};
 
 use fastrand::Rng;
@@ -217,7 +218,8 @@ fn usable(rule: &str) -> Option<String> {
     // Clean-up would fold or dissolve such a part before the rule could see it.
     let survives = |rule: &rules_dsl::model::Rule| {
         let (nodes, is_constant) = (rule.terms.search(), checked.set.constant_variables(&rule.terms));
-        let varies = |id: usize| nodes[id].apply().is_some() || nodes[id].variable().is_some_and(|at| !is_constant[at]);
+        let varies =
+            |id: NodeId| nodes[id].apply().is_some() || nodes[id].variable().is_some_and(|at| !is_constant[at]);
         nodes.iter().all(|node| {
             let Some(apply) = node.apply() else { return true };
             let is_copy = checked.set.signature(apply.operator).name.starts_with("vec");

@@ -35,7 +35,7 @@ fn mutate(rng: &mut Rng, rule: &mut Rule) -> Option<()> {
             apply.operator = Operator::Opcode(rng.choice(fitting.map(|(index, _)| index).collect::<Vec<_>>())?);
         }
         (1, NodeKind::Apply(apply)) if apply.operands.len() > 1 && !LIBRARY.signature(apply.operator).commutative => {
-            let last = apply.operands.end - 1;
+            let last = apply.operands.clone().next_back().unwrap().index();
             rule.terms.nodes.swap(last - 1, last);
         }
         (2, NodeKind::Constant(Constant::Int(value))) => {

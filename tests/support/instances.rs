@@ -75,7 +75,8 @@ impl RandomSearch<'_, '_> {
                 is_open |= value.is_none();
                 value.unwrap_or(0)
             };
-            guard.formula.run(&mut Vec::new(), |slot| self.instance.bits(slot.into()), input) == 1 || is_open
+            guard.formula.run(&mut Vec::new(), |slot| self.instance.bits(NodeId::new(slot.into())), input) == 1
+                || is_open
         })
     }
 
@@ -157,7 +158,7 @@ impl SearchBuilder for RandomSearch<'_, '_> {
         let operands: Vec<Made> = operands.into_iter().map(|operand| self.as_made(operand)).collect();
         let made = self.generator.apply(flags, op, &operands);
         // A second use, now and then, for the conditions on uses.
-        if node != 0 && self.generator.rng.u8(..12) == 0 {
+        if node != NodeId::ROOT && self.generator.rng.u8(..12) == 0 {
             self.generator.output(made);
         }
         Some(self.note(made))

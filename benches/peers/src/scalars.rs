@@ -1,8 +1,8 @@
 //! Takes vectors apart, since the translations know nothing of lanes.
 
 use nir_core::{Builder, Function, Instruction, Ir, Opcode, Operand, Shape};
-use rules_runtime::internal::{Role, AnyOpcode};
-use rules_runtime::{MAX_LANES};
+use rules_runtime::MAX_LANES;
+use rules_runtime::internal::{AnyOpcode, Role};
 
 /// The function with an input or output for each lane, unless it has control flow, an opaque operation, or arithmetic
 /// across lanes.

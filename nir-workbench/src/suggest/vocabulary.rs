@@ -58,7 +58,7 @@ impl Vocabulary<'_> {
             };
             let operands = &rule.terms.search()[1..];
             let takes_all = operands.iter().all(is_any_value) && operands.len() == rule.terms.variables.len();
-            takes_all && rule.guards.is_empty() && self.applies(rule, 0, op)
+            takes_all && rule.guards.is_empty() && self.applies(rule, NodeId::ROOT, op)
         })
     }
 
@@ -66,8 +66,8 @@ impl Vocabulary<'_> {
     fn fusions(&self, op: Op) -> impl Iterator<Item = &Rule> {
         self.set.rules().filter(move |rule| {
             let (terms, root) = (&rule.terms, rule.replacement);
-            let is_fusion = terms.height(0) > 1 && terms.height(root) == 1;
-            is_fusion && self.applies(rule, root, op) && !(0..terms.search_len).any(|node| self.applies(rule, node, op))
+            let is_fusion = terms.height(NodeId::ROOT) > 1 && terms.height(root) == 1;
+            is_fusion && self.applies(rule, root, op) && !terms.search_ids().any(|node| self.applies(rule, node, op))
         })
     }
 

@@ -2,7 +2,7 @@
 //! for the order of commutative operands in which the least is wrong.
 
 use nir_core::{Function, Instruction, Op, Opcode, Operand, Swizzle, Value};
-use rules_dsl::model::{Node, NodeId, NodeKind};
+use rules_dsl::model::{Node, NodeId, NodeKind, NodeRange};
 use rules_dsl::plan::{Check, CheckKind};
 use rules_dsl::{Interpreter, RuleSet};
 use rules_runtime::internal::{AnyOpcode, Type};
@@ -91,7 +91,7 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
     ) -> Option<Comparison> {
         let nodes = target.rule.terms.search();
         let (entered, mut users) = (vec![None; nodes.len()], vec![None; nodes.len()]);
-        nodes.iter().enumerate().for_each(|(id, node)| users[node.operands()].fill(Some(id)));
+        NodeId::enumerate(nodes).for_each(|(id, node)| node.operands().for_each(|operand| users[operand] = Some(id)));
         let mut probe = Probe {
             set,
             pass,
@@ -105,7 +105,7 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
             best: None,
         };
         let root = target.plan.segments[0].checks.first().map(|check| &check.kind);
-        let has_root = matches!(root, Some(CheckKind::Opcode(opcodes, ..)) if probe.has_opcode(0, opcodes));
+        let has_root = matches!(root, Some(CheckKind::Opcode(opcodes, ..)) if probe.has_opcode(NodeId::ROOT, opcodes));
         let rounds = &ROUNDS[..if whole_only { 1 } else { ROUNDS.len() - usize::from(!has_root) }];
         rounds.iter().find_map(|&(distance, steps)| {
             (probe.bound, probe.steps_left) = (distance + 1, steps);
@@ -124,7 +124,7 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
     }
 
     fn opcode(&self, id: NodeId) -> Option<Op> {
-        match self.search.ir().instruction(self.search.slot(id).value) {
+        match self.search.ir().instruction(self.search.slot(id.index()).value) {
             Instruction::Op(op) => Some(op),
             _ => None,
         }
@@ -151,7 +151,7 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
             {
                 for _ in 0..2 {
                     self.run_from(segment + 1, distance);
-                    self.search.swap(slot);
+                    self.search.swap(slot.index());
                 }
             }
             Some(_) => self.run_from(segment + 1, distance),
@@ -176,8 +176,10 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         self.faults.push(Fault { mismatch, node });
         // A miss is further off at the root, at an opcode that takes other operands, and at what is not even a constant.
         let aggravations = match (kind, mismatch) {
-            (CheckKind::Opcode(..), _) => [id == 0 && mismatch == Mismatch::Opcode, self.entered[id].is_none()],
-            (_, Mismatch::Literal) => [!self.search.constant(id), false],
+            (CheckKind::Opcode(..), _) => {
+                [id == NodeId::ROOT && mismatch == Mismatch::Opcode, self.entered[id].is_none()]
+            }
+            (_, Mismatch::Literal) => [!self.search.constant(id.index()), false],
             _ => [false; 2],
         };
         mismatch.weight() + aggravations.map(u32::from).iter().sum::<u32>()
@@ -204,27 +206,32 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         let search = &mut *self.search;
         let (holds, mismatch) = match *kind {
             CheckKind::Opcode(ref opcodes, swizzle, first) => return self.enter(id, opcodes, swizzle, first),
-            CheckKind::Lacks(flags) => (search.lacks(id, flags), Mismatch::Flags),
-            CheckKind::Int(value) => (search.int(id, value), Mismatch::Literal),
+            CheckKind::Lacks(flags) => (search.lacks(id.index(), flags), Mismatch::Flags),
+            CheckKind::Int(value) => (search.int(id.index(), value), Mismatch::Literal),
             CheckKind::Float([half, single, double]) => {
-                (search.float(id, half as u16, single as u32, double), Mismatch::Literal)
+                (search.float(id.index(), half as u16, single as u32, double), Mismatch::Literal)
             }
-            CheckKind::Constant => (search.constant(id), Mismatch::Constant),
-            CheckKind::MadeAs(kind) => (search.typed(id, kind), Mismatch::MadeAs),
-            CheckKind::Same(other) => (search.same(id, other), Mismatch::Same(other)),
-            CheckKind::Sizes(sizes) => (search.sized(id, sizes.0), Mismatch::Size),
+            CheckKind::Constant => (search.constant(id.index()), Mismatch::Constant),
+            CheckKind::MadeAs(kind) => (search.typed(id.index(), kind), Mismatch::MadeAs),
+            CheckKind::Same(other) => (search.same(id.index(), other.index()), Mismatch::Same(other)),
+            CheckKind::Sizes(sizes) => (search.sized(id.index(), sizes.0), Mismatch::Size),
             CheckKind::RootLanes(counts) => (search.root_lanes(counts), Mismatch::Lanes),
-            CheckKind::BindWhole(lanes, home) => (search.bind_whole(id, home, lanes), Mismatch::Lanes),
-            CheckKind::SameSwizzled(swizzle, home) => (search.same_swizzled(id, home, swizzle), Mismatch::Lanes),
+            CheckKind::BindWhole(lanes, home) => (search.bind_whole(id.index(), home, lanes), Mismatch::Lanes),
+            CheckKind::SameSwizzled(swizzle, home) => {
+                (search.same_swizzled(id.index(), home, swizzle), Mismatch::Lanes)
+            }
             // The plan leaves the test for `#` to a condition that needs a constant anyway.
             CheckKind::Condition { .. }
-                if matches!(node.kind, NodeKind::Variable { constant: true, .. }) && !search.constant(id) =>
+                if matches!(node.kind, NodeKind::Variable { constant: true, .. }) && !search.constant(id.index()) =>
             {
                 (false, Mismatch::Constant)
             }
             CheckKind::Condition { index, .. } => {
-                let has_size = search.sized(id, self.target.rule.terms.classes[node.class].sizes.0);
-                (!has_size || self.pass.holds(&self.set.conditions[index], id, search), Mismatch::Condition(index))
+                let has_size = search.sized(id.index(), self.target.rule.terms.classes[node.class].sizes.0);
+                (
+                    !has_size || self.pass.holds(&self.set.conditions[index], id.index(), search),
+                    Mismatch::Condition(index),
+                )
             }
             CheckKind::Guard(_, ref formula) => (search.guard(formula), Mismatch::Guard),
             CheckKind::AwaitUses => return None,
@@ -237,8 +244,8 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         let (is_right, wanted) = (self.has_opcode(id, opcodes), self.set.signature(self.node(id).apply()?.operator));
         let found = self.opcode(id).filter(|op| is_right || is_like(&op.info().operands, wanted.operands));
         self.entered[id] = found.filter(|&op| match swizzle {
-            Some(swizzle) => self.search.swizzled_op(id, &[op], swizzle, first),
-            None => id == 0 || self.search.op(id, op, first),
+            Some(swizzle) => self.search.swizzled_op(id.index(), &[op], swizzle, first.index()),
+            None => id == NodeId::ROOT || self.search.op(id.index(), op, first.index()),
         });
         if is_right { self.entered[id].is_none().then_some(Mismatch::Lanes) } else { Some(Mismatch::Opcode) }
     }
@@ -247,15 +254,17 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         if self.faults.is_empty()
             && let Some(objection) = self.pass.objection(self.target.rule, self.search)
         {
-            self.faults.push(Fault { mismatch: Mismatch::Safeguard(objection), node: 0 });
+            self.faults.push(Fault { mismatch: Mismatch::Safeguard(objection), node: NodeId::ROOT });
             distance += Mismatch::Safeguard(objection).weight();
         }
-        let mut ids = 0..self.users.len();
+        let mut ids = NodeRange::new(0..self.users.len());
         let is_wrong = |id: NodeId| self.faults.iter().any(|it| it.node == id && it.mismatch == Mismatch::Opcode);
         if distance < self.bound
             && ids.any(|id| self.is_reached(id) && self.node(id).apply().is_some() && !is_wrong(id))
         {
-            let found = (0..self.users.len()).map(|id| self.is_reached(id).then(|| self.search.slot(id))).collect();
+            let found = NodeRange::new(0..self.users.len())
+                .map(|id| self.is_reached(id).then(|| self.search.slot(id.index())))
+                .collect();
             self.best = Some(Comparison { distance, faults: self.faults_as_written(), found });
             self.bound = distance;
         }
@@ -264,7 +273,8 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
     /// The faults in the order of the rule's text, which is not that of the plan. Of two occurrences of a variable that
     /// differ, the later one is at fault.
     fn faults_as_written(&self) -> Vec<Fault> {
-        let position = |id: NodeId| self.target.rule.terms.preorder(0).take_while(|&node| node != id).count();
+        let position =
+            |id: NodeId| self.target.rule.terms.preorder(NodeId::ROOT).take_while(|&node| node != id).count();
         let mut faults = self.faults.clone();
         for Fault { mismatch, node } in &mut faults {
             if let Mismatch::Same(other) = mismatch

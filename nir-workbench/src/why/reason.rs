@@ -68,7 +68,7 @@ impl Compared<'_> {
 
     fn reason(&self, Fault { mismatch, node }: Fault) -> Reason {
         let span = self.rule.terms.nodes[node].head;
-        let Some(read) = self.comparison.found.get(node).copied().flatten() else { return self.guard(node) };
+        let Some(read) = self.comparison.found.get(node.index()).copied().flatten() else { return self.guard(node) };
         let (found, maker) = (self.operand(node), listing::maker(self.function, read.value));
         let (wanted, mut detail) = (self.word(node), String::new());
         let (kind, message) = match mismatch {
@@ -164,9 +164,9 @@ impl Compared<'_> {
 
     /// What the function has there.
     fn operand(&self, node: NodeId) -> String {
-        let user = self.rule.terms.search().iter().filter_map(|it| it.apply()).find(|it| it.operands.contains(&node));
+        let user = self.rule.terms.search().iter().filter_map(|it| it.apply()).find(|it| it.operands.contains(node));
         let kind =
-            user.map_or(Kind::Uint, |it| self.set.signature(it.operator).operands[node - it.operands.start].kind);
+            user.map_or(Kind::Uint, |it| self.set.signature(it.operator).operands[it.operands.offset_of(node)].kind);
         self.comparison.found[node].map_or_else(String::new, |read| listing::operand(self.function, read, kind))
     }
 }

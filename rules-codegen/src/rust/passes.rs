@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
-use rules_dsl::model::Pass;
+use rules_dsl::model::{NodeId, Pass};
 use rules_dsl::plan::{Automaton, PackedAutomaton, PassPlan, Plan, Pool};
 use rules_runtime::internal::Step;
 
@@ -26,7 +26,7 @@ pub fn generate(set: &RuleSet, plan: &Plan<'_>, target: &Target, opcode: OpcodeP
         // The first rule that has a search names it.
         if rule.search == searches.len() {
             let (name, body) = (format_ident!("search_{}", rule.search), printer.body(&plan.searches[rule.search]));
-            let (file, pattern) = (plan.files[rule.file].escape_debug(), rule.rule.display_node(set, 0));
+            let (file, pattern) = (plan.files[rule.file].escape_debug(), rule.rule.display_node(set, NodeId::ROOT));
             let doc = format!(" {file}:{}: `{pattern}`", rule.line);
             searches.push(quote!(#[doc = #doc] pub fn #name(s: &mut Search<'_>) -> bool { #body }));
         }

@@ -37,7 +37,7 @@ impl Printer<'_> {
         }
         let mut inner = quote!(if #all { return true; });
         for Segment { checks, choice } in earlier.iter().rev() {
-            let (all, slot) = (self.all(checks), choice.map(number));
+            let (all, slot) = (self.all(checks), choice.map(|slot| number(slot.index())));
             inner = quote!(loop { #inner if !s.swap(#slot) { break; } });
             if !checks.is_empty() {
                 inner = quote!(if #all { #inner });
@@ -54,7 +54,7 @@ impl Printer<'_> {
                 quote!(if !#test { return Err(#conflicts); })
             });
             let (own, next, bit) = (name(index), name(index + 1), data::bits(choice_bit(index)));
-            let rest = match segment.choice.map(number) {
+            let rest = match segment.choice.map(|slot| number(slot.index())) {
                 Some(slot) => quote!(s.either(#slot, #bit, #next as fn(&mut Search<'_>) -> Attempt)),
                 None => quote!(Ok(())),
             };
@@ -70,10 +70,11 @@ impl Printer<'_> {
     }
 
     fn check(&mut self, check: &Check) -> TokenStream {
-        let slot = number(check.slot);
+        let slot = number(check.slot.index());
         let (method, arguments) = match &check.kind {
             CheckKind::Opcode(opcodes, swizzle, first) => {
-                let (ops, first): (Vec<_>, _) = (opcodes.iter().copied().map(self.opcode).collect(), number(*first));
+                let (ops, first): (Vec<_>, _) =
+                    (opcodes.iter().copied().map(self.opcode).collect(), number(first.index()));
                 match (swizzle.map(data::swizzle), &ops[..]) {
                     (Some(swizzle), _) => (quote!(swizzled_op), quote!(&[#(#ops),*], #swizzle, #first)),
                     (None, [op]) => (quote!(op), quote!(#op, #first)),
@@ -85,7 +86,7 @@ impl Printer<'_> {
             CheckKind::Float(bits) => (quote!(float), list(*bits)),
             CheckKind::Constant => return quote!(s.constant(#slot)),
             CheckKind::MadeAs(kind) => (quote!(typed), data::kind(*kind)),
-            CheckKind::Same(other) => (quote!(same), list([*other as u64])),
+            CheckKind::Same(other) => (quote!(same), list([other.index() as u64])),
             CheckKind::Sizes(sizes) => {
                 let sizes = sizes.iter().map(|bits| number(bits.into()));
                 (quote!(sized), quote!(#(#sizes)|*))

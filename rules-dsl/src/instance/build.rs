@@ -37,7 +37,7 @@ pub trait SearchBuilder {
 impl Instance<'_> {
     /// Builds the whole search and returns its root, unless the IR lacks something.
     pub fn build(&self, builder: &mut impl SearchBuilder) -> Option<Operand> {
-        self.build_node(builder, &mut vec![None; self.rule.terms.variables.len()], 0, self.lanes, Kind::Uint)
+        self.build_node(builder, &mut vec![None; self.rule.terms.variables.len()], NodeId::ROOT, self.lanes, Kind::Uint)
     }
 
     /// Builds the tree at `id`, for a user that reads `lanes` lanes of it as `kind`.

@@ -30,7 +30,7 @@ pub struct Instance<'a> {
 
 /// The numbers of lanes that the root of a rule's search can have, the fewest first.
 pub fn root_lane_counts(rule: &Rule) -> impl Iterator<Item = u8> + Clone {
-    let (allowed, fixed) = (rule.terms.root_lanes, rule.terms.nodes[0].lanes);
+    let (allowed, fixed) = (rule.terms.root_lanes, rule.terms.nodes[NodeId::ROOT].lanes);
     (1..=MAX_LANES as u8).filter(move |&lanes| allowed >> lanes & 1 == 1 && fixed.count(lanes) == lanes)
 }
 

@@ -1,5 +1,6 @@
 //! A checked rule set: what typing gives, and all later stages read.
 
+mod id;
 mod option;
 mod rule;
 
@@ -10,8 +11,9 @@ use rules_runtime::internal::{Formula, Kind, OpInfo, Primitive, Sizes, Term, Typ
 use rustc_hash::FxHashMap;
 
 use crate::source::{Sources, Span};
+pub use id::{ClassId, NodeId, NodeRange};
 pub use option::{OptionDecl, OptionExpr, OptionOperator, OptionTest};
-pub use rule::{Apply, ClassId, Constant, Guard, Node, NodeId, NodeKind, Rule, SizeClass, Terms, Variable};
+pub use rule::{Apply, Constant, Guard, Node, NodeKind, Rule, SizeClass, Terms, Variable};
 
 /// Where a rule or declaration is written.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -193,7 +195,7 @@ pub struct Pass<R = Rule> {
 impl Pass {
     /// The height of the tallest search.
     pub fn depth(&self) -> u32 {
-        self.rules.iter().map(|rule| rule.terms.height(0)).max().unwrap_or(0)
+        self.rules.iter().map(|rule| rule.terms.height(NodeId::ROOT)).max().unwrap_or(0)
     }
 
     /// How many slots the largest search needs.

@@ -1,17 +1,10 @@
 //! One checked rule.
 
-use std::ops::Range;
-
 use rules_runtime::internal::{Formula, Kind, Lanes, Literal, Size, Sizes, float, mask};
 use rules_runtime::{Flags, Swizzle};
 
-use super::{Operator, OptionTest, Origin};
+use super::{ClassId, NodeId, NodeRange, Operator, OptionTest, Origin};
 use crate::source::Span;
-
-/// An index into [`Terms::nodes`]. For a node of the search it is also the matcher's slot.
-pub type NodeId = usize;
-/// An index into [`Terms::classes`].
-pub type ClassId = usize;
 
 /// A rewrite.
 #[derive(Clone, Debug)]
@@ -113,7 +106,7 @@ pub struct Apply {
     /// The operator.
     pub operator: Operator,
     /// Its operands.
-    pub operands: Range<NodeId>,
+    pub operands: NodeRange,
     /// The `keep_` flags that `nsz`, `nnan` and `ninf` forbid here.
     pub waives: Flags,
     /// The flags that `!` and the `keep_` markers give it in a replacement.
@@ -186,8 +179,8 @@ impl NodeKind {
         if let NodeKind::Apply(apply) = self { Some(apply) } else { None }
     }
 
-    pub(crate) fn operands(&self) -> Range<NodeId> {
-        self.apply().map_or(0..0, |apply| apply.operands.clone())
+    pub(crate) fn operands(&self) -> NodeRange {
+        self.apply().map_or(NodeRange::default(), |apply| apply.operands.clone())
     }
 
     pub(crate) fn variable(&self) -> Option<usize> {
@@ -202,7 +195,7 @@ impl Node {
     }
 
     /// Its operands, if it has any.
-    pub fn operands(&self) -> Range<NodeId> {
+    pub fn operands(&self) -> NodeRange {
         self.kind.operands()
     }
 
@@ -231,6 +224,21 @@ impl Terms {
     /// The nodes of the search.
     pub fn search(&self) -> &[Node] {
         &self.nodes[..self.search_len]
+    }
+
+    /// The nodes of the search, with their ids.
+    pub fn search_nodes(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> + Clone {
+        NodeId::enumerate(self.search())
+    }
+
+    /// Whether a node belongs to the search.
+    pub fn is_searched(&self, node: NodeId) -> bool {
+        node.index() < self.search_len
+    }
+
+    /// The ids of the search's nodes.
+    pub fn search_ids(&self) -> NodeRange {
+        NodeRange::new(0..self.search_len)
     }
 
     /// The size of a node's value.

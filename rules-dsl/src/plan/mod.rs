@@ -17,7 +17,7 @@ use rules_runtime::internal::{Replacement, Sizes, Step};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{OptionExpr, Pass, Rule, RuleSet};
+use crate::model::{NodeId, OptionExpr, Pass, Rule, RuleSet};
 use crate::syntax::Fallible;
 pub use automaton::Automaton;
 pub use pack::PackedAutomaton;
@@ -142,7 +142,7 @@ impl<'a> Plan<'a> {
             file: self.files.intern(source.path.to_string_lossy().into_owned()),
             line: source.line(rule.origin.span.start),
             option_test: self.option_tests.intern(enabled),
-            root_sizes: rule.terms.classes[rule.terms.nodes[0].class].sizes,
+            root_sizes: rule.terms.classes[rule.terms.nodes[NodeId::ROOT].class].sizes,
             precheck: Precheck::of(set, rule).map(|precheck| self.prechecks.intern(precheck)),
             search: self.searches.intern(SearchPlan::new(set, rule, &|opcode| target.has_opcode(opcode))),
             inherits,

@@ -2,7 +2,7 @@
 
 use rules_runtime::internal::STATE_OPERANDS;
 
-use crate::model::{NodeId, Rule, RuleSet};
+use crate::model::{NodeId, NodeRange, Rule, RuleSet};
 
 /// Two places, under different operands of the root, that must read the same value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,13 +52,13 @@ impl Precheck {
         let operands = |id: NodeId| {
             let apply = nodes[id].apply().filter(|_| nodes[id].swizzle.is_none());
             let commutes = apply.is_some_and(|apply| set.signature(apply.operator).commutative);
-            let operands = apply.map_or(0..0, |apply| apply.operands.clone()).take(STATE_OPERANDS);
+            let operands = apply.map_or(NodeRange::default(), |apply| apply.operands.clone()).take(STATE_OPERANDS);
             operands.zip(OperandSet::all().iter()).map(move |(operand, own)| {
                 (operand, if commutes && OperandSet::COMMUTATIVE.contains(own) { OperandSet::COMMUTATIVE } else { own })
             })
         };
         let mut occurrences = Vec::new();
-        for (branch, outer) in operands(0) {
+        for (branch, outer) in operands(NodeId::ROOT) {
             for (id, inner) in [(branch, OperandSet::empty())].into_iter().chain(operands(branch)) {
                 let variable = nodes[id].variable().filter(|_| nodes[id].swizzle.is_none());
                 let place = Place { outer, inner };

@@ -39,7 +39,7 @@ impl Plan<'_> {
             segment
                 .choice
                 .iter()
-                .try_for_each(|slot| writeln!(f, "{indent}either order of ${slot} and ${}:", slot + 1))?;
+                .try_for_each(|slot| writeln!(f, "{indent}either order of ${slot} and ${}:", slot.next()))?;
         }
         let steps = rule.steps.iter().map(|&step| describe_step(set, self.steps[step]));
         writeln!(f, "    build: {}", steps.collect::<Vec<_>>().join(", "))

@@ -6,7 +6,7 @@
 use rules_runtime::internal::{Formula, Kind, Sizes, choice_bit, holds_without_facts};
 use rules_runtime::{Flags, Swizzle};
 
-use crate::model::{Apply, Constant, NodeId, NodeKind, Rule, RuleSet, Terms, Test};
+use crate::model::{Apply, ClassId, Constant, NodeId, NodeKind, Rule, RuleSet, Terms, Test};
 
 /// How one search is matched.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,9 +58,9 @@ pub enum CheckKind {
     /// The bit for the root's number of lanes is in this set.
     RootLanes(u32),
     /// Its value has this many lanes, which go into that slot. This binds a variable that has only swizzled occurrences.
-    BindWhole(u8, NodeId),
+    BindWhole(u8, usize),
     /// It reads this swizzle of what that slot reads.
-    SameSwizzled(Swizzle, NodeId),
+    SameSwizzled(Swizzle, usize),
     /// A condition holds of it.
     Condition {
         /// An index into [`RuleSet::conditions`].
@@ -87,17 +87,19 @@ impl SearchPlan {
             current: Vec::new(),
             conflicts: vec![0; terms.slots()],
             first_filled: vec![None; terms.variables.len()],
-            is_size_checked: (0..terms.classes.len()).map(|class| class == terms.nodes[0].class).collect(),
+            is_size_checked: ClassId::enumerate(&terms.classes)
+                .map(|(class, _)| class == terms.nodes[NodeId::ROOT].class)
+                .collect(),
         };
-        planner.node(0);
-        planner.operands(0);
-        planner.conditions_on_uses(0);
+        planner.node(NodeId::ROOT);
+        planner.operands(NodeId::ROOT);
+        planner.conditions_on_uses(NodeId::ROOT);
         planner.lanes();
         planner.conditions_on_values();
         planner.guards();
         if terms.search().iter().flat_map(|node| &node.conditions).any(|&index| set.conditions[index].asks_about_uses())
         {
-            planner.check(0, CheckKind::AwaitUses);
+            planner.check(NodeId::ROOT, CheckKind::AwaitUses);
         }
         planner.done.push(Segment { checks: planner.current, choice: None });
         SearchPlan { segments: planner.done }
@@ -106,10 +108,10 @@ impl SearchPlan {
     /// What is known before a search starts: the automaton vouches for the root's opcode, and the list of candidates for
     /// its size.
     pub fn root_checks(set: &RuleSet, rule: &Rule, has_opcode: &dyn Fn(usize) -> bool) -> Vec<Check> {
-        let root = &rule.terms.nodes[0];
+        let root = &rule.terms.nodes[NodeId::ROOT];
         let opcode = root.apply().map(|apply| opcode_check(set, apply, None, has_opcode));
         let kinds = opcode.into_iter().chain([CheckKind::Sizes(rule.terms.classes[root.class].sizes)]);
-        kinds.map(|kind| Check { slot: 0, kind, conflicts: 0 }).collect()
+        kinds.map(|kind| Check { slot: NodeId::ROOT, kind, conflicts: 0 }).collect()
     }
 }
 
@@ -120,7 +122,7 @@ fn opcode_check(
     has_opcode: &dyn Fn(usize) -> bool,
 ) -> CheckKind {
     let opcodes = set.members(&apply.operator).iter().copied().filter(|&opcode| has_opcode(opcode));
-    CheckKind::Opcode(opcodes.collect(), swizzle, apply.operands.start)
+    CheckKind::Opcode(opcodes.collect(), swizzle, apply.operands.at(0))
 }
 
 struct Planner<'a> {
@@ -140,20 +142,20 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn check(&mut self, slot: NodeId, kind: CheckKind) {
-        self.compare(slot, slot, kind);
+        self.compare(slot, slot.index(), kind);
     }
 
     /// Adds a check that reads a second slot.
-    fn compare(&mut self, slot: NodeId, other: NodeId, kind: CheckKind) {
+    fn compare(&mut self, slot: NodeId, other: usize, kind: CheckKind) {
         self.current.push(Check { slot, kind, conflicts: self.conflicts[slot] | self.conflicts[other] });
     }
 
     /// Plans the operands of a node whose own checks have put them in their slots.
     fn operands(&mut self, id: NodeId) {
         let Some(apply) = self.terms.nodes[id].apply() else { return };
-        let first = apply.operands.start;
+        let first = apply.operands.at(0);
         let mut conflicts = self.conflicts[id];
-        if self.set.signature(apply.operator).commutative && !self.are_equal(first, first + 1) {
+        if self.set.signature(apply.operator).commutative && !self.are_equal(first, first.next()) {
             conflicts |= choice_bit(self.done.len());
             self.done.push(Segment { checks: std::mem::take(&mut self.current), choice: Some(first) });
         }
@@ -185,7 +187,7 @@ impl Planner<'_> {
         let node = &self.terms.nodes[id];
         match node.kind {
             NodeKind::Apply(ref apply) => {
-                if id != 0 || node.swizzle.is_some() {
+                if id != NodeId::ROOT || node.swizzle.is_some() {
                     self.check(id, opcode_check(self.set, apply, node.swizzle, self.has_opcode));
                 }
                 let forbidden = self.rule.forbidden(apply);
@@ -200,7 +202,7 @@ impl Planner<'_> {
             NodeKind::Variable { index, constant, made_as } => {
                 let first = if node.swizzle.is_none() { *self.first_filled[index].get_or_insert(id) } else { id };
                 if first != id {
-                    self.compare(id, first, CheckKind::Same(first));
+                    self.compare(id, first.index(), CheckKind::Same(first));
                 }
                 if constant && !node.conditions.iter().any(|&index| self.set.conditions[index].needs_constant()) {
                     self.check(id, CheckKind::Constant);
@@ -220,10 +222,10 @@ impl Planner<'_> {
     /// The root's number of lanes, and the swizzled variables.
     fn lanes(&mut self) {
         if self.terms.root_lanes != Terms::ANY_LANES {
-            self.check(0, CheckKind::RootLanes(self.terms.root_lanes));
+            self.check(NodeId::ROOT, CheckKind::RootLanes(self.terms.root_lanes));
         }
         let mut is_bound: Vec<bool> = self.first_filled.iter().map(Option::is_some).collect();
-        for (id, node) in self.terms.search().iter().enumerate() {
+        for (id, node) in self.terms.search_nodes() {
             let (Some(index), Some(swizzle)) = (node.variable(), node.swizzle) else { continue };
             let variable = &self.terms.variables[index];
             if !std::mem::replace(&mut is_bound[index], true) {
@@ -236,7 +238,7 @@ impl Planner<'_> {
 
     /// Those that need the analyses come last.
     fn conditions_on_values(&mut self) {
-        let (nodes, declared) = (self.terms.search().iter().enumerate(), &self.set.conditions);
+        let (nodes, declared) = (self.terms.search_nodes(), &self.set.conditions);
         let mut conditions: Vec<(NodeId, usize)> = nodes
             .flat_map(|(id, node)| node.conditions.iter().map(move |&index| (id, index)))
             .filter(|&(_, index)| !declared[index].asks_about_uses() && declared[index].test.of_size_alone().is_none())
@@ -262,7 +264,11 @@ impl Planner<'_> {
         for (index, guard) in self.rule.guards.iter().enumerate() {
             let variables = self.terms.preorder(guard.root).filter_map(|id| self.terms.nodes[id].mentions());
             let conflicts = variables.fold(0, |all, index| all | self.conflicts[self.terms.variables[index].slot]);
-            self.current.push(Check { slot: 0, kind: CheckKind::Guard(index, guard.formula.clone()), conflicts });
+            self.current.push(Check {
+                slot: NodeId::ROOT,
+                kind: CheckKind::Guard(index, guard.formula.clone()),
+                conflicts,
+            });
         }
     }
 }

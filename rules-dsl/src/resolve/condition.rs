@@ -7,7 +7,7 @@ use super::terms::TermBuilder;
 use super::{Overload, Resolver, Role, UntypedCondition, fail, parse_type};
 use crate::diagnostic::{Diagnostic, has_error};
 use crate::expand::Value;
-use crate::model::{Extern, NodeKind, Origin, Test};
+use crate::model::{Extern, NodeId, NodeKind, Origin, Test};
 use crate::syntax::Fallible;
 use crate::syntax::ast::{ConditionBody, ConditionDeclaration, Name};
 
@@ -78,7 +78,7 @@ impl Resolver<'_> {
         origin: &Origin,
     ) -> Option<usize> {
         let mut builder = self.term_builder();
-        let index = builder.bind(&parameter.text, 0);
+        let index = builder.bind(&parameter.text, NodeId::ROOT);
         let variable = NodeKind::Variable { index, constant: false, made_as: Some(ty.kind) };
         builder.search_node(variable, parameter.span).bits = ty.bits;
         builder.term(term, role);

@@ -10,7 +10,7 @@ use super::{Resolver, Role, UntypedOpcode, fail, parse_type};
 use crate::diagnostic::{Diagnostic, has_error};
 use crate::expand::{Value, ValueKind};
 use crate::limits;
-use crate::model::{Apply, Conversion, NodeKind, OpcodeDecl, Operator, Origin};
+use crate::model::{Apply, Conversion, NodeId, NodeKind, NodeRange, OpcodeDecl, Operator, Origin};
 use crate::source::Span;
 use crate::syntax::ast::OpcodeDeclaration;
 use crate::syntax::{Fallible, past_limit};
@@ -63,15 +63,21 @@ impl Resolver<'_> {
     pub(super) fn definition(&mut self, operator: Operator, opcode: &Declaration, origin: &Origin) -> UntypedOpcode {
         let lanes = self.set.signature(operator).result.lanes;
         let mut builder = self.term_builder();
-        let operands = 1..1 + opcode.parameters.len();
-        let apply = Apply { operator, operands, waives: Flags::NONE, adds: Flags::NONE, ignores_exact: false };
+        let operands = NodeRange::new(1..1 + opcode.parameters.len());
+        let apply = Apply {
+            operator,
+            operands: operands.clone(),
+            waives: Flags::NONE,
+            adds: Flags::NONE,
+            ignores_exact: false,
+        };
         builder.search_node(NodeKind::Apply(apply), opcode.name.span);
-        for (id, parameter) in (1..).zip(&opcode.parameters) {
+        for (id, parameter) in operands.zip(&opcode.parameters) {
             let index = builder.bind(&parameter.name.text, id);
             builder.search_node(NodeKind::Variable { index, constant: false, made_as: None }, parameter.name.span);
         }
         // For `bit_size(result)`; any other use of it is refused.
-        builder.bind("result", 0);
+        builder.bind("result", NodeId::ROOT);
 
         let results = match opcode.meaning.as_ref().map(|meaning| (meaning, &meaning.kind)) {
             None => Vec::new(),

@@ -9,7 +9,7 @@ use super::{exact_span, fail, malformed, parse_bits, piece_span, split_kind};
 use crate::diagnostic::Diagnostic;
 use crate::expand::{Names, Value, ValueKind};
 use crate::limits;
-use crate::model::{Apply, Constant, NodeId, NodeKind, Operator, RuleSet};
+use crate::model::{Apply, Constant, NodeId, NodeKind, NodeRange, Operator, RuleSet};
 use crate::source::Span;
 use crate::syntax::ast::Number;
 use crate::syntax::word::{self, Piece, Word};
@@ -71,8 +71,8 @@ impl TermBuilder<'_> {
 
     /// Adds a node to a search that is not written out: that of an opcode's or a condition's declaration.
     pub fn search_node(&mut self, kind: NodeKind, span: Span) -> &mut UntypedNode {
-        let id = self.reserve(1, span);
-        self.terms.search_len = id + 1;
+        let id = self.reserve(1, span).at(0);
+        self.terms.search_len = self.terms.nodes.len();
         self.terms.nodes[id].kind = kind;
         &mut self.terms.nodes[id]
     }
@@ -85,9 +85,9 @@ impl TermBuilder<'_> {
     }
 
     fn tree(&mut self, value: &Value, side: Side) -> NodeId {
-        let root = self.reserve(1, value.span);
+        let root = self.reserve(1, value.span).at(0);
         self.side = side;
-        if root + value.nodes() > 2 * limits::RULE_NODES {
+        if root.index() + value.nodes() > 2 * limits::RULE_NODES {
             self.search_is_partial = true;
             self.diagnostics.push(*past_limit(value.span, format!("this has more than {} nodes", limits::RULE_NODES)));
         } else {
@@ -96,12 +96,12 @@ impl TermBuilder<'_> {
         root
     }
 
-    /// Makes room for nodes that must be consecutive, and returns the first.
-    fn reserve(&mut self, count: usize, span: Span) -> NodeId {
+    /// Makes room for nodes that must be consecutive.
+    fn reserve(&mut self, count: usize, span: Span) -> NodeRange {
         let kind = NodeKind::Constant(Constant::Int(0));
         let blank = UntypedNode { kind, span, head: span, bits: None, swizzle: None, conditions: Vec::new() };
         self.terms.nodes.extend(std::iter::repeat_n(blank, count));
-        self.terms.nodes.len() - count
+        NodeRange::new(self.terms.nodes.len() - count..self.terms.nodes.len())
     }
 
     /// The index of a variable of the search, which `node` introduces if it is new.
@@ -183,7 +183,9 @@ impl TermBuilder<'_> {
             return Err(Box::new(if is_written_out { error.edit(value.span, name) } else { error }));
         }
         let index = self.variable(name, value.span, exact_span(&self.set.sources, value, word.name))?;
-        if self.terms.variables.get(index).is_some_and(|variable| variable.first == 0) && self.terms.search_len > 1 {
+        if self.terms.variables.get(index).is_some_and(|variable| variable.first == NodeId::ROOT)
+            && self.terms.search_len > 1
+        {
             return fail("unbound-variable", value.span, "a meaning can ask only for the `bit_size` of its own result");
         }
         Ok(NodeKind::Variable { index, constant: false, made_as: None })
@@ -193,7 +195,8 @@ impl TermBuilder<'_> {
         self.variables.get(name).copied().or(self.search_is_partial.then_some(0)).ok_or_else(|| {
             let known = self.terms.variables.iter().map(|variable| &*variable.name);
             let error = Diagnostic::error("unbound-variable", span, format!("there is no variable `{name}`"));
-            let error = error.label(self.terms.nodes[0].span, "this does not bind it").suggest(name, exact, known);
+            let error =
+                error.label(self.terms.nodes[NodeId::ROOT].span, "this does not bind it").suggest(name, exact, known);
             Box::new(if error.help.is_some() { error } else { self.names.suggest(error) })
         })
     }
@@ -228,24 +231,18 @@ impl TermBuilder<'_> {
 
     fn apply(&mut self, id: NodeId, tuple: &[Value], read_as: Option<Kind>) -> Fallible<NodeKind> {
         let (head, operands) = (&tuple[0], &tuple[1..]);
-        let first = self.reserve(operands.len(), head.span);
+        let ids = self.reserve(operands.len(), head.span);
         self.terms.nodes[id].head = head.span;
         // The operands are read even if the opcode is wrong, so that one run reports their errors too.
-        let apply = self.head(id, head, first..first + operands.len(), read_as);
+        let apply = self.head(id, head, ids.clone(), read_as);
         let types = apply.as_ref().map_or(&[][..], |apply| self.set.signature(apply.operator).operands);
         for (index, operand) in operands.iter().enumerate() {
-            self.fill(first + index, operand, types.get(index).map(|ty| ty.kind));
+            self.fill(ids.at(index), operand, types.get(index).map(|ty| ty.kind));
         }
         apply.map(NodeKind::Apply)
     }
 
-    fn head(
-        &mut self,
-        id: NodeId,
-        head: &Value,
-        operands: std::ops::Range<NodeId>,
-        read_as: Option<Kind>,
-    ) -> Fallible<Apply> {
+    fn head(&mut self, id: NodeId, head: &Value, operands: NodeRange, read_as: Option<Kind>) -> Fallible<Apply> {
         head.text().map_err(|_| head.is_not("an opcode in quotes"))?;
         let word = self.word(head)?;
         let operator = self.operator(head, word.name)?;

@@ -5,7 +5,7 @@ use rules_runtime::{Flags, Swizzle};
 
 use crate::diagnostic::Site;
 use crate::expand::Names;
-use crate::model::{NodeId, NodeKind, Operator, OptionTest, Origin, Pass, RuleSet, Test};
+use crate::model::{NodeId, NodeKind, NodeRange, Operator, OptionTest, Origin, Pass, RuleSet, Test};
 use crate::source::Span;
 
 /// A file whose names are resolved.
@@ -101,5 +101,9 @@ pub enum Role {
 impl UntypedTerms {
     pub fn search(&self) -> &[UntypedNode] {
         &self.nodes[..self.search_len]
+    }
+
+    pub fn search_ids(&self) -> NodeRange {
+        NodeRange::new(0..self.search_len)
     }
 }

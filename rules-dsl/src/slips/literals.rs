@@ -5,7 +5,7 @@
 use rules_runtime::internal::{Kind, Role as OpcodeRole, float, mask, signed};
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{Constant, Node, NodeId, NodeKind, RuleSet, Terms};
+use crate::model::{Constant, Node, NodeId, NodeKind, NodeRange, RuleSet, Terms};
 use crate::resolve::Role;
 use crate::source::Span;
 use crate::syntax::parse_number;
@@ -15,7 +15,7 @@ use crate::typing::sizes::{does_arithmetic, usual_size};
 pub fn check(set: &RuleSet, terms: &Terms, roots: &[(NodeId, Role)], item: Span, found: &mut Vec<Diagnostic>) {
     let literals = Literals { set, terms, item };
     let mut results: Vec<NodeId> = roots.iter().filter(|(_, role)| *role != Role::Test).map(|&(id, _)| id).collect();
-    results.push(0);
+    results.push(NodeId::ROOT);
     // Both sides of a rule are one value, so it is a float if either side makes one.
     let is_float = results.iter().any(|&root| literals.makes_float(root));
     for root in results {
@@ -35,11 +35,11 @@ struct Literals<'a> {
 
 impl Literals<'_> {
     /// The operands whose bits a selection, a move or a vector passes on.
-    fn passed_on(&self, node: &Node) -> std::ops::Range<NodeId> {
+    fn passed_on(&self, node: &Node) -> NodeRange {
         let opcode = node.apply().and_then(|apply| self.set.declaration(apply.operator));
         match opcode.map_or(OpcodeRole::Compute, |opcode| opcode.info.role) {
-            OpcodeRole::Compute => 0..0,
-            OpcodeRole::Select => node.operands().start + 1..node.operands().end,
+            OpcodeRole::Compute => NodeRange::default(),
+            OpcodeRole::Select => node.operands().without_first(),
             OpcodeRole::Move | OpcodeRole::Gather => node.operands(),
         }
     }
@@ -64,7 +64,7 @@ impl Literals<'_> {
                 let (passed_on, types) = (self.passed_on(node), self.set.signature(apply.operator).operands);
                 let passes_floats = !passed_on.is_empty() && (is_float || self.makes_float(id));
                 for (operand, ty) in node.operands().zip(types) {
-                    let is_float = ty.kind == Kind::Float || passes_floats && passed_on.contains(&operand);
+                    let is_float = ty.kind == Kind::Float || passes_floats && passed_on.contains(operand);
                     self.visit(operand, Some(node), is_float, found);
                 }
             }

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::expand::{Names, literal_named};
-use crate::model::{Node, NodeKind, RuleSet, Terms};
+use crate::model::{Node, NodeId, NodeKind, RuleSet, Terms};
 
 /// Words for values that the language has no literal for.
 const NO_VALUE: [&str; 5] = ["none", "null", "nil", "undef", "undefined"];
@@ -38,13 +38,13 @@ pub fn check(set: &RuleSet, names: &Names, terms: &Terms, replacement_end: usize
         terms.variables.iter().map(|variable| Variable { name: &variable.name, occurrences: Vec::new() }).collect();
     // A `#`, a condition, a swizzle or a guard shows that the author knows it for a variable.
     let mut is_deliberate = vec![false; variables.len()];
-    for (id, node) in terms.nodes.iter().enumerate() {
+    for (id, node) in NodeId::enumerate(&terms.nodes) {
         let Some(index) = node.mentions() else { continue };
         variables[index].occurrences.push(node);
         is_deliberate[index] |= !matches!(node.kind, NodeKind::Variable { constant: false, .. })
             || !node.conditions.is_empty()
             || node.swizzle.is_some()
-            || id >= replacement_end && literal_named(variables[index].name).is_none();
+            || id.index() >= replacement_end && literal_named(variables[index].name).is_none();
     }
     let has_lower_case = variables.iter().any(|variable| variable.name.starts_with(char::is_lowercase));
     for (variable, _) in variables.iter().zip(is_deliberate).filter(|(_, is_deliberate)| !is_deliberate) {

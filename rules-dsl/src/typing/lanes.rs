@@ -23,13 +23,14 @@ pub fn infer(set: &RuleSet, terms: &UntypedTerms, diagnostics: &mut Vec<Diagnost
     let lanes = Inferred {
         of_node: vec![Root; terms.nodes.len()],
         of_variable: vec![Root; terms.variables.len()],
-        slots: terms.variables.iter().map(|variable| variable.first).collect(),
+        slots: terms.variables.iter().map(|variable| variable.first.index()).collect(),
         root: Terms::ANY_LANES,
     };
-    let root_lanes = terms.nodes[0].kind.apply().and_then(|apply| set.signature(apply.operator).result.lanes);
+    let root_lanes =
+        terms.nodes[NodeId::ROOT].kind.apply().and_then(|apply| set.signature(apply.operator).result.lanes);
     let root_lanes = root_lanes.map_or(Root, Fixed);
     let mut checker = Checker { set, terms, diagnostics, lanes, role: None };
-    checker.walk(0, root_lanes);
+    checker.walk(NodeId::ROOT, root_lanes);
     checker.bind_variables();
     checker.check_search();
     for &(root, role) in &terms.roots {
@@ -38,7 +39,7 @@ pub fn infer(set: &RuleSet, terms: &UntypedTerms, diagnostics: &mut Vec<Diagnost
     }
     if checker.lanes.root == 0 {
         let message = "no number of lanes lets this rule match and be built";
-        checker.diagnostics.push(Diagnostic::warning("never-fires", terms.nodes[0].head, message));
+        checker.diagnostics.push(Diagnostic::warning("never-fires", terms.nodes[NodeId::ROOT].head, message));
     }
     checker.lanes
 }
@@ -111,10 +112,10 @@ impl Checker<'_> {
     fn bind_variables(&mut self) {
         let (search, Inferred { of_node, of_variable, slots, .. }) = (self.terms.search(), &mut self.lanes);
         let mut is_bound = vec![false; slots.len()];
-        let occurrences = || search.iter().enumerate().filter_map(|(id, node)| Some((id, node, node.kind.variable()?)));
+        let occurrences = || NodeId::enumerate(search).filter_map(|(id, node)| Some((id, node, node.kind.variable()?)));
         for (id, _, index) in occurrences().filter(|(_, node, _)| node.swizzle.is_none()) {
             if !std::mem::replace(&mut is_bound[index], true) {
-                slots[index] = id;
+                slots[index] = id.index();
             }
             if of_variable[index] == Root {
                 of_variable[index] = of_node[id];
@@ -133,7 +134,7 @@ impl Checker<'_> {
 
     /// Every occurrence of a variable reads the same lanes.
     fn check_search(&mut self) {
-        for id in 0..self.terms.search_len {
+        for id in self.terms.search_ids() {
             let node = &self.terms.nodes[id];
             let (wanted, variable) =
                 (self.lanes.of_node[id], node.kind.variable().map(|index| self.lanes.of_variable[index]));

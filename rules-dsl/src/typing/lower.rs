@@ -52,7 +52,7 @@ impl<'a> Lowering<'a> {
     pub fn finish(mut self, results: &[(NodeId, Option<u8>)], total: &mut usize) -> Fallible<Formula> {
         if *total > limits::EXPANSION_STEPS {
             let message = format!("all meanings and guards come to more than {} primitives", limits::EXPANSION_STEPS);
-            return Err(past_limit(self.terms.nodes[0].head, message));
+            return Err(past_limit(self.terms.nodes[NodeId::ROOT].head, message));
         }
         let results = results.iter().map(|&(node, lane)| self.lane(node, lane)).collect::<Fallible<_>>();
         *total += self.out.len();
@@ -63,7 +63,7 @@ impl<'a> Lowering<'a> {
     /// conversion's result. Elsewhere the number is a slot of the search.
     fn size(&self, node: NodeId) -> Size {
         let is_conversion =
-            self.terms.nodes[0].apply().is_some_and(|root| matches!(root.operator, Operator::Conversion(_)));
+            self.terms.nodes[NodeId::ROOT].apply().is_some_and(|root| matches!(root.operator, Operator::Conversion(_)));
         match self.terms.size(node) {
             Size::Of(slot) if self.defines_opcode => Size::Of((is_conversion && slot == 0).into()),
             size => size,
@@ -73,7 +73,7 @@ impl<'a> Lowering<'a> {
     fn add(&mut self, term: Term) -> Fallible<u16> {
         if self.out.len() > limits::RULE_NODES {
             return Err(past_limit(
-                self.terms.nodes[0].head,
+                self.terms.nodes[NodeId::ROOT].head,
                 format!("this comes to more than {} primitives", limits::RULE_NODES),
             ));
         }
@@ -132,7 +132,7 @@ impl<'a> Lowering<'a> {
         let mut steps: Vec<u16> = Vec::with_capacity(meaning.terms.len());
         for &term in meaning.terms.iter() {
             steps.push(match resize(term, size) {
-                Term::Input(index, at, _) => self.lane(apply.operands.start + index as usize, at.or(lane))?,
+                Term::Input(index, at, _) => self.lane(apply.operands.at(index.into()), at.or(lane))?,
                 Term::Apply(primitive, from, to, mut operands) => {
                     operands[..primitive.operands().len()].iter_mut().for_each(|step| *step = steps[*step as usize]);
                     self.add(Term::Apply(primitive, from, to, operands))?

@@ -9,7 +9,7 @@ mod rule;
 pub mod sizes;
 
 use crate::diagnostic::{Diagnostic, Findings, Site, has_error};
-use crate::model::{Node, Pass, RuleSet, Terms, Variable};
+use crate::model::{Node, NodeId, Pass, RuleSet, Terms, Variable};
 use crate::resolve::{Resolved, UntypedNode, UntypedTerms, UntypedVariable};
 use crate::slips;
 
@@ -55,7 +55,7 @@ impl Typer<'_> {
         let terms = infer(&self.set, untyped, &mut diagnostics);
         diagnostics.retain(|found| found.code != "never-fires");
         if !has_error(&diagnostics) {
-            slips::literals::check(&self.set, &terms, &roots, terms.nodes[0].span, &mut diagnostics);
+            slips::literals::check(&self.set, &terms, &roots, terms.nodes[NodeId::ROOT].span, &mut diagnostics);
             diagnostics.extend(check_total(&terms));
         }
         let is_accepted = !has_error(&diagnostics);
@@ -66,7 +66,7 @@ impl Typer<'_> {
 
 /// A rule may fire at only some sizes and numbers of lanes, but a declaration must hold at all that its types allow.
 fn check_total(terms: &Terms) -> Option<Diagnostic> {
-    let span = terms.nodes[0].span;
+    let span = terms.nodes[NodeId::ROOT].span;
     let lacking = terms.classes.iter().find_map(|class| class.matched.iter().find(|&bits| !class.sizes.contains(bits)));
     if let Some(bits) = lacking {
         let message = format!("this declaration uses an opcode or literal that has no {bits}-bit form");

@@ -19,7 +19,7 @@ impl Typer<'_> {
         let mut diagnostics = computed::check(set, &terms, replacement);
         diagnostics.append(&mut of_types);
         if !has_error(&diagnostics) {
-            let replacement_end = guard_roots.first().map_or(terms.nodes.len(), |&(root, _)| root);
+            let replacement_end = guard_roots.first().map_or(terms.nodes.len(), |&(root, _)| root.index());
             slips::variables::check(set, names, &terms, replacement_end, &mut diagnostics);
             slips::literals::check(set, &terms, &roots, span, &mut diagnostics);
         }

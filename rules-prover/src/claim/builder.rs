@@ -98,7 +98,7 @@ impl Builder<'_> {
     fn lane(&mut self, lane: u8, over_reals: bool) -> Option<Lane> {
         self.done.retain(|&(_, _, results), _| results == Results::Folded);
         let replacement = self.value(self.instance.rule.replacement, lane, Results::Waived)?;
-        let search = self.value(0, lane, Results::Waived)?;
+        let search = self.value(NodeId::ROOT, lane, Results::Waived)?;
         let agrees = self.allows(search, replacement);
         let mut needs = vec![self.claim.graph.not(agrees)];
         // The conditions hold whatever is chosen, so a choice that breaks one shows that the rule does not fire.
@@ -134,7 +134,7 @@ impl Builder<'_> {
         if self.waivers[0].gives_float && self.waivers[0].flags.intersects(Flags::KEEP_SZ) {
             ways.push(graph.apply(FloatEqual, &sides));
         }
-        for &condition in &rule.terms.nodes[0].conditions {
+        for &condition in &rule.terms.nodes[NodeId::ROOT].conditions {
             let Test::Extern(test) = &set.conditions[condition].test else { continue };
             if let Some(observes) = &test.observes {
                 let seen = sides.map(|side| on_one_lane(graph, observes, side));
@@ -148,7 +148,7 @@ impl Builder<'_> {
 
     fn conditions(&mut self, results: Results) -> Option<Vec<Condition>> {
         let (&Instance { set, rule, .. }, mut conditions) = (self.instance, Vec::new());
-        for (id, node) in rule.terms.search().iter().enumerate() {
+        for (id, node) in rule.terms.search_nodes() {
             let is_boolean = matches!(node.kind, NodeKind::Variable { made_as: Some(Kind::Bool), .. });
             // Folding every node also notes where each is undefined.
             if results != Results::Folded && node.conditions.is_empty() {
@@ -213,7 +213,7 @@ impl Builder<'_> {
         };
         for lane in 0..guard.terms.iter().map(width).max().unwrap_or(1) {
             let input = |slot: u16, at: Option<u8>| inputs[input_index(instance, variable(slot), at.unwrap_or(lane))];
-            let test = graph.inline(guard, 0, |slot| instance.bits(slot.into()), input);
+            let test = graph.inline(guard, 0, |slot| instance.bits(NodeId::new(slot.into())), input);
             conditions.push(Condition { test, subject: None });
         }
     }
@@ -233,7 +233,7 @@ impl Builder<'_> {
                 fixed(self.claim.inputs[input_index(instance, *index, trace_lane(instance, id, lane).own)])
             }
         };
-        if results == Results::Waived && self.waivers.get(id).is_some_and(|waiver| waiver.may_flip) {
+        if results == Results::Waived && self.waivers.get(id.index()).is_some_and(|waiver| waiver.may_flip) {
             let (flips, graph) = (self.input(1), &mut self.claim.graph);
             let (is_zero, negated) = (graph.is_zero(value.bits), graph.apply(FloatNeg, &[value.bits]));
             let is_flipped = graph.all([flips, is_zero]);
@@ -272,7 +272,7 @@ impl Builder<'_> {
         let is_defined = graph.fold_if_constant(is_defined);
         let is_outside = graph.not(is_defined);
         if results == Results::Folded {
-            if id < self.instance.rule.terms.search_len && is_outside != FALSE {
+            if self.instance.rule.terms.is_searched(id) && is_outside != FALSE {
                 self.claim.undefined.push((id, is_outside));
             }
             return Some(fixed(bits));
@@ -282,7 +282,7 @@ impl Builder<'_> {
             Role::Select if passes_on(info, 1) => picked(graph, meaning, size, &operands),
             _ => Value { is_arithmetic: if gives_any_nan(info) { TRUE } else { FALSE }, ..fixed(bits) },
         };
-        let waiver = self.waivers.get(id).filter(|_| results == Results::Waived);
+        let waiver = self.waivers.get(id.index()).filter(|_| results == Results::Waived);
         let is_waived = waiver.map_or(FALSE, |&waiver| is_waived(graph, waiver, info, &operands, bits));
         let mut value = Value { bits, is_undefined: graph.any([passed.is_undefined, is_outside, is_waived]), ..passed };
         let (freedom, inner_floats) = (self.freedoms[id], inner_floats(info));
@@ -312,7 +312,7 @@ impl Builder<'_> {
             let calls = calls(meaning.results[result].into(), self.instance.bits(id));
             value = fixed(self.choose(id, value, calls, info.result.kind == Kind::Float));
         }
-        if id >= self.instance.rule.terms.search_len {
+        if !self.instance.rule.terms.is_searched(id) {
             self.claim.chosen.insert((id, lane), value.bits);
         }
         Some(value)
@@ -326,7 +326,7 @@ impl Builder<'_> {
         if value.is_undefined == FALSE && !is_nan_free {
             return value.bits;
         }
-        let key = (id < self.instance.rule.terms.search_len, folded.clone());
+        let key = (self.instance.rule.terms.is_searched(id), folded.clone());
         let input = self.choices.get(&key).copied().unwrap_or_else(|| self.input(call.bits));
         let is_in_search = key.0;
         self.choices.insert(key, input);

@@ -1,10 +1,8 @@
 //! Which instructions of a rule need a choice. Most do not: their result is fixed, or no user can tell one NaN from
 //! another, or only moves and selections lie between them and the root.
 
-use std::ops::Range;
-
 use rules_dsl::instance::Instance;
-use rules_dsl::model::{NodeId, Operator, Test};
+use rules_dsl::model::{NodeId, NodeRange, Operator, Test};
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Formula, Kind, OpInfo, Role, Term};
 use rustc_hash::FxHashSet;
@@ -69,19 +67,19 @@ pub fn inner_floats(info: &OpInfo) -> Vec<usize> {
 pub fn freedoms(instance: &Instance<'_>, waivers: &[Waiver]) -> Vec<Freedom> {
     let &Instance { set, rule, .. } = instance;
     let (terms, mut all) = (&rule.terms, vec![Freedom::default(); rule.terms.nodes.len()]);
-    let is_observed_in_part = terms.nodes[0].conditions.iter().any(
+    let is_observed_in_part = terms.nodes[NodeId::ROOT].conditions.iter().any(
         |&condition| matches!(&set.conditions[condition].test, Test::Extern(external) if external.observes.is_some()),
     );
     all[0] = Freedom { is_passed_to_root: !is_observed_in_part, nan_bits_matter: true, ..Freedom::default() };
-    mark_side(instance, 0, waivers, &mut all);
+    mark_side(instance, NodeId::ROOT, waivers, &mut all);
     let has_choice = |id: NodeId| {
         let has_inner_floats = |apply| !inner_floats(instance.opcode(id, apply).0).is_empty();
         all[id].has_choice || terms.nodes[id].apply().is_some_and(has_inner_floats)
     };
     // A witness must be able to name what the replacement gives.
-    let needs_bits = is_observed_in_part || (0..terms.search_len).any(has_choice);
-    let root_takes_any_nan =
-        !is_observed_in_part && terms.nodes[0].apply().is_some_and(|apply| gives_any_nan(instance.opcode(0, apply).0));
+    let needs_bits = is_observed_in_part || terms.search_ids().any(has_choice);
+    let root_takes_any_nan = !is_observed_in_part
+        && terms.nodes[NodeId::ROOT].apply().is_some_and(|apply| gives_any_nan(instance.opcode(NodeId::ROOT, apply).0));
     all[rule.replacement] =
         Freedom { is_passed_to_root: !needs_bits, nan_bits_matter: !root_takes_any_nan, ..Freedom::default() };
     mark_side(instance, rule.replacement, waivers, &mut all);
@@ -96,7 +94,7 @@ fn mark_side(instance: &Instance<'_>, root: NodeId, waivers: &[Waiver], all: &mu
         let (info, own) = (instance.opcode(id, apply).0, all[id]);
         let promised = promises(instance, id);
         let may_be_undefined = info.domains.iter().any(|(flag, _)| promised & *flag == *flag)
-            || waivers.get(id).is_some_and(|waiver| waiver.flags.intersects(UNDEFINING));
+            || waivers.get(id.index()).is_some_and(|waiver| waiver.flags.intersects(UNDEFINING));
         if !own.is_passed_to_root && (may_be_undefined || own.nan_bits_matter && gives_any_nan(info)) {
             with_choice.insert(apply.operator);
             all[id].has_choice = true;
@@ -109,7 +107,7 @@ fn mark_side(instance: &Instance<'_>, root: NodeId, waivers: &[Waiver], all: &mu
     }
 }
 
-fn mark_operands(info: &OpInfo, operands: Range<NodeId>, own: Freedom, all: &mut [Freedom]) {
+fn mark_operands(info: &OpInfo, operands: NodeRange, own: Freedom, all: &mut [Freedom]) {
     let mut steps = info.meaning.iter().flat_map(|meaning| meaning.terms.iter());
     let is_clamped = own.is_clamped || steps.any(|step| matches!(step, Term::Apply(FloatMin | FloatMax, ..)));
     for (index, operand) in operands.enumerate() {

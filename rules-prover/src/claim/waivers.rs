@@ -64,7 +64,7 @@ pub fn has_real_reading(set: &RuleSet, rule: &Rule) -> bool {
         })
         .any(|is_float| is_float)
     };
-    gives_float(0) || !gives_float(rule.replacement)
+    gives_float(NodeId::ROOT) || !gives_float(rule.replacement)
 }
 
 /// Whether the signs of zero operands can change no more than the sign of a zero result.
@@ -82,18 +82,18 @@ pub fn waivers(instance: &Instance<'_>, added: Added) -> Vec<Waiver> {
     let mut is_read_as_float = vec![false; search.len()];
     let mut sign_is_unseen = vec![false; search.len()];
     is_read_as_float[0] = is_made_as_float(instance, instance.rule.replacement);
-    for (id, node) in search.iter().enumerate() {
+    for (id, node) in NodeId::enumerate(search) {
         let Some(apply) = node.apply() else { continue };
         let (info, _) = instance.opcode(id, apply);
         let is_passed_on = |index: usize| info.role != Role::Compute && (info.role != Role::Select || index > 0);
         let mut passed = apply.operands.clone().enumerate().filter(|&(index, _)| is_passed_on(index));
         let passes_float = passed.any(|(_, operand)| is_read_as_float[id] || is_made_as_float(instance, operand));
         let gives_float = info.result.kind == Kind::Float || passes_float && instance.bits(id) >= 16;
-        let flags = apply.waives | if id == 0 || added.everywhere { added.flags } else { Flags::NONE };
+        let flags = apply.waives | if id == NodeId::ROOT || added.everywhere { added.flags } else { Flags::NONE };
         let waives_sign = flags.intersects(Flags::KEEP_SZ);
         let frees_result = waives_sign && gives_float;
         // The root's zero is dealt with where the two sides are compared.
-        let may_flip = waivers[id].may_flip || frees_result && id > 0 && !sign_is_unseen[id];
+        let may_flip = waivers[id].may_flip || frees_result && id > NodeId::ROOT && !sign_is_unseen[id];
         waivers[id] = Waiver { flags, gives_float, may_flip };
         let hides_signs = keeps_zeros_small(info) && (frees_result || sign_is_unseen[id] || instance.bits(id) == 1);
         for (index, (operand, ty)) in apply.operands.clone().zip(info.operands.iter()).enumerate() {

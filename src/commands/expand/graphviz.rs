@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use rules_dsl::RuleSet;
+use rules_dsl::model::NodeId;
 use rules_runtime::internal::Class;
 
 use super::automaton::{Edge, PassAutomaton};
@@ -55,7 +56,7 @@ fn write_pass(out: &mut dyn Write, set: &RuleSet, built: &PassAutomaton<'_>, pas
     for (state, names) in opcodes {
         let (class, candidates) = &automaton.states[state];
         let rules = candidates.iter().map(|&rule| built.rules[rule as usize]);
-        let rules = rules.map(|rule| format!("{}  {}", rule.display_node(set, 0), super::origin(set, rule)));
+        let rules = rules.map(|rule| format!("{}  {}", rule.display_node(set, NodeId::ROOT), super::origin(set, rule)));
         let title = format!("state {state}: {}", names.join(", "));
         writeln!(out, "    p{pass}s{state} [shape=box, label={}]", label([title].into_iter().chain(rules)))?;
         if *class != 0 {

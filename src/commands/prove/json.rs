@@ -22,7 +22,7 @@ pub fn record(set: &RuleSet, pass: &str, rule: &Rule, verdict: &Verdict, passes:
             "proved": remedy.is_proved,
         })),
         "sizes": size.map(|remedy| json!({
-            "of": rule.display_node(set, remedy.node).to_string(),
+            "of": remedy.term(set, rule),
             "bits": remedy.sizes,
             "proved": remedy.is_proved,
         })),

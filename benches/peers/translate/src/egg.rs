@@ -4,7 +4,7 @@
 //! rule whose text depends on the size becomes several. Commutation is a rewrite, as in egg's own examples.
 
 use itertools::Itertools;
-use rules_dsl::model::{NodeId, NodeKind, Rule, Terms};
+use rules_dsl::model::{ClassId, NodeId, NodeKind, Rule, Terms};
 use rules_runtime::internal::Sizes;
 use rules_runtime::internal::{Primitive, Size, signed};
 
@@ -52,7 +52,7 @@ impl Writer<'_> {
         // Every way to size the classes, grouped by the text that it gives.
         let mut groups: Vec<([String; 2], Vec<Vec<u8>>)> = Vec::new();
         for sizes in self.terms.classes.iter().map(|class| class.sizes.iter()).multi_cartesian_product() {
-            let sides = [0, rule.replacement].map(|root| self.pattern(root, &sizes));
+            let sides = [NodeId::ROOT, rule.replacement].map(|root| self.pattern(root, &sizes));
             match groups.iter_mut().find(|(known, _)| *known == sides) {
                 Some((_, all)) => all.push(sizes),
                 None => groups.push((sides, vec![sizes])),
@@ -70,7 +70,7 @@ impl Writer<'_> {
 
     /// The text of each class depends on its size alone, so a group is a product of sets of sizes.
     fn size_tests(&self, group: &[Vec<u8>]) -> impl Iterator<Item = String> {
-        self.terms.classes.iter().enumerate().filter_map(move |(index, class)| {
+        ClassId::enumerate(&self.terms.classes).filter_map(move |(index, class)| {
             let sizes: Sizes = group.iter().map(|sizes| sizes[index]).collect();
             let witness = self.witness(index).filter(|_| sizes != class.implied)?;
             Some(format!("m.size({witness:?}) & {} != 0", sizes.0))
@@ -78,7 +78,7 @@ impl Writer<'_> {
     }
 
     /// A variable of the search that tells the size of a class, unless the search spells that size out.
-    fn witness(&self, class: usize) -> Option<String> {
+    fn witness(&self, class: ClassId) -> Option<String> {
         let mut nodes = self.terms.search().iter().filter(|node| node.class == class);
         let first = nodes.clone().next()?;
         if nodes.any(|node| node.variable().is_none_or(|index| self.is_constant[index])) {
@@ -109,7 +109,7 @@ impl Writer<'_> {
 }
 
 impl Notation for Writer<'_> {
-    fn size(&self, class: usize) -> String {
+    fn size(&self, class: ClassId) -> String {
         match (self.terms.classes[class].sizes.single(), self.terms.classes[class].size) {
             (Some(bits), _) | (_, Size::Fixed(bits)) => bits.to_string(),
             _ => format!("m.size({:?})", self.witness(class).expect("the search tells each size that is not fixed")),

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use itertools::Itertools;
-use rules_dsl::model::{Constant, NodeId, NodeKind, Rule, Terms};
+use rules_dsl::model::{ClassId, Constant, NodeId, NodeKind, Rule, Terms};
 use rules_runtime::internal::OpInfo;
 use rules_runtime::internal::{Primitive, Size, signed};
 
@@ -32,7 +32,7 @@ struct Writer<'a> {
     /// The variables and classes of sizes that are bound so far. Their places here name them, so that orders which
     /// come to the same have the same text.
     variables: Vec<usize>,
-    classes: Vec<usize>,
+    classes: Vec<ClassId>,
     tests: Vec<String>,
     /// What the pattern fixes, by the operands that lead there and the field. ISLE's check for overlap sees the same.
     fixed: BTreeMap<(Vec<usize>, &'static str), String>,
@@ -86,7 +86,11 @@ fn declarations(subset: &Subset) -> String {
         for (index, &member) in subset.set.members(&family).iter().enumerate() {
             let member = &subset.set.opcodes[member].info;
             // The first is the default, which makes the term total.
-            let (priority, size) = if index == 0 { (0, "_".to_owned()) } else { (1, member.result.bits.expect("a conversion has its size").to_string()) };
+            let (priority, size) = if index == 0 {
+                (0, "_".to_owned())
+            } else {
+                (1, member.result.bits.expect("a conversion has its size").to_string())
+            };
             text += &format!("(rule {priority} ({name} ty @ {size} x) ({} ty x))\n", member.name);
         }
     }
@@ -100,12 +104,12 @@ fn all_choices<'a>(subset: &'a Subset, terms: &Terms) -> impl Iterator<Item = Ch
         let both = members.cartesian_product([false, true]).filter(|(info, swapped)| info.commutative || !swapped);
         both.map(|(info, swapped)| (id, info, swapped)).collect_vec()
     };
-    terms.preorder(0).filter(|&id| terms.nodes[id].apply().is_some()).map(of_node).multi_cartesian_product()
+    terms.preorder(NodeId::ROOT).filter(|&id| terms.nodes[id].apply().is_some()).map(of_node).multi_cartesian_product()
 }
 
 fn variant(rule: usize, terms: &Terms, choices: &Choices<'_>) -> String {
     let mut steps = choices.iter().map(|(id, info, swapped)| {
-        format!("({id}, Op::{}, {}, {swapped})", info.name, terms.nodes[*id].operands().start)
+        format!("({id}, Op::{}, {}, {swapped})", info.name, terms.nodes[*id].operands().at(0))
     });
     format!("Variant {{ rule: {rule}, matched: &[{}] }},\n", steps.join(", "))
 }
@@ -118,7 +122,7 @@ impl<'a> Writer<'a> {
     }
 
     fn left_side(&mut self, rule: &Rule) -> String {
-        let pattern = self.pattern(0, Vec::new());
+        let pattern = self.pattern(NodeId::ROOT, Vec::new());
         let predicates = self.subset.predicates(rule).into_iter().map(|predicate| predicate.write(self));
         let tests = self.tests.iter().cloned().chain(predicates).map(|test| format!("\n  (if-let 1 {test})"));
         format!("(simplify {pattern}){}", tests.collect::<String>())
@@ -152,7 +156,7 @@ impl<'a> Writer<'a> {
     }
 
     /// The first node of a class binds its size, and tests it unless the opcodes vouch for it.
-    fn size_pattern(&mut self, class: usize, path: &[usize]) -> String {
+    fn size_pattern(&mut self, class: ClassId, path: &[usize]) -> String {
         if self.classes.contains(&class) {
             return "_".to_owned();
         }
@@ -211,7 +215,7 @@ impl<'a> Writer<'a> {
 }
 
 impl Notation for Writer<'_> {
-    fn size(&self, class: usize) -> String {
+    fn size(&self, class: ClassId) -> String {
         match (self.terms.classes[class].sizes.single(), self.terms.classes[class].size) {
             (Some(bits), _) | (_, Size::Fixed(bits)) => bits.to_string(),
             (_, Size::Of(slot)) => {

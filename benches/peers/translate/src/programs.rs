@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use itertools::Itertools;
 use rules_dsl::model::{NodeId, NodeKind, Rule};
-use rules_runtime::internal::{mask, Folder, OpInfo, Sizes};
+use rules_runtime::internal::{Folder, OpInfo, Sizes, mask};
 use rules_runtime::{Flags, Shape};
 
 use crate::subset::Subset;
@@ -118,7 +118,7 @@ impl Program<'_> {
         let variables = variables
             .map(|(variable, is_constant)| self.operand(sizes[terms.nodes[variable.first].class], is_constant))
             .collect_vec();
-        self.node(rule, 0, &sizes, &variables)
+        self.node(rule, NodeId::ROOT, &sizes, &variables)
     }
 
     fn node(&mut self, rule: &Rule, id: NodeId, sizes: &[u8], variables: &[usize]) -> Option<usize> {

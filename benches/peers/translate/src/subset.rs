@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
-use rules_dsl::model::{Constant, Node, NodeKind, Rule, Terms, Test};
+use rules_dsl::model::{ClassId, Constant, Node, NodeId, NodeKind, Rule, Terms, Test};
 use rules_dsl::{Disk, Embedded, Files, RuleSet};
-use rules_runtime::internal::{Formula, Literal, Primitive, Size, Term, Kind, OpInfo};
-use rules_runtime::{Flags};
+use rules_runtime::Flags;
+use rules_runtime::internal::{Formula, Kind, Literal, OpInfo, Primitive, Size, Term};
 
 /// The file that declares the standard opcodes.
 pub const PRELUDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../rules/standard.rules");
@@ -26,12 +26,12 @@ pub(crate) struct Predicate<'a> {
     formula: &'a Formula,
     terms: &'a Terms,
     /// The node that a condition stands on. A guard names its own.
-    subject: Option<usize>,
+    subject: Option<NodeId>,
 }
 
 /// How a language writes the parts of a [`Predicate`].
 pub(crate) trait Notation {
-    fn size(&self, class: usize) -> String;
+    fn size(&self, class: ClassId) -> String;
     fn constant(&self, variable: usize) -> String;
     fn truncated(&self, size: &str, number: &str) -> String;
     fn apply(&self, primitive: Primitive, sizes: [&str; 2], operands: &[String]) -> String;
@@ -84,7 +84,7 @@ impl Subset {
     /// All that a rule asks of its constants.
     pub(crate) fn predicates<'a>(&'a self, rule: &'a Rule) -> Vec<Predicate<'a>> {
         let terms = &rule.terms;
-        let conditions = terms.search().iter().enumerate().flat_map(|(id, node)| {
+        let conditions = terms.search_nodes().flat_map(|(id, node)| {
             node.conditions.iter().filter_map(move |&index| match &self.set.conditions[index].test {
                 Test::EveryLane(formula) => Some(Predicate { formula, terms, subject: Some(id) }),
                 _ => None,
@@ -98,7 +98,7 @@ impl Subset {
 impl Predicate<'_> {
     /// An expression that is 1 where it holds.
     pub fn write(&self, notation: &impl Notation) -> String {
-        let node = |slot: u16| &self.terms.nodes[self.subject.unwrap_or(slot.into())];
+        let node = |slot: u16| &self.terms.nodes[self.subject.unwrap_or(NodeId::new(slot.into()))];
         let size = |size: Size| match size {
             Size::Fixed(bits) => bits.to_string(),
             Size::Of(slot) => notation.size(node(slot).class),

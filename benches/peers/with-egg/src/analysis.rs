@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use egg::{Analysis, DidMerge, Id, Language, Subst};
 use nir_core::{Flags, Opcode};
-use rules_runtime::internal::{Folder, AnyOpcode};
+use rules_runtime::internal::{AnyOpcode, Folder};
 use rules_runtime::internal::{mask, signed};
 
 use crate::generated::{Nir, opcode};

@@ -2,8 +2,8 @@
 //! simplified as it is reached or built, and at the end the dead ones are dropped.
 
 use nir_core::{Flags, Function, Ir, Op, Opcode, Operand, Shape, Value};
-use rules_runtime::internal::{Folder, AnyOpcode};
-use rules_runtime::{Def};
+use rules_runtime::Def;
+use rules_runtime::internal::{AnyOpcode, Folder};
 use rustc_hash::FxHashMap;
 
 use crate::context::{Host, simplify};

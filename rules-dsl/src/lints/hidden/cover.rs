@@ -41,7 +41,16 @@ impl<'a> Cover<'a> {
     fn run(set: &'a RuleSet, general: &'a Rule, specific: &'a Rule, compares_replacements: bool) -> bool {
         let bindings = vec![None; general.terms.variables.len()];
         specific.terms.root_lanes & !general.terms.root_lanes == 0
-            && Cover { set, general, specific, bindings, goals: vec![(0, 0)], steps: 0, compares_replacements }.solve()
+            && Cover {
+                set,
+                general,
+                specific,
+                bindings,
+                goals: vec![(NodeId::ROOT, NodeId::ROOT)],
+                steps: 0,
+                compares_replacements,
+            }
+            .solve()
     }
 
     /// Meets all goals, or else leaves goals and bindings as they were.
@@ -89,7 +98,7 @@ impl<'a> Cover<'a> {
         self.goals.extend(apply.operands.clone().zip(other.operands.clone()));
         let mut solved = self.solve();
         if !solved && self.set.signature(apply.operator).commutative {
-            (self.goals[first].1, self.goals[first + 1].1) = (other.operands.start + 1, other.operands.start);
+            (self.goals[first].1, self.goals[first + 1].1) = (other.operands.at(1), other.operands.at(0));
             solved = self.solve();
         }
         self.goals.truncate(first);
@@ -172,7 +181,7 @@ impl<'a> Cover<'a> {
             (NodeKind::Apply(a), NodeKind::Apply(b)) if a.operator == b.operator && a.adds == b.adds => {
                 let orders = if self.set.signature(a.operator).commutative { 0..2 } else { 0..1 };
                 orders.into_iter().any(|swap| {
-                    let partner = |place: usize| b.operands.start + if place < 2 { place ^ swap } else { place };
+                    let partner = |place: usize| b.operands.at(if place < 2 { place ^ swap } else { place });
                     a.operands.clone().enumerate().all(|(place, operand)| self.same_term(operand, partner(place)))
                 })
             }

@@ -68,7 +68,7 @@ fn features(set: &RuleSet, family: &[usize], rule: &Rule) -> Vec<Vec<Feature>> {
             NodeKind::Variable { .. } | NodeKind::BitSize(_) => None,
         }
     };
-    (0..rule.terms.search_len).filter_map(of_node).collect()
+    rule.terms.search_ids().filter_map(of_node).collect()
 }
 
 /// Whether `rule` is enabled only where one of `others` is.

@@ -22,7 +22,7 @@ use super::stage::{ATTEMPT_WORK, Ending, RuleId, Setup, Stage, Visit};
 use super::witness::Witnesses;
 use crate::instance::{Instance, root_lane_counts};
 use crate::lints::solver::Answer;
-use crate::model::Rule;
+use crate::model::{ClassId, NodeId, Rule};
 
 /// The most work that is spent on one seed.
 const WORK_PER_SEED: usize = 1_500_000;
@@ -98,8 +98,9 @@ impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
     /// Adds the loops that it finds within `work`. Returns the rules from which it did not get to search.
     pub fn explore(mut self, work: usize) -> Vec<&'a Rule> {
         let mut distances: FxHashMap<Vec<usize>, Distances> = FxHashMap::default();
-        let roots =
-            |stage: &Stage<'_, '_, I>, id| stage.interpreter.opcodes(id, 0).iter().map(|op| op.number()).collect();
+        let roots = |stage: &Stage<'_, '_, I>, id| {
+            stage.interpreter.opcodes(id, NodeId::ROOT).iter().map(|op| op.number()).collect()
+        };
         let (mut seeds, mut left_out) = (Vec::new(), Vec::new());
         for id in 0..self.stage.rules.len() as RuleId {
             // Choosing the seeds may take half of the work.
@@ -110,7 +111,8 @@ impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
             let Stage { interpreter, .. } = &self.stage;
             let mut spent = 0;
             let entry = distances.entry(roots(&self.stage, id));
-            let distances = entry.or_insert_with(|| self.feeds.distances_to(interpreter.opcodes(id, 0), &mut spent));
+            let distances =
+                entry.or_insert_with(|| self.feeds.distances_to(interpreter.opcodes(id, NodeId::ROOT), &mut spent));
             self.stage.work += spent;
             if self.feeds.distance(id, distances).is_some() {
                 if self.stage.rule(id).terms.search_len <= SEARCH_NODES { &mut seeds } else { &mut left_out }.push(id);
@@ -135,7 +137,7 @@ impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
 
     fn explore_seed(&mut self, seed: RuleId, distances: &Distances, work: usize) {
         let (rule, deadline) = (self.stage.rule(seed), self.stage.work + work);
-        let opcodes = (0..rule.terms.search_len).flat_map(|node| self.stage.interpreter.opcodes(seed, node));
+        let opcodes = rule.terms.search_ids().flat_map(|node| self.stage.interpreter.opcodes(seed, node));
         let seed_opcodes = opcodes.map(|op| op.number()).collect();
         let (queue, tried, chains, remoteness) = Default::default();
         let mut exploration = Exploration { seed, distances, seed_opcodes, queue, tried, chains, remoteness };
@@ -153,7 +155,7 @@ impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
     fn queue_first_trials(&self, queue: &mut Queue<'a>, rule: &'a Rule) {
         let Some(usual) = usual_instance(self.stage.set, rule) else { return };
         let mut instances = vec![usual];
-        for (index, class) in rule.terms.classes.iter().enumerate() {
+        for (index, class) in ClassId::enumerate(&rule.terms.classes) {
             for earlier in 0..instances.len() {
                 let usual = instances[earlier].sizes[index];
                 for bits in class.sizes.iter().rev().filter(|&bits| bits != usual).take(SIZINGS - instances.len()) {

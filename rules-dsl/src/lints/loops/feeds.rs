@@ -41,7 +41,7 @@ impl Feeds {
             builds.sort_unstable();
             builds.dedup();
             for &built in &builds {
-                let roots = stage.interpreter.opcodes(id, 0).iter().map(|op| op.number());
+                let roots = stage.interpreter.opcodes(id, NodeId::ROOT).iter().map(|op| op.number());
                 feeds.built_from.entry(built).or_default().extend(roots);
             }
             feeds.builds.push(builds);
@@ -84,7 +84,7 @@ impl Feeds {
 pub fn may_feed(set: &RuleSet, builder: &Rule, rule: &Rule) -> bool {
     let mut built = builder.terms.preorder(builder.replacement);
     built.any(|node| {
-        builder.terms.nodes[node].apply().is_some() && agree(set, (builder, node), (rule, 0), COMPARED_DEPTH)
+        builder.terms.nodes[node].apply().is_some() && agree(set, (builder, node), (rule, NodeId::ROOT), COMPARED_DEPTH)
     })
 }
 
@@ -93,7 +93,7 @@ fn agree(set: &RuleSet, (builder, built): (&Rule, NodeId), (rule, sought): (&Rul
         (NodeKind::Apply(ours), NodeKind::Apply(theirs)) => {
             let in_order = |swap: usize| {
                 ours.operands.clone().enumerate().all(|(place, operand)| {
-                    let partner = theirs.operands.start + if place < 2 { place ^ swap } else { place };
+                    let partner = theirs.operands.at(if place < 2 { place ^ swap } else { place });
                     agree(set, (builder, operand), (rule, partner), depth - 1)
                 })
             };

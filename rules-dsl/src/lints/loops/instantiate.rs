@@ -113,9 +113,9 @@ impl<'a, I: AnyIr> Explorer<'a, '_, I> {
         let &Instance { set, rule, lanes, .. } = instance;
         let (mut sketch, mut bindings) = (Sketch::new(), vec![None; rule.terms.variables.len()]);
         let builder = &mut SketchBuilder { sketch: &mut sketch, variation };
-        let root = instance.build_node(builder, &mut bindings, 0, lanes, Kind::Uint)?.value;
+        let root = instance.build_node(builder, &mut bindings, NodeId::ROOT, lanes, Kind::Uint)?.value;
         self.meet_demands(&mut sketch, instance, &bindings, variation);
-        let mut on_uses = rule.terms.nodes[0].conditions.clone();
+        let mut on_uses = rule.terms.nodes[NodeId::ROOT].conditions.clone();
         on_uses.retain(|&index| set.conditions[index].asks_about_uses());
         let shape = sketch.shape(root);
         let user =
@@ -135,7 +135,7 @@ impl<'a, I: AnyIr> Explorer<'a, '_, I> {
         let (set, rule, terms) = (self.stage.set, instance.rule, &instance.rule.terms);
         // A guard reads sizes and values by slot. It never asks for the size of a slot past the search.
         let mut slots = vec![(32, None); if rule.guards.is_empty() { 0 } else { terms.slots() }];
-        slots.iter_mut().zip(0..terms.search_len).for_each(|(slot, node)| slot.0 = instance.bits(node));
+        slots.iter_mut().zip(terms.search_ids()).for_each(|(slot, node)| slot.0 = instance.bits(node));
 
         for (index, mut demands) in variable_demands(set, rule).into_iter().enumerate() {
             let Some(read) = bindings[index] else { continue };

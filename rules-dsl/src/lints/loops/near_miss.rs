@@ -10,7 +10,7 @@ use super::instantiate::{SketchBuilder, Variation, usual_instance};
 use super::sketch::{Part, Sketch};
 use super::stage::{RuleId, Stage};
 use crate::instance::constant_meets;
-use crate::model::{Node, NodeId, NodeKind, Rule};
+use crate::model::{ClassId, Node, NodeId, NodeKind, Rule};
 
 /// How many pairs one comparison may look at.
 const STEPS: usize = 128;
@@ -56,7 +56,7 @@ pub struct NearMiss {
     /// Variables, with what each has matched.
     bindings: Vec<(usize, Operand)>,
     /// Size classes, with the size that each has met.
-    sizes: Vec<(usize, u8)>,
+    sizes: Vec<(ClassId, u8)>,
     steps: usize,
 }
 
@@ -82,7 +82,7 @@ impl NearMiss {
         self.steps = 0;
         let read = Operand::whole(root, outcome.ir.shape(root).lanes);
         let mut comparison = Comparison { stage, outcome, id, rule: stage.rule(id), miss: self };
-        comparison.has_size(0, root) && comparison.operands(0, read, swapped)
+        comparison.has_size(NodeId::ROOT, root) && comparison.operands(NodeId::ROOT, read, swapped)
     }
 
     fn rewind(&mut self, (changes, bindings, sizes): (usize, usize, usize)) {

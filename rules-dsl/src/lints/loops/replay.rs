@@ -9,7 +9,7 @@ use super::explore::Explorer;
 use super::program::Program;
 use super::stage::{Ending, RuleId, Setup, Trace};
 use crate::lints::solver::Changes;
-use crate::model::{Pass, Rule};
+use crate::model::{NodeId, Pass, Rule};
 
 /// The most loops that are reported.
 const LOOPS: usize = 100;
@@ -157,7 +157,7 @@ impl<I: AnyIr> Explorer<'_, '_, I> {
         for visit in &trace.visits {
             if let Some(place) = rules.iter().position(|&rule| Some(rule) == visit.fired) {
                 let rule = self.stage.rule(rules.swap_remove(place));
-                steps.push((rule, term(&trace.ir, visit.root, rule.terms.height(0).min(SHOWN_DEPTH))));
+                steps.push((rule, term(&trace.ir, visit.root, rule.terms.height(NodeId::ROOT).min(SHOWN_DEPTH))));
             }
         }
         self.loops.push(Loop { pass: self.stage.pass, steps, program, options: all_options, ended_search: false });

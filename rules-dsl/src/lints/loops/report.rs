@@ -7,7 +7,7 @@ use super::replay::Loop;
 use crate::Checked;
 use crate::diagnostic::{Diagnostic, Findings, Severity};
 use crate::lints::{allows, with_loop_values};
-use crate::model::{OptionDecl, Rule, RuleSet};
+use crate::model::{NodeId, OptionDecl, Rule, RuleSet};
 
 const CODE: &str = "rewrite-loop";
 
@@ -55,7 +55,7 @@ fn words_near_errors(checked: &Checked) -> FxHashSet<&str> {
 
 /// The opcodes that a loop rewrites, and the options that it changes.
 fn names<'a>(set: &'a RuleSet, found: &'a Loop<'_>) -> impl Iterator<Item = &'a str> {
-    let roots = found.steps.iter().filter_map(|(rule, _)| rule.terms.nodes[0].apply());
+    let roots = found.steps.iter().filter_map(|(rule, _)| rule.terms.nodes[NodeId::ROOT].apply());
     roots.map(|root| set.signature(root.operator).name).chain(settings(set, found).map(|(option, _)| &*option.name))
 }
 

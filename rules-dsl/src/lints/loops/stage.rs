@@ -8,7 +8,7 @@ use super::Host;
 use super::program::Program;
 use crate::interpret::Interpreter;
 use crate::lints::solver::Solver;
-use crate::model::{Condition, NodeKind, Pass, Rule, RuleSet};
+use crate::model::{Condition, NodeId, NodeKind, Pass, Rule, RuleSet};
 
 /// The work of building a function and starting the driver on it.
 const RUN_WORK: usize = 300;
@@ -120,7 +120,8 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
     fn add(&mut self, rule: &'a Rule) {
         let added = self.interpreter.add(rule, &|index| self.opcodes[index]);
         if added.is_err() {
-            let roots = rule.terms.nodes[0].apply().into_iter().flat_map(|root| self.set.members(&root.operator));
+            let roots =
+                rule.terms.nodes[NodeId::ROOT].apply().into_iter().flat_map(|root| self.set.members(&root.operator));
             self.foreign_roots.extend(roots.filter_map(|&index| Some(self.opcodes[index]?.number())));
         }
         if !added.is_ok_and(|added| added) {
@@ -128,7 +129,7 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
             return;
         }
         let mut heads = [Head::Any; STATE_OPERANDS];
-        for (head, node) in heads.iter_mut().zip(rule.terms.nodes[0].operands()) {
+        for (head, node) in heads.iter_mut().zip(rule.terms.nodes[NodeId::ROOT].operands()) {
             *head = match (&rule.terms.nodes[node].kind, self.interpreter.opcodes(self.rules.len() as RuleId, node)) {
                 (NodeKind::Constant(_) | NodeKind::Variable { constant: true, .. }, _) => Head::Is(Def::Constant),
                 (_, &[op]) => Head::Is(Def::Op(op)),

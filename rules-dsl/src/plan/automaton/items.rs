@@ -65,7 +65,7 @@ impl Items {
             let root = builder.item(
                 rule,
                 &set.constant_variables(&rule.terms),
-                0,
+                NodeId::ROOT,
                 Detail { literals: usize::MAX, depth: u32::MAX },
             );
             builder.items.rules[root as usize].push(index as u32);
@@ -144,7 +144,9 @@ impl Builder<'_> {
             NodeKind::Variable { index, .. } if is_constant[*index] => {
                 let conditions = &rule.terms.nodes[node].conditions;
                 let property = conditions.iter().find(|&&index| self.set.conditions[index].needs_constant());
-                match property.filter(|_| detail.literals > 0 && rule.terms.nodes[0].operands().contains(&node)) {
+                match property
+                    .filter(|_| detail.literals > 0 && rule.terms.nodes[NodeId::ROOT].operands().contains(node))
+                {
                     Some(&index) => self.intern(Item::Meets(index)),
                     None => CONSTANT,
                 }
@@ -158,12 +160,11 @@ impl Builder<'_> {
 pub fn rank_literals(rules: &[&Rule]) -> FxHashMap<Literal, usize> {
     let mut weights: FxHashMap<Literal, (usize, usize)> = FxHashMap::default();
     for rule in rules {
-        let near_root = rule.terms.nodes[0].operands();
-        for (id, node) in rule.terms.search().iter().enumerate() {
+        let near_root = rule.terms.nodes[NodeId::ROOT].operands();
+        for (id, node) in rule.terms.search_nodes() {
             if let NodeKind::Constant(constant) = node.kind {
                 let order = weights.len();
-                weights.entry(constant.literal()).or_insert((0, order)).0 +=
-                    if near_root.contains(&id) { 8 } else { 1 };
+                weights.entry(constant.literal()).or_insert((0, order)).0 += if near_root.contains(id) { 8 } else { 1 };
             }
         }
     }

@@ -63,14 +63,14 @@ impl Checker<'_> {
             self.users.get_or_init(|| self.find_users())[node].and_then(|user| self.terms.nodes[user].kind.apply());
         suits_itself
             && user.is_none_or(|user| {
-                takes(user.operator, self.set.signature(user.operator).operands[node - user.operands.start])
+                takes(user.operator, self.set.signature(user.operator).operands[user.operands.offset_of(node)])
             })
     }
 
     fn find_users(&self) -> Vec<Option<NodeId>> {
         let mut users = vec![None; self.terms.nodes.len()];
-        for (user, node) in self.terms.nodes.iter().enumerate() {
-            users[node.kind.operands()].fill(Some(user));
+        for (user, node) in NodeId::enumerate(&self.terms.nodes) {
+            node.kind.operands().for_each(|operand| users[operand] = Some(user));
         }
         users
     }

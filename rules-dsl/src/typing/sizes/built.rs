@@ -5,7 +5,7 @@ use rules_runtime::internal::{Kind, Size, Sizes};
 use super::wording::bits;
 use super::{Cause, Checker, Limit};
 use crate::diagnostic::Diagnostic;
-use crate::model::{ClassId, Constant, NodeId, NodeKind, SizeClass};
+use crate::model::{ClassId, Constant, NodeId, NodeKind, NodeRange, SizeClass};
 use crate::resolve::Role;
 
 /// A size, and the node that it comes from.
@@ -35,7 +35,7 @@ impl Checker<'_> {
                 self.expect(root, found, wanted, Demand::Pin);
             }
             Role::Replacement | Role::Meaning | Role::Lane => {
-                self.expect(root, found, Known { class: self.class_of[0], witness: 0 }, Demand::Roots);
+                self.expect(root, found, Known { class: self.class_of[0], witness: NodeId::ROOT }, Demand::Roots);
             }
         }
     }
@@ -45,7 +45,7 @@ impl Checker<'_> {
         self.classes.push(SizeClass { size: Size::Fixed(sizes.0), implied: sizes, matched: sizes, sizes, first });
         self.pins.push(Some(pin));
         self.broken.push(false);
-        Known { class: self.classes.len() - 1, witness: first }
+        Known { class: ClassId::new(self.classes.len() - 1), witness: first }
     }
 
     /// The size that a node has by itself, or `None` if its user must tell.
@@ -131,7 +131,7 @@ impl Checker<'_> {
 
     /// A rule does not fire at a size where its replacement's opcodes or floats do not exist.
     pub(super) fn restrict_to_buildable(&mut self) {
-        let built = self.terms.search_len..self.terms.nodes.len();
+        let built = NodeRange::new(self.terms.search_len..self.terms.nodes.len());
         let mut limits = self.type_limits(built.clone());
         let floats =
             built.filter(|&node| matches!(self.terms.nodes[node].kind, NodeKind::Constant(Constant::Float(_))));

@@ -62,7 +62,7 @@ struct Checker<'a> {
 
 /// The class of each node, and the classes. All that is wrong with the sizes is added to `diagnostics`.
 pub fn infer(set: &RuleSet, terms: &UntypedTerms, diagnostics: &mut Vec<Diagnostic>) -> (Vec<ClassId>, Vec<SizeClass>) {
-    let (errors_before, class_of) = (diagnostics.len(), vec![0; terms.nodes.len()]);
+    let (errors_before, class_of) = (diagnostics.len(), vec![ClassId::new(0); terms.nodes.len()]);
     let (classes, pins, broken, reported_pins, users) = Default::default();
     let mut checker = Checker { set, terms, diagnostics, class_of, classes, pins, broken, reported_pins, users };
     checker.solve_search();

@@ -5,7 +5,7 @@ use rules_runtime::internal::{Kind, Size, Sizes, float};
 use super::wording::bits;
 use super::{Cause, Checker, Limit};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Constant, NodeId, NodeKind, SizeClass};
+use crate::model::{ClassId, Constant, NodeId, NodeKind, NodeRange, SizeClass};
 
 /// Union-find over the search's nodes. A class's root is its first node.
 struct Classes {
@@ -45,10 +45,10 @@ impl Classes {
 
 impl Checker<'_> {
     pub(super) fn solve_search(&mut self) {
-        let count = self.terms.search_len;
+        let (count, ids) = (self.terms.search_len, self.terms.search_ids());
         let mut classes =
-            Classes { parents: (0..count).collect(), pins: vec![None; count], broken: vec![false; count] };
-        for node in 0..count {
+            Classes { parents: ids.clone().collect(), pins: vec![None; count], broken: vec![false; count] };
+        for node in ids.clone() {
             for limit in self.own_pins(node) {
                 if let Some(earlier) = classes.pin(limit) {
                     self.diagnostics.push(self.pinned_twice(earlier, limit));
@@ -61,15 +61,15 @@ impl Checker<'_> {
             }
         }
         // Operands first, so that a conflict is reported at the innermost opcode that has it.
-        for node in (0..count).rev() {
+        for node in ids.clone().rev() {
             self.tie_operands(node, &mut classes);
         }
-        for node in 0..count {
+        for node in ids.clone() {
             let root = classes.find(node);
-            self.class_of[node] = if root == node { self.classes.len() } else { self.class_of[root] };
+            self.class_of[node] = if root == node { ClassId::new(self.classes.len()) } else { self.class_of[root] };
             if root == node {
                 let pin = classes.pins[root];
-                let size = pin.map_or(Size::Of(node as u16), |pin| Size::Fixed(pin.sizes.0));
+                let size = pin.map_or(Size::Of(node.index() as u16), |pin| Size::Fixed(pin.sizes.0));
                 let sizes = pin.map_or(Sizes::ALL, |pin| pin.sizes);
                 self.classes.push(SizeClass { size, implied: Sizes::ALL, matched: sizes, sizes, first: node });
                 self.pins.push(pin);
@@ -112,7 +112,7 @@ impl Checker<'_> {
     }
 
     /// What the types of opcodes allow, among the nodes of `range`.
-    pub(super) fn type_limits(&self, range: std::ops::Range<NodeId>) -> Vec<Limit> {
+    pub(super) fn type_limits(&self, range: NodeRange) -> Vec<Limit> {
         let mut limits = Vec::new();
         for node in range {
             let Some(apply) = self.terms.nodes[node].kind.apply() else { continue };
@@ -129,12 +129,12 @@ impl Checker<'_> {
     }
 
     fn restrict_to_legal(&mut self) {
-        let mut limits = self.type_limits(0..self.terms.search_len);
+        let mut limits = self.type_limits(self.terms.search_ids());
         for limit in &limits {
             let class = &mut self.classes[self.class_of[limit.node]];
             class.implied = class.implied & limit.sizes;
         }
-        for (node, written) in self.terms.search().iter().enumerate() {
+        for (node, written) in NodeId::enumerate(self.terms.search()) {
             if let NodeKind::Variable { made_as: Some(kind), .. } = written.kind {
                 limits.push(Limit { sizes: kind.sizes(), node, cause: Cause::Annotation });
             }
@@ -166,7 +166,7 @@ impl Checker<'_> {
 
     /// Float literals and conditions exist only at some sizes. Elsewhere the search is legal, and does not match.
     pub(super) fn restrict_to_matchable(&mut self) {
-        for node in 0..self.terms.search_len {
+        for node in self.terms.search_ids() {
             let written = &self.terms.nodes[node];
             let condition = |&index: &usize| Limit {
                 sizes: self.set.conditions[index].sizes,

@@ -47,7 +47,7 @@ impl Checker<'_> {
             Cause::Test => "as a test".to_owned(),
             Cause::OperandOf(user) => {
                 let apply = self.terms.nodes[user].kind.apply();
-                let index = limit.node - self.terms.nodes[user].kind.operands().start;
+                let index = self.terms.nodes[user].kind.operands().offset_of(limit.node);
                 let parameter = apply
                     .and_then(|apply| self.set.declaration(apply.operator))
                     .map(|opcode| &opcode.parameters[index]);
@@ -152,17 +152,17 @@ impl Checker<'_> {
         let reason = match demand {
             Demand::Pin => self.reason(pin),
             Demand::Operands(node) => format!("beside {} in {}", self.name(other.witness), self.name(node)),
-            Demand::Roots if open.witness == 0 => "to agree with the replacement".to_owned(),
+            Demand::Roots if open.witness == NodeId::ROOT => "to agree with the replacement".to_owned(),
             Demand::Roots => "to agree with the search".to_owned(),
         };
         let (name, size) = (self.name(open.witness), self.open_size(open));
         let message = format!("{name} has {size} in the search, but must have {} {reason}", bits(pin.sizes));
-        let primary = self.head(if open.witness == 0 { other.witness } else { open.witness });
+        let primary = self.head(if open.witness == NodeId::ROOT { other.witness } else { open.witness });
         let error = self.with_open(self.with_limit(Diagnostic::error("size-pinned", primary, message), pin), open);
-        let mut class = (0..self.terms.search_len).filter(|&node| self.class_of[node] == open.class);
+        let mut class = self.terms.search_ids().filter(|&node| self.class_of[node] == open.class);
         let is_matched = !(self.classes[open.class].matched & pin.sizes).is_empty();
         if !is_matched || !class.all(|node| self.suits(node, pin.sizes.0)) {
-            return error.help(conversion(pin.sizes.0, open.witness == 0));
+            return error.help(conversion(pin.sizes.0, open.witness == NodeId::ROOT));
         }
         self.offer_size(error, "match only that size", self.node_to_annotate(open), pin.sizes.0)
     }
