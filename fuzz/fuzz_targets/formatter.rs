@@ -2,8 +2,9 @@
 
 #![no_main]
 
-use rules_dsl::syntax::{self, SyntaxTree, TokenKind};
-use rules_dsl::{Findings, Sources, on_deep_stack};
+use rules_dsl::Sources;
+use rules_dsl::internal::syntax::{self, SyntaxTree, TokenKind};
+use rules_dsl::internal::{Findings, on_deep_stack};
 
 /// The abstract syntax without its places, and the comments.
 fn contents(text: &str) -> (String, Vec<String>) {

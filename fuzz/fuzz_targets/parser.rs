@@ -2,8 +2,9 @@
 
 #![no_main]
 
-use rules_dsl::syntax::{self, SyntaxTree};
-use rules_dsl::{Findings, Sources, on_deep_stack};
+use rules_dsl::Sources;
+use rules_dsl::internal::syntax::{self, SyntaxTree};
+use rules_dsl::internal::{Findings, on_deep_stack};
 
 fn parse(text: &str) {
     let (mut sources, mut findings) = (Sources::default(), Findings::default());

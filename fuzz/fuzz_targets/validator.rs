@@ -17,8 +17,12 @@ fn check(text: &str, prelude: Option<&RuleSet>) -> Checked {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut checked = check(text, Some(&PRELUDE));
     // The search for loops may take a second.
-    if checked.set.rules().count() <= 2 { lints::lint(&mut checked) } else { lints::lint_without_loops(&mut checked) }
-        .expect("a thread starts");
+    if checked.set.rules().count() <= 2 {
+        lints::lint(&mut checked)
+    } else {
+        rules_dsl::internal::lint_without_loops(&mut checked)
+    }
+    .expect("a thread starts");
     for found in &checked.diagnostics {
         found.render(&checked.set.sources, false);
     }

@@ -52,7 +52,6 @@ impl Builder {
     }
 
     /// What has been built so far. It is not verified, so no pass may run on it.
-    #[doc(hidden)]
     pub fn unfinished(&self) -> &Function {
         &self.function
     }

@@ -11,8 +11,8 @@
 
 mod arena;
 mod builder;
-#[doc(hidden)]
-pub mod conditions;
+#[allow(missing_docs, reason = "each is described where the rules declare it")]
+mod conditions;
 mod evaluate;
 mod function;
 mod operands;
@@ -34,13 +34,19 @@ pub use verify::VerifyError;
 /// A compiled pass over [`Function`]s, with its options resolved.
 pub type Pass = rules_runtime::Pass<Function>;
 
+/// The library's conditions that are written in Rust, for generated code. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::conditions::*;
+}
+
 mod library {
     rules_macro::rules! {
         root: env!("OUT_DIR"),
         file: "rules/library.rules",
         prelude: "rules/standard.rules",
         ir: crate::Function,
-        conditions: crate::conditions,
+        conditions: crate::internal,
         export: rules,
     }
 }

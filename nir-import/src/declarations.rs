@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use rules_dsl::RuleSet;
-use rules_dsl::model::Operator;
+use rules_dsl::internal::model::Operator;
 
 use crate::change::Change;
 use crate::grammar::one_line;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 use std::path::Path;
 
-use rules_dsl::print::RuleText;
+use rules_dsl::internal::print::RuleText;
 use rules_dsl::{Checked, Diagnostic, Embedded, RuleSet, Severity, Span};
 
 use crate::change::Change;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
-use rules_dsl::printable;
+use rules_dsl::internal::printable;
 
 use crate::convert::Refusals;
 use crate::python::PYTHON;

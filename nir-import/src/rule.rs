@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem::take;
 
-use rules_dsl::model::{self, Constant, NodeId, NodeKind, Operator};
-use rules_dsl::print::DecoratedName;
+use rules_dsl::internal::model::{self, Constant, NodeId, NodeKind, Operator};
+use rules_dsl::internal::print::DecoratedName;
 use rules_runtime::internal::{Lanes, mask, signed};
 
 use crate::change::Change;

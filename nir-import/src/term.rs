@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use rules_dsl::model::Constant;
-use rules_dsl::print::{self, DecoratedName};
+use rules_dsl::internal::model::Constant;
+use rules_dsl::internal::print::{self, DecoratedName};
 
 use crate::grammar::{self, Rule};
 use crate::python::Value;

@@ -73,7 +73,6 @@ pub struct Module {
 
 impl Module {
     /// Whether `bytes` begin as a module does, in either byte order.
-    #[doc(hidden)]
     pub fn has_magic_number(bytes: &[u8]) -> bool {
         [MAGIC_NUMBER.to_le_bytes(), MAGIC_NUMBER.to_be_bytes()].iter().any(|magic| bytes.starts_with(magic))
     }
@@ -124,7 +123,6 @@ impl Module {
 
     /// How many instructions are of `GLSL.std.450`, or of the core's classes of arithmetic, bit, relational and logical,
     /// and conversion instructions.
-    #[doc(hidden)]
     pub fn arithmetic_count(&self) -> usize {
         self.binary.all().filter(|&instruction| classes::counts_as_arithmetic(&self.binary, instruction)).count()
     }

@@ -4,12 +4,12 @@ use std::io;
 
 use nir_core::{Builder, Function, Op, Operand};
 use rules_dsl::Checked;
-use rules_dsl::lints::{self, Host, Instruction};
+use rules_dsl::internal::{Host, Instruction};
 
 /// Adds every lint. Loops are replayed on NIR, which answers the standard conditions.
 pub fn lint(checked: &mut Checked) -> io::Result<()> {
     checked.diagnostics.extend(rules_prover::lint(&checked.set)?);
-    lints::lint_on(checked, &Host { conditions: nir_core::__prelude::CONDITIONS, build })
+    rules_dsl::internal::lint_on(checked, &Host { conditions: nir_core::__prelude::CONDITIONS, build })
 }
 
 fn build(program: &[Instruction<Op>]) -> Option<Function> {

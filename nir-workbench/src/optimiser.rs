@@ -2,7 +2,8 @@
 
 use nir_core::{Driver, Function, OptionError, Options, Pass, RewriteLoop};
 use nir_spirv::{Growth, Module};
-use rules_dsl::{Diagnostic, Interpreter, RuleSet, nearest_name};
+use rules_dsl::internal::{Interpreter, nearest_name};
+use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::internal::OptionType;
 use rules_runtime::{Matcher, Observer};
 

@@ -9,6 +9,25 @@ use crate::model::Origin;
 use crate::source::Span;
 use crate::syntax::Fallible;
 
+/// The codes that `allow` takes.
+pub const ALLOWABLE_CODES: &[&str] = &[
+    "accidental-variable",
+    "always-undefined",
+    "duplicate-rule",
+    "float-as-integer",
+    "hidden-rule",
+    "integer-as-float",
+    "never-enabled",
+    "never-fires",
+    "no-effect",
+    "refuted",
+    "rewrite-loop",
+    "tested",
+    "unknown",
+    "unmatchable-literal",
+    "vacuous",
+];
+
 /// Whether a finding stops a build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -54,18 +73,15 @@ pub struct Diagnostic {
     /// Where it is.
     pub span: Span,
     /// Remarks on places. One on `span` itself is the primary label.
-    #[doc(hidden)]
     pub labels: Vec<(Span, String)>,
     /// Further facts, such as the loop values in force.
     pub notes: Vec<String>,
     /// What to do about it.
     pub help: Option<String>,
     /// The edits that do what `help` says, where they are known.
-    #[doc(hidden)]
     pub fix: Vec<Edit>,
 }
 
-#[doc(hidden)]
 impl Diagnostic {
     /// An error at `span`.
     pub fn error(code: &'static str, span: Span, message: impl Into<String>) -> Diagnostic {

@@ -49,7 +49,6 @@ pub trait Files: Sync {
 #[derive(Clone, Debug, Default)]
 pub struct Disk(pub PathBuf);
 
-#[doc(hidden)]
 impl Disk {
     /// The text of a rule file that has no path, within the same limit.
     pub fn read_stream(stream: impl Read) -> io::Result<String> {

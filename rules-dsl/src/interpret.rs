@@ -10,7 +10,7 @@ use rules_runtime::internal::{
 use rules_runtime::{Def, Ir, Opcode};
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{Condition, Node, NodeId, NodeKind, Pass, Rule, RuleSet, Test};
+use crate::model::{Condition, NodeId, NodeKind, Pass, Rule, RuleNode, RuleSet, Test};
 use crate::source::Span;
 
 /// One pass of a rule set, under one set of options.
@@ -203,7 +203,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
         &self,
         prepared: &Prepared<'_, I::Op>,
         id: NodeId,
-        node: &Node,
+        node: &RuleNode,
         search: &mut Match<'_, I>,
     ) -> Attempt {
         let (rule, conflicts) = (prepared.rule, prepared.conflicts[id]);
@@ -235,7 +235,8 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
     /// The checks that need every slot filled.
     fn match_whole(&self, prepared: &Prepared<'_, I::Op>, search: &mut Match<'_, I>) -> Attempt {
         let terms = &prepared.rule.terms;
-        let conflicts_of = |node: &Node| node.mentions().map_or(0, |index| prepared.conflicts[prepared.binder[index]]);
+        let conflicts_of =
+            |node: &RuleNode| node.mentions().map_or(0, |index| prepared.conflicts[prepared.binder[index]]);
         for (variable, &binder) in terms.variables.iter().zip(&prepared.binder) {
             if variable.slot >= terms.search_len {
                 require(
@@ -314,7 +315,7 @@ fn prepare<'a, Op: Clone>(set: &RuleSet, rule: &'a Rule, opcode: &impl Fn(usize)
             binder[index] = Some(id);
         }
     }
-    let members = |node: &Node| {
+    let members = |node: &RuleNode| {
         node.apply().iter().flat_map(|apply| set.members(&apply.operator)).filter_map(|&index| opcode(index)).collect()
     };
     let (opcodes, binder) = (terms.search().iter().map(members).collect(), binder.into_iter().flatten().collect());

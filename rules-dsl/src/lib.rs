@@ -13,50 +13,75 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! This crate knows no opcode by name: they all come from declarations.
+//! This crate knows no opcode by name: they all come from declarations. Without its default feature `lints`, it is what
+//! a build needs and no more.
 
 mod diagnostic;
 mod expand;
 mod files;
-#[doc(hidden)]
-pub mod instance;
+#[cfg(feature = "instance")]
+mod instance;
+#[cfg(feature = "interpret")]
 mod interpret;
 mod limits;
+#[cfg(feature = "lints")]
 pub mod lints;
 mod load;
-#[doc(hidden)]
-pub mod model;
-#[doc(hidden)]
-pub mod plan;
-#[doc(hidden)]
-pub mod print;
+mod model;
+mod plan;
+mod print;
 mod render;
 mod replacement;
 mod resolve;
 mod slips;
 mod source;
-#[doc(hidden)]
-pub mod syntax;
+mod stack;
+#[allow(missing_docs, reason = "the tree mirrors the grammar, name for name")]
+mod syntax;
 mod typing;
 
 use std::io;
 use std::path::Path;
 
-pub use diagnostic::{Diagnostic, Severity};
+use diagnostic::Findings;
+pub use diagnostic::{Diagnostic, Edit, Severity};
 pub use files::{Disk, Embedded, Files, NotUtf8, decode};
 pub use model::{Rule, RuleSet};
-pub use source::{Location, Sources, Span};
-use typing::sizes;
+pub use source::{FileId, Location, SourceFile, Sources, Span};
+use stack::on_deep_stack;
+
+/// For the project's other crates. It may change in any release.
 #[doc(hidden)]
-pub use {
-    diagnostic::{Edit, Findings, nearest_name},
-    expand::BUILT_INS,
-    files::without_dots,
-    interpret::{Interpreter, opcode_like},
-    render::printable,
-    resolve::MARKERS,
-    source::{FileId, SourceFile},
-};
+pub mod internal {
+    pub use crate::diagnostic::{ALLOWABLE_CODES, Findings, nearest_name};
+    pub use crate::expand::BUILT_INS;
+    pub use crate::files::without_dots;
+    #[cfg(feature = "instance")]
+    pub use crate::instance::*;
+    #[cfg(feature = "interpret")]
+    pub use crate::interpret::{Interpreter, opcode_like};
+    #[cfg(feature = "lints")]
+    pub use crate::lints::hosted::*;
+    pub use crate::render::printable;
+    pub use crate::resolve::MARKERS;
+    pub use crate::stack::on_deep_stack;
+
+    pub mod model {
+        pub use crate::model::*;
+    }
+
+    pub mod plan {
+        pub use crate::plan::*;
+    }
+
+    pub mod print {
+        pub use crate::print::*;
+    }
+
+    pub mod syntax {
+        pub use crate::syntax::*;
+    }
+}
 
 /// A rule file, and all that is wrong with it.
 #[derive(Clone, Debug)]
@@ -67,7 +92,6 @@ pub struct Checked {
     /// Every error and warning, in the order of files and lines.
     pub diagnostics: Vec<Diagnostic>,
     /// The file that was named, as against those that it includes.
-    #[doc(hidden)]
     pub root: FileId,
 }
 
@@ -103,13 +127,4 @@ pub fn check(files: &dyn Files, path: &Path, prelude: Option<&RuleSet>) -> io::R
         let set = typing::check(resolved, &mut findings);
         Ok(Checked { set, diagnostics: findings.finish(), root: parsed.root })
     })?
-}
-
-/// The stages recurse as deep as the limits allow, which the caller's stack need not hold.
-#[doc(hidden)]
-pub fn on_deep_stack<T: Send>(stages: impl FnOnce() -> T + Send) -> io::Result<T> {
-    std::thread::scope(|scope| {
-        let worker = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, stages)?;
-        Ok(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
 }

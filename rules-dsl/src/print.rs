@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use rules_runtime::Flags;
 
-use crate::model::{Constant, NodeId, NodeKind, Rule, RuleSet};
+use crate::model::{Constant, NodeId, NodeKind, Rule, RuleModel, RuleSet};
 use crate::resolve::MARKERS;
 
 /// An opcode, variable or literal as it stands between quotes, such as `#b@uint32(is_odd).xy`. Empty parts are left out.
@@ -92,9 +92,10 @@ impl Rule {
             allowed: self.allowed.iter().map(|(lint, _)| &**lint).collect(),
         }
     }
+}
 
+impl RuleModel {
     /// One of the rule's terms.
-    #[doc(hidden)]
     pub fn display_node<'a>(&'a self, set: &'a RuleSet, node: NodeId) -> impl Display {
         fmt::from_fn(move |f| self.write_node(set, node, f))
     }

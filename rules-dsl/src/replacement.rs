@@ -4,11 +4,10 @@ use rules_runtime::Flags;
 use rules_runtime::internal::{Computation, Lanes, Literal, Replacement, Step};
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{Apply, NodeId, NodeKind, Rule, RuleSet};
+use crate::model::{Apply, NodeId, NodeKind, RuleModel, RuleSet};
 use crate::syntax::Fallible;
 
-#[doc(hidden)]
-impl Rule {
+impl RuleModel {
     /// The steps that build the replacement, with `opcode` giving the IR's form of each of the set's opcodes.
     ///
     /// There are none if the search has an opcode that the IR lacks, for then it cannot match.

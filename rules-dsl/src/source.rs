@@ -12,19 +12,15 @@ pub struct FileId(u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     /// The file.
-    #[doc(hidden)]
     pub file: FileId,
     /// The first byte.
-    #[doc(hidden)]
     pub start: u32,
     /// The byte after the last.
-    #[doc(hidden)]
     pub end: u32,
 }
 
 impl Span {
     /// The span of those bytes.
-    #[doc(hidden)]
     pub fn new(file: FileId, bytes: Range<usize>) -> Span {
         Span { file, start: bytes.start as u32, end: bytes.end as u32 }
     }
@@ -39,7 +35,6 @@ impl Span {
     }
 
     /// Whether `other` lies within this span.
-    #[doc(hidden)]
     pub fn contains(self, other: Span) -> bool {
         self.file == other.file && self.start <= other.start && other.end <= self.end
     }
@@ -104,7 +99,6 @@ pub struct Sources {
 
 impl Sources {
     /// Adds a file, as it was read.
-    #[doc(hidden)]
     pub fn add(&mut self, path: &Path, text: &str) -> FileId {
         // A lone CR ends a line too. Every byte keeps its offset.
         let lines = text.strip_prefix('\u{feff}').unwrap_or(text).split("\r\n");
@@ -119,19 +113,16 @@ impl Sources {
     }
 
     /// The files, in the order of their reading.
-    #[doc(hidden)]
     pub fn files(&self) -> impl ExactSizeIterator<Item = &SourceFile> {
         self.files.iter().map(|file| &**file)
     }
 
     /// The ids of the files, in the same order.
-    #[doc(hidden)]
     pub fn ids(&self) -> impl ExactSizeIterator<Item = FileId> + use<> {
         (0..self.files.len() as u32).map(FileId)
     }
 
     /// One file.
-    #[doc(hidden)]
     pub fn file(&self, id: FileId) -> &SourceFile {
         &self.files[id.0 as usize]
     }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use rules_dsl::model::{NodeId, Rule};
-use rules_dsl::syntax::{SyntaxKind, Token, TokenKind};
+use rules_dsl::internal::model::{NodeId, Rule};
+use rules_dsl::internal::syntax::{SyntaxKind, Token, TokenKind};
 use rules_dsl::{FileId, RuleSet, Span};
 
 use crate::Analysis;

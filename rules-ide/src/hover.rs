@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use rules_dsl::RuleSet;
-use rules_dsl::model::{NodeId, Rule};
-use rules_dsl::syntax::{SyntaxTree, TokenKind};
+use rules_dsl::internal::model::{NodeId, Rule};
+use rules_dsl::internal::syntax::{SyntaxTree, TokenKind};
 use rules_runtime::internal::Sizes;
 
 use crate::Analysis;

@@ -20,7 +20,7 @@ mod scopes;
 pub mod symbols;
 mod workspace;
 
-use rules_dsl::syntax::SyntaxTree;
+use rules_dsl::internal::syntax::SyntaxTree;
 
 pub use cursor::{Context, Cursor};
 pub use format::{FormatEdits, SyntaxErrors, format, format_edits};
@@ -28,7 +28,7 @@ pub use workspace::{Analysis, Document, StaleDiagnostics, Workspace, identity};
 
 /// The tree of a text that may have errors. It is empty if no thread can be started, which checking the file reports.
 fn parse(text: &str) -> SyntaxTree {
-    rules_dsl::on_deep_stack(|| SyntaxTree::parse_partial(text)).unwrap_or_else(|_| SyntaxTree::parse(""))
+    rules_dsl::internal::on_deep_stack(|| SyntaxTree::parse_partial(text)).unwrap_or_else(|_| SyntaxTree::parse(""))
 }
 
 /// The runs of lines that differ between two texts, in order.

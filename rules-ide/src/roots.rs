@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use rules_dsl::syntax::{SyntaxKind, SyntaxTree, Token};
+use rules_dsl::internal::syntax::{SyntaxKind, SyntaxTree, Token};
 use rules_dsl::{Files, Sources};
 
 /// How many folders are searched: the file's own, and those above it.

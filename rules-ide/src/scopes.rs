@@ -1,6 +1,6 @@
 //! The names that `let`s, loops and parameters bind.
 
-use rules_dsl::syntax::{SyntaxKind, SyntaxNode, SyntaxTree, Token, TokenKind};
+use rules_dsl::internal::syntax::{SyntaxKind, SyntaxNode, SyntaxTree, Token, TokenKind};
 
 #[derive(Clone, Copy)]
 pub struct Binding<'a> {

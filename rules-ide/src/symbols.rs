@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use rules_dsl::model::{OpcodeDecl, Origin};
-use rules_dsl::syntax::{SyntaxKind, TokenKind};
-use rules_dsl::{BUILT_INS, FileId, MARKERS, RuleSet, Span, lints};
+use rules_dsl::internal::model::{OpcodeDecl, Origin};
+use rules_dsl::internal::syntax::{SyntaxKind, TokenKind};
+use rules_dsl::internal::{BUILT_INS, MARKERS};
+use rules_dsl::{FileId, RuleSet, Span};
 use rules_runtime::internal::{Kind as ValueKind, OptionType, Primitive, Sizes};
 
 use crate::codes;
@@ -84,9 +85,10 @@ pub fn visible(cursor: &Cursor<'_>) -> Vec<Symbol> {
         Context::Member => {
             [Symbol::new("options->", SymbolKind::Keyword, "")].into_iter().chain(members(set)).collect()
         }
-        Context::Lint => {
-            lints::CODES.iter().map(|code| Symbol::new(code, SymbolKind::Value, codes::summary(code))).collect()
-        }
+        Context::Lint => rules_dsl::internal::ALLOWABLE_CODES
+            .iter()
+            .map(|code| Symbol::new(code, SymbolKind::Value, codes::summary(code)))
+            .collect(),
         Context::Include => files(cursor),
     }
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use rules_dsl::syntax::SyntaxTree;
+use rules_dsl::internal::syntax::SyntaxTree;
 use rules_dsl::{Checked, Diagnostic, Disk, FileId, Files, RuleSet, Sources};
 
 use crate::roots::Roots;

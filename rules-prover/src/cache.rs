@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rules_dsl::RuleSet;
-use rules_dsl::model::{NodeKind, Rule, Test};
+use rules_dsl::internal::model::{NodeKind, Rule, Test};
 use rules_runtime::internal::{Primitive, SEMANTICS};
 use sha2::{Digest, Sha256};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rules_dsl::model::Rule;
+use rules_dsl::internal::model::Rule;
 use rules_dsl::{Diagnostic, Span};
 
 use crate::verdict::{Doubt, Verdict};

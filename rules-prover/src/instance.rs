@@ -1,8 +1,8 @@
 //! The sizes and widths at which a rule must hold, and which lanes its nodes read there.
 
 use rules_dsl::RuleSet;
-use rules_dsl::instance::{Instance, root_lane_counts};
-use rules_dsl::model::{NodeId, Rule, Test};
+use rules_dsl::internal::model::{NodeId, Rule, Test};
+use rules_dsl::internal::{Instance, root_lane_counts};
 
 /// Counterexamples are shown at the first of these sizes that has one.
 const SIZE_ORDER: [u8; 5] = [32, 16, 8, 64, 1];

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use rules_dsl::RuleSet;
-use rules_dsl::instance::Instance;
-use rules_dsl::model::{ClassId, NodeId, Rule};
+use rules_dsl::internal::Instance;
+use rules_dsl::internal::model::{ClassId, NodeId, Rule};
 use rules_runtime::Flags;
 use rules_runtime::internal::Kind;
 use serde::{Deserialize, Serialize};

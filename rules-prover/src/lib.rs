@@ -43,8 +43,8 @@ use std::io;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use rules_dsl::instance::Instance;
-use rules_dsl::model::{Rule, Test};
+use rules_dsl::internal::Instance;
+use rules_dsl::internal::model::{Rule, Test};
 use rules_dsl::{Diagnostic, RuleSet};
 
 use cache::{Cache, Key};
@@ -53,9 +53,7 @@ use judge::{Finding, Judge};
 pub use properties::{Properties, Property};
 use solver::Session;
 pub use solver::{Solver, SolverError};
-pub use verdict::{Doubt, Refutation, Value, Verdict};
-#[doc(hidden)]
-pub use verdict::{Liberty, LibertyRemedy, SizeRemedy};
+pub use verdict::{Doubt, Liberty, LibertyRemedy, Refutation, SizeRemedy, Value, Verdict};
 
 /// The solver's resources for one lane at one combination of sizes, at an effort of 1.
 const BUDGET: u64 = 40_000_000;
@@ -149,7 +147,6 @@ impl Prover {
 
     /// Waits for a verdict that is being written, and keeps no more. The process may then end without leaving a
     /// temporary file in the cache.
-    #[doc(hidden)]
     pub fn close_cache(&self) {
         self.cache.iter().for_each(Cache::close);
     }

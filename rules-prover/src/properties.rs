@@ -3,7 +3,7 @@
 
 use std::io;
 
-use rules_dsl::model::{OpcodeDecl, Rule};
+use rules_dsl::internal::model::{OpcodeDecl, Rule};
 use rules_dsl::{Diagnostic, Embedded, RuleSet};
 use rules_runtime::internal::{Kind, Role};
 

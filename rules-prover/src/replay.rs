@@ -1,7 +1,7 @@
 //! Running both sides of a rule in the evaluator that folds constants, which knows nothing of the prover's terms.
 
-use rules_dsl::instance::Instance;
-use rules_dsl::model::{Apply, NodeId, NodeKind};
+use rules_dsl::internal::Instance;
+use rules_dsl::internal::model::{Apply, NodeId, NodeKind};
 use rules_runtime::internal::{Folder, Kind, Role, float, mask};
 use rustc_hash::FxHashMap;
 

@@ -1,6 +1,6 @@
 //! Verdicts as diagnostics.
 
-use rules_dsl::model::{NodeId, NodeKind, Rule};
+use rules_dsl::internal::model::{NodeId, NodeKind, Rule};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::internal::Sizes;
 

@@ -1,7 +1,7 @@
 //! Searches that match only what is undefined, such as a quotient by the literal 0. Such a rule is right whatever it
 //! gives, and so its proof says nothing.
 
-use rules_dsl::model::{NodeId, Rule};
+use rules_dsl::internal::model::{NodeId, Rule};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::Flags;
 

@@ -1,6 +1,6 @@
 //! What the prover says of a rule.
 
-use rules_dsl::model::{NodeId, Rule, RuleSet};
+use rules_dsl::internal::model::{NodeId, Rule, RuleSet};
 use std::fmt;
 
 use rules_runtime::internal::Kind;
@@ -64,10 +64,8 @@ pub struct Refutation {
     /// What the replacement's instructions give here, where they may give several results.
     pub(crate) picks: Vec<Pick>,
     /// The sizes at which the rule is right, if it has such.
-    #[doc(hidden)]
     pub size_remedy: Option<SizeRemedy>,
     /// The least liberties with which the rule is right, if there are such.
-    #[doc(hidden)]
     pub liberty_remedy: Option<LibertyRemedy>,
 }
 
@@ -85,8 +83,7 @@ pub struct Pick {
 #[non_exhaustive]
 pub struct Value {
     /// How the rule reads it.
-    #[doc(hidden)]
-    pub kind: Kind,
+    pub(crate) kind: Kind,
     /// Its size.
     pub bits: u8,
     /// The bits of each lane, or `None` where it is undefined.
@@ -155,7 +152,6 @@ impl Liberty {
 
 impl Verdict {
     /// The name of each kind of verdict.
-    #[doc(hidden)]
     pub const NAMES: [&str; 6] = ["proved", "inexact", "tested", "refuted", "vacuous", "unknown"];
 
     /// The verdicts that fail a run, unless they are allowed.
@@ -211,7 +207,6 @@ impl fmt::Display for Doubt {
     }
 }
 
-#[doc(hidden)]
 impl Value {
     /// Each lane in hexadecimal, with all its digits.
     pub fn hex(&self) -> String {

@@ -50,6 +50,7 @@ pub mod internal {
     pub use crate::facts::{Possible, Region, holds_without_facts};
     pub use crate::graph::Class;
     pub use crate::ir::arena::{push, room};
+    pub use crate::ir::text::{Mnemonic, operand_text};
     pub use crate::ir::{AnyIr, Dominators, STATE_OPERANDS};
     pub use crate::matching::{
         Attempt, Automaton, Compiled, Computation, ConstantClasses, Description, ExternCondition, ExternConstant,

@@ -1,8 +1,9 @@
 //! Generated code on the user's IR, against the interpreter and against the opcodes' meanings.
 
 use fastrand::Rng;
-use rules_dsl::model::Rule;
-use rules_dsl::{Interpreter, RuleSet};
+use rules_dsl::RuleSet;
+use rules_dsl::internal::Interpreter;
+use rules_dsl::internal::model::Rule;
 use rules_runtime::internal::{Kind, OptionType, Possible};
 use rules_runtime::{Driver, Flags, Ir, Matcher, Observer, Pass, Rewrite, Rules, Value};
 

@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 use rules_dsl::RuleSet;
-use rules_dsl::instance::{
+use rules_dsl::internal::model::{NodeId, Rule};
+use rules_dsl::internal::{
     Instance, SearchBuilder, VariableDemands, constant_meets, root_lane_counts, variable_demands,
 };
-use rules_dsl::model::{NodeId, Rule};
 use rules_runtime::internal::{AnyOpcode, Kind, OpInfo, Sizes};
 use rules_runtime::{Def, Flags, Ir, Opcode, Operand, Shape, Swizzle, Value};
 

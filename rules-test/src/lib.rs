@@ -27,8 +27,12 @@ use rules_runtime::{Ir, Rules};
 
 pub use compare::compare;
 pub use proofs::{Proofs, Proving, prove};
+
+/// For the project's own tests. It may change in any release.
 #[doc(hidden)]
-pub use values::draw;
+pub mod internal {
+    pub use crate::values::draw;
+}
 
 /// Checks the text that was compiled.
 fn check<I: Ir>(rules: &Rules<I>) -> Checked {

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use fastrand::Rng;
-use rules_dsl::instance::operands_text;
-use rules_runtime::internal::Possible;
+use rules_runtime::internal::{Mnemonic, Possible, operand_text};
 use rules_runtime::{Def, Flags, Ir, Layout, Opcode, Operand, Shape, Value};
 
 /// An instruction. Its operands name places in the listing.
@@ -114,14 +113,18 @@ impl<Op: Opcode> Listing<Op> {
 
 impl<Op: Opcode> fmt::Display for Listing<Op> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |operands: &[Operand]| operands_text(operands, |value| self.shapes[value.index()]);
-        self.lines.iter().enumerate().try_for_each(|(place, line)| match line {
-            Line::Op(op, shape, flags, operands) => {
-                writeln!(f, "  %{place}:{shape} = {flags}{} {}", op.info().name, list(operands))
-            }
-            Line::Constant(shape, lanes) => writeln!(f, "  %{place}:{shape} = const {lanes:x?}"),
-            Line::Input(id) => writeln!(f, "  %{place} = input {}", id.0),
-            Line::Effect(operands) => writeln!(f, "  effect {}", list(operands)),
-        })
+        for ((line, &read_as), place) in self.lines.iter().zip(&self.shapes).zip(0..) {
+            let (mnemonic, shape, operands) = match line {
+                Line::Op(op, shape, flags, reads) => (Mnemonic::Op(*flags, &op.info().name), Some(*shape), &reads[..]),
+                Line::Constant(shape, lanes) => (Mnemonic::Constant(lanes), Some(*shape), &[][..]),
+                Line::Input(id) => (Mnemonic::Input(id.0), read_as, &[][..]),
+                Line::Effect(reads) => (Mnemonic::Effect("use"), None, &reads[..]),
+            };
+            let operands = operands.iter().map(|&read| operand_text(read, self.shapes[read.value.index()]));
+            f.write_str("  ")?;
+            mnemonic.write(f, shape.map(|shape| (place, shape)), operands)?;
+            f.write_str("\n")?;
+        }
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use rules_dsl::model::Rule;
+use rules_dsl::internal::model::Rule;
 use rules_dsl::{RuleSet, Severity, lints};
 use rules_prover::{Gate, Properties, Prover, Solver, Verdict};
 use rules_runtime::{Ir, Rules};

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use itertools::Itertools;
 use nir_workbench::{Coverage, Firings, RuleCount, counted, rule_place};
 use rules_dsl::RuleSet;
-use rules_dsl::model::Rule;
+use rules_dsl::internal::model::Rule;
 use serde_json::json;
 
 use crate::files::corpus::Corpus;

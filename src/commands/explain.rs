@@ -1,6 +1,6 @@
 //! `nir-rules explain`.
 
-use rules_dsl::nearest_name;
+use rules_dsl::internal::nearest_name;
 use rules_ide::codes;
 
 use crate::files;

@@ -15,7 +15,7 @@ pub mod walk;
 use std::path::Path;
 use std::sync::LazyLock;
 
-pub use rules_dsl::printable;
+pub use rules_dsl::internal::printable;
 use rules_dsl::{Checked, Disk, Embedded, FileId, RuleSet};
 
 pub use self::clashes::Inputs;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rules_dsl::model::Rule;
+use rules_dsl::internal::model::Rule;
 use rules_dsl::{Checked, FileId};
 use rules_ide::{Document, StaleDiagnostics};
 use rules_prover::{Gate, Prover, Verdict};

@@ -2,7 +2,8 @@
 
 use std::path::MAIN_SEPARATOR;
 
-use rules_dsl::{Diagnostic, Severity, Sources, Span, without_dots};
+use rules_dsl::internal::without_dots;
+use rules_dsl::{Diagnostic, Severity, Sources, Span};
 
 pub fn annotation(diagnostic: &Diagnostic, sources: &Sources) -> String {
     let command = match diagnostic.severity {

@@ -2,8 +2,8 @@
 
 use nir_core::{Function, Instruction, Ir};
 use rules_dsl::RuleSet;
-use rules_dsl::model::Rule;
-use rules_dsl::plan::Automaton;
+use rules_dsl::internal::model::Rule;
+use rules_dsl::internal::plan::Automaton;
 use rules_runtime::internal::AnyOpcode;
 
 use crate::support::random::{Style, program};

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 
 use fastrand::Rng;
 use nir_core::{Builder, Driver, Flags, Function, Op, Opcode, Operand, Shape};
-use rules_dsl::Interpreter;
+use rules_dsl::internal::Interpreter;
 use rules_runtime::Facts;
 use rules_runtime::internal::{AnyOpcode, ExternCondition, Folder, Kind, Role, float, mask};
 

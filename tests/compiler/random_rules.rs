@@ -2,7 +2,7 @@
 //!
 //! A rule is drawn at particular sizes, of which it names only some. The checker has the last word on it.
 
-use rules_dsl::model::NodeId;
+use rules_dsl::internal::model::NodeId;
 use std::{env, fs};
 
 use fastrand::Rng;
@@ -212,11 +212,11 @@ fn rule(rng: &mut Rng, ops: &[Op], runs_once: bool) -> String {
 fn usable(rule: &str) -> Option<String> {
     let checked = support::check(&format!("{DECLARATIONS}{rule}"));
     // A search of one opcode and its operands would leave the others little to match.
-    let is_narrow = |rule: &rules_dsl::model::Rule| {
+    let is_narrow = |rule: &rules_dsl::internal::model::Rule| {
         rule.terms.search_len > rule.terms.variables.len() + 1 && rule.terms.search_len <= 32
     };
     // Clean-up would fold or dissolve such a part before the rule could see it.
-    let survives = |rule: &rules_dsl::model::Rule| {
+    let survives = |rule: &rules_dsl::internal::model::Rule| {
         let (nodes, is_constant) = (rule.terms.search(), checked.set.constant_variables(&rule.terms));
         let varies =
             |id: NodeId| nodes[id].apply().is_some() || nodes[id].variable().is_some_and(|at| !is_constant[at]);

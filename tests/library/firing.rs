@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use fastrand::Rng;
 use nir_core::{Driver, Function};
-use rules_dsl::Interpreter;
-use rules_dsl::model::Rule;
+use rules_dsl::internal::Interpreter;
+use rules_dsl::internal::model::Rule;
 use rules_runtime::{Observer, Rewrite};
 
 use crate::expression::function;

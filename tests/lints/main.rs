@@ -11,7 +11,7 @@ mod unused;
 
 use std::fs;
 
-use rules_dsl::{Checked, lints};
+use rules_dsl::Checked;
 use serde_json::Value;
 
 /// What `check` finds in the first of some files.
@@ -36,7 +36,7 @@ fn summary(checked: &Checked) -> String {
 
 fn linted_without_loops(text: &str) -> Checked {
     let mut checked = support::check(text);
-    lints::lint_without_loops(&mut checked).unwrap();
+    rules_dsl::internal::lint_without_loops(&mut checked).unwrap();
     checked
 }
 
@@ -123,6 +123,11 @@ fn the_library_has_no_warning() {
 #[test]
 fn the_manual_lists_every_lint() {
     let manual = include_str!("../../docs/lints.md");
-    let codes = lints::CODES.iter().chain(&["unused-option", "unused-condition", "unused-let", "never-equal"]);
+    let codes = rules_dsl::internal::ALLOWABLE_CODES.iter().chain(&[
+        "unused-option",
+        "unused-condition",
+        "unused-let",
+        "never-equal",
+    ]);
     codes.for_each(|code| assert!(manual.contains(&format!("| `{code}` |")), "{code}"));
 }

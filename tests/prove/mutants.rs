@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use fastrand::Rng;
 use nir_core::{Driver, Flags, Function, Instruction, Ir, Shape, evaluate};
 use rayon::prelude::*;
-use rules_dsl::model::{Constant, NodeKind, Operator, Rule};
+use rules_dsl::internal::model::{Constant, NodeKind, Operator, Rule};
 use rules_dsl::{Embedded, RuleSet};
 use rules_prover::Verdict;
 use rules_runtime::internal::Kind;
@@ -57,9 +57,7 @@ fn mutate(rng: &mut Rng, rule: &mut Rule) -> Option<()> {
 fn mutants() -> Vec<RuleSet> {
     // One rule for each line of the library, so that long loops do not crowd out the rest.
     let mut lines: BTreeMap<_, Vec<Rule>> = BTreeMap::new();
-    LIBRARY
-        .rules()
-        .for_each(|rule| lines.entry(rule.origin.span).or_default().push(Rule { enabled: None, ..rule.clone() }));
+    LIBRARY.rules().for_each(|rule| lines.entry(rule.origin.span).or_default().push(rule.always_enabled()));
     let lines: Vec<Vec<Rule>> = lines.into_values().collect();
     let mut seen: HashSet<String> = lines.iter().flatten().map(|rule| rule.display(&LIBRARY).to_string()).collect();
     let mut rng = Rng::with_seed(3);

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use rules_dsl::RuleSet;
-use rules_dsl::model::Rule;
+use rules_dsl::internal::model::Rule;
 use rules_prover::{Doubt, Gate, Prover, Verdict};
 
 use crate::prover_with_z3;

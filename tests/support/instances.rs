@@ -2,10 +2,10 @@
 
 use nir_core::{Flags, Op, Opcode, Operand, Shape};
 use rules_dsl::RuleSet;
-use rules_dsl::instance::{
+use rules_dsl::internal::model::{NodeId, Rule, Test};
+use rules_dsl::internal::{
     Instance, SearchBuilder, VariableDemands, constant_meets, root_lane_counts, variable_demands,
 };
-use rules_dsl::model::{NodeId, Rule, Test};
 use rules_runtime::internal::Kind;
 use rules_runtime::internal::Size;
 
@@ -33,7 +33,7 @@ struct RandomSearch<'a, 'g> {
 impl Generator<'_> {
     /// Builds something like the search of `rule`, unless it cannot fire or uses an opcode that NIR lacks.
     pub fn instance(&mut self, set: &RuleSet, rule: &Rule) -> Option<Made> {
-        let size = |class: &rules_dsl::model::SizeClass| match class.size {
+        let size = |class: &rules_dsl::internal::model::SizeClass| match class.size {
             Size::Fixed(bits) => bits,
             Size::Of(_) => self.pick_bits(class.sizes),
         };

@@ -11,7 +11,8 @@ use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 use nir_core::{Driver, Function, Options};
-use rules_dsl::{Checked, Diagnostic, Disk, Embedded, Interpreter, RuleSet};
+use rules_dsl::internal::Interpreter;
+use rules_dsl::{Checked, Diagnostic, Disk, Embedded, RuleSet};
 
 /// The standard declarations.
 pub static STANDARD: LazyLock<RuleSet> = LazyLock::new(|| {

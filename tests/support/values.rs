@@ -4,7 +4,7 @@ use fastrand::Rng;
 use nir_core::{Ending, Function, Instruction, Ir, Shape, evaluate};
 use rules_runtime::internal::Kind;
 use rules_runtime::internal::float;
-pub use rules_test::draw;
+pub use rules_test::internal::draw;
 
 /// Inputs and outputs at odd slots are floats, of which all NaNs count as equal.
 pub fn is_float_slot(slot: u32) -> bool {

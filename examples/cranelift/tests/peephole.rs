@@ -92,7 +92,7 @@ impl Generator<'_> {
     }
 
     /// Some instructions, and then a value of each of `TYPES`.
-    fn stretch(&mut self) -> Vec<Value> {
+    fn straight_line(&mut self) -> Vec<Value> {
         (0..self.rng.usize(5..40)).for_each(|_| self.instruction());
         TYPES.map(|ty| self.pick(ty)).into()
     }
@@ -104,7 +104,7 @@ impl Generator<'_> {
     }
 
     fn jump(&mut self, target: Block) {
-        let arguments: Vec<_> = self.stretch().into_iter().map(Into::into).collect();
+        let arguments: Vec<_> = self.straight_line().into_iter().map(Into::into).collect();
         self.cursor.ins().jump(target, &arguments);
     }
 }
@@ -118,7 +118,7 @@ fn random_function(seed: u64) -> Function {
     let values = function.dfg.block_params(entry).to_vec();
     let mut generator =
         Generator { rng: Rng::with_seed(seed), cursor: FuncCursor::new(&mut function).at_bottom(entry), values };
-    let test = generator.stretch()[0];
+    let test = generator.straight_line()[0];
     generator.cursor.ins().brif(test, left, &[], right, &[]);
     let dominating = generator.values.len();
     for side in [left, right] {
@@ -128,14 +128,14 @@ fn random_function(seed: u64) -> Function {
     generator.enter(join, dominating);
     let arguments =
         |values: Vec<Value>, last: Value| values.into_iter().chain([last]).map(Into::into).collect::<Vec<_>>();
-    let first = arguments(generator.stretch(), generator.cursor.ins().iconst(I32, 3));
+    let first = arguments(generator.straight_line(), generator.cursor.ins().iconst(I32, 3));
     generator.cursor.ins().jump(head, &first);
     generator.enter(head, usize::MAX);
-    let (carried, one) = (generator.stretch(), generator.cursor.ins().iconst(I32, 1));
+    let (carried, one) = (generator.straight_line(), generator.cursor.ins().iconst(I32, 1));
     let left_to_go = generator.cursor.ins().isub(turns, one);
     generator.cursor.ins().brif(left_to_go, head, &arguments(carried, left_to_go), exit, &[]);
     generator.enter(exit, usize::MAX);
-    let results = generator.stretch();
+    let results = generator.straight_line();
     generator.cursor.ins().return_(&results);
     function
 }

@@ -2,10 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use rules_runtime::internal::AnyOpcode;
+use rules_runtime::internal::{AnyOpcode, Mnemonic, operand_text};
 use rules_runtime::{Ir, Operand, Value};
 
-use crate::builder::whole;
 use crate::function::{Function, Instruction};
 
 struct Printer<'a> {
@@ -60,54 +59,23 @@ impl Printer<'_> {
     }
 
     fn operand(&self, operand: Operand) -> impl Display {
-        fmt::from_fn(move |f| {
-            write!(f, "%{}", self.name(operand.value))?;
-            if operand == whole(operand.value, self.function.shape(operand.value)) {
-                Ok(())
-            } else {
-                write!(f, ".{}", operand.swizzle)
-            }
-        })
+        let shape = self.function.shape(operand.value);
+        operand_text(Operand { value: Value(self.name(operand.value)), ..operand }, Some(shape))
     }
 
-    fn instruction(
-        &self,
-        value: Value,
-        mut operands: impl Iterator<Item = impl Display>,
-        f: &mut Formatter<'_>,
-    ) -> fmt::Result {
+    fn instruction(&self, value: Value, operands: impl Iterator<Item: Display>, f: &mut Formatter<'_>) -> fmt::Result {
         let function = self.function;
-        if function.has_result(value) {
-            write!(f, "%{}:{} = ", self.name(value), function.shape(value))?;
-        }
-        match function.instruction(value) {
-            Instruction::Op(op) => list(f, format_args!("{}{}", function.flags(value), op.info().name), operands),
-            Instruction::Constant(lanes) => {
-                list(f, "const", lanes.iter().map(|lane| fmt::from_fn(move |f| write!(f, "{lane:#x}"))))
-            }
-            Instruction::Input(slot) => write!(f, "input {slot}"),
-            Instruction::Output(slot) => list(f, format_args!("output {slot},"), operands),
-            Instruction::Phi(blocks) => {
-                let pairs = blocks.iter().zip(operands);
-                list(
-                    f,
-                    "phi",
-                    pairs.map(|(block, operand)| fmt::from_fn(move |f| write!(f, "b{}: {operand}", block.index()))),
-                )
-            }
-            Instruction::Opaque(name) => list(f, format_args!("opaque {name}"), operands),
-            Instruction::Effect(name) => list(f, format_args!("effect {name}"), operands),
-            Instruction::Jump(target) => write!(f, "jump b{}", target.index()),
-            Instruction::Branch(taken, other) => operands
-                .try_for_each(|condition| write!(f, "branch {condition}, b{}, b{}", taken.index(), other.index())),
-        }
+        let mnemonic = match function.instruction(value) {
+            Instruction::Op(op) => Mnemonic::Op(function.flags(value), &op.info().name),
+            Instruction::Constant(lanes) => Mnemonic::Constant(lanes),
+            Instruction::Input(slot) => Mnemonic::Input(slot),
+            Instruction::Output(slot) => Mnemonic::Output(slot),
+            Instruction::Phi(blocks) => Mnemonic::Phi(blocks.iter().map(|block| block.index()).collect()),
+            Instruction::Opaque(name) => Mnemonic::Opaque(name),
+            Instruction::Effect(name) => Mnemonic::Effect(name),
+            Instruction::Jump(target) => Mnemonic::Jump(target.index()),
+            Instruction::Branch(taken, other) => Mnemonic::Branch(taken.index(), other.index()),
+        };
+        mnemonic.write(f, function.has_result(value).then(|| (self.name(value), function.shape(value))), operands)
     }
-}
-
-fn list(f: &mut Formatter<'_>, head: impl Display, items: impl Iterator<Item = impl Display>) -> fmt::Result {
-    write!(f, "{head}")?;
-    for (index, item) in items.enumerate() {
-        write!(f, "{} {item}", if index == 0 { "" } else { "," })?;
-    }
-    Ok(())
 }

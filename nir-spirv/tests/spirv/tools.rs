@@ -5,7 +5,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use nir_spirv::{Error, Growth, Module};
-use rules_dsl::{Embedded, Interpreter, RuleSet};
+use rules_dsl::internal::Interpreter;
+use rules_dsl::{Embedded, RuleSet};
 
 /// Runs a tool in a folder that holds `input` as `name`. Returns the file `out`, or else what the tool said.
 fn run(tool: &str, package: &str, name: &str, input: &[u8], arguments: &[&str]) -> Result<Vec<u8>, String> {

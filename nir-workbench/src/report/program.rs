@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rules_dsl::printable;
+use rules_dsl::internal::printable;
 
 /// What tells a program from all others.
 #[derive(Clone, Debug)]

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 use nir_core::{Function, Op};
-use rules_dsl::model::{Node, NodeId, NodeKind, OptionExpr, Rule};
-use rules_dsl::{RuleSet, opcode_like};
+use rules_dsl::RuleSet;
+use rules_dsl::internal::model::{NodeId, NodeKind, OptionExpr, Rule, RuleNode};
+use rules_dsl::internal::opcode_like;
 use rules_runtime::internal::AnyOpcode;
 
 use super::term::is_plain;
@@ -53,7 +54,7 @@ impl Vocabulary<'_> {
     /// The rules that rewrite every instruction with the opcode. Those of later passes still get their turn.
     fn lowerings(&self, op: Op) -> impl Iterator<Item = &Rule> {
         self.set.passes[..=self.pass].iter().flat_map(|pass| &pass.rules).filter(move |rule| {
-            let is_any_value = |node: &Node| {
+            let is_any_value = |node: &RuleNode| {
                 node.conditions.is_empty() && matches!(node.kind, NodeKind::Variable { constant: false, .. })
             };
             let operands = &rule.terms.search()[1..];

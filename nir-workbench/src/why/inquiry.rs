@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use nir_core::{Driver, Function, Ir, RewriteLoop, Value};
-use rules_dsl::{Interpreter, RuleSet, Span};
+use rules_dsl::internal::Interpreter;
+use rules_dsl::{RuleSet, Span};
 use rules_runtime::internal::Match;
 use rules_runtime::{Observer, Rewrite};
 

@@ -2,9 +2,10 @@
 //! for the order of commutative operands in which the least is wrong.
 
 use nir_core::{Function, Instruction, Op, Opcode, Operand, Swizzle, Value};
-use rules_dsl::model::{Node, NodeId, NodeKind, NodeRange};
-use rules_dsl::plan::{Check, CheckKind};
-use rules_dsl::{Interpreter, RuleSet};
+use rules_dsl::RuleSet;
+use rules_dsl::internal::Interpreter;
+use rules_dsl::internal::model::{NodeId, NodeKind, NodeRange, RuleNode};
+use rules_dsl::internal::plan::{Check, CheckKind};
 use rules_runtime::internal::{AnyOpcode, Type};
 use rules_runtime::internal::{Match, Objection};
 
@@ -114,7 +115,7 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         })
     }
 
-    fn node(&self, id: NodeId) -> &'a Node {
+    fn node(&self, id: NodeId) -> &'a RuleNode {
         &self.target.rule.terms.nodes[id]
     }
 

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use nir_core::{Flags, Function, Instruction, Ir, Value};
-use rules_dsl::model::{NodeId, NodeKind, OptionExpr, Rule, Test};
+use rules_dsl::internal::model::{NodeId, NodeKind, OptionExpr, Rule, Test};
 use rules_dsl::{RuleSet, Span};
 use rules_runtime::internal::Kind;
 

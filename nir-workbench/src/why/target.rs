@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use nir_core::Op;
-use rules_dsl::model::Rule;
-use rules_dsl::plan::SearchPlan;
-use rules_dsl::{RuleSet, SourceFile, Span, opcode_like};
+use rules_dsl::internal::model::Rule;
+use rules_dsl::internal::opcode_like;
+use rules_dsl::internal::plan::SearchPlan;
+use rules_dsl::{RuleSet, SourceFile, Span};
 
 /// Any line of a rule.
 #[derive(Clone)]

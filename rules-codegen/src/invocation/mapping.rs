@@ -2,7 +2,8 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use rules_dsl::{RuleSet, nearest_name};
+use rules_dsl::RuleSet;
+use rules_dsl::internal::nearest_name;
 use rules_runtime::internal::Sizes;
 use rustc_hash::FxHashMap;
 use syn::ext::IdentExt;

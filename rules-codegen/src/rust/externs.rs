@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use rules_dsl::model::{Condition, Extern, OpcodeDecl, Rule, Test};
+use rules_dsl::internal::model::{Condition, Extern, OpcodeDecl, Rule, Test};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::internal::{Kind, Type};
 
@@ -48,7 +48,7 @@ pub fn conditions<'a>(
     conditions.filter_map(entry).collect()
 }
 
-/// The function `compute` of a pass, and the list `CONSTANTS`, for these numbers of [`RuleSet::function`].
+/// The function `compute` of a pass, and the list `CONSTANTS`, for these numbers of [`SetModel::function`].
 pub fn constants(set: &RuleSet, functions: &BTreeSet<u32>) -> TokenStream {
     let (mut arms, mut externs) = (Vec::new(), Vec::new());
     for &function in functions {

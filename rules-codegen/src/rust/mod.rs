@@ -10,7 +10,7 @@ mod search;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use rules_dsl::plan::{self, Plan};
+use rules_dsl::internal::plan::{self, Plan};
 use rules_dsl::{Diagnostic, Rule, RuleSet};
 
 pub use needs::Need;

@@ -2,8 +2,8 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
-use rules_dsl::model::{Node, Test};
-use rules_dsl::plan::Plan;
+use rules_dsl::internal::model::{RuleNode, Test};
+use rules_dsl::internal::plan::Plan;
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::Flags;
 
@@ -28,13 +28,13 @@ impl Need {
 
 /// The needs of the rules that were compiled.
 pub fn of(set: &RuleSet, plan: &Plan<'_>) -> Vec<Need> {
-    let uses_flags = |node: &Node| {
+    let uses_flags = |node: &RuleNode| {
         node.apply().is_some_and(|apply| apply.adds != Flags::NONE)
             || node.conditions.iter().any(|&index| matches!(set.conditions[index].test, Test::Flag(_)))
     };
     let uses_lanes =
-        |node: &Node| node.lanes.fixed() > Some(1) || node.swizzle.is_some_and(|swizzle| swizzle.reach() > 1);
-    let need = |constant, test: &dyn Fn(&Node) -> bool, what: &str, help: &str| {
+        |node: &RuleNode| node.lanes.fixed() > Some(1) || node.swizzle.is_some_and(|swizzle| swizzle.reach() > 1);
+    let need = |constant, test: &dyn Fn(&RuleNode) -> bool, what: &str, help: &str| {
         let rules = plan.rules().map(|planned| planned.rule);
         let mut needy = rules.filter_map(|rule| Some((rule, rule.terms.nodes.iter().find(|node| test(node))?)));
         let (rule, node) = needy.next()?;

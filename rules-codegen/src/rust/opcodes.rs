@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
-use rules_dsl::model::{OpcodeDecl, Operator};
+use rules_dsl::internal::model::{OpcodeDecl, Operator};
 use rules_runtime::internal::Role;
 
 use super::{data, ident, number};

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 use rules_dsl::RuleSet;
-use rules_dsl::model::{OptionDecl, OptionExpr, OptionOperator};
+use rules_dsl::internal::model::{OptionDecl, OptionExpr, OptionOperator};
 use rules_runtime::internal::OptionType;
 
 use super::{ident, number};

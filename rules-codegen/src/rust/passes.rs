@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
-use rules_dsl::model::{NodeId, Pass};
-use rules_dsl::plan::{Automaton, PackedAutomaton, PassPlan, Plan, Pool};
+use rules_dsl::internal::model::{NodeId, Pass};
+use rules_dsl::internal::plan::{Automaton, PackedAutomaton, PassPlan, Plan, Pool};
 use rules_runtime::internal::Step;
 
 use super::search::Printer;

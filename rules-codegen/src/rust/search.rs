@@ -6,8 +6,8 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
-use rules_dsl::model::Test;
-use rules_dsl::plan::{Check, CheckKind, Pool, SearchPlan, Segment};
+use rules_dsl::internal::model::Test;
+use rules_dsl::internal::plan::{Check, CheckKind, Pool, SearchPlan, Segment};
 use rules_runtime::internal::{Formula, choice_bit};
 
 use super::{data, externs, ident, number};

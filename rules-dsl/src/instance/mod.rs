@@ -5,7 +5,6 @@
 
 mod build;
 mod demands;
-mod text;
 
 use rules_runtime::internal::OpInfo;
 use rules_runtime::{MAX_LANES, Shape};
@@ -13,7 +12,6 @@ use rules_runtime::{MAX_LANES, Shape};
 use crate::model::{Apply, NodeId, Rule, RuleSet};
 pub use build::SearchBuilder;
 pub use demands::{VariableDemands, constant_meets, demanded_flags, lane_test, variable_demands};
-pub use text::operands_text;
 
 /// A rule that [can fire](Rule::can_fire), at sizes and lanes that it allows.
 #[derive(Clone)]

@@ -16,6 +16,7 @@
 //! ```
 
 mod hidden;
+pub(crate) mod hosted;
 mod loops;
 mod single;
 mod solver;
@@ -23,52 +24,16 @@ mod unused;
 
 use std::io;
 
-use rules_runtime::Ir;
-
 use crate::diagnostic::{Diagnostic, Findings};
 use crate::model::{Origin, Rule};
 use crate::{Checked, on_deep_stack};
-#[doc(hidden)]
-pub use loops::{Host, Instruction};
 use solver::Solver;
-
-/// The codes that `allow` takes.
-#[doc(hidden)]
-pub const CODES: &[&str] = &[
-    "accidental-variable",
-    "always-undefined",
-    "duplicate-rule",
-    "float-as-integer",
-    "hidden-rule",
-    "integer-as-float",
-    "never-enabled",
-    "never-fires",
-    "no-effect",
-    "refuted",
-    "rewrite-loop",
-    "tested",
-    "unknown",
-    "unmatchable-literal",
-    "vacuous",
-];
 
 /// Adds every lint to the diagnostics. No loop is found that needs a condition written in Rust.
 ///
 /// It fails only if no thread can be started.
 pub fn lint(checked: &mut Checked) -> io::Result<()> {
     run(checked, loops::find_without_host)
-}
-
-/// Like [`lint`], but replays loops on the IR of `host` as far as that has the opcodes.
-#[doc(hidden)]
-pub fn lint_on<I: Ir>(checked: &mut Checked, host: &Host<'_, I>) -> io::Result<()> {
-    run(checked, |checked, solver| loops::find(checked, solver, host))
-}
-
-/// Like [`lint`], but without `rewrite-loop`, which takes nearly all of the time.
-#[doc(hidden)]
-pub fn lint_without_loops(checked: &mut Checked) -> io::Result<()> {
-    run(checked, |_, _| Vec::new())
 }
 
 fn run(checked: &mut Checked, loops: impl FnOnce(&Checked, &Solver<'_>) -> Vec<Diagnostic> + Send) -> io::Result<()> {

@@ -4,6 +4,7 @@ mod id;
 mod option;
 mod rule;
 
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use rules_runtime::Flags;
@@ -13,7 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::source::{Sources, Span};
 pub use id::{ClassId, NodeId, NodeRange};
 pub use option::{OptionDecl, OptionExpr, OptionOperator, OptionTest};
-pub use rule::{Apply, Constant, Guard, Node, NodeKind, Rule, SizeClass, Terms, Variable};
+pub use rule::{Apply, Constant, Guard, NodeKind, Rule, RuleModel, RuleNode, SizeClass, Terms, Variable};
 
 /// Where a rule or declaration is written.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -29,28 +30,41 @@ pub struct Origin {
 pub struct RuleSet {
     /// The files that were read, the prelude's included.
     pub sources: Sources,
+    pub(crate) model: SetModel,
+}
+
+/// What a [`RuleSet`] holds. It is a type of its own so that users see none of it.
+#[derive(Clone, Debug, Default)]
+pub struct SetModel {
     /// The opcodes, each size of a conversion on its own.
-    #[doc(hidden)]
     pub opcodes: Vec<OpcodeDecl>,
     /// The conversions of any destination size.
-    #[doc(hidden)]
     pub conversions: Vec<Conversion>,
     /// The options.
-    #[doc(hidden)]
     pub options: Vec<OptionDecl>,
     /// The combinations of options that are refused.
-    #[doc(hidden)]
     pub conflicts: Vec<OptionTest>,
     /// The conditions, each type of an overloaded one on its own.
-    #[doc(hidden)]
     pub conditions: Vec<Condition>,
     /// The file's own passes, in order. There is at least one.
-    #[doc(hidden)]
     pub passes: Vec<Pass>,
     /// The name and place of each `let` that nothing uses.
-    #[doc(hidden)]
     pub unused_lets: Vec<(String, Span)>,
     pub(crate) operators: FxHashMap<String, Operator>,
+}
+
+impl Deref for RuleSet {
+    type Target = SetModel;
+
+    fn deref(&self) -> &SetModel {
+        &self.model
+    }
+}
+
+impl DerefMut for RuleSet {
+    fn deref_mut(&mut self) -> &mut SetModel {
+        &mut self.model
+    }
 }
 
 /// An opcode.
@@ -75,16 +89,16 @@ pub struct OpcodeDecl {
 pub struct Conversion {
     /// The family as an opcode. In its formulas, `Size::Of(1)` is the size of the result.
     pub generic: OpcodeDecl,
-    /// Its opcodes, as indices into [`RuleSet::opcodes`].
+    /// Its opcodes, as indices into [`SetModel::opcodes`].
     pub members: Vec<usize>,
 }
 
 /// What a tuple applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Operator {
-    /// An index into [`RuleSet::opcodes`].
+    /// An index into [`SetModel::opcodes`].
     Opcode(usize),
-    /// An index into [`RuleSet::conversions`].
+    /// An index into [`SetModel::conversions`].
     Conversion(usize),
     /// Only in meanings, conditions and guards.
     Primitive(Primitive),
@@ -151,7 +165,7 @@ pub struct Extern<F = Formula> {
     pub function: String,
     /// Whether it looks at uses.
     pub asks_about_uses: bool,
-    /// The options whose values it is given, as indices into [`RuleSet::options`].
+    /// The options whose values it is given, as indices into [`SetModel::options`].
     pub options: Vec<usize>,
     /// What is true of every lane read wherever it holds.
     pub guarantees: Option<F>,
@@ -207,22 +221,27 @@ impl Pass {
 impl RuleSet {
     /// The declarations alone, for another file to add to.
     pub(crate) fn as_prelude(&self) -> RuleSet {
-        let mut set = RuleSet { passes: Vec::new(), unused_lets: Vec::new(), ..self.clone() };
+        let mut set = SetModel { passes: Vec::new(), unused_lets: Vec::new(), ..self.model.clone() };
         let generics = set.conversions.iter_mut().map(|conversion| &mut conversion.generic);
         set.opcodes.iter_mut().chain(generics).for_each(|opcode| opcode.in_prelude = true);
         set.options.iter_mut().for_each(|option| option.in_prelude = true);
         set.conditions.iter_mut().for_each(|condition| condition.in_prelude = true);
-        set
+        RuleSet { sources: self.sources.clone(), model: set }
     }
 
+    /// Every rule of every pass.
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.passes.iter().flat_map(|pass| &pass.rules)
+    }
+}
+
+impl SetModel {
     /// The opcode or conversion of that name.
-    #[doc(hidden)]
     pub fn operator(&self, name: &str) -> Option<Operator> {
         self.operators.get(name).copied()
     }
 
     /// The declaration of an operator that is no primitive.
-    #[doc(hidden)]
     pub fn declaration(&self, operator: Operator) -> Option<&OpcodeDecl> {
         match operator {
             Operator::Opcode(index) => Some(&self.opcodes[index]),
@@ -231,8 +250,7 @@ impl RuleSet {
         }
     }
 
-    /// The opcodes that an operator stands for, as indices into [`RuleSet::opcodes`].
-    #[doc(hidden)]
+    /// The opcodes that an operator stands for, as indices into [`SetModel::opcodes`].
     pub fn members<'a>(&'a self, operator: &'a Operator) -> &'a [usize] {
         match operator {
             Operator::Opcode(index) => std::slice::from_ref(index),
@@ -242,7 +260,6 @@ impl RuleSet {
     }
 
     /// The number by which a replacement names an opcode or conversion that it computes.
-    #[doc(hidden)]
     pub fn function_number(&self, operator: Operator) -> u32 {
         match operator {
             Operator::Opcode(index) => index as u32,
@@ -251,15 +268,13 @@ impl RuleSet {
         }
     }
 
-    /// The declaration behind [`RuleSet::function_number`].
-    #[doc(hidden)]
+    /// The declaration behind [`SetModel::function_number`].
     pub fn function(&self, number: u32) -> &OpcodeDecl {
         let number = number as usize;
         self.opcodes.get(number).unwrap_or_else(|| &self.conversions[number - self.opcodes.len()].generic)
     }
 
     /// For each variable of a search, whether one of its occurrences asks for a constant.
-    #[doc(hidden)]
     pub fn constant_variables(&self, terms: &Terms) -> Vec<bool> {
         let mut is_constant = vec![false; terms.variables.len()];
         for node in terms.search() {
@@ -272,7 +287,6 @@ impl RuleSet {
     }
 
     /// The signature of an operator.
-    #[doc(hidden)]
     pub fn signature(&self, operator: Operator) -> Signature<'_> {
         let (info, converts) = match operator {
             Operator::Opcode(index) => (&self.opcodes[index].info, false),
@@ -289,10 +303,5 @@ impl RuleSet {
             converts,
             commutative: info.commutative,
         }
-    }
-
-    /// Every rule of every pass.
-    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
-        self.passes.iter().flat_map(|pass| &pass.rules)
     }
 }

@@ -3,7 +3,7 @@
 use rules_runtime::OptionError;
 use rules_runtime::internal::OptionType;
 
-use super::{Origin, RuleSet};
+use super::{Origin, SetModel};
 use crate::source::Span;
 
 /// An option.
@@ -44,7 +44,7 @@ impl OptionTest {
 pub enum OptionExpr {
     /// A number, a boolean or a member.
     Constant(i64),
-    /// An index into [`RuleSet::options`].
+    /// An index into [`SetModel::options`].
     Option(usize),
     /// An operator and its two sides.
     Binary(OptionOperator, Box<[OptionExpr; 2]>),
@@ -92,8 +92,7 @@ impl OptionExpr {
     }
 }
 
-#[doc(hidden)]
-impl RuleSet {
+impl SetModel {
     /// The index of the option of that name.
     pub fn option(&self, name: &str) -> Option<usize> {
         self.options.iter().rposition(|option| option.name == name)

@@ -1,5 +1,7 @@
 //! One checked rule.
 
+use std::ops::{Deref, DerefMut};
+
 use rules_runtime::internal::{Formula, Kind, Lanes, Literal, Size, Sizes, float, mask};
 use rules_runtime::{Flags, Swizzle};
 
@@ -8,31 +10,41 @@ use crate::source::Span;
 
 /// A rewrite.
 #[derive(Clone, Debug)]
-pub struct Rule {
+pub struct Rule(pub(crate) RuleModel);
+
+/// What a [`Rule`] holds. It is a type of its own so that users see none of it.
+#[derive(Clone, Debug)]
+pub struct RuleModel {
     /// Where it is written.
-    #[doc(hidden)]
     pub origin: Origin,
     /// The nodes of its search, replacement and guards.
-    #[doc(hidden)]
     pub terms: Terms,
     /// The root of its replacement.
-    #[doc(hidden)]
     pub replacement: NodeId,
     /// What must hold of the variables.
-    #[doc(hidden)]
     pub guards: Vec<Guard>,
     /// What must hold of the options.
-    #[doc(hidden)]
     pub enabled: Option<OptionTest>,
     /// Whether a `~` marks it.
-    #[doc(hidden)]
     pub inexact: bool,
     /// Whether it is a lowering that changes rounding, yet fires whatever the flags.
-    #[doc(hidden)]
     pub approximate: bool,
     /// The lints that its author allows, each with its place.
-    #[doc(hidden)]
     pub allowed: Vec<(String, Span)>,
+}
+
+impl Deref for Rule {
+    type Target = RuleModel;
+
+    fn deref(&self) -> &RuleModel {
+        &self.0
+    }
+}
+
+impl DerefMut for Rule {
+    fn deref_mut(&mut self) -> &mut RuleModel {
+        &mut self.0
+    }
 }
 
 /// A `where` clause.
@@ -48,7 +60,7 @@ pub struct Guard {
 #[derive(Clone, Debug)]
 pub struct Terms {
     /// A node's operands are consecutive, and come after it.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<RuleNode>,
     /// How many of the nodes belong to the search. They come first.
     pub search_len: usize,
     /// The variables.
@@ -61,7 +73,7 @@ pub struct Terms {
 
 /// An opcode with its operands, a variable or a literal.
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct RuleNode {
     /// What it is.
     pub kind: NodeKind,
     /// All of its text.
@@ -72,7 +84,7 @@ pub struct Node {
     pub bits: Option<u8>,
     /// The swizzle that follows it.
     pub swizzle: Option<Swizzle>,
-    /// Its conditions, as indices into [`super::RuleSet::conditions`].
+    /// Its conditions, as indices into [`super::SetModel::conditions`].
     pub conditions: Vec<usize>,
     /// The size of its value.
     pub class: ClassId,
@@ -188,7 +200,7 @@ impl NodeKind {
     }
 }
 
-impl Node {
+impl RuleNode {
     /// The node as an application.
     pub fn apply(&self) -> Option<&Apply> {
         self.kind.apply()
@@ -222,12 +234,12 @@ impl Terms {
     pub const ANY_LANES: u32 = 0x1fffe;
 
     /// The nodes of the search.
-    pub fn search(&self) -> &[Node] {
+    pub fn search(&self) -> &[RuleNode] {
         &self.nodes[..self.search_len]
     }
 
     /// The nodes of the search, with their ids.
-    pub fn search_nodes(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> + Clone {
+    pub fn search_nodes(&self) -> impl DoubleEndedIterator<Item = (NodeId, &RuleNode)> + Clone {
         NodeId::enumerate(self.search())
     }
 
@@ -263,8 +275,12 @@ impl Terms {
     }
 }
 
-#[doc(hidden)]
-impl Rule {
+impl RuleModel {
+    /// The rule without its option expression.
+    pub fn always_enabled(&self) -> Rule {
+        Rule(RuleModel { enabled: None, ..self.clone() })
+    }
+
     /// Whether some sizes and some number of lanes let it match and be built.
     pub fn can_fire(&self) -> bool {
         self.terms.root_lanes != 0 && self.terms.classes.iter().all(|class| !class.sizes.is_empty())

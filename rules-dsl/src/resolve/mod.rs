@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Findings, Site};
 use crate::expand::{DEFAULT_PASS, Expanded, Names, Value};
-use crate::model::{Origin, Pass, RuleSet};
+use crate::model::{Origin, Pass, RuleSet, SetModel};
 use crate::source::{Sources, Span};
 use crate::syntax::Fallible;
 use crate::syntax::ast::Declaration;
@@ -26,7 +26,8 @@ pub fn resolve(expanded: Expanded, prelude: Option<&RuleSet>, sources: Sources, 
     let Expanded { declarations, mut passes, unused_lets, names, is_standalone } = expanded;
     let prelude = prelude.filter(|_| !is_standalone).map(RuleSet::as_prelude).unwrap_or_default();
     let unused_lets = unused_lets.iter().map(|name| (name.text.to_string(), name.span)).collect();
-    let mut resolver = Resolver::new(RuleSet { sources, unused_lets, ..prelude }, &names, findings);
+    let mut resolver =
+        Resolver::new(RuleSet { sources, model: SetModel { unused_lets, ..prelude.model } }, &names, findings);
 
     // Options and signatures come first, since any term may use one that is declared below it.
     let mut opcodes = Vec::new();
@@ -74,7 +75,7 @@ struct Resolver<'a> {
 
 /// One of the conditions that share a name.
 struct Overload {
-    /// Its index in the finished [`RuleSet::conditions`].
+    /// Its index in the finished [`SetModel::conditions`].
     index: usize,
     kind: Kind,
     /// Its declaration, unless that is in the prelude.

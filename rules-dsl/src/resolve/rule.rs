@@ -2,9 +2,8 @@
 
 use super::terms::TermBuilder;
 use super::{Resolver, Role, UntypedRule, fail};
-use crate::diagnostic::{Diagnostic, has_error};
+use crate::diagnostic::{ALLOWABLE_CODES, Diagnostic, has_error};
 use crate::expand::{Value, ValueKind};
-use crate::lints;
 use crate::model::{OptionTest, Origin};
 use crate::source::Span;
 use crate::syntax::Fallible;
@@ -46,9 +45,9 @@ impl Resolver<'_> {
             ValueKind::Clause(Clause::Where, guard) => extras.guards.push(&guard.items[0]),
             ValueKind::Clause(Clause::Allow, lint) => {
                 let (name, span) = (lint.items[0].text()?, lint.items[0].span);
-                if !lints::CODES.contains(&name) {
+                if !ALLOWABLE_CODES.contains(&name) {
                     let error = Diagnostic::error("unknown-lint", span, format!("unknown lint `{name}`"));
-                    return Err(Box::new(error.suggest(name, None, lints::CODES.iter().copied())));
+                    return Err(Box::new(error.suggest(name, None, ALLOWABLE_CODES.iter().copied())));
                 }
                 extras.allowed.push((name.to_owned(), span));
             }

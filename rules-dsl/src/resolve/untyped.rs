@@ -68,7 +68,7 @@ pub struct UntypedTerms {
     pub roots: Vec<(NodeId, Role)>,
 }
 
-/// The fields of a [`Node`](crate::model::Node) that are written in the file.
+/// The fields of a [`RuleNode`](crate::model::RuleNode) that are written in the file.
 #[derive(Clone)]
 pub struct UntypedNode {
     pub kind: NodeKind,

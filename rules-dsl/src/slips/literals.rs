@@ -5,7 +5,7 @@
 use rules_runtime::internal::{Kind, Role as OpcodeRole, float, mask, signed};
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{Constant, Node, NodeId, NodeKind, NodeRange, RuleSet, Terms};
+use crate::model::{Constant, NodeId, NodeKind, NodeRange, RuleNode, RuleSet, Terms};
 use crate::resolve::Role;
 use crate::source::Span;
 use crate::syntax::parse_number;
@@ -35,7 +35,7 @@ struct Literals<'a> {
 
 impl Literals<'_> {
     /// The operands whose bits a selection, a move or a vector passes on.
-    fn passed_on(&self, node: &Node) -> NodeRange {
+    fn passed_on(&self, node: &RuleNode) -> NodeRange {
         let opcode = node.apply().and_then(|apply| self.set.declaration(apply.operator));
         match opcode.map_or(OpcodeRole::Compute, |opcode| opcode.info.role) {
             OpcodeRole::Compute => NodeRange::default(),
@@ -57,7 +57,7 @@ impl Literals<'_> {
         }
     }
 
-    fn visit(&self, id: NodeId, user: Option<&Node>, is_float: bool, found: &mut Vec<Diagnostic>) {
+    fn visit(&self, id: NodeId, user: Option<&RuleNode>, is_float: bool, found: &mut Vec<Diagnostic>) {
         let node = &self.terms.nodes[id];
         match &node.kind {
             NodeKind::Apply(apply) => {
@@ -83,17 +83,17 @@ impl Literals<'_> {
         }
     }
 
-    fn size(&self, node: &Node) -> Option<u8> {
+    fn size(&self, node: &RuleNode) -> Option<u8> {
         usual_size(self.terms.classes[node.class].sizes & Kind::Float.sizes())
     }
 
     /// The text of a literal, without its quotes and `@`.
-    fn digits(&self, node: &Node) -> &str {
+    fn digits(&self, node: &RuleNode) -> &str {
         let written = self.set.sources.text(node.head).trim_matches(['\'', '"']);
         written.split_once('@').map_or(written, |(digits, _)| digits)
     }
 
-    fn integer_as_float(&self, node: &Node, user: Option<&Node>, value: u64) -> Option<Diagnostic> {
+    fn integer_as_float(&self, node: &RuleNode, user: Option<&RuleNode>, value: u64) -> Option<Diagnostic> {
         let bits = self.size(node).filter(|_| value != 0)?;
         let (pattern, hex_digits) = (value & mask(bits), usize::from(bits / 4));
         // Hexadecimal asks for bits. `0xff` is the exception: no float is written so, but a scale of 255 often is.
@@ -124,7 +124,7 @@ impl Literals<'_> {
         })
     }
 
-    fn float_as_integer(&self, node: &Node, user: &Node, number: f64) -> Option<Diagnostic> {
+    fn float_as_integer(&self, node: &RuleNode, user: &RuleNode, number: f64) -> Option<Diagnostic> {
         let operator = user.apply()?.operator;
         let bits = self.size(node).filter(|_| number.to_bits() != 0 && does_arithmetic(self.set, operator))?;
         let (name, pattern) = (self.set.signature(operator).name, float::encode(number, bits));
@@ -141,14 +141,14 @@ impl Literals<'_> {
     }
 
     /// The literal with other digits, if it is written out as a number.
-    fn respelt(&self, node: &Node, new: &str) -> Option<String> {
+    fn respelt(&self, node: &RuleNode, new: &str) -> Option<String> {
         let digits = self.digits(node);
         parse_number(digits, node.head).ok()?;
         Some(self.set.sources.text(node.head).replacen(digits, new, 1))
     }
 
     /// A float that is exact at no size is found by the size checker, since that keeps the rule from matching at all.
-    fn truncated(&self, node: &Node) -> Option<Diagnostic> {
+    fn truncated(&self, node: &RuleNode) -> Option<Diagnostic> {
         let NodeKind::Constant(constant @ Constant::Int(value)) = node.kind else { return None };
         let bits = self.terms.classes[node.class].sizes.iter().next_back()?;
         let kept = value & mask(bits);

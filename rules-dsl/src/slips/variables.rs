@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::expand::{Names, literal_named};
-use crate::model::{Node, NodeId, NodeKind, RuleSet, Terms};
+use crate::model::{NodeId, NodeKind, RuleNode, RuleSet, Terms};
 
 /// Words for values that the language has no literal for.
 const NO_VALUE: [&str; 5] = ["none", "null", "nil", "undef", "undefined"];
@@ -12,7 +12,7 @@ const NUMBERS: [&str; 8] = ["zero", "one", "two", "half", "ones", "all_ones", "m
 struct Variable<'a> {
     name: &'a str,
     /// The first is in the search.
-    occurrences: Vec<&'a Node>,
+    occurrences: Vec<&'a RuleNode>,
 }
 
 /// The diagnosis of one variable: why it is suspect, what to do, and what to write in its place if that is known.

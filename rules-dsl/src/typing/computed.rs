@@ -1,14 +1,14 @@
 //! Where a `constant` may stand, and what it may be computed from.
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{Node, NodeId, RuleSet, Terms};
+use crate::model::{NodeId, RuleNode, RuleSet, Terms};
 
 /// An error for each computed constant of a rule that could not be worked out as the rule fires.
 pub(super) fn check(set: &RuleSet, terms: &Terms, replacement: NodeId) -> Vec<Diagnostic> {
     let mut found = Vec::new();
-    let declaration = |node: &Node| set.declaration(node.apply()?.operator);
-    let constant = |node: &Node| declaration(node).filter(|opcode| opcode.is_constant);
-    let error = |node: &Node, message: String| Diagnostic::error("computed-constant", node.head, message);
+    let declaration = |node: &RuleNode| set.declaration(node.apply()?.operator);
+    let constant = |node: &RuleNode| declaration(node).filter(|opcode| opcode.is_constant);
+    let error = |node: &RuleNode, message: String| Diagnostic::error("computed-constant", node.head, message);
     for (node, opcode) in terms.search().iter().filter_map(|node| Some((node, constant(node)?))) {
         let message = format!("`{}` is a `constant`, so no instruction can match it", opcode.info.name);
         found.push(error(node, message).help("match a `'#variable'`, and test it with `where`"));

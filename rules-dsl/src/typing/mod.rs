@@ -9,7 +9,7 @@ mod rule;
 pub mod sizes;
 
 use crate::diagnostic::{Diagnostic, Findings, Site, has_error};
-use crate::model::{Node, NodeId, Pass, RuleSet, Terms, Variable};
+use crate::model::{NodeId, Pass, RuleNode, RuleSet, Terms, Variable};
 use crate::resolve::{Resolved, UntypedNode, UntypedTerms, UntypedVariable};
 use crate::slips;
 
@@ -39,7 +39,7 @@ fn infer(set: &RuleSet, untyped: UntypedTerms, diagnostics: &mut Vec<Diagnostic>
     let lanes = lanes::infer(set, &untyped, diagnostics);
     let nodes = untyped.nodes.into_iter().enumerate().map(|(id, node)| {
         let UntypedNode { kind, span, head, bits, swizzle, conditions } = node;
-        Node { kind, span, head, bits, swizzle, conditions, class: class_of[id], lanes: lanes.of_node[id] }
+        RuleNode { kind, span, head, bits, swizzle, conditions, class: class_of[id], lanes: lanes.of_node[id] }
     });
     let variables = untyped.variables.into_iter().enumerate().map(|(index, UntypedVariable { name, first })| {
         Variable { name, first, slot: lanes.slots[index], lanes: lanes.of_variable[index] }

@@ -99,9 +99,9 @@ impl Typer<'_> {
         };
         match operator {
             Operator::Conversion(index) => {
-                let Conversion { generic, members } = &mut self.set.conversions[index];
+                let Conversion { generic, members } = &mut self.set.model.conversions[index];
                 fill(&mut generic.info, false);
-                members.iter().for_each(|&member| fill(&mut self.set.opcodes[member].info, true));
+                members.iter().for_each(|&member| fill(&mut self.set.model.opcodes[member].info, true));
             }
             _ => {
                 let index = self.set.members(&operator)[0];

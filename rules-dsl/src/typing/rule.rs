@@ -4,7 +4,7 @@ use super::lower::Lowering;
 use super::{Typer, computed, infer};
 use crate::diagnostic::has_error;
 use crate::expand::Names;
-use crate::model::{Guard, Rule};
+use crate::model::{Guard, Rule, RuleModel};
 use crate::resolve::UntypedRule;
 use crate::slips;
 use crate::syntax::Fallible;
@@ -33,6 +33,7 @@ impl Typer<'_> {
             guards.collect::<Fallible<_>>().map_err(|error| diagnostics.push(*error)).ok()
         };
         self.findings.report(&site, diagnostics.into_iter().filter(|found| !found.is_allowed_by(&allowed)));
-        Some(Rule { origin: site.origin, terms, replacement, guards: guards?, enabled, inexact, approximate, allowed })
+        let (origin, guards) = (site.origin, guards?);
+        Some(Rule(RuleModel { origin, terms, replacement, guards, enabled, inexact, approximate, allowed }))
     }
 }

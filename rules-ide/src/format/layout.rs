@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rules_dsl::syntax::SyntaxTree;
+use rules_dsl::internal::syntax::SyntaxTree;
 
 use super::words::{Role, Word, Words};
 

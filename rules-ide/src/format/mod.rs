@@ -7,8 +7,9 @@ mod words;
 use std::io;
 use std::path::Path;
 
-use rules_dsl::syntax::SyntaxTree;
-use rules_dsl::{Diagnostic, Findings, Sources, on_deep_stack, syntax};
+use rules_dsl::internal::syntax::SyntaxTree;
+use rules_dsl::internal::{Findings, on_deep_stack, syntax};
+use rules_dsl::{Diagnostic, Sources};
 
 pub use self::edits::{FormatEdits, format_edits};
 use self::layout::layout;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use itertools::Itertools;
-use rules_dsl::syntax::{SyntaxKind, SyntaxNode, SyntaxTree, Token, TokenKind};
+use rules_dsl::internal::syntax::{SyntaxKind, SyntaxNode, SyntaxTree, Token, TokenKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

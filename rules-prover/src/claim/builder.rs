@@ -1,7 +1,7 @@
 //! The two sides of a rule and its conditions, as terms.
 
-use rules_dsl::instance::Instance;
-use rules_dsl::model::{Apply, NodeId, NodeKind, Test};
+use rules_dsl::internal::Instance;
+use rules_dsl::internal::model::{Apply, NodeId, NodeKind, Test};
 use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Formula, Kind, OpInfo, Role, Term as FormulaTerm, mask};

@@ -1,8 +1,8 @@
 //! Which instructions of a rule need a choice. Most do not: their result is fixed, or no user can tell one NaN from
 //! another, or only moves and selections lie between them and the root.
 
-use rules_dsl::instance::Instance;
-use rules_dsl::model::{NodeId, NodeRange, Operator, Test};
+use rules_dsl::internal::Instance;
+use rules_dsl::internal::model::{NodeId, NodeRange, Operator, Test};
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Formula, Kind, OpInfo, Role, Term};
 use rustc_hash::FxHashSet;

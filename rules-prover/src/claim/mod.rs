@@ -14,8 +14,8 @@ mod waivers;
 mod witness;
 
 use rules_dsl::RuleSet;
-use rules_dsl::instance::Instance;
-use rules_dsl::model::{NodeId, Rule};
+use rules_dsl::internal::Instance;
+use rules_dsl::internal::model::{NodeId, Rule};
 use rules_runtime::Flags;
 use rustc_hash::FxHashMap;
 

@@ -5,8 +5,8 @@
 //! `nsz` lets a zero among them have either sign.
 
 use rules_dsl::RuleSet;
-use rules_dsl::instance::Instance;
-use rules_dsl::model::{Constant, NodeId, NodeKind, Rule};
+use rules_dsl::internal::Instance;
+use rules_dsl::internal::model::{Constant, NodeId, NodeKind, Rule};
 use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Kind, OpInfo, Role, Size, Term};

@@ -2,7 +2,7 @@
 //!
 //! All of this is guesswork: any term is a possible choice, so a bad guess can cost a proof, and never gives one.
 
-use rules_dsl::model::Operator;
+use rules_dsl::internal::model::Operator;
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::mask;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -3,7 +3,7 @@
 mod evidence;
 mod inexact;
 
-use rules_dsl::instance::Instance;
+use rules_dsl::internal::Instance;
 
 use crate::claim::{Claim, Relaxation, Witness};
 use crate::decide::{Decider, Decision};

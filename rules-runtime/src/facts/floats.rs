@@ -104,7 +104,7 @@ impl FloatRange {
     }
 
     /// A wider range. `down` takes the magnitude of an end that moves toward zero, and `up` that of any other.
-    pub(super) fn stretched(self, down: impl Fn(f64) -> f64, up: impl Fn(f64) -> f64) -> FloatRange {
+    pub(super) fn with_magnitudes(self, down: impl Fn(f64) -> f64, up: impl Fn(f64) -> f64) -> FloatRange {
         if self.low > self.high {
             return self;
         }
@@ -224,7 +224,7 @@ pub(super) fn apply(
         }
         // Only the sign is left. The reciprocal may be zero, which times infinity is NaN.
         (FloatDiv, Some(_)) => {
-            let signs = quotient(a, b).stretched(|_| 0.0, |_| INFINITY);
+            let signs = quotient(a, b).with_magnitudes(|_| 0.0, |_| INFINITY);
             FloatRange { may_be_nan: signs.may_be_nan || a.may_be_infinite(), ..signs }
         }
         (FloatMulAdd, None) => sum(product(a, b, same).widened(), c).widened(),

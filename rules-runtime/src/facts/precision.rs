@@ -65,13 +65,13 @@ impl Format {
             _ if magnitude > self.greatest => f64::INFINITY,
             _ => f64::from_bits((magnitude.max(self.least_normal).to_bits() + excess) & !excess),
         };
-        range.stretched(down, up)
+        range.with_magnitudes(down, up)
     }
 
     /// The range of a result that may be off by `ulps`, before rounding.
     pub fn off_by(self, ulps: f64, range: FloatRange) -> FloatRange {
         let error = ulps / f64::from(1_u32 << self.fraction_bits);
-        range.stretched(|magnitude| magnitude * (1.0 - error), |magnitude| magnitude * (1.0 + error))
+        range.with_magnitudes(|magnitude| magnitude * (1.0 - error), |magnitude| magnitude * (1.0 + error))
     }
 
     /// Whether the error of a quotient is bounded: the divisor and its reciprocal must both be normal.

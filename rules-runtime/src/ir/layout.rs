@@ -69,7 +69,6 @@ impl Layout {
     }
 
     /// Forgets all blocks, and takes those that `tell` adds.
-    #[doc(hidden)]
     #[inline]
     pub fn fill(&mut self, tell: impl FnOnce(&mut Layout)) {
         self.order.clear();
@@ -101,7 +100,6 @@ impl Layout {
     }
 
     /// Each block's id and instructions, after those of the blocks that dominate it.
-    #[doc(hidden)]
     pub fn blocks(&self) -> impl Iterator<Item = (u32, &[Value])> {
         let starts = [0].into_iter().chain(self.blocks.iter().map(|block| block.end));
         self.blocks.iter().zip(starts).map(|(block, start)| (block.id, &self.order[start as usize..block.end as usize]))

@@ -9,6 +9,7 @@ mod layout;
 mod operand;
 mod reads;
 mod scalar;
+pub(crate) mod text;
 mod traits;
 
 pub use any::AnyIr;

@@ -50,7 +50,6 @@ impl Swizzle {
     }
 
     /// Reads 1 to 16 of the letters `xyzwefghijklmnop`.
-    #[doc(hidden)]
     pub fn parse(letters: &str) -> Option<Swizzle> {
         if !(1..=MAX_LANES).contains(&letters.len()) {
             return None;
@@ -78,7 +77,6 @@ impl Swizzle {
     }
 
     /// How many lanes a value needs for this swizzle to apply.
-    #[doc(hidden)]
     pub fn reach(self) -> u8 {
         self.lanes().max().map_or(0, |lane| lane + 1)
     }
@@ -92,7 +90,6 @@ impl Swizzle {
 
     /// Yields `len` lanes: a single lane is repeated, and more are cut short.
     #[inline]
-    #[doc(hidden)]
     pub fn fit(self, len: u8) -> Swizzle {
         let packed = if self.len == 1 { self.packed * 0x1111_1111_1111_1111 } else { self.packed };
         Swizzle { packed: packed & u64::MAX >> (64 - 4 * len), len }

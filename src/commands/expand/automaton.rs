@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use rules_dsl::RuleSet;
-use rules_dsl::model::{Pass, Rule};
-use rules_dsl::plan::Automaton;
+use rules_dsl::internal::model::{Pass, Rule};
+use rules_dsl::internal::plan::Automaton;
 use rules_runtime::internal::{Class, Transitions};
 
 /// The automaton that generated code has: one for all options.

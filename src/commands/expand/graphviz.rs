@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use rules_dsl::RuleSet;
-use rules_dsl::model::NodeId;
+use rules_dsl::internal::model::NodeId;
 use rules_runtime::internal::Class;
 
 use super::automaton::{Edge, PassAutomaton};

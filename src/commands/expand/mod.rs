@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use rules_codegen::internal::Target;
 use rules_dsl::RuleSet;
-use rules_dsl::model::Rule;
-use rules_dsl::plan::Plan;
+use rules_dsl::internal::model::Rule;
+use rules_dsl::internal::plan::Plan;
 use syn::parse_quote;
 
 use crate::files::rules::load_rules;
@@ -51,7 +51,8 @@ enum View {
 pub fn run(arguments: &Arguments) -> Outcome {
     let mut set = load_rules(&arguments.file)?;
     set.passes =
-        nir_workbench::select_pass(set.passes, arguments.pass.as_deref(), |pass| &pass.name).map_err(Failure::error)?;
+        nir_workbench::select_pass(std::mem::take(&mut set.passes), arguments.pass.as_deref(), |pass| &pass.name)
+            .map_err(Failure::error)?;
     let output = Inputs::default().rules([&set]).output(arguments.output.as_deref())?;
     match arguments.to {
         View::Rules => output.write(|out| write_rules(out, &set)),
@@ -80,7 +81,7 @@ fn write_rules(out: &mut dyn Write, set: &RuleSet) -> io::Result<()> {
 }
 
 fn rust(set: &RuleSet) -> Outcome<String> {
-    let (code, errors) = rules_dsl::on_deep_stack(|| {
+    let (code, errors) = rules_dsl::internal::on_deep_stack(|| {
         let generated = rules_codegen::internal::generate(set, &target(set));
         (generated.pretty(), generated.errors)
     })?;

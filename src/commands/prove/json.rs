@@ -1,7 +1,7 @@
 //! A verdict as one line of JSON.
 
 use rules_dsl::RuleSet;
-use rules_dsl::model::Rule;
+use rules_dsl::internal::model::Rule;
 use rules_prover::{Refutation, Verdict};
 use serde_json::{Map, Value, json};
 

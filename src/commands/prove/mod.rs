@@ -13,7 +13,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelBridge, ParallelIterator};
 use rules_dsl::RuleSet;
-use rules_dsl::model::Rule;
+use rules_dsl::internal::model::Rule;
 use rules_prover::{Properties, Prover, Verdict};
 
 use super::prover_options::ProverOptions;

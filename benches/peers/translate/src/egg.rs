@@ -4,7 +4,7 @@
 //! rule whose text depends on the size becomes several. Commutation is a rewrite, as in egg's own examples.
 
 use itertools::Itertools;
-use rules_dsl::model::{ClassId, NodeId, NodeKind, Rule, Terms};
+use rules_dsl::internal::model::{ClassId, NodeId, NodeKind, Rule, Terms};
 use rules_runtime::internal::Sizes;
 use rules_runtime::internal::{Primitive, Size, signed};
 

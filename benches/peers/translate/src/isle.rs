@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use itertools::Itertools;
-use rules_dsl::model::{ClassId, Constant, NodeId, NodeKind, Rule, Terms};
+use rules_dsl::internal::model::{ClassId, Constant, NodeId, NodeKind, Rule, Terms};
 use rules_runtime::internal::OpInfo;
 use rules_runtime::internal::{Primitive, Size, signed};
 

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
-use rules_dsl::model::{NodeId, NodeKind, Rule};
+use rules_dsl::internal::model::{NodeId, NodeKind, Rule};
 use rules_runtime::internal::{Folder, OpInfo, Sizes, mask};
 use rules_runtime::{Flags, Shape};
 

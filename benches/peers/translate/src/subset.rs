@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
-use rules_dsl::model::{ClassId, Constant, Node, NodeId, NodeKind, Rule, Terms, Test};
+use rules_dsl::internal::model::{ClassId, Constant, NodeId, NodeKind, Rule, RuleNode, Terms, Test};
 use rules_dsl::{Disk, Embedded, Files, RuleSet};
 use rules_runtime::Flags;
 use rules_runtime::internal::{Formula, Kind, Literal, OpInfo, Primitive, Size, Term};
@@ -49,8 +49,7 @@ impl Subset {
         let main = library.passes.iter().filter(|pass| pass.name == "main").flat_map(|pass| &pass.rules);
         let chosen = main
             .filter(|rule| rule.enabled.as_ref().is_none_or(|test| test.holds(&defaults)) && is_plain(&library, rule));
-        let text: String =
-            chosen.map(|rule| format!("{},\n", Rule { enabled: None, ..rule.clone() }.display(&library))).collect();
+        let text: String = chosen.map(|rule| format!("{},\n", rule.always_enabled().display(&library))).collect();
         let set = check(&Embedded(&[("subset.rules", &text)]), "subset.rules", Some(&prelude))?;
         ensure!(set.rules().count() >= 200, "only {} rules can be translated", set.rules().count());
         Ok(Subset { text, set })
@@ -63,20 +62,20 @@ impl Subset {
 
     /// The opcodes that the rules match or build.
     pub(crate) fn opcodes(&self) -> Vec<&OpInfo> {
-        let applications = self.rules().iter().flat_map(|rule| &rule.terms.nodes).filter_map(Node::apply);
+        let applications = self.rules().iter().flat_map(|rule| &rule.terms.nodes).filter_map(RuleNode::apply);
         let used: BTreeSet<&usize> = applications.flat_map(|apply| self.set.members(&apply.operator)).collect();
         used.into_iter().map(|&index| &self.set.opcodes[index].info).collect()
     }
 
     /// The opcodes that a node stands for, at the sizes that it can have.
-    pub(crate) fn members(&self, terms: &Terms, node: &Node) -> Vec<&OpInfo> {
+    pub(crate) fn members(&self, terms: &Terms, node: &RuleNode) -> Vec<&OpInfo> {
         let members = node.apply().into_iter().flat_map(|apply| self.set.members(&apply.operator));
         let fits = |info: &&OpInfo| !(info.result.sizes() & terms.classes[node.class].sizes).is_empty();
         members.map(|&index| &self.set.opcodes[index].info).filter(fits).collect()
     }
 
     /// The opcode that a node stands for at one size.
-    pub(crate) fn member(&self, terms: &Terms, node: &Node, bits: u8) -> &OpInfo {
+    pub(crate) fn member(&self, terms: &Terms, node: &RuleNode, bits: u8) -> &OpInfo {
         let fits = |info: &&OpInfo| info.result.sizes().contains(bits);
         self.members(terms, node).into_iter().find(fits).expect("the size is one of the node's")
     }
@@ -131,7 +130,7 @@ fn is_plain(set: &RuleSet, rule: &Rule) -> bool {
         let mut types = opcode.info.operands.iter().chain([&opcode.info.result]);
         !opcode.is_constant && types.all(|ty| ty.kind != Kind::Float && ty.lanes.is_none())
     };
-    let is_plain_node = |node: &Node| {
+    let is_plain_node = |node: &RuleNode| {
         let is_on_constants = |&index: &usize| matches!(set.conditions[index].test, Test::EveryLane(_));
         let kind_is_plain = match &node.kind {
             NodeKind::Apply(apply) => {

@@ -3,7 +3,7 @@
 use rules_runtime::Swizzle;
 use rules_runtime::internal::{Kind, Sizes};
 
-use crate::model::{Apply, Node, NodeId, NodeKind, Rule, RuleSet, Test};
+use crate::model::{Apply, NodeId, NodeKind, Rule, RuleNode, RuleSet, Test};
 
 /// How many pairs of nodes one comparison may look at.
 const STEPS: usize = 20_000;
@@ -13,7 +13,7 @@ const STEPS: usize = 20_000;
 enum Binding {
     Variable(usize, Option<Swizzle>),
     /// Two of these are never the same: equal terms may still be two vectors, read in different lanes.
-    Node(NodeId),
+    RuleNode(NodeId),
 }
 
 pub struct Cover<'a> {
@@ -105,11 +105,11 @@ impl<'a> Cover<'a> {
         solved
     }
 
-    fn binding(&self, index: usize, node: &Node, theirs: NodeId) -> Option<Binding> {
+    fn binding(&self, index: usize, node: &RuleNode, theirs: NodeId) -> Option<Binding> {
         let other = &self.specific.terms.nodes[theirs];
         if node.swizzle.is_none() {
             return Some(
-                other.variable().map_or(Binding::Node(theirs), |found| Binding::Variable(found, other.swizzle)),
+                other.variable().map_or(Binding::RuleNode(theirs), |found| Binding::Variable(found, other.swizzle)),
             );
         }
         // A variable that is only ever swizzled means other lanes than one that is not.
@@ -127,19 +127,19 @@ impl<'a> Cover<'a> {
     }
 
     /// The nodes of the specific search that read what `node` does, so that their `#`, `@` and conditions hold of it too.
-    fn alike(&self, node: &'a Node) -> impl Iterator<Item = &'a Node> {
+    fn alike(&self, node: &'a RuleNode) -> impl Iterator<Item = &'a RuleNode> {
         let search = if node.variable().is_some() { self.specific.terms.search() } else { std::slice::from_ref(node) };
         search.iter().filter(move |other| other.variable() == node.variable() && other.swizzle == node.swizzle)
     }
 
-    fn is_constant(&self, node: &'a Node) -> bool {
+    fn is_constant(&self, node: &'a RuleNode) -> bool {
         self.alike(node).any(|node| {
             matches!(node.kind, NodeKind::Constant(_) | NodeKind::Variable { constant: true, .. })
                 || node.conditions.iter().any(|&index| self.set.conditions[index].needs_constant())
         })
     }
 
-    fn is_made_as(&self, node: &'a Node, kind: Kind) -> bool {
+    fn is_made_as(&self, node: &'a RuleNode, kind: Kind) -> bool {
         self.alike(node).any(|node| match &node.kind {
             NodeKind::Apply(apply) => self.set.signature(apply.operator).result.kind.resembles(kind),
             NodeKind::Variable { made_as, .. } => made_as.is_some_and(|made_as| made_as.resembles(kind)),
@@ -147,7 +147,7 @@ impl<'a> Cover<'a> {
         })
     }
 
-    fn is_sure_to_hold(&self, condition: usize, node: &'a Node, sizes: Sizes) -> bool {
+    fn is_sure_to_hold(&self, condition: usize, node: &'a RuleNode, sizes: Sizes) -> bool {
         match (&node.kind, &self.set.conditions[condition].test) {
             (NodeKind::Constant(constant), Test::EveryLane(test) | Test::AnyLane(test) | Test::Known(test)) => {
                 sizes.iter().all(|bits| test.run(&mut Vec::new(), |_| bits, |_, _| constant.at(bits)) != 0)

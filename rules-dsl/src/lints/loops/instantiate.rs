@@ -8,7 +8,7 @@ use super::sketch::{Guard, Part, Sketch};
 use super::witness::{Producer, User};
 use crate::instance::{Instance, SearchBuilder, root_lane_counts, variable_demands};
 use crate::model::{NodeId, Rule, RuleSet};
-use crate::sizes::usual_size;
+use crate::typing::sizes::usual_size;
 
 /// How many of a guard's variables are each tried as the only one that is masked.
 const MASKED_ALONE: usize = 3;

@@ -10,7 +10,7 @@ use super::instantiate::{SketchBuilder, Variation, usual_instance};
 use super::sketch::{Part, Sketch};
 use super::stage::{RuleId, Stage};
 use crate::instance::constant_meets;
-use crate::model::{ClassId, Node, NodeId, NodeKind, Rule};
+use crate::model::{ClassId, NodeId, NodeKind, Rule, RuleNode};
 
 /// How many pairs one comparison may look at.
 const STEPS: usize = 128;
@@ -168,7 +168,7 @@ impl<I: AnyIr> Comparison<'_, '_, '_, I> {
         }
     }
 
-    fn variable(&mut self, node: &Node, read: Operand) -> bool {
+    fn variable(&mut self, node: &RuleNode, read: Operand) -> bool {
         let NodeKind::Variable { index, constant, made_as } = node.kind else { return false };
         let (set, ir, value) = (self.stage.set, self.outcome.ir, read.value);
         match self.miss.bindings.iter().copied().find(|binding| binding.0 == index) {

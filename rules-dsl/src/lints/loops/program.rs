@@ -2,10 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use rules_runtime::internal::Kind;
+use rules_runtime::internal::{Kind, Mnemonic, operand_text};
 use rules_runtime::{Flags, MAX_LANES, Operand, Shape, Value};
 
-use crate::instance::operands_text;
 use crate::model::RuleSet;
 
 /// One instruction of a program that a [`Host`](super::Host) builds. It reads only earlier ones.
@@ -32,7 +31,7 @@ impl<Op> Instruction<Op> {
     }
 }
 
-/// Its opcodes are indices into [`RuleSet::opcodes`], and its effects come last.
+/// Its opcodes are indices into the set's, and its effects come last.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Program(pub Vec<Instruction<usize>>);
 
@@ -95,29 +94,28 @@ impl Program {
     pub fn display<'a>(&'a self, set: &'a RuleSet) -> impl Display {
         fmt::from_fn(move |f| {
             writeln!(f, "func @loop {{")?;
-            if matches!(self.0.last(), Some(Instruction::Branch(_))) {
-                writeln!(f, "b0:")?;
-            }
+            let branches = matches!(self.0.last(), Some(Instruction::Branch(_)));
+            f.write_str(if branches { "b0:\n" } else { "" })?;
             let (mut inputs, mut outputs) = (0.., 0..);
-            for (id, instruction) in self.0.iter().enumerate() {
-                f.write_str("  ")?;
-                instruction.shape().map_or(Ok(()), |shape| write!(f, "%{id}:{shape} = "))?;
-                match instruction {
-                    Instruction::Input(_) => writeln!(f, "input {}", inputs.next().unwrap_or(0)),
+            let whole = |value| vec![Operand::whole(value, self.shape(value).map_or(1, |shape| shape.lanes))];
+            for (instruction, id) in self.0.iter().zip(0..) {
+                let (mnemonic, operands) = match *instruction {
+                    Instruction::Input(_) => (Mnemonic::Input(inputs.next().unwrap_or(0)), Vec::new()),
                     Instruction::Constant(shape, bits) => {
-                        writeln!(f, "const {}", vec![format!("{bits:#x}"); shape.lanes.into()].join(", "))
+                        (Mnemonic::Constant(&[bits; MAX_LANES][..shape.lanes.into()]), Vec::new())
                     }
-                    Instruction::Op(opcode, _, flags, operands) => {
-                        let operands = operands_text(operands, |value| self.shape(value));
-                        writeln!(f, "{flags}{} {operands}", set.opcodes[*opcode].info.name)
+                    Instruction::Op(opcode, _, flags, ref operands) => {
+                        (Mnemonic::Op(flags, &set.opcodes[opcode].info.name), operands.clone())
                     }
-                    Instruction::Output(value) => writeln!(f, "output {}, %{}", outputs.next().unwrap_or(0), value.0),
-                    Instruction::Branch(value) => {
-                        writeln!(f, "branch %{}, b1, b2\nb1:\n  return\nb2:\n  return", value.0)
-                    }
-                }?;
+                    Instruction::Output(value) => (Mnemonic::Output(outputs.next().unwrap_or(0)), whole(value)),
+                    Instruction::Branch(value) => (Mnemonic::Branch(1, 2), whole(value)),
+                };
+                let operands = operands.into_iter().map(|read| operand_text(read, self.shape(read.value)));
+                f.write_str("  ")?;
+                mnemonic.write(f, instruction.shape().map(|shape| (id, shape)), operands)?;
+                f.write_str("\n")?;
             }
-            f.write_str("}")
+            f.write_str(if branches { "b1:\n  return\nb2:\n  return\n}" } else { "}" })
         })
     }
 }

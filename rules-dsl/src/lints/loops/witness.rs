@@ -8,7 +8,7 @@ use super::sketch::{Part, Sketch};
 use super::stage::Stage;
 use crate::instance::demanded_flags;
 use crate::model::{Operator, RuleSet};
-use crate::sizes::usual_size;
+use crate::typing::sizes::usual_size;
 
 /// The most opcodes that are tried for making a guard hold.
 const MASKS: usize = 16;
