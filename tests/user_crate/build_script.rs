@@ -48,3 +48,12 @@ fn a_file_name_cannot_instruct_cargo() {
     let message = build("a\ncargo::rustc-cfg=b", NEGATION, "").unwrap_err();
     assert!(message.contains("Cargo cannot watch"), "{message}");
 }
+
+#[test]
+fn paths_start_from_the_root_that_is_given() {
+    // Cargo sets this variable for a test, and its value is no folder.
+    let message = build("neg.rules", NEGATION, r#"root: env!("CARGO_PKG_NAME"), prelude: "rules/standard.rules""#);
+    assert!(message.unwrap_err().contains("cannot read `rules/standard.rules`"));
+    build("neg.rules", NEGATION, r#"root: env!("CARGO_MANIFEST_DIR"), prelude: "rules/standard.rules""#).unwrap();
+    assert!(build("neg.rules", NEGATION, r#"root: env!("NO_SUCH_ROOT")"#).unwrap_err().contains("NO_SUCH_ROOT"));
+}
