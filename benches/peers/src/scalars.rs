@@ -1,6 +1,6 @@
 //! Takes vectors apart, since the translations know nothing of lanes.
 
-use nir_core::{Builder, Function, Instruction, Ir, Opcode, Operand, Shape};
+use nir_core::{Builder, Function, Instruction, Ir, Operand, Shape};
 use rules_runtime::MAX_LANES;
 use rules_runtime::internal::{AnyOpcode, Role};
 

@@ -12,7 +12,8 @@ pub struct VariableDemands {
     pub constant: bool,
     /// The kind that `@` gives it.
     pub made_as: Option<Kind>,
-    /// The conditions on its value, as indices into [`SetModel::conditions`]. Those on its uses are left out.
+    /// The conditions on its value, as indices into [`conditions`](crate::model::SetModel::conditions). Those on
+    /// its uses are left out.
     pub conditions: Vec<usize>,
     /// Whether a guard reads it.
     pub is_guarded: bool,

@@ -13,7 +13,7 @@ use crate::model::{Apply, NodeId, Rule, RuleSet};
 pub use build::SearchBuilder;
 pub use demands::{VariableDemands, constant_meets, demanded_flags, lane_test, variable_demands};
 
-/// A rule that [can fire](Rule::can_fire), at sizes and lanes that it allows.
+/// A rule that [can fire](crate::model::RuleModel::can_fire), at sizes and lanes that it allows.
 #[derive(Clone)]
 pub struct Instance<'a> {
     /// The set that the rule is of.

@@ -24,7 +24,8 @@ pub use pack::PackedAutomaton;
 pub use precheck::{OperandSet, Place, Precheck};
 pub use search::{Check, CheckKind, SearchPlan, Segment};
 
-/// The passes of a rule set, and the tables that their rules share. Opcodes are indices into [`SetModel::opcodes`].
+/// The passes of a rule set, and the tables that their rules share. Opcodes are indices into
+/// [`opcodes`](crate::model::SetModel::opcodes).
 #[derive(Debug, Default)]
 pub struct Plan<'a> {
     /// The passes, in order.

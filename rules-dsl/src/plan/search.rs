@@ -63,7 +63,7 @@ pub enum CheckKind {
     SameSwizzled(Swizzle, usize),
     /// A condition holds of it.
     Condition {
-        /// An index into [`SetModel::conditions`].
+        /// An index into [`conditions`](crate::model::SetModel::conditions).
         index: usize,
         /// Whether it is a `known` condition that fails where the analyses know nothing, which is quick to tell.
         needs_facts: bool,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use egg::{Analysis, DidMerge, Id, Language, Subst};
-use nir_core::{Flags, Opcode};
+use nir_core::Flags;
 use rules_runtime::internal::{AnyOpcode, Folder};
 use rules_runtime::internal::{mask, signed};
 

@@ -75,6 +75,8 @@ impl<H: Host> Context for H {
         fn prim_count_ones(&mut self, _ty: u64, a: u64) -> u64 = a.count_ones().into();
         fn prim_add(&mut self, ty: u64, a: u64, b: u64) -> u64 = self.truncate(ty, a.wrapping_add(b));
         fn prim_sub(&mut self, ty: u64, a: u64, b: u64) -> u64 = self.truncate(ty, a.wrapping_sub(b));
+        fn prim_udiv(&mut self, _ty: u64, a: u64, b: u64) -> u64 = a / b;
+        fn prim_zero_extend(&mut self, _from: u64, a: u64) -> u64 = a;
         fn prim_and(&mut self, _ty: u64, a: u64, b: u64) -> u64 = a & b;
         fn prim_xor(&mut self, _ty: u64, a: u64, b: u64) -> u64 = a ^ b;
         fn prim_shl(&mut self, ty: u64, a: u64, b: u64) -> u64 = self.truncate(ty, a << (b & (ty - 1)));

@@ -29,7 +29,8 @@ const SELECTIVE_ATTEMPTS: usize = 8;
 /// An automaton as tables. Rules are numbered as they were given.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Automaton {
-    /// Each opcode that a search mentions, as an index into [`SetModel::opcodes`], and where its transitions are.
+    /// Each opcode that a search mentions, as an index into [`opcodes`](crate::model::SetModel::opcodes), and
+    /// where its transitions are.
     pub opcodes: Vec<(usize, Transitions)>,
     /// The filters, one after another, each with an entry for every class. The first is all zeros.
     pub filters: Vec<u16>,
