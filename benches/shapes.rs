@@ -12,6 +12,10 @@ mod commutative {
     nir_core::rules! { file: "benches/commutative.rules" }
 }
 
+mod regrouping {
+    nir_core::rules! { file: "benches/regrouping.rules" }
+}
+
 #[global_allocator]
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
@@ -25,13 +29,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut options = nir_core::Options::default();
     options.fuse_ffma = true;
     let (library, commutative) = (options.passes()?, commutative::Options::default().passes()?);
-    let shapes: [(&str, Make, u32, &[Pass]); 8] = [
+    let regrouping = regrouping::Options::default().passes()?;
+    let shapes: [(&str, Make, u32, &[Pass]); 9] = [
         ("one value, many uses", many_uses, 100_000, &library),
         ("chain of adds", adds, 100_000, &library),
         ("chain of constant adds", constant_adds, 100_000, &library),
         ("chain of negations", negations, 100_000, &library),
         ("chain of multiply-adds", multiply_adds, 100_000, &library),
         ("diamonds under a range query", diamonds, 100_000, &library),
+        ("regrouping under a range query", regrouped, 100_000, &regrouping),
         ("blocks", blocks, 10_000, &library),
         ("16 commutative operations", near_misses, 10_000, &commutative),
     ];
@@ -117,6 +123,21 @@ fn diamonds(builder: &mut Builder, [x, _]: [Operand; 2], n: u32) -> Operand {
         let joined = builder.op(Op::fmax, &sides);
         builder.op(Op::fabs, &[joined])
     })
+}
+
+/// Each `v * s + v * t` becomes `v * (s + t)`, which moves the range of all that follows it by a rounding.
+fn regrouped(builder: &mut Builder, [x, y]: [Operand; 2], n: u32) -> Operand {
+    let weights = [(x, 0.3_f32), (y, 0.700_02)].map(|(input, most)| {
+        let (unit, most) = (builder.op(Op::fsat, &[input]), builder.constant(32, &[most.to_bits().into()]));
+        builder.op(Op::fmin, &[unit, most])
+    });
+    let start = builder.op(Op::fsat, &[x]);
+    let end = (0..n / 3).fold(start, |value, _| {
+        let terms = weights.map(|weight| builder.op(Op::fmul, &[value, weight]));
+        builder.op(Op::fadd, &terms)
+    });
+    let limit = builder.constant(32, &[1e9_f32.to_bits().into()]);
+    builder.op(Op::fmin, &[end, limit])
 }
 
 fn blocks(builder: &mut Builder, [x, y]: [Operand; 2], n: u32) -> Operand {

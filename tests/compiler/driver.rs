@@ -87,6 +87,19 @@ fn uses_are_counted_after_duplicates_merge_and_again_when_one_dies() {
 }
 
 #[test]
+fn facts_follow_a_late_rewrite_past_the_reach_of_any_search() {
+    let tail = "%p:32 = ushr %m, %one; %q:32 = ushr %p, %one; %r:32 = ushr %q, %one; %s:32 = ushr %r, %one";
+    let head = "%a:32 = input 0; %one:32 = const 1; %k:32 = const 15";
+    assert_becomes(
+        "(('ixor', ('ixor(is_used_once)', a, b), a), b),\n(('umin', a, '#b'), a, where ('ult', a, b)),",
+        &format!(
+            "{head}; %b:32 = iand %a, %k; %x:32 = ixor %a, %b; %m:32 = ixor %x, %a; {tail}; %t:32 = umin %s, %k; output 0, %t"
+        ),
+        &format!("{head}; %m:32 = iand %a, %k; {tail}; output 0, %s"),
+    );
+}
+
+#[test]
 fn rules_that_never_settle_are_named() {
     let cases = [
         ("(('inot', a), a),\n(('ineg', a), ('isub', 0, a)),\n(('isub', 0, a), ('ineg', a)),", vec![2, 3]),

@@ -26,10 +26,19 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         self.driver.graph.uses_are_final = true;
         self.driver.pending.extend(self.driver.phis.iter().rev());
         self.settle();
-        while let Some(root) = self.driver.graph.dequeue() {
+        while let Some(root) = self.next_root() {
             self.try_rules(root, self.state(root));
             self.settle();
         }
+    }
+
+    /// The earliest queued instruction, with the facts of all before it up to date.
+    fn next_root(&mut self) -> Option<Value> {
+        while let Some(changed) = self.driver.graph.next_changed_facts(self.ir) {
+            self.driver.worklist.disturbed.push_back((changed, self.matcher.data().depth));
+            self.spread();
+        }
+        self.driver.graph.dequeue()
     }
 
     fn state(&self, value: Value) -> State {
@@ -63,6 +72,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         }
         self.driver.worklist.disturbed.push_back((value, self.matcher.data().depth));
         let graph = &mut self.driver.graph;
+        graph.mark_stale(value);
         each_read(self.ir, value, |_, operand| graph.uses_changed(operand));
         // Users may now find all that they read from this copy in one value.
         if graph.has(value, Marks::COPY) {
@@ -76,19 +86,15 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         }
     }
 
-    /// Walks up from each change, breadth first, as far as a pattern, a changed class or changed facts reach.
+    /// Walks up from each change, breadth first, as far as a pattern or a changed class reaches.
     fn spread(&mut self) {
         let depth = self.matcher.data().depth;
-        while let Some((value, mut reach)) = self.driver.worklist.disturbed.pop_front() {
+        while let Some((value, reach)) = self.driver.worklist.disturbed.pop_front() {
             if !self.driver.graph.has(value, Marks::LIVE) || !matches!(self.ir.def(value), Def::Op(_)) {
                 continue;
             }
             let state = self.state(value);
             let (graph, scratch) = (&mut self.driver.graph, &mut self.driver.worklist);
-            let facts_changed = graph.facts.refresh(self.ir, value);
-            if facts_changed {
-                reach = depth;
-            }
             let info = graph.info_mut(value);
             let class_changed = std::mem::replace(&mut info.class, state.class) != state.class;
             let is_new = !info.marks.contains(Marks::SEEN);
@@ -100,7 +106,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
                 graph.enqueue(value);
             }
             // Conditions on a variable may look at its operands, so the users of the change itself always count.
-            if class_changed || facts_changed || is_new && (reach == depth || reach > 0 && state.class != 0) {
+            if class_changed || is_new && (reach == depth || reach > 0 && state.class != 0) {
                 let mut link = graph.first_use(self.ir, value);
                 while let Some((found, next)) = graph.use_at(link) {
                     scratch.disturbed.push_back((found.user, reach.saturating_sub(1)));

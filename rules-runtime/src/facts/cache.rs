@@ -113,14 +113,14 @@ impl Cache {
         })
     }
 
-    /// Works out again what was known of an instruction whose operands may have changed. Returns whether it differs.
+    /// Whether the facts of `value` were asked for.
     #[inline]
-    pub fn refresh<I: AnyIr>(&mut self, ir: &I, value: Value) -> bool {
-        self.place(value) != MISSING && self.refill(ir, value)
+    pub fn has(&self, value: Value) -> bool {
+        self.place(value) != MISSING
     }
 
-    #[inline(never)]
-    fn refill<I: AnyIr>(&mut self, ir: &I, value: Value) -> bool {
+    /// Works out again what was known of an instruction whose operands may have changed. Returns whether it differs.
+    pub fn refresh<I: AnyIr>(&mut self, ir: &I, value: Value) -> bool {
         let before = self.read(ir, Operand::scalar(value));
         self.fill(ir, value);
         self.read(ir, Operand::scalar(value)) != before

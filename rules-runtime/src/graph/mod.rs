@@ -3,6 +3,7 @@
 //! The driver keeps it up to date, and searches read it.
 
 mod demands;
+mod stale;
 mod users;
 
 use std::cmp::Reverse;
@@ -37,6 +38,8 @@ bitflags::bitflags! {
         const QUEUED = 1 << 5;
         /// For a walk that visits each value once. The walk clears it again.
         const SEEN = 1 << 6;
+        /// Its facts wait to be worked out again.
+        const STALE = 1 << 7;
     }
 }
 
@@ -69,6 +72,8 @@ pub(crate) struct Graph {
     pub facts: facts::Cache,
     /// Instructions at which a rule may fire, by position.
     queue: BinaryHeap<Reverse<(u32, Value)>>,
+    /// Instructions whose cached facts may be out of date, by position.
+    stale: BinaryHeap<Reverse<(u32, Value)>>,
     stack: Vec<Value>,
     /// Instructions that were not hashed as the only user of some value, which has now gained a use.
     pub(crate) to_hash: Vec<Value>,
@@ -108,6 +113,7 @@ impl Graph {
         self.to_hash.clear();
         self.users.clear();
         self.facts.clear();
+        self.stale.clear();
         self.uses_are_final = false;
         let (mut dead, mut rest) = (0, order);
         while let Some(phi) = count_uses(ir, &mut self.values, &mut rest, &mut dead, &mut self.demands.readers) {
@@ -240,15 +246,24 @@ impl Graph {
         }
     }
 
-    /// Takes the earliest live instruction from the worklist.
-    pub(crate) fn dequeue(&mut self) -> Option<Value> {
-        while let Some(Reverse((_, value))) = self.queue.pop() {
-            self.info_mut(value).marks.remove(Marks::QUEUED);
+    /// The position of the earliest live instruction on the worklist.
+    fn earliest_queued(&mut self) -> Option<u32> {
+        while let Some(&Reverse((position, value))) = self.queue.peek() {
             if self.has(value, Marks::LIVE) {
-                return Some(value);
+                return Some(position);
             }
+            self.queue.pop();
+            self.info_mut(value).marks.remove(Marks::QUEUED);
         }
         None
+    }
+
+    /// Takes that instruction from the worklist.
+    pub(crate) fn dequeue(&mut self) -> Option<Value> {
+        self.earliest_queued()?;
+        let Reverse((_, value)) = self.queue.pop()?;
+        self.info_mut(value).marks.remove(Marks::QUEUED);
+        Some(value)
     }
 }
 

@@ -60,7 +60,7 @@ impl<'a, I: AnyIr> Search<'a, I> {
 
     /// What is known of the lanes that `operand` reads.
     pub fn facts(&mut self, operand: Operand) -> Facts {
-        self.graph.facts.of(self.ir, operand)
+        self.graph.facts_of(self.ir, operand)
     }
 
     /// The lanes that `operand` reads, if it reads a constant.
