@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use rules_runtime::internal::{AnyOpcode, Folder, mask};
+use rules_runtime::internal::{AnyOpcode, Folder, Possible, mask};
 use rules_runtime::{Ir, Operand, Shape, Value};
 use rustc_hash::FxBuildHasher;
 
@@ -47,7 +47,8 @@ pub struct Trace {
 /// Runs a function through at most `max_blocks` blocks. `input(slot, shape, lane)` gives the inputs' bits.
 ///
 /// A lane is undefined outside its opcode's domain, where `nsw` or `nuw` is broken, where the opcode has no meaning,
-/// and where it depends on such a lane. An opaque operation gives a hash of its name and operands.
+/// and where it depends on such a lane, as `iadd(x, 0)` does and `iand(x, 0)` does not. An opaque operation gives a hash
+/// of its name and operands.
 pub fn evaluate(function: &Function, max_blocks: usize, mut input: impl FnMut(u32, Shape, u8) -> u64) -> Trace {
     let mut machine = Machine { function, values: vec![Vec::new(); function.value_count()], folder: Folder::default() };
     let mut events = Vec::new();
@@ -124,8 +125,13 @@ impl<'a> Machine<'a> {
     fn arithmetic(&mut self, value: Value, op: Op, lane: u8) -> Option<u64> {
         let (function, info, operands) = (self.function, op.info(), self.function.operands(value));
         let size = function.shape(info.shared(value, |index| operands[index].value)).bits;
-        self.folder
-            .evaluate(info, function.flags(value), size, lane, |index, at| read(&self.values, operands[index], at))
+        let (flags, bits) = (function.flags(value), |index: usize, at| read(&self.values, operands[index], at));
+        let possible = |index: usize, at| {
+            let size = function.shape(operands[index].value).bits;
+            bits(index, at).map_or(Possible::any(size), |bits| Possible::only(bits, size))
+        };
+        let result = self.folder.evaluate(info, flags, size, lane, bits);
+        result.or_else(|| Possible::of(info, flags, size, lane, possible).value())
     }
 }
 

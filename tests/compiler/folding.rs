@@ -90,3 +90,13 @@ fn domains_end_where_they_should() {
         assert_eq!(is_defined, expected, "{row}");
     }
 }
+
+#[test]
+fn evaluation_is_defined_where_an_undefined_operand_makes_no_difference() {
+    let function = crate::support::function(
+        "func @f {\n%z:8 = const 0\n%k:8 = const 255\n%u:8 = udiv %k, %z\n%a:8 = iand %u, %z\n%o:8 = ior %u, %k\n\
+         %s:8 = iadd %u, %z\noutput 0, %a\noutput 1, %o\noutput 2, %s\n}",
+    );
+    let events = nir_core::evaluate(&function, 1, |_, _, _| 0).events;
+    assert_eq!(events.iter().map(|event| event.lanes[0]).collect::<Vec<_>>(), [Some(0), Some(255), None]);
+}

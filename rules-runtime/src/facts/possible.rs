@@ -19,6 +19,11 @@ impl Possible {
         Possible { facts: Facts::constant(value, size), size, required_bits: None }
     }
 
+    /// Any value of `size` bits.
+    pub fn any(size: u8) -> Possible {
+        Possible { facts: Facts::unknown(size), size, required_bits: None }
+    }
+
     /// The value, if there is only one.
     pub fn value(self) -> Option<u64> {
         self.facts.bits.value()
