@@ -73,7 +73,7 @@ pub fn replay(instance: &Instance<'_>, assignment: &[u64]) -> Option<Refutation>
     let inputs = terms.variables.iter().enumerate().map(|(index, variable)| {
         let places = (0..instance.variable_shape(index).lanes).map(|lane| input_index(instance, index, lane));
         let is_float = places.clone().any(|place| is_float[claim.inputs[place].index()]);
-        let kind = if is_float { Kind::Float } else { read_as(instance, variable.first) };
+        let kind = if is_float { Kind::Float } else { instance.set.read_as(terms, variable.first) };
         let lanes = places.map(|place| Some(assignment[place])).collect();
         (variable.name.clone(), Value { kind, bits: instance.bits(variable.first), lanes })
     });
@@ -86,13 +86,6 @@ pub fn replay(instance: &Instance<'_>, assignment: &[u64]) -> Option<Refutation>
     let bits = open.or(classes().find(|&(_, bits)| bits > 1)).map_or(1, |(_, bits)| bits);
     let (inputs, picks) = (inputs.collect(), picks.collect());
     is_shown.then_some(Refutation { bits, inputs, search, replacement, picks, size_remedy: None, liberty_remedy: None })
-}
-
-/// How a node's user reads it.
-fn read_as(instance: &Instance<'_>, node: NodeId) -> Kind {
-    let user =
-        instance.rule.terms.search().iter().filter_map(|user| user.apply()).find(|user| user.operands.contains(node));
-    user.map_or(Kind::Uint, |user| instance.set.signature(user.operator).operands[user.operands.offset_of(node)].kind)
 }
 
 impl Evaluator<'_> {

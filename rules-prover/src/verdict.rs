@@ -1,8 +1,8 @@
 //! What the prover says of a rule.
 
-use rules_dsl::internal::model::{NodeId, Rule, RuleSet};
 use std::fmt;
 
+use rules_dsl::internal::model::{NodeId, Rule, RuleSet};
 use rules_runtime::internal::Kind;
 use rules_runtime::internal::{float, signed};
 use serde::{Deserialize, Serialize};

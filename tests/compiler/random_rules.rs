@@ -2,13 +2,13 @@
 //!
 //! A rule is drawn at particular sizes, of which it names only some. The checker has the last word on it.
 
-use rules_dsl::internal::model::NodeId;
 use std::{env, fs};
 
 use fastrand::Rng;
 use itertools::Itertools;
 use nir_core::Op::{self, *};
 use nir_core::Shape;
+use rules_dsl::internal::model::NodeId;
 use rules_runtime::internal::{AnyOpcode, Kind};
 
 use crate::support;

@@ -4,7 +4,6 @@ use itertools::Itertools;
 use nir_core::{Flags, Function, Instruction, Ir, Value};
 use rules_dsl::internal::model::{NodeId, NodeKind, OptionExpr, Rule, Test};
 use rules_dsl::{RuleSet, Span};
-use rules_runtime::internal::Kind;
 
 use super::probe::{Comparison, Fault, Mismatch};
 use crate::listing;
@@ -164,9 +163,7 @@ impl Compared<'_> {
 
     /// What the function has there.
     fn operand(&self, node: NodeId) -> String {
-        let user = self.rule.terms.search().iter().filter_map(|it| it.apply()).find(|it| it.operands.contains(node));
-        let kind =
-            user.map_or(Kind::Uint, |it| self.set.signature(it.operator).operands[it.operands.offset_of(node)].kind);
+        let kind = self.set.read_as(&self.rule.terms, node);
         self.comparison.found[node].map_or_else(String::new, |read| listing::operand(self.function, read, kind))
     }
 }

@@ -286,6 +286,12 @@ impl SetModel {
         is_constant
     }
 
+    /// How a node of the search is read by its user. The root has none, and counts as bits.
+    pub fn read_as(&self, terms: &Terms, node: NodeId) -> Kind {
+        let user = terms.search().iter().filter_map(RuleNode::apply).find(|user| user.operands.contains(node));
+        user.map_or(Kind::Uint, |user| self.signature(user.operator).operands[user.operands.offset_of(node)].kind)
+    }
+
     /// The signature of an operator.
     pub fn signature(&self, operator: Operator) -> Signature<'_> {
         let (info, converts) = match operator {

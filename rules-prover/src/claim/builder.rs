@@ -131,7 +131,8 @@ impl Builder<'_> {
             let needs = [graph.apply(Equal, &sides), graph.not(is_any_nan)];
             ways.push(graph.all(needs));
         }
-        if self.waivers[0].gives_float && self.waivers[0].flags.intersects(Flags::KEEP_SZ) {
+        let root = self.waivers[NodeId::ROOT];
+        if root.gives_float && root.flags.intersects(Flags::KEEP_SZ) {
             ways.push(graph.apply(FloatEqual, &sides));
         }
         for &condition in &rule.terms.nodes[NodeId::ROOT].conditions {

@@ -70,7 +70,8 @@ pub fn freedoms(instance: &Instance<'_>, waivers: &[Waiver]) -> Vec<Freedom> {
     let is_observed_in_part = terms.nodes[NodeId::ROOT].conditions.iter().any(
         |&condition| matches!(&set.conditions[condition].test, Test::Extern(external) if external.observes.is_some()),
     );
-    all[0] = Freedom { is_passed_to_root: !is_observed_in_part, nan_bits_matter: true, ..Freedom::default() };
+    all[NodeId::ROOT] =
+        Freedom { is_passed_to_root: !is_observed_in_part, nan_bits_matter: true, ..Freedom::default() };
     mark_side(instance, NodeId::ROOT, waivers, &mut all);
     let has_choice = |id: NodeId| {
         let has_inner_floats = |apply| !inner_floats(instance.opcode(id, apply).0).is_empty();

@@ -81,7 +81,7 @@ pub fn waivers(instance: &Instance<'_>, added: Added) -> Vec<Waiver> {
     let mut waivers = vec![Waiver::default(); search.len()];
     let mut is_read_as_float = vec![false; search.len()];
     let mut sign_is_unseen = vec![false; search.len()];
-    is_read_as_float[0] = is_made_as_float(instance, instance.rule.replacement);
+    is_read_as_float[NodeId::ROOT] = is_made_as_float(instance, instance.rule.replacement);
     for (id, node) in NodeId::enumerate(search) {
         let Some(apply) = node.apply() else { continue };
         let (info, _) = instance.opcode(id, apply);

@@ -13,7 +13,7 @@ const STEPS: usize = 20_000;
 enum Binding {
     Variable(usize, Option<Swizzle>),
     /// Two of these are never the same: equal terms may still be two vectors, read in different lanes.
-    RuleNode(NodeId),
+    Node(NodeId),
 }
 
 pub struct Cover<'a> {
@@ -109,7 +109,7 @@ impl<'a> Cover<'a> {
         let other = &self.specific.terms.nodes[theirs];
         if node.swizzle.is_none() {
             return Some(
-                other.variable().map_or(Binding::RuleNode(theirs), |found| Binding::Variable(found, other.swizzle)),
+                other.variable().map_or(Binding::Node(theirs), |found| Binding::Variable(found, other.swizzle)),
             );
         }
         // A variable that is only ever swizzled means other lanes than one that is not.

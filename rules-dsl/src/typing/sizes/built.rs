@@ -35,7 +35,12 @@ impl Checker<'_> {
                 self.expect(root, found, wanted, Demand::Pin);
             }
             Role::Replacement | Role::Meaning | Role::Lane => {
-                self.expect(root, found, Known { class: self.class_of[0], witness: NodeId::ROOT }, Demand::Roots);
+                self.expect(
+                    root,
+                    found,
+                    Known { class: self.class_of[NodeId::ROOT], witness: NodeId::ROOT },
+                    Demand::Roots,
+                );
             }
         }
     }
