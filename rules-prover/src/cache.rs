@@ -11,9 +11,9 @@ use rules_dsl::internal::model::{NodeKind, Rule, Test};
 use rules_runtime::internal::{Primitive, SEMANTICS};
 use sha2::{Digest, Sha256};
 
-use crate::judge::Finding;
 use crate::search::edge_values;
 use crate::smt::is_transcendental;
+use crate::verdict::Finding;
 
 /// The prover, and all that it computes with.
 static VERSION: LazyLock<String> = LazyLock::new(|| version(Primitive::apply));

@@ -7,13 +7,12 @@ use rules_dsl::internal::Instance;
 use rules_dsl::internal::model::{ClassId, NodeId, Rule};
 use rules_runtime::Flags;
 use rules_runtime::internal::Kind;
-use serde::{Deserialize, Serialize};
 
-use crate::claim::{Added, Relaxation, has_real_reading};
+use crate::claim::{Relaxation, has_real_reading};
 use crate::instance::instances;
 use crate::solver::Session;
-use crate::trial::{Outcome, Seen, Trial};
-use crate::verdict::{Doubt, Liberty, LibertyRemedy, SizeRemedy};
+use crate::trial::{Seen, Trial};
+use crate::verdict::{Doubt, Finding, Liberty, LibertyRemedy, SizeRemedy};
 
 /// The most instances of one rule.
 const INSTANCES: usize = 4096;
@@ -24,15 +23,6 @@ const LONG_TESTS: usize = 4_000_000;
 const SEARCH_SHARE: u64 = 16;
 /// The part of the budget that a remedy gets.
 const REMEDY_SHARE: u64 = 8;
-
-/// A verdict without the names of the rule, as the cache holds it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Finding {
-    Vacuous,
-    Holds,
-    Open(Doubt),
-    Fails { sizes: Vec<u8>, lanes: u8, assignment: Vec<u64>, size: Option<SizeRemedy>, liberty: Option<LibertyRemedy> },
-}
 
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
@@ -47,12 +37,7 @@ fn first_work(instances: &[Instance<'_>]) -> usize {
     FIRST_TESTS / instances.len().clamp(4, 40)
 }
 
-fn fails(instance: &Instance<'_>, trial: &Trial<'_>, assignment: Vec<u64>) -> Finding {
-    let Instance { sizes, lanes, .. } = instance.clone();
-    Finding::Fails { sizes, lanes, assignment: trial.shrink(assignment), size: None, liberty: None }
-}
-
-impl<'a> Judge<'a> {
+impl Judge<'_> {
     pub fn judge(self) -> Finding {
         let all = instances(self.set, self.rule, INSTANCES + 1);
         let relaxation = Relaxation::of(self.set, self.rule);
@@ -74,20 +59,14 @@ impl<'a> Judge<'a> {
         self.first_tests(&instances(self.set, self.rule, INSTANCES), Relaxation::of(self.set, self.rule)).break_value()
     }
 
-    fn trial(self, instance: &Instance<'_>, relaxation: Relaxation) -> Option<Trial<'a>> {
-        Trial::new(instance, relaxation, self.solver)
-    }
-
     /// Tests are quick, so all instances have them before the solver sees any.
     fn first_tests(self, instances: &[Instance<'_>], relaxation: Relaxation) -> ControlFlow<Finding, Vec<Seen>> {
         let mut seen = Vec::new();
         for instance in instances {
-            let Some(mut trial) = self.trial(instance, relaxation) else {
+            let Some(mut trial) = Trial::new(instance, relaxation, self.solver) else {
                 return Break(Finding::Open(Doubt::TooLarge));
             };
-            if let Some(assignment) = trial.test(first_work(instances)) {
-                return Break(fails(instance, &trial, assignment));
-            }
+            trial.test(first_work(instances)).map_or(Continue(()), Break)?;
             seen.push(trial.seen);
         }
         Continue(seen)
@@ -100,17 +79,19 @@ impl<'a> Judge<'a> {
         };
         let (mut finding, mut unproved) = (Finding::Vacuous, 0);
         for (instance, seen) in instances.iter().zip(seen) {
-            let Some(mut trial) = self.trial(instance, relaxation) else { return Finding::Open(Doubt::TooLarge) };
+            let Some(mut trial) = Trial::new(instance, relaxation, self.solver) else {
+                return Finding::Open(Doubt::TooLarge);
+            };
             trial.seen = seen;
             let tested = if trial.has_choices() { trial.test(first_work(instances)) } else { None };
-            match tested.map_or_else(|| trial.prove(self.budget / (SEARCH_SHARE * unproved).max(1)), Outcome::Fails) {
-                Outcome::Fails(assignment) => return fails(instance, &trial, assignment),
-                Outcome::Holds if finding == Finding::Vacuous => finding = Finding::Holds,
-                Outcome::Holds | Outcome::Vacuous => {}
-                Outcome::Open(doubt) => {
+            match tested.unwrap_or_else(|| trial.prove(self.budget / (SEARCH_SHARE * unproved).max(1))) {
+                fails @ Finding::Fails { .. } => return fails,
+                Finding::Holds if finding == Finding::Vacuous => finding = Finding::Holds,
+                Finding::Holds | Finding::Vacuous => {}
+                Finding::Open(doubt) => {
                     unproved += 1;
-                    if let Some(assignment) = trial.test(LONG_TESTS / unproved as usize) {
-                        return fails(instance, &trial, assignment);
+                    if let Some(fails) = trial.test(LONG_TESTS / unproved as usize) {
+                        return fails;
                     }
                     if unproved == 1 || doubt.is_passing() {
                         finding = Finding::Open(doubt);
@@ -170,14 +151,9 @@ impl<'a> Judge<'a> {
             .filter(|&(_, everywhere)| is_nested || !everywhere);
         placed.chain(has_real_reading(self.set, self.rule).then_some((&[Rounding][..], false))).find_map(
             |(liberties, everywhere)| {
-                let flag = |liberty: &Liberty| match liberty {
-                    SignOfZero => Flags::KEEP_SZ,
-                    Nan => Flags::KEEP_NAN,
-                    Infinity => Flags::KEEP_INF,
-                    Rounding => Flags::NONE,
-                };
-                let added = Added { flags: liberties.iter().map(flag).fold(Flags::NONE, Flags::union), everywhere };
-                let is_proved = self.seems_right(all, Relaxation { added, over_reals: liberties == [Rounding] })?;
+                let added = liberties.iter().map(|liberty| liberty.row().2).collect::<Flags>();
+                let is_proved =
+                    self.seems_right(all, Relaxation { added, everywhere, over_reals: liberties == [Rounding] })?;
                 Some(LibertyRemedy { liberties: liberties.to_vec(), everywhere, is_proved })
             },
         )

@@ -49,10 +49,11 @@ use rules_dsl::{Diagnostic, RuleSet};
 
 use cache::{Cache, Key};
 pub use gate::Gate;
-use judge::{Finding, Judge};
+use judge::Judge;
 pub use properties::{Properties, Property};
 use solver::Session;
 pub use solver::{Solver, SolverError};
+use verdict::Finding;
 pub use verdict::{Doubt, Liberty, LibertyRemedy, Refutation, SizeRemedy, Value, Verdict};
 
 /// The solver's resources for one lane at one combination of sizes, at an effort of 1.
@@ -60,10 +61,6 @@ const BUDGET: u64 = 40_000_000;
 
 /// The part of that for a rule whose author expects no proof.
 const TESTED_SHARE: u64 = 16;
-
-fn allows_tested(rule: &Rule) -> bool {
-    rule.allowed.iter().any(|(code, _)| code == "tested")
-}
 
 fn opcode_without_meaning<'a>(set: &'a RuleSet, rule: &Rule) -> Option<&'a str> {
     let mut opcodes = rule.terms.nodes.iter().filter_map(|node| set.declaration(node.apply()?.operator));
@@ -173,10 +170,10 @@ impl Prover {
     }
 
     fn find(&self, set: &RuleSet, rule: &Rule) -> Finding {
-        let share = if allows_tested(rule) { TESTED_SHARE } else { 1 };
+        let share = if rule.allowed.iter().any(|(code, _)| code == "tested") { TESTED_SHARE } else { 1 };
         let (solver, budget) = (self.solver.as_ref(), BUDGET / share * u64::from(self.effort.get()));
         let entry =
-            self.cache.as_ref().map(|cache| (cache, Key::new(set, rule, (solver.map(Solver::version), budget))));
+            self.cache.as_ref().map(|cache| (cache, Key::new(set, rule, (solver.map(|z3| &z3.version), budget))));
         if let Some(finding) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
             return finding;
         }

@@ -37,6 +37,21 @@ impl Query {
         query
     }
 
+    /// `goal`, under the `conditions` that share inputs with it, directly or through one another. The rest cannot help to
+    /// prove it.
+    pub fn for_goal(graph: &Graph, conditions: &[Term], goal: Term, laws: Laws) -> Query {
+        let inputs = |test: Term| graph.inputs(&graph.cone(&[test])).map(|(input, _)| input).collect::<Vec<Term>>();
+        let mut rest: Vec<(Term, Vec<Term>)> = conditions.iter().map(|&test| (test, inputs(test))).collect();
+        let mut reached = inputs(goal);
+        while let Some(at) =
+            rest.iter().position(|(_, own)| own.is_empty() || own.iter().any(|input| reached.contains(input)))
+        {
+            reached.extend(rest.swap_remove(at).1);
+        }
+        let bearing = conditions.iter().copied().filter(|&test| rest.iter().all(|&(other, _)| other != test));
+        Query::new(graph, &bearing.chain([goal]).collect::<Vec<_>>(), laws)
+    }
+
     pub fn is_plainly_false(&self) -> bool {
         self.tests == [FALSE]
     }
@@ -63,17 +78,4 @@ pub fn conjuncts(graph: &Graph, tests: &[Term]) -> Vec<Term> {
         }
     }
     parts
-}
-
-/// The `conditions` that share inputs with `goal`, directly or through one another. The rest cannot help to prove it.
-pub fn bearing_on(graph: &Graph, conditions: &[Term], goal: Term) -> Vec<Term> {
-    let inputs = |test: Term| graph.inputs(&graph.cone(&[test])).map(|(input, _)| input).collect::<Vec<Term>>();
-    let mut rest: Vec<(Term, Vec<Term>)> = conditions.iter().map(|&test| (test, inputs(test))).collect();
-    let mut reached = inputs(goal);
-    while let Some(at) =
-        rest.iter().position(|(_, own)| own.is_empty() || own.iter().any(|input| reached.contains(input)))
-    {
-        reached.extend(rest.swap_remove(at).1);
-    }
-    conditions.iter().copied().filter(|&test| rest.iter().all(|&(other, _)| other != test)).collect()
 }

@@ -1,11 +1,11 @@
 //! Running both sides of a rule in the evaluator that folds constants, which knows nothing of the prover's terms.
 
-use rules_dsl::internal::Instance;
 use rules_dsl::internal::model::{Apply, NodeId, NodeKind};
+use rules_dsl::internal::{Instance, demanded_flags};
 use rules_runtime::internal::{Folder, Kind, Role, float, mask};
 use rustc_hash::FxHashMap;
 
-use crate::claim::{Claim, Lane, Relaxation, gives_any_nan, inner_floats, is_made_as_float, passes_on, promises};
+use crate::claim::{Lane, Relaxation, claim, gives_any_nan, inner_floats, is_made_as_float, passes_on};
 use crate::instance::{input_index, trace_lane};
 use crate::verdict::{Pick, Refutation, Value};
 
@@ -32,7 +32,7 @@ struct Evaluator<'a> {
 /// `None` unless the conditions hold, the claim fails, and the evaluator too finds a result of the replacement that
 /// the search does not give.
 pub fn replay(instance: &Instance<'_>, assignment: &[u64]) -> Option<Refutation> {
-    let claim = Claim::new(instance, Relaxation::default()).filter(|claim| claim.inputs.len() == assignment.len())?;
+    let claim = claim(instance, Relaxation::default()).filter(|claim| claim.inputs.len() == assignment.len())?;
     let (graph, terms, all) = (&claim.graph, &instance.rule.terms, claim.graph.terms().collect::<Vec<_>>());
     let (values, is_float) = (graph.values(&all, assignment), graph.read_as_float(&claim.cone()));
     let wanted = claim.chosen.iter().map(|(&place, bits)| (place, values[bits.index()])).collect();
@@ -129,6 +129,7 @@ impl Evaluator<'_> {
         }
         let operand = |index: usize, lane: u8| operands[index][usize::from(lane).min(operands[index].len() - 1)].bits;
         let bits = self.folder.fold(info, size, own, operand)?;
+        let promised = demanded_flags(self.instance.set, &self.instance.rule.terms.nodes[id].conditions);
         let passed = match info.role {
             Role::Move | Role::Gather => operands[usize::from(own)][0],
             Role::Select if passes_on(info, 1) => {
@@ -137,7 +138,7 @@ impl Evaluator<'_> {
             }
             _ => Outcome {
                 bits,
-                is_undefined: !self.folder.is_defined(info, promises(self.instance, id), size, own, operand),
+                is_undefined: !self.folder.is_defined(info, promised, size, own, operand),
                 is_any_nan: gives_any_nan(info) && float::decode(bits, self.instance.bits(id)).is_nan(),
             },
         };

@@ -87,7 +87,7 @@ fn word(set: &RuleSet, rule: &Rule, node: NodeId) -> String {
 
 impl SizeRemedy {
     fn advice(&self, set: &RuleSet, rule: &Rule) -> String {
-        let (word, sizes) = (word(set, rule, self.node()), self.sizes.iter().copied().collect::<Sizes>());
+        let (word, sizes) = (word(set, rule, NodeId::new(self.node)), self.sizes.iter().copied().collect::<Sizes>());
         let written = match sizes.single() {
             Some(size) => format!("`'{word}@{size}'`"),
             None => format!("`'{word}@{{s}}'` in `for s in {:?}`", self.sizes),
@@ -102,13 +102,7 @@ impl LibertyRemedy {
         if self.liberties == [Liberty::Rounding] {
             return format!("{holds} over the reals: write `'~{root}'`, or mark a lowering `approximate`");
         }
-        let case = |liberty: &Liberty| match liberty {
-            Liberty::SignOfZero => "the sign of zero",
-            Liberty::Nan => "NaN",
-            Liberty::Infinity => "infinity",
-            Liberty::Rounding => "rounding",
-        };
-        let cases = self.liberties.iter().map(case).collect::<Vec<_>>().join(" and ");
+        let cases = self.liberties.iter().map(|liberty| liberty.row().1).collect::<Vec<_>>().join(" and ");
         let marks = self.liberties.iter().map(|liberty| liberty.mark()).collect::<Vec<_>>().join(",");
         match self.everywhere {
             true => format!("{holds} but for {cases}: write `({marks})` on each float opcode of the search"),

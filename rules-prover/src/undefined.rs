@@ -5,11 +5,11 @@ use rules_dsl::internal::model::{NodeId, Rule};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::Flags;
 
-use crate::claim::{Claim, Relaxation};
+use crate::claim::{Relaxation, claim};
 use crate::decide::{Decider, Decision, FIRST_TRY};
 use crate::graph::Laws;
 use crate::instance::instances;
-use crate::query::{Query, bearing_on};
+use crate::query::Query;
 use crate::solver::Session;
 
 const CODE: &str = "always-undefined";
@@ -28,7 +28,7 @@ pub fn always_undefined(set: &RuleSet, rule: &Rule, solver: Option<&Session<'_>>
     }
     let mut can_fire = false;
     for instance in Some(instances(set, rule, INSTANCES + 1)).filter(|all| all.len() <= INSTANCES)? {
-        let mut claim = Claim::new(&instance, Relaxation::default())?;
+        let mut claim = claim(&instance, Relaxation::default())?;
         let (assumptions, zeros) = (claim.assumptions(), vec![0; claim.inputs.len()]);
         let is_impossible = |query: Query| {
             matches!(Decider { solver, budget: FIRST_TRY, base: &zeros }.briefly(&query), Decision::Impossible)
@@ -39,8 +39,7 @@ pub fn always_undefined(set: &RuleSet, rule: &Rule, solver: Option<&Session<'_>>
             let is_undefined = lanes.reduce(|all, lane| claim.graph.all([all, lane]));
             is_undefined.is_some_and(|is_undefined| {
                 let is_defined = claim.graph.not(is_undefined);
-                let tests = [bearing_on(&claim.graph, &assumptions, is_defined), vec![is_defined]].concat();
-                is_impossible(Query::new(&claim.graph, &tests, Laws::Ieee))
+                is_impossible(Query::for_goal(&claim.graph, &assumptions, is_defined, Laws::Ieee))
             })
         });
         suspects.first()?;

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use rules_dsl::internal::model::{NodeId, Rule, RuleSet};
-use rules_runtime::internal::Kind;
-use rules_runtime::internal::{float, signed};
+use rules_runtime::Flags;
+use rules_runtime::internal::{Kind, float, signed};
 use serde::{Deserialize, Serialize};
 
 /// The outcome for one rule.
@@ -25,27 +25,45 @@ pub enum Verdict {
     Unknown(String),
 }
 
-/// Why a rule was only tested.
+/// A verdict without the names of the rule, as the cache holds it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Finding {
+    Vacuous,
+    Holds,
+    Open(Doubt),
+    Fails { sizes: Vec<u8>, lanes: u8, assignment: Vec<u64>, size: Option<SizeRemedy>, liberty: Option<LibertyRemedy> },
+}
+
+/// Why a rule was only tested.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum Doubt {
     /// It has too many inputs to try them all, and there is no solver.
+    #[error("there is no solver")]
     NoSolver,
     /// The solver used up its resources.
+    #[error("the solver used up the work that the effort allows")]
     Effort,
     /// The solver gave up for this reason, with resources left.
+    #[error("the solver gave up: {0}")]
     GaveUp(String),
     /// The solver was stopped at its deadline.
+    #[error("the solver was stopped at its deadline")]
     Deadline,
     /// The solver failed in this way.
+    #[error("the solver failed: {0}")]
     SolverFault(String),
     /// It rests on more than the prover knows of `exp2`, `log2`, `pow`, `sin` or `cos`.
+    #[error("it rests on the values of a transcendental function")]
     Transcendental,
     /// It could not be proved over the reals, yet no input shows more than a difference in rounding.
+    #[error("there is no proof over the reals, yet no input shows more than a difference in rounding")]
     Rounding,
     /// Its search has several possible results, and no way was found to pick that of the replacement for all inputs.
+    #[error("its search has several possible results, and no way was found to pick the replacement's")]
     Choices,
     /// It has too many terms or combinations of sizes.
+    #[error("it is too large to prove")]
     TooLarge,
 }
 
@@ -105,11 +123,7 @@ pub struct SizeRemedy {
 impl SizeRemedy {
     /// The term of the rule's search to annotate, as it is written.
     pub fn term(&self, set: &RuleSet, rule: &Rule) -> String {
-        rule.display_node(set, self.node()).to_string()
-    }
-
-    pub(crate) fn node(&self) -> NodeId {
-        NodeId::new(self.node)
+        rule.display_node(set, NodeId::new(self.node)).to_string()
     }
 }
 
@@ -141,11 +155,16 @@ pub enum Liberty {
 impl Liberty {
     /// How a rule asks for it.
     pub fn mark(self) -> &'static str {
+        self.row().0
+    }
+
+    /// Its mark, what advice calls it, and the demand that it waives.
+    pub(crate) fn row(self) -> (&'static str, &'static str, Flags) {
         match self {
-            Liberty::SignOfZero => "nsz",
-            Liberty::Nan => "nnan",
-            Liberty::Infinity => "ninf",
-            Liberty::Rounding => "~",
+            Liberty::SignOfZero => ("nsz", "the sign of zero", Flags::KEEP_SZ),
+            Liberty::Nan => ("nnan", "NaN", Flags::KEEP_NAN),
+            Liberty::Infinity => ("ninf", "infinity", Flags::KEEP_INF),
+            Liberty::Rounding => ("~", "rounding", Flags::NONE),
         }
     }
 }
@@ -186,24 +205,6 @@ impl Doubt {
             Doubt::TooLarge => Some("give more of its terms a size"),
             Doubt::GaveUp(_) | Doubt::Transcendental | Doubt::Rounding | Doubt::Choices => None,
         }
-    }
-}
-
-impl fmt::Display for Doubt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Doubt::NoSolver => "there is no solver",
-            Doubt::Effort => "the solver used up the work that the effort allows",
-            Doubt::GaveUp(reason) => return write!(f, "the solver gave up: {reason}"),
-            Doubt::Choices => "its search has several possible results, and no way was found to pick the replacement's",
-            Doubt::Deadline => "the solver was stopped at its deadline",
-            Doubt::SolverFault(fault) => return write!(f, "the solver failed: {fault}"),
-            Doubt::Transcendental => "it rests on the values of a transcendental function",
-            Doubt::Rounding => {
-                "there is no proof over the reals, yet no input shows more than a difference in rounding"
-            }
-            Doubt::TooLarge => "it is too large to prove",
-        })
     }
 }
 

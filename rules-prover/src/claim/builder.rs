@@ -1,15 +1,15 @@
 //! The two sides of a rule and its conditions, as terms.
 
-use rules_dsl::internal::Instance;
 use rules_dsl::internal::model::{Apply, NodeId, NodeKind, Test};
+use rules_dsl::internal::{Instance, lane_test};
 use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Formula, Kind, OpInfo, Role, Term as FormulaTerm, mask};
 use rustc_hash::FxHashMap;
 
-use super::freedom::{Freedom, freedoms, gives_any_nan, inner_floats, passes_on};
+use super::freedom::{Freedom, domains, freedoms, gives_any_nan, inner_floats, passes_on};
 use super::waivers::{Waiver, waivers};
-use super::witness::{Call, Free, open_lane};
+use super::witness::{Call, Free, Unknowns, open_lane};
 use super::{Claim, Comparison, Condition, Lane, Relaxation, TERMS, Value};
 use crate::graph::{Expr, FALSE, Graph, Laws, TRUE, Term};
 use crate::instance::{input_index, trace_lane};
@@ -33,18 +33,16 @@ struct Builder<'a> {
     done: FxHashMap<(NodeId, u8, Results), Value>,
     /// The choice of each instruction of the search (`true`) or the replacement. Equal subterms are one instruction.
     choices: FxHashMap<(bool, Call), Term>,
-    /// The instructions with a choice, and the zeros with a free sign, that the lane in hand reads.
-    in_search: Vec<Free>,
-    in_replacement: Vec<Free>,
-    signs: Vec<Term>,
+    unknowns: Unknowns,
     /// An input that says whether instructions with equal operands are one, as they are if two variables match one value.
     is_merged: Option<Term>,
     /// Whether the search has a minimum or maximum over a float that may be undefined.
     clamps_a_choice: bool,
 }
 
-pub fn build(instance: &Instance<'_>, relaxation: Relaxation) -> Option<Claim> {
-    let waivers = waivers(instance, relaxation.added);
+/// `None` if the rule is too large. Its opcodes all have meanings.
+pub fn claim(instance: &Instance<'_>, relaxation: Relaxation) -> Option<Claim> {
+    let waivers = waivers(instance, relaxation);
     let claim = Claim {
         graph: Graph::new(Laws::Verbatim),
         inputs: Vec::new(),
@@ -55,21 +53,9 @@ pub fn build(instance: &Instance<'_>, relaxation: Relaxation) -> Option<Claim> {
         float_choices: Vec::new(),
         undefined: Vec::new(),
     };
-    let (freedoms, (done, choices, in_search, in_replacement, signs)) =
-        (freedoms(instance, &waivers), Default::default());
-    let mut builder = Builder {
-        instance,
-        claim,
-        waivers,
-        freedoms,
-        done,
-        choices,
-        in_search,
-        in_replacement,
-        signs,
-        is_merged: None,
-        clamps_a_choice: false,
-    };
+    let (freedoms, (done, choices, unknowns, is_merged)) = (freedoms(instance, &waivers), Default::default());
+    let mut builder =
+        Builder { instance, claim, waivers, freedoms, done, choices, unknowns, is_merged, clamps_a_choice: false };
     for (index, variable) in instance.rule.terms.variables.iter().enumerate() {
         (0..instance.variable_shape(index).lanes).for_each(|_| _ = builder.input(instance.bits(variable.first)));
     }
@@ -102,17 +88,13 @@ impl Builder<'_> {
         let agrees = self.allows(search, replacement);
         let mut needs = vec![self.claim.graph.not(agrees)];
         // The conditions hold whatever is chosen, so a choice that breaks one shows that the rule does not fire.
-        if !self.in_search.is_empty() {
+        if !self.unknowns.in_search.is_empty() {
             let folded = self.claim.assumptions();
             let tests = self.conditions(Results::Possible)?.into_iter().map(|condition| condition.test);
             needs.extend(tests.filter(|test| !folded.contains(test)));
         }
         let open = Comparison { search, differs: self.claim.graph.all(needs) };
-        let (in_search, in_replacement) =
-            (std::mem::take(&mut self.in_search), std::mem::take(&mut self.in_replacement));
-        let sides = [&in_search[..], &in_replacement[..]];
-        let lane =
-            open_lane(&mut self.claim.graph, open, replacement, sides, &std::mem::take(&mut self.signs), over_reals);
+        let lane = open_lane(&mut self.claim.graph, open, replacement, std::mem::take(&mut self.unknowns), over_reals);
         (self.claim.graph.len() <= TERMS).then_some(lane)
     }
 
@@ -157,16 +139,11 @@ impl Builder<'_> {
             }
             let lanes = (0..self.instance.lanes_read(id)).map(|lane| Some(self.value(id, lane, results)?.bits));
             let (lanes, graph): (Vec<Term>, _) = (lanes.collect::<Option<_>>()?, &mut self.claim.graph);
-            for test in node.conditions.iter().map(|&index| &set.conditions[index].test) {
-                let formula = match test {
-                    Test::EveryLane(formula) | Test::AnyLane(formula) | Test::Known(formula) => Some(formula),
-                    Test::Extern(external) => external.guarantees.as_ref(),
-                    Test::Flag(_) => None,
-                };
-                let Some(formula) = formula else { continue };
+            for condition in node.conditions.iter().map(|&index| &set.conditions[index]) {
+                let Some(formula) = lane_test(condition) else { continue };
                 let of_lane = |&lane: &Term| Condition { test: on_one_lane(graph, formula, lane), subject: Some(lane) };
                 let mut tests: Vec<Condition> = lanes.iter().map(of_lane).collect();
-                if matches!(test, Test::AnyLane(_)) {
+                if matches!(condition.test, Test::AnyLane(_)) {
                     tests = vec![Condition { test: graph.any(tests.iter().map(|lane| lane.test)), subject: None }];
                 }
                 conditions.extend(tests);
@@ -214,7 +191,7 @@ impl Builder<'_> {
         };
         for lane in 0..guard.terms.iter().map(width).max().unwrap_or(1) {
             let input = |slot: u16, at: Option<u8>| inputs[input_index(instance, variable(slot), at.unwrap_or(lane))];
-            let test = graph.inline(guard, 0, |slot| instance.bits(NodeId::new(slot.into())), input);
+            let test = graph.inline(guard, |slot| instance.bits(NodeId::new(slot.into())), input);
             conditions.push(Condition { test, subject: None });
         }
     }
@@ -239,7 +216,7 @@ impl Builder<'_> {
             let (is_zero, negated) = (graph.is_zero(value.bits), graph.apply(FloatNeg, &[value.bits]));
             let is_flipped = graph.all([flips, is_zero]);
             value.bits = graph.select(is_flipped, negated, value.bits);
-            self.signs.push(flips);
+            self.unknowns.signs.push(flips);
         }
         self.done.insert((id, lane, results), value);
         (self.claim.graph.len() <= TERMS).then_some(value)
@@ -266,9 +243,8 @@ impl Builder<'_> {
         let result = usize::from(trace_lane(self.instance, id, lane).own).min(meaning.results.len() - 1);
         let steps = graph.inline_steps(meaning, |_| size, input);
         let bits = steps[usize::from(meaning.results[result])];
-        let promised = promises(self.instance, id);
-        let domains = info.domains.iter().filter(|(flag, _)| promised & *flag == *flag);
-        let domains: Vec<Term> = domains.map(|(_, domain)| graph.inline(domain, 0, |_| size, input)).collect();
+        let domains: Vec<Term> =
+            domains(self.instance, id, info).map(|domain| graph.inline(domain, |_| size, input)).collect();
         let is_defined = graph.all(domains);
         let is_defined = graph.fold_if_constant(is_defined);
         let is_outside = graph.not(is_defined);
@@ -327,12 +303,11 @@ impl Builder<'_> {
         if value.is_undefined == FALSE && !is_nan_free {
             return value.bits;
         }
-        let key = (self.instance.rule.terms.is_searched(id), folded.clone());
+        let is_in_search = self.instance.rule.terms.is_searched(id);
+        let key = (is_in_search, folded.clone());
         let input = self.choices.get(&key).copied().unwrap_or_else(|| self.input(call.bits));
-        let is_in_search = key.0;
         self.choices.insert(key, input);
-        let side = if is_in_search { &self.in_search } else { &self.in_replacement };
-        let known = side.iter().find(|free| free.input == input).map(|free| free.choice);
+        let known = self.unknowns.side(is_in_search).iter().find(|free| free.input == input).map(|free| free.choice);
         let choice = known.unwrap_or_else(|| self.shared_with_twins(input, &folded, is_in_search));
 
         let graph = &mut self.claim.graph;
@@ -345,7 +320,7 @@ impl Builder<'_> {
             let may_be_no_number = is_any_float && !is_clamped;
             self.clamps_a_choice |= is_any_float && is_clamped && is_in_search;
             self.claim.float_choices.extend((may_be_no_number && !is_in_search).then_some(input));
-            let side = if is_in_search { &mut self.in_search } else { &mut self.in_replacement };
+            let side = self.unknowns.side(is_in_search);
             side.push(Free { input, choice, call, folded, unchosen: value.bits, bits, may_be_no_number });
         }
         bits
@@ -354,8 +329,7 @@ impl Builder<'_> {
     /// `input`, except where an earlier instruction of that side has the same operands: the two may be one
     /// instruction, and then share the earlier one's choice.
     fn shared_with_twins(&mut self, input: Term, folded: &Call, is_in_search: bool) -> Term {
-        let side = if is_in_search { &self.in_search } else { &self.in_replacement };
-        let graph = &mut self.claim.graph;
+        let (side, graph) = (self.unknowns.side(is_in_search), &mut self.claim.graph);
         let twins = side.iter().rev().filter_map(|free| Some((folded.equals(&free.folded, graph)?, free.choice)));
         twins.collect::<Vec<_>>().into_iter().fold(input, |choice, (is_equal, theirs)| {
             let is_merged = self.is_merged.unwrap_or_else(|| self.input(1));
@@ -375,7 +349,7 @@ fn picked(graph: &mut Graph, meaning: &Formula, size: u8, operands: &[Vec<Value>
     let [selector, first, second] = [0, 1, 2].map(|index| operands[index][0]);
     let bits = graph.bits(first.bits);
     let probe = [selector.bits, graph.constant(1, bits), graph.constant(0, bits)];
-    let picked = graph.inline(meaning, 0, |_| size, |index, _| probe[usize::from(index)]);
+    let picked = graph.inline(meaning, |_| size, |index, _| probe[usize::from(index)]);
     let picks_first = graph.apply(Equal, &[picked, probe[1]]);
     Value {
         is_undefined: graph.select(picks_first, first.is_undefined, second.is_undefined),
@@ -396,13 +370,7 @@ fn is_waived(graph: &mut Graph, waiver: Waiver, info: &OpInfo, operands: &[Vec<V
     graph.any(cases)
 }
 
-/// The flags that a node's conditions demand of its instruction.
-pub fn promises(instance: &Instance<'_>, node: NodeId) -> Flags {
-    let tests = instance.rule.terms.nodes[node].conditions.iter().map(|&index| &instance.set.conditions[index].test);
-    tests.fold(Flags::NONE, |flags, test| if let Test::Flag(flag) = test { flags | *flag } else { flags })
-}
-
 fn on_one_lane(graph: &mut Graph, formula: &Formula, lane: Term) -> Term {
     let bits = graph.bits(lane);
-    graph.inline(formula, 0, |_| bits, |_, _| lane)
+    graph.inline(formula, |_| bits, |_, _| lane)
 }

@@ -1,15 +1,15 @@
 //! Which instructions of a rule need a choice. Most do not: their result is fixed, or no user can tell one NaN from
 //! another, or only moves and selections lie between them and the root.
 
-use rules_dsl::internal::Instance;
-use rules_dsl::internal::model::{NodeId, NodeRange, Operator, Test};
+use rules_dsl::internal::model::{NodeId, Operator, Test};
+use rules_dsl::internal::{Instance, demanded_flags};
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Formula, Kind, OpInfo, Role, Term};
 use rustc_hash::FxHashSet;
 
+use super::UNDEFINING;
 use super::waivers::Waiver;
-use super::{UNDEFINING, promises};
-use crate::graph::{gives_float, reads_float};
+use crate::graph::{is_float_arithmetic, reads_float};
 
 #[derive(Clone, Copy, Default)]
 pub struct Freedom {
@@ -30,6 +30,12 @@ pub fn gives_any_nan(info: &OpInfo) -> bool {
 /// Whether an opcode hands this operand on, and does not look at it. A domain may speak of any operand.
 pub fn passes_on(info: &OpInfo, operand: usize) -> bool {
     info.role.is_copy() || info.role == Role::Select && operand > 0 && info.domains.is_empty()
+}
+
+/// What must hold for a node's instruction to be defined, with the flags that its conditions demand.
+pub fn domains<'a>(instance: &Instance<'_>, node: NodeId, info: &'a OpInfo) -> impl Iterator<Item = &'a Formula> {
+    let promised = demanded_flags(instance.set, &instance.rule.terms.nodes[node].conditions);
+    info.domains.iter().filter(move |(flag, _)| promised.contains(*flag)).map(|(_, domain)| domain)
 }
 
 /// For each step of a formula, whether it can matter which NaN that is. In a float result it does not.
@@ -55,10 +61,7 @@ fn tells_nans_apart(formula: &Formula, operand: usize, gives_float: bool) -> boo
 /// may have any sign and payload.
 pub fn inner_floats(info: &OpInfo) -> Vec<usize> {
     let Some(meaning) = info.meaning.as_ref().filter(|_| info.role == Role::Compute) else { return Vec::new() };
-    let is_arithmetic = |term: Term| match term {
-        Term::Apply(primitive, ..) => gives_float(primitive) && !matches!(primitive, FloatNeg | FloatAbs),
-        _ => false,
-    };
+    let is_arithmetic = |term: Term| matches!(term, Term::Apply(primitive, ..) if is_float_arithmetic(primitive));
     let matter = nan_bits_matter(meaning, gives_any_nan(info));
     (0..matter.len()).filter(|&step| matter[step] && is_arithmetic(meaning.terms[step])).collect()
 }
@@ -93,14 +96,15 @@ fn mark_side(instance: &Instance<'_>, root: NodeId, waivers: &[Waiver], all: &mu
     let mut with_choice: FxHashSet<Operator> = FxHashSet::default();
     for (id, apply) in instructions() {
         let (info, own) = (instance.opcode(id, apply).0, all[id]);
-        let promised = promises(instance, id);
-        let may_be_undefined = info.domains.iter().any(|(flag, _)| promised & *flag == *flag)
+        let may_be_undefined = domains(instance, id, info).next().is_some()
             || waivers.get(id.index()).is_some_and(|waiver| waiver.flags.intersects(UNDEFINING));
         if !own.is_passed_to_root && (may_be_undefined || own.nan_bits_matter && gives_any_nan(info)) {
             with_choice.insert(apply.operator);
             all[id].has_choice = true;
         }
-        mark_operands(info, apply.operands.clone(), own, all);
+        for (index, operand) in apply.operands.clone().enumerate() {
+            all[operand] = of_operand(info, index, own);
+        }
     }
     // Two nodes below the root may be one instruction, and then share its choice.
     for (id, apply) in instructions().skip(1) {
@@ -108,21 +112,14 @@ fn mark_side(instance: &Instance<'_>, root: NodeId, waivers: &[Waiver], all: &mu
     }
 }
 
-fn mark_operands(info: &OpInfo, operands: NodeRange, own: Freedom, all: &mut [Freedom]) {
+/// The freedom of an operand, where its user has `own`.
+fn of_operand(info: &OpInfo, index: usize, own: Freedom) -> Freedom {
+    if passes_on(info, index) {
+        return Freedom { has_choice: false, ..own };
+    }
     let mut steps = info.meaning.iter().flat_map(|meaning| meaning.terms.iter());
     let is_clamped = own.is_clamped || steps.any(|step| matches!(step, Term::Apply(FloatMin | FloatMax, ..)));
-    for (index, operand) in operands.enumerate() {
-        all[operand] = match passes_on(info, index) {
-            true => Freedom { has_choice: false, ..own },
-            false => Freedom {
-                nan_bits_matter: info
-                    .meaning
-                    .iter()
-                    .any(|meaning| tells_nans_apart(meaning, index, gives_any_nan(info)))
-                    || info.domains.iter().any(|(_, domain)| tells_nans_apart(domain, index, false)),
-                is_clamped,
-                ..Freedom::default()
-            },
-        };
-    }
+    let nan_bits_matter = info.meaning.iter().any(|meaning| tells_nans_apart(meaning, index, gives_any_nan(info)))
+        || info.domains.iter().any(|(_, domain)| tells_nans_apart(domain, index, false));
+    Freedom { nan_bits_matter, is_clamped, ..Freedom::default() }
 }

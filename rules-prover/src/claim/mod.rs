@@ -14,15 +14,14 @@ mod waivers;
 mod witness;
 
 use rules_dsl::RuleSet;
-use rules_dsl::internal::Instance;
 use rules_dsl::internal::model::{NodeId, Rule};
 use rules_runtime::Flags;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, Term};
-pub use builder::promises;
+pub use builder::claim;
 pub use freedom::{gives_any_nan, inner_floats, passes_on};
-pub use waivers::{Added, has_real_reading, is_made_as_float};
+pub use waivers::{has_real_reading, is_made_as_float};
 pub use witness::Witness;
 
 /// The most terms of one instance.
@@ -31,7 +30,10 @@ const TERMS: usize = 100_000;
 /// In what ways the two sides may differ, beyond what the marks on the search allow.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Relaxation {
-    pub added: Added,
+    /// Waivers that a rule does not have, to see whether it would hold with them.
+    pub added: Flags,
+    /// Whether those are on every instruction of the search, and not on its root alone.
+    pub everywhere: bool,
     pub over_reals: bool,
 }
 
@@ -39,7 +41,7 @@ impl Relaxation {
     /// For the rule as it is written.
     pub fn of(set: &RuleSet, rule: &Rule) -> Relaxation {
         let over_reals = (rule.inexact || rule.approximate) && has_real_reading(set, rule);
-        Relaxation { added: Added::default(), over_reals }
+        Relaxation { over_reals, ..Relaxation::default() }
     }
 }
 
@@ -97,11 +99,6 @@ pub struct Value {
 }
 
 impl Claim {
-    /// `None` if the rule is too large. Its opcodes all have meanings.
-    pub fn new(instance: &Instance<'_>, relaxation: Relaxation) -> Option<Claim> {
-        builder::build(instance, relaxation)
-    }
-
     /// The tests of all conditions.
     pub fn assumptions(&self) -> Vec<Term> {
         self.conditions.iter().map(|condition| condition.test).collect()

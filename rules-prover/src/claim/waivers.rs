@@ -11,16 +11,8 @@ use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Kind, OpInfo, Role, Size, Term};
 
-use super::passes_on;
+use super::{Relaxation, passes_on};
 use crate::graph::reads_float;
-
-/// Waivers that a rule does not have, to see whether it would hold with them.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Added {
-    pub flags: Flags,
-    /// On every instruction of the search, and not on its root alone.
-    pub everywhere: bool,
-}
 
 /// For each node of a search.
 #[derive(Clone, Copy, Default)]
@@ -76,7 +68,7 @@ fn keeps_zeros_small(info: &OpInfo) -> bool {
     })
 }
 
-pub fn waivers(instance: &Instance<'_>, added: Added) -> Vec<Waiver> {
+pub fn waivers(instance: &Instance<'_>, relaxation: Relaxation) -> Vec<Waiver> {
     let search = instance.rule.terms.search();
     let mut waivers = vec![Waiver::default(); search.len()];
     let mut is_read_as_float = vec![false; search.len()];
@@ -89,7 +81,8 @@ pub fn waivers(instance: &Instance<'_>, added: Added) -> Vec<Waiver> {
         let mut passed = apply.operands.clone().enumerate().filter(|&(index, _)| is_passed_on(index));
         let passes_float = passed.any(|(_, operand)| is_read_as_float[id] || is_made_as_float(instance, operand));
         let gives_float = info.result.kind == Kind::Float || passes_float && instance.bits(id) >= 16;
-        let flags = apply.waives | if id == NodeId::ROOT || added.everywhere { added.flags } else { Flags::NONE };
+        let flags =
+            apply.waives | if id == NodeId::ROOT || relaxation.everywhere { relaxation.added } else { Flags::NONE };
         let waives_sign = flags.intersects(Flags::KEEP_SZ);
         let frees_result = waives_sign && gives_float;
         // The root's zero is dealt with where the two sides are compared.

@@ -44,6 +44,21 @@ pub struct Free {
     pub may_be_no_number: bool,
 }
 
+/// The instructions with a choice, and the zeros with a free sign, that one lane reads.
+#[derive(Default)]
+pub struct Unknowns {
+    /// Each comes after those that it reads.
+    pub in_search: Vec<Free>,
+    in_replacement: Vec<Free>,
+    pub signs: Vec<Term>,
+}
+
+impl Unknowns {
+    pub fn side(&mut self, is_in_search: bool) -> &mut Vec<Free> {
+        if is_in_search { &mut self.in_search } else { &mut self.in_replacement }
+    }
+}
+
 /// A choice of the search.
 pub struct Choice {
     input: Term,
@@ -83,15 +98,9 @@ impl Call {
     }
 }
 
-/// A lane with its first witness. An instruction of `in_search` comes after those that it reads.
-pub fn open_lane(
-    graph: &mut Graph,
-    open: Comparison,
-    replacement: Value,
-    [in_search, in_replacement]: [&[Free]; 2],
-    signs: &[Term],
-    over_reals: bool,
-) -> Lane {
+/// A lane with its first witness.
+pub fn open_lane(graph: &mut Graph, open: Comparison, replacement: Value, read: Unknowns, over_reals: bool) -> Lane {
+    let Unknowns { in_search, in_replacement, signs } = &read;
     let unflipped: FxHashMap<Term, Term> = signs.iter().map(|&sign| (sign, FALSE)).collect();
     let (mut folded, mut copying) = (unflipped.clone(), unflipped);
     for free in in_search {
@@ -122,7 +131,7 @@ pub fn open_lane(
     }
     choices.extend(signs.iter().map(|&input| Choice { input, is_sign: true, guesses: [FALSE; 3] }));
     let mut lane = Lane { replacement, open, witnessed: Vec::new(), failure: TRUE, choices };
-    lane.add(graph, &lane.guess(0));
+    lane.add_witness(graph, &lane.guess(0));
     lane
 }
 
@@ -194,7 +203,7 @@ impl Lane {
         self.choices.iter().map(|choice| Pick::Term(choice.guesses[which])).collect()
     }
 
-    fn add(&mut self, graph: &mut Graph, witness: &Witness) {
+    pub fn add_witness(&mut self, graph: &mut Graph, witness: &Witness) {
         let mut copies = FxHashMap::default();
         for (choice, &pick) in self.choices.iter().zip(witness) {
             let term = match pick {
@@ -242,10 +251,6 @@ impl Claim {
     /// Whether the lane has room for another witness.
     pub fn takes_witness(&self, lane: usize) -> bool {
         self.lanes[lane].witnessed.len() < WITNESSES && self.graph.len() <= TERMS
-    }
-
-    pub fn add_witness(&mut self, lane: usize, witness: &Witness) {
-        self.lanes[lane].add(&mut self.graph, witness);
     }
 
     /// A likely witness with which the sides agree on this assignment.

@@ -4,7 +4,7 @@ use rules_runtime::internal::Primitive::*;
 
 use super::float_facts::float_facts;
 use super::integer_facts::integer_facts;
-use crate::graph::{Expr, FALSE, Graph, Term, commutes, gives_float, reads_float};
+use crate::graph::{Expr, FALSE, Graph, Term, commutes, gives_float, is_float_arithmetic, reads_float};
 use crate::query::Query;
 use crate::smt::is_transcendental;
 
@@ -18,7 +18,7 @@ pub fn is_hard(graph: &Graph, term: Term) -> bool {
         Mul => graph.value(b).is_none(),
         UnsignedMulHigh | SignedMulHigh | UnsignedDiv | UnsignedRem | SignedDiv | SignedRem => true,
         FloatToFloat => graph.bits(term) < graph.bits(graph.operands(term)[0]),
-        _ => gives_float(primitive) && !matches!(primitive, FloatNeg | FloatAbs | FloatMin | FloatMax),
+        _ => is_float_arithmetic(primitive) && !matches!(primitive, FloatMin | FloatMax),
     }
 }
 

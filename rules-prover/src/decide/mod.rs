@@ -13,7 +13,8 @@ use crate::search::Space;
 use crate::smt::{Reading, Script, divides_by_constant};
 use crate::solver::{Answer, Session};
 use crate::verdict::Doubt;
-use lemmas::{is_hard, is_opaque, is_very_hard, with_lemmas};
+pub use lemmas::is_opaque;
+use lemmas::{is_hard, is_very_hard, with_lemmas};
 
 /// Trying every input comes before the solver if it takes at most this many primitives.
 const QUICK_EXHAUSTION: u64 = 1 << 21;
@@ -169,8 +170,7 @@ impl Decider<'_> {
         self.budget = self.budget.saturating_sub(reply.spent);
         match reply.answer {
             Answer::Unsatisfiable => Decision::Impossible,
-            Answer::OutOfResources => Decision::Open(Doubt::Effort),
-            Answer::GaveUp(reason) => Decision::Open(Doubt::GaveUp(reason)),
+            Answer::Open(doubt) => Decision::Open(doubt),
             Answer::Satisfiable(printed) => match script.assignment(&printed, self.base) {
                 Some(assignment) => Decision::Example(assignment),
                 None => Decision::Open(Doubt::SolverFault("its example cannot be read".to_owned())),

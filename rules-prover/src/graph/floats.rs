@@ -6,23 +6,19 @@ use rules_runtime::internal::float;
 use super::{Expr, Graph, Term, gives_float};
 
 /// How many selections and signs are looked through.
-const DEPTH: u8 = 4;
+pub const DEPTH: u8 = 4;
 
 impl Graph {
     /// A simpler term of the same value, for a reader that cannot tell one NaN from another.
-    pub(super) fn with_any_nan(&mut self, term: Term) -> Term {
-        self.strip_canonical(term, DEPTH)
-    }
-
-    fn strip_canonical(&mut self, term: Term, depth: u8) -> Term {
+    pub(super) fn with_any_nan(&mut self, term: Term, depth: u8) -> Term {
         match self.node(term) {
             Expr::Apply(FloatToFloat, [a, ..]) if self.bits(a) == self.bits(term) => a,
             Expr::Apply(sign @ (FloatNeg | FloatAbs), [a, ..]) if depth > 0 => {
-                let a = self.strip_canonical(a, depth - 1);
+                let a = self.with_any_nan(a, depth - 1);
                 self.apply(sign, &[a])
             }
             Expr::Apply(Select, [test, a, b]) if depth > 0 => {
-                let [a, b] = [a, b].map(|branch| self.strip_canonical(branch, depth - 1));
+                let [a, b] = [a, b].map(|branch| self.with_any_nan(branch, depth - 1));
                 self.select(test, a, b)
             }
             _ => term,

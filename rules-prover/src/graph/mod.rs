@@ -59,6 +59,11 @@ pub fn gives_float(primitive: Primitive) -> bool {
     primitive.result().kind == Kind::Float
 }
 
+/// Whether it computes a float, and does not only change a sign.
+pub fn is_float_arithmetic(primitive: Primitive) -> bool {
+    gives_float(primitive) && !matches!(primitive, FloatNeg | FloatAbs)
+}
+
 pub fn reads_float(primitive: Primitive, operand: usize) -> bool {
     primitive.operands()[operand].kind == Kind::Float
 }
@@ -223,15 +228,14 @@ impl Graph {
         self.apply(Equal, &operands)
     }
 
-    /// Adds a formula's steps, and returns its result of that index.
+    /// Adds a formula's steps, and returns its first result.
     pub fn inline(
         &mut self,
         formula: &Formula,
-        result: usize,
         size_of: impl Fn(u16) -> u8,
         input: impl Fn(u16, Option<u8>) -> Term,
     ) -> Term {
-        self.inline_steps(formula, size_of, input)[usize::from(formula.results[result])]
+        self.inline_steps(formula, size_of, input)[usize::from(formula.results[0])]
     }
 
     /// Adds a formula's steps, and returns them all.

@@ -2,7 +2,8 @@
 
 use rules_runtime::internal::Primitive::{self, *};
 
-use super::{Expr, FALSE, Graph, Laws, TRUE, Term, commutes, gives_float, reads_float};
+use super::floats::DEPTH;
+use super::{Expr, FALSE, Graph, Laws, TRUE, Term, commutes, gives_float, is_float_arithmetic, reads_float};
 
 impl Graph {
     /// Applies a primitive, for a result of `bits` bits.
@@ -15,7 +16,7 @@ impl Graph {
         }
         if self.laws == Laws::Ieee && !matches!(primitive, FloatNeg | FloatAbs) {
             for index in (0..count).filter(|&index| reads_float(primitive, index)) {
-                operands[index] = self.with_any_nan(operands[index]);
+                operands[index] = self.with_any_nan(operands[index], DEPTH);
             }
         }
         if commutes(primitive) {
@@ -41,8 +42,7 @@ impl Graph {
         let from = self.operand_bits(primitive, operands);
         let result = primitive.apply(from, bits, values);
         let rounds = self.laws == Laws::Real
-            && gives_float(primitive)
-            && !matches!(primitive, FloatNeg | FloatAbs)
+            && is_float_arithmetic(primitive)
             && !crate::reals::gives_exactly(primitive, from, bits, values, result);
         (!rounds).then(|| self.constant(result, bits))
     }

@@ -117,7 +117,7 @@ impl Bounds {
 }
 
 /// The bounds of every term of a graph.
-pub fn evaluate(graph: &Graph, assignment: &[u64]) -> Vec<Bounds> {
+pub fn bounds(graph: &Graph, assignment: &[u64]) -> Vec<Bounds> {
     let mut all: Vec<Bounds> = Vec::with_capacity(graph.len());
     for term in graph.terms() {
         let bits = graph.bits(term);

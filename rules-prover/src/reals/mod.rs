@@ -16,9 +16,7 @@ use rules_runtime::internal::float;
 use crate::claim::{Claim, Lane, Value};
 use crate::graph::{Expr, FALSE, Graph, TRUE, Term, gives_float, reads_float};
 use conditions::consequence;
-#[cfg(test)]
-pub use interval::evaluate as bounds;
-pub use interval::{gives_exactly, is_rounded};
+pub use interval::{bounds, gives_exactly, is_rounded};
 
 /// A claim, read over the reals. Its terms are in the claim's graph.
 pub struct RealClaim {
@@ -128,7 +126,7 @@ impl RealClaim {
 
     /// Whether the inputs are finite, the conditions surely hold, and the search has a value in some lane.
     pub fn has_value_at(&self, claim: &Claim, assignment: &[u64]) -> bool {
-        let values = interval::evaluate(&claim.graph, assignment);
+        let values = bounds(&claim.graph, assignment);
         let is_true = |test: Term| values[test.index()].bits == Some(1);
         is_true(self.inputs_are_finite)
             && self.conditions.iter().all(|&test| is_true(test))
@@ -137,7 +135,7 @@ impl RealClaim {
 
     /// Whether a lane that fails in floats, with these `values`, fails by more than rounding.
     pub fn fails_beyond_rounding(&self, claim: &Claim, lane: usize, assignment: &[u64], values: &[u64]) -> bool {
-        let bounds = interval::evaluate(&claim.graph, assignment);
+        let bounds = bounds(&claim.graph, assignment);
         let is_true = |test: Term| bounds[test.index()].bits == Some(1);
         let (real, sides) = (&self.lanes[lane], &claim.lanes[lane]);
         // A value that passes through infinity has no real meaning, yet may come out nearly right.

@@ -6,8 +6,8 @@
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::{mask, signed};
 
-use super::Script;
-use crate::graph::{Expr, Graph, Term};
+use super::{Reading, Script, Writer};
+use crate::graph::{Expr, Term};
 use crate::query::Query;
 
 /// The most runs of ones in a mask.
@@ -36,48 +36,30 @@ fn number(value: i128) -> String {
     if value < 0 { format!("(- {})", -value) } else { value.to_string() }
 }
 
-struct Writer<'a> {
-    graph: &'a Graph,
-    /// Terms are numbered as they are written, so that equal queries have equal text.
-    numbers: Vec<usize>,
-}
-
 impl Script {
     /// The query over the integers. An example may be none of the query, and must be replayed.
     pub fn linear(query: &Query) -> Script {
         let (graph, cone) = (&query.graph, query.cone());
-        let (mut writer, mut text) = (Writer { graph, numbers: vec![0; graph.len()] }, String::new());
+        let mut writer = Writer::new(graph, Reading::default());
         for (number, &term) in cone.iter().filter(|&&term| graph.value(term).is_none()).enumerate() {
             writer.numbers[term.index()] = number;
-            let (name, bits) = (writer.name(term), graph.bits(term));
-            text += &match (writer.body(term), bits) {
-                (Some(body), 1) => format!("(define-fun {name} () Bool {body})\n"),
-                (Some(body), _) => format!("(define-fun {name} () Int {body})\n"),
-                (None, 1) => format!("(declare-const {name} Bool)\n"),
-                (None, _) => format!("(declare-const {name} Int)\n(assert (<= 0 {name} {}))\n", mask(bits)),
-            };
+            let (name, bits, body) = (writer.name('b', term), graph.bits(term), writer.linear_body(term));
+            let needs_bounds = body.is_none() && bits > 1;
+            writer.introduce(&name, if bits == 1 { "Bool" } else { "Int" }, body);
+            if needs_bounds {
+                writer.assert(&format!("(<= 0 {name} {})", mask(bits)));
+            }
         }
-        query.tests.iter().for_each(|&test| text += &format!("(assert {})\n", writer.truth(test)));
-        let (names, inputs) =
-            graph.inputs(&cone).map(|(term, index)| (writer.name(term), (index, graph.bits(term)))).unzip();
-        Script { text, check: "(check-sat)", names, inputs }
+        writer.finish(&query.tests, &cone, "(check-sat)")
     }
 }
 
 impl Writer<'_> {
-    fn name(&self, term: Term) -> String {
-        format!("b{}", self.numbers[term.index()])
-    }
-
-    fn truth(&self, term: Term) -> String {
-        self.graph.value(term).map_or_else(|| self.name(term), |value| (value == 1).to_string())
-    }
-
     fn unsigned(&self, term: Term) -> String {
         match (self.graph.value(term), self.graph.bits(term)) {
             (Some(value), _) => value.to_string(),
-            (None, 1) => format!("(ite {} 1 0)", self.name(term)),
-            (None, _) => self.name(term),
+            (None, 1) => format!("(ite {} 1 0)", self.name('b', term)),
+            (None, _) => self.name('b', term),
         }
     }
 
@@ -91,23 +73,19 @@ impl Writer<'_> {
         }
     }
 
-    fn body(&self, term: Term) -> Option<String> {
-        let Expr::Apply(primitive, operands @ [a, b, c]) = self.graph.node(term) else { return None };
-        let truths = |name: &str| format!("({name} {} {})", self.truth(a), self.truth(b));
+    fn linear_body(&self, term: Term) -> Option<String> {
+        let Expr::Apply(primitive, operands @ [a, b, _]) = self.graph.node(term) else { return None };
         Some(match (primitive, self.graph.bits(term)) {
-            (And, 1) => truths("and"),
-            (Or, 1) => truths("or"),
-            (Xor, 1) => truths("xor"),
-            (Select, 1) => format!("(ite {} {} {})", self.truth(a), self.truth(b), self.truth(c)),
+            (And | Or | Xor | Select, 1) => self.integer(primitive, operands, 1),
             (Equal, _) => format!("(= {} {})", self.unsigned(a), self.unsigned(b)),
             (UnsignedLess, _) => format!("(< {} {})", self.unsigned(a), self.unsigned(b)),
             (SignedLess, _) => format!("(< {} {})", self.signed(a), self.signed(b)),
-            (_, 1) => format!("(= {} 1)", self.value(primitive, operands, 1)?),
-            (_, bits) => self.value(primitive, operands, bits)?,
+            (_, 1) => format!("(= {} 1)", self.linear_value(primitive, operands, 1)?),
+            (_, bits) => self.linear_value(primitive, operands, bits)?,
         })
     }
 
-    fn value(&self, primitive: Primitive, [first, second, third]: [Term; 3], bits: u8) -> Option<String> {
+    fn linear_value(&self, primitive: Primitive, [first, second, third]: [Term; 3], bits: u8) -> Option<String> {
         let (a, b, whole) = (self.unsigned(first), self.unsigned(second), power(bits.into()));
         let (known, from) = (self.graph.value(second), self.graph.bits(first));
         let wrapped = |value: String| format!("(mod {value} {whole})");

@@ -13,7 +13,7 @@ mod tests;
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::{float, mask};
 
-use crate::graph::{Expr, Graph, Laws, Term, gives_float, reads_float};
+use crate::graph::{Expr, Graph, Laws, Term, is_float_arithmetic, reads_float};
 use crate::query::Query;
 pub use linear::divides_by_constant;
 
@@ -64,8 +64,7 @@ fn literal(value: u64, bits: u8) -> String {
 impl Script {
     pub fn new(query: &Query, reading: Reading<'_>) -> Script {
         let (graph, cone) = (&query.graph, query.cone());
-        let (numbers, forms) = (vec![0; graph.len()], vec![Forms::default(); graph.len()]);
-        let mut writer = Writer { graph, reading, numbers, forms, text: String::new(), atoms: Vec::new() };
+        let mut writer = Writer::new(graph, reading);
         query.tests.iter().for_each(|test| writer.forms[test.index()].bits = true);
         cone.iter().rev().for_each(|&term| writer.demand_operands(term));
         let is_written = |term: &Term| writer.forms[term.index()].bits || writer.forms[term.index()].number;
@@ -75,13 +74,6 @@ impl Script {
             writer.define(term);
         }
         writer.relate_atoms();
-        query.tests.iter().for_each(|&test| writer.assert(&writer.truth(test)));
-        let name = |term: Term| {
-            let is_real = graph.laws == Laws::Real && writer.forms[term.index()].number;
-            writer.name(if is_real { 'f' } else { 'b' }, term)
-        };
-        let (names, inputs) =
-            graph.inputs(&written).map(|(term, index)| (name(term), (index, graph.bits(term)))).unzip();
         let has_numbers = writer.forms.iter().any(|forms| forms.number);
         let check = match graph.laws {
             Laws::Real if has_numbers => "(check-sat)",
@@ -90,7 +82,7 @@ impl Script {
             }
             _ => "(check-sat-using qfbv)",
         };
-        Script { text: writer.text, check, names, inputs }
+        writer.finish(&query.tests, &written, check)
     }
 
     /// `base`, with the values that the solver printed for [`Script::names`]. Reals are rounded.
@@ -112,7 +104,22 @@ impl Script {
     }
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    fn new(graph: &'a Graph, reading: Reading<'a>) -> Self {
+        let (numbers, forms) = (vec![0; graph.len()], vec![Forms::default(); graph.len()]);
+        Writer { graph, reading, numbers, forms, text: String::new(), atoms: Vec::new() }
+    }
+
+    /// Asserts the tests, once the terms that they need are `written`.
+    fn finish(mut self, tests: &[Term], written: &[Term], check: &'static str) -> Script {
+        tests.iter().for_each(|&test| self.assert(&self.truth(test)));
+        let name =
+            |term: Term| self.name(if self.is_real() && self.forms[term.index()].number { 'f' } else { 'b' }, term);
+        let (names, inputs) =
+            self.graph.inputs(written).map(|(term, index)| (name(term), (index, self.graph.bits(term)))).unzip();
+        Script { text: self.text, check, names, inputs }
+    }
+
     fn is_real(&self) -> bool {
         self.graph.laws == Laws::Real
     }
@@ -127,11 +134,7 @@ impl Writer<'_> {
 
     /// Whether a term is a number first, whose bits follow from that. Selections and signs work on either form.
     fn is_arithmetic(&self, term: Term) -> bool {
-        match self.graph.node(term) {
-            Expr::Apply(FloatNeg | FloatAbs, _) => false,
-            Expr::Apply(primitive, _) => gives_float(primitive),
-            _ => false,
-        }
+        matches!(self.graph.node(term), Expr::Apply(primitive, _) if is_float_arithmetic(primitive))
     }
 
     /// Whether equal bits are the same as SMT-LIB's equality of floats, which has one NaN.
@@ -164,10 +167,6 @@ impl Writer<'_> {
     fn define(&mut self, term: Term) {
         let (forms, operation, size) = (self.forms[term.index()], self.operation(term), self.graph.bits(term));
         let (is_arithmetic, is_real) = (self.is_arithmetic(term), self.is_real());
-        let bits = |writer: &Self| match operation {
-            _ if is_arithmetic => (!is_real).then(|| writer.bits_of_float(term)),
-            _ => operation.map(|(primitive, operands)| writer.integer(primitive, operands, size)),
-        };
         let bits_sort = if size == 1 { "Bool".to_owned() } else { format!("(_ BitVec {size})") };
         match operation {
             _ if !forms.bits || is_arithmetic => {}
@@ -175,7 +174,10 @@ impl Writer<'_> {
                 self.introduce(&self.name('b', term), &bits_sort, None);
                 self.define_whole_part(term, conversion, operand);
             }
-            _ => self.introduce(&self.name('b', term), &bits_sort, bits(self)),
+            _ => {
+                let body = operation.map(|(primitive, operands)| self.integer(primitive, operands, size));
+                self.introduce(&self.name('b', term), &bits_sort, body);
+            }
         }
         if forms.number && is_real {
             self.define_real(term, operation);
@@ -184,7 +186,7 @@ impl Writer<'_> {
             self.introduce(&self.name('f', term), &sort, self.float(term, operation));
         }
         if forms.bits && is_arithmetic {
-            self.introduce(&self.name('b', term), &bits_sort, bits(self));
+            self.introduce(&self.name('b', term), &bits_sort, (!is_real).then(|| self.bits_of_float(term)));
         }
     }
 

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
 use crate::smt::Script;
+use crate::verdict::Doubt;
 use process::Process;
 pub use session::Session;
 
@@ -22,7 +23,7 @@ const FIRST_ANSWER: Duration = Duration::from_secs(10);
 /// Z3. Each thread that proves rules gets a process of its own, and all end when this is dropped.
 pub struct Solver {
     program: PathBuf,
-    version: String,
+    pub(crate) version: String,
     deadline: Duration,
     idle: Mutex<Vec<Process>>,
     /// By the digest of the commands. Instances of one rule, and rules of one loop, often ask the same.
@@ -53,21 +54,12 @@ pub enum SolverError {
     },
 }
 
-/// Why no answer came. Unlike a used-up resource limit, this may not happen again.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Silence {
-    Deadline,
-    Fault(String),
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
     Unsatisfiable,
     /// What was printed for each of the script's names.
     Satisfiable(Vec<String>),
-    OutOfResources,
-    /// With resources left, and for this reason.
-    GaveUp(String),
+    Open(Doubt),
 }
 
 #[derive(Clone, Debug)]
@@ -90,18 +82,16 @@ impl Solver {
                 return Ok(Solver { program, version, deadline, idle, replies: Mutex::default() });
             }
             Ok(lines) => format!("it said {:?}", &lines[..lines.len().min(3)]),
-            Err(Silence::Deadline) => format!("it was silent for {} seconds", FIRST_ANSWER.as_secs()),
-            Err(Silence::Fault(fault)) => fault.clone(),
+            Err(Doubt::SolverFault(fault)) => fault.clone(),
+            Err(_) => format!("it was silent for {} seconds", FIRST_ANSWER.as_secs()),
         };
         Err(SolverError::Answer { program, reason })
     }
 
-    pub(crate) fn version(&self) -> &str {
-        &self.version
-    }
-
     /// Decides a script, with at most `limit` units of resources.
-    pub(crate) fn check(&self, script: &Script, limit: u64) -> Result<Reply, Silence> {
+    ///
+    /// The error says why no answer came. Unlike a used-up resource limit, that may not happen again.
+    pub(crate) fn check(&self, script: &Script, limit: u64) -> Result<Reply, Doubt> {
         let limit = limit.clamp(1, u32::MAX.into());
         // Without `hi_fp_unspecified`, a conversion of a float to bits brings in a function for where SMT-LIB leaves it
         // open, and the SAT solver gives up at once. Our scripts never read a conversion there.
@@ -120,38 +110,35 @@ impl Solver {
         let idle = lock(&self.idle).pop();
         let mut process = idle
             .map_or_else(|| Process::start(&self.program), Ok)
-            .map_err(|error| Silence::Fault(error.to_string()))?;
+            .map_err(|error| Doubt::SolverFault(error.to_string()))?;
         let reply = self.converse(&mut process, &commands, names, limit)?;
         lock(&self.idle).push(process);
         lock(&self.replies).insert(key, reply.clone());
         Ok(reply)
     }
 
-    fn converse(&self, process: &mut Process, commands: &str, names: &[String], limit: u64) -> Result<Reply, Silence> {
+    fn converse(&self, process: &mut Process, commands: &str, names: &[String], limit: u64) -> Result<Reply, Doubt> {
         let lines = process.ask(commands, self.deadline)?;
         let count = |line: &str| line.strip_prefix("(:rlimit ")?.strip_suffix(')')?.parse::<u64>().ok();
         let complaint = || {
-            Silence::Fault(format!(
+            Doubt::SolverFault(format!(
                 "it said {:?}",
                 lines.iter().find(|line| count(line).is_none()).map_or("nothing", |line| line)
             ))
         };
         // Z3 carries on after an error, so an answer counts only if nothing else was said.
         let [before, word, after] = &lines[..] else { return Err(complaint()) };
-        let spent = count(after)
-            .zip(count(before))
-            .ok_or_else(complaint)
-            .map(|(after, before)| after.saturating_sub(before))?;
+        let spent = count(after).ok_or_else(complaint)?.saturating_sub(count(before).ok_or_else(complaint)?);
         let answer = match word.as_str() {
             "unsat" => Answer::Unsatisfiable,
             "sat" => {
                 let value = |name: &String| Ok(process.ask(&format!("(get-value ({name}))"), self.deadline)?.join(" "));
                 Answer::Satisfiable(names.iter().map(value).collect::<Result<_, _>>()?)
             }
-            _ if spent >= limit => Answer::OutOfResources,
+            _ if spent >= limit => Answer::Open(Doubt::Effort),
             "unknown" => {
                 let said = process.ask("(get-info :reason-unknown)", self.deadline)?.join(" ");
-                Answer::GaveUp(said.split('"').nth(1).unwrap_or(&said).to_owned())
+                Answer::Open(Doubt::GaveUp(said.split('"').nth(1).unwrap_or(&said).to_owned()))
             }
             _ => return Err(complaint()),
         };

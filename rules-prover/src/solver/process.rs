@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Silence;
+use crate::verdict::Doubt;
 
 /// What the solver is told to print after each answer.
 const END: &str = "end-of-answer";
@@ -66,19 +66,19 @@ impl Process {
     }
 
     /// The lines that the commands print. After a failure the process is of no further use.
-    pub fn ask(&mut self, commands: &str, patience: Duration) -> Result<Vec<String>, Silence> {
-        let stopped = || Silence::Fault("it stopped".to_owned());
+    pub fn ask(&mut self, commands: &str, patience: Duration) -> Result<Vec<String>, Doubt> {
+        let stopped = || Doubt::SolverFault("it stopped".to_owned());
         self.input.send(format!("{commands}\n(echo \"{END}\")\n")).map_err(|_| stopped())?;
         let (start, mut lines) = (Instant::now(), Vec::new());
         while lines.len() < ANSWER_LINES {
             match self.output.recv_timeout(patience.saturating_sub(start.elapsed())) {
                 Ok(line) if line.trim_matches('"') == END => return Ok(lines),
                 Ok(line) => lines.push(line),
-                Err(RecvTimeoutError::Timeout) => return Err(Silence::Deadline),
+                Err(RecvTimeoutError::Timeout) => return Err(Doubt::Deadline),
                 Err(RecvTimeoutError::Disconnected) => return Err(stopped()),
             }
         }
-        Err(Silence::Fault("its answer has no end".to_owned()))
+        Err(Doubt::SolverFault("its answer has no end".to_owned()))
     }
 }
 

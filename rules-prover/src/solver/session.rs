@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::{Reply, Silence, Solver};
+use super::{Reply, Solver};
 use crate::smt::Script;
 use crate::verdict::Doubt;
 
@@ -19,14 +19,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn check(&self, script: &Script, limit: u64) -> Result<Reply, Doubt> {
-        self.solver.check(script, limit).map_err(|silence| {
-            let doubt = match silence {
-                Silence::Fault(fault) => Doubt::SolverFault(fault),
-                Silence::Deadline => Doubt::Deadline,
-            };
-            self.mishap.get_or_init(|| doubt.clone());
-            doubt
-        })
+        self.solver.check(script, limit).inspect_err(|doubt| _ = self.mishap.set(doubt.clone()))
     }
 
     /// The first reason for which an answer did not come.

@@ -2,13 +2,12 @@
 
 use rules_runtime::internal::Primitive::Equal;
 
-use super::{Outcome, Trial};
+use super::Trial;
 use crate::claim::Condition;
-use crate::decide::{Decider, Decision};
-use crate::graph::{Expr, Laws, Term};
+use crate::decide::{Decider, Decision, is_opaque};
+use crate::graph::{Laws, Term};
 use crate::reals::{RealClaim, RealLane, float_failure};
-use crate::smt::is_transcendental;
-use crate::verdict::Doubt;
+use crate::verdict::{Doubt, Finding};
 
 impl Trial<'_> {
     fn real(&self) -> &RealClaim {
@@ -19,22 +18,22 @@ impl Trial<'_> {
         &self.real().lanes[lane]
     }
 
-    pub(super) fn prove_inexact(&mut self, lane: usize, decider: &mut Decider<'_>) -> Outcome {
+    pub(super) fn prove_inexact(&mut self, lane: usize, decider: &mut Decider<'_>) -> Finding {
         if !self.seen.is_real && !self.may_have_real_value(lane, decider) {
             return self.prove_without_reals(lane, decider);
         }
         let doubt = match self.settle(Laws::Real, decider, |trial| trial.real_lane(lane).failure) {
-            Some(Outcome::Open(doubt)) if !doubt.is_passing() => doubt,
-            Some(outcome) => return outcome,
-            None if self.has_transcendental() => Doubt::Transcendental,
+            Some(Finding::Open(doubt)) if !doubt.is_passing() => doubt,
+            Some(finding) => return finding,
+            None if self.everything.iter().any(|&term| is_opaque(&self.claim.graph, term)) => Doubt::Transcendental,
             None => Doubt::Rounding,
         };
         if self.holds_apart_from_zeros(lane, decider) {
-            return Outcome::Holds;
+            return Finding::Holds;
         }
         match self.settle(Laws::Ieee, decider, |trial| trial.real_lane(lane).finite_failure) {
-            Some(Outcome::Open(lasting)) if !lasting.is_passing() => Outcome::Open(doubt),
-            outcome => outcome.unwrap_or(Outcome::Open(doubt)),
+            Some(Finding::Open(lasting)) if !lasting.is_passing() => Finding::Open(doubt),
+            finding => finding.unwrap_or(Finding::Open(doubt)),
         }
     }
 
@@ -46,10 +45,10 @@ impl Trial<'_> {
 
     /// A rule about NaN or infinity fires all the same, so it must hold in floats: on finite inputs where its search is
     /// a number, or if there are none such, on all inputs.
-    fn prove_without_reals(&mut self, lane: usize, decider: &mut Decider<'_>) -> Outcome {
+    fn prove_without_reals(&mut self, lane: usize, decider: &mut Decider<'_>) -> Finding {
         let is_finite_case = self.real_lane(lane).is_finite_case;
         let has_finite_case = match self.decide(is_finite_case, Laws::Ieee, decider) {
-            Decision::Open(doubt) => return Outcome::Open(doubt),
+            Decision::Open(doubt) => return Finding::Open(doubt),
             decision => matches!(decision, Decision::Example(_)),
         };
         // From here on, a difference in floats refutes the rule. Shrinking keeps to the case that it was found in.
@@ -64,12 +63,10 @@ impl Trial<'_> {
             trial.everything = trial.claim.cone();
             failure
         };
-        let outcome = self.settle(Laws::Ieee, decider, failure).unwrap_or(Outcome::Open(Doubt::Rounding));
-        if !matches!(outcome, Outcome::Fails(_)) {
-            self.claim.conditions.truncate(conditions);
-            self.real = real;
-        }
-        outcome
+        let finding = self.settle(Laws::Ieee, decider, failure).unwrap_or(Finding::Open(Doubt::Rounding));
+        self.claim.conditions.truncate(conditions);
+        self.real = real;
+        finding
     }
 
     /// `1 / (1 / x)` has no real value at 0, yet in floats it is right there. So this proves a rule in floats where
@@ -91,11 +88,5 @@ impl Trial<'_> {
         }
         let goal = self.claim.graph.all(tests.into_iter().chain([failure]));
         goal != failure && matches!(self.decide(goal, Laws::Real, decider), Decision::Impossible)
-    }
-
-    fn has_transcendental(&self) -> bool {
-        self.everything.iter().any(
-            |&term| matches!(self.claim.graph.node(term), Expr::Apply(primitive, _) if is_transcendental(primitive)),
-        )
     }
 }

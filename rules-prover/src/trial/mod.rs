@@ -5,29 +5,21 @@ mod inexact;
 
 use rules_dsl::internal::Instance;
 
-use crate::claim::{Claim, Relaxation, Witness};
+use crate::claim::{Claim, Relaxation, Witness, claim};
 use crate::decide::{Decider, Decision};
 use crate::graph::{Laws, Term};
-use crate::query::{Query, bearing_on};
+use crate::query::Query;
 use crate::reals::RealClaim;
 use crate::search::{Sampler, shrink};
 use crate::solver::Session;
-use crate::verdict::Doubt;
+use crate::verdict::{Doubt, Finding};
 use evidence::Evidence;
 
 /// How often one run of tests looks for a choice of the search that excuses a failure.
 const EXAMINATIONS: usize = 48;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// The conditions cannot be met.
-    Vacuous,
-    Holds,
-    Open(Doubt),
-    Fails(Vec<u64>),
-}
-
 pub struct Trial<'a> {
+    instance: &'a Instance<'a>,
     claim: Claim,
     real: Option<RealClaim>,
     solver: Option<&'a Session<'a>>,
@@ -47,11 +39,11 @@ pub struct Seen {
 
 impl<'a> Trial<'a> {
     /// `None` if the rule is too large.
-    pub fn new(instance: &Instance<'_>, relaxation: Relaxation, solver: Option<&'a Session<'a>>) -> Option<Self> {
-        let mut claim = Claim::new(instance, relaxation)?;
+    pub fn new(instance: &'a Instance<'a>, relaxation: Relaxation, solver: Option<&'a Session<'a>>) -> Option<Self> {
+        let mut claim = claim(instance, relaxation)?;
         let everything = claim.cone();
         let real = relaxation.over_reals.then(|| RealClaim::new(&mut claim));
-        Some(Trial { claim, real, solver, seen: Seen::default(), everything })
+        Some(Trial { instance, claim, real, solver, seen: Seen::default(), everything })
     }
 
     /// Whether the search has choices, for which tests find witnesses far sooner than a solver does.
@@ -60,17 +52,17 @@ impl<'a> Trial<'a> {
     }
 
     fn add_witness(&mut self, lane: usize, witness: &Witness) {
-        self.claim.add_witness(lane, witness);
+        self.claim.lanes[lane].add_witness(&mut self.claim.graph, witness);
         self.everything = self.claim.cone();
         self.real = self.real.is_some().then(|| RealClaim::new(&mut self.claim));
     }
 
-    /// Tries as many inputs as take about `work` primitives, and returns the first that refutes the rule.
-    pub fn test(&mut self, work: usize) -> Option<Vec<u64>> {
+    /// Tries as many inputs as take about `work` primitives, until one refutes the rule.
+    pub fn test(&mut self, work: usize) -> Option<Finding> {
         let mut examinations = 0..EXAMINATIONS;
         loop {
             match self.sample(work, &mut examinations)? {
-                (assignment, Evidence::Refutes) => return Some(assignment),
+                (assignment, Evidence::Refutes) => return Some(self.fails_on(assignment)),
                 (_, Evidence::Excused(lane, witness)) => self.add_witness(lane, &witness),
                 (_, Evidence::Passes | Evidence::Unsure(_)) => {}
             }
@@ -110,45 +102,46 @@ impl<'a> Trial<'a> {
         None
     }
 
-    pub fn shrink(&self, assignment: Vec<u64>) -> Vec<u64> {
+    /// The finding for an assignment that refutes the rule, which is made simpler first.
+    fn fails_on(&self, assignment: Vec<u64>) -> Finding {
         let refutes = |assignment: &[u64]| matches!(self.examine(assignment), Evidence::Refutes);
-        shrink(&self.claim.graph, &self.claim.inputs, assignment, refutes)
+        let assignment = shrink(&self.claim.graph, &self.claim.inputs, assignment, refutes);
+        let Instance { sizes, lanes, .. } = self.instance.clone();
+        Finding::Fails { sizes, lanes, assignment, size: None, liberty: None }
     }
 
     /// Settles the claim if it can, within a budget for each lane.
-    pub fn prove(&mut self, budget: u64) -> Outcome {
+    pub fn prove(&mut self, budget: u64) -> Finding {
         let (solver, zeros) = (self.solver, vec![0; self.claim.inputs.len()]);
         let mut decider = Decider { solver, budget, base: &zeros };
         let found = self.seen.conditions.clone().map(Decision::Example);
         let base = match found
             .unwrap_or_else(|| decider.decide(&Query::new(&self.claim.graph, &self.claim.assumptions(), Laws::Ieee)))
         {
-            Decision::Impossible => return Outcome::Vacuous,
-            Decision::Open(doubt) => return Outcome::Open(doubt),
+            Decision::Impossible => return Finding::Vacuous,
+            Decision::Open(doubt) => return Finding::Open(doubt),
             Decision::Example(assignment) => assignment,
         };
         for lane in 0..self.claim.lanes.len() {
             let mut decider = Decider { solver, budget, base: &base };
-            let outcome = match self.real {
+            let finding = match self.real {
                 Some(_) => self.prove_inexact(lane, &mut decider),
                 None => self
                     .settle(Laws::Ieee, &mut decider, |trial| trial.claim.lanes[lane].failure)
-                    .unwrap_or(Outcome::Open(Doubt::SolverFault("its example does not replay".to_owned()))),
+                    .unwrap_or(Finding::Open(Doubt::SolverFault("its example does not replay".to_owned()))),
             };
-            if outcome != Outcome::Holds {
-                return outcome;
+            if finding != Finding::Holds {
+                return finding;
             }
         }
-        Outcome::Holds
+        Finding::Holds
     }
 
     /// Whether some input meets the conditions and passes `goal`.
     fn decide(&self, goal: Term, laws: Laws, decider: &mut Decider<'_>) -> Decision {
         let real = self.real.as_ref().filter(|_| laws == Laws::Real);
         let conditions = real.map_or_else(|| self.claim.assumptions(), |real| real.conditions.clone());
-        let mut tests = bearing_on(&self.claim.graph, &conditions, goal);
-        tests.push(goal);
-        decider.decide(&Query::new(&self.claim.graph, &tests, laws))
+        decider.decide(&Query::for_goal(&self.claim.graph, &conditions, goal, laws))
     }
 
     /// Looks for an input that passes `failure`, and adds witnesses until it finds none, or one that refutes the rule.
@@ -158,18 +151,18 @@ impl<'a> Trial<'a> {
         laws: Laws,
         decider: &mut Decider<'_>,
         failure: impl Fn(&mut Self) -> Term,
-    ) -> Option<Outcome> {
+    ) -> Option<Finding> {
         loop {
             let goal = failure(self);
             let assignment = match self.decide(goal, laws, decider) {
-                Decision::Impossible => return Some(Outcome::Holds),
-                Decision::Open(doubt) => return Some(Outcome::Open(doubt)),
+                Decision::Impossible => return Some(Finding::Holds),
+                Decision::Open(doubt) => return Some(Finding::Open(doubt)),
                 Decision::Example(assignment) => assignment,
             };
             match self.examine(&assignment) {
                 Evidence::Passes => return None,
-                Evidence::Refutes => return Some(Outcome::Fails(assignment)),
-                Evidence::Unsure(doubt) => return Some(Outcome::Open(doubt)),
+                Evidence::Refutes => return Some(self.fails_on(assignment)),
+                Evidence::Unsure(doubt) => return Some(Finding::Open(doubt)),
                 Evidence::Excused(lane, witness) => self.add_witness(lane, &witness),
             }
         }
