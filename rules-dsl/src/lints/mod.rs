@@ -25,7 +25,7 @@ mod unused;
 use std::io;
 
 use crate::diagnostic::{Diagnostic, Findings};
-use crate::model::{Origin, Rule};
+use crate::model::{Apply, NodeId, Origin, Rule, RuleSet};
 use crate::{Checked, on_deep_stack};
 use solver::Solver;
 
@@ -33,7 +33,7 @@ use solver::Solver;
 ///
 /// It fails only if no thread can be started.
 pub fn lint(checked: &mut Checked) -> io::Result<()> {
-    run(checked, loops::find_without_host)
+    run(checked, |checked, solver| loops::find::<loops::OwnIr<'_>>(checked, solver, None))
 }
 
 fn run(checked: &mut Checked, loops: impl FnOnce(&Checked, &Solver<'_>) -> Vec<Diagnostic> + Send) -> io::Result<()> {
@@ -70,4 +70,15 @@ fn warn(findings: &mut Findings, rule: &Rule, warning: Diagnostic) {
 /// The text of a label on another rule than the one warned of, with the loop values that made that rule.
 fn with_loop_values(text: &str, origin: &Origin) -> String {
     origin.loop_values.as_ref().map_or(text.to_owned(), |values| format!("{text}, with {values}"))
+}
+
+/// The places of an instruction's operands, in order, but for the first two if they are `swapped`.
+fn places(swapped: bool) -> impl Iterator<Item = usize> {
+    [usize::from(swapped), usize::from(!swapped)].into_iter().chain(2..)
+}
+
+/// Each way to pair the operands of two applications: as they are written, and swapped if they commute.
+fn pairings(set: &RuleSet, ours: &Apply, theirs: &Apply) -> impl Iterator<Item: Iterator<Item = (NodeId, NodeId)>> {
+    let orders = [false, true].into_iter().take(1 + usize::from(set.signature(ours.operator).commutative));
+    orders.map(|swapped| ours.operands.clone().zip(places(swapped).map(|place| theirs.operands.at(place))))
 }

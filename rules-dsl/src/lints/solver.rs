@@ -3,6 +3,8 @@
 //! It backtracks over the bits of booleans and flag sets, and over the values of enums and integers. It decides only
 //! what a failing expression depends on, and tries the default first, so that an answer changes few options.
 
+use std::collections::VecDeque;
+
 use rules_runtime::internal::OptionType;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -85,18 +87,14 @@ impl<'a> Solver<'a> {
     /// Where there are too many, one more than `CONFLICTS`.
     pub fn conflicts_near(&self, demands: &[Demand<'_>]) -> Vec<usize> {
         let (mut near, mut seen, mut options) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
-        let mut expressions: Vec<&OptionExpr> = demands.iter().map(|demand| demand.0).collect();
-        let mut next = 0;
-        while let Some(&expression) = expressions.get(next) {
-            next += 1;
+        let mut expressions: VecDeque<&OptionExpr> = demands.iter().map(|demand| demand.0).collect();
+        while let Some(expression) = expressions.pop_front() {
             for_each_option(expression, &mut |option| {
-                if near.len() <= CONFLICTS && !self.conflicts_of[option].is_empty() && options.insert(option) {
-                    for &index in self.conflicts_of[option].iter().filter(|&&index| seen.insert(index)) {
-                        if near.len() > CONFLICTS {
-                            break;
-                        }
+                if !self.conflicts_of[option].is_empty() && options.insert(option) {
+                    let unseen = self.conflicts_of[option].iter().filter(|&&index| seen.insert(index));
+                    for &index in unseen.take(CONFLICTS + 1 - near.len()) {
                         near.push(index);
-                        expressions.push(&self.set.conflicts[index].expression);
+                        expressions.push_back(&self.set.conflicts[index].expression);
                     }
                 }
             });

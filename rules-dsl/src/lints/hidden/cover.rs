@@ -3,6 +3,7 @@
 use rules_runtime::Swizzle;
 use rules_runtime::internal::{Kind, Sizes};
 
+use crate::lints::pairings;
 use crate::model::{Apply, NodeId, NodeKind, Rule, RuleNode, RuleSet, Test};
 
 /// How many pairs of nodes one comparison may look at.
@@ -39,18 +40,9 @@ impl<'a> Cover<'a> {
     }
 
     fn run(set: &'a RuleSet, general: &'a Rule, specific: &'a Rule, compares_replacements: bool) -> bool {
-        let bindings = vec![None; general.terms.variables.len()];
-        specific.terms.root_lanes & !general.terms.root_lanes == 0
-            && Cover {
-                set,
-                general,
-                specific,
-                bindings,
-                goals: vec![(NodeId::ROOT, NodeId::ROOT)],
-                steps: 0,
-                compares_replacements,
-            }
-            .solve()
+        let (bindings, goals) = (vec![None; general.terms.variables.len()], vec![(NodeId::ROOT, NodeId::ROOT)]);
+        let mut cover = Cover { set, general, specific, bindings, goals, steps: 0, compares_replacements };
+        specific.terms.root_lanes & !general.terms.root_lanes == 0 && cover.solve()
     }
 
     /// Meets all goals, or else leaves goals and bindings as they were.
@@ -95,14 +87,12 @@ impl<'a> Cover<'a> {
             return false;
         }
         let first = self.goals.len();
-        self.goals.extend(apply.operands.clone().zip(other.operands.clone()));
-        let mut solved = self.solve();
-        if !solved && self.set.signature(apply.operator).commutative {
-            (self.goals[first].1, self.goals[first + 1].1) = (other.operands.at(1), other.operands.at(0));
-            solved = self.solve();
-        }
-        self.goals.truncate(first);
-        solved
+        pairings(self.set, apply, other).any(|pairs| {
+            self.goals.extend(pairs);
+            let solved = self.solve();
+            self.goals.truncate(first);
+            solved
+        })
     }
 
     fn binding(&self, index: usize, node: &RuleNode, theirs: NodeId) -> Option<Binding> {
@@ -179,11 +169,7 @@ impl<'a> Cover<'a> {
             | (&NodeKind::BitSize(index), &NodeKind::BitSize(to)) => is_bound(index, to),
             (NodeKind::Constant(a), NodeKind::Constant(b)) => sizes.iter().all(|bits| a.at(bits) == b.at(bits)),
             (NodeKind::Apply(a), NodeKind::Apply(b)) if a.operator == b.operator && a.adds == b.adds => {
-                let orders = if self.set.signature(a.operator).commutative { 0..2 } else { 0..1 };
-                orders.into_iter().any(|swap| {
-                    let partner = |place: usize| b.operands.at(if place < 2 { place ^ swap } else { place });
-                    a.operands.clone().enumerate().all(|(place, operand)| self.same_term(operand, partner(place)))
-                })
+                pairings(self.set, a, b).any(|mut pairs| pairs.all(|(ours, theirs)| self.same_term(ours, theirs)))
             }
             _ => false,
         }

@@ -5,6 +5,7 @@
 
 mod cover;
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -35,9 +36,7 @@ pub fn lint(set: &RuleSet, solver: &Solver<'_>, rules: &[&Rule], findings: &mut 
     let mut filed: FxHashMap<Feature, Vec<usize>> = FxHashMap::default();
     for (index, (rule, nodes)) in rules.iter().zip(&features).enumerate() {
         let buckets = nodes.iter().rev().filter_map(|node| filed.get(node.first()?));
-        let mut earlier: Vec<usize> = buckets.flatten().copied().take(COMPARISONS).collect();
-        earlier.sort_unstable();
-        earlier.dedup();
+        let earlier: BTreeSet<usize> = buckets.flatten().copied().take(COMPARISONS).collect();
         if let Some(warning) = judge(set, solver, rule, earlier.into_iter().map(|index| rules[index])) {
             warn(findings, rule, warning);
             continue;

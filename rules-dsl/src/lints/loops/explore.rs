@@ -4,6 +4,7 @@
 //! under one set of options. The first trials are instances of the seed's search, and each queues others in which one
 //! more rule fires, or one fewer. The most promising run first, until the seed's share of the work is spent.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use rules_runtime::internal::{AnyIr, AnyOpcode, mask};
@@ -16,9 +17,9 @@ use super::instantiate::{Variation, usual_instance};
 use super::near_miss::{NearMiss, Outcome};
 use super::penalty;
 use super::queue::{History, Queue, Subject};
-use super::replay::{Loop, Suspect};
+use super::replay::{Loop, Suspect, still_firing};
 use super::sketch::{Part, Sketch};
-use super::stage::{ATTEMPT_WORK, Ending, RuleId, Setup, Stage, Visit};
+use super::stage::{ATTEMPT_WORK, Ending, RuleId, Stage, Visit};
 use super::witness::Witnesses;
 use crate::instance::{Instance, root_lane_counts};
 use crate::lints::solver::Answer;
@@ -70,7 +71,7 @@ struct Exploration<'a, 'd> {
     /// To the root opcodes of the seed.
     distances: &'d Distances,
     /// The opcodes of the seed's search.
-    seed_opcodes: Vec<usize>,
+    seed_opcodes: BTreeSet<usize>,
     queue: Queue<'a>,
     /// A hash of the program and options of each trial that has run.
     tried: FxHashSet<u64>,
@@ -83,16 +84,8 @@ struct Exploration<'a, 'd> {
 impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
     pub fn new(stage: Stage<'a, 's, I>, loops: &'s mut Vec<Loop<'a>>) -> Self {
         let (witnesses, feeds) = (Witnesses::new(&stage), Feeds::new(&stage));
-        Explorer {
-            stage,
-            witnesses,
-            loops,
-            indirect: Vec::new(),
-            one_bit: Vec::new(),
-            replay_work: 0,
-            feeds,
-            pools: Pools::default(),
-        }
+        let (indirect, one_bit, pools) = Default::default();
+        Explorer { stage, witnesses, loops, indirect, one_bit, replay_work: 0, feeds, pools }
     }
 
     /// Adds the loops that it finds within `work`. Returns the rules from which it did not get to search.
@@ -108,12 +101,8 @@ impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
                 left_out.extend(id..self.stage.rules.len() as RuleId);
                 break;
             }
-            let Stage { interpreter, .. } = &self.stage;
-            let mut spent = 0;
             let entry = distances.entry(roots(&self.stage, id));
-            let distances =
-                entry.or_insert_with(|| self.feeds.distances_to(interpreter.opcodes(id, NodeId::ROOT), &mut spent));
-            self.stage.work += spent;
+            let distances = entry.or_insert_with_key(|roots| self.feeds.distances_to(roots, &mut self.stage.work));
             if self.feeds.distance(id, distances).is_some() {
                 if self.stage.rule(id).terms.search_len <= SEARCH_NODES { &mut seeds } else { &mut left_out }.push(id);
             }
@@ -207,10 +196,10 @@ impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
             }
             return None;
         }
-        let trace = self.stage.run(&program, Setup { options: &options, fuel: FUEL, left_out: &[] })?;
+        let trace = self.stage.run(&program, &options, FUEL, &[])?;
         let outcome = Outcome { sketch: &sketch, origins: &origins, ir: &trace.ir };
         if trace.ending != Ending::Settled {
-            self.suspect(exploration.seed, Suspect::new(program, options, &trace));
+            self.suspect(exploration.seed, Suspect { program, options, rules: still_firing(&trace) });
         }
         self.queue_alternatives(exploration, &outcome, &trace.visits, history, trace.ending == Ending::Settled);
         Some(())
@@ -235,7 +224,7 @@ impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
             if fired != exploration.seed && !fired_before.contains(&fired) {
                 let penalty = history.penalty
                     + if seed_has_fired { penalty::BLOCK_AFTER_SEED } else { penalty::BLOCK_BEFORE_SEED };
-                self.try_to_block(exploration, outcome.sketch, fired, &history.with_penalty(penalty));
+                self.try_to_block(&mut exploration.queue, outcome.sketch, fired, &history.with_penalty(penalty));
                 wants_other_constants |= !seed_has_fired;
             }
             fired_before.push(fired);
@@ -255,31 +244,25 @@ impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
     }
 
     /// Queues trials in which a rule that fired does not.
-    fn try_to_block(
-        &mut self,
-        exploration: &mut Exploration<'a, '_>,
-        sketch: &Sketch<'a>,
-        id: RuleId,
-        history: &History<'a>,
-    ) {
-        if history.penalty >= exploration.queue.cutoff() {
+    fn try_to_block(&self, queue: &mut Queue<'a>, sketch: &Sketch<'a>, id: RuleId, history: &History<'a>) {
+        if history.penalty >= queue.cutoff() {
             return;
         }
         let rule = self.stage.rule(id);
         if rule.enabled.is_some() {
             let mut history = history.clone();
             history.demand(rule, false);
-            exploration.queue.push_sketch(sketch.clone(), history);
+            queue.push_sketch(sketch.clone(), history);
         }
         let forbidden = rule.terms.search().iter().filter_map(|node| Some(rule.forbidden(node.apply()?)));
         let forbidden = forbidden.fold(Flags::NONE, Flags::union);
         for flag in [Flags::EXACT, Flags::KEEP_SZ, Flags::KEEP_NAN, Flags::KEEP_INF] {
             if forbidden.intersects(flag) && (flag == Flags::EXACT || !forbidden.intersects(Flags::EXACT)) {
-                exploration.queue.push_sketch(Sketch { flags: sketch.flags | flag, ..sketch.clone() }, history.clone());
+                queue.push_sketch(Sketch { flags: sketch.flags | flag, ..sketch.clone() }, history.clone());
             }
         }
         if self.stage.rules[id as usize].asks_about_uses {
-            exploration.queue.push_sketch(Sketch { is_shared: true, ..sketch.clone() }, history.clone());
+            queue.push_sketch(Sketch { is_shared: true, ..sketch.clone() }, history.clone());
         }
     }
 
@@ -291,7 +274,9 @@ impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
                 Some(0) if may_feed(self.stage.set, self.stage.rule(id), self.stage.rule(exploration.seed)) => {
                     penalty::FEEDS_SEED
                 }
-                _ if self.feeds.builds_any(id, &exploration.seed_opcodes) => penalty::BUILDS_SEED_OPCODE,
+                _ if !self.feeds.builds[id as usize].is_disjoint(&exploration.seed_opcodes) => {
+                    penalty::BUILDS_SEED_OPCODE
+                }
                 Some(_) => penalty::LEADS_TO_SEED,
                 None => penalty::UNRELATED,
             }

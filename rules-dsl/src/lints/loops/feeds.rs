@@ -4,12 +4,13 @@
 //! replace the one before. Some rule in that chain thus builds an opcode that leads back to its own root. Only such
 //! rules need to be explored.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use rules_runtime::internal::{AnyIr, AnyOpcode};
 use rustc_hash::FxHashMap;
 
 use super::stage::{RuleId, Stage};
+use crate::lints::pairings;
 use crate::model::{NodeId, NodeKind, Rule, RuleSet};
 
 /// How many levels below the root [`may_feed`] compares.
@@ -18,9 +19,9 @@ const COMPARED_DEPTH: usize = 3;
 /// The graph from root opcodes to the opcodes that their rules build. Opcodes go by their index in the IR.
 pub struct Feeds {
     /// For each rule, the opcodes that it builds.
-    builds: Vec<Vec<usize>>,
+    pub builds: Vec<BTreeSet<usize>>,
     /// For each opcode, the root opcodes of the rules that build it.
-    built_from: FxHashMap<usize, Vec<usize>>,
+    built_from: FxHashMap<usize, BTreeSet<usize>>,
     /// For each rule, how many more nodes its replacement has than its search.
     pub growth: Vec<isize>,
 }
@@ -35,11 +36,9 @@ impl Feeds {
             let terms = &entry.rule.terms;
             let nodes = || terms.preorder(entry.rule.replacement).map(|node| &terms.nodes[node]);
             let members = nodes().filter_map(|node| node.apply()).flat_map(|apply| stage.set.members(&apply.operator));
-            let mut builds: Vec<usize> = members.filter_map(|&member| Some(stage.opcodes[member]?.number())).collect();
+            let mut builds: BTreeSet<_> = members.filter_map(|&member| Some(stage.opcodes[member]?.number())).collect();
             // The driver adds a move where a replacement is some lanes of a value.
             builds.extend(I::Op::MOVE.map(AnyOpcode::number));
-            builds.sort_unstable();
-            builds.dedup();
             for &built in &builds {
                 let roots = stage.interpreter.opcodes(id, NodeId::ROOT).iter().map(|op| op.number());
                 feeds.built_from.entry(built).or_default().extend(roots);
@@ -47,15 +46,11 @@ impl Feeds {
             feeds.builds.push(builds);
             feeds.growth.push(nodes().count() as isize - terms.search_len as isize);
         }
-        for roots in feeds.built_from.values_mut() {
-            roots.sort_unstable();
-            roots.dedup();
-        }
         feeds
     }
 
-    pub fn distances_to<Op: AnyOpcode>(&self, goals: &[Op], work: &mut usize) -> Distances {
-        let mut queue: VecDeque<(usize, usize)> = goals.iter().map(|op| (op.number(), 0)).collect();
+    pub fn distances_to(&self, goals: &[usize], work: &mut usize) -> Distances {
+        let mut queue: VecDeque<(usize, usize)> = goals.iter().map(|&goal| (goal, 0)).collect();
         let mut distances: Distances = queue.iter().copied().collect();
         while let Some((built, distance)) = queue.pop_front() {
             for &root in self.built_from.get(&built).into_iter().flatten() {
@@ -73,11 +68,6 @@ impl Feeds {
     pub fn distance(&self, rule: RuleId, distances: &Distances) -> Option<usize> {
         self.builds[rule as usize].iter().filter_map(|built| distances.get(built)).copied().min()
     }
-
-    /// Whether a rule builds one of these opcodes.
-    pub fn builds_any(&self, rule: RuleId, opcodes: &[usize]) -> bool {
-        self.builds[rule as usize].iter().any(|built| opcodes.contains(built))
-    }
 }
 
 /// Whether part of what `builder` builds has no opcode or literal that is at odds with the search of `rule`.
@@ -91,14 +81,9 @@ pub fn may_feed(set: &RuleSet, builder: &Rule, rule: &Rule) -> bool {
 fn agree(set: &RuleSet, (builder, built): (&Rule, NodeId), (rule, sought): (&Rule, NodeId), depth: usize) -> bool {
     match (&builder.terms.nodes[built].kind, &rule.terms.nodes[sought].kind) {
         (NodeKind::Apply(ours), NodeKind::Apply(theirs)) => {
-            let in_order = |swap: usize| {
-                ours.operands.clone().enumerate().all(|(place, operand)| {
-                    let partner = theirs.operands.at(if place < 2 { place ^ swap } else { place });
-                    agree(set, (builder, operand), (rule, partner), depth - 1)
-                })
-            };
+            let operands_agree = |(built, sought)| agree(set, (builder, built), (rule, sought), depth - 1);
             set.members(&ours.operator).iter().any(|member| set.members(&theirs.operator).contains(member))
-                && (depth == 0 || in_order(0) || set.signature(ours.operator).commutative && in_order(1))
+                && (depth == 0 || pairings(set, ours, theirs).any(|mut pairs| pairs.all(operands_agree)))
         }
         (NodeKind::Constant(ours), NodeKind::Constant(theirs)) => ours.at(32) == theirs.at(32),
         (NodeKind::Constant(_), NodeKind::Apply(_)) => false,

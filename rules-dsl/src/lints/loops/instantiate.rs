@@ -101,7 +101,7 @@ impl<'a, I: AnyIr> Explorer<'a, '_, I> {
             1 => vec![None],
             _ => [None].into_iter().chain(variables.into_iter().take(MASKED_ALONE).map(Some)).collect(),
         };
-        let masks = self.witnesses.masks();
+        let masks = &self.witnesses.masks;
         choices
             .into_iter()
             .flat_map(|only| masks.iter().map(move |&opcode| Variation::Masked { opcode, only }))
@@ -111,7 +111,7 @@ impl<'a, I: AnyIr> Explorer<'a, '_, I> {
     /// A sketch of the whole search, with a user for its root.
     pub(super) fn instantiate(&mut self, instance: &Instance<'a>, variation: Variation) -> Option<Sketch<'a>> {
         let &Instance { set, rule, lanes, .. } = instance;
-        let (mut sketch, mut bindings) = (Sketch::new(), vec![None; rule.terms.variables.len()]);
+        let (mut sketch, mut bindings) = (Sketch::default(), vec![None; rule.terms.variables.len()]);
         let builder = &mut SketchBuilder { sketch: &mut sketch, variation };
         let root = instance.build_node(builder, &mut bindings, NodeId::ROOT, lanes, Kind::Uint)?.value;
         self.meet_demands(&mut sketch, instance, &bindings, variation);

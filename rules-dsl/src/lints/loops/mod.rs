@@ -20,18 +20,15 @@ mod sketch;
 mod stage;
 mod witness;
 
-use rules_runtime::Ir;
-use rules_runtime::internal::AnyIr;
-use rules_runtime::internal::ExternCondition;
+use rules_runtime::internal::{AnyIr, ExternCondition};
 
 use super::solver::Solver;
 use crate::Checked;
 use crate::diagnostic::Diagnostic;
-use crate::interpret::opcode_like;
-use crate::model::{Pass, Rule, RuleSet};
+use crate::model::{Pass, RuleSet};
 use explore::Explorer;
+pub use own_ir::Function as OwnIr;
 pub use program::Instruction;
-use replay::Loop;
 use stage::Stage;
 
 /// The work that any file may take. A unit is about one rule looked at and passed over.
@@ -47,41 +44,25 @@ pub struct Host<'a, I: AnyIr> {
     pub build: fn(&[Instruction<I::Op>]) -> Option<I>,
 }
 
-pub fn find<I: Ir>(checked: &Checked, solver: &Solver<'_>, host: &Host<'_, I>) -> Vec<Diagnostic> {
-    let set = &checked.set;
-    let opcodes: Vec<Option<I::Op>> = set.opcodes.iter().map(|opcode| opcode_like(&opcode.info)).collect();
-    let (mut loops, mut left_out) = (Vec::new(), Vec::new());
-    for pass in passes_that_repeat(set) {
-        let stage = Stage::new(set, pass, solver, host, &opcodes);
-        let has_all_opcodes = stage.has_all_opcodes;
-        left_out.extend(Explorer::new(stage, &mut loops).explore(work(set, pass)));
-        if !has_all_opcodes {
-            left_out.extend(explore_on_own_ir(set, pass, solver, &own_ir::opcodes(set), &mut loops));
+/// A host, with its form of each of the set's opcodes.
+type Hosting<'a, I> = (&'a Host<'a, I>, &'a [Option<<I as AnyIr>::Op>]);
+
+/// Replays loops on the IR of `host`, and on our own where that lacks opcodes.
+pub fn find<I: AnyIr>(checked: &Checked, solver: &Solver<'_>, host: Option<Hosting<'_, I>>) -> Vec<Diagnostic> {
+    let (set, mut loops, mut left_out) = (&checked.set, Vec::new(), Vec::new());
+    let (own_host, own_opcodes) = (own_ir::host(), own_ir::opcodes(set));
+    for pass in set.passes.iter().filter(|pass| !pass.runs_once) {
+        let hosted = host.map(|(host, opcodes)| Stage::new(set, pass, solver, host, opcodes));
+        let is_all_hosted = hosted.as_ref().is_some_and(|stage| stage.has_all_opcodes);
+        if let Some(stage) = hosted {
+            left_out.extend(Explorer::new(stage, &mut loops).explore(work(set, pass)));
+        }
+        if !is_all_hosted {
+            let stage = Stage::new(set, pass, solver, &own_host, &own_opcodes);
+            left_out.extend(Explorer::new(stage, &mut loops).explore(work(set, pass)));
         }
     }
     report::warnings(checked, &loops, left_out)
-}
-
-pub fn find_without_host(checked: &Checked, solver: &Solver<'_>) -> Vec<Diagnostic> {
-    let (set, mut loops) = (&checked.set, Vec::new());
-    let opcodes = own_ir::opcodes(set);
-    let left_out =
-        passes_that_repeat(set).flat_map(|pass| explore_on_own_ir(set, pass, solver, &opcodes, &mut loops)).collect();
-    report::warnings(checked, &loops, left_out)
-}
-
-fn passes_that_repeat(set: &RuleSet) -> impl Iterator<Item = &Pass> {
-    set.passes.iter().filter(|pass| !pass.runs_once)
-}
-
-fn explore_on_own_ir<'a>(
-    set: &'a RuleSet,
-    pass: &'a Pass,
-    solver: &Solver<'_>,
-    opcodes: &[Option<own_ir::Op<'a>>],
-    loops: &mut Vec<Loop<'a>>,
-) -> Vec<&'a Rule> {
-    Explorer::new(Stage::new(set, pass, solver, &own_ir::host(), opcodes), loops).explore(work(set, pass))
 }
 
 /// A pass's share of the work.

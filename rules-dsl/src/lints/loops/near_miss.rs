@@ -10,6 +10,7 @@ use super::instantiate::{SketchBuilder, Variation, usual_instance};
 use super::sketch::{Part, Sketch};
 use super::stage::{RuleId, Stage};
 use crate::instance::constant_meets;
+use crate::lints::places;
 use crate::model::{ClassId, NodeId, NodeKind, Rule, RuleNode};
 
 /// How many pairs one comparison may look at.
@@ -117,10 +118,12 @@ impl<I: AnyIr> Comparison<'_, '_, '_, I> {
     fn operands(&mut self, id: NodeId, read: Operand, swapped: bool) -> bool {
         let ir = self.outcome.ir;
         let Def::Op(op) = ir.def(read.value) else { return false };
-        self.rule.terms.nodes[id].operands().zip(op.info().operands.iter()).enumerate().all(|(place, (node, ty))| {
-            let operand = ir.operand(read.value, if place < 2 { place ^ usize::from(swapped) } else { place });
-            self.node(node, if ty.lanes.is_none() { operand.then(read.swizzle) } else { operand })
-        })
+        self.rule.terms.nodes[id].operands().zip(op.info().operands.iter()).zip(places(swapped)).all(
+            |((node, ty), place)| {
+                let operand = ir.operand(read.value, place);
+                self.node(node, if ty.lanes.is_none() { operand.then(read.swizzle) } else { operand })
+            },
+        )
     }
 
     fn node(&mut self, id: NodeId, read: Operand) -> bool {
@@ -162,7 +165,7 @@ impl<I: AnyIr> Comparison<'_, '_, '_, I> {
             Def::Constant => true,
             Def::Opaque => self.change(Change::Fold(value)),
             Def::Op(op) if depth > 0 && self.miss.steps < STEPS && op.info().has_meaning() => {
-                (0..ir.operand_count(value)).all(|index| self.folds(ir.operand(value, index).value, depth - 1))
+                ir.each_operand(value).all(|read| self.folds(read.value, depth - 1))
             }
             _ => false,
         }
@@ -209,9 +212,9 @@ impl<I: AnyIr> Comparison<'_, '_, '_, I> {
             (Def::Constant, Def::Constant) => {
                 self.becomes(b.value, ir.constant(a.value, 0)) || self.becomes(a.value, ir.constant(b.value, 0))
             }
-            (Def::Op(ours), Def::Op(theirs)) if ours == theirs && depth > 0 && self.miss.steps < STEPS => (0..ir
-                .operand_count(a.value))
-                .all(|index| self.same(ir.operand(a.value, index), ir.operand(b.value, index), depth - 1)),
+            (Def::Op(ours), Def::Op(theirs)) if ours == theirs && depth > 0 && self.miss.steps < STEPS => {
+                ir.each_operand(a.value).zip(ir.each_operand(b.value)).all(|(a, b)| self.same(a, b, depth - 1))
+            }
             _ => false,
         }
     }
@@ -277,10 +280,9 @@ impl<'a, I: AnyIr> Explorer<'a, '_, I> {
         let part = match ir.def(value) {
             Def::Constant => Part::Literal(ir.constant(value, 0)),
             Def::Op(op) if depth > 0 => {
-                let operands = (0..ir.operand_count(value)).map(|index| ir.operand(value, index));
-                let operands =
-                    operands.map(|read| self.copy(outcome, sketch, read, depth - 1)).collect::<Option<_>>()?;
-                Part::Op { opcode: self.stage.declaration(op)?, flags: ir.flags(value), operands }
+                let operands = ir.each_operand(value).map(|read| self.copy(outcome, sketch, read, depth - 1));
+                let operands = operands.collect::<Option<_>>()?;
+                Part::Op { opcode: *self.stage.declarations.get(&op.number())?, flags: ir.flags(value), operands }
             }
             _ => return None,
         };

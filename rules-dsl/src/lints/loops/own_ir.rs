@@ -1,7 +1,6 @@
 //! An IR of one block over a rule set's own opcodes, for rules that no host can run.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use rules_runtime::internal::{AnyIr, AnyOpcode, Formula, Kind, OpInfo, Role, Size, Term, Type};
 use rules_runtime::{Def, FirstOperands, Flags, Layout, Operand, Shape, Value};
@@ -68,16 +67,14 @@ struct Stored<'a> {
     def: Def<Op<'a>>,
     shape: Shape,
     flags: Flags,
-    /// Where its operands or lanes are.
-    first: usize,
-    operand_count: usize,
+    operands: Vec<Operand>,
+    /// Those of a constant.
+    lanes: Vec<u64>,
 }
 
 #[derive(Default)]
 pub struct Function<'a> {
     instructions: Vec<Stored<'a>>,
-    operands: Vec<Operand>,
-    lanes: Vec<u64>,
     block: Vec<Value>,
 }
 
@@ -86,7 +83,7 @@ impl<'a> Function<'a> {
         let mut function = Function::default();
         for instruction in program {
             let value = match *instruction {
-                Instruction::Input(shape) => function.add(Def::Opaque, shape, Flags::NONE, &[]),
+                Instruction::Input(shape) => function.add(Def::Opaque, shape, Flags::NONE, &[], &[]),
                 Instruction::Constant(shape, bits) => {
                     function.add_constant(shape.bits, &vec![bits; shape.lanes.into()])
                 }
@@ -99,27 +96,14 @@ impl<'a> Function<'a> {
         function
     }
 
-    fn add(&mut self, def: Def<Op<'a>>, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
-        let first = if def == Def::Constant { self.lanes.len() } else { self.operands.len() };
-        self.instructions.push(Stored { def, shape, flags, first, operand_count: operands.len() });
-        self.operands.extend_from_slice(operands);
+    fn add(&mut self, def: Def<Op<'a>>, shape: Shape, flags: Flags, operands: &[Operand], lanes: &[u64]) -> Value {
+        self.instructions.push(Stored { def, shape, flags, operands: operands.to_vec(), lanes: lanes.to_vec() });
         Value(self.instructions.len() as u32 - 1)
     }
 
     fn add_effect(&mut self, def: Def<Op<'a>>, value: Value) -> Value {
         let shape = self.shape(value);
-        self.add(def, shape, Flags::NONE, &[Operand::whole(value, shape.lanes)])
-    }
-
-    fn operand_range(&self, value: Value) -> Range<usize> {
-        match *self.at(value) {
-            Stored { def: Def::Constant, .. } => 0..0,
-            Stored { first, operand_count, .. } => first..first + operand_count,
-        }
-    }
-
-    fn at(&self, value: Value) -> &Stored<'a> {
-        &self.instructions[value.index()]
+        self.add(def, shape, Flags::NONE, &[Operand::whole(value, shape.lanes)], &[])
     }
 }
 
@@ -137,23 +121,23 @@ impl<'a> AnyIr for Function<'a> {
     }
 
     fn def(&self, value: Value) -> Def<Op<'a>> {
-        self.at(value).def
+        self.instructions[value.index()].def
     }
 
     fn shape(&self, value: Value) -> Shape {
-        self.at(value).shape
+        self.instructions[value.index()].shape
     }
 
     fn operand_count(&self, value: Value) -> usize {
-        self.at(value).operand_count
+        self.instructions[value.index()].operands.len()
     }
 
     fn operand(&self, value: Value, index: usize) -> Operand {
-        self.operands[self.at(value).first + index]
+        self.instructions[value.index()].operands[index]
     }
 
     fn each_operand(&self, value: Value) -> impl Iterator<Item = Operand> {
-        self.operands[self.operand_range(value)].iter().copied()
+        self.instructions[value.index()].operands.iter().copied()
     }
 
     fn first_operands(&self, value: Value) -> FirstOperands {
@@ -161,11 +145,11 @@ impl<'a> AnyIr for Function<'a> {
     }
 
     fn constant(&self, value: Value, lane: u8) -> u64 {
-        self.lanes[self.at(value).first + usize::from(lane)]
+        self.instructions[value.index()].lanes[usize::from(lane)]
     }
 
     fn flags(&self, value: Value) -> Flags {
-        self.at(value).flags
+        self.instructions[value.index()].flags
     }
 
     fn set_flags(&mut self, value: Value, flags: Flags) {
@@ -173,22 +157,22 @@ impl<'a> AnyIr for Function<'a> {
     }
 
     fn set_operand(&mut self, value: Value, index: usize, operand: Operand) {
-        self.operands[self.instructions[value.index()].first + index] = operand;
+        self.instructions[value.index()].operands[index] = operand;
     }
 
     fn rename_operands(&mut self, value: Value, mut successor: impl FnMut(Value) -> Value) {
-        let range = self.operand_range(value);
-        self.operands[range].iter_mut().for_each(|operand| operand.value = successor(operand.value));
+        self.instructions[value.index()]
+            .operands
+            .iter_mut()
+            .for_each(|operand| operand.value = successor(operand.value));
     }
 
     fn add_op(&mut self, op: Op<'a>, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
-        self.add(Def::Op(op), shape, flags, operands)
+        self.add(Def::Op(op), shape, flags, operands, &[])
     }
 
     fn add_constant(&mut self, bits: u8, lanes: &[u64]) -> Value {
-        let value = self.add(Def::Constant, Shape::vector(bits, lanes.len() as u8), Flags::NONE, &[]);
-        self.lanes.extend_from_slice(lanes);
-        value
+        self.add(Def::Constant, Shape::vector(bits, lanes.len() as u8), Flags::NONE, &[], lanes)
     }
 
     fn set_block(&mut self, _: u32, values: &[Value]) {

@@ -1,13 +1,14 @@
 //! From a program that ran out of fuel to a loop that the driver gives up on, with no more rules and options than
 //! that takes.
 
+use std::collections::BTreeMap;
+
 use rules_runtime::internal::{AnyIr, AnyOpcode};
 use rules_runtime::{Def, Value};
-use rustc_hash::FxHashMap;
 
 use super::explore::Explorer;
 use super::program::Program;
-use super::stage::{Ending, RuleId, Setup, Trace};
+use super::stage::{Ending, RuleId, Trace};
 use crate::lints::solver::Changes;
 use crate::model::{NodeId, Pass, Rule};
 
@@ -40,27 +41,19 @@ pub struct Loop<'a> {
 
 /// A program that ran out of fuel, with its options and the rules that were still firing.
 pub struct Suspect {
-    program: Program,
-    options: Changes,
-    rules: Vec<RuleId>,
-}
-
-impl Suspect {
-    pub fn new<I>(program: Program, options: Changes, trace: &Trace<I>) -> Suspect {
-        Suspect { program, options, rules: still_firing(trace) }
-    }
+    pub program: Program,
+    pub options: Changes,
+    pub rules: Vec<RuleId>,
 }
 
 /// The rules that fired more than once in the last two thirds of a run, or else all that fired there. The first third
 /// may only lead up to the loop.
-fn still_firing<I>(trace: &Trace<I>) -> Vec<RuleId> {
+pub fn still_firing<I>(trace: &Trace<I>) -> Vec<RuleId> {
     let fired: Vec<RuleId> = trace.visits.iter().filter_map(|visit| visit.fired).collect();
-    let mut counts: FxHashMap<RuleId, usize> = FxHashMap::default();
+    let mut counts: BTreeMap<RuleId, usize> = BTreeMap::new();
     fired[fired.len() / 3..].iter().for_each(|&rule| *counts.entry(rule).or_default() += 1);
     let least = counts.values().copied().max().unwrap_or(0).min(2);
-    let mut rules: Vec<RuleId> = counts.into_iter().filter(|&(_, count)| count >= least).map(|(id, _)| id).collect();
-    rules.sort_unstable();
-    rules
+    counts.into_iter().filter(|&(_, count)| count >= least).map(|(id, _)| id).collect()
 }
 
 impl<I: AnyIr> Explorer<'_, '_, I> {
@@ -102,7 +95,7 @@ impl<I: AnyIr> Explorer<'_, '_, I> {
 
     /// The rules that keep firing, unless the program settles.
     fn keeps_firing(&mut self, program: &Program, options: &Changes, left_out: &[RuleId]) -> Option<Vec<RuleId>> {
-        let trace = self.stage.run(program, Setup { options, fuel: FUEL, left_out })?;
+        let trace = self.stage.run(program, options, FUEL, left_out)?;
         (trace.ending != Ending::Settled).then(|| still_firing(&trace))
     }
 
@@ -127,8 +120,8 @@ impl<I: AnyIr> Explorer<'_, '_, I> {
         }
         let all_options = self.all_options(&options)?;
 
-        let setup = Setup { options: &options, fuel: usize::MAX, left_out: &[] };
-        let trace = self.stage.run(&program, setup).filter(|trace| trace.ending == Ending::DriverGaveUp)?;
+        let trace =
+            self.stage.run(&program, &options, usize::MAX, &[]).filter(|trace| trace.ending == Ending::DriverGaveUp)?;
         // A condition that cannot be asked here must not be all that keeps the loop going.
         let stage = &self.stage;
         let visited = trace.visits.iter().take(INSPECTED_VISITS).filter_map(|visit| op_at(&trace.ir, visit.root));
@@ -175,8 +168,7 @@ fn term<I: AnyIr>(ir: &I, value: Value, depth: u32) -> String {
         Def::Constant => format!("{:#x}", ir.constant(value, 0)),
         Def::Op(op) if depth == 0 => format!("{}(…)", op.info().name),
         Def::Op(op) => {
-            let operands =
-                (0..ir.operand_count(value)).map(|index| term(ir, ir.operand(value, index).value, depth - 1));
+            let operands = ir.each_operand(value).map(|read| term(ir, read.value, depth - 1));
             format!("{}({})", op.info().name, operands.collect::<Vec<_>>().join(", "))
         }
         _ => format!("%{}", value.0),

@@ -2,6 +2,7 @@
 
 use rules_runtime::internal::{Formula, Kind};
 use rules_runtime::{Flags, Operand, Shape, Value};
+use rustc_hash::FxHashMap;
 
 use super::program::{Instruction, Program};
 use crate::model::RuleSet;
@@ -38,7 +39,7 @@ pub struct Guard<'a> {
     pub slots: Vec<(u8, Option<Value>)>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Sketch<'a> {
     pub parts: Vec<(Shape, Part)>,
     pub guards: Vec<Guard<'a>>,
@@ -52,11 +53,6 @@ pub struct Sketch<'a> {
 }
 
 impl Sketch<'_> {
-    pub fn new() -> Self {
-        let (parts, guards, outputs) = Default::default();
-        Sketch { parts, guards, outputs, branch: None, flags: Flags::NONE, is_shared: false }
-    }
-
     pub fn add(&mut self, shape: Shape, part: Part) -> Operand {
         self.parts.push((shape, part));
         Operand::whole(Value(self.parts.len() as u32 - 1), shape.lanes)
@@ -131,8 +127,8 @@ impl Sketch<'_> {
         if self.parts.len() > PARTS {
             return None;
         }
-        let (program, origins) = Default::default();
-        let mut writer = Writer { sketch: self, program, origins, places: vec![Place::Unseen; self.parts.len()] };
+        let (program, origins, values) = Default::default();
+        let mut writer = Writer { sketch: self, program, origins, values };
         let mut outputs: Vec<Value> = self.outputs.iter().map(|&part| writer.write(part)).collect::<Option<_>>()?;
         let branch = self.branch.map_or(Some(None), |part| writer.write(part).map(Some))?;
         let Writer { mut program, origins, .. } = writer;
@@ -145,29 +141,21 @@ impl Sketch<'_> {
     }
 }
 
-/// How far a part has been written. One that is met again while it is open reads itself.
-#[derive(Clone, Copy)]
-enum Place {
-    Unseen,
-    Open,
-    At(Value),
-}
-
 /// Writes parts as instructions, each after its operands.
 struct Writer<'a> {
     sketch: &'a Sketch<'a>,
     program: Program,
     origins: Vec<Value>,
-    places: Vec<Place>,
+    /// The value of each part that was met. One that has none yet when it is met again reads itself.
+    values: FxHashMap<Value, Option<Value>>,
 }
 
 impl Writer<'_> {
     fn write(&mut self, part: Value) -> Option<Value> {
-        match std::mem::replace(&mut self.places[part.index()], Place::Open) {
-            Place::Unseen => {}
-            Place::Open => return None,
-            Place::At(value) => return Some(self.settle(part, value)),
+        if let Some(&known) = self.values.get(&part) {
+            return known;
         }
+        self.values.insert(part, None);
         let (shape, body) = &self.sketch.parts[part.index()];
         let instruction = match body {
             Part::Input(_) => Instruction::Input(*shape),
@@ -181,15 +169,14 @@ impl Writer<'_> {
                 let reads = reads.collect::<Option<_>>()?;
                 Instruction::Op(*opcode, *shape, *flags | self.sketch.flags, reads)
             }
-            Part::Same(source) => return self.write(source.value).map(|value| self.settle(part, value)),
+            Part::Same(source) => {
+                return self.write(source.value).inspect(|&value| _ = self.values.insert(part, Some(value)));
+            }
         };
         self.program.0.push(instruction);
         self.origins.push(part);
-        Some(self.settle(part, Value(self.origins.len() as u32 - 1)))
-    }
-
-    fn settle(&mut self, part: Value, value: Value) -> Value {
-        self.places[part.index()] = Place::At(value);
+        let value = Some(Value(self.origins.len() as u32 - 1));
+        self.values.insert(part, value);
         value
     }
 }

@@ -6,8 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Host;
 use super::program::Program;
+use super::sketch::Sketch;
 use crate::interpret::Interpreter;
-use crate::lints::solver::Solver;
+use crate::lints::solver::{Changes, Solver};
 use crate::model::{Condition, NodeId, NodeKind, Pass, Rule, RuleSet};
 
 /// The work of building a function and starting the driver on it.
@@ -22,21 +23,15 @@ const VALUES_PER_REWRITE: usize = 32;
 /// A rule's number in the interpreter, and its index in [`Stage::rules`].
 pub type RuleId = u32;
 
-/// What a search wants of one operand of its root.
-#[derive(Clone, Copy)]
-enum Head<Op> {
-    Any,
-    Is(Def<Op>),
-}
-
 /// A rule that the IR can run.
 pub struct Entry<'a, Op> {
     pub rule: &'a Rule,
     pub asks_about_uses: bool,
-    heads: [Head<Op>; STATE_OPERANDS],
+    /// What its search wants of each operand of its root, if anything.
+    heads: [Option<Def<Op>>; STATE_OPERANDS],
 }
 
-/// One pass, ready to run on one IR.
+/// One pass that repeats, ready to run on one IR.
 pub struct Stage<'a, 's, I: AnyIr> {
     pub set: &'a RuleSet,
     pub pass: &'a Pass,
@@ -51,21 +46,10 @@ pub struct Stage<'a, 's, I: AnyIr> {
     pub opcodes: &'s [Option<I::Op>],
     host: &'s Host<'a, I>,
     /// For the index of each of the IR's opcodes, that of its declaration.
-    declarations: FxHashMap<usize, usize>,
+    pub declarations: FxHashMap<usize, usize>,
     /// The root opcodes of the rules that could match, but build what the IR lacks.
     foreign_roots: FxHashSet<usize>,
     driver: Driver,
-}
-
-/// The settings of one run.
-#[derive(Clone, Copy)]
-pub struct Setup<'a> {
-    /// The options that differ from the solver's base.
-    pub options: &'a [(usize, i64)],
-    /// How many rewrites it may do.
-    pub fuel: usize,
-    /// The rules that may not fire.
-    pub left_out: &'a [RuleId],
 }
 
 /// An instruction at which rules were tried, and the rule that fired.
@@ -112,7 +96,6 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
             foreign_roots: FxHashSet::default(),
             driver: Driver::new(),
         };
-        stage.interpreter.data.runs_once = false;
         pass.rules.iter().filter(|rule| rule.can_fire()).for_each(|rule| stage.add(rule));
         stage
     }
@@ -128,12 +111,12 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
             self.has_all_opcodes = false;
             return;
         }
-        let mut heads = [Head::Any; STATE_OPERANDS];
+        let mut heads = [None; STATE_OPERANDS];
         for (head, node) in heads.iter_mut().zip(rule.terms.nodes[NodeId::ROOT].operands()) {
             *head = match (&rule.terms.nodes[node].kind, self.interpreter.opcodes(self.rules.len() as RuleId, node)) {
-                (NodeKind::Constant(_) | NodeKind::Variable { constant: true, .. }, _) => Head::Is(Def::Constant),
-                (_, &[op]) => Head::Is(Def::Op(op)),
-                _ => Head::Any,
+                (NodeKind::Constant(_) | NodeKind::Variable { constant: true, .. }, _) => Some(Def::Constant),
+                (_, &[op]) => Some(Def::Op(op)),
+                _ => None,
             };
         }
         let asks_about_uses = self.conditions(rule).any(Condition::asks_about_uses);
@@ -149,11 +132,6 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
         rule.terms.search().iter().flat_map(|node| &node.conditions).map(move |&index| &set.conditions[index])
     }
 
-    /// The index of an opcode's declaration in the set.
-    pub fn declaration(&self, op: I::Op) -> Option<usize> {
-        self.declarations.get(&op.number()).copied()
-    }
-
     fn build(&mut self, program: &Program) -> Option<I> {
         self.work += RUN_WORK;
         let ir = (self.host.build)(&program.is_valid(self.set).then(|| program.translate(self.opcodes))??)?;
@@ -162,29 +140,28 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
     }
 
     /// Runs the pass. There is no trace if the program is invalid, or meets a rule that this IR cannot run.
-    pub fn run(&mut self, program: &Program, setup: Setup<'_>) -> Option<Trace<I>> {
+    ///
+    /// `options` are those that differ from the solver's base. It may do `fuel` rewrites, but none by a rule in `left_out`.
+    pub fn run(&mut self, program: &Program, options: &Changes, fuel: usize, left_out: &[RuleId]) -> Option<Trace<I>> {
         let mut ir = self.build(program)?;
-        setup.options.iter().for_each(|&(option, value)| self.interpreter.data.options[option] = value);
+        options.iter().for_each(|&(option, value)| self.interpreter.data.options[option] = value);
         let Stage { interpreter, rules, foreign_roots, work, .. } = self;
         let (mut visits, mut rewrites, mut is_out_of_fuel, mut is_foreign) = (Vec::new(), 0, false, false);
         let find = |search: &mut Match<'_, I>| {
             let (ir, root) = (search.ir(), search.slot(0).value);
             let Def::Op(op) = ir.def(root) else { return None };
             is_foreign |= foreign_roots.contains(&op.number());
-            is_out_of_fuel |= rewrites == setup.fuel || ir.value_count() / VALUES_PER_REWRITE > setup.fuel;
+            is_out_of_fuel |= rewrites == fuel || ir.value_count() / VALUES_PER_REWRITE > fuel;
             if is_out_of_fuel || is_foreign {
                 return None;
             }
-            let operand = |index: usize| ir.operand(root, index.min(ir.operand_count(root) - 1)).value;
-            let defs =
-                std::array::from_fn(
-                    |index| if ir.operand_count(root) == 0 { Def::Opaque } else { ir.def(operand(index)) },
-                );
+            let first = ir.first_operands(root);
+            let defs = std::array::from_fn(|index| ir.def(first.operand(index).value));
             let commutative = op.info().commutative;
             let fired = interpreter.rooted_at(op).iter().copied().find(|&id| {
                 let entry = &rules[id as usize];
                 *work += 1;
-                if !entry.may_match(defs, commutative) || setup.left_out.contains(&id) {
+                if !entry.may_match(defs, commutative) || left_out.contains(&id) {
                     return false;
                 }
                 *work += ATTEMPT_WORK;
@@ -199,7 +176,7 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
             fired
         };
         let outcome = self.driver.run(&mut ir, &[interpreter.with_finder(find)]);
-        setup.options.iter().for_each(|&(option, _)| self.interpreter.data.options[option] = self.solver.base[option]);
+        options.iter().for_each(|&(option, _)| self.interpreter.data.options[option] = self.solver.base[option]);
         self.work += VALUE_WORK * ir.value_count();
         let ending = match outcome {
             Err(_) => Ending::DriverGaveUp,
@@ -209,13 +186,14 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
         (!is_foreign).then_some(Trace { ir, visits, ending })
     }
 
-    /// Whether conditions hold of a slot of the instruction `root`, with no rule in the way.
-    pub fn ask(&mut self, program: &Program, root: Value, slot: usize, conditions: &[usize]) -> bool {
-        let Some(mut ir) = self.build(program) else { return false };
+    /// Whether conditions hold of a slot of the instruction for `part`, with no rule in the way.
+    pub fn ask(&mut self, sketch: &Sketch<'_>, part: Value, slot: usize, conditions: &[usize]) -> bool {
+        let Some((program, origins)) = sketch.finish() else { return false };
+        let Some(mut ir) = self.build(&program) else { return false };
         let Stage { set, interpreter, .. } = self;
         let mut answer = false;
         let find = |search: &mut Match<'_, I>| {
-            let is_root = search.slot(0).value == root;
+            let is_root = origins.get(search.slot(0).value.index()) == Some(&part);
             if is_root && search.defer() {
                 return Some(0);
             }
@@ -230,7 +208,7 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
 impl<Op: Copy + PartialEq> Entry<'_, Op> {
     /// A quick look at what made the first operands, in place of the automaton, which takes too long to build.
     fn may_match(&self, [a, b, c]: [Def<Op>; STATE_OPERANDS], commutative: bool) -> bool {
-        let fits = |index: usize, def: Def<Op>| !matches!(self.heads[index], Head::Is(wanted) if wanted != def);
+        let fits = |index: usize, def: Def<Op>| self.heads[index].is_none_or(|wanted| wanted == def);
         fits(2, c) && (fits(0, a) && fits(1, b) || commutative && fits(0, b) && fits(1, a))
     }
 }

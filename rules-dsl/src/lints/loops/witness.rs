@@ -1,7 +1,7 @@
 //! Instructions that make a condition true, found by asking it of one opcode after another.
 
 use rules_runtime::internal::{AnyIr, Kind, OpInfo, Primitive, Role, Term, float};
-use rules_runtime::{Flags, Operand, Shape, Value};
+use rules_runtime::{Flags, Operand, Shape};
 use rustc_hash::FxHashMap;
 
 use super::sketch::{Part, Sketch};
@@ -44,7 +44,8 @@ pub enum User {
 pub struct Witnesses {
     /// Opcodes that work lane by lane. The first are those that fewest rules rewrite.
     opcodes: Vec<usize>,
-    masks: Vec<usize>,
+    /// The opcodes that make a value of which the analyses know something, out of an input and a constant.
+    pub masks: Vec<usize>,
     producers: FxHashMap<(u8, Option<Kind>, Vec<usize>), Producer>,
     users: FxHashMap<(u8, Vec<usize>), User>,
 }
@@ -120,18 +121,8 @@ impl Witnesses {
         Witnesses { opcodes, masks, producers: FxHashMap::default(), users: FxHashMap::default() }
     }
 
-    /// The opcodes that make a value of which the analyses know something, out of an input and a constant.
-    pub fn masks(&self) -> &[usize] {
-        &self.masks
-    }
-
     /// The instructions in which the type that `pick` takes has `bits` bits.
-    fn recipes<'a>(
-        &'a self,
-        set: &'a RuleSet,
-        bits: u8,
-        pick: fn(&OpInfo) -> Option<u8>,
-    ) -> impl Iterator<Item = Recipe> {
+    fn recipes(&self, set: &RuleSet, bits: u8, pick: fn(&OpInfo) -> Option<u8>) -> impl Iterator<Item = Recipe> {
         self.opcodes.iter().filter_map(move |&opcode| {
             let info = &set.opcodes[opcode].info;
             let size = match pick(info) {
@@ -142,11 +133,11 @@ impl Witnesses {
         })
     }
 
-    fn makers<'a>(&'a self, set: &'a RuleSet, bits: u8) -> impl Iterator<Item = Recipe> {
+    fn makers(&self, set: &RuleSet, bits: u8) -> impl Iterator<Item = Recipe> {
         self.recipes(set, bits, |info| info.result.bits)
     }
 
-    fn readers<'a>(&'a self, set: &'a RuleSet, bits: u8) -> impl Iterator<Item = Recipe> {
+    fn readers(&self, set: &RuleSet, bits: u8) -> impl Iterator<Item = Recipe> {
         self.recipes(set, bits, |info| info.operands[0].bits)
     }
 
@@ -170,14 +161,14 @@ impl Witnesses {
         let input = made_as.is_none().then_some(Producer::Input);
         let reader = self.readers(set, bits).next();
         let found = input.into_iter().chain(makers.filter(has_kind).map(Producer::Op)).find(|&producer| {
-            let mut sketch = Sketch::new();
+            let mut sketch = Sketch::default();
             let subject = match producer {
                 Producer::Op(maker) => maker.add(set, &mut sketch, 1, None),
                 Producer::Input | Producer::Constant => sketch.add(Shape::scalar(bits), Part::Input(Kind::Uint)),
             };
             reader.is_some_and(|reader| {
                 User::Op(reader).add(set, &mut sketch, subject);
-                ask(stage, &sketch, sketch.outputs[0], 1, conditions)
+                stage.ask(&sketch, sketch.outputs[0], 1, conditions)
             })
         });
         *self.producers.entry(key).or_insert(found.unwrap_or(Producer::Constant))
@@ -193,26 +184,12 @@ impl Witnesses {
         let found =
             [User::Output, User::Branch].into_iter().chain(self.readers(set, bits).map(User::Op)).find(|user| {
                 maker.is_some_and(|maker| {
-                    let mut sketch = Sketch::new();
+                    let mut sketch = Sketch::default();
                     let subject = maker.add(set, &mut sketch, 1, None);
                     user.add(set, &mut sketch, subject);
-                    ask(stage, &sketch, subject.value, 0, conditions)
+                    stage.ask(&sketch, subject.value, 0, conditions)
                 })
             });
         *self.users.entry(key).or_insert(found.unwrap_or(User::Output))
     }
-}
-
-/// As [`Stage::ask`], with `root` a part of the sketch.
-fn ask<I: AnyIr>(
-    stage: &mut Stage<'_, '_, I>,
-    sketch: &Sketch<'_>,
-    root: Value,
-    slot: usize,
-    conditions: &[usize],
-) -> bool {
-    sketch.finish().is_some_and(|(program, origins)| {
-        let root = origins.iter().position(|&part| part == root);
-        root.is_some_and(|root| stage.ask(&program, Value(root as u32), slot, conditions))
-    })
 }
