@@ -179,6 +179,15 @@ impl Binary {
         instruction.walk(is_imported, visit).expect("each instruction was walked when the module was read");
     }
 
+    /// The index of each of the instruction's operands that is certainly an id.
+    pub fn id_operands(&self, instruction: Instruction<'_>) -> Vec<usize> {
+        let (first, mut indices) = (instruction.words.len() - instruction.operands().len(), Vec::new());
+        self.mentions(instruction, |index, mention| {
+            indices.extend((mention == Mention::Certain && index >= first).then_some(index))
+        });
+        indices
+    }
+
     pub fn glsl_op(&self, instruction: Instruction<'_>) -> Option<GlslStd450Op> {
         let is_glsl = instruction.op == Op::ExtInst && self.sets.get(&instruction.operands()[0]) == Some(&Set::Glsl);
         is_glsl.then(|| GlslStd450Op::from_u32(instruction.operands()[1]))?

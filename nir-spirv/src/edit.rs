@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use rspirv::binary::Assemble;
+use rspirv::dr;
 use rspirv::grammar::reflect::is_location_debug;
 use rspirv::spirv::Op;
 use rustc_hash::FxHashSet;
 
 use crate::binary::{BOUND_WORD, Binary, GLSL_SET, HEADER_WORDS};
 use crate::declarations::annotates;
-use crate::instruction::{Id, Instruction, encode, instructions};
+use crate::instruction::{Id, Instruction, instructions};
 use crate::write::{Pool, Written};
 
 /// The module with each range of words replaced by its function. The ranges are in order.
@@ -41,7 +43,7 @@ pub fn apply(binary: &Binary, pool: &Pool<'_>, functions: &[(Range<usize>, Writt
             words.extend_from_slice(&pool.words);
         }
         if let Some(id) = import.take_if(|_| it.op == Op::MemoryModel) {
-            encode(&mut words, Op::ExtInstImport, &[&[id], &string_words(GLSL_SET)]);
+            dr::Instruction::new(Op::ExtInstImport, None, Some(id), vec![GLSL_SET.into()]).assemble_into(&mut words);
         }
         functions.next_if(|(range, _)| range.end <= it.offset);
         match functions.peek() {
@@ -52,11 +54,5 @@ pub fn apply(binary: &Binary, pool: &Pool<'_>, functions: &[(Range<usize>, Writt
             _ => words.extend_from_slice(it.words),
         }
     }
-    words
-}
-
-fn string_words(text: &str) -> Vec<u32> {
-    let mut words = vec![0; text.len() / 4 + 1];
-    text.bytes().enumerate().for_each(|(index, byte)| words[index / 4] |= u32::from(byte) << (index % 4 * 8));
     words
 }

@@ -108,8 +108,7 @@ impl FloatControls {
     /// The fast-math mode of an instruction on floats of `sizes`, unless that is left to the API.
     pub fn mode(&self, decorations: Decorations, sizes: u8) -> Option<Mode> {
         let decorated = if decorations.no_contraction { Some(Mode::NONE) } else { decorations.fast_math };
-        let mode = decorated.or(self.default_mode(sizes))?;
-        Some(spelt_out(mode))
+        decorated.or(self.default_mode(sizes)).map(spelt_out)
     }
 
     /// The demands of an instruction. `by_nature` are those that it makes unless a mode speaks for it.

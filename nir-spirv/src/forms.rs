@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use nir_core::{Flags, Op, Opcode};
+use nir_core::{Flags, Op};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
-use rules_runtime::internal::{AnyOpcode, Kind, Sizes, Type};
+use rules_runtime::internal::{AnyOpcode, Kind, Sizes};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,7 +45,7 @@ pub struct Form {
     pub op: Op,
     pub typing: Typing,
     /// Of the first operand.
-    sizes: Sizes,
+    pub sizes: Sizes,
     /// The two operands change places.
     pub is_swapped: bool,
     /// The indices of the operands that are scalars even where the result is a vector.
@@ -55,10 +55,6 @@ pub struct Form {
 }
 
 impl Form {
-    pub fn takes_size(&self, bits: u8) -> bool {
-        self.sizes.contains(bits)
-    }
-
     pub fn takes_scalar(&self, index: usize) -> bool {
         self.scalars.contains(&index)
     }
@@ -79,10 +75,6 @@ impl Form {
         let compares_floats = info.operands[0].kind == Kind::Float && info.result.kind == Kind::Bool;
         let removes_nan = matches!(self.code, Code::Glsl(Glsl::NMin | Glsl::NMax));
         if compares_floats || removes_nan { Flags::KEEP_NAN } else { Flags::NONE }
-    }
-
-    pub fn operand_types(&self) -> &'static [Type] {
-        &self.op.info().operands
     }
 }
 
@@ -195,6 +187,6 @@ pub fn with_code(code: Code) -> impl Iterator<Item = &'static Form> {
 }
 
 pub fn with_op(op: Op) -> impl Iterator<Item = &'static Form> {
-    static INDEX: LazyLock<FxHashMap<usize, Vec<&Form>>> = LazyLock::new(|| index_by(|form| form.op.index()));
-    INDEX.get(&op.index()).into_iter().flatten().copied()
+    static INDEX: LazyLock<FxHashMap<Op, Vec<&Form>>> = LazyLock::new(|| index_by(|form| form.op));
+    INDEX.get(&op).into_iter().flatten().copied()
 }

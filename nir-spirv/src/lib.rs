@@ -28,6 +28,7 @@ mod numeric;
 mod optimise;
 mod poison;
 mod protected;
+mod reads;
 mod variables;
 mod write;
 
@@ -118,7 +119,7 @@ impl Module {
         let declarations = Declarations::new(&self.binary);
         let bodies =
             self.binary.functions.iter().filter_map(|range| Body::new(&declarations, range.clone()).transpose());
-        bodies.map(|body| Ok(lift::lift(&body?, Purpose::Show)?.function)).collect()
+        bodies.map(|body| Ok(lift::lift(&body?, Purpose::Show)?.0)).collect()
     }
 
     /// How many instructions are of `GLSL.std.450`, or of the core's classes of arithmetic, bit, relational and logical,

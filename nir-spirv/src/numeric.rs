@@ -8,6 +8,11 @@ pub const MAX_LANES: usize = 4;
 /// The bits of each lane of a constant; 0 past its last.
 pub type Lanes = [u64; MAX_LANES];
 
+/// The first lanes of a constant, and zeros after them.
+pub fn padded(mut lanes: impl Iterator<Item = u64>) -> Lanes {
+    std::array::from_fn(|_| lanes.next().unwrap_or(0))
+}
+
 /// What a SPIR-V type says beyond a NIR value's shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Class {

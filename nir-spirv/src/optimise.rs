@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 
 use nir_core::{Driver, Function};
+use rspirv::spirv::Op;
 use rules_runtime::{Matcher, Observer};
 use rustc_hash::FxHashMap;
 
@@ -17,7 +18,7 @@ use crate::declarations::Declarations;
 use crate::edit;
 use crate::error::Error;
 use crate::guard::Guard;
-use crate::instruction::{Id, instructions};
+use crate::instruction::{Id, Instruction, instructions};
 use crate::lift::{Purpose, lift};
 use crate::write::{Pool, Written, write};
 
@@ -53,10 +54,9 @@ impl<M: Matcher<Function>> Optimiser<'_, '_, M> {
             let checkpoint = pool.checkpoint();
             let written = self.rewrite(&body, &mut pool)?;
             let (old, new) = (&binary.words[range.clone()], &written.words);
-            let glsl = pool.added_glsl_set();
+            let is_new_glsl = |it: Instruction<'_>| it.op == Op::ExtInst && Some(it.words[3]) == pool.added_glsl_set();
             let count = |words| {
-                let is_new_glsl = |words: &[u32]| glsl.is_some_and(|set| is_extended(words, set));
-                instructions(words, 0).filter(|&it| counts_as_arithmetic(binary, it) || is_new_glsl(it.words)).count()
+                instructions(words, 0).filter(|&it| counts_as_arithmetic(binary, it) || is_new_glsl(it)).count()
             };
             if is_renaming(old, new) || pool.bound > MAX_BOUND || !may_grow && count(new) > count(old) {
                 pool.roll_back(checkpoint);
@@ -69,23 +69,19 @@ impl<M: Matcher<Function>> Optimiser<'_, '_, M> {
 
     fn rewrite(&mut self, body: &Body<'_>, pool: &mut Pool<'_>) -> Result<Written, Error> {
         let purpose = if self.growth == Growth::Refused { Purpose::RewriteWithLibrary } else { Purpose::Rewrite };
-        let mut lifted = lift(body, purpose)?;
+        let (mut function, record) = lift(body, purpose)?;
         let mut guard = Guard {
             growth: self.growth,
             is_exact: self.is_exact,
             floats: &body.declarations.floats,
-            defined_loads: &lifted.defined_loads,
+            defined_loads: &record.defined_loads,
             inner: self.observer.as_deref_mut(),
         };
-        let settled = self.driver.run_observed(&mut lifted.function, self.passes, &mut guard);
+        let settled = self.driver.run_observed(&mut function, self.passes, &mut guard);
         settled.map_err(|cause| Error::Unsettled { function: body.name(), cause })?;
-        write(body, lifted, pool, &mut self.driver)
+        write(body, function, &record, pool, &mut self.driver)
             .map_err(|problem| Error::Unwritable { function: body.name(), problem })
     }
-}
-
-fn is_extended(words: &[u32], set: Id) -> bool {
-    words[0] as u16 == rspirv::spirv::Op::ExtInst as u16 && words[3] == set
 }
 
 /// Whether two functions differ only in the ids of their results.

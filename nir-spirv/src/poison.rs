@@ -4,12 +4,13 @@
 //! all that reads it, but for a selection that takes its other arm. So `c ? true : b` is not `c || b`, though a rule
 //! that says so is proved in NIR.
 
-use nir_core::{Flags, Function, Instruction as Nir, Ir, Op, Opcode, Operand, Value};
+use nir_core::{Flags, Function, Ir, Op, Opcode, Operand, Value};
 use rules_runtime::internal::{AnyOpcode, Kind, Role};
 use rules_runtime::{Built, Def, Rewrite};
 use rustc_hash::FxHashSet;
 
 use crate::forms::is_shift;
+use crate::reads::is_splat;
 
 /// How many instructions are looked at to show that a value is defined.
 const MAX_INSTRUCTIONS_SEEN: usize = 32;
@@ -54,10 +55,7 @@ fn spreads_to(function: &Function, matched: &[Value], source: Operand, user: Ope
     if op.info().role != Role::Select {
         return (0..op.info().operands.len()).any(through);
     }
-    let is_always = |truth| match function.instruction(operand(0).value) {
-        Nir::Constant(lanes) => op == Op::bcsel && operand(0).swizzle.lanes().all(|at| lanes[usize::from(at)] == truth),
-        _ => false,
-    };
+    let is_always = |truth| op == Op::bcsel && is_splat(function, operand(0), truth);
     through(0) || (through(1) || is_always(0)) && (through(2) || is_always(1))
 }
 

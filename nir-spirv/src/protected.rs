@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::classes::{is_access_chain, is_move};
 use crate::declarations::Declarations;
-use crate::instruction::{Id, Instruction, Mention};
+use crate::instruction::{Id, Instruction};
 use crate::numeric::Class;
 
 #[derive(Default)]
@@ -79,14 +79,6 @@ fn is_test(declarations: &Declarations<'_>, it: Instruction<'_>) -> bool {
     }
 }
 
-fn ids_read(declarations: &Declarations<'_>, it: Instruction<'_>) -> Vec<Id> {
-    let (first, mut ids) = (it.words.len() - it.operands().len(), Vec::new());
-    declarations.binary.mentions(it, |index, mention| {
-        ids.extend((mention == Mention::Certain && index >= first).then(|| it.words[index]));
-    });
-    ids
-}
-
 fn may_hold_floats(declarations: &Declarations<'_>, id: Id) -> bool {
     declarations.binary.type_of(id).is_some() && declarations.numeric_of(id).is_none_or(|ty| ty.class == Class::Float)
 }
@@ -126,9 +118,11 @@ impl Flow {
                         flow.copy(argument, parameter);
                     }
                 }
-                (op, _) if is_move(op) => ids_read(declarations, it)
-                    .into_iter()
-                    .for_each(|read| flow.add(Holder::Value(id), Holder::Value(read))),
+                (op, _) if is_move(op) => {
+                    for index in binary.id_operands(it) {
+                        flow.add(Holder::Value(id), Holder::Value(it.words[index]));
+                    }
+                }
                 _ => {}
             }
         }
@@ -165,9 +159,10 @@ impl Flow {
 
     /// The ids that `starts` come from. Of arithmetic, only the operands that may hold floats are followed.
     fn reach(&self, declarations: &Declarations<'_>, starts: Vec<Id>) -> FxHashSet<Id> {
+        let binary = declarations.binary;
         let operands = |id| {
-            let read = declarations.binary.definition(id).map(|it| ids_read(declarations, it)).unwrap_or_default();
-            read.into_iter().filter(|&id| may_hold_floats(declarations, id))
+            let ids = |it| binary.id_operands(it).into_iter().map(move |at| it.words[at]);
+            binary.definition(id).into_iter().flat_map(ids).filter(|&id| may_hold_floats(declarations, id))
         };
         let (mut pending, mut seen) = (starts.into_iter().map(Holder::Value).collect::<Vec<_>>(), FxHashSet::default());
         while let Some(node) = pending.pop() {

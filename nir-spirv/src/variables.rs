@@ -36,6 +36,7 @@ pub struct Variable {
     is_in_one_block: bool,
 }
 
+#[derive(Default)]
 pub struct Variables {
     pub list: Vec<Variable>,
     /// For each block, the variables that need a phi there.
@@ -45,7 +46,7 @@ pub struct Variables {
 
 impl Variables {
     pub fn new(body: &Body<'_>) -> Self {
-        let mut this = Variables { list: Vec::new(), phis: Vec::new(), places: FxHashMap::default() };
+        let mut this = Variables::default();
         let instructions = || body.order().flat_map(|(block, _)| body.instructions(block).map(move |it| (block, it)));
         body.instructions(0).for_each(|instruction| this.add_variable(body, instruction));
         if !this.list.is_empty() {

@@ -11,7 +11,8 @@ use crate::decorations::Decorations;
 use crate::error::Error;
 use crate::forms::{self, CLAMPS, Code, Form, Typing, is_shift};
 use crate::instruction::{Id, Instruction};
-use crate::numeric::{Class, Lanes, Numeric};
+use crate::numeric::{Class, Numeric};
+use crate::reads::is_splat;
 
 /// An instruction whose operands are all scalars or vectors.
 pub struct Call {
@@ -66,7 +67,7 @@ impl Lifter<'_> {
         };
         let flags = self.flags(form, &call)?;
         let mut operands = call.operands;
-        for (operand, ty) in operands.iter_mut().zip(form.operand_types()) {
+        for (operand, ty) in operands.iter_mut().zip(form.op.info().operands.iter()) {
             *operand = operand.fit(ty.shape(call.result.shape).lanes);
         }
         if form.is_swapped {
@@ -104,12 +105,12 @@ impl Lifter<'_> {
             return None;
         }
         if let Some(mode) = floats.mode(decorations, sizes).filter(|_| is_exact && sizes != 0) {
-            self.exact_liberties &= mode;
+            self.record.exact_liberties &= mode;
         }
         // Compilers leave no mark on an `Fma` that is `precise`.
         if form.op == Op::ffma {
             flags |= Flags::EXACT;
-            self.exact_liberties -= FPFastMathMode::ALLOW_REASSOC | FPFastMathMode::ALLOW_TRANSFORM;
+            self.record.exact_liberties -= FPFastMathMode::ALLOW_REASSOC | FPFastMathMode::ALLOW_TRANSFORM;
         }
         if sizes != 0 {
             flags |= self.demands_of_readers(call.id, form.op);
@@ -168,9 +169,10 @@ impl Lifter<'_> {
         let flags = self.flags(min, call)?;
         if self.purpose != Purpose::Show {
             let (shape, in_order) = self.fold(at_least, &[high, low])?;
-            is_all(in_order, shape.lanes, 1).then_some(())?;
+            in_order[..shape.lanes.into()].iter().all(|&lane| lane == 1).then_some(())?;
         }
-        let is_saturation = min.op == Op::fmin && self.is_splat(low, 0) && self.is_one(high, call.result);
+        let is_saturation =
+            min.op == Op::fmin && is_splat(self.builder.unfinished(), low, 0) && self.is_one(high, call.result);
         if is_saturation && self.purpose == Purpose::RewriteWithLibrary {
             return Some(self.op(flags, Op::fsat, &[x]));
         }
@@ -182,7 +184,9 @@ impl Lifter<'_> {
         match (op, operands) {
             _ if self.purpose != Purpose::RewriteWithLibrary => (op, operands),
             (Op::fdiv, &[one, _]) if self.is_one(one, result) => (Op::frcp, &operands[1..]),
-            (Op::bcsel, &[_, one, zero]) if self.is_one(one, result) && self.is_splat(zero, 0) => {
+            (Op::bcsel, &[_, one, zero])
+                if self.is_one(one, result) && is_splat(self.builder.unfinished(), zero, 0) =>
+            {
                 let family = if result.class == Class::Float { "b2f" } else { "b2i" };
                 Op::from_name(&format!("{family}{}", result.shape.bits))
                     .map_or((op, operands), |op| (op, &operands[..1]))
@@ -191,26 +195,15 @@ impl Lifter<'_> {
         }
     }
 
-    fn is_splat(&self, operand: Operand, number: u64) -> bool {
-        self.lanes_of(operand).is_some_and(|lanes| is_all(lanes, operand.swizzle.count(), number))
-    }
-
     fn is_one(&self, operand: Operand, ty: Numeric) -> bool {
-        match ty.class {
-            Class::Bool => false,
-            Class::Float => self.is_splat(operand, float::encode(1.0, ty.shape.bits)),
-            Class::Signed | Class::Unsigned => self.is_splat(operand, 1),
-        }
+        let one = if ty.class == Class::Float { float::encode(1.0, ty.shape.bits) } else { 1 };
+        ty.class != Class::Bool && is_splat(self.builder.unfinished(), operand, one)
     }
-}
-
-fn is_all(lanes: Lanes, count: u8, number: u64) -> bool {
-    lanes[..count.into()].iter().all(|&lane| lane == number)
 }
 
 fn fits(form: &Form, types: &[Numeric], result: Numeric) -> bool {
     let info = form.op.info();
-    if types.len() != info.operands.len() || !form.takes_size(types[0].shape.bits) {
+    if types.len() != info.operands.len() || !form.sizes.contains(types[0].shape.bits) {
         return false;
     }
     let shared = Shape { bits: info.shared(32, |index| types[index].shape.bits), ..result.shape };

@@ -9,7 +9,7 @@ use super::values::Key;
 use super::{Carried, Lifter, Origin, Purpose};
 use crate::classes::{Freedom, freedom, is_access_chain};
 use crate::error::Error;
-use crate::instruction::{Instruction, Mention};
+use crate::instruction::Instruction;
 
 /// How many of the operands that have no value are spelt in an instruction's name.
 const NAMED_OPERANDS: usize = 4;
@@ -51,7 +51,7 @@ impl Lifter<'_> {
             let key = Key::Carried(words, draft.operands.clone(), decorations, memory);
             let merged = self.once(key, |this| this.append_opaque(draft, shape));
             if instruction.op == Op::Load && memory.is_none() {
-                self.defined_loads.insert(merged.value);
+                self.record.defined_loads.insert(merged.value);
             }
             Some(merged)
         })
@@ -66,12 +66,7 @@ impl Lifter<'_> {
     pub(super) fn draft(&mut self, instruction: Instruction<'_>) -> Result<Draft, Error> {
         let (binary, words) = (self.body.binary, instruction.words);
         let first = words.len() - instruction.operands().len();
-        let mut ids = Vec::new();
-        binary.mentions(instruction, |index, mention| {
-            if mention == Mention::Certain && index >= first {
-                ids.push(index);
-            }
-        });
+        let ids = binary.id_operands(instruction);
         let (mut name, mut unnamed) = match binary.glsl_op(instruction) {
             Some(op) => (format!("{op:?}"), first + 2..words.len()),
             None if instruction.op == Op::Variable => {

@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::instruction::{Id, Instruction, encode};
 use crate::variables::{Variables, is_plain};
 
+#[derive(Default)]
 pub struct Memory {
     pub variables: Variables,
     /// What each variable holds at this point; `None` before its first store.
@@ -26,15 +27,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(variables: Variables) -> Self {
-        let contents = vec![None; variables.list.len()];
-        Memory {
-            variables,
-            contents,
-            overwritten: Vec::new(),
-            marks: Vec::new(),
-            roots: FxHashMap::default(),
-            state: 0,
-        }
+        Memory { contents: vec![None; variables.list.len()], variables, ..Memory::default() }
     }
 
     /// Goes back to the end of the immediate dominator of a block at `depth`.

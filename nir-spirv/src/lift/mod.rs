@@ -14,19 +14,19 @@ mod moves;
 mod origin;
 mod values;
 
-use nir_core::{Block, Builder, Flags, Operand, Value};
+use nir_core::{Block, Builder, Flags, Function, Operand, Value};
 use rspirv::spirv::{FPFastMathMode, Op};
 use rules_runtime::internal::Folder;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-pub use origin::{Carried, Incoming, Lifted, Origin};
+pub use origin::{Carried, Incoming, Origin, Record};
 
 use crate::body::Body;
 use crate::declarations::Declarations;
 use crate::error::{Error, invalid};
 use crate::float_controls::{LIBERTIES, spelt_out};
 use crate::instruction::{Id, Instruction};
-use crate::numeric::{Class, Numeric};
+use crate::numeric::Class;
 use crate::variables::Variables;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,27 +45,23 @@ pub struct Lifter<'a> {
     purpose: Purpose,
     builder: Builder,
     folder: Folder,
-    origins: Vec<Origin>,
-    blocks: Vec<Option<Block>>,
+    record: Record,
     /// The index of the block in hand.
     block: usize,
     values: FxHashMap<Id, Operand>,
     /// Each value that others may be merged with, and its block.
     known: FxHashMap<values::Key, (Operand, usize)>,
-    copies: FxHashMap<(Operand, Numeric), Id>,
     /// The columns of the matrices that were computed from columns.
     matrices: FxHashMap<Value, Vec<Operand>>,
     memory: memory::Memory,
     control: control::Control,
     /// What the float instructions demand that no compiler marks `NoContraction`, though a `precise` value reads them.
     unmarked_demands: Flags,
-    exact_liberties: FPFastMathMode,
-    defined_loads: FxHashSet<Value>,
     /// For each opcode, the class of its first result that is `RelaxedPrecision`.
     relaxed_classes: FxHashMap<nir_core::Op, Class>,
 }
 
-pub fn lift<'a>(body: &'a Body<'a>, purpose: Purpose) -> Result<Lifted, Error> {
+pub fn lift<'a>(body: &'a Body<'a>, purpose: Purpose) -> Result<(Function, Record), Error> {
     let declarations = body.declarations;
     let mut builder = Builder::new(&body.name());
     let block = |index| {
@@ -78,41 +74,29 @@ pub fn lift<'a>(body: &'a Body<'a>, purpose: Purpose) -> Result<Lifted, Error> {
     let is_precise = !declarations.floats.uses_fast_math && decorations.clone().any(|it| it.no_contraction);
     let modes = decorations.take_while(|_| declarations.floats.uses_fast_math).filter_map(|it| it.fast_math);
     let common_mode = modes.map(spelt_out).fold(FPFastMathMode::all(), FPFastMathMode::intersection);
+    let (copies, defined_loads, origins) = Default::default();
     let mut lifter = Lifter {
         body,
         declarations,
         purpose,
         builder,
         folder: Folder::default(),
-        origins: Vec::new(),
-        blocks,
+        record: Record { blocks, copies, exact_liberties: LIBERTIES, common_mode, defined_loads, origins },
         block: 0,
         values: FxHashMap::default(),
         known: FxHashMap::default(),
-        copies: FxHashMap::default(),
         matrices: FxHashMap::default(),
         memory: memory::Memory::new(Variables::new(body)),
         control: control::Control::new(body),
         unmarked_demands: if is_precise { Flags::KEEP_SZ | Flags::KEEP_INF } else { Flags::NONE },
-        exact_liberties: LIBERTIES,
-        defined_loads: FxHashSet::default(),
         relaxed_classes: FxHashMap::default(),
     };
     for (block, depth) in body.order() {
         lifter.visit(block, depth)?;
     }
     lifter.connect_blocks()?;
-    let Lifter { builder, origins, blocks, copies, exact_liberties, defined_loads, .. } = lifter;
     let malformed = |error| invalid(body.range.start, format!("function @{} is not well formed: {error}", body.name()));
-    Ok(Lifted {
-        function: builder.finish().map_err(malformed)?,
-        blocks,
-        copies,
-        exact_liberties,
-        common_mode,
-        defined_loads,
-        origins,
-    })
+    Ok((lifter.builder.finish().map_err(malformed)?, lifter.record))
 }
 
 impl Lifter<'_> {
@@ -158,6 +142,6 @@ impl Lifter<'_> {
     }
 
     fn nir_block(&self, index: usize) -> Block {
-        self.blocks[index].expect("only blocks that are reached are lifted")
+        self.record.blocks[index].expect("only blocks that are reached are lifted")
     }
 }

@@ -31,7 +31,7 @@ impl Lifter<'_> {
         if value.value.index() >= first_new && self.is_gathered(value) {
             self.set_origin(value.value, Origin::Computed { id, numeric: result, form: None });
         } else {
-            self.copies.entry((value, result)).or_insert(id);
+            self.record.copies.entry((value, result)).or_insert(id);
         }
         Ok(Some(value))
     }

@@ -1,6 +1,6 @@
 //! What writing a function back needs to know, beside the function.
 
-use nir_core::{Block, Function, Operand, Value};
+use nir_core::{Block, Operand, Value};
 use rspirv::spirv::FPFastMathMode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,8 +8,7 @@ use crate::forms::Form;
 use crate::instruction::Id;
 use crate::numeric::Numeric;
 
-pub struct Lifted {
-    pub function: Function,
+pub struct Record {
     /// For each of the body's blocks, unless it is never reached.
     pub blocks: Vec<Option<Block>>,
     /// The ids of extracts, shuffles and bitcasts, by what they read and their type. They are no instructions in NIR.
@@ -23,7 +22,7 @@ pub struct Lifted {
     pub(super) origins: Vec<Origin>,
 }
 
-impl Lifted {
+impl Record {
     pub fn origin(&self, value: Value) -> &Origin {
         self.origins.get(value.index()).unwrap_or(&Origin::Made)
     }

@@ -3,7 +3,7 @@
 //! The driver merges equal arithmetic but no opaque values, such as two equal `Normalize`s. Those are merged here, and
 //! so the arithmetic between them must be too.
 
-use nir_core::{Builder, Flags, Instruction as Nir, Ir, Op, Opcode, Operand, Shape, Swizzle, Value};
+use nir_core::{Builder, Flags, Ir, Op, Operand, Shape, Swizzle, Value};
 use rules_runtime::Def;
 use rules_runtime::internal::{AnyOpcode, Role};
 
@@ -11,7 +11,8 @@ use super::{Lifter, Origin, Purpose};
 use crate::decorations::Decorations;
 use crate::error::{Error, invalid};
 use crate::instruction::{Id, Instruction};
-use crate::numeric::{Lanes, Numeric};
+use crate::numeric::{Lanes, Numeric, padded};
+use crate::reads;
 
 pub const OPAQUE_SHAPE: Shape = Shape::scalar(32);
 
@@ -19,7 +20,7 @@ pub const OPAQUE_SHAPE: Shape = Shape::scalar(32);
 pub enum Key {
     Constant(Shape, Lanes),
     Undefined(Id),
-    Op(usize, Flags, Vec<Operand>),
+    Op(Op, Flags, Vec<Operand>),
     Count(u8, Operand),
     Column(Operand, Shape, usize),
     /// The words but for ids that have values, those values, and the state of memory if it matters.
@@ -36,10 +37,10 @@ impl Lifter<'_> {
     }
 
     pub(super) fn set_origin(&mut self, value: Value, origin: Origin) {
-        if self.origins.len() <= value.index() {
-            self.origins.resize_with(value.index() + 1, || Origin::Made);
+        if self.record.origins.len() <= value.index() {
+            self.record.origins.resize_with(value.index() + 1, || Origin::Made);
         }
-        self.origins[value.index()] = origin;
+        self.record.origins[value.index()] = origin;
     }
 
     /// The value with that key, if its block dominates the one in hand; or else a new one.
@@ -115,10 +116,7 @@ impl Lifter<'_> {
 
     /// The lanes that `operand` reads, if it reads a constant.
     pub(super) fn lanes_of(&self, operand: Operand) -> Option<Lanes> {
-        let Nir::Constant(all) = self.builder.unfinished().instruction(operand.value) else { return None };
-        let mut lanes = Lanes::default();
-        lanes.iter_mut().zip(operand.swizzle.lanes()).for_each(|(lane, at)| *lane = all[usize::from(at)]);
-        Some(lanes)
+        reads::constant(self.builder.unfinished(), operand).map(padded)
     }
 
     /// What `op` gives, if its operands are constants.
@@ -146,7 +144,7 @@ impl Lifter<'_> {
         if op.info().commutative && operands[0].value > operands[1].value {
             ordered.swap(0, 1);
         }
-        self.once(Key::Op(op.index(), flags, ordered), |this| this.builder.op_with(flags, op, operands))
+        self.once(Key::Op(op, flags, ordered), |this| this.builder.op_with(flags, op, operands))
     }
 
     /// Some lanes of `operand`, read from where they come from.
@@ -160,7 +158,7 @@ impl Lifter<'_> {
         }
         let sources: Vec<Operand> =
             picked.swizzle.lanes().map(|lane| function.operand(picked.value, lane.into())).collect();
-        single_source(&sources).unwrap_or(picked)
+        reads::join(&sources).unwrap_or(picked)
     }
 
     pub(super) fn is_gathered(&self, operand: Operand) -> bool {
@@ -174,13 +172,7 @@ impl Lifter<'_> {
     /// A vector of two to four scalars.
     pub(super) fn gather(&mut self, flags: Flags, scalars: &[Operand]) -> Operand {
         let is_constant = self.lanes_of(scalars[0]).is_some();
-        let source = single_source(scalars).filter(|_| !is_constant);
+        let source = reads::join(scalars).filter(|_| !is_constant);
         source.unwrap_or_else(|| self.op(flags, [Op::vec2, Op::vec3, Op::vec4][scalars.len() - 2], scalars))
     }
-}
-
-fn single_source(scalars: &[Operand]) -> Option<Operand> {
-    let value = scalars[0].value;
-    let lanes = scalars.iter().map(|scalar| (scalar.value == value).then(|| scalar.swizzle.lane(0)));
-    Some(Operand { value, swizzle: Swizzle::new(&lanes.collect::<Option<Vec<u8>>>()?) })
 }

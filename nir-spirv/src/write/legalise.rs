@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::select::Selector;
 use crate::forms::is_shift;
-use crate::lift::{Lifted, Origin};
+use crate::lift::{Origin, Record};
 use crate::numeric::MAX_LANES;
+use crate::reads;
 
 /// A meaning is spelt in primitives, some of which the rules respell with opcodes that need their meaning in turn.
 /// An opcode that is still left after that expands to itself, and cannot be written.
@@ -24,16 +25,16 @@ static PASSES: LazyLock<Vec<Pass>> =
     LazyLock::new(|| writing::Options::default().passes().expect("the default options do not conflict"));
 
 /// The error says what cannot be written.
-pub fn legalise(lifted: &mut Lifted, driver: &mut Driver) -> Result<(), String> {
+pub fn legalise(function: &mut Function, record: &Record, driver: &mut Driver) -> Result<(), String> {
     for turn in 0.. {
-        driver.run(&mut lifted.function, &PASSES).map_err(|error| error.to_string())?;
-        let selector = Selector { lifted, has_scalar_conditions: false };
+        driver.run(function, &PASSES).map_err(|error| error.to_string())?;
+        let selector = Selector { function, record, has_scalar_conditions: false };
         let repair = |value| Some((value, needed_repair(&selector, value)?));
-        let repairs: FxHashMap<Value, Repair> = lifted.function.values().filter_map(repair).collect();
+        let repairs: FxHashMap<Value, Repair> = function.values().filter_map(repair).collect();
         match repairs.keys().min() {
             None => break,
-            Some(&value) if turn == TURNS => return Err(lacks(&lifted.function, value)),
-            Some(_) => apply(&mut lifted.function, &repairs)?,
+            Some(&value) if turn == TURNS => return Err(lacks(function, value)),
+            Some(_) => apply(function, &repairs)?,
         }
     }
     Ok(())
@@ -46,7 +47,7 @@ enum Repair {
 }
 
 fn needed_repair(selector: &Selector<'_>, value: Value) -> Option<Repair> {
-    let function = &selector.lifted.function;
+    let function = selector.function;
     let Def::Op(op) = function.def(value) else { return None };
     if !op.is_copy() && selector.select(value, op).is_none() {
         return Some(Repair::Expand(op));
@@ -56,9 +57,10 @@ fn needed_repair(selector: &Selector<'_>, value: Value) -> Option<Repair> {
 }
 
 fn is_below(selector: &Selector<'_>, count: Operand, limit: u8) -> bool {
-    let function = &selector.lifted.function;
-    let is_small = |operand| selector.constant(operand).is_some_and(|mut lanes| lanes.all(|lane| lane < limit.into()));
-    match (selector.lifted.origin(count.value), function.def(count.value)) {
+    let function = selector.function;
+    let is_small =
+        |operand| reads::constant(function, operand).is_some_and(|mut lanes| lanes.all(|lane| lane < limit.into()));
+    match (selector.record.origin(count.value), function.def(count.value)) {
         (Origin::Count { bits }, _) => *bits <= limit,
         (_, Def::Op(Op::iand)) => function.each_operand(count.value).any(is_small),
         _ => is_small(count),
@@ -91,12 +93,7 @@ fn apply(function: &mut Function, repairs: &FxHashMap<Value, Repair>) -> Result<
         out.function.set_block(block.index() as u32, &out.values);
     }
     for user in function.values().collect::<Vec<_>>() {
-        for index in 0..function.operand_count(user) {
-            let operand = function.operand(user, index);
-            if let Some(&value) = successors.get(&operand.value) {
-                function.set_operand(user, index, Operand { value, ..operand });
-            }
-        }
+        function.rename_operands(user, |value| successors.get(&value).copied().unwrap_or(value));
     }
     Ok(())
 }
@@ -166,69 +163,29 @@ impl Appender<'_> {
         reads: &[Operand],
     ) -> Option<Operand> {
         use Primitive::*;
-        let sized = |family: &str| Op::from_name(&format!("{family}{}", shape.bits));
-        let op = match primitive {
-            Add => Op::iadd,
-            Sub => Op::isub,
-            Mul => Op::imul,
-            UnsignedMulHigh => Op::umul_high,
-            SignedMulHigh => Op::imul_high,
-            UnsignedDiv => Op::udiv,
-            UnsignedRem => Op::umod,
-            SignedDiv => Op::idiv,
-            SignedRem => Op::irem,
-            And => Op::iand,
-            Or => Op::ior,
-            Xor => Op::ixor,
-            ShiftLeft => Op::ishl,
-            UnsignedShiftRight => Op::ushr,
-            SignedShiftRight => Op::ishr,
-            Equal => Op::ieq,
-            UnsignedLess => Op::ult,
-            SignedLess => Op::ilt,
-            UnsignedMin => Op::umin,
-            UnsignedMax => Op::umax,
-            SignedMin => Op::imin,
-            SignedMax => Op::imax,
-            Select => Op::bcsel,
-            CountOnes => Op::bit_count,
+        match primitive {
             LeadingZeros => {
                 let operands = [self.constant(shape, u64::from(from) - 1), self.op(Op::ufind_msb, shape, flags, reads)];
-                return Some(self.op(Op::isub, shape, flags, &operands));
+                Some(self.op(Op::isub, shape, flags, &operands))
             }
-            Reverse if from == 32 => Op::bitfield_reverse,
-            ZeroExtend => sized("u2u")?,
-            SignExtend => sized("i2i")?,
-            FloatNeg => Op::fneg,
-            FloatAbs => Op::fabs,
-            FloatAdd => Op::fadd,
-            FloatMul => Op::fmul,
-            FloatDiv => Op::fdiv,
-            FloatMulAdd => Op::ffma,
-            FloatSqrt => Op::fsqrt,
-            // A meaning may rely on a minimum or maximum to remove a NaN.
-            FloatMin => return Some(self.op(Op::fmin, shape, flags | Flags::KEEP_NAN, reads)),
-            FloatMax => return Some(self.op(Op::fmax, shape, flags | Flags::KEEP_NAN, reads)),
-            FloatEqual => Op::feq,
-            FloatLess => Op::flt,
-            FloatLessEqual => return Some(self.op(Op::fge, shape, flags, &[reads[1], reads[0]])),
-            Floor => Op::ffloor,
-            Ceil => Op::fceil,
-            Trunc => Op::ftrunc,
-            RoundEven => Op::fround_even,
-            Scale => Op::ldexp,
-            FloatToFloat => sized("f2f")?,
-            SignedToFloat => sized("i2f")?,
-            UnsignedToFloat => sized("u2f")?,
-            FloatToSigned => sized("f2i")?,
-            FloatToUnsigned => sized("f2u")?,
-            Exp2 => Op::fexp2,
-            Log2 => Op::flog2,
-            Sin => Op::fsin,
-            Cos => Op::fcos,
-            Pow => Op::fpow,
-            Reverse | Exponent | FloatToFloatTowardZero => return None,
-        };
-        Some(self.op(op, shape, flags, reads))
+            FloatLessEqual => Some(self.op(Op::fge, shape, flags, &[reads[1], reads[0]])),
+            Exponent | FloatToFloatTowardZero => None,
+            _ => {
+                let sizes = || reads.iter().map(|read| self.function.shape(read.value).bits);
+                let op = *Op::ALL.iter().find(|&&op| op.takes(sizes(), shape.bits) && is_primitive(op, primitive))?;
+                // A meaning may rely on a minimum or maximum to remove a NaN.
+                let flags = if matches!(primitive, FloatMin | FloatMax) { flags | Flags::KEEP_NAN } else { flags };
+                Some(self.op(op, shape, flags, reads))
+            }
+        }
     }
+}
+
+/// Whether an opcode's meaning is just that primitive of its operands, lane by lane.
+fn is_primitive(op: Op, primitive: Primitive) -> bool {
+    let Some(Formula { terms, results }) = &op.info().meaning else { return false };
+    let Term::Apply(found, _, _, reads) = terms[usize::from(results[0])] else { return false };
+    let is_operand = |(step, at)| matches!(terms[usize::from(step)], Term::Input(index, None, _) if index == at);
+    let mut reads = reads.into_iter().zip(0..).take(primitive.operands().len());
+    found == primitive && op.info().result.lanes.is_none() && reads.all(is_operand)
 }

@@ -21,8 +21,9 @@ use crate::decorations::Decorations;
 use crate::float_controls::Demands;
 use crate::forms::Code;
 use crate::instruction::{Id, Instruction, encode};
-use crate::lift::{Carried, Incoming, Lifted, Origin};
+use crate::lift::{Carried, Incoming, Origin, Record};
 use crate::numeric::{Class, MAX_LANES, Numeric};
+use crate::reads;
 use plan::need_of_type;
 use select::{Selected, Selector, Source};
 
@@ -57,11 +58,17 @@ struct Writer<'a, 'p> {
 }
 
 /// The error says what cannot be written.
-pub fn write(body: &Body<'_>, mut lifted: Lifted, pool: &mut Pool<'_>, driver: &mut Driver) -> Result<Written, String> {
-    legalise::legalise(&mut lifted, driver)?;
-    let (declarations, function) = (body.declarations, &lifted.function);
-    let selector = Selector { lifted: &lifted, has_scalar_conditions: body.binary.minor_version() >= 4 };
-    let blocks = || body.order().filter_map(|(block, _)| Some(function.values_in(lifted.blocks[block]?)));
+pub fn write(
+    body: &Body<'_>,
+    mut function: Function,
+    record: &Record,
+    pool: &mut Pool<'_>,
+    driver: &mut Driver,
+) -> Result<Written, String> {
+    legalise::legalise(&mut function, record, driver)?;
+    let (declarations, function) = (body.declarations, &function);
+    let selector = Selector { function, record, has_scalar_conditions: body.binary.minor_version() >= 4 };
+    let blocks = || body.order().filter_map(|(block, _)| Some(function.values_in(record.blocks[block]?)));
     let order: Vec<Value> = blocks().flatten().copied().collect();
     if order
         .iter()
@@ -82,13 +89,13 @@ pub fn write(body: &Body<'_>, mut lifted: Lifted, pool: &mut Pool<'_>, driver: &
         derived: FxHashMap::default(),
         decorations: Vec::new(),
     };
-    let is_variable = |value: &&Value| matches!(lifted.origin(**value), Origin::Carried(it) if Instruction::at(&it.words, 0).is_variable());
+    let is_variable = |value: &&Value| matches!(record.origin(**value), Origin::Carried(it) if Instruction::at(&it.words, 0).is_variable());
     let start = blocks().next().and_then(|entry| entry.iter().rfind(is_variable)).map_or(count, |last| last.index());
     for values in blocks() {
         let last_phi = values.iter().take_while(|&&value| function.def(value) == Def::Phi).last();
         for &value in values {
             let plan = &plans[value.index()];
-            match (lifted.origin(value), plan.selected.as_ref().zip(plan.class)) {
+            match (record.origin(value), plan.selected.as_ref().zip(plan.class)) {
                 (_, Some((selected, class))) if plan.is_needed => writer.arithmetic(value, selected, class),
                 (Origin::Carried(carried), _) => writer.carried(value, carried),
                 (&Origin::Phi { id, ty, .. }, _) => {
@@ -126,7 +133,7 @@ impl Writer<'_, '_> {
     /// For an instruction that had `former`, and now moves floats of `sizes`, or none.
     fn decorations_of_move(&self, former: Decorations, sizes: u8) -> Decorations {
         let mode =
-            self.declarations.floats.decoration_of_move(former.fast_math, sizes, self.selector.lifted.common_mode);
+            self.declarations.floats.decoration_of_move(former.fast_math, sizes, self.selector.record.common_mode);
         Decorations { fast_math: mode.filter(|_| sizes != 0), ..former }
     }
 
@@ -147,11 +154,12 @@ impl Writer<'_, '_> {
     fn is_suspect_constant(&self, user: Instruction<'_>, operand: Operand, ty: Id) -> bool {
         let (binary, operand) = (self.declarations.binary, self.selector.resolve(operand));
         let Some(ty) = self.declarations.numeric(ty).filter(|ty| ty.class.is_integer()) else { return false };
-        let may_be_negative = match (self.selector.constant(operand), self.selector.lifted.origin(operand.value)) {
-            (Some(mut lanes), _) => lanes.any(|number| signed(number, ty.shape.bits) < 0),
-            (_, &Origin::Outside { id, .. }) if binary.definition(id).is_some_and(|it| it.op.is_constant()) => true,
-            _ => return false,
-        };
+        let may_be_negative =
+            match (reads::constant(self.function, operand), self.selector.record.origin(operand.value)) {
+                (Some(mut lanes), _) => lanes.any(|number| signed(number, ty.shape.bits) < 0),
+                (_, &Origin::Outside { id, .. }) if binary.definition(id).is_some_and(|it| it.op.is_constant()) => true,
+                _ => return false,
+            };
         !takes_any_constant(binary, user, may_be_negative && ty.class == Class::Signed)
     }
 
@@ -187,7 +195,7 @@ impl Writer<'_, '_> {
     }
 
     fn phi(&mut self, value: Value) {
-        let Origin::Phi { ty, parents, .. } = self.selector.lifted.origin(value) else { return };
+        let Origin::Phi { ty, parents, .. } = self.selector.record.origin(value) else { return };
         let mut operands = self.function.each_operand(value);
         let mut words = vec![*ty, self.homes[value.index()].id];
         for &(label, incoming) in parents {
@@ -223,7 +231,7 @@ impl Writer<'_, '_> {
             }
             (op, operands)
         };
-        let id = match self.selector.lifted.origin(value) {
+        let id = match self.selector.record.origin(value) {
             Origin::Computed { id, .. } => *id,
             _ => self.pool.fresh_id(),
         };
@@ -254,7 +262,7 @@ impl Writer<'_, '_> {
             self.decorations_of_move(promises, sizes)
         } else if floats.uses_fast_math {
             let demands = Demands { flags, sizes, obeys_preserve_mode: selected.code.obeys_preserve_mode() };
-            let fast_math = floats.decoration(demands, former.fast_math, self.selector.lifted.exact_liberties);
+            let fast_math = floats.decoration(demands, former.fast_math, self.selector.record.exact_liberties);
             let decorations = Decorations { fast_math, no_contraction: false, ..promises };
             if is_move { self.decorations_of_move(decorations, sizes) } else { decorations }
         } else {
@@ -268,7 +276,7 @@ impl Writer<'_, '_> {
     /// The function's words. What stands between its blocks is copied, and so are the blocks that are never reached.
     fn join(&self, body: &Body<'_>) -> Vec<u32> {
         let (mut words, mut copied) = (Vec::with_capacity(body.range.len()), body.range.start);
-        for (block, lifted) in body.blocks.iter().zip(&self.selector.lifted.blocks) {
+        for (block, lifted) in body.blocks.iter().zip(&self.selector.record.blocks) {
             let Some(lifted) = *lifted else { continue };
             words.extend_from_slice(&body.binary.words[copied..block.contents.start]);
             if lifted.index() == 0 {

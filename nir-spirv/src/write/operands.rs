@@ -10,7 +10,8 @@ use super::select::{Need, Source};
 use crate::decorations::Decorations;
 use crate::instruction::{Id, encode};
 use crate::lift::Origin;
-use crate::numeric::{Class, Lanes, Numeric};
+use crate::numeric::{Class, Lanes, Numeric, padded};
+use crate::reads;
 
 impl Writer<'_, '_> {
     /// `preferred` is the class for a constant where `need` leaves a choice, and what `Need::AsResult` stands for.
@@ -18,11 +19,13 @@ impl Writer<'_, '_> {
         let need = if need == Need::AsResult { Need::Class(preferred) } else { need };
         let operand = match source {
             Source::Read(operand) => operand,
-            Source::Number(shape, number) => return self.constant(shape, [number; 4].into_iter(), need, preferred),
+            Source::Number(shape, number) => {
+                return self.constant(shape, padded((0..shape.lanes).map(|_| number)), need, preferred);
+            }
         };
         let shape = Shape { lanes: operand.swizzle.count(), ..self.function.shape(operand.value) };
-        if let Some(lanes) = self.selector.constant(operand) {
-            return self.constant(shape, lanes, need, preferred);
+        if let Some(lanes) = reads::constant(self.function, operand) {
+            return self.constant(shape, padded(lanes), need, preferred);
         }
         let home = self.homes[operand.value.index()];
         let Some(own) = home.numeric else { return (home.id, None) };
@@ -40,20 +43,12 @@ impl Writer<'_, '_> {
         let whole = Operand::whole(operand.value, own.shape.lanes);
         let exists = |class| {
             let key = (whole, Numeric { class, ..own });
-            self.selector.lifted.copies.contains_key(&key) || self.derived.contains_key(&key)
+            self.selector.record.copies.contains_key(&key) || self.derived.contains_key(&key)
         };
         [Class::Unsigned, Class::Signed].into_iter().find(|&class| exists(class)).unwrap_or(Class::Unsigned)
     }
 
-    fn constant(
-        &mut self,
-        shape: Shape,
-        read: impl Iterator<Item = u64>,
-        need: Need,
-        preferred: Class,
-    ) -> (Id, Option<Numeric>) {
-        let mut lanes = Lanes::default();
-        lanes.iter_mut().zip(read.take(shape.lanes.into())).for_each(|(lane, number)| *lane = number);
+    fn constant(&mut self, shape: Shape, lanes: Lanes, need: Need, preferred: Class) -> (Id, Option<Numeric>) {
         let class = match need {
             Need::Class(class) => class,
             _ => {
@@ -66,7 +61,7 @@ impl Writer<'_, '_> {
     }
 
     fn convert(&mut self, operand: Operand, own: Numeric, wanted: Numeric) -> Id {
-        if let Origin::Undefined { .. } = self.selector.lifted.origin(operand.value) {
+        if let Origin::Undefined { .. } = self.selector.record.origin(operand.value) {
             let ty = self.pool.type_id(wanted);
             return self.pool.undefined(ty);
         }
@@ -89,7 +84,7 @@ impl Writer<'_, '_> {
             return id;
         }
         let (home, ty) = (self.homes[operand.value.index()], self.pool.type_id(numeric));
-        let id = self.selector.lifted.copies.get(&(operand, numeric)).copied().unwrap_or_else(|| self.pool.fresh_id());
+        let id = self.selector.record.copies.get(&(operand, numeric)).copied().unwrap_or_else(|| self.pool.fresh_id());
         // It may have gained users, which lose nothing only if what it copies is relaxed already.
         let former = self.declarations.decorations(id);
         let is_relaxed = home.is_relaxed && home.numeric.is_some_and(|own| own.class == numeric.class);
@@ -103,12 +98,13 @@ impl Writer<'_, '_> {
 
     /// The shortest instruction that makes a vector of these scalars, and its operands.
     pub(super) fn gather(&mut self, scalars: &[Operand], class: Class) -> (Op, Vec<u32>) {
-        let (function, selector) = (self.function, self.selector);
+        let function = self.function;
         let width = |scalar: &Operand| function.shape(scalar.value).lanes;
-        let is_lane = |scalar: &Operand| width(scalar) > 1 && selector.constant(*scalar).is_none();
+        let is_lane = |scalar: &Operand| width(scalar) > 1 && reads::constant(function, *scalar).is_none();
         let whole = |scalar: &Operand| Operand::whole(scalar.value, width(scalar));
         let mut fetch = |operand| self.fetch(Source::Read(operand), Need::Class(class), class).0;
-        let runs: Vec<Operand> = scalars.chunk_by(|a, b| a.value == b.value && is_lane(a)).map(join).collect();
+        let runs: Vec<Operand> =
+            scalars.chunk_by(|a, b| a.value == b.value && is_lane(a)).filter_map(reads::join).collect();
         if runs.iter().all(|run| !is_lane(run) || *run == whole(run)) && runs.len() > 1 {
             return (Op::CompositeConstruct, runs.into_iter().map(fetch).collect());
         }
@@ -130,10 +126,4 @@ impl Writer<'_, '_> {
         let parts = if runs.len() > 1 { &runs[..] } else { scalars };
         (Op::CompositeConstruct, parts.iter().copied().map(fetch).collect())
     }
-}
-
-/// One read of the lanes that scalars take from one value.
-fn join(scalars: &[Operand]) -> Operand {
-    let lanes: Vec<u8> = scalars.iter().map(|scalar| scalar.swizzle.lane(0)).collect();
-    Operand { value: scalars[0].value, swizzle: Swizzle::new(&lanes) }
 }

@@ -5,13 +5,14 @@
 
 use nir_core::{Flags, Ir, Op, Value};
 use rules_runtime::Def;
-use rules_runtime::internal::{AnyOpcode, Kind, Role, float};
+use rules_runtime::internal::{AnyOpcode, Kind, float};
 
 use super::select::{Need, Selected, Selector, Source};
 use crate::declarations::Declarations;
 use crate::instruction::{Id, Instruction};
 use crate::lift::Origin;
 use crate::numeric::Class;
+use crate::reads::constant;
 
 #[derive(Default)]
 pub struct Plan {
@@ -28,13 +29,12 @@ pub struct Plan {
 
 /// A plan for each value. `order` has each instruction after those that dominate it.
 pub fn plan(selector: &Selector<'_>, declarations: &Declarations<'_>, order: &[Value]) -> Vec<Plan> {
-    let lifted = selector.lifted;
     let mut planner = Planner { selector, declarations, plans: Vec::new() };
-    planner.plans.resize_with(lifted.function.value_count(), Plan::default);
+    planner.plans.resize_with(selector.function.value_count(), Plan::default);
     order.iter().for_each(|&value| planner.select(value));
     for &value in order {
-        let operands = lifted.function.each_operand(value);
-        match lifted.origin(value) {
+        let operands = selector.function.each_operand(value);
+        match selector.record.origin(value) {
             Origin::Carried(carried) => {
                 operands.zip(&carried.reads).for_each(|(it, &(_, ty))| planner.want_type(it, ty))
             }
@@ -59,11 +59,10 @@ struct Planner<'a> {
 impl Planner<'_> {
     /// Gives a value its instruction, and the class that it has unless its users want another.
     fn select(&mut self, value: Value) {
-        let (selector, function) = (self.selector, &self.selector.lifted.function);
-        let origin = selector.lifted.origin(value);
+        let (selector, function) = (self.selector, self.selector.function);
+        let origin = selector.record.origin(value);
         let selected = match (function.def(value), origin) {
             _ if selector.is_alias(value) => None,
-            (Def::Op(op), _) if op.info().role == Role::Gather => Some(self.gather(value)),
             (Def::Op(op), _) => selector.select(value, op),
             (_, Origin::Count { .. }) => Some(selector.widen_count(value)),
             _ => None,
@@ -80,16 +79,6 @@ impl Planner<'_> {
             (Origin::Made | Origin::Count { .. }, None) => None,
         };
         self.plans[value.index()] = Plan { selected, class, ..Plan::default() };
-    }
-
-    fn gather(&self, value: Value) -> Selected {
-        let lanes = self.selector.lifted.function.each_operand(value);
-        Selected {
-            code: crate::forms::Code::Core(rspirv::spirv::Op::Nop),
-            result: Need::Any,
-            inputs: lanes.map(|lane| (Source::Read(self.selector.resolve(lane)), Need::AsResult)).collect(),
-            absorbed_demands: Flags::NONE,
-        }
     }
 
     fn input_classes(&self, selected: &Selected, wanted: Need) -> impl Iterator<Item = Class> {
@@ -136,16 +125,14 @@ impl Planner<'_> {
 
     /// Whether an instruction that was no float passes on a constant that a fast-math mode would assume away.
     fn would_lose_a_constant(&self, value: Value, selected: &Selected) -> bool {
-        let lifted = self.selector.lifted;
-        let (bits, flags) = (lifted.function.shape(value).bits, lifted.function.flags(value));
+        let function = self.selector.function;
+        let (bits, flags) = (function.shape(value).bits, function.flags(value));
         let is_special = |lane| {
             let number = float::decode(lane, bits);
             !number.is_finite() || number == 0.0 && number.is_sign_negative()
         };
         let holds_one = |input: &(Source, Need)| match *input {
-            (Source::Read(read), Need::AsResult) => {
-                self.selector.constant(read).is_some_and(|mut it| it.any(is_special))
-            }
+            (Source::Read(read), Need::AsResult) => constant(function, read).is_some_and(|mut it| it.any(is_special)),
             _ => false,
         };
         let was_float = flags.intersects(Flags::STRICT) || self.plans[value.index()].class == Some(Class::Float);
@@ -153,7 +140,7 @@ impl Planner<'_> {
     }
 
     fn class(&self, value: Value, selected: &Selected) -> Class {
-        let (plan, function) = (&self.plans[value.index()], &self.selector.lifted.function);
+        let (plan, function) = (&self.plans[value.index()], self.selector.function);
         let bits = function.shape(value).bits;
         // A driver may flush a float or change its NaN, so what is an integer at both ends stays one on the way.
         let is_from_floats = self.input_classes(selected, Need::AsResult).all(|class| class == Class::Float)

@@ -29,27 +29,23 @@ pub struct Pool<'a> {
     keys: Vec<Key>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Checkpoint {
-    bound: Id,
-    words: usize,
-    keys: usize,
-}
-
 impl<'a> Pool<'a> {
     pub fn new(declarations: &'a Declarations<'a>) -> Self {
         let bound = declarations.binary.bound();
         Pool { declarations, bound, words: Vec::new(), problem: None, added: FxHashMap::default(), keys: Vec::new() }
     }
 
-    pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { bound: self.bound, words: self.words.len(), keys: self.keys.len() }
+    /// The bound and the number of words.
+    pub fn checkpoint(&self) -> (Id, usize) {
+        (self.bound, self.words.len())
     }
 
-    pub fn roll_back(&mut self, checkpoint: Checkpoint) {
-        self.bound = checkpoint.bound;
-        self.words.truncate(checkpoint.words);
-        self.keys.drain(checkpoint.keys..).for_each(|key| _ = self.added.remove(&key));
+    pub fn roll_back(&mut self, (bound, words): (Id, usize)) {
+        self.bound = bound;
+        self.words.truncate(words);
+        while let Some(key) = self.keys.pop_if(|key| self.added[key] >= bound) {
+            self.added.remove(&key);
+        }
     }
 
     pub fn fresh_id(&mut self) -> Id {

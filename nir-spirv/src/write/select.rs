@@ -1,13 +1,14 @@
 //! The SPIR-V instruction for an ALU instruction.
 
-use nir_core::{Flags, Instruction as Nir, Ir, Op, Operand, Shape, Value};
+use nir_core::{Flags, Function, Ir, Op, Operand, Shape, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
 use rules_runtime::Def;
-use rules_runtime::internal::{AnyOpcode, Folder, Kind, float};
+use rules_runtime::internal::{AnyOpcode, Folder, Kind, Role, float};
 
 use crate::forms::{self, CLAMPS, Code, Form, Typing, is_shift};
-use crate::lift::{Lifted, Origin};
+use crate::lift::{Origin, Record};
 use crate::numeric::{Class, MAX_LANES};
+use crate::reads;
 
 /// The classes that an operand or a result may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +36,8 @@ pub struct Selected {
 }
 
 pub struct Selector<'a> {
-    pub lifted: &'a Lifted,
+    pub function: &'a Function,
+    pub record: &'a Record,
     /// From SPIR-V 1.4 on, one boolean can choose between vectors.
     pub has_scalar_conditions: bool,
 }
@@ -48,36 +50,29 @@ impl Selector<'_> {
     /// What `operand` reads, behind the instructions that write nothing.
     pub fn resolve(&self, mut operand: Operand) -> Operand {
         while self.is_alias(operand.value) {
-            operand = self.lifted.function.operand(operand.value, 0).then(operand.swizzle);
+            operand = self.function.operand(operand.value, 0).then(operand.swizzle);
         }
         operand
     }
 
     pub fn is_alias(&self, value: Value) -> bool {
-        let function = &self.lifted.function;
-        match self.lifted.origin(value) {
-            Origin::Count { .. } => function.shape(function.operand(value, 0).value).bits == 32,
-            _ => function.def(value) == Def::Op(Op::mov),
+        match self.record.origin(value) {
+            Origin::Count { .. } => self.function.shape(self.function.operand(value, 0).value).bits == 32,
+            _ => self.function.def(value) == Def::Op(Op::mov),
         }
-    }
-
-    /// The lanes that `operand` reads, if it reads a constant.
-    pub fn constant(&self, operand: Operand) -> Option<impl Iterator<Item = u64>> {
-        let Nir::Constant(lanes) = self.lifted.function.instruction(operand.value) else { return None };
-        Some(operand.swizzle.lanes().map(|lane| lanes[usize::from(lane)]))
     }
 
     /// For a count of another size than 32 bits, where more than a shift reads it.
     pub fn widen_count(&self, count: Value) -> Selected {
-        let input = (self.read(self.lifted.function.operand(count, 0)), Need::Integer);
+        let input = (self.read(self.function.operand(count, 0)), Need::Integer);
         selected(Code::Core(Core::UConvert), UNSIGNED, vec![input])
     }
 
     /// `None` if no one instruction will do.
     pub fn select(&self, value: Value, op: Op) -> Option<Selected> {
-        let function = &self.lifted.function;
-        let (shape, flags, operands) = (function.shape(value), function.flags(value), &*function.operands(value));
-        let bits = function.shape(operands.first()?.value).bits;
+        let (shape, flags, operands) =
+            (self.function.shape(value), self.function.flags(value), &*self.function.operands(value));
+        let bits = self.function.shape(operands.first()?.value).bits;
         let read = |index: usize| self.read(operands[index]);
         let one = || Source::Number(shape, float::encode(1.0, shape.bits));
         let choose = |one| {
@@ -87,6 +82,9 @@ impl Selector<'_> {
         match op {
             // A driver may round these otherwise than their steps do.
             Op::flrp | Op::frsq | Op::fmod | Op::frem if flags.intersects(Flags::EXACT) => None,
+            _ if op.info().role == Role::Gather => {
+                core(Core::Nop, Need::Any, (0..operands.len()).map(|lane| (read(lane), Need::AsResult)).collect())
+            }
             Op::frcp => core(Core::FDiv, FLOAT, vec![(one(), FLOAT), (read(0), FLOAT)]),
             Op::fsat => Some(clamp(Op::fmin, flags, [read(0), Source::Number(shape, 0), one()])),
             Op::b2f16 | Op::b2f32 | Op::b2f64 if bits == 1 => core(Core::Select, Need::Any, choose(one())),
@@ -122,7 +120,7 @@ impl Selector<'_> {
 
     /// The one lane that `operand` repeats.
     fn scalar(&self, operand: Operand) -> Option<Source> {
-        let is_splat = match self.constant(operand) {
+        let is_splat = match reads::constant(self.function, operand) {
             Some(mut lanes) => lanes.next().is_some_and(|first| lanes.all(|lane| lane == first)),
             None => operand.swizzle.lanes().all(|lane| lane == operand.swizzle.lane(0)),
         };
@@ -135,21 +133,21 @@ impl Selector<'_> {
 
     /// The other of two operands, if one is `number` in all lanes.
     fn beside(&self, operands: &[Operand], number: u64) -> Option<Source> {
-        let is_number =
-            |index: usize| self.constant(operands[index]).is_some_and(|mut all| all.all(|lane| lane == number));
-        (0..2).find(|&index| is_number(1 - index)).map(|index| self.read(operands[index]))
+        (0..2)
+            .find(|&index| reads::is_splat(self.function, operands[1 - index], number))
+            .map(|index| self.read(operands[index]))
     }
 
     fn former_form(&self, value: Value) -> Option<&'static Form> {
-        if let Origin::Computed { form, .. } = self.lifted.origin(value) { *form } else { None }
+        if let Origin::Computed { form, .. } = self.record.origin(value) { *form } else { None }
     }
 
     fn scaling(&self, product: Value) -> Option<Selected> {
-        let operands = self.lifted.function.operands(product);
+        let operands = self.function.operands(product);
         let was_plain = self.former_form(product).is_some_and(|form| form.code == Code::Core(Core::FMul));
         let factor = |index: usize| {
-            let is_worth_it =
-                operands[index].swizzle.count() > 1 && !(was_plain && self.constant(operands[index]).is_some());
+            let is_worth_it = operands[index].swizzle.count() > 1
+                && !(was_plain && reads::constant(self.function, operands[index]).is_some());
             let scalar = self.scalar(operands[index]).filter(|_| is_worth_it)?;
             Some(vec![(self.read(operands[1 - index]), FLOAT), (scalar, FLOAT)])
         };
@@ -158,21 +156,20 @@ impl Selector<'_> {
 
     /// The minimum of a maximum, with bounds that are known to be in order.
     fn fused_clamp(&self, value: Value, min: Op) -> Option<Selected> {
-        let function = &self.lifted.function;
         let bounded = |value: Value| {
-            let operands = function.operands(value);
+            let operands = self.function.operands(value);
             (0..2)
-                .find(|&index| self.constant(operands[1 - index]).is_some())
+                .find(|&index| reads::constant(self.function, operands[1 - index]).is_some())
                 .map(|index| (operands[index], operands[1 - index]))
         };
         let (inner, high) = bounded(value)?;
         let (.., max, at_least) = clamp_row(min, Flags::NONE);
-        (function.def(inner.value) == Def::Op(op_of(max))).then_some(())?;
+        (self.function.def(inner.value) == Def::Op(op_of(max))).then_some(())?;
         let (x, low) = bounded(inner.value).map(|(x, low)| (x.then(inner.swizzle), low.then(inner.swizzle)))?;
-        let (bits, mut folder) = (function.shape(value).bits, Folder::default());
+        let (bits, mut folder) = (self.function.shape(value).bits, Folder::default());
         let is_ordered = |(high, low)| folder.fold(at_least.info(), bits, 0, |index, _| [high, low][index]) == Some(1);
-        let flags = function.flags(value) | function.flags(inner.value);
-        let mut bounds = self.constant(high)?.zip(self.constant(low)?);
+        let flags = self.function.flags(value) | self.function.flags(inner.value);
+        let mut bounds = reads::constant(self.function, high)?.zip(reads::constant(self.function, low)?);
         bounds.all(is_ordered).then(|| Selected {
             absorbed_demands: flags & Flags::STRICT,
             ..clamp(min, flags, [x, low, high].map(|operand| self.read(operand)))
@@ -180,12 +177,11 @@ impl Selector<'_> {
     }
 
     fn by_form(&self, value: Value, op: Op) -> Option<Selected> {
-        let function = &self.lifted.function;
-        let operands = function.operands(value);
-        let keeps_nan = function.flags(value).intersects(Flags::KEEP_NAN);
+        let operands = self.function.operands(value);
+        let keeps_nan = self.function.flags(value).intersects(Flags::KEEP_NAN);
         let suits = |form: &&Form| {
             form.op == op
-                && form.takes_size(function.shape(operands[0].value).bits)
+                && form.sizes.contains(self.function.shape(operands[0].value).bits)
                 && form.code != Code::Core(Core::VectorTimesScalar)
                 && !(keeps_nan && matches!(form.code, Code::Glsl(Glsl::FMin | Glsl::FMax)))
         };
@@ -195,13 +191,13 @@ impl Selector<'_> {
             _ => need(form, op.info().result.kind),
         };
         let mut inputs = Vec::with_capacity(operands.len());
-        for (index, (&operand, ty)) in operands.iter().zip(form.operand_types()).enumerate() {
+        for (index, (&operand, ty)) in operands.iter().zip(op.info().operands.iter()).enumerate() {
             let source = match (op, index) {
                 _ if form.takes_scalar(index) => self.scalar(operand)?,
                 (Op::bcsel, 0) => self.condition(operand),
                 // A count may have any size.
-                (_, 1) if is_shift(op) && matches!(self.lifted.origin(operand.value), Origin::Count { .. }) => {
-                    self.read(function.operand(operand.value, 0).then(operand.swizzle))
+                (_, 1) if is_shift(op) && matches!(self.record.origin(operand.value), Origin::Count { .. }) => {
+                    self.read(self.function.operand(operand.value, 0).then(operand.swizzle))
                 }
                 _ => self.read(operand),
             };
@@ -210,7 +206,7 @@ impl Selector<'_> {
         if form.is_swapped {
             inputs.swap(0, 1);
         }
-        (usize::from(function.shape(value).lanes) <= MAX_LANES).then(|| selected(form.code, result, inputs))
+        (usize::from(self.function.shape(value).lanes) <= MAX_LANES).then(|| selected(form.code, result, inputs))
     }
 }
 
