@@ -37,11 +37,6 @@ pub struct IntegerType {
     pub signed: bool,
 }
 
-pub struct Integer {
-    pub value: u64,
-    pub ty: IntegerType,
-}
-
 pub fn parse(text: &str) -> Result<Expression<'_>, String> {
     if text.replace("->", "").replace("&&", "&").replace("||", "|").matches(|c| "([?!~&|^+-*/%<>=".contains(c)).count()
         > MAX_OPERATORS
@@ -97,7 +92,7 @@ fn primary_kind(primary: Pair<'_, Rule>) -> Kind<'_> {
 
 impl<'a> Expression<'a> {
     /// The literal that it is, with the first type that its spelling allows and its value fits. A `long` has 64 bits.
-    pub fn integer(&self) -> Option<Integer> {
+    pub fn integer(&self) -> Option<(u64, IntegerType)> {
         let text = self.without_brackets().text.to_ascii_lowercase();
         let digits = text.trim_end_matches(['u', 'l']);
         let radix = if digits.starts_with("0x") {
@@ -115,7 +110,7 @@ impl<'a> Expression<'a> {
             sign_is_allowed && (ty.bits == 64 || !text.contains('l'))
         };
         let fits = |ty: &IntegerType| u128::from(value) >> (ty.bits - u8::from(ty.signed)) == 0;
-        Some(Integer { value, ty: types.into_iter().filter(allowed).find(fits)? })
+        Some((value, types.into_iter().filter(allowed).find(fits)?))
     }
 
     pub fn without_brackets(&self) -> &Expression<'a> {

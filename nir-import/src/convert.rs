@@ -1,6 +1,6 @@
 //! From the record of a file to checked text.
 
-use std::io;
+use std::{fmt, io};
 
 use rules_dsl::{Checked, Diagnostic, RuleSet, Severity, Sources};
 
@@ -60,6 +60,7 @@ impl MesaFile {
         let mut draft = document.draft();
         (settings.lint)(&mut draft.checked).map_err(|error| Error::cannot("lint", &self.path, error))?;
         document.find_single_sweeps(&draft);
-        Ok(Import { text: document.text().0, summary: summary::display(&document).to_string(), refusals })
+        let summary = fmt::from_fn(|out| summary::write(out, &document)).to_string();
+        Ok(Import { text: document.text().0, summary, refusals })
     }
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use rules_dsl::internal::print::RuleText;
 use rules_dsl::{Checked, Diagnostic, Embedded, RuleSet, Severity, Span};
 
+use crate::c;
 use crate::change::Change;
 use crate::declarations::Declarations;
 use crate::error::{Fault, place};
@@ -62,9 +63,7 @@ impl<'a> Document<'a> {
                 match Rule::read(&recorded.value, recorded.line, zeros).and_then(|rule| document.declare_for(rule)) {
                     Ok(rule) => rules.push(rule),
                     Err(message) if recorded.line.is_some() => fault(recorded.line, message),
-                    Err(message) => {
-                        fault(pass.line, format!("in rule {}, {message}", index + 1));
-                    }
+                    Err(message) => fault(pass.line, format!("in rule {}, {message}", index + 1)),
                 }
             }
             document.passes.push((&pass.name, rules));
@@ -73,7 +72,7 @@ impl<'a> Document<'a> {
     }
 
     fn declare_for(&mut self, mut rule: Rule) -> Result<Rule, String> {
-        rule.enabled = rule.enabled.map(|text| self.options.translate(&text)).transpose()?;
+        rule.enabled = rule.enabled.map(|text| c::parse(&text).map(|test| self.options.truth(&test))).transpose()?;
         self.declarations.add(&mut rule);
         Ok(rule)
     }
@@ -91,9 +90,7 @@ impl<'a> Document<'a> {
         for checked in draft.checked.set.rules() {
             let (pass, index) = draft.rule_at(checked.origin.span).expect("each rule has a line of its own");
             let rule = &mut self.passes[pass].1[index];
-            rule.leave_out_one_bit(checked);
-            rule.truncate_literals(checked);
-            rule.name_first_lanes(checked, &draft.checked.set);
+            rule.narrow_search(checked, &draft.checked.set);
             self.declarations.add(rule);
         }
     }

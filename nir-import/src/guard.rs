@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::c::{Expression, Integer, IntegerType, Kind};
+use crate::c::{Expression, IntegerType, Kind};
 
 /// The constants that C sees as `int64_t` or `uint64_t`, and whether each is signed.
 pub type Constants = HashMap<String, bool>;
@@ -41,7 +41,7 @@ pub fn test(expression: &Expression<'_>, constants: &Constants) -> Option<String
 fn number(expression: &Expression<'_>, constants: &Constants) -> Option<Typed> {
     let expression = expression.without_brackets();
     let (term, ty) = match &expression.kind {
-        Kind::Number => expression.integer().map(|Integer { value, ty }| (format!("'{value}@{}'", ty.bits), ty))?,
+        Kind::Number => expression.integer().map(|(value, ty)| (format!("'{value}@{}'", ty.bits), ty))?,
         Kind::Name => {
             let ty = IntegerType { bits: 64, signed: *constants.get(expression.text)? };
             (format!("('{}', '{}')", by_sign(ty, "i2i64", "u2u64"), expression.text), ty)

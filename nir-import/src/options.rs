@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{self, Display, Formatter};
 
-use crate::c::{self, Expression, Kind};
+use crate::c::{Expression, Kind};
 use crate::grammar::one_line;
 
 /// Mesa's `gl_shader_stage` in order, from 0.
@@ -48,10 +48,6 @@ impl Options {
         self.declare(name, ty);
     }
 
-    pub fn translate(&mut self, text: &str) -> Result<String, String> {
-        Ok(self.truth(&c::parse(text)?))
-    }
-
     /// The name and C of each option whose name is not the one it has in C.
     pub fn others(&self) -> impl Iterator<Item = (&str, &str)> {
         let all = self.declarations.iter().map(|(name, declaration)| (&**name, &*declaration.source));
@@ -62,7 +58,8 @@ impl Options {
         self.declarations.len()
     }
 
-    fn truth(&mut self, expression: &Expression<'_>) -> String {
+    /// The option expression that holds where the C is true.
+    pub fn truth(&mut self, expression: &Expression<'_>) -> String {
         let typed = match &expression.kind {
             Kind::Name if matches!(expression.text, "true" | "false") => Some(expression.text.to_owned()),
             Kind::Number => integer(expression).map(|value| value.to_string()),
@@ -90,18 +87,13 @@ impl Options {
             if is_equality && (integer(other) == Some(0) || matches!(other.text, "NULL" | "false")) {
                 return Some(format!("{} {operator} 0", self.truth(subject)));
             }
-            if operator == "&"
-                && self.is_value(subject)
-                && let Some(members) = self.constants(other)
-            {
-                return Some(format!(
-                    "{} & {}",
-                    self.declare(subject.text, Type::Flags(members))?,
-                    one_line(other.text)
-                ));
+            let Some(members) = self.constants(other) else { continue };
+            let written = one_line(other.text);
+            if operator == "&" && self.is_value(subject) {
+                return Some(format!("{} & {written}", self.declare(subject.text, Type::Flags(members))?));
             }
-            if is_equality && let Some(members) = self.constants(other) {
-                return Some(format!("{} {operator} {}", self.compared(subject, members)?, one_line(other.text)));
+            if is_equality {
+                return Some(format!("{} {operator} {written}", self.compared(subject, members)?));
             }
         }
         sides.iter().all(|side| self.is_number(side)).then(|| self.numbers(operator, sides)).flatten()
@@ -147,15 +139,15 @@ impl Options {
 
     /// Whether it can only be 0 or 1. Nearly all of Mesa's `options` are booleans.
     fn is_boolean(&self, expression: &Expression<'_>) -> bool {
-        match &expression.without_brackets().kind {
+        let Expression { text, kind } = expression.without_brackets();
+        match kind {
             Kind::Prefix("!", _) | Kind::Infix("&&" | "||" | "==" | "!=" | "<" | "<=" | ">" | ">=", _) => true,
             Kind::Infix("&" | "|" | "^", sides) => sides.iter().all(|side| self.is_boolean(side)),
-            _ => {
-                let text = expression.without_brackets().text;
-                let declared = self.names.get(&key(text)).map(|name| &self.declarations[name].ty);
-                let is_option = matches!(expression.without_brackets().kind, Kind::Path) && text.starts_with("options");
-                text == "true" || declared.map_or(is_option, |ty| matches!(ty, Type::Bool))
-            }
+            _ if *text == "true" => true,
+            _ => match self.names.get(&key(text)) {
+                Some(name) => matches!(self.declarations[name].ty, Type::Bool),
+                None => matches!(kind, Kind::Path) && text.starts_with("options"),
+            },
         }
     }
 
@@ -204,7 +196,7 @@ fn key(source: &str) -> String {
 }
 
 fn integer(expression: &Expression<'_>) -> Option<i64> {
-    expression.integer()?.value.try_into().ok()
+    expression.integer()?.0.try_into().ok()
 }
 
 /// The names and numbers of some C, joined, less those that say nothing.

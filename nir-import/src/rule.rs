@@ -18,7 +18,7 @@ pub const EITHER_ZERO: &str = "is_either_zero";
 pub const WIDE: &str = "is_wide";
 
 /// Which constants a float zero in a search matches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Zeros {
     /// Both 0.0 and -0.0, as in Mesa 25.2.
     Either,
@@ -146,54 +146,39 @@ impl Rule {
         });
     }
 
-    /// Mesa matches `'op.y'` only at a scalar root, where `'op'` is `'op.x'`. Ours may be a vector, so that must be said.
-    pub fn name_first_lanes(&mut self, checked: &model::Rule, set: &model::RuleSet) {
+    /// Adapts the search by what `checked`, this rule after sizing, shows of its sizes and lanes.
+    pub fn narrow_search(&mut self, checked: &model::Rule, set: &model::RuleSet) {
         let terms = &checked.terms;
-        if !terms.search().iter().any(|node| node.swizzle.is_some() && node.lanes == Lanes::Root) {
-            return;
-        }
-        let mut nodes = terms.preorder(NodeId::ROOT).map(|node| &terms.nodes[node]);
-        self.search.walk(&mut |term| {
-            if let (Some(node), Term::Apply(word, _)) = (nodes.next(), term)
-                && node.lanes == Lanes::Root
-                && word.swizzle.is_empty()
-                && node.apply().is_some_and(|apply| set.signature(apply.operator).result.is_vector())
-            {
-                word.swizzle.push('x');
-            }
-        });
-    }
-
-    /// Python's integers have no size, so a mask such as `0xffffffff << 4` counts on the matcher to cut it.
-    pub fn truncate_literals(&mut self, checked: &model::Rule) {
-        let terms = &checked.terms;
-        let mut nodes = terms.preorder(NodeId::ROOT).map(|node| &terms.nodes[node]);
-        self.search.walk(&mut |term| {
-            if let (Some(node), Term::Literal(text)) = (nodes.next(), term)
-                && let NodeKind::Constant(Constant::Int(value)) = node.kind
-                && let Some(bits) = terms.classes[node.class].sizes.iter().next_back()
-                && value & mask(bits) != value
-                && signed(value, bits) as u64 != value
-            {
-                *text = format!("{:#x}", value & mask(bits));
-                self.changes.insert(Change::Truncated);
-            }
-        });
-    }
-
-    /// Keeps the search's conversions from 1 bit, where `checked`, this rule after sizing, shows that they can have it.
-    pub fn leave_out_one_bit(&mut self, checked: &model::Rule) {
-        let terms = &checked.terms;
+        let swizzles_root = terms.search().iter().any(|node| node.swizzle.is_some() && node.lanes == Lanes::Root);
         let mut nodes = terms.preorder(NodeId::ROOT).map(|node| &terms.nodes[node]);
         let mut narrowed = HashSet::new();
         self.search.walk(&mut |term| {
-            if let (Some(node), Term::Apply(word, _)) = (nodes.next(), term)
-                && node.apply().is_some_and(|apply| matches!(apply.operator, Operator::Conversion(_)))
-                && terms.classes[node.class].sizes.contains(1)
-                && narrowed.insert(node.class)
-            {
-                word.conditions.push(WIDE.to_owned());
-                self.changes.insert(Change::WideConversion);
+            let Some(node) = nodes.next() else { return };
+            let sizes = terms.classes[node.class].sizes;
+            match (term, &node.kind) {
+                (Term::Apply(word, _), NodeKind::Apply(apply)) => {
+                    // In Mesa a conversion of any size does not match at 1 bit.
+                    let is_conversion = matches!(apply.operator, Operator::Conversion(_));
+                    if is_conversion && sizes.contains(1) && narrowed.insert(node.class) {
+                        word.conditions.push(WIDE.to_owned());
+                        self.changes.insert(Change::WideConversion);
+                    }
+                    // Mesa matches `'op.y'` only at a scalar root, where `'op'` is `'op.x'`. Ours may be a vector, so
+                    // that must be said.
+                    let is_vector = set.signature(apply.operator).result.is_vector();
+                    if swizzles_root && is_vector && node.lanes == Lanes::Root && word.swizzle.is_empty() {
+                        word.swizzle.push('x');
+                    }
+                }
+                // Python's integers have no size, so a mask such as `0xffffffff << 4` counts on the matcher to cut it.
+                (Term::Literal(text), &NodeKind::Constant(Constant::Int(value))) => {
+                    let is_cut = |&bits: &u8| value & mask(bits) != value && signed(value, bits) as u64 != value;
+                    if let Some(bits) = sizes.iter().next_back().filter(is_cut) {
+                        *text = format!("{:#x}", value & mask(bits));
+                        self.changes.insert(Change::Truncated);
+                    }
+                }
+                _ => {}
             }
         });
     }

@@ -1,6 +1,6 @@
 //! What the user is told of an import.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Formatter};
 
 use crate::document::Document;
 
@@ -8,11 +8,7 @@ fn count(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-pub fn display(document: &Document<'_>) -> impl Display {
-    fmt::from_fn(|out| write(out, document))
-}
-
-fn write(out: &mut Formatter<'_>, document: &Document<'_>) -> fmt::Result {
+pub fn write(out: &mut Formatter<'_>, document: &Document<'_>) -> fmt::Result {
     let rules = |number| count(number, "rule", "rules");
     let (passes, options) =
         (count(document.passes.len(), "pass", "passes"), count(document.options.count(), "option", "options"));

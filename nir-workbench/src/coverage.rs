@@ -4,14 +4,6 @@ use nir_core::Function;
 use rules_dsl::{Rule, RuleSet};
 use rules_runtime::{Observer, Rewrite};
 
-use crate::optimiser::{ConfigurationError, option_values};
-
-/// How often each rule of a set has fired.
-pub struct Coverage<'a> {
-    /// One for each rule after loops, in the order of the passes.
-    pub rules: Vec<RuleCount<'a>>,
-}
-
 /// One rule after loops.
 pub struct RuleCount<'a> {
     /// The name of its pass.
@@ -27,32 +19,29 @@ pub struct RuleCount<'a> {
 /// An observer that notes the rules that fire. Each thread can have its own.
 pub struct Firings<'a> {
     set: &'a RuleSet,
-    /// Indices into [`Coverage::rules`].
+    /// Indices into the result of [`rule_counts`].
     rules: Vec<usize>,
 }
 
-impl<'a> Coverage<'a> {
-    /// Starts with no firings. With `is_exact`, inexact rules are off.
-    pub fn new(set: &'a RuleSet, settings: &[String], is_exact: bool) -> Result<Self, ConfigurationError> {
-        let options = option_values(set, settings)?;
-        let rules = set.passes.iter().flat_map(|pass| pass.rules.iter().map(move |rule| (&*pass.name, rule)));
-        let rules = rules.map(|(pass, rule): (_, &Rule)| {
-            let is_enabled = !(is_exact && rule.inexact) && rule.enabled.as_ref().is_none_or(|it| it.holds(&options));
-            RuleCount { pass, rule, is_enabled, count: 0 }
-        });
-        Ok(Coverage { rules: rules.collect() })
-    }
-
-    /// Counts firings of the same rule set.
-    pub fn add(&mut self, firings: &Firings<'_>) {
-        firings.rules.iter().for_each(|&rule| self.rules[rule].count += 1);
-    }
+/// A count of 0 for each rule after loops, in the order of the passes. With `is_exact`, inexact rules are off.
+pub fn rule_counts<'a>(set: &'a RuleSet, options: &[i64], is_exact: bool) -> Vec<RuleCount<'a>> {
+    let rules = set.passes.iter().flat_map(|pass| pass.rules.iter().map(move |rule| (&*pass.name, rule)));
+    let counts = rules.map(|(pass, rule): (_, &Rule)| {
+        let is_enabled = !(is_exact && rule.inexact) && rule.enabled.as_ref().is_none_or(|it| it.holds(options));
+        RuleCount { pass, rule, is_enabled, count: 0 }
+    });
+    counts.collect()
 }
 
 impl<'a> Firings<'a> {
     /// An observer for the passes of `set`, be they interpreted or generated.
     pub fn new(set: &'a RuleSet) -> Self {
         Firings { set, rules: Vec::new() }
+    }
+
+    /// Adds them to the counts of the same rule set.
+    pub fn add_to(&self, counts: &mut [RuleCount<'_>]) {
+        self.rules.iter().for_each(|&rule| counts[rule].count += 1);
     }
 }
 

@@ -13,7 +13,7 @@
 //! |---|---|
 //! | What do these rules and options make of a function? | [`Optimiser`] |
 //! | Which rewrites did they make? | [`Trace`] |
-//! | How often does each rule fire? | [`Coverage`] |
+//! | How often does each rule fire? | [`Firings`], [`rule_counts`] |
 //! | Why did this rule not fire? | [`Inquiry`] |
 //! | Which rules would save more? | [`suggest()`] |
 //! | What does a change do to many shaders? | [`Comparison`], [`Tally`] |
@@ -30,7 +30,7 @@ mod suggest;
 mod trace;
 mod why;
 
-pub use coverage::{Coverage, Firings, RuleCount};
+pub use coverage::{Firings, RuleCount, rule_counts};
 pub use lint::lint;
 pub use listing::{counted, rule_place};
 pub use optimiser::{ConfigurationError, Optimiser, changed_settings, option_name, option_values, select_pass};
@@ -38,6 +38,6 @@ pub use report::{
     Base, Change, Comparison, Measured, NamedChange, OneSided, Program, ProgramGroup, ProgramId, Side, Statistics,
     Summary, Tally, Unsettled,
 };
-pub use suggest::{Bounds, Flaw, Progress, Request, SuggestError, Suggestion, Suggestions, suggest};
+pub use suggest::{Flaw, Request, SuggestError, Suggestion, Suggestions, suggest};
 pub use trace::{Trace, TracedRewrite};
-pub use why::{Answer, Case, CaseGroup, Findings, Inquiry, Reason, RuleLine, RuleLineError, Target};
+pub use why::{Answer, Case, CaseGroup, Inquiry, Reason, RuleLine, RuleLineError, Target};

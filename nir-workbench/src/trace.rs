@@ -1,7 +1,6 @@
 //! Numbering, showing and limiting rewrites, through all functions of all shaders.
 
 use std::io;
-use std::path::Path;
 
 use nir_core::{Function, Value};
 use rules_runtime::{Observer, Rewrite};
@@ -10,11 +9,16 @@ use serde::Serialize;
 use crate::listing;
 
 /// The rewrites of a run so far.
+#[derive(Default)]
 pub struct Trace {
     limit: Option<u64>,
     show: Option<fn(&TracedRewrite) -> io::Result<()>>,
     /// The error with which `show` failed.
     failure: Option<io::Error>,
+    /// The instructions that the rewrite in hand matched, if it is to be recorded.
+    before: Vec<String>,
+    /// The name of the shader that is being rewritten.
+    pub shader: String,
     /// How many rewrites were made.
     pub count: u64,
     /// The last rewrite that was shown, or that reached the limit.
@@ -48,22 +52,10 @@ pub struct TracedRewrite {
     pub result: String,
 }
 
-struct Tracing<'a> {
-    trace: &'a mut Trace,
-    shader: &'a Path,
-    /// The instructions that the rewrite in hand matched, if it is to be recorded.
-    before: Vec<String>,
-}
-
 impl Trace {
     /// Allows only the first `limit` rewrites, and hands each to `show` as it is made.
     pub fn new(limit: Option<u64>, show: Option<fn(&TracedRewrite) -> io::Result<()>>) -> Trace {
-        Trace { limit, show, failure: None, count: 0, last: None, has_refused: false }
-    }
-
-    /// An observer for functions of one shader.
-    pub fn observer<'a>(&'a mut self, shader: &'a Path) -> impl Observer<Function> {
-        Tracing { trace: self, shader, before: Vec::new() }
+        Trace { limit, show, ..Trace::default() }
     }
 
     /// Fails if `show` has failed. From then until this call, no rewrite is allowed.
@@ -76,14 +68,14 @@ impl Trace {
     }
 }
 
-impl Observer<Function> for Tracing<'_> {
+impl Observer<Function> for Trace {
     fn allows(&mut self, function: &Function, rewrite: &Rewrite<'_>) -> bool {
-        if self.trace.is_at_limit() || self.trace.failure.is_some() {
-            self.trace.has_refused = true;
+        if self.is_at_limit() || self.failure.is_some() {
+            self.has_refused = true;
             return false;
         }
-        self.trace.count += 1;
-        if self.trace.show.is_some() || self.trace.is_at_limit() {
+        self.count += 1;
+        if self.show.is_some() || self.is_at_limit() {
             self.before = listing::instructions(function, rewrite.matched.iter().rev().copied());
         }
         true
@@ -94,20 +86,20 @@ impl Observer<Function> for Tracing<'_> {
             return;
         }
         let record = TracedRewrite {
-            number: self.trace.count,
+            number: self.count,
             file: rewrite.place.file.clone(),
             line: rewrite.place.line,
             pass: rewrite.pass.to_owned(),
-            shader: self.shader.to_string_lossy().into_owned(),
+            shader: self.shader.clone(),
             function: function.name().to_owned(),
             before: std::mem::take(&mut self.before),
             after: listing::instructions(function, made.iter().copied()),
             root: format!("%{}", rewrite.root.0),
             result: listing::result(function, result, rewrite.root),
         };
-        if let Some(show) = self.trace.show {
-            self.trace.failure = show(&record).err();
+        if let Some(show) = self.show {
+            self.failure = show(&record).err();
         }
-        self.trace.last = Some(record);
+        self.last = Some(record);
     }
 }

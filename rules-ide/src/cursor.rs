@@ -85,25 +85,12 @@ impl<'a> Cursor<'a> {
         &self.text[self.word.clone()]
     }
 
-    /// Some bytes of the same file.
-    pub fn span(&self, bytes: Range<usize>) -> Span {
-        Span::new(self.file, bytes)
-    }
-
-    /// The token at the position.
-    pub(crate) fn token(&self) -> Option<&Token<'a>> {
-        self.tokens.get(self.before).filter(|token| token.start <= self.offset && self.context != Context::Nothing)
-    }
-
     /// The nodes that are written at the position: one for each iteration of a loop, and each use of a `let`.
     pub(crate) fn nodes(&self) -> Vec<(&'a Rule, NodeId)> {
-        let Some(token) = self
-            .token()
-            .filter(|_| matches!(self.context, Context::Code | Context::Opcode | Context::Word | Context::Size))
-        else {
-            return Vec::new();
-        };
-        let here = self.span(token.range());
+        let is_in_term = matches!(self.context, Context::Code | Context::Opcode | Context::Word | Context::Size);
+        let token = self.tokens.get(self.before).filter(|token| is_in_term && token.start <= self.offset);
+        let Some(token) = token else { return Vec::new() };
+        let here = Span::new(self.file, token.range());
         // A tuple is also meant by its brackets, and by a name that stands for its opcode.
         let opening = self.tokens[..self.before].last().filter(|before| before.text == "(").map(|open| open.start);
         let is_meant = |head: Span, whole: Span| {

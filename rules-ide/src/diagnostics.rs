@@ -12,18 +12,17 @@ use crate::workspace::{Analysis, Workspace};
 /// The most diagnostics of one file. More would only slow the editor.
 const SHOWN: usize = 1000;
 
-/// All that is known to be wrong with one file.
-pub struct FileDiagnostics<'a> {
-    /// The files that the spans lie in.
-    pub sources: &'a Sources,
-    /// The file.
-    pub file: FileId,
-    /// Those of the prover, the compiler and the lints.
+/// Diagnostics with the texts that they are about, which may have been edited since.
+#[derive(Debug, Default)]
+pub struct Diagnosed {
+    /// The texts as they were.
+    pub sources: Sources,
+    /// What was found in them, in order.
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// The diagnostics of each file that has some.
-pub fn all(workspace: &Workspace) -> Vec<FileDiagnostics<'_>> {
+/// Each file that has diagnostics, with those of the prover, the compiler and the lints.
+pub fn all(workspace: &Workspace) -> Vec<(FileId, Diagnosed)> {
     let mut lists = Vec::new();
     // Two roots may include one file. An open one is shown as its own root has it.
     let mut taken = HashSet::new();
@@ -41,10 +40,10 @@ pub fn all(workspace: &Workspace) -> Vec<FileDiagnostics<'_>> {
             }
             let proofs = workspace.documents.get(path).map(|open| remap(&open.proofs, sources)).unwrap_or_default();
             let found = proofs.iter().chain(by_file.remove(file).unwrap_or_default()).take(SHOWN);
-            lists.push(FileDiagnostics { sources, file: *file, diagnostics: found.cloned().collect() });
+            lists.push((*file, Diagnosed { sources: sources.clone(), diagnostics: found.cloned().collect() }));
         }
     }
-    lists.retain(|list| !list.diagnostics.is_empty());
+    lists.retain(|(_, list)| !list.diagnostics.is_empty());
     lists
 }
 

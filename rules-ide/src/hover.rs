@@ -4,7 +4,6 @@ use itertools::Itertools;
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::{NodeId, Rule};
 use rules_dsl::internal::syntax::{SyntaxTree, TokenKind};
-use rules_runtime::internal::Sizes;
 
 use crate::Analysis;
 use crate::cursor::Cursor;
@@ -38,13 +37,9 @@ pub fn hover(cursor: &Cursor<'_>) -> Vec<Paragraph> {
 /// A symbol's declaration with its comment, or else its summary.
 pub fn describe(analysis: &Analysis, name: &Symbol) -> Option<Paragraph> {
     let Some((span, Some(start))) = name.place else {
-        return (!name.summary.is_empty()).then(|| {
-            if name.kind == SymbolKind::Function && name.summary.contains("->") {
-                Paragraph::Code(name.summary.clone())
-            } else {
-                Paragraph::Prose(name.summary.clone())
-            }
-        });
+        let is_signature = name.kind == SymbolKind::Function && name.summary.contains("->");
+        let paragraph = if is_signature { Paragraph::Code } else { Paragraph::Prose };
+        return (!name.summary.is_empty()).then(|| paragraph(name.summary.clone()));
     };
     let written = declaration(analysis.tree(span.file), start);
     // What a loop or a conversion declares is not written out.
@@ -86,7 +81,7 @@ fn sizes(set: &RuleSet, nodes: &[(&Rule, NodeId)]) -> Option<String> {
 
 fn size(set: &RuleSet, rule: &Rule, id: NodeId) -> String {
     let (terms, node) = (&rule.terms, &rule.terms.nodes[id]);
-    let sizes: Sizes = terms.classes[node.class].sizes;
+    let sizes = terms.classes[node.class].sizes;
     let variable = node.variable().map(|index| &terms.variables[index]);
     let name = match (variable, node.apply()) {
         (Some(variable), _) => variable.name.clone(),

@@ -23,16 +23,18 @@ mod workspace;
 use rules_dsl::internal::syntax::SyntaxTree;
 
 pub use cursor::{Context, Cursor};
-pub use format::{FormatEdits, SyntaxErrors, format, format_edits};
-pub use workspace::{Analysis, Document, StaleDiagnostics, Workspace, identity};
+pub use diagnostics::Diagnosed;
+pub use format::{format, format_edits};
+pub use workspace::{Analysis, Document, Workspace, identity};
 
 /// The tree of a text that may have errors. It is empty if no thread can be started, which checking the file reports.
 fn parse(text: &str) -> SyntaxTree {
     rules_dsl::internal::on_deep_stack(|| SyntaxTree::parse_partial(text)).unwrap_or_else(|_| SyntaxTree::parse(""))
 }
 
-/// The runs of lines that differ between two texts, in order.
-fn changed_lines(before: &str, after: &str) -> Vec<imara_diff::Hunk> {
+/// The runs of lines that differ between two texts, in order. It has no deadline, so the answer does not depend on the
+/// machine's load.
+pub fn changed_lines(before: &str, after: &str) -> Vec<imara_diff::Hunk> {
     use imara_diff::{Algorithm, Diff, InternedInput};
     Diff::compute(Algorithm::Myers, &InternedInput::new(before, after)).hunks().collect()
 }

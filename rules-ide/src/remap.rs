@@ -2,39 +2,22 @@
 
 use std::collections::HashMap;
 
-use imara_diff::Hunk;
-use rules_dsl::{Diagnostic, FileId, Sources, Span};
+use rules_dsl::{Diagnostic, Sources, Span};
 
 use crate::changed_lines;
-use crate::workspace::StaleDiagnostics;
+use crate::diagnostics::Diagnosed;
 
 /// The diagnostics whose lines have not been edited, with spans in `now`. A label on an edited line is dropped.
-pub fn remap(earlier: &StaleDiagnostics, now: &Sources) -> Vec<Diagnostic> {
-    let mut edits = Edits { before: &earlier.sources, now, files: HashMap::new() };
-    let remapped = earlier.diagnostics.iter().filter_map(|found| {
-        let mut found = found.clone();
-        found.span = edits.follow(found.span)?;
-        found.labels = found.labels.into_iter().filter_map(|(span, text)| Some((edits.follow(span)?, text))).collect();
-        Some(found)
-    });
-    remapped.collect()
-}
-
-struct Edits<'a> {
-    before: &'a Sources,
-    now: &'a Sources,
-    /// For each earlier file, which it is now and how its lines have changed.
-    files: HashMap<FileId, Option<(FileId, Vec<Hunk>)>>,
-}
-
-impl Edits<'_> {
-    fn follow(&mut self, span: Span) -> Option<Span> {
-        let old = self.before.file(span.file);
+pub fn remap(earlier: &Diagnosed, now: &Sources) -> Vec<Diagnostic> {
+    // For each earlier file, which it is now and how its lines have changed.
+    let mut files = HashMap::new();
+    let mut follow = |span: Span| {
+        let old = earlier.sources.file(span.file);
         let compare = || {
-            let file = self.now.ids().find(|&id| self.now.file(id).path == old.path)?;
-            Some((file, changed_lines(&old.text, &self.now.file(file).text)))
+            let file = now.ids().find(|&id| now.file(id).path == old.path)?;
+            Some((file, changed_lines(&old.text, &now.file(file).text)))
         };
-        let (file, hunks) = self.files.entry(span.file).or_insert_with(compare).as_ref()?;
+        let (file, hunks) = files.entry(span.file).or_insert_with(compare).as_ref()?;
         // Hunks count lines from 0.
         let (first, last) = (old.line(span.start), old.line(span.end));
         let (above, rest) = hunks.split_at(hunks.partition_point(|hunk| (hunk.before.end as usize) < first));
@@ -42,7 +25,13 @@ impl Edits<'_> {
             return None;
         }
         let line = above.last().map_or(first, |hunk| first - hunk.before.end as usize + hunk.after.end as usize);
-        let start = self.now.file(*file).lines(line, line).start + span.start as usize - old.lines(first, first).start;
+        let start = now.file(*file).lines(line, line).start + span.start as usize - old.lines(first, first).start;
         Some(Span::new(*file, start..start + span.range().len()))
-    }
+    };
+    let remapped = earlier.diagnostics.iter().cloned().filter_map(|mut found| {
+        found.span = follow(found.span)?;
+        found.labels = found.labels.into_iter().filter_map(|(span, text)| Some((follow(span)?, text))).collect();
+        Some(found)
+    });
+    remapped.collect()
 }

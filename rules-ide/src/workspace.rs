@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use rules_dsl::internal::syntax::SyntaxTree;
-use rules_dsl::{Checked, Diagnostic, Disk, FileId, Files, RuleSet, Sources};
+use rules_dsl::{Checked, Disk, FileId, Files, RuleSet};
 
-use crate::roots::Roots;
+use crate::diagnostics::Diagnosed;
+use crate::roots::roots_of;
 
 /// A file that is open in the editor.
 #[derive(Default)]
@@ -24,19 +25,10 @@ pub struct Document {
     /// The byte at which it was last changed.
     pub edited_at: usize,
     /// What the prover has found since it was last saved.
-    pub proofs: StaleDiagnostics,
+    pub proofs: Diagnosed,
     /// The prover holds a weak reference to this, and stops once the document is closed or saved again.
     pub proof_run: Arc<()>,
     root: PathBuf,
-}
-
-/// Diagnostics of texts that may have been edited since.
-#[derive(Default)]
-pub struct StaleDiagnostics {
-    /// The texts as they were.
-    pub sources: Sources,
-    /// What was found in them.
-    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// A file that was checked, with all that it includes.
@@ -46,7 +38,7 @@ pub struct Analysis {
     /// Those files by their identities. The prelude's are not among them.
     pub files: HashMap<PathBuf, FileId>,
     /// What the lints last found. They run in the background, and so lag behind.
-    pub lints: StaleDiagnostics,
+    pub lints: Diagnosed,
     trees: HashMap<FileId, OnceLock<SyntaxTree>>,
 }
 
@@ -131,14 +123,12 @@ impl Workspace {
         self.documents.iter().find(|(_, document)| document.name == name).map(|(path, _)| path.clone())
     }
 
-    /// Replaces the text of a document. Gives `None` if it is not open, or is shadowed.
-    pub fn edit(&mut self, name: &str, text: String, version: i32) -> Option<()> {
-        let path = self.key(name)?;
-        let document = self.documents.get_mut(&path)?;
+    /// Replaces the text of a document, if it is open and not shadowed.
+    pub fn edit(&mut self, name: &str, text: String, version: i32) {
+        let Some((path, document)) = self.documents.iter_mut().find(|(_, it)| it.name == name) else { return };
         document.edited_at = text.bytes().zip(document.text.bytes()).take_while(|(new, old)| new == old).count();
         (document.text, document.version) = (text, version);
-        self.edited.insert(path);
-        Some(())
+        self.edited.insert(path.clone());
     }
 
     /// Forgets a document.
@@ -154,7 +144,8 @@ impl Workspace {
         if is_stale {
             let documents = std::mem::take(&mut self.documents).into_values();
             std::mem::take(&mut self.shadowed).into_iter().chain(documents).for_each(|document| self.insert(document));
-            self.find_roots();
+            let roots = roots_of(self, &Vec::from_iter(self.documents.keys().cloned()), &self.folders);
+            self.documents.values_mut().zip(roots).for_each(|(document, root)| document.root = root);
         }
         let is_current =
             |analysis: &Analysis| !is_stale && !edited.iter().any(|path| analysis.files.contains_key(path));
@@ -176,12 +167,6 @@ impl Workspace {
 
     fn roots(&self) -> BTreeSet<PathBuf> {
         self.documents.values().map(|document| document.root.clone()).collect()
-    }
-
-    fn find_roots(&mut self) {
-        let (open, mut finder): (Vec<PathBuf>, _) = (self.documents.keys().cloned().collect(), Roots::new(self));
-        let roots: Vec<PathBuf> = open.iter().map(|path| finder.root_of(path, &open, &self.folders)).collect();
-        self.documents.values_mut().zip(roots).for_each(|(document, root)| document.root = root);
     }
 
     fn analyse(&mut self, root: PathBuf) -> io::Result<()> {

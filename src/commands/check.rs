@@ -27,17 +27,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let (mut errors, mut warnings, mut rules) = (0, 0, 0);
-    let mut unreadable = None;
+    let mut outcome = Ok(());
     // Two of the files may include a third.
     let mut shown = HashSet::new();
     for path in &arguments.files {
-        let checked = match read_and_lint(path) {
-            Ok(checked) => checked,
-            Err(failure) => {
-                unreadable = Some(failure.show());
-                continue;
-            }
-        };
+        let Ok(checked) = read_and_lint(path).map_err(|failure| failure.record(&mut outcome)) else { continue };
         rules += checked.set.rules().count();
         for diagnostic in &checked.diagnostics {
             if shown.insert(identity(diagnostic, &checked.set.sources)) {
@@ -47,12 +41,12 @@ pub fn run(arguments: &Arguments) -> Outcome {
             }
         }
     }
-    if arguments.format != FindingFormat::Json && unreadable.is_none() {
+    if arguments.format != FindingFormat::Json && outcome.is_ok() {
         let (errors, warnings) = (counted(errors, "error"), counted(warnings, "warning"));
         writeln!(io::stderr(), "{errors}, {warnings}; {} accepted", counted(rules as u64, "rule"))?;
     }
     let has_findings = errors > 0 || arguments.deny_warnings && warnings > 0;
-    unreadable.or(has_findings.then_some(Failure::Findings)).map_or(Ok(()), Err)
+    if has_findings { outcome.and(Err(Failure::Findings)) } else { outcome }
 }
 
 /// What tells a finding from another, by whichever path its file was reached.

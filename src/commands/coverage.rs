@@ -7,14 +7,14 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use itertools::Itertools;
-use nir_workbench::{Coverage, Firings, RuleCount, counted, rule_place};
+use nir_workbench::{Firings, RuleCount, counted, option_values, rule_counts, rule_place};
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::Rule;
 use serde_json::json;
 
 use crate::files::corpus::Corpus;
 use crate::files::printable;
-use crate::files::rules;
+use crate::files::rules::{self, LIBRARY, load_rules};
 use crate::output::diagnostics::place;
 use crate::output::failure::{Failure, Outcome};
 
@@ -49,19 +49,18 @@ enum Format {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let Arguments { corpus, rules, .. } = arguments;
-    let set = &*rules::unless_given(rules.as_deref())?;
-    let given = rules.is_some().then_some(set);
-    let optimiser = rules::optimiser(given, None, &corpus.settings)?;
-    let mut coverage = Coverage::new(set, &corpus.settings, corpus.exact).map_err(Failure::error)?;
-    let output = corpus.inputs().rules(given).output(arguments.output.as_deref())?;
+    let given = rules.as_deref().map(load_rules).transpose()?;
+    let set = given.as_ref().unwrap_or_else(|| &LIBRARY);
+    let optimiser = rules::optimiser(given.as_ref(), None, &corpus.settings)?;
+    let mut rows = rule_counts(set, &option_values(set, &corpus.settings).map_err(Failure::error)?, corpus.exact);
+    let output = corpus.inputs().rules(&given).output(arguments.output.as_deref())?;
     let walked = corpus.each_function(
         |driver, _, mut function| {
             let mut firings = Firings::new(set);
             optimiser.run(driver, &mut function, Some(&mut firings)).map(|_| firings)
         },
-        |firings| coverage.add(&firings),
+        |firings| firings.add_to(&mut rows),
     )?;
-    let rows = coverage.rules;
     output.write(|out| match arguments.format {
         Format::Text => write_text(out, set, &rows, walked.functions),
         Format::Json => write_json(out, set, &rows),

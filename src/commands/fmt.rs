@@ -4,11 +4,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use rules_dsl::{Disk, Files};
-use rules_ide::{SyntaxErrors, format};
+use rules_ide::{Diagnosed, changed_lines, format};
 
 use crate::files;
-use crate::output::diagnostics::{self, Format};
-use crate::output::diff;
+use crate::output::diagnostics::{self, FindingFormat};
 use crate::output::failure::{Failure, Outcome};
 
 #[derive(clap::Args)]
@@ -22,14 +21,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let mut gravest = None;
+    let mut gravest = Ok(());
     for path in &arguments.files {
         match format_file(path, arguments.check) {
             Err(Failure::ClosedPipe) => return Err(Failure::ClosedPipe),
-            outcome => gravest = gravest.max(outcome.err().map(Failure::show)),
+            outcome => outcome.unwrap_or_else(|failure| failure.record(&mut gravest)),
         }
     }
-    gravest.map_or(Ok(()), Err)
+    gravest
 }
 
 fn format_file(path: &Path, only_checks: bool) -> Outcome {
@@ -37,8 +36,8 @@ fn format_file(path: &Path, only_checks: bool) -> Outcome {
     let text = file.map_or_else(|| Disk::read_stream(io::stdin()), |file| Disk::default().read(file));
     let text = text.map_err(|error| Failure::cannot("read", path, &error))?;
     match format(path, &text).map_err(|error| Failure::cannot("format", path, &error))? {
-        Err(SyntaxErrors { errors, sources }) => {
-            errors.iter().try_for_each(|error| diagnostics::show(error, &sources, Format::Text))?;
+        Err(Diagnosed { sources, diagnostics: errors }) => {
+            errors.iter().try_for_each(|error| diagnostics::show(error, &sources, FindingFormat::Text))?;
             Err(Failure::Findings)
         }
         Ok(formatted) if formatted == text && (only_checks || file.is_some()) => Ok(()),
@@ -53,7 +52,7 @@ fn format_file(path: &Path, only_checks: bool) -> Outcome {
 
 fn write_changes(out: &mut dyn Write, path: &Path, before: &str, after: &str) -> io::Result<()> {
     let [old, new] = [before, after].map(|text| text.lines().collect::<Vec<_>>());
-    for hunk in diff::hunks(before, after) {
+    for hunk in changed_lines(before, after) {
         writeln!(out, "{}:{}: not formatted", files::shown(path), hunk.before.start + 1)?;
         for (mark, lines, range) in [('-', &old, hunk.before), ('+', &new, hunk.after)] {
             let mut lines = lines[range.start as usize..range.end as usize].iter();

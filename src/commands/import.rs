@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use nir_import::{Error, MesaFile, Record, Refusals, Settings};
+use nir_import::{Error, MesaFile, Record, Refusals, Settings, Zeros};
 
 use crate::files::interrupt::{Guarded, run_guarded};
 use crate::files::{Inputs, STANDARD};
-use crate::output::diagnostics::{self, Format};
+use crate::output::diagnostics::{self, FindingFormat};
 use crate::output::failure::{Failure, Outcome, show_error};
 
 #[derive(clap::Args)]
@@ -33,15 +33,6 @@ pub struct Arguments {
     arguments: Vec<OsString>,
 }
 
-/// Which constants a float zero in a search matches.
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Zeros {
-    /// Both 0.0 and -0.0, as in Mesa 25.2
-    Either,
-    /// Only the one that is written, as in newer Mesa
-    Signed,
-}
-
 pub fn run(arguments: &Arguments) -> Outcome {
     let file = MesaFile::open(&arguments.file, arguments.import_path.as_deref())?;
     let inputs = Inputs::default().files(file.inputs());
@@ -49,12 +40,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
     inputs.check(arguments.output.as_deref())?;
     let record = record(&file, &arguments.arguments)?;
     let output = inputs.files(&record.inputs).output(arguments.output.as_deref())?;
-    let zeros = arguments.zeros.map(|zeros| match zeros {
-        Zeros::Either => nir_import::Zeros::Either,
-        Zeros::Signed => nir_import::Zeros::Signed,
-    });
-    let (prelude, skips_refused) = (&*STANDARD, arguments.skip_refused);
-    let import = file.convert(&record, &Settings { prelude, zeros, skips_refused, lint: nir_workbench::lint })?;
+    let Arguments { zeros, skip_refused: skips_refused, .. } = *arguments;
+    let import =
+        file.convert(&record, &Settings { prelude: &STANDARD, zeros, skips_refused, lint: nir_workbench::lint })?;
     show(&import.refusals)?;
     output.write(|out| out.write_all(import.text.as_bytes()))?;
     Ok(io::stderr().write_all(import.summary.as_bytes())?)
@@ -72,7 +60,7 @@ fn record(file: &MesaFile, arguments: &[OsString]) -> Outcome<Record> {
 }
 
 fn show(Refusals { diagnostics, sources }: &Refusals) -> io::Result<()> {
-    diagnostics.iter().try_for_each(|refusal| diagnostics::show(refusal, sources, Format::Text))
+    diagnostics.iter().try_for_each(|refusal| diagnostics::show(refusal, sources, FindingFormat::Text))
 }
 
 /// Faults of the file are shown at once.

@@ -15,7 +15,7 @@ mod suggest;
 mod trace;
 mod why;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser};
 
 use crate::lsp;
 use crate::output::failure::Outcome;
@@ -25,13 +25,7 @@ use crate::output::failure::Outcome;
 /// Exits with 0 for success, 1 for findings, and 2 for wrong usage or input that cannot be read.
 #[derive(Parser)]
 #[command(version)]
-pub struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
+pub enum Command {
     /// Convert a Mesa rule file. The file is a Python program, and is executed
     Import(import::Arguments),
     /// Report every error and lint of rule files
@@ -60,8 +54,8 @@ enum Command {
     Suggest(suggest::Arguments),
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
-    match arguments.command {
+pub fn run(command: Command) -> Outcome {
+    match command {
         Command::Import(arguments) => import::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),
@@ -71,7 +65,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         Command::Expand(arguments) => expand::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Lsp(arguments) => lsp::run(arguments),
-        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
+        Command::Completions(arguments) => completions::run(&arguments, Command::command()),
         Command::Why(arguments) => why::run(&arguments),
         Command::Coverage(arguments) => coverage::run(&arguments),
         Command::Suggest(arguments) => suggest::run(&arguments),

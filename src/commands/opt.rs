@@ -1,6 +1,5 @@
 //! `nir-rules opt`.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use itertools::Either;
@@ -49,9 +48,6 @@ pub struct Arguments {
     jobs: Jobs,
 }
 
-/// A shader's result in pieces, or else the message for the first function that the rules fail on.
-type Optimised = Result<Vec<Vec<u8>>, String>;
-
 pub fn run(arguments: &Arguments) -> Outcome {
     let Arguments { paths, out_dir, .. } = arguments;
     if arguments.output_has_extension("spv") && !arguments.keeps_spirv() {
@@ -69,7 +65,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let is_one_module = arguments.output_has_extension("spv");
     let mut batch = if is_one_module { Batch::without_threads() } else { Batch::new(&arguments.jobs)? };
     if tracer.needs_order() {
-        batch.take_turns();
+        batch.takes_turns = true;
     } else if let Some(listed) = &listed {
         batch.show_progress(listed.iter());
     } else if !output.is_terminal() {
@@ -80,34 +76,30 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let shaders =
         listed.map_or_else(|| Either::Left(walk::in_given_order(paths, None)), |it| Either::Right(it.into_iter()));
     let names_files = arguments.has_many_shaders();
-    let (mut has_result, mut worst) = (false, None);
+    let (mut has_result, mut gravest) = (false, Ok(()));
     let worker = Worker { arguments, optimiser: &optimiser, tracer: &tracer, batch: &batch };
     let work = |shader: Shader| worker.optimise(&shader.path).map(|it| (shader, it));
     batch.run(shaders, work, |result| {
-        tracer.check()?;
+        tracer.trace().check()?;
         let done = match (result, &out_dir) {
             (Err(failure), _) => Err(failure),
-            (Ok((_, Err(finding))), _) => Err(batch.show_finding(&finding)),
-            (Ok((shader, Ok(pieces))), Some(out_dir)) => {
-                out_dir.write(&shader.relative, |out| write_pieces(out, &pieces))
-            }
+            (Ok((shader, bytes)), Some(out_dir)) => out_dir.write(&shader.relative, |out| out.write_all(&bytes)),
             (Ok(_), None) if tracer.takes_standard_output() && arguments.output.is_none() => Ok(()),
-            (Ok((shader, Ok(pieces))), None) => Ok(output.append(|out| {
+            (Ok((shader, bytes)), None) => Ok(output.append(|out| {
                 if names_files {
                     writeln!(out, "# {}", files::printable(&shader.name))?;
                 }
-                write_pieces(out, &pieces)
+                out.write_all(&bytes)
             })?),
         };
-        has_result |= done.is_ok();
-        worst = worst.take().max(done.err().map(|failure| batch.show(failure)));
+        has_result |= done.map_err(|failure| batch.record(failure, &mut gravest)).is_ok();
         Ok(())
     })?;
     tracer.finish()?;
     if has_result {
         output.finish()?;
     }
-    worst.map_or(Ok(()), Err)
+    gravest
 }
 
 impl Arguments {
@@ -127,7 +119,7 @@ impl Arguments {
 
     /// Fails if `-o` names standard output, and that cannot take the result.
     fn check_standard_output(&self, output: &Output, tracer: &Tracer<'_>) -> Outcome {
-        let fault = if self.output.is_none() || !output.is_standard() {
+        let fault = if self.output.is_none() || !output.is_standard {
             return Ok(());
         } else if tracer.takes_standard_output() {
             "the result and the trace would both go to standard output; give `-o` a file"
@@ -161,27 +153,28 @@ struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    fn optimise(&self, path: &Path) -> Outcome<Optimised> {
+    fn optimise(&self, path: &Path) -> Outcome<Vec<u8>> {
         match Contents::read(path)? {
             Contents::Spirv(module) if self.arguments.keeps_spirv() => self.module(path, module),
             Contents::Text(_) if self.arguments.output_has_extension("spv") => {
                 Err(Failure::Error(format!("`{}` is text, which cannot be written as SPIR-V", path.display())))
             }
-            contents => Ok(self.functions(path, contents.into_functions(path)?)),
+            contents => self.functions(path, contents.into_functions(path)?),
         }
     }
 
-    fn module(&self, path: &Path, mut module: Module) -> Outcome<Optimised> {
+    fn module(&self, path: &Path, mut module: Module) -> Outcome<Vec<u8>> {
         let growth = self.arguments.growth();
         module.set_exact(self.arguments.exact);
         match self.tracer.observe(path, |observer| self.optimiser.run_on_module(&mut module, growth, observer)) {
-            Ok(()) => Ok(Ok(vec![module.to_bytes()])),
+            Ok(()) => Ok(module.to_bytes()),
             Err(error @ nir_spirv::Error::Invalid { .. }) => Err(Failure::Error(files::spirv_message(path, &error))),
-            Err(finding) => Ok(Err(files::spirv_message(path, &finding))),
+            Err(finding) => Err(Failure::Finding(files::spirv_message(path, &finding))),
         }
     }
 
-    fn functions(&self, path: &Path, functions: Vec<Function>) -> Optimised {
+    /// Fails at the first function that the rules do not settle on.
+    fn functions(&self, path: &Path, functions: Vec<Function>) -> Outcome<Vec<u8>> {
         let Worker { arguments, optimiser, tracer, batch } = self;
         let mut texts = vec![Vec::new(); functions.len()];
         let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
@@ -197,15 +190,11 @@ impl Worker<'_> {
                 None
             },
         );
-        loops.find_map_first(|message| message).map_or(Ok(texts), Err)
+        loops.find_map_first(|message| message).map_or_else(|| Ok(texts.concat()), |it| Err(Failure::Finding(it)))
     }
 }
 
 fn changes(before: &Function, after: &Function) -> String {
     let lines = diff::marked(&format!("{before:#}"), &format!("{after:#}"));
     format!("# @{}: cost {} -> {}\n{lines}", before.name(), before.cost(), after.cost())
-}
-
-fn write_pieces(out: &mut dyn Write, pieces: &[Vec<u8>]) -> io::Result<()> {
-    pieces.iter().try_for_each(|piece| out.write_all(piece))
 }

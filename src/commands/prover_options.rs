@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::num::{NonZeroU32, NonZeroU64};
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +15,7 @@ use crate::output::failure::{Failure, Outcome};
 pub struct ProverOptions {
     /// The Z3 program [default: `z3` on the PATH]
     #[arg(long, value_name = "PATH")]
-    solver: Option<PathBuf>,
+    pub solver: Option<PathBuf>,
     /// Only simplify, exhaust and test
     #[arg(long, conflicts_with = "solver")]
     no_solver: bool,
@@ -41,7 +40,7 @@ pub fn positive<T: std::str::FromStr>(text: &str) -> Result<T, &'static str> {
 
 /// A prover that Ctrl-C does not stop in the middle of a cache entry.
 pub struct GuardedProver {
-    prover: Arc<Prover>,
+    pub prover: Arc<Prover>,
     _closer: Guarded<CacheCloser>,
 }
 
@@ -53,55 +52,31 @@ impl Drop for CacheCloser {
     }
 }
 
-impl Deref for GuardedProver {
-    type Target = Prover;
-
-    fn deref(&self) -> &Prover {
-        &self.prover
-    }
-}
-
 impl ProverOptions {
-    /// The program that `--solver` names.
-    pub fn solver(&self) -> Option<&Path> {
-        self.solver.as_deref()
-    }
-
     pub fn prover(&self) -> Outcome<GuardedProver> {
         let mut prover = Prover::default();
         prover.set_effort(self.effort);
         if !self.no_solver {
-            self.add_solver(&mut prover)?;
+            let program = self.solver.as_deref().unwrap_or(Path::new("z3"));
+            match Solver::start(program, Duration::from_secs(self.timeout.get())) {
+                Ok(solver) => prover.set_solver(solver),
+                Err(error) if self.solver.is_some() => return Err(Failure::error(error)),
+                Err(error) => writeln!(
+                    io::stderr(),
+                    "warning: {error}\nnote: most proofs need it; get Z3 with `pip install z3-solver`, and put it on \
+                     the PATH or name it with `--solver`"
+                )?,
+            }
         }
-        self.add_cache(&mut prover)?;
-        let prover = Arc::new(prover);
-        let _closer = Guarded::new(|| Outcome::Ok(CacheCloser(Arc::clone(&prover))))?;
-        Ok(GuardedProver { prover, _closer })
-    }
-
-    fn add_solver(&self, prover: &mut Prover) -> Outcome {
-        let program = self.solver.as_deref().unwrap_or(Path::new("z3"));
-        match Solver::start(program, Duration::from_secs(self.timeout.get())) {
-            Ok(solver) => prover.set_solver(solver),
-            Err(error) if self.solver.is_some() => return Err(Failure::Error(error.to_string())),
-            Err(error) => writeln!(
-                io::stderr(),
-                "warning: {error}\nnote: most proofs need it; get Z3 with `pip install z3-solver`, and put it on the PATH \
-                 or name it with `--solver`"
-            )?,
-        }
-        Ok(())
-    }
-
-    fn add_cache(&self, prover: &mut Prover) -> Outcome {
         if let Some(given) = &self.cache {
-            return prover.set_cache(given).map_err(|error| Failure::cannot("keep verdicts in", given, &error));
-        }
-        if let Some(usual) = dirs::cache_dir().filter(|_| !self.no_cache)
+            prover.set_cache(given).map_err(|error| Failure::cannot("keep verdicts in", given, &error))?;
+        } else if let Some(usual) = dirs::cache_dir().filter(|_| !self.no_cache)
             && let Err(error) = prover.set_cache(usual.join("nir-rules"))
         {
             writeln!(io::stderr(), "warning: cannot keep verdicts in `{}`: {error}", usual.display())?;
         }
-        Ok(())
+        let prover = Arc::new(prover);
+        let _closer = Guarded::new(|| Outcome::Ok(CacheCloser(Arc::clone(&prover))))?;
+        Ok(GuardedProver { prover, _closer })
     }
 }

@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish};
-use nir_workbench::{Bounds, Flaw, Progress, Request, Suggestion, Suggestions, counted};
+use nir_workbench::{Flaw, Request, Suggestion, Suggestions, counted};
 use serde_json::json;
 
 use crate::commands::prover_options::{ProverOptions, positive};
 use crate::files;
-use crate::files::batch::Batch;
 use crate::files::corpus::Corpus;
-use crate::files::rules;
+use crate::files::rules::{self, LIBRARY, load_rules};
 use crate::output::diagnostics::Format;
 use crate::output::failure::{Failure, Outcome};
 
@@ -51,29 +50,24 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let Arguments { ref corpus, ref rules, size, shapes, min_saved, top, .. } = *arguments;
-    let set = &*rules::unless_given(rules.as_deref())?;
-    let given = rules.is_some().then_some(set);
+    let given = rules.as_deref().map(load_rules).transpose()?;
+    let set = given.as_ref().unwrap_or_else(|| &LIBRARY);
     // This refuses a pass that does not exist.
-    rules::optimiser(given, arguments.pass.as_deref(), &corpus.settings)?;
-    let optimiser = rules::optimiser(given, None, &corpus.settings)?;
-    let output = corpus.inputs().rules(given).files(arguments.proving.solver()).output(arguments.output.as_deref())?;
+    rules::optimiser(given.as_ref(), arguments.pass.as_deref(), &corpus.settings)?;
+    let optimiser = rules::optimiser(given.as_ref(), None, &corpus.settings)?;
+    let output = corpus.inputs().rules(&given).files(&arguments.proving.solver).output(arguments.output.as_deref())?;
     let mut inputs = Vec::new();
     let walked = corpus.each_function(
         |driver, _, function| optimiser.run(driver, &mut function.clone(), None).map(|_| function),
         |function| inputs.push(function),
     )?;
-    let (pass, bounds) = (arguments.pass.as_deref(), Bounds { size, shapes, min_saved, top });
-    let request = Request { set, pass, settings: &corpus.settings, is_exact: corpus.exact, bounds };
-    let prover = &*arguments.proving.prover()?;
-    let found = Batch::new(&corpus.jobs)?.install(|| {
+    let (pass, settings) = (arguments.pass.as_deref(), &corpus.settings);
+    let request = Request { set, pass, settings, is_exact: corpus.exact, size, shapes, min_saved, top };
+    let guarded = arguments.proving.prover()?;
+    let found = corpus.jobs.pool()?.install(|| {
         let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
         spinner.enable_steady_tick(Duration::from_millis(200));
-        nir_workbench::suggest(&request, inputs, prover, &|progress| match progress {
-            Progress::Searching { size, rules } => {
-                spinner.set_message(format!("shapes of size {size}; rules so far: {rules}"))
-            }
-            Progress::Ranking => spinner.set_message("ranking"),
-        })
+        nir_workbench::suggest(&request, inputs, &guarded.prover, &|step| spinner.set_message(step))
     });
     let found = found.map_err(Failure::error)?;
     output.write(|out| write(out, &found, arguments.format))?;

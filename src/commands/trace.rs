@@ -54,12 +54,12 @@ impl<'a> Tracer<'a> {
 
     /// Gives `work` the observer that the arguments ask for, if they do.
     pub fn observe<T>(&self, shader: &Path, work: impl FnOnce(Option<&mut dyn Observer<Function>>) -> T) -> T {
-        if self.needs_order() { work(Some(&mut self.trace().observer(shader))) } else { work(None) }
-    }
-
-    /// Fails if the trace could not be written.
-    pub fn check(&self) -> Outcome {
-        Ok(self.trace().check()?)
+        if !self.needs_order() {
+            return work(None);
+        }
+        let mut trace = self.trace();
+        trace.shader = shader.to_string_lossy().into_owned();
+        work(Some(&mut *trace))
     }
 
     /// Says where the limit stopped the run, or that it did not.
@@ -74,7 +74,7 @@ impl<'a> Tracer<'a> {
         Ok(())
     }
 
-    fn trace(&self) -> MutexGuard<'_, Trace> {
+    pub fn trace(&self) -> MutexGuard<'_, Trace> {
         self.trace.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -49,8 +49,12 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let inquiry = Inquiry::new(set, targets, &corpus.settings, corpus.exact);
     let inquiry = inquiry.map_err(|error| Failure::configuration(error, Some(set)))?;
     let mut answer = Answer::default();
-    let walked = corpus
-        .each_function(|driver, shader, function| inquiry.run(driver, &shader.name, function), |it| answer.add(it))?;
+    let walked = corpus.each_function(
+        |driver, shader, mut function| {
+            inquiry.run(driver, &mut function).map(|cases| (shader.name.clone(), function.name().to_owned(), cases))
+        },
+        |(shader, function, cases)| answer.add(&shader, &function, cases),
+    )?;
     let printer = Printer { set, targets, answer };
     files::print(|out| match arguments.format {
         Format::Json => printer.write_json(out, walked.functions, arguments.top),

@@ -10,7 +10,7 @@ use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressState, Progress
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::files::walk::Shader;
-use crate::output::failure::{Failure, Outcome, show_error};
+use crate::output::failure::{Failure, Outcome};
 
 /// How far each thread may run ahead of the oldest unfinished file. It may always have one file.
 const FILES_PER_THREAD: usize = 32;
@@ -26,29 +26,30 @@ pub struct Jobs {
     jobs: Option<u16>,
 }
 
+impl Jobs {
+    pub fn pool(&self) -> Outcome<ThreadPool> {
+        let pool = ThreadPoolBuilder::new().num_threads(self.jobs.unwrap_or(0).into()).stack_size(STACK_BYTES).build();
+        pool.map_err(|error| Failure::Error(format!("cannot start threads: {error}")))
+    }
+}
+
 pub struct Batch {
     /// Without one, the work is done on the calling thread.
     pool: Option<ThreadPool>,
     bar: ProgressBar,
     functions: Arc<AtomicU64>,
-    takes_turns: bool,
+    /// Whether work on a shader starts only once the result of the one before is taken.
+    pub takes_turns: bool,
 }
 
 impl Batch {
     pub fn new(jobs: &Jobs) -> Outcome<Batch> {
-        let pool = ThreadPoolBuilder::new().num_threads(jobs.jobs.unwrap_or(0).into()).stack_size(STACK_BYTES).build();
-        let pool = pool.map_err(|error| Failure::Error(format!("cannot start threads: {error}")))?;
-        Ok(Batch { pool: Some(pool), ..Batch::without_threads() })
+        Ok(Batch { pool: Some(jobs.pool()?), ..Batch::without_threads() })
     }
 
     /// For one piece of work that does not split. Threads would take longer to start than a module to optimise.
     pub fn without_threads() -> Batch {
         Batch { pool: None, bar: ProgressBar::hidden(), functions: Arc::default(), takes_turns: false }
-    }
-
-    /// From now on, work on a shader starts only once the result of the one before is taken.
-    pub fn take_turns(&mut self) {
-        self.takes_turns = true;
     }
 
     /// Shows a bar until the batch is dropped, if standard error is a terminal. Only then are `files` counted.
@@ -68,27 +69,13 @@ impl Batch {
         }
     }
 
-    /// Runs `work` with the batch's threads as those of its parallel iterators.
-    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        match &self.pool {
-            Some(pool) => pool.install(work),
-            None => work(),
-        }
-    }
-
     pub fn count_function(&self) {
         self.functions.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// Shows a failure above the bar.
-    pub fn show(&self, failure: Failure) -> Failure {
-        self.bar.suspend(|| failure.show())
-    }
-
-    /// Shows a fault of the rules above the bar.
-    pub fn show_finding(&self, message: &str) -> Failure {
-        self.bar.suspend(|| show_error(message));
-        Failure::Findings
+    /// [`Failure::record`], above the bar.
+    pub fn record(&self, failure: Failure, gravest: &mut Outcome) {
+        self.bar.suspend(|| failure.record(gravest));
     }
 
     /// Does `work` for each shader on the pool, where it may split further, and hands the results to `take` in the

@@ -65,7 +65,8 @@ impl<'a> Inputs<'a> {
     ///
     /// The shaders are listed once, so that a result is never taken for an input.
     pub fn output_folder(&self, path: &Path) -> Outcome<(OutputFolder, Vec<Outcome<Shader>>)> {
-        let canonical = future_canonical(path).map_err(|error| Failure::cannot("make the folder", path, &error))?;
+        let cannot_make = |error| Failure::cannot("make the folder", path, &error);
+        let canonical = future_canonical(path).map_err(cannot_make)?;
         let found: Vec<_> = walk::in_given_order(self.shaders, Some(&canonical)).collect();
         let paths = found.iter().flatten().map(|shader| &shader.path).chain(&self.files);
         let inputs: HashMap<_, _> = paths.filter_map(|input| Some((Identity::of(input)?, input))).collect();
@@ -83,7 +84,8 @@ impl<'a> Inputs<'a> {
                 return Err(refusal(format!("`{}` and `{source}` would both go to `{}`", shown(rival), shown(&name))));
             }
         }
-        Ok((OutputFolder::make(path, canonical)?, found))
+        std::fs::create_dir_all(&canonical).map_err(cannot_make)?;
+        Ok((OutputFolder { path: path.to_owned(), canonical }, found))
     }
 }
 

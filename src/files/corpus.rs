@@ -52,27 +52,23 @@ impl Corpus {
                 batch.count_function();
                 let name = function.name().to_owned();
                 work(driver, &shader, function)
-                    .map_err(|fault| format!("{}: in @{name}, {fault}", shader.path.display()))
+                    .map_err(|fault| Failure::Finding(format!("{}: in @{name}, {fault}", shader.path.display())))
             };
             let driver = || Driver::new().exact(self.exact);
             Ok(files::read_shader(&shader.path)?.into_par_iter().map_init(driver, on_function).collect::<Vec<_>>())
         };
-        let (mut functions, mut worst) = (0, None::<Failure>);
+        let (mut functions, mut outcome) = (0, Ok(()));
         batch.run(walk::in_name_order(&self.paths), on_file, |results| {
-            let results = results.unwrap_or_else(|failure| {
-                worst = worst.take().max(Some(batch.show(failure)));
-                Vec::new()
-            });
-            for result in results {
+            for result in results.unwrap_or_else(|failure| vec![Err(failure)]) {
                 functions += u64::from(result.is_ok());
-                worst = worst.take().max(result.map(&mut take).err().map(|message| batch.show_finding(&message)));
+                result.map_or_else(|failure| batch.record(failure, &mut outcome), &mut take);
             }
             Ok(())
         })?;
-        match worst {
+        match outcome {
             // An answer about nothing would only mislead, and replace a file that had one.
-            Some(failure) if functions == 0 => Err(failure),
-            worst => Ok(Walked { functions, outcome: worst.map_or(Ok(()), Err) }),
+            Err(failure) if functions == 0 => Err(failure),
+            outcome => Ok(Walked { functions, outcome }),
         }
     }
 }

@@ -12,7 +12,8 @@ use crate::output::failure::{Failure, Outcome};
 pub struct Output {
     /// As the user spelt it.
     path: PathBuf,
-    is_standard: bool,
+    /// Whether it is standard output, by any of its names.
+    pub is_standard: bool,
     sink: Sink,
 }
 
@@ -33,11 +34,6 @@ impl Output {
         };
         let sink = sink.map_err(|error| Failure::cannot("write", path, &error))?;
         Ok(Output { path: path.to_owned(), is_standard, sink })
-    }
-
-    /// Whether it is standard output, by any of its names.
-    pub fn is_standard(&self) -> bool {
-        self.is_standard
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -69,16 +65,11 @@ impl Output {
 /// The folder of `--out-dir`.
 pub struct OutputFolder {
     /// As the user spelt it.
-    path: PathBuf,
-    canonical: PathBuf,
+    pub(super) path: PathBuf,
+    pub(super) canonical: PathBuf,
 }
 
 impl OutputFolder {
-    pub(super) fn make(path: &Path, canonical: PathBuf) -> Outcome<OutputFolder> {
-        fs::create_dir_all(&canonical).map_err(|error| Failure::cannot("make the folder", path, &error))?;
-        Ok(OutputFolder { path: path.to_owned(), canonical })
-    }
-
     /// Writes a file below the folder, and makes the folders on the way.
     pub fn write(&self, relative: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
         let written = future_canonical(&self.canonical.join(relative)).and_then(|file| {

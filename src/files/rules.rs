@@ -1,6 +1,5 @@
 //! The rules that a command runs: those of a file, or the library that is built in.
 
-use std::borrow::Cow;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -8,7 +7,7 @@ use nir_workbench::Optimiser;
 use rules_dsl::{Embedded, RuleSet};
 
 use super::{STANDARD, read_rules};
-use crate::output::diagnostics::{self, Format};
+use crate::output::diagnostics::{self, FindingFormat};
 use crate::output::failure::{Failure, Outcome};
 
 /// The library as checked rules, for commands that speak of the rules that generated code only runs.
@@ -17,15 +16,10 @@ pub static LIBRARY: LazyLock<RuleSet> = LazyLock::new(|| {
     checked.expect("the library is built in").set
 });
 
-/// The rules of a file, or else the library's.
-pub fn unless_given(file: Option<&Path>) -> Outcome<Cow<'static, RuleSet>> {
-    file.map_or_else(|| Ok(Cow::Borrowed(&*LIBRARY)), |file| load_rules(file).map(Cow::Owned))
-}
-
 /// The rules of a file, after its errors are shown.
 pub fn load_rules(path: &Path) -> Outcome<RuleSet> {
     let checked = read_rules(path)?;
-    checked.errors().try_for_each(|error| diagnostics::show(error, &checked.set.sources, Format::Text))?;
+    checked.errors().try_for_each(|error| diagnostics::show(error, &checked.set.sources, FindingFormat::Text))?;
     if checked.errors().next().is_some() { Err(Failure::Findings) } else { Ok(checked.set) }
 }
 

@@ -43,7 +43,7 @@ impl Contents {
                 match text.map(|text| (has_function(text), other_contents(path, text))) {
                     Some((true, _)) => refuse("it is in the text form, but its name ends in `.spv`"),
                     Some((_, Some(cause))) => refuse(cause),
-                    _ => spirv_failure(path, &error),
+                    _ => Failure::Error(spirv_message(path, &error)),
                 }
             });
         }
@@ -61,7 +61,7 @@ impl Contents {
     pub fn into_functions(self, path: &Path) -> Outcome<Vec<Function>> {
         match self {
             Contents::Text(functions) => Ok(functions),
-            Contents::Spirv(module) => module.functions().map_err(|error| spirv_failure(path, &error)),
+            Contents::Spirv(module) => module.functions().map_err(|error| Failure::Error(spirv_message(path, &error))),
         }
     }
 }
@@ -103,10 +103,6 @@ fn other_contents(path: &Path, text: &str) -> Option<&'static str> {
     } else {
         return None;
     })
-}
-
-fn spirv_failure(path: &Path, error: &nir_spirv::Error) -> Failure {
-    Failure::Error(spirv_message(path, error))
 }
 
 pub fn spirv_message(path: &Path, error: &nir_spirv::Error) -> String {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rules_dsl::internal::model::Rule;
 use rules_dsl::{Checked, FileId};
-use rules_ide::{Document, StaleDiagnostics};
+use rules_ide::{Diagnosed, Document};
 use rules_prover::{Gate, Prover, Verdict};
 
 use super::Event;
@@ -49,7 +49,7 @@ impl Background {
             if let Err(Failure::Error(message)) = &prover {
                 proved.send(Event::Warning(format!("{message}; rules are only tested"))).ok()?;
             }
-            jobs.for_each(|job| job.run(prover.as_deref().ok(), &proved));
+            jobs.for_each(|job| job.run(prover.as_ref().ok().map(|guarded| &*guarded.prover), &proved));
             Some(())
         });
         Background { lints, proofs }
@@ -63,7 +63,7 @@ impl Background {
     /// Proves the rules of a document, and gives up those of its last save.
     pub fn prove(&self, document: &mut Document, checked: Arc<Checked>, file: FileId) {
         document.proof_run = Arc::default();
-        document.proofs = StaleDiagnostics { sources: checked.set.sources.clone(), diagnostics: Vec::new() };
+        document.proofs = Diagnosed { sources: checked.set.sources.clone(), diagnostics: Vec::new() };
         let proof_run = Arc::downgrade(&document.proof_run);
         let _ = self.proofs.send(ProofJob { checked, file, edited_at: document.edited_at, proof_run });
     }
@@ -78,10 +78,7 @@ impl LintJob {
             return Some(Event::Warning(format!("cannot lint `{}`: {error}", self.root.display())));
         }
         checked.diagnostics.retain(|found| !known.contains(&(found.code, found.span)));
-        Some(Event::Linted(
-            self.root,
-            StaleDiagnostics { sources: checked.set.sources, diagnostics: checked.diagnostics },
-        ))
+        Some(Event::Linted(self.root, Diagnosed { sources: checked.set.sources, diagnostics: checked.diagnostics }))
     }
 }
 

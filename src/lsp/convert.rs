@@ -5,7 +5,7 @@ use lsp_types::{
     CompletionItemKind, DiagnosticRelatedInformation, DiagnosticSeverity, Location, MarkupContent, MarkupKind,
     NumberOrString, Position, Range, TextEdit, Uri,
 };
-use rules_dsl::{Diagnostic, FileId, Severity, SourceFile, Sources, Span};
+use rules_dsl::{Diagnostic, Edit, FileId, Severity, SourceFile, Sources, Span};
 use rules_ide::Workspace;
 use rules_ide::hover::Paragraph;
 use rules_ide::symbols::SymbolKind;
@@ -40,8 +40,8 @@ pub fn range(sources: &Sources, span: Span) -> Range {
     Range::new(position(file, span.start), position(file, span.end))
 }
 
-pub fn edit(sources: &Sources, span: Span, text: &str) -> TextEdit {
-    TextEdit::new(range(sources, span), text.to_owned())
+pub fn edit(sources: &Sources, edit: &Edit) -> TextEdit {
+    TextEdit::new(range(sources, edit.span), edit.text.clone())
 }
 
 /// The URI by which the editor knows a file, or can open it.

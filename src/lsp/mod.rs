@@ -28,7 +28,7 @@ use lsp_types::notification::{
 use lsp_types::request::{Initialize, RegisterCapability, Request as _, Shutdown};
 use lsp_types::{MessageType, PublishDiagnosticsParams, ShowMessageParams};
 use rules_dsl::Diagnostic;
-use rules_ide::{StaleDiagnostics, Workspace};
+use rules_ide::{Diagnosed, Workspace};
 use serde_json::{Value, json};
 
 use self::background::Background;
@@ -56,7 +56,7 @@ enum Event {
     /// `None` is the end of the input.
     Read(io::Result<Option<Incoming>>),
     /// The lints of the analysis with that root.
-    Linted(PathBuf, StaleDiagnostics),
+    Linted(PathBuf, Diagnosed),
     /// What the prover found, for the document whose `proof_run` this is.
     Proved(Weak<()>, Box<Diagnostic>),
     Warning(String),
@@ -194,16 +194,9 @@ impl Server {
     }
 
     fn question<'a>(&'a self, name: &str, parameters: Parameters<'a>) -> Option<Question<'a>> {
-        let (workspace, key) = (&self.workspace, self.workspace.key(name)?);
-        let (analysis, file) = workspace.analysis(&key)?;
-        Some(Question {
-            client: &self.client,
-            workspace,
-            document: &workspace.documents[&key],
-            analysis,
-            file,
-            parameters,
-        })
+        let key = self.workspace.key(name)?;
+        let (analysis, file) = self.workspace.analysis(&key)?;
+        Some(Question { server: self, document: &self.workspace.documents[&key], analysis, file, parameters })
     }
 
     /// A notification has no answer, so one that is unknown or malformed is passed over.
@@ -282,9 +275,9 @@ impl Server {
     fn diagnostics(&self) -> BTreeMap<String, Published> {
         let workspace = &self.workspace;
         let mut lists: BTreeMap<String, Published> = BTreeMap::new();
-        for found in rules_ide::diagnostics::all(workspace) {
-            let Some(uri) = convert::file_uri(workspace, found.sources, found.file) else { continue };
-            let diagnostics = found.diagnostics.iter().map(|it| convert::diagnostic(workspace, found.sources, it));
+        for (file, found) in rules_ide::diagnostics::all(workspace) {
+            let Some(uri) = convert::file_uri(workspace, &found.sources, file) else { continue };
+            let diagnostics = found.diagnostics.iter().map(|it| convert::diagnostic(workspace, &found.sources, it));
             lists.entry(uri.as_str().to_owned()).or_default().diagnostics = diagnostics.collect();
         }
         for document in workspace.documents.values() {

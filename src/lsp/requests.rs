@@ -8,21 +8,19 @@ use lsp_types::request::{CodeActionRequest, Completion, Formatting, GotoDefiniti
 use lsp_types::{
     CodeAction, CodeActionKind, CompletionItem, Documentation, Hover, HoverContents, MarkupKind, Range, WorkspaceEdit,
 };
-use rules_dsl::{Diagnostic, FileId};
-use rules_ide::{Analysis, Context, Cursor, Document, Workspace, diagnostics, hover, symbols};
+use rules_dsl::{Diagnostic, FileId, Span};
+use rules_ide::{Analysis, Context, Cursor, Document, diagnostics, hover, symbols};
 use serde_json::{Value, json};
 
-use super::capabilities::Client;
-use super::convert;
 use super::parameters::Parameters;
 use super::transport::error;
+use super::{Server, convert};
 
 pub type Answer = Result<Value, ResponseError>;
 
 /// A request, and the open document that it is about.
 pub struct Question<'a> {
-    pub client: &'a Client,
-    pub workspace: &'a Workspace,
+    pub server: &'a Server,
     pub document: &'a Document,
     pub analysis: &'a Analysis,
     pub file: FileId,
@@ -49,7 +47,7 @@ impl<'a> Question<'a> {
 
 fn hover(question: &Question<'_>) -> Answer {
     let paragraphs = hover::hover(&question.cursor()?);
-    let contents = HoverContents::Markup(convert::markup(&paragraphs, &question.client.hover_markup));
+    let contents = HoverContents::Markup(convert::markup(&paragraphs, &question.server.client.hover_markup));
     Ok(json!((!paragraphs.is_empty()).then_some(Hover { contents, range: None })))
 }
 
@@ -60,10 +58,10 @@ fn completion(question: &Question<'_>) -> Answer {
     // The editor asks after a mark such as `(`, and the user has not.
     let was_triggered = question.parameters.get::<&str>("/context/triggerCharacter").is_ok();
     let names = if was_triggered && cursor.context == Context::Code { Vec::new() } else { symbols::visible(&cursor) };
-    let (sources, typed) = (&cursor.set.sources, cursor.span(cursor.word.start..cursor.offset));
-    let range = convert::range(sources, typed);
+    let range = convert::range(&cursor.set.sources, Span::new(question.file, cursor.word.start..cursor.offset));
     let documentation = |name: &symbols::Symbol| {
-        let markup = convert::markup(&[hover::describe(question.analysis, name)?], &question.client.completion_markup);
+        let paragraph = hover::describe(question.analysis, name)?;
+        let markup = convert::markup(&[paragraph], &question.server.client.completion_markup);
         Some(match markup.kind {
             MarkupKind::Markdown => Documentation::MarkupContent(markup),
             MarkupKind::PlainText => Documentation::String(markup.value),
@@ -81,21 +79,19 @@ fn completion(question: &Question<'_>) -> Answer {
 }
 
 fn definition(question: &Question<'_>) -> Answer {
-    let cursor = question.cursor()?;
+    let (cursor, workspace) = (question.cursor()?, &question.server.workspace);
     let places = symbols::resolve(&cursor).into_iter().filter_map(|name| Some(name.place?.0)).unique();
-    Ok(json!(places.filter_map(|span| convert::location(question.workspace, &cursor.set.sources, span)).collect_vec()))
+    Ok(json!(places.filter_map(|span| convert::location(workspace, &cursor.set.sources, span)).collect_vec()))
 }
 
 fn formatting(question: &Question<'_>) -> Answer {
     let formatted =
         rules_ide::format_edits(question.document).map_err(|cause| error(ErrorCode::RequestFailed, cause))?;
-    Ok(json!(formatted.map(|formatted| {
-        formatted.edits.iter().map(|(span, text)| convert::edit(&formatted.sources, *span, text)).collect_vec()
-    })))
+    Ok(json!(formatted.map(|(edits, sources)| edits.iter().map(|edit| convert::edit(&sources, edit)).collect_vec())))
 }
 
 fn code_actions(question: &Question<'_>) -> Answer {
-    let Question { workspace, analysis, file, parameters, .. } = *question;
+    let Question { server: Server { workspace, .. }, analysis, file, parameters, .. } = *question;
     let range: Range = parameters.get("/range")?;
     // A kind covers those below it, and only the empty kind is above `quickfix`.
     let only: Option<Vec<CodeActionKind>> = parameters.get("/context/only")?;
@@ -108,7 +104,7 @@ fn code_actions(question: &Question<'_>) -> Answer {
         let mut changes: HashMap<_, Vec<_>> = HashMap::new();
         for edit in &found.fix {
             let uri = convert::file_uri(workspace, sources, edit.span.file)?;
-            changes.entry(uri).or_default().push(convert::edit(sources, edit.span, &edit.text));
+            changes.entry(uri).or_default().push(convert::edit(sources, edit));
         }
         Some(CodeAction {
             title,

@@ -32,17 +32,11 @@ pub enum FindingFormat {
     Github,
 }
 
-impl From<Format> for FindingFormat {
-    fn from(format: Format) -> FindingFormat {
-        if format == Format::Json { FindingFormat::Json } else { FindingFormat::Text }
-    }
-}
-
 /// The codes of the errors that were shown as text.
 static SHOWN_ERRORS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
 
-pub fn show(diagnostic: &Diagnostic, sources: &Sources, format: impl Into<FindingFormat>) -> io::Result<()> {
-    match format.into() {
+pub fn show(diagnostic: &Diagnostic, sources: &Sources, format: FindingFormat) -> io::Result<()> {
+    match format {
         FindingFormat::Text => {
             if diagnostic.severity == Severity::Error {
                 SHOWN_ERRORS.lock().unwrap_or_else(PoisonError::into_inner).insert(diagnostic.code);

@@ -1,22 +1,17 @@
-//! Which lines of two texts differ. It has no deadline, so the answer does not depend on the machine's load.
+//! Showing how two texts differ.
 
-use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
-
-/// The runs of lines that are replaced, in order.
-pub fn hunks(before: &str, after: &str) -> Vec<Hunk> {
-    Diff::compute(Algorithm::Myers, &InternedInput::new(before, after)).hunks().collect()
-}
+use rules_ide::changed_lines;
 
 /// Every line of both texts, marked with ` `, `-` or `+`.
 pub fn marked(before: &str, after: &str) -> String {
     let [old, new] = [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let (mut marked, mut done) = (String::new(), 0);
     let mut push = |mark: &str, lines: &[&str]| marked.extend(lines.iter().flat_map(|line| [mark, line]));
-    for Hunk { before, after } in hunks(before, after) {
-        push(" ", &old[done..before.start as usize]);
-        push("-", &old[before.start as usize..before.end as usize]);
-        push("+", &new[after.start as usize..after.end as usize]);
-        done = before.end as usize;
+    for hunk in changed_lines(before, after) {
+        push(" ", &old[done..hunk.before.start as usize]);
+        push("-", &old[hunk.before.start as usize..hunk.before.end as usize]);
+        push("+", &new[hunk.after.start as usize..hunk.after.end as usize]);
+        done = hunk.before.end as usize;
     }
     push(" ", &old[done..]);
     marked

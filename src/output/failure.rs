@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use nir_workbench::ConfigurationError;
 use rules_dsl::RuleSet;
 
-use super::diagnostics::{self, Format};
+use super::diagnostics::{self, FindingFormat};
 use crate::files::shown;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -18,6 +18,8 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 pub enum Failure {
     /// The input was read, and faults in it have been shown.
     Findings,
+    /// A fault of the input, with the message still to be shown.
+    Finding(String),
     /// Wrong usage, or input or output that failed; that has been shown.
     Shown,
     /// The same, with the message still to be shown.
@@ -35,7 +37,8 @@ impl Failure {
     pub fn configuration(error: ConfigurationError, rules: Option<&RuleSet>) -> Failure {
         match (&error, rules) {
             (ConfigurationError::Uninterpretable(fault), Some(set)) => {
-                diagnostics::show(fault, &set.sources, Format::Text).map_or_else(Failure::from, |()| Failure::Findings)
+                diagnostics::show(fault, &set.sources, FindingFormat::Text)
+                    .map_or_else(Failure::from, |()| Failure::Findings)
             }
             _ => Failure::error(error),
         }
@@ -45,11 +48,19 @@ impl Failure {
         Failure::Error(format!("cannot {action} `{}`: {error}", shown(path)))
     }
 
-    /// Shows the message, if there is one, so that the command can go on with other input.
-    pub fn show(self) -> Failure {
-        let Failure::Error(message) = self else { return self };
+    fn show(self) -> Failure {
+        let (message, shown) = match self {
+            Failure::Finding(message) => (message, Failure::Findings),
+            Failure::Error(message) => (message, Failure::Shown),
+            _ => return self,
+        };
         show_error(&message);
-        Failure::Shown
+        shown
+    }
+
+    /// Shows the message, if there is one, and keeps the graver outcome, so that a command can go on with other input.
+    pub fn record(self, gravest: &mut Outcome) {
+        *gravest = std::mem::replace(gravest, Ok(())).max(Err(self.show()));
     }
 
     pub fn report(self) -> ExitCode {

@@ -32,12 +32,8 @@ impl Statistics {
         let sum = |term: &dyn Fn(f64) -> f64| sample.iter().map(|&(it, count)| term(it) * count as f64).sum::<f64>();
         let mean = sum(&|value| value) / size as f64;
         let nth = |index: u64| {
-            let mut seen = 0;
-            let reaches = |&&(_, count): &&(f64, u64)| {
-                seen += count;
-                seen > index
-            };
-            sample.iter().find(reaches).map_or(max, |&(value, _)| value)
+            let mut values = sample.iter().flat_map(|&(value, count)| std::iter::repeat_n(value, count as usize));
+            values.nth(index as usize).unwrap_or(max)
         };
         let interval = (size >= INTERVAL_VALUES).then(|| {
             let variance = sum(&|value| (value - mean).powi(2)) / (size - 1) as f64;

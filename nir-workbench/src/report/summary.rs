@@ -27,10 +27,6 @@ impl Change {
     pub fn percent(self) -> Option<f64> {
         (self.before > 0 || self.after == 0).then(|| 100.0 * self.difference() as f64 / self.before.max(1) as f64)
     }
-
-    fn is_over_10_percent(self) -> bool {
-        10 * self.after.abs_diff(self.before) > self.before
-    }
 }
 
 /// The programs that are helped, or hurt, or either.
@@ -169,7 +165,7 @@ impl Tally {
         let sum = |term: fn(Change) -> u64| members().map(|(change, count)| term(change) * count).sum();
         ProgramGroup {
             programs: sum(|_| 1),
-            over_10_percent: sum(|change| change.is_over_10_percent().into()),
+            over_10_percent: sum(|change| u64::from(10 * change.after.abs_diff(change.before) > change.before)),
             total: Change { before: sum(|change| change.before), after: sum(|change| change.after) },
             change: Statistics::of(members().map(|(change, count)| (change.difference() as f64, count))),
             percent: Statistics::of(members().filter_map(|(change, count)| Some((change.percent()?, count)))),

@@ -24,7 +24,7 @@ pub const FOLDED_PENALTY: u32 = 1;
 pub const NEW_LEAF_PENALTY: u32 = 2;
 
 /// A term that takes no instruction.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone)]
 pub struct Leaf {
     pub term: Term,
     pub ty: ValueType,
@@ -55,14 +55,8 @@ struct Signature {
     result: ValueType,
 }
 
-enum Form {
-    Leaf(Term),
-    /// Indices of a signature and of stored terms.
-    Apply(usize, Vec<usize>),
-}
-
 struct Stored {
-    form: Form,
+    term: Term,
     weight: u32,
     /// A bit for each unknown.
     unknowns: u32,
@@ -72,7 +66,7 @@ struct Stored {
 }
 
 /// An application whose operands are being chosen.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Partial {
     signature: usize,
     chosen: [usize; 3],
@@ -172,15 +166,7 @@ impl Enumeration<'_> {
     fn apply_all(&mut self, cost: usize, is_wanted: impl Fn(ValueType) -> bool) {
         let Some(cost_left) = cost.checked_sub(1) else { return };
         for (signature, it) in self.signatures.iter().enumerate().filter(|(_, it)| is_wanted(it.result)) {
-            self.choose(Partial {
-                signature,
-                chosen: [0; 3],
-                count: 0,
-                cost_left,
-                weight: weight_of(it.op),
-                unknowns: 0,
-                penalty: 0,
-            });
+            self.choose(Partial { signature, cost_left, weight: weight_of(it.op), ..Partial::default() });
         }
     }
 
@@ -198,25 +184,15 @@ impl Enumeration<'_> {
                 self.steps_left = steps_left;
                 let Stored { weight, unknowns, penalty, .. } = self.terms[index];
                 let repeats = self.space.reads_once && partial.unknowns & unknowns != 0;
-                let (weight, unknowns) = (partial.weight + weight, partial.unknowns | unknowns);
-                let penalty = partial.penalty + penalty;
-                let falls_short = !self.is_storing && (self.essential & !unknowns).count_ones() > room;
-                if !repeats
-                    && !falls_short
-                    && weight + later as u32 * LEAF_WEIGHT < self.weight_bound
-                    && penalty <= self.max_penalty
-                {
-                    let mut chosen = partial.chosen;
-                    chosen[partial.count] = index;
-                    self.choose(Partial {
-                        chosen,
-                        count: partial.count + 1,
-                        cost_left,
-                        weight,
-                        unknowns,
-                        penalty,
-                        ..partial
-                    });
+                let mut next = Partial { count: partial.count + 1, cost_left, ..partial };
+                next.chosen[partial.count] = index;
+                next.weight += weight;
+                next.unknowns |= unknowns;
+                next.penalty += penalty;
+                let falls_short = !self.is_storing && (self.essential & !next.unknowns).count_ones() > room;
+                let is_light = next.weight + later as u32 * LEAF_WEIGHT < self.weight_bound;
+                if !repeats && !falls_short && is_light && next.penalty <= self.max_penalty {
+                    self.choose(next);
                 }
             }
         }
@@ -233,9 +209,10 @@ impl Enumeration<'_> {
             let mut fingerprint = [0; FINGERPRINT_SAMPLES];
             if terms.len() < STORED
                 && (0..FINGERPRINT_SAMPLES).all(|sample| at(sample).map(|it| fingerprint[sample] = it).is_some())
+                && self.seen.insert((*result, true, fingerprint))
             {
-                let form = Form::Apply(index, chosen[..count].to_vec());
-                self.store(Stored { form, weight, unknowns, penalty, has_variable: true, fingerprint }, *result);
+                let term = self.application(index, &chosen[..count]);
+                self.terms.push(Stored { term, weight, unknowns, penalty, has_variable: true, fingerprint });
             }
             return;
         }
@@ -243,11 +220,10 @@ impl Enumeration<'_> {
         let signs = [Some(0), result.is_float.then(|| 1 << (result.bits - 1))];
         let first = at(0);
         let found = signs.into_iter().flatten().find(|sign| {
-            let mut is_near = |sample: usize| {
+            (0..FINGERPRINT_SAMPLES).all(|sample| {
                 let value = if sample == 0 { first } else { at(sample) };
                 value.is_some_and(|value| self.samples.is_near(value ^ sign, self.samples.outputs[sample]))
-            };
-            (0..FINGERPRINT_SAMPLES).all(&mut is_near)
+            })
         });
         let Some(sign) = found else { return };
         let term = self.application(index, &chosen[..count]);
@@ -269,32 +245,15 @@ impl Enumeration<'_> {
         let unknowns = leaf.parts().filter_map(Term::unknown).fold(0_u32, |bits, unknown| bits | 1 << unknown);
         self.leaf_unknowns = self.leaf_unknowns.max(unknowns.count_ones());
         let has_variable = leaf.parts().any(|part| matches!(part, Term::Variable(..)));
-        self.store(
-            Stored {
-                form: Form::Leaf(leaf.clone()),
-                weight: leaf.weight(),
-                unknowns,
-                penalty,
-                has_variable,
-                fingerprint,
-            },
-            ty,
-        );
-    }
-
-    fn store(&mut self, term: Stored, ty: ValueType) {
-        if self.seen.insert((ty, term.has_variable, term.fingerprint)) {
-            self.terms.push(term);
+        if self.seen.insert((ty, has_variable, fingerprint)) {
+            let (term, weight) = (leaf.clone(), leaf.weight());
+            self.terms.push(Stored { term, weight, unknowns, penalty, has_variable, fingerprint });
         }
     }
 
     fn application(&self, signature: usize, operands: &[usize]) -> Term {
-        let term = |&operand: &usize| match &self.terms[operand].form {
-            Form::Leaf(leaf) => leaf.clone(),
-            Form::Apply(signature, operands) => self.application(*signature, operands),
-        };
-        let (Signature { op, result, .. }, mut operands) =
-            (&self.signatures[signature], operands.iter().map(term).collect_vec());
+        let Signature { op, result, .. } = &self.signatures[signature];
+        let mut operands = operands.iter().map(|&operand| self.terms[operand].term.clone()).collect_vec();
         if op.info().commutative {
             operands[..2].sort_by_key(|operand| !operand.parts().any(|part| matches!(part, Term::Variable(..))));
         }

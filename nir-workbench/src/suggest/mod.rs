@@ -39,12 +39,6 @@ pub struct Request<'a> {
     pub settings: &'a [String],
     /// Whether inexact rules are off.
     pub is_exact: bool,
-    /// The limits of the search.
-    pub bounds: Bounds,
-}
-
-/// The limits of a search for rules.
-pub struct Bounds {
     /// The most instructions of an expression that is looked at.
     pub size: u8,
     /// How many of the most frequent expressions of each size to try.
@@ -53,19 +47,6 @@ pub struct Bounds {
     pub min_saved: NonZeroUsize,
     /// The most rules to give.
     pub top: usize,
-}
-
-/// What a search has just begun.
-pub enum Progress {
-    /// Trying the expressions of one size.
-    Searching {
-        /// Their number of instructions.
-        size: usize,
-        /// How many rules are kept so far.
-        rules: usize,
-    },
-    /// Measuring each rule beside the others.
-    Ranking,
 }
 
 /// What a search found.
@@ -110,14 +91,15 @@ pub enum SuggestError {
     Lint(io::Error),
 }
 
-/// Finds, proves and ranks rules that make the unoptimised `corpus` end up cheaper. It uses the current pool of `rayon`.
+/// Finds, proves and ranks rules that make the unoptimised `corpus` end up cheaper. It uses the current pool of
+/// `rayon`, and tells `progress` in a few words what it has just begun.
 pub fn suggest<'a>(
     request: &Request<'a>,
     corpus: Vec<Function>,
     prover: &Prover,
-    progress: &(dyn Fn(Progress) + Sync),
+    progress: &(dyn Fn(String) + Sync),
 ) -> Result<Suggestions<'a>, SuggestError> {
-    let &Request { set, ref bounds, .. } = request;
+    let set = request.set;
     let options = &option_values(set, request.settings)?;
     let passes = select_pass(set.passes.iter().enumerate().collect(), request.pass, |(_, pass)| &pass.name)?;
     let (pass, _) =
@@ -126,7 +108,7 @@ pub fn suggest<'a>(
         (&Trial::new(set, pass, options, request.is_exact, corpus), &Vocabulary { set, pass, options });
     let results = trial.run(&[]).ok_or(SuggestError::BaseFails)?;
     let (cost_before, (kept, candidates, dropped)) = (results.cost(), Default::default());
-    let mut selection = Selection { trial, prover, vocabulary, bounds, progress, kept, results, candidates, dropped };
+    let mut selection = Selection { trial, prover, vocabulary, request, progress, kept, results, candidates, dropped };
     selection.search().map_err(SuggestError::Lint)?;
     Ok(Suggestions {
         pass: &set.passes[pass].name,

@@ -19,14 +19,14 @@ use super::proof::{self, Flaw};
 use super::term::Term;
 use super::trial::{Results, Trial};
 use super::vocabulary::Vocabulary;
-use super::{Bounds, Progress, Suggestion, cheaper, shapes};
+use super::{Request, Suggestion, cheaper, shapes};
 
 pub struct Selection<'a> {
     pub trial: &'a Trial<'a>,
     pub prover: &'a Prover,
     pub vocabulary: &'a Vocabulary<'a>,
-    pub bounds: &'a Bounds,
-    pub progress: &'a (dyn Fn(Progress) + Sync),
+    pub request: &'a Request<'a>,
+    pub progress: &'a (dyn Fn(String) + Sync),
     pub kept: Vec<Candidate>,
     /// The corpus with the rules that are kept.
     pub results: Results,
@@ -39,7 +39,7 @@ pub struct Selection<'a> {
 impl Selection<'_> {
     pub fn search(&mut self) -> io::Result<()> {
         let ops = self.vocabulary.ops(&self.results.functions);
-        let largest = usize::from(self.bounds.size);
+        let largest = usize::from(self.request.size);
         for size in 1..=largest {
             self.round(size, &ops)?;
         }
@@ -51,8 +51,8 @@ impl Selection<'_> {
     }
 
     fn round(&mut self, size: usize, ops: &[Op]) -> io::Result<()> {
-        (self.progress)(Progress::Searching { size, rules: self.kept.len() });
-        let shapes = shapes::frequent(&self.results.functions, size, self.bounds.shapes);
+        (self.progress)(format!("shapes of size {size}; rules so far: {}", self.kept.len()));
+        let shapes = shapes::frequent(&self.results.functions, size, self.request.shapes);
         let candidate =
             |shape: &Term| cheaper::find(shape, ops).map(|cheaper| Candidate::new(shape, &cheaper, self.vocabulary));
         let new = shapes.par_iter().filter(|shape| !self.candidates.contains_key(shape));
@@ -70,18 +70,17 @@ impl Selection<'_> {
             |index: usize, saving, kept: usize| (saving, Reverse((candidates[index].narrowness(), index)), kept);
         queue.extend(savings.into_iter().enumerate().map(|(index, saving)| entry(index, saving, first)));
         while let Some((saving, Reverse((_, index)), measured_with)) = queue.pop() {
+            let (candidate, has_room) = (&candidates[index], self.kept.len() < first + self.request.top);
             let flaw = match saving {
                 None => Some(Flaw::Loops),
-                Some(saving) if saving < self.bounds.min_saved.get() || self.kept.len() >= first + self.bounds.top => {
-                    None
-                }
+                Some(saving) if saving < self.request.min_saved.get() || !has_room => None,
                 Some(_) if measured_with < self.kept.len() => {
-                    queue.push(entry(index, self.saving(&candidates[index]), self.kept.len()));
+                    queue.push(entry(index, self.saving(candidate), self.kept.len()));
                     None
                 }
-                Some(_) => self.try_to_keep(&candidates[index])?,
+                Some(_) => self.try_to_keep(candidate)?,
             };
-            self.dropped.extend(flaw.map(|flaw| (candidates[index].to_string(), flaw)));
+            self.dropped.extend(flaw.map(|flaw| (candidate.to_string(), flaw)));
         }
         Ok(())
     }
@@ -98,7 +97,7 @@ impl Selection<'_> {
         let all = self.kept.iter().chain([&proved]).collect_vec();
         let Some(results) = self.trial.run(&all) else { return Ok(Some(Flaw::Loops)) };
         // With its marks it may match less.
-        if results.cost() + self.bounds.min_saved.get() > self.results.cost() {
+        if results.cost() + self.request.min_saved.get() > self.results.cost() {
             return Ok(None);
         }
         if self.trial.has_loop(&all)? {
@@ -111,7 +110,7 @@ impl Selection<'_> {
 
     /// The rules that still pay beside the others, those that save most first. Leaves the results as they give them.
     pub fn ranked(&mut self) -> Vec<Suggestion> {
-        (self.progress)(Progress::Ranking);
+        (self.progress)("ranking".to_owned());
         loop {
             let (count, mut suggestions) = (self.kept.len(), Vec::new());
             for index in (0..count).rev() {
@@ -121,7 +120,7 @@ impl Selection<'_> {
                 let functions = costs.iter().zip(&self.results.costs).filter(|(without, with)| without > with).count();
                 let saved = costs.iter().sum::<usize>().saturating_sub(self.results.cost());
                 match others {
-                    Some(others) if saved < self.bounds.min_saved.get() => self.results = others,
+                    Some(others) if saved < self.request.min_saved.get() => self.results = others,
                     _ => {
                         self.kept.insert(index, candidate.clone());
                         let (rule, is_inexact) = (candidate.to_string(), candidate.is_inexact());
@@ -130,7 +129,7 @@ impl Selection<'_> {
                 }
             }
             suggestions.sort_by_key(|(_, suggestion)| Reverse(suggestion.saved));
-            suggestions.truncate(self.bounds.top);
+            suggestions.truncate(self.request.top);
             // They will be pasted in this order, which decides between two that match.
             let Some(results) = self.trial.run(&suggestions.iter().map(|(candidate, _)| candidate).collect_vec())
             else {

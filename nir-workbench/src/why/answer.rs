@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use rules_dsl::Span;
 
-use super::inquiry::{Case, Findings};
+use super::inquiry::Case;
 
 /// What cases that are alike have in common: the target, and the kind, place and detail of each reason.
 type Likeness = (usize, Vec<(&'static str, Span, String)>);
@@ -25,18 +25,19 @@ pub struct CaseGroup {
     pub case: Case,
 }
 
-/// The findings of an [`Inquiry`](super::Inquiry) in many functions.
+/// The cases of an [`Inquiry`](super::Inquiry) in many functions.
 #[derive(Default)]
 pub struct Answer {
     groups: HashMap<Likeness, CaseGroup>,
 }
 
 impl Answer {
-    /// Of two cases that are equally near, the one that was added first stands for its group.
-    pub fn add(&mut self, Findings { shader, function, cases }: Findings) {
+    /// Adds the cases of a function. Of two that are equally near, the one that was added first stands for its group.
+    pub fn add(&mut self, shader: &str, function: &str, cases: Vec<Case>) {
         for case in cases {
-            let (key, age, shader, function) = (likeness(&case), self.groups.len(), shader.clone(), function.clone());
-            let group = CaseGroup { count: 1, age, shader, function, case };
+            let reasons = case.reasons.iter().map(|reason| (reason.kind, reason.span, reason.detail.clone()));
+            let (key, age) = ((case.target, reasons.collect()), self.groups.len());
+            let group = CaseGroup { count: 1, age, shader: shader.to_owned(), function: function.to_owned(), case };
             match self.groups.get_mut(&key) {
                 Some(old) if group.case.distance < old.case.distance => {
                     *old = CaseGroup { count: old.count + 1, age: old.age, ..group }
@@ -52,8 +53,4 @@ impl Answer {
         let groups = self.groups.values().sorted_by_key(|it| (it.case.distance, Reverse(it.count), it.age));
         groups.partition(|group| group.case.reasons.is_empty())
     }
-}
-
-fn likeness(case: &Case) -> Likeness {
-    (case.target, case.reasons.iter().map(|reason| (reason.kind, reason.span, reason.detail.clone())).collect())
 }

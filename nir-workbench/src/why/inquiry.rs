@@ -39,13 +39,6 @@ pub struct Case {
     matched: Vec<Value>,
 }
 
-/// The cases of one function, for an [`Answer`](super::Answer).
-pub struct Findings {
-    pub(super) shader: String,
-    pub(super) function: String,
-    pub(super) cases: Vec<Case>,
-}
-
 /// A rewrite that was made.
 struct Entry {
     pass: usize,
@@ -95,8 +88,8 @@ impl<'a> Inquiry<'a> {
         Ok(Inquiry { set, passes, targets, is_exact })
     }
 
-    /// Runs the passes on a function of the shader with this name.
-    pub fn run(&self, driver: &mut Driver, shader: &str, mut function: Function) -> Result<Findings, RewriteLoop> {
+    /// Runs the passes on a function, and gives its cases for an [`Answer`](super::Answer).
+    pub fn run(&self, driver: &mut Driver, function: &mut Function) -> Result<Vec<Case>, RewriteLoop> {
         // The cases that the driver met, and the matches that stood in the function when some pass began.
         let (mut met, mut stood, mut log) = (Vec::new(), Vec::new(), Log::default());
         for pass in 0..=self.targets.iter().map(|target| target.pass).max().unwrap_or(0) {
@@ -104,22 +97,22 @@ impl<'a> Inquiry<'a> {
             let untouched = self.watch(pass, driver, &mut function.clone(), None)?;
             // What clean-up makes in the copy has ids that mean something else here.
             stood.extend(untouched.filter(|case| case.matched.iter().all(|it| it.index() < function.value_count())));
-            met.extend(self.watch(pass, driver, &mut function, Some(&mut log))?);
+            met.extend(self.watch(pass, driver, function, Some(&mut log))?);
         }
         let mut cases: BTreeMap<Value, Case> = BTreeMap::new();
         let met = met.into_iter().map(|case| self.with_history(case, &log));
-        let stood = stood.into_iter().filter_map(|case| self.if_forestalled(case, &log));
+        // A match that stood when a pass began counts if a rewrite took it apart.
+        let stood = stood.into_iter().filter_map(|mut case| {
+            case.reasons.push(self.forestaller(&case, &log)?);
+            Some(case)
+        });
         for case in stood.chain(met).chain(self.firings(&log)) {
             let is_nearer = |other: &Case| (case.distance, case.reasons.len()) < (other.distance, other.reasons.len());
             if cases.get(&case.root).is_none_or(is_nearer) {
                 cases.insert(case.root, case);
             }
         }
-        Ok(Findings {
-            shader: shader.to_owned(),
-            function: function.name().to_owned(),
-            cases: cases.into_values().collect(),
-        })
+        Ok(cases.into_values().collect())
     }
 
     /// Runs a pass, and gives the last case at each instruction. Without a log no rule fires, and it gives the
@@ -154,16 +147,12 @@ impl<'a> Inquiry<'a> {
         let option = switched_off(set, target.rule, &pass.data.options, self.is_exact);
         let distance = comparison.distance + u32::from(option.is_some());
         let faults = Compared { set, rule: target.rule, function, comparison: &comparison }.reasons();
-        let matched: Vec<Value> = comparison.instructions(target).collect();
+        let reasons = option.into_iter().chain(faults).collect();
+        let nodes = target.rule.terms.search().iter().zip(&comparison.found).rev();
+        let opcodes = nodes.filter(|(node, _)| node.apply().is_some());
+        let matched: Vec<Value> = opcodes.filter_map(|(_, found)| found.map(|read| read.value)).collect();
         let (root, instructions) = (search.slot(0).value, listing::instructions(function, matched.iter().copied()));
-        Some(Case {
-            target: index,
-            root,
-            distance,
-            instructions,
-            reasons: option.into_iter().chain(faults).collect(),
-            matched,
-        })
+        Some(Case { target: index, root, distance, instructions, reasons, matched })
     }
 
     fn firings(&self, log: &Log) -> impl Iterator<Item = Case> {
@@ -188,12 +177,6 @@ impl<'a> Inquiry<'a> {
             case.reasons.push(reason);
         }
         case
-    }
-
-    /// A match that stood when a pass began counts if a rewrite took it apart.
-    fn if_forestalled(&self, mut case: Case, log: &Log) -> Option<Case> {
-        case.reasons.push(self.forestaller(&case, log)?);
-        Some(case)
     }
 
     /// The first rewrite of one of the instructions, if it came before the rule had its turn.

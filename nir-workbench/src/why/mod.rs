@@ -10,6 +10,6 @@ mod reason;
 mod target;
 
 pub use answer::{Answer, CaseGroup};
-pub use inquiry::{Case, Findings, Inquiry};
+pub use inquiry::{Case, Inquiry};
 pub use reason::Reason;
 pub use target::{RuleLine, RuleLineError, Target};

@@ -1,10 +1,10 @@
 //! Running the plan of a search at one instruction. Unlike a matcher, this goes on after a check has failed, and looks
 //! for the order of commutative operands in which the least is wrong.
 
-use nir_core::{Function, Instruction, Op, Opcode, Operand, Swizzle, Value};
+use nir_core::{Function, Instruction, Op, Opcode, Operand, Swizzle};
 use rules_dsl::RuleSet;
 use rules_dsl::internal::Interpreter;
-use rules_dsl::internal::model::{NodeId, NodeKind, NodeRange, RuleNode};
+use rules_dsl::internal::model::{NodeId, NodeKind, RuleNode};
 use rules_dsl::internal::plan::{Check, CheckKind};
 use rules_runtime::internal::{AnyOpcode, Type};
 use rules_runtime::internal::{Match, Objection};
@@ -55,8 +55,6 @@ pub struct Probe<'a, 's, 'f> {
     search: &'s mut Match<'f, Function>,
     /// For each node, the opcode whose operands have been put in the slots of the node's.
     entered: Vec<Option<Op>>,
-    /// For each node, the one that it is an operand of.
-    users: Vec<Option<NodeId>>,
     faults: Vec<Fault>,
     /// Only a smaller distance is of interest.
     bound: u32,
@@ -90,21 +88,8 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         search: &'s mut Match<'f, Function>,
         whole_only: bool,
     ) -> Option<Comparison> {
-        let nodes = target.rule.terms.search();
-        let (entered, mut users) = (vec![None; nodes.len()], vec![None; nodes.len()]);
-        NodeId::enumerate(nodes).for_each(|(id, node)| node.operands().for_each(|operand| users[operand] = Some(id)));
-        let mut probe = Probe {
-            set,
-            pass,
-            target,
-            search,
-            entered,
-            users,
-            faults: Vec::new(),
-            bound: 0,
-            steps_left: 0,
-            best: None,
-        };
+        let (entered, faults) = (vec![None; target.users.len()], Vec::new());
+        let mut probe = Probe { set, pass, target, search, entered, faults, bound: 0, steps_left: 0, best: None };
         let root = target.plan.segments[0].checks.first().map(|check| &check.kind);
         let has_root = matches!(root, Some(CheckKind::Opcode(opcodes, ..)) if probe.has_opcode(NodeId::ROOT, opcodes));
         let rounds = &ROUNDS[..if whole_only { 1 } else { ROUNDS.len() - usize::from(!has_root) }];
@@ -121,7 +106,7 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
 
     /// Whether a node's slot has been filled.
     fn is_reached(&self, id: NodeId) -> bool {
-        self.users[id].is_none_or(|user| self.entered[user].is_some())
+        self.target.users[id].is_none_or(|user| self.entered[user].is_some())
     }
 
     fn opcode(&self, id: NodeId) -> Option<Op> {
@@ -148,7 +133,9 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
             None => self.finish(distance),
             // The opcode that was found may not be the rule's.
             Some(slot)
-                if self.users[slot].and_then(|user| self.entered[user]).is_some_and(|op| op.info().commutative) =>
+                if self.target.users[slot]
+                    .and_then(|user| self.entered[user])
+                    .is_some_and(|op| op.info().commutative) =>
             {
                 for _ in 0..2 {
                     self.run_from(segment + 1, distance);
@@ -258,14 +245,12 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
             self.faults.push(Fault { mismatch: Mismatch::Safeguard(objection), node: NodeId::ROOT });
             distance += Mismatch::Safeguard(objection).weight();
         }
-        let mut ids = NodeRange::new(0..self.users.len());
+        let ids = || self.target.rule.terms.search_ids();
         let is_wrong = |id: NodeId| self.faults.iter().any(|it| it.node == id && it.mismatch == Mismatch::Opcode);
         if distance < self.bound
-            && ids.any(|id| self.is_reached(id) && self.node(id).apply().is_some() && !is_wrong(id))
+            && ids().any(|id| self.is_reached(id) && self.node(id).apply().is_some() && !is_wrong(id))
         {
-            let found = NodeRange::new(0..self.users.len())
-                .map(|id| self.is_reached(id).then(|| self.search.slot(id.index())))
-                .collect();
+            let found = ids().map(|id| self.is_reached(id).then(|| self.search.slot(id.index()))).collect();
             self.best = Some(Comparison { distance, faults: self.faults_as_written(), found });
             self.bound = distance;
         }
@@ -291,12 +276,4 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
 
 fn is_like(found: &[Type], wanted: &[Type]) -> bool {
     found.len() == wanted.len() && found.iter().zip(wanted).all(|(a, b)| a.kind.resembles(b.kind) && a.lanes == b.lanes)
-}
-
-impl Comparison {
-    /// The instructions that stand for the search's opcodes, the root last.
-    pub fn instructions<'a>(&'a self, target: &'a Target<'_>) -> impl Iterator<Item = Value> + 'a {
-        let nodes = target.rule.terms.search().iter().zip(&self.found).rev();
-        nodes.filter_map(|(node, found)| Some(found.filter(|_| node.apply().is_some())?.value))
-    }
 }

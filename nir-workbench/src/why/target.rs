@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use nir_core::Op;
-use rules_dsl::internal::model::Rule;
+use rules_dsl::internal::model::{NodeId, Rule};
 use rules_dsl::internal::opcode_like;
 use rules_dsl::internal::plan::SearchPlan;
 use rules_dsl::{RuleSet, SourceFile, Span};
@@ -56,6 +56,8 @@ pub struct Target<'a> {
     pub rule: &'a Rule,
     /// The plan of its search, as generated code has it, after the checks of the root.
     pub(super) plan: SearchPlan,
+    /// For each node of its search, the one that it is an operand of.
+    pub(super) users: Vec<Option<NodeId>>,
 }
 
 impl RuleLine {
@@ -117,7 +119,8 @@ fn targets_where<'a>(set: &'a RuleSet, is_wanted: impl Fn(&Rule) -> bool) -> Vec
             let has_opcode = |opcode: usize| opcode_like::<Op>(&set.opcodes[opcode].info).is_some();
             let mut plan = SearchPlan::new(set, rule, &has_opcode);
             plan.segments[0].checks.splice(..0, SearchPlan::root_checks(set, rule, &has_opcode));
-            targets.push(Target { pass, ordinal, rule, plan });
+            let user = |id| rule.terms.search_ids().find(|&user| rule.terms.nodes[user].operands().contains(id));
+            targets.push(Target { pass, ordinal, rule, plan, users: rule.terms.search_ids().map(user).collect() });
         }
     }
     targets

@@ -3,22 +3,14 @@
 use std::io;
 use std::ops::Range;
 
-use rules_dsl::{SourceFile, Sources, Span};
+use rules_dsl::{Edit, SourceFile, Sources, Span};
 
 use crate::changed_lines;
 use crate::workspace::Document;
 
-/// The changes that format a document.
-pub struct FormatEdits {
-    /// The text that the spans are of.
-    pub sources: Sources,
-    /// Each span, and the text that replaces it.
-    pub edits: Vec<(Span, String)>,
-}
-
-/// An edit for each run of lines that changes, so that the editor keeps its cursor and marks. A file that does not
-/// parse gets `None`: its diagnostics say why.
-pub fn format_edits(document: &Document) -> io::Result<Option<FormatEdits>> {
+/// An edit for each run of lines that changes, so that the editor keeps its cursor and marks; and the text that
+/// their spans are of. A file that does not parse gets `None`: its diagnostics say why.
+pub fn format_edits(document: &Document) -> io::Result<Option<(Vec<Edit>, Sources)>> {
     let Ok(formatted) = super::format(&document.path, &document.text)? else { return Ok(None) };
     // A blank keeps the column of a byte-order mark, which `Sources` would drop.
     let [before, after] = [&document.text, &formatted]
@@ -26,10 +18,11 @@ pub fn format_edits(document: &Document) -> io::Result<Option<FormatEdits>> {
     let mut sources = Sources::default();
     let [old, new] = [before, after].map(|text| sources.add(&document.path, &text));
     let (old_file, new_file) = (sources.file(old), sources.file(new));
-    let edits = changed_lines(&old_file.text, &new_file.text)
-        .into_iter()
-        .map(|hunk| (Span::new(old, bytes(old_file, hunk.before)), formatted[bytes(new_file, hunk.after)].to_owned()));
-    Ok(Some(FormatEdits { edits: edits.collect(), sources }))
+    let edits = changed_lines(&old_file.text, &new_file.text).into_iter().map(|hunk| Edit {
+        span: Span::new(old, bytes(old_file, hunk.before)),
+        text: formatted[bytes(new_file, hunk.after)].to_owned(),
+    });
+    Ok(Some((edits.collect(), sources)))
 }
 
 /// The bytes of some lines, which count from 0.

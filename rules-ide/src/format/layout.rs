@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use rules_dsl::internal::syntax::SyntaxTree;
 
 use super::words::{Role, Word, Words};
@@ -13,7 +14,7 @@ const DEEPEST: usize = 60;
 
 /// The formatted text of a file that parses.
 pub fn layout(tree: &SyntaxTree) -> String {
-    let Words { words, items } = Words::new(tree);
+    let Words { words, items, .. } = Words::new(tree);
     let mut printer = Printer::new(&words);
     let mut indent = 0;
     for item in items {
@@ -80,8 +81,7 @@ impl<'a> Printer<'a> {
     /// `range`, cut before each outermost word that is a `separator`.
     fn parts(&self, range: Range<usize>, separator: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
         let starts = self.outermost(range.clone()).filter(|&index| index == range.start || separator(index));
-        let starts: Vec<usize> = starts.chain([range.end]).collect();
-        starts.windows(2).map(|pair| pair[0]..pair[1]).collect()
+        starts.chain([range.end]).tuple_windows().map(|(start, end)| start..end).collect()
     }
 
     /// The elements between a pair of brackets, each with its comma.
@@ -98,10 +98,6 @@ impl<'a> Printer<'a> {
         let first = range.start;
         let gap = if first == self.line_start { 0 } else { self.extents[first].start - self.extents[first - 1].end };
         self.column + gap + self.flat_width(range) + tail <= WIDTH
-    }
-
-    fn fits_alone(&self, range: &Range<usize>, indent: usize, tail: usize) -> bool {
-        indent.min(DEEPEST) + self.flat_width(range) + tail <= WIDTH
     }
 
     fn break_line(&mut self, indent: usize, leaves_blank_line: bool) {
@@ -171,7 +167,8 @@ impl<'a> Printer<'a> {
                 self.expression(name, indent, 0);
                 let is_list = matches!(self.words[body.start].role, Role::List | Role::Comprehension);
                 let is_bracketed = is_list && self.after[body.start] == body.end;
-                let moves = !self.fits(&body, 0) && (self.fits_alone(&body, indent + INDENT, 0) || !is_bracketed);
+                let fits_alone = (indent + INDENT).min(DEEPEST) + self.flat_width(&body) <= WIDTH;
+                let moves = !self.fits(&body, 0) && (fits_alone || !is_bracketed);
                 if moves {
                     self.wrap(body.start, indent + INDENT);
                 }

@@ -7,24 +7,16 @@ mod words;
 use std::io;
 use std::path::Path;
 
+use rules_dsl::Sources;
 use rules_dsl::internal::syntax::SyntaxTree;
 use rules_dsl::internal::{Findings, on_deep_stack, syntax};
-use rules_dsl::{Diagnostic, Sources};
 
-pub use self::edits::{FormatEdits, format_edits};
+pub use self::edits::format_edits;
 use self::layout::layout;
-
-/// Why a file cannot be formatted.
-#[derive(Debug)]
-pub struct SyntaxErrors {
-    /// The errors, in order.
-    pub errors: Vec<Diagnostic>,
-    /// The file that their spans lie in.
-    pub sources: Sources,
-}
+use crate::diagnostics::Diagnosed;
 
 /// The formatted text, or why the file does not parse. A byte-order mark and CRLF are kept.
-pub fn format(path: &Path, text: &str) -> io::Result<Result<String, SyntaxErrors>> {
+pub fn format(path: &Path, text: &str) -> io::Result<Result<String, Diagnosed>> {
     on_deep_stack(|| {
         let (mut sources, mut findings) = (Sources::default(), Findings::default());
         let file = sources.add(path, text);
@@ -32,7 +24,7 @@ pub fn format(path: &Path, text: &str) -> io::Result<Result<String, SyntaxErrors
         syntax::lower(file, &tree, &mut findings);
         let errors = findings.finish();
         if !errors.is_empty() {
-            return Err(SyntaxErrors { errors, sources });
+            return Err(Diagnosed { sources, diagnostics: errors });
         }
         let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
         let line_end =

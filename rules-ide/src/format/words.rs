@@ -56,13 +56,18 @@ pub struct Words<'a> {
     pub words: Vec<Word<'a>>,
     /// Each rule, declaration, `}`, and line that opens a block.
     pub items: Vec<Range<usize>>,
+    text: &'a str,
+    /// Those that wait for the next word. A comma takes none, and so moves in front of them.
+    comments: Vec<Comment<'a>>,
+    /// The end of the last token.
+    end: usize,
 }
 
 impl<'a> Words<'a> {
     /// `tree` must have no errors.
     pub fn new(tree: &'a SyntaxTree) -> Words<'a> {
         let text = tree.root().text();
-        let mut collector = Collector { text, out: Words::default(), comments: Vec::new(), end: 0 };
+        let mut words = Words { text, ..Words::default() };
         let (mut tokens, mut items) = (tree.root().tokens().peekable(), tree.items().peekable());
         while let Some(item) = items.next() {
             let next = items.peek().copied();
@@ -75,11 +80,68 @@ impl<'a> Words<'a> {
             {
                 own.remove(last);
             }
-            collector.item(&own, item.kind() == SyntaxKind::rules);
+            words.item(&own, item.kind() == SyntaxKind::rules);
         }
-        tokens.for_each(|comment| collector.comment(comment));
-        collector.word("", text.len(), Role::Punctuation);
-        collector.out
+        tokens.for_each(|comment| words.comment(comment));
+        words.word("", text.len(), Role::Punctuation);
+        words
+    }
+
+    fn breaks_before(&mut self, bytes: Range<usize>) -> usize {
+        let gap = &self.text[std::mem::replace(&mut self.end, bytes.end)..bytes.start];
+        gap.matches('\n').count()
+    }
+
+    fn comment(&mut self, token: Token<'a>) {
+        let breaks = self.breaks_before(token.range());
+        self.comments.push(Comment { text: token.text.trim_end(), breaks });
+    }
+
+    fn word(&mut self, written: &'a str, start: usize, role: Role) {
+        let text = match written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            Some(inside) if !inside.contains('\'') => format!("'{inside}'").into(),
+            _ => written.into(),
+        };
+        let follows_blank_line = self.breaks_before(start..start + written.len()) > 1;
+        let comments = std::mem::take(&mut self.comments);
+        self.words.push(Word { text, role, comments, follows_blank_line });
+    }
+
+    fn comma(&mut self) {
+        self.words.push(Word { text: ",".into(), role: Role::Comma, comments: Vec::new(), follows_blank_line: false });
+    }
+
+    /// Ends a rule with a comma, and drops one before a closing bracket unless it makes a tuple.
+    fn item(&mut self, item: &[Token<'a>], is_rule: bool) {
+        let start = self.words.len();
+        // For each open bracket, whether it holds one value without a comma, and how many commas it has.
+        let mut open: Vec<(bool, usize)> = Vec::new();
+        for &token in item {
+            let last = self.words[start..].last().map(|word| word.role);
+            match token.kind {
+                TokenKind::Comment => self.comment(token),
+                TokenKind::Comma => {
+                    open.last_mut().into_iter().for_each(|(_, commas)| *commas += 1);
+                    self.end = token.end();
+                    self.comma();
+                }
+                TokenKind::Open => {
+                    open.push((token.text == "(" && last != Some(Role::Value), 0));
+                    self.word(token.text, token.start, role(&token));
+                }
+                TokenKind::Close => {
+                    if open.pop() != Some((true, 1)) && last == Some(Role::Comma) {
+                        self.words.pop();
+                    }
+                    self.word(token.text, token.start, role(&token));
+                }
+                _ => self.word(token.text, token.start, role(&token)),
+            }
+        }
+        if is_rule && self.words.last().is_some_and(|word| word.role != Role::Comma) {
+            self.comma();
+        }
+        self.items.push(start..self.words.len());
     }
 }
 
@@ -108,77 +170,4 @@ fn would_run_on(declaration: &str, next: Option<SyntaxNode<'_>>) -> bool {
         .items()
         .next()
         .is_none_or(|first| first.kind() == SyntaxKind::broken || first.range().end > declaration.len() + 1)
-}
-
-struct Collector<'a> {
-    text: &'a str,
-    out: Words<'a>,
-    /// Those that wait for the next word. A comma takes none, and so moves in front of them.
-    comments: Vec<Comment<'a>>,
-    /// The end of the last token.
-    end: usize,
-}
-
-impl<'a> Collector<'a> {
-    fn breaks_before(&mut self, bytes: Range<usize>) -> usize {
-        let gap = &self.text[std::mem::replace(&mut self.end, bytes.end)..bytes.start];
-        gap.matches('\n').count()
-    }
-
-    fn comment(&mut self, token: Token<'a>) {
-        let breaks = self.breaks_before(token.range());
-        self.comments.push(Comment { text: token.text.trim_end(), breaks });
-    }
-
-    fn word(&mut self, written: &'a str, start: usize, role: Role) {
-        let text = match written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            Some(inside) if !inside.contains('\'') => format!("'{inside}'").into(),
-            _ => written.into(),
-        };
-        let follows_blank_line = self.breaks_before(start..start + written.len()) > 1;
-        let comments = std::mem::take(&mut self.comments);
-        self.out.words.push(Word { text, role, comments, follows_blank_line });
-    }
-
-    fn comma(&mut self) {
-        self.out.words.push(Word {
-            text: ",".into(),
-            role: Role::Comma,
-            comments: Vec::new(),
-            follows_blank_line: false,
-        });
-    }
-
-    /// Ends a rule with a comma, and drops one before a closing bracket unless it makes a tuple.
-    fn item(&mut self, item: &[Token<'a>], is_rule: bool) {
-        let start = self.out.words.len();
-        // For each open bracket, whether it holds one value without a comma, and how many commas it has.
-        let mut open: Vec<(bool, usize)> = Vec::new();
-        for &token in item {
-            let last = self.out.words[start..].last().map(|word| word.role);
-            match token.kind {
-                TokenKind::Comment => self.comment(token),
-                TokenKind::Comma => {
-                    open.last_mut().into_iter().for_each(|(_, commas)| *commas += 1);
-                    self.end = token.end();
-                    self.comma();
-                }
-                TokenKind::Open => {
-                    open.push((token.text == "(" && last != Some(Role::Value), 0));
-                    self.word(token.text, token.start, role(&token));
-                }
-                TokenKind::Close => {
-                    if open.pop() != Some((true, 1)) && last == Some(Role::Comma) {
-                        self.out.words.pop();
-                    }
-                    self.word(token.text, token.start, role(&token));
-                }
-                _ => self.word(token.text, token.start, role(&token)),
-            }
-        }
-        if is_rule && self.out.words.last().is_some_and(|word| word.role != Role::Comma) {
-            self.comma();
-        }
-        self.out.items.push(start..self.out.words.len());
-    }
 }

@@ -1,6 +1,6 @@
 //! A pass's automaton, and its figures.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use itertools::Itertools;
@@ -17,14 +17,6 @@ pub struct PassAutomaton<'a> {
     pub classes: usize,
 }
 
-/// That an instruction can be in a state where one of its operands has one of some classes.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Edge {
-    pub state: usize,
-    pub operand: usize,
-    pub class: Class,
-}
-
 impl<'a> PassAutomaton<'a> {
     pub fn new(set: &RuleSet, pass: &'a Pass) -> Self {
         let rules: Vec<&Rule> = pass.rules.iter().filter(|rule| rule.can_fire()).collect();
@@ -35,24 +27,24 @@ impl<'a> PassAutomaton<'a> {
         PassAutomaton { automaton, rules, classes: usize::from(last) + 1 }
     }
 
-    /// The states of one opcode, and the edges to them from the classes that it tells from a mere variable.
-    pub fn edges_of(&self, transitions: &Transitions) -> (BTreeSet<usize>, BTreeSet<Edge>) {
+    /// The states of one opcode. With each, the operands and classes that lead to it, of the classes that the opcode
+    /// tells from a mere variable.
+    pub fn states_of(&self, transitions: &Transitions) -> BTreeMap<usize, BTreeSet<(usize, Class)>> {
         let case = |operand: usize, class: usize| self.automaton.filters[transitions.filters[operand] as usize + class];
         let cases = (0..transitions.filters.len())
             .map(|operand| (0..self.classes).into_group_map_by(|&class| case(operand, class)));
         let cases: Vec<_> = cases.collect();
-        let mut reached = BTreeSet::new();
+        let mut states = BTreeMap::<_, BTreeSet<_>>::new();
         for combination in cases.iter().map(|cases| cases.keys().copied()).multi_cartesian_product() {
             let offsets = combination.iter().zip(transitions.strides).map(|(&case, stride)| u32::from(case) * stride);
             let state = usize::from(self.automaton.targets[(transitions.targets + offsets.sum::<u32>()) as usize]);
-            reached.extend(combination.into_iter().enumerate().map(|(operand, case)| (state, operand, case)));
+            let telling = combination.into_iter().enumerate().filter(|&(operand, found)| found != case(operand, 0));
+            states.entry(state).or_default().extend(telling);
         }
-        reached.retain(|&(state, ..)| state != 0);
-        let telling = reached.iter().filter(|&&(_, operand, found)| found != case(operand, 0));
-        let edges = telling.flat_map(|&(state, operand, case)| {
-            cases[operand][&case].iter().map(move |&class| Edge { state, operand, class: class as Class })
-        });
-        (reached.iter().map(|&(state, ..)| state).collect(), edges.collect())
+        states.remove(&0);
+        let classes =
+            |(operand, case): (usize, _)| cases[operand][&case].iter().map(move |&class| (operand, class as Class));
+        states.into_iter().map(|(state, cases)| (state, cases.into_iter().flat_map(classes).collect())).collect()
     }
 }
 

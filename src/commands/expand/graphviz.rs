@@ -8,7 +8,7 @@ use rules_dsl::RuleSet;
 use rules_dsl::internal::model::NodeId;
 use rules_runtime::internal::Class;
 
-use super::automaton::{Edge, PassAutomaton};
+use super::automaton::PassAutomaton;
 use crate::files::printable;
 
 /// How many lines of a node are shown, and how many characters of each.
@@ -32,11 +32,10 @@ fn write_pass(out: &mut dyn Write, set: &RuleSet, built: &PassAutomaton<'_>, pas
     let mut opcodes: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
     let mut edges: BTreeMap<(Class, usize), Vec<usize>> = BTreeMap::new();
     for (opcode, transitions) in &automaton.opcodes {
-        let (states, edges_of) = built.edges_of(transitions);
-        states.into_iter().for_each(|state| opcodes.entry(state).or_default().push(&set.opcodes[*opcode].info.name));
-        edges_of
-            .into_iter()
-            .for_each(|Edge { state, operand, class }| edges.entry((class, state)).or_default().push(operand + 1));
+        for (state, causes) in built.states_of(transitions) {
+            opcodes.entry(state).or_default().push(&set.opcodes[*opcode].info.name);
+            causes.into_iter().for_each(|(operand, class)| edges.entry((class, state)).or_default().push(operand + 1));
+        }
     }
     let constants = automaton.constants.iter().map(|&(bits, value, class)| (class, format!("{value:#x}@{bits}")));
     let [other, fraction, large, negative] = automaton.other_constants;

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use nir_workbench::{rule_place, select_pass};
 use rules_codegen::internal::Target;
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::Rule;
@@ -15,7 +16,7 @@ use syn::parse_quote;
 
 use crate::files::rules::load_rules;
 use crate::files::{self, Inputs};
-use crate::output::diagnostics::{self, Format};
+use crate::output::diagnostics::{self, FindingFormat};
 use crate::output::failure::{Failure, Outcome};
 
 #[derive(clap::Args)]
@@ -50,9 +51,8 @@ enum View {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let mut set = load_rules(&arguments.file)?;
-    set.passes =
-        nir_workbench::select_pass(std::mem::take(&mut set.passes), arguments.pass.as_deref(), |pass| &pass.name)
-            .map_err(Failure::error)?;
+    set.passes = select_pass(std::mem::take(&mut set.passes), arguments.pass.as_deref(), |pass| &pass.name)
+        .map_err(Failure::error)?;
     let output = Inputs::default().rules([&set]).output(arguments.output.as_deref())?;
     match arguments.to {
         View::Rules => output.write(|out| write_rules(out, &set)),
@@ -65,9 +65,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
 
 /// The file and line of a rule, and the values of its loops.
 fn origin(set: &RuleSet, rule: &Rule) -> String {
-    let place = set.sources.location(rule.origin.span);
     let turn = rule.origin.loop_values.as_ref().map(|values| format!(", with {values}")).unwrap_or_default();
-    files::printable(&format!("{}:{}{turn}", place.path.display(), place.line))
+    files::printable(&(rule_place(set, rule.origin.span) + &turn))
 }
 
 fn write_rules(out: &mut dyn Write, set: &RuleSet) -> io::Result<()> {
@@ -85,7 +84,7 @@ fn rust(set: &RuleSet) -> Outcome<String> {
         let generated = rules_codegen::internal::generate(set, &target(set));
         (generated.pretty(), generated.errors)
     })?;
-    errors.iter().try_for_each(|error| diagnostics::show(error, &set.sources, Format::Text))?;
+    errors.iter().try_for_each(|error| diagnostics::show(error, &set.sources, FindingFormat::Text))?;
     if errors.is_empty() { Ok(code) } else { Err(Failure::Findings) }
 }
 

@@ -51,9 +51,19 @@ struct Job<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let (sets, failure) = read(arguments)?;
+    // Of each file that can be read, the rules that have no errors.
+    let (mut sets, mut outcome) = (Vec::new(), Ok(()));
+    for path in &arguments.files {
+        let Ok(checked) = files::read_rules(path).map_err(|failure| failure.record(&mut outcome)) else { continue };
+        for error in checked.errors() {
+            diagnostics::show(error, &checked.set.sources, printer::beside_records(arguments.format))?;
+            Failure::Findings.record(&mut outcome);
+        }
+        sets.push(checked.set);
+    }
     let jobs = jobs(&sets, arguments.shard);
-    let prover = arguments.proving.prover()?;
+    let guarded = arguments.proving.prover()?;
+    let prover = &*guarded.prover;
     let mut printer = Printer::new(arguments.format, &arguments.allow, sets.len());
     for (file, set) in sets.iter().enumerate() {
         let properties = Properties::of(set)?;
@@ -61,29 +71,12 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let errors: Vec<_> = own.filter_map(|(_, property)| prover.prove_property(&properties, property)).collect();
         errors.iter().try_for_each(|error| printer.property(file, set, error))?;
     }
-    prove_in_order(&prover, &jobs, |job, judged| printer.rule(job, judged))?;
+    prove_in_order(prover, &jobs, |job, judged| printer.rule(job, judged))?;
     // Another shard may hold the turn of a loop that needs the `allow`.
     if arguments.shard.is_whole() {
         printer.unneeded_allows(&sets)?;
     }
-    failure.or(printer.finish()?).map_or(Ok(()), Err)
-}
-
-/// The files that can be read, less their rules that have errors; and the gravest failure among them.
-fn read(arguments: &Arguments) -> Outcome<(Vec<RuleSet>, Option<Failure>)> {
-    let (mut sets, mut failure) = (Vec::new(), None);
-    for path in &arguments.files {
-        match files::read_rules(path) {
-            Ok(checked) => {
-                let format = printer::beside_records(arguments.format);
-                checked.errors().try_for_each(|error| diagnostics::show(error, &checked.set.sources, format))?;
-                failure = failure.max(checked.errors().next().map(|_| Failure::Findings));
-                sets.push(checked.set);
-            }
-            Err(unreadable) => failure = failure.max(Some(unreadable.show())),
-        }
-    }
-    Ok((sets, failure))
+    if printer.finish()? { outcome } else { outcome.and(Err(Failure::Findings)) }
 }
 
 fn jobs(sets: &[RuleSet], shard: Shard) -> Vec<Job<'_>> {
@@ -108,8 +101,7 @@ fn prove_in_order(
         let (sender, verdicts) = mpsc::channel();
         scope.spawn(move || {
             jobs.iter().enumerate().par_bridge().try_for_each(|(index, &Job { set, rule, .. })| {
-                let judged = Judged { verdict: prover.prove(set, rule), warning: prover.always_undefined(set, rule) };
-                sender.send((index, judged)).ok()
+                sender.send((index, (prover.prove(set, rule), prover.always_undefined(set, rule)))).ok()
             })
         });
         let (mut waiting, mut next) = (BTreeMap::new(), 0);

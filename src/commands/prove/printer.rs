@@ -8,12 +8,9 @@ use rules_prover::{Doubt, Gate, Verdict};
 
 use super::{Job, json};
 use crate::output::diagnostics::{self, FindingFormat};
-use crate::output::failure::Failure;
 
-pub struct Judged {
-    pub verdict: Verdict,
-    pub warning: Option<Diagnostic>,
-}
+/// The verdict on a rule, and the warning if it is always undefined.
+pub type Judged = (Verdict, Option<Diagnostic>);
 
 pub struct Printer {
     format: FindingFormat,
@@ -48,11 +45,7 @@ impl Printer {
         self.show(error, set)
     }
 
-    pub fn rule(
-        &mut self,
-        Job { file, set, pass, rule }: Job<'_>,
-        Judged { verdict, warning }: &Judged,
-    ) -> io::Result<()> {
+    pub fn rule(&mut self, Job { file, set, pass, rule }: Job<'_>, (verdict, warning): &Judged) -> io::Result<()> {
         let passes = self.gates[file].admits(rule, verdict);
         self.counts.iter_mut().filter(|(name, _)| *name == verdict.name()).for_each(|(_, count)| *count += 1);
         self.failures += u64::from(!passes);
@@ -72,7 +65,8 @@ impl Printer {
         files.try_for_each(|(gate, set)| gate.unneeded_allows().try_for_each(|warning| self.show(&warning, set)))
     }
 
-    pub fn finish(self) -> io::Result<Option<Failure>> {
+    /// Sums up, and returns whether everything passes.
+    pub fn finish(self) -> io::Result<bool> {
         if self.lack_solver > 1 {
             let more = counted(self.lack_solver - 1, "more rule");
             writeln!(io::stderr(), "error: the same goes for {more}; `--allow tested` passes them all")?;
@@ -85,6 +79,6 @@ impl Printer {
                 self.counts.map(|(name, count)| format!("{count} {name}")).join(", ")
             )?;
         }
-        Ok((self.failures > 0).then_some(Failure::Findings))
+        Ok(self.failures == 0)
     }
 }

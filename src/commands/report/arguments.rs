@@ -4,9 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::ValueEnum;
-use nir_workbench::changed_settings;
 
-use super::configuration::Configuration;
 use crate::files::batch::Jobs;
 
 /// The most values of one sweep.
@@ -81,7 +79,7 @@ pub struct Arguments {
     pub(super) base_report: Option<PathBuf>,
     /// Take the shaders as they are, unoptimised
     #[arg(long, help_heading = BASE, conflicts_with_all = ["base_set", "base_rules", "base_pass", "base_exact"])]
-    base_input: bool,
+    pub(super) base_input: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -104,14 +102,6 @@ impl Arguments {
     /// Whether the output is a report that `--base-report` can read.
     pub(super) fn can_be_base(&self) -> bool {
         self.format() == Format::Json && self.sweep.is_none()
-    }
-
-    pub(super) fn has_input_as_base(&self, base: &Configuration<'_>, new: &Configuration<'_>) -> bool {
-        let shared = changed_settings(None, &self.both);
-        let is_plain = |side: &Configuration<'_>| {
-            side.rules.is_none() && side.pass.is_none() && !side.is_exact && side.settings == shared
-        };
-        self.base_input || is_plain(base) && is_plain(new) && self.sweep.is_none() && self.base_report.is_none()
     }
 }
 

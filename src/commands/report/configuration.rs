@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use nir_workbench::{Base, Comparison, Side};
+use nir_workbench::{Base, Comparison, Side, changed_settings};
 use rules_dsl::RuleSet;
 use serde::Serialize;
 
@@ -20,17 +20,17 @@ pub struct Heading {
 }
 
 /// Rules, a choice of pass, and options.
-pub struct Configuration<'a> {
-    pub rules: Option<(&'a Path, &'a RuleSet)>,
-    pub pass: Option<&'a str>,
+struct Configuration<'a> {
+    rules: Option<(&'a Path, &'a RuleSet)>,
+    pass: Option<&'a str>,
     /// Whether inexact rules are off.
-    pub is_exact: bool,
+    is_exact: bool,
     /// Only those that change an option.
-    pub settings: Vec<String>,
+    settings: Vec<String>,
 }
 
 impl<'a> Configuration<'a> {
-    pub fn describe(&self) -> String {
+    fn describe(&self) -> String {
         let pass = self.pass.map_or(String::new(), |pass| format!("pass {pass} of "));
         let rules = self.rules.map_or("the library".to_owned(), |(path, _)| path.display().to_string());
         let with = if self.settings.is_empty() { "" } else { " with " };
@@ -48,25 +48,43 @@ impl<'a> Configuration<'a> {
     }
 }
 
+/// The sides, given the rules of `--base-rules` and `--rules`. Of a saved base, the heading only says where it is.
 pub fn comparison<'a>(
-    arguments: &Arguments,
-    base: &Configuration<'a>,
-    new: &Configuration<'a>,
-) -> Outcome<Comparison<'a>> {
-    let has_input_as_base = arguments.has_input_as_base(base, new);
-    let new = match &arguments.sweep {
+    arguments: &'a Arguments,
+    [base_rules, new_rules]: [Option<&'a RuleSet>; 2],
+) -> Outcome<(Comparison<'a>, Heading)> {
+    let base = Configuration {
+        rules: arguments.base_rules.as_deref().zip(base_rules),
+        pass: arguments.base_pass.as_deref(),
+        is_exact: arguments.base_exact,
+        settings: changed_settings(base_rules, &[&arguments.both[..], &arguments.base_set].concat()),
+    };
+    let new = Configuration {
+        rules: arguments.rules.as_deref().zip(new_rules),
+        pass: arguments.pass.as_deref(),
+        is_exact: arguments.exact,
+        settings: changed_settings(new_rules, &[&arguments.both[..], &arguments.set].concat()),
+    };
+    let new_sides = match &arguments.sweep {
         None => vec![new.side("the new side".to_owned(), None)?],
         Some(sweep) => {
             let settings = sweep.values.iter().map(|value| format!("{}={value}", sweep.option));
             settings.map(|it| new.side(format!("the new side with {it}"), Some(it))).collect::<Outcome<_>>()?
         }
     };
-    let base = match arguments.base_report {
-        Some(_) => Base::Saved,
-        None if has_input_as_base => Base::Input,
-        None => Base::Optimised(base.side("the base".to_owned(), None)?),
+    let shared = changed_settings(None, &arguments.both);
+    let is_plain = |side: &Configuration<'_>| {
+        side.rules.is_none() && side.pass.is_none() && !side.is_exact && side.settings == shared
     };
+    let (base, described) = match &arguments.base_report {
+        Some(path) => (Base::Saved, format!("as saved in {}", path.display())),
+        None if arguments.base_input || is_plain(&base) && is_plain(&new) && arguments.sweep.is_none() => {
+            (Base::Input, "the input, unoptimised".to_owned())
+        }
+        None => (Base::Optimised(base.side("the base".to_owned(), None)?), base.describe()),
+    };
+    let heading = Heading { base: described, new: new.describe(), sweep: arguments.sweep.clone() };
     let keeps_base_text = arguments.format() == Format::Html;
     let keeps_new_text = keeps_base_text || arguments.can_be_base();
-    Ok(Comparison { base, new, keeps_base_text, keeps_new_text })
+    Ok((Comparison { base, new: new_sides, keeps_base_text, keeps_new_text }, heading))
 }

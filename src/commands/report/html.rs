@@ -3,12 +3,11 @@
 use std::io::{self, Write};
 
 use nir_workbench::{Measured, Program, Summary};
-use serde::Serialize;
-use serde_json::json;
+use rules_ide::changed_lines;
+use serde_json::{Value, json};
 
 use super::configuration::Heading;
 use super::text;
-use crate::output::diff;
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
@@ -25,22 +24,13 @@ fn halves() -> (&'static str, &'static str) {
 }
 
 /// In JSON a `<` stands only in strings. Escaped, it can neither end the block nor open a comment.
-fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    out.write_all(serde_json::to_string(value)?.replace('<', "\\u003c").as_bytes())
+fn write_json(out: &mut dyn Write, value: &Value) -> io::Result<()> {
+    out.write_all(value.to_string().replace('<', "\\u003c").as_bytes())
 }
 
 pub fn begin(out: &mut dyn Write) -> io::Result<()> {
     // Each program brings the comma before it.
     write!(out, "{}{{\"programs\":[null", halves().0.replace("{{style}}", STYLE))
-}
-
-#[derive(Serialize)]
-struct Listing {
-    cost: u32,
-    /// An index into the program's texts.
-    text: usize,
-    /// The lines that differ from the base: start and end there, then start and end here.
-    hunks: Vec<[u32; 4]>,
 }
 
 pub fn program<'a>(out: &mut dyn Write, program: &'a Program) -> io::Result<()> {
@@ -52,7 +42,8 @@ pub fn program<'a>(out: &mut dyn Write, program: &'a Program) -> io::Result<()> 
         });
         let base = program.before.as_ref().filter(|before| before.text != measured.text);
         let hunks = base.map_or(Vec::new(), |base| hunks(&base.text, &measured.text, program.input_values));
-        Listing { cost: measured.cost, text, hunks }
+        // `text` is an index into the program's texts.
+        json!({ "cost": measured.cost, "text": text, "hunks": hunks })
     };
     let before = program.before.as_ref().map(&mut side);
     let after: Vec<_> = program.after.iter().map(|after| after.as_ref().map(&mut side)).collect();
@@ -68,8 +59,9 @@ pub fn end(out: &mut dyn Write, heading: &Heading, summaries: &[Summary]) -> io:
     write!(out, "}}{}", halves().1.replace("{{script}}", &SCRIPTS.concat()))
 }
 
+/// The lines that differ from the base: start and end there, then start and end here.
 fn hunks(before: &str, after: &str, input_values: usize) -> Vec<[u32; 4]> {
-    let hunks = diff::hunks(&without_new_numbers(before, input_values), &without_new_numbers(after, input_values));
+    let hunks = changed_lines(&without_new_numbers(before, input_values), &without_new_numbers(after, input_values));
     hunks.iter().map(|hunk| [hunk.before.start, hunk.before.end, hunk.after.start, hunk.after.end]).collect()
 }
 

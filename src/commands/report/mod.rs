@@ -11,65 +11,55 @@ mod text;
 
 use std::io::{self, Write};
 
-use nir_workbench::{Program, Summary, Tally, changed_settings};
+use nir_workbench::{Program, Summary, Tally};
 
 use crate::files::batch::Batch;
 use crate::files::rules::load_rules;
 use crate::files::walk::{self, Shader};
 use crate::files::{Inputs, Output, read_shader};
-use crate::output::failure::Outcome;
+use crate::output::failure::{Failure, Outcome};
 pub use arguments::Arguments;
 use arguments::Format;
-use configuration::{Configuration, Heading, comparison};
+use configuration::{Heading, comparison};
 use saved::Saved;
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let base_rules = arguments.base_rules.as_deref().map(load_rules).transpose()?;
     let new_rules = arguments.rules.as_deref().map(load_rules).transpose()?;
-    let base = Configuration {
-        rules: arguments.base_rules.as_deref().zip(base_rules.as_ref()),
-        pass: arguments.base_pass.as_deref(),
-        is_exact: arguments.base_exact,
-        settings: changed_settings(base_rules.as_ref(), &[&arguments.both[..], &arguments.base_set].concat()),
-    };
-    let new = Configuration {
-        rules: arguments.rules.as_deref().zip(new_rules.as_ref()),
-        pass: arguments.pass.as_deref(),
-        is_exact: arguments.exact,
-        settings: changed_settings(new_rules.as_ref(), &[&arguments.both[..], &arguments.set].concat()),
-    };
-    let comparison = comparison(arguments, &base, &new)?;
+    let (comparison, mut heading) = comparison(arguments, [base_rules.as_ref(), new_rules.as_ref()])?;
     let inputs = Inputs::default().shaders(&arguments.paths).rules(base_rules.iter().chain(&new_rules));
     let inputs = inputs.files(arguments.base_report.iter().filter(|_| !arguments.can_be_base()));
-    let mut report = Report::new(arguments, &base, &new, inputs.output(arguments.output.as_deref())?)?;
+    let output = inputs.output(arguments.output.as_deref())?;
+    let saved = arguments.base_report.as_deref().map(|path| Saved::open(path, comparison.new.len())).transpose()?;
+    if let Some(saved) = &saved {
+        heading.base = format!("{}, {}", saved.description, heading.base);
+    }
+    let tallies = comparison.new.iter().map(|_| Tally::new(arguments.top)).collect();
+    let mut report = Report { format: arguments.format(), heading, saved, tallies, output, has_begun: false };
 
     let mut batch = Batch::new(&arguments.jobs)?;
     // A bar would garble lines that stream to the same terminal.
     if report.format == Format::Text || !report.output.is_terminal() {
         batch.show_progress(walk::in_name_order(&arguments.paths));
     }
-    let (mut worst, mut unread_files) = (None, 0);
+    let (mut gravest, mut unread_files) = (Ok(()), 0);
     let work = |shader: Shader| {
         Ok((comparison.run(&shader.name, read_shader(&shader.path)?, || batch.count_function()), shader.name))
     };
-    batch.run(walk::in_name_order(&arguments.paths), work, |compared| {
-        let failure = match compared {
-            Ok(((programs, loops), file)) => {
-                let findings = loops.iter().map(|unsettled| batch.show_finding(&unsettled.to_string())).max();
-                report.add_file(&file, programs)?;
-                findings
-            }
-            Err(failure) => {
-                unread_files += 1;
-                Some(batch.show(failure))
-            }
-        };
-        worst = worst.take().max(failure);
-        Ok(())
+    batch.run(walk::in_name_order(&arguments.paths), work, |compared| match compared {
+        Ok(((programs, loops), file)) => {
+            loops.iter().for_each(|unsettled| batch.record(Failure::Finding(unsettled.to_string()), &mut gravest));
+            report.add_file(&file, programs)
+        }
+        Err(failure) => {
+            unread_files += 1;
+            batch.record(failure, &mut gravest);
+            Ok(())
+        }
     })?;
     drop(batch);
     report.finish(unread_files)?;
-    worst.map_or(Ok(()), Err)
+    gravest
 }
 
 /// A report on its way out.
@@ -84,30 +74,7 @@ struct Report<'a> {
     has_begun: bool,
 }
 
-impl<'a> Report<'a> {
-    fn new(
-        arguments: &'a Arguments,
-        base: &Configuration<'_>,
-        new: &Configuration<'_>,
-        output: Output,
-    ) -> Outcome<Self> {
-        let new_sides = arguments.sweep.as_ref().map_or(1, |sweep| sweep.values.len());
-        let saved = arguments.base_report.as_deref().map(|path| Saved::open(path, new_sides)).transpose()?;
-        let base = match arguments.base_report.as_ref().zip(saved.as_ref()) {
-            Some((path, saved)) => format!("{}, as saved in {}", saved.description, path.display()),
-            None if arguments.has_input_as_base(base, new) => "the input, unoptimised".to_owned(),
-            None => base.describe(),
-        };
-        Ok(Report {
-            format: arguments.format(),
-            heading: Heading { base, new: new.describe(), sweep: arguments.sweep.clone() },
-            saved,
-            tallies: (0..new_sides).map(|_| Tally::new(arguments.top)).collect(),
-            output,
-            has_begun: false,
-        })
-    }
-
+impl Report<'_> {
     fn add_file(&mut self, file: &str, mut programs: Vec<Program>) -> Outcome {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.output.append(|out| match self.format {
