@@ -10,7 +10,6 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use nir_core::{Driver, Function, Ir, Pass};
-use rules_runtime::Matcher;
 use support::random::{self, Style};
 
 mod chosen {

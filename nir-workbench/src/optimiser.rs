@@ -4,8 +4,8 @@ use nir_core::{Driver, Function, OptionError, Options, Pass, RewriteLoop};
 use nir_spirv::{Growth, Module};
 use rules_dsl::internal::{Interpreter, nearest_name};
 use rules_dsl::{Diagnostic, RuleSet};
+use rules_runtime::Observer;
 use rules_runtime::internal::OptionType;
-use rules_runtime::{Matcher, Observer};
 
 /// Passes with their options resolved.
 pub struct Optimiser<'a>(Passes<'a>);

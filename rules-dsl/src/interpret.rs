@@ -4,13 +4,13 @@
 use std::cell::RefCell;
 
 use rules_runtime::internal::{
-    AnyIr, AnyOpcode, Attempt, Class, ExternCondition, ExternConstant, Finder, Match, Objection, OpInfo, PassData,
-    RuleData, STATE_OPERANDS, State, Step, choice_bit,
+    AnyIr, AnyOpcode, Attempt, Class, ExternCondition, Externs, Finder, Match, Objection, OpInfo, PassData, RuleData,
+    STATE_OPERANDS, State, Step, choice_bit,
 };
-use rules_runtime::{Def, Ir, Opcode};
+use rules_runtime::{Build, Def, Opcode, Operand};
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{Condition, NodeId, NodeKind, Pass, Rule, RuleNode, RuleSet, Test};
+use crate::model::{Condition, Extern, NodeId, NodeKind, Pass, Requirement, Rule, RuleNode, RuleSet, Test};
 use crate::source::Span;
 
 /// One pass of a rule set, under one set of options.
@@ -19,13 +19,14 @@ pub struct Interpreter<'a, I: AnyIr> {
     pass: &'a Pass,
     /// Its enabled rules, as the driver sees them.
     pub data: PassData<'a, I::Op>,
-    externs: &'a [ExternCondition<I>],
-    constants: &'a [ExternConstant],
+    externs: Externs<'a, I>,
     /// The answer of a condition that `externs` lacks. Only the lints run rules that have one.
     pub(crate) missing_externs_hold: bool,
     rules: Vec<Prepared<'a, I::Op>>,
     /// For each of the IR's opcodes, the rules that have it at their root.
     by_root: Vec<Vec<u32>>,
+    /// The rules whose root is a constant.
+    at_constants: Vec<u32>,
     /// For each of the IR's opcodes, whether some search has it below its root.
     is_inner: Vec<bool>,
 }
@@ -44,8 +45,8 @@ struct Prepared<'a, Op> {
     binder: Vec<NodeId>,
 }
 
-impl<'a, I: Ir> Interpreter<'a, I> {
-    /// Prepares the rules that `options` enable. `externs` has the conditions that are written in Rust.
+impl<'a, I: AnyIr<Op: Opcode>> Interpreter<'a, I> {
+    /// Prepares the rules that `options` enable. `conditions` are those that are written in Rust.
     ///
     /// The set's opcodes are the IR's where name and signature agree. It is an error if an enabled rule could match,
     /// and needs an opcode or a function that is missing.
@@ -53,43 +54,38 @@ impl<'a, I: Ir> Interpreter<'a, I> {
         set: &'a RuleSet,
         pass: &'a Pass,
         options: &[i64],
-        externs: &'a [ExternCondition<I>],
+        conditions: &'a [ExternCondition<I>],
     ) -> Result<Self, Box<Diagnostic>> {
-        Interpreter::with_constants(set, pass, options, externs, &[])
+        let opcode = |index: usize| opcode_like(&set.opcodes[index].info);
+        Interpreter::over(set, pass, options, Externs::of_conditions(conditions), &opcode)
     }
+}
 
-    /// Like [`Interpreter::new`], with Rust functions that stand in for the meanings of computed constants.
-    pub fn with_constants(
+impl<'a, I: AnyIr> Interpreter<'a, I> {
+    /// Like [`Interpreter::new`], with all Rust functions, and with `opcode` to give the IR's form of the set's opcodes.
+    pub fn over(
         set: &'a RuleSet,
         pass: &'a Pass,
         options: &[i64],
-        externs: &'a [ExternCondition<I>],
-        constants: &'a [ExternConstant],
+        externs: Externs<'a, I>,
+        opcode: &impl Fn(usize) -> Option<I::Op>,
     ) -> Result<Self, Box<Diagnostic>> {
-        let mut interpreter = Interpreter::without_rules(set, pass, options, externs, constants);
+        let mut interpreter = Interpreter::without_rules(set, pass, options, externs);
         let enabled = |rule: &&Rule| rule.can_fire() && rule.enabled.as_ref().is_none_or(|test| test.holds(options));
         for rule in pass.rules.iter().filter(enabled) {
-            if interpreter.add(rule, &|index| opcode_like(&set.opcodes[index].info))? {
+            if interpreter.add(rule, opcode)? {
                 interpreter.require_externs(rule)?;
             }
         }
         Ok(interpreter)
     }
-}
 
-impl<'a, I: AnyIr> Interpreter<'a, I> {
-    pub(crate) fn without_rules(
-        set: &'a RuleSet,
-        pass: &'a Pass,
-        options: &[i64],
-        externs: &'a [ExternCondition<I>],
-        constants: &'a [ExternConstant],
-    ) -> Self {
-        let compute = Box::new(move |function, sizes: [u8; 2], operands: &[u64]| {
+    pub(crate) fn without_rules(set: &'a RuleSet, pass: &'a Pass, options: &[i64], externs: Externs<'a, I>) -> Self {
+        let constants = externs.constants;
+        let compute = Box::new(move |function, sizes: &[u8], operands: &[u128]| {
             let info = &set.function(function).info;
             // Rust goes first, as in generated code: the two may differ on NaNs, and where the meaning is undefined.
-            let in_rust =
-                constants.iter().find(|(name, _)| *name == info.name).map(|(_, rust)| rust(operands, sizes[0]));
+            let in_rust = constants.iter().find(|(name, _)| *name == info.name).map(|(_, rust)| rust(sizes, operands));
             let by_meaning = || info.meaning.as_ref().map(|meaning| meaning.compute(sizes, operands));
             in_rust.or_else(by_meaning).expect("a rule is added only if its constants can be computed")
         });
@@ -99,7 +95,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
             pass,
             data: PassData { name, runs_once, depth, slots, options: options.to_vec(), rules: Vec::new(), compute },
             externs,
-            constants,
+            at_constants: Vec::new(),
             missing_externs_hold: false,
             rules: Vec::new(),
             by_root: Vec::new(),
@@ -115,10 +111,20 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
     ) -> Result<bool, Box<Diagnostic>> {
         let Some(replacement) = rule.bind(self.set, opcode)? else { return Ok(false) };
         for step in replacement.steps.iter() {
-            let Step::Compute(computation, ..) = step else { continue };
-            let constant = self.set.function(computation.function);
-            if !constant.info.has_meaning() && !self.constants.iter().any(|(name, _)| *name == constant.info.name) {
-                return Err(only_compiled(&constant.info.name, rule.origin.span, constant.origin.span));
+            let (function, is_given) = match *step {
+                Step::Compute(computation, _) => {
+                    let constant = self.set.function(computation.function);
+                    let in_rust = self.externs.constants.iter().any(|(name, _)| *name == constant.info.name);
+                    (constant, in_rust || constant.info.has_meaning())
+                }
+                Step::Call(builder, ..) => {
+                    let builder = self.set.function(builder);
+                    (builder, self.externs.builders.iter().any(|(name, _)| *name == builder.info.name))
+                }
+                _ => continue,
+            };
+            if !is_given {
+                return Err(only_compiled(&function.info.name, rule.origin.span, function.origin.span));
             }
         }
         let prepared = prepare(self.set, rule, opcode);
@@ -127,6 +133,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
         self.is_inner.resize(count, false);
         prepared.opcodes[0].iter().for_each(|op| self.by_root[op.number()].push(self.rules.len() as u32));
         prepared.opcodes[1..].iter().flatten().for_each(|op| self.is_inner[op.number()] = true);
+        self.at_constants.extend(rule.terms.nodes[NodeId::ROOT].apply().is_none().then_some(self.rules.len() as u32));
         self.rules.push(prepared);
         let ordinal = self.pass.rules.element_offset(rule).expect("each rule is of this pass");
         let source = self.set.sources.file(rule.origin.span.file);
@@ -155,8 +162,11 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
 
     /// The number of the first rule that matches.
     pub fn first_match(&self, search: &mut Match<'_, I>) -> Option<u32> {
-        let Def::Op(op) = search.ir().def(search.slot(0).value) else { return None };
-        self.rooted_at(op).iter().copied().find(|&rule| self.matches(rule, search))
+        let candidates = match search.ir().def(search.slot(0).value) {
+            Def::Op(op) => self.rooted_at(op),
+            _ => &self.at_constants,
+        };
+        candidates.iter().copied().find(|&rule| self.matches(rule, search))
     }
 
     /// This pass, with `find` asked at every instruction for the number of the rule that fires.
@@ -172,15 +182,28 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
 
     /// Whether a condition is written in Rust, and its function was not given.
     pub(crate) fn lacks(&self, condition: &Condition) -> bool {
-        matches!(&condition.test, Test::Extern(test) if !self.externs.iter().any(|(name, _)| *name == test.function))
+        matches!(&condition.test, Test::Extern(test) if self.function(test).is_none())
+    }
+
+    fn function(&self, test: &Extern) -> Option<&'a ExternCondition<I>> {
+        self.externs.conditions.iter().find(|(name, _)| *name == test.function)
     }
 
     fn require_externs(&self, rule: &Rule) -> Result<(), Box<Diagnostic>> {
         for node in rule.terms.search() {
-            for condition in node.conditions.iter().map(|&index| &self.set.conditions[index]) {
+            for condition in
+                node.conditions.iter().chain(&node.decorations.negated).map(|&index| &self.set.conditions[index])
+            {
                 if self.lacks(condition) {
                     return Err(only_compiled(&condition.name, node.head, condition.origin.span));
                 }
+            }
+        }
+        for requirement in &rule.requirements {
+            let Requirement::Call { condition, .. } = requirement else { continue };
+            let declared = &self.set.opcodes[*condition];
+            if declared.condition.as_ref().and_then(|test| self.function(test)).is_none() {
+                return Err(only_compiled(&declared.info.name, rule.origin.span, declared.origin.span));
             }
         }
         Ok(())
@@ -217,7 +240,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
                 };
                 found && search.lacks(id.index(), rule.forbidden(apply))
             }
-            NodeKind::Constant(constant) => search.int(id.index(), constant.at(search.bits(id.index()))),
+            NodeKind::Constant(constant) => search.wide(id.index(), constant.word_at(search.bits(id.index()))),
             NodeKind::Variable { index, constant, made_as } => {
                 let binder = prepared.binder[*index];
                 require(
@@ -253,12 +276,22 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
                 )?;
             }
         }
-        for guard in &prepared.rule.guards {
+        for guard in prepared.rule.guards.iter().filter(|guard| guard.is_computed) {
             let conflicts = terms.preorder(guard.root).fold(0, |all, id| all | conflicts_of(&terms.nodes[id]));
-            require(search.guard(&guard.formula), conflicts)?;
+            let reads_options = guard.formula.reads_options();
+            require(
+                if reads_options { search.guard_with_options(&guard.formula) } else { search.guard(&guard.formula) },
+                conflicts,
+            )?;
         }
-        let mut conditions = terms.search().iter().flat_map(|node| &node.conditions);
-        if conditions.any(|&index| self.set.conditions[index].asks_about_uses()) {
+        for requirement in &prepared.rule.requirements {
+            let of_slot = |slot: usize| prepared.conflicts.get(slot).copied().unwrap_or(u64::MAX);
+            require(
+                self.meets(requirement, search),
+                requirement.slots().into_iter().map(of_slot).fold(0, |a, b| a | b),
+            )?;
+        }
+        if prepared.rule.asks_about_uses(self.set) {
             search.defer();
         }
         Ok(())
@@ -271,13 +304,37 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
             Test::AnyLane(test) => search.any(slot, test),
             Test::Known(test) => search.known(slot, test),
             Test::Flag(flag) => search.has(slot, *flag),
-            Test::Extern(test) => {
-                let options: Vec<i64> = test.options.iter().map(|&index| search.options()[index]).collect();
-                let function = self.externs.iter().find(|(name, _)| *name == test.function);
-                function.map_or(self.missing_externs_hold, |(_, function)| {
-                    search.test_uses(slot, |search, operand| function(search, operand, &options))
-                })
+            Test::Extern(test) => self.call(test, &[slot], search),
+        }
+    }
+
+    fn call(&self, test: &Extern, slots: &[usize], search: &mut Match<'_, I>) -> bool {
+        let options: Vec<i64> = test.options.iter().map(|&index| search.options()[index]).collect();
+        self.function(test).map_or(self.missing_externs_hold, |(_, function)| {
+            search.test_many(slots, |search, operands| function(search, operands, &options))
+        })
+    }
+
+    /// Whether a requirement is met by what is in the slots.
+    pub fn meets(&self, requirement: &Requirement, search: &mut Match<'_, I>) -> bool {
+        match *requirement {
+            Requirement::Same(a, b) => search.same(a.index(), b.index()),
+            Requirement::Class(node, class) => search.class(node.index(), class),
+            Requirement::Not(node, index) => {
+                let (condition, slot) = (&self.set.conditions[index], node.index());
+                search.not(|search| search.sized(slot, condition.sizes.0) && self.holds(condition, slot, search))
             }
+            Requirement::Call { condition, ref slots, is_negated } => {
+                let test = self.set.opcodes[condition].condition.as_ref().expect("it is written in Rust");
+                if is_negated {
+                    search.not(|search| self.call(test, slots, search))
+                } else {
+                    self.call(test, slots, search)
+                }
+            }
+            Requirement::Legal(ref test) => search.guard(test),
+            Requirement::CurrentMemory(node) => search.is_current_memory(node.index()),
+            Requirement::Unobserved(node) => search.is_unobserved(node.index()),
         }
     }
 }
@@ -327,6 +384,15 @@ impl<I: AnyIr> Finder<I> for Interpreter<'_, I> {
         &self.data
     }
 
+    fn constant_candidates(&self) -> u32 {
+        (!self.at_constants.is_empty()).into()
+    }
+
+    fn build(&self, builder: u32, build: &mut Build<'_, I>, operands: &[Operand]) -> Operand {
+        let found = self.externs.builders.iter().find(|(name, _)| *name == self.set.function(builder).info.name);
+        found.expect("a rule is added only if its builders are given").1(build, operands)
+    }
+
     fn state(&self, op: I::Op, _operands: [Class; STATE_OPERANDS]) -> State {
         let is_inner = self.is_inner.get(op.number()) == Some(&true);
         State { class: is_inner.into(), candidates: (!self.rooted_at(op).is_empty()).into() }
@@ -345,6 +411,14 @@ struct WithFinder<'a, I: AnyIr, F> {
 impl<I: AnyIr, F: FnMut(&mut Match<'_, I>) -> Option<u32>> Finder<I> for WithFinder<'_, I, F> {
     fn data(&self) -> &PassData<'_, I::Op> {
         &self.interpreter.data
+    }
+
+    fn constant_candidates(&self) -> u32 {
+        self.interpreter.constant_candidates()
+    }
+
+    fn build(&self, builder: u32, build: &mut Build<'_, I>, operands: &[Operand]) -> Operand {
+        self.interpreter.build(builder, build, operands)
     }
 
     fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State {

@@ -63,7 +63,7 @@ pub mod internal {
     #[cfg(feature = "lints")]
     pub use crate::lints::hosted::*;
     pub use crate::render::printable;
-    pub use crate::resolve::MARKERS;
+    pub use crate::resolve::{MARKERS, WILDCARD};
     pub use crate::stack::on_deep_stack;
 
     pub mod model {

@@ -20,6 +20,10 @@ pub const DECLARATIONS: usize = 10_000;
 pub const PASSES: usize = 1000;
 /// Operands of one opcode.
 pub const OPERANDS: usize = rules_runtime::internal::MAX_OPERANDS;
+/// Operands that `*name` stands for.
+pub const VARIADIC_OPERANDS: usize = 8;
+/// `type` and `attribute` declarations together.
+pub const TYPES: usize = 256;
 /// Members of one option.
 pub const MEMBERS: usize = 1024;
 /// Pairs of letters that are compared to find what misspelt names meant. Later errors come without a suggestion.

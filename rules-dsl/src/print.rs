@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use rules_runtime::Flags;
+use rules_runtime::internal::{ClassOf, TypeClass};
 
 use crate::model::{Constant, NodeId, NodeKind, Rule, RuleModel, RuleSet};
 use crate::resolve::MARKERS;
@@ -45,7 +46,7 @@ pub fn application(opcode: impl Display, operands: impl Iterator<Item: Display> 
     fmt::from_fn(move |f| {
         write!(f, "('{opcode}'")?;
         operands.clone().try_for_each(|operand| write!(f, ", {operand}"))?;
-        f.write_str(")")
+        f.write_str(if operands.clone().next().is_none() { ",)" } else { ")" })
     })
 }
 
@@ -102,36 +103,60 @@ impl RuleModel {
 
     fn write_node(&self, set: &RuleSet, id: NodeId, f: &mut Formatter<'_>) -> fmt::Result {
         let node = &self.terms.nodes[id];
+        match (&node.decorations.name, node.decorations.copy_of) {
+            (Some(name), Some(_)) => return f.write_str(name),
+            (Some(name), None) => write!(f, "{name} := ")?,
+            (None, _) => {}
+        }
         let mut word = DecoratedName {
             bits: node.bits.map(|bits| bits.to_string()).unwrap_or_default(),
             swizzle: node.swizzle.map(|swizzle| swizzle.to_string()).unwrap_or_default(),
             ..DecoratedName::default()
         };
+        match (node.decorations.class, &node.kind) {
+            (Some(TypeClass::Nothing), _) => return f.write_str("()"),
+            (Some(TypeClass::Enum(index)), &NodeKind::Constant(Constant::Int(member))) => {
+                let (name, members) = &set.names.enums[usize::from(index)];
+                return write!(f, "'{name}.{}'", members[member as usize]);
+            }
+            (Some(class), _) => match set.names.of_class(class) {
+                Some(name) => (word.kind, word.bits) = (name.to_owned(), String::new()),
+                None => word.kind = if class == TypeClass::Float { "float" } else { "int" }.to_owned(),
+            },
+            (None, _) => {}
+        }
         match &node.kind {
+            NodeKind::Constant(Constant::Option(index)) => {
+                return write!(f, "'options->{}'", set.options[usize::from(*index)].name);
+            }
             NodeKind::BitSize(index) => return write!(f, "bit_size({})", self.terms.variables[*index].name),
             NodeKind::Constant(Constant::Float(number)) if number.is_nan() => return f.write_str("float('nan')"),
             NodeKind::Constant(constant) => word.name = constant.to_string(),
             NodeKind::Variable { index, constant, made_as } => {
-                word.mark = constant.then_some('#');
+                let is_attribute = matches!(node.type_class, ClassOf::Fixed(class) if class.is_attribute());
+                word.mark = (*constant && !is_attribute).then_some('#');
                 word.name = self.terms.variables[*index].name.clone();
-                word.kind = made_as.map_or("", |kind| kind.name()).to_owned();
+                word.kind += made_as.map_or("", |kind| kind.name());
             }
             NodeKind::Apply(apply) => {
-                let is_exact = apply.adds.intersects(Flags::EXACT);
+                let is_exact = apply.adds.intersects(Flags::EXACT) || node.decorations.is_negated;
                 word.mark = is_exact.then_some('!').or((self.inexact && id == NodeId::ROOT).then_some('~'));
                 word.name = set.signature(apply.operator).name.to_owned();
                 let waivers = MARKERS.iter().filter(|(_, flag)| apply.waives.intersects(*flag)).map(|&(name, _)| name);
-                let markers = waivers.chain(apply.adds.without(Flags::EXACT).names());
+                let markers =
+                    waivers.map(|name| name as &str).chain(set.names.flag_names(apply.adds.without(Flags::EXACT)));
                 word.conditions.extend(markers.chain(apply.ignores_exact.then_some("ignore_exact")).map(str::to_owned));
             }
         }
         word.conditions.extend(node.conditions.iter().map(|&index| set.conditions[index].name.clone()));
-        match word.to_string() {
-            opcode if node.apply().is_some() => {
-                application(opcode, node.operands().map(|operand| self.display_node(set, operand))).fmt(f)
+        word.conditions
+            .extend(node.decorations.negated.iter().map(|&index| format!("!{}", set.conditions[index].name)));
+        match (word.to_string(), node.apply()) {
+            (opcode, Some(apply)) => {
+                application(opcode, set.written_operands(apply).into_iter().map(|it| self.display_node(set, it))).fmt(f)
             }
-            bare if bare == word.name => f.write_str(&bare),
-            decorated => write!(f, "'{decorated}'"),
+            (bare, None) if bare == word.name => f.write_str(&bare),
+            (decorated, None) => write!(f, "'{decorated}'"),
         }
     }
 }
@@ -142,6 +167,9 @@ impl Display for Constant {
             Constant::Int(value) if (value as i64).unsigned_abs() < 255 => write!(f, "{}", value as i64),
             Constant::Int(value) if (value as i64) < 0 => write!(f, "-{:#x}", value.wrapping_neg()),
             Constant::Int(value) => write!(f, "{value:#x}"),
+            Constant::Wide(value) if (value as i128) < 0 => write!(f, "~{:#x}", !value),
+            Constant::Wide(value) => write!(f, "{value:#x}"),
+            Constant::Option(index) => write!(f, "option {index}"),
             // `inf` would be read back as a variable.
             Constant::Float(number) => f.write_str(&format!("{number:?}").replace("inf", "1e999")),
             Constant::Bool(truth) => f.write_str(if truth { "True" } else { "False" }),

@@ -1,7 +1,7 @@
 //! A rule's replacement as the steps that the driver runs.
 
 use rules_runtime::Flags;
-use rules_runtime::internal::{Computation, Lanes, Literal, Replacement, Step};
+use rules_runtime::internal::{ClassOf, Computation, Lanes, Literal, Replacement, Step, TypeOf};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Apply, NodeId, NodeKind, RuleModel, RuleSet};
@@ -40,25 +40,44 @@ impl RuleModel {
         steps: &mut Vec<Step<Op>>,
     ) -> Fallible<()> {
         let (terms, node, size) = (&self.terms, &self.terms.nodes[id], self.terms.size(id));
-        let literal = if is_computed { Step::Number } else { Step::Constant };
+        let ty = |lanes: Lanes| TypeOf { size, lanes, class: node.type_class };
+        let literal = |literal: Literal| match is_computed {
+            true => Step::Number(literal, size),
+            false => Step::Constant(literal, ty(if set.dialect.is_typed() { node.lanes } else { Lanes::Fixed(1) })),
+        };
         match &node.kind {
-            NodeKind::Variable { index, .. } => steps.push(Step::Slot(terms.variables[*index].slot as u16)),
-            NodeKind::Constant(constant) => steps.push(literal(constant.literal(), size)),
+            _ if let Some(original) = node.decorations.copy_of => steps.push(Step::Slot(original.index() as u16)),
+            NodeKind::Variable { index, .. } => {
+                let variable = &terms.variables[*index];
+                steps.push(Step::Slot(variable.slot as u16));
+                if !is_computed && terms.nodes[variable.first].type_class != node.type_class {
+                    steps.push(Step::Retype(ty(node.lanes)));
+                }
+            }
+            NodeKind::Constant(constant) => steps.push(literal(constant.literal())),
             NodeKind::BitSize(index) => {
-                steps.push(literal(Literal::BitSize(terms.size(terms.variables[*index].first)), size))
+                steps.push(literal(Literal::BitSize(terms.size(terms.variables[*index].first))))
             }
             NodeKind::Apply(apply) => {
+                let (signature, is_built) = (set.signature(apply.operator), !is_computed);
+                let is_builder = set.declaration(apply.operator).is_some_and(|opcode| opcode.is_builder);
                 let is_constant = |&member: &usize| set.opcodes[member].is_constant && opcode(member).is_none();
-                let is_built = !is_computed;
-                let is_computed = is_computed || set.members(&apply.operator).iter().any(is_constant);
+                let is_computed = is_computed
+                    || matches!(node.type_class, ClassOf::Fixed(class) if class.is_attribute())
+                    || !is_builder && set.members(&apply.operator).iter().any(is_constant);
                 let mut operands = apply.operands.clone();
                 operands.try_for_each(|operand| self.push_steps(operand, is_computed, set, opcode, steps))?;
-                let lanes = set.signature(apply.operator).result.lanes.or(node.swizzle.map(|swizzle| swizzle.reach()));
-                let lanes = lanes.map_or(node.lanes, Lanes::Fixed);
-                if is_computed {
-                    let shared = terms.size(set.signature(apply.operator).shared_size_node(id, apply));
+                let lanes = signature.result.lanes.or(node.swizzle.map(|swizzle| swizzle.reach()));
+                let ty = ty(lanes.filter(|_| !is_computed || !set.dialect.is_typed()).map_or(node.lanes, Lanes::Fixed));
+                if is_computed || is_builder {
+                    let sizes = std::array::from_fn(|it| terms.size(signature.size_node(it as u16, id, apply)));
                     let (function, operands) = (set.function_number(apply.operator), apply.operands.len() as u8);
-                    steps.push(Step::Compute(Computation { function, operands, shared, is_built }, size, lanes));
+                    let computation = Computation { function, operands, sizes, is_built };
+                    steps.push(if is_builder {
+                        Step::Call(function, operands, ty)
+                    } else {
+                        Step::Compute(computation, ty)
+                    });
                     steps.extend(node.swizzle.map(Step::Swizzle));
                     return Ok(());
                 }
@@ -69,8 +88,8 @@ impl RuleModel {
                     return Err(Box::new(Diagnostic::error("foreign-opcode", node.head, message)));
                 };
                 steps.push(match members.len() {
-                    1 => Step::Build(members.remove(0), size, lanes),
-                    _ => Step::Convert(std::array::from_fn(|index| members.get(index).cloned()), size, lanes),
+                    1 => Step::Build(members.remove(0), ty),
+                    _ => Step::Convert(std::array::from_fn(|index| members.get(index).cloned()), ty),
                 });
                 steps.extend((apply.adds != Flags::NONE).then_some(Step::Flag(apply.adds)));
             }

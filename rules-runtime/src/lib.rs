@@ -20,14 +20,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! An IR implements [`ScalarIr`], or [`Ir`] if it has vectors. The macro turns a rule file into [`Pass`]es over it, and
-//! a [`Driver`] runs those to a fixed point, folding constants, propagating copies, merging duplicates and dropping dead
+//! An IR implements [`ScalarIr`]; or [`Ir`] if it has swizzles; or [`TypedIr`] if it has types, attributes or memory. The
+//! macro turns a rule file into [`Pass`]es over it, and a [`Driver`] runs those to a fixed point, folding constants, propagating copies, merging duplicates and dropping dead
 //! code as it goes.
 
 // The layers, lowest first. Each uses only those before it.
 mod semantics;
 
 mod ir;
+
+mod typed;
 
 mod facts;
 
@@ -41,8 +43,9 @@ pub use driver::{Built, Driver, Observer, Rewrite, RewriteLoop};
 pub use facts::{Bits, Facts, FloatRange};
 pub use graph::Use;
 pub use ir::{Def, FirstOperands, Ir, Layout, Node, Operand, ScalarIr, Swizzle, Value};
-pub use matching::{Matcher, OptionError, Pass, RulePlace, Rules, Search};
-pub use semantics::{Flags, MAX_LANES, Opcode, Shape};
+pub use matching::{Build, CompiledPass, Matcher, OptionError, Pass, RulePlace, Rules, Search};
+pub use semantics::{Flags, MAX_LANES, Opcode, Shape, ValueType};
+pub use typed::{Instruction, NewInstruction, Reader, Typed, TypedIr, Unknown};
 
 /// For generated code and the compiler's own crates. It may change in any release.
 #[doc(hidden)]
@@ -53,22 +56,27 @@ pub mod internal {
     pub use crate::ir::text::{Mnemonic, operand_text};
     pub use crate::ir::{AnyIr, Dominators, STATE_OPERANDS};
     pub use crate::matching::{
-        Attempt, Automaton, Compiled, Computation, ConstantClasses, Description, ExternCondition, ExternConstant,
-        Finder, Match, Members, Objection, OptionType, PassData, Replacement, RuleData, Shared, State, Step, Table,
-        Transitions, Varints, choice_bit, repeats,
+        ANY_LANES, Attempt, Automaton, ClassOf, Code, Compiled, Computation, ConstantClasses, Conversions, Description,
+        ExternBuilder, ExternCondition, ExternConstant, Externs, Finder, Match, Members, Objection, OptionType,
+        PassData, Replacement, RuleData, Searches, Shared, State, Step, Table, Transitions, TypeOf, Varints,
+        choice_bit, repeats,
     };
     pub use crate::semantics::{
-        AnyOpcode, FloatRole, Folder, Formula, Kind, Lanes, Literal, MAX_OPERANDS, OpInfo, Primitive, Role, Size,
-        Sizes, Term, Type, float, mask, signed,
+        Access, AnyOpcode, Clause, DeclaredNames, Dialect, Family, FloatRole, Folder, Form, Formula, Kind, Lanes,
+        Literal, MAX_OPERANDS, MAX_SIZE_VARIABLES, Memory, OpInfo, Primitive, Role, Size, SizeVariables, Sizes, Term,
+        Type, TypeClass, Typing, WideBits, Word, byte_count, float, mask, signed, word,
     };
 
     /// The source of all that says what a formula computes. A proof is void once it changes.
     pub const SEMANTICS: &[&str] = &[
         include_str!("ir/operand.rs"),
         include_str!("semantics/float.rs"),
+        include_str!("semantics/folder.rs"),
         include_str!("semantics/formula.rs"),
+        include_str!("semantics/memory.rs"),
         include_str!("semantics/opcode.rs"),
         include_str!("semantics/primitive.rs"),
         include_str!("semantics/types.rs"),
+        include_str!("semantics/word.rs"),
     ];
 }

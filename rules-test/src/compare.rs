@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 use rules_dsl::RuleSet;
-use rules_dsl::internal::Interpreter;
 use rules_dsl::internal::model::Rule;
+use rules_dsl::internal::{Interpreter, opcode_like};
 use rules_runtime::internal::{Kind, OptionType, Possible};
 use rules_runtime::{Driver, Flags, Ir, Matcher, Observer, Pass, Rewrite, Rules, Value};
 
@@ -61,13 +61,13 @@ pub fn compare<I: Ir>(rules: &Rules<I>, blank: impl Fn() -> I) {
 
 fn run<I: Ir>(rules: &Rules<I>, blank: &dyn Fn() -> I) -> Result<(), String> {
     let (set, compiled) = (&crate::check(rules).into_result()?, rules_runtime::internal::Description::of(rules));
-    compiled.constants.iter().try_for_each(|&constant| constants::agree(set, constant))?;
+    compiled.externs.constants.iter().try_for_each(|&constant| constants::agree(set, constant))?;
     let all: Vec<&Rule> = set.rules().collect();
     let mut firings = Firings { set, count: 0, may_change_results: false };
     for (configuration, options) in (0..).zip(configurations(set)) {
-        let generated = (compiled.passes)(&options).map_err(|error| error.to_string())?;
-        let interpret =
-            |pass| Interpreter::with_constants(set, pass, &options, compiled.conditions, compiled.constants);
+        let generated = (compiled.passes)(&options, compiled.code).map_err(|error| error.to_string())?;
+        let opcode = |index: usize| opcode_like(&set.opcodes[index].info);
+        let interpret = |pass| Interpreter::over(set, pass, &options, compiled.externs, &opcode);
         let interpreted = set.passes[..generated.len()].iter().map(interpret).collect::<Result<Vec<_>, _>>();
         let interpreted = interpreted.map_err(|error| error.render(&set.sources, false))?;
         for index in 0..PROGRAMS.max(4 * all.len()) {

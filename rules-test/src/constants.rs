@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 use rules_dsl::RuleSet;
-use rules_runtime::internal::{ExternConstant, Folder, Kind, Type, float, mask};
-use rules_runtime::{Flags, Shape};
+use rules_runtime::Flags;
+use rules_runtime::internal::{ExternConstant, Folder, Kind, SizeVariables, float, word};
 
-use crate::values::draw;
+use crate::values::draw_word;
 
 const TRIALS: usize = 2000;
 
@@ -13,18 +13,22 @@ const TRIALS: usize = 2000;
 pub fn agree(set: &RuleSet, (name, function): ExternConstant) -> Result<(), String> {
     let info = &set.operator(name).and_then(|operator| set.declaration(operator)).expect("it was compiled").info;
     let (mut rng, mut folder) = (Rng::with_seed(0), Folder::default());
-    for size in info.sizes().iter().cycle().take(TRIALS) {
-        let bits_of = |ty: Type| ty.shape(Shape::scalar(size)).bits;
-        let operands: Vec<u64> = info.operands.iter().map(|&ty| draw(&mut rng, ty.kind, bits_of(ty))).collect();
-        let Some(meant) = folder.evaluate(info, Flags::NONE, size, 0, |index, _| Some(operands[index])) else {
+    for _ in 0..TRIALS {
+        let mut sizes = SizeVariables::from(0);
+        for variable in 0..info.form.size_variables {
+            sizes.0[usize::from(variable)] = rng.choice(Vec::from_iter(info.sizes_of(variable).iter())).unwrap_or(32);
+        }
+        let operands: Vec<u128> = info.operands.iter().map(|&ty| draw_word(&mut rng, ty.kind, sizes.of(ty))).collect();
+        let Some(meant) = folder.evaluate(info, Flags::NONE, sizes, 0, |index, _| Some(operands[index])) else {
             continue;
         };
-        let computed = function(&operands, size) & mask(bits_of(info.result));
-        let is_nan =
-            |value: u64| info.result.kind == Kind::Float && float::decode(value, bits_of(info.result)).is_nan();
+        let (bits, variables) = (sizes.of(info.result), &sizes.0[..info.form.size_variables.into()]);
+        let computed = function(variables, &operands) & word::mask(bits);
+        let is_nan = |value: u128| info.result.kind == Kind::Float && float::decode(value as u64, bits).is_nan();
         if computed != meant && !(is_nan(computed) && is_nan(meant)) {
+            let sizes = variables.iter().map(u8::to_string).collect::<Vec<_>>().join(" and ");
             return Err(format!(
-                "at {size} bits, `{name}` of {operands:x?} is {computed:#x} in Rust, but {meant:#x} by its meaning"
+                "at {sizes} bits, `{name}` of {operands:x?} is {computed:#x} in Rust, but {meant:#x} by its meaning"
             ));
         }
     }

@@ -32,3 +32,14 @@ pub fn draw(rng: &mut Rng, kind: Kind, bits: u8) -> u64 {
     };
     value & all
 }
+
+/// The same at any size, 128 bits included.
+pub fn draw_word(rng: &mut Rng, kind: Kind, bits: u8) -> u128 {
+    let low = draw(rng, kind, bits.min(64));
+    match (bits > 64).then(|| rng.u8(..4)) {
+        None | Some(0) => low.into(),
+        Some(1) => low as i64 as u128,
+        Some(2) => u128::from(low) << rng.u8(..128),
+        Some(_) => u128::from(draw(rng, kind, 64)) << 64 | u128::from(low),
+    }
+}

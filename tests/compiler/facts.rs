@@ -14,8 +14,8 @@ use crate::support::values::draw;
 
 thread_local!(static PROBED: Cell<Option<Facts>> = const { Cell::new(None) });
 
-const PROBE: &[ExternCondition<Function>] = &[("probed", |search, operand, _| {
-    PROBED.set(Some(search.facts(operand)));
+const PROBE: &[ExternCondition<Function>] = &[("probed", |search, operands, _| {
+    PROBED.set(Some(search.facts(operands[0])));
     false
 })];
 

@@ -84,7 +84,7 @@ fn domains_end_where_they_should() {
         ("ubitfield_extract 32 0 ffffffff 1", false),
     ] {
         let words: Vec<&str> = row.split(' ').collect();
-        let (info, size) = (Op::from_name(words[0]).unwrap().info(), words[1].parse().unwrap());
+        let (info, size) = (Op::from_name(words[0]).unwrap().info(), words[1].parse::<u8>().unwrap());
         let is_defined =
             Folder::default().is_defined(info, nir_core::Flags::NONE, size, 0, |index, _| hex(words[2 + index]));
         assert_eq!(is_defined, expected, "{row}");

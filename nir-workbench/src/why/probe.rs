@@ -178,7 +178,11 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         let is_well_formed = !self.faults.iter().any(|fault| fault.node == id && fault.mismatch.is_structural());
         match kind {
             // These need every variable, at its size.
-            CheckKind::RootLanes(_) | CheckKind::BindWhole(..) | CheckKind::SameSwizzled(..) | CheckKind::Guard(..) => {
+            CheckKind::Requirement(_)
+            | CheckKind::RootLanes(_)
+            | CheckKind::BindWhole(..)
+            | CheckKind::SameSwizzled(..)
+            | CheckKind::Guard(..) => {
                 let is_harmless =
                     |it: &Fault| matches!(it.mismatch, Mismatch::Flags | Mismatch::Condition(_) | Mismatch::Guard);
                 self.faults.iter().all(is_harmless)
@@ -196,6 +200,7 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
             CheckKind::Opcode(ref opcodes, swizzle, first) => return self.enter(id, opcodes, swizzle, first),
             CheckKind::Lacks(flags) => (search.lacks(id.index(), flags), Mismatch::Flags),
             CheckKind::Int(value) => (search.int(id.index(), value), Mismatch::Literal),
+            CheckKind::Wide(value) => (search.wide(id.index(), value), Mismatch::Literal),
             CheckKind::Float([half, single, double]) => {
                 (search.float(id.index(), half as u16, single as u32, double), Mismatch::Literal)
             }
@@ -222,6 +227,7 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
                 )
             }
             CheckKind::Guard(_, ref formula) => (search.guard(formula), Mismatch::Guard),
+            CheckKind::Requirement(ref requirement) => (self.pass.meets(requirement, search), Mismatch::Guard),
             CheckKind::AwaitUses => return None,
         };
         (!holds).then_some(mismatch)

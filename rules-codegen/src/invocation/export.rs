@@ -5,20 +5,25 @@ use quote::quote;
 use rules_dsl::RuleSet;
 
 use super::dependency::dependency;
-use crate::rust::{Target, externs};
+use crate::rust::externs::Function;
+use crate::rust::{Target, ident};
 
 /// The macro `name`, and a hidden module `__prelude` that the crate's root must hold or re-export.
 pub fn export(name: &Ident, prelude: &RuleSet, target: &Target) -> TokenStream {
     let paths: Vec<String> = prelude.sources.files().map(|file| file.path.to_string_lossy().into_owned()).collect();
     let texts: Vec<&str> = prelude.sources.files().map(|file| &*file.text).collect();
-    let Target { ir, runtime, .. } = target;
+    let (ir, runtime) = (&target.ir.ty, &target.runtime);
+    let seen = if prelude.dialect.is_typed() { quote!(runtime::Typed<Ir>) } else { quote!(Ir) };
     let conditions = target.conditions.as_ref().map_or(
         quote!(
             pub mod conditions {}
         ),
         |path| quote!(pub use #path as conditions;),
     );
-    let externs = externs::conditions(prelude.conditions.iter(), |_| quote!(conditions));
+    let externs = prelude.conditions.iter().filter_map(Function::of_condition).map(|function| {
+        let name = ident(function.name);
+        function.entry(quote!(conditions::#name))
+    });
     let macro_crate = dependency("rules-macro");
     let opcodes = target.opcodes.as_ref().map_or(quote!(super::Op), |path| quote!(#path));
     quote! {
@@ -30,7 +35,7 @@ pub fn export(name: &Ident, prelude: &RuleSet, target: &Target) -> TokenStream {
             pub type Ir = #ir;
             #conditions
             pub static FILES: &[(&str, &str)] = &[#((#paths, #texts)),*];
-            pub static CONDITIONS: &[runtime::internal::ExternCondition<Ir>] = &[#(#externs),*];
+            pub static CONDITIONS: &[runtime::internal::ExternCondition<#seen>] = &[#(#externs),*];
         }
 
         /// Compiles a rule file over this crate's IR and its standard opcodes, options and conditions.

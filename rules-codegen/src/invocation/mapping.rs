@@ -50,25 +50,37 @@ pub fn generate(set: &RuleSet, mapping: &Mapping) -> syn::Result<TokenStream> {
     }
     for (name, variant) in &mapping.variants {
         let text = name.to_string();
-        let Some(operator) = set.operator(&text) else {
+        let in_family = opcodes::of_enum(set).filter(|(_, opcode)| opcodes::declared_name(&opcode.info) == text);
+        let mut members: Vec<usize> = in_family.map(|(index, _)| index).collect();
+        members.extend(set.operator(&text).iter().flat_map(|operator| set.members(operator)));
+        if members.is_empty() {
             let nearest = nearest_name(&text, set.opcodes.iter().map(|opcode| &*opcode.info.name));
             let help = nearest.map_or(String::new(), |nearest| format!("; did you mean `{nearest}`?"));
             return Err(Error::new(name.span(), format!("the rules declare no opcode `{name}`{help}")));
-        };
-        variants.extend(set.members(&operator).iter().map(|&member| (member, variant.to_token_stream())));
+        }
+        variants.extend(members.into_iter().map(|member| (member, variant.to_token_stream())));
     }
     let entries: Vec<(Ident, TokenStream, Sizes)> = opcodes::of_enum(set)
         .map(|(index, opcode)| {
-            let variant = variants.remove(&index).unwrap_or_else(|| by_name(&opcode.info.name));
-            (ident(&opcode.info.name), variant, opcode.info.result.sizes())
+            let variant = variants.remove(&index).unwrap_or_else(|| by_name(opcodes::declared_name(&opcode.info)));
+            let sizes = if opcodes::is_named(&opcode.info) { opcode.info.result.sizes() } else { Sizes(0) };
+            (opcodes::variant_name(&opcode.info), variant, sizes)
         })
         .collect();
 
     let mut sharing: FxHashMap<(String, u8), usize> = FxHashMap::default();
     for (_, variant, sizes) in &entries {
-        sizes.iter().for_each(|bits| *sharing.entry((variant.to_string(), bits)).or_default() += 1);
+        // Size 0 counts the opcodes of a variant at any size.
+        sizes
+            .iter()
+            .chain((!sizes.is_empty()).then_some(0))
+            .for_each(|bits| *sharing.entry((variant.to_string(), bits)).or_default() += 1);
     }
     let from_ir = entries.iter().filter_map(|(op, variant, sizes)| {
+        // The reader of a typed IR tests the types itself, and some opcodes have no result to take a size from.
+        if set.dialect.is_typed() && !sizes.is_empty() && sharing[&(variant.to_string(), 0)] == 1 {
+            return Some(quote!((#existing::#variant, _) => ::core::option::Option::Some(Op::#op),));
+        }
         let own = sizes.iter().filter(|&bits| sharing[&(variant.to_string(), bits)] == 1);
         let sizes: Vec<_> = own.map(|bits| number(bits.into())).collect();
         (!sizes.is_empty())

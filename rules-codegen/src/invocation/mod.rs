@@ -13,7 +13,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use rules_dsl::{Diagnostic, Disk, Embedded, Files, RuleSet, SourceFile, Sources};
 
-use crate::rust::{Need, generate};
+use crate::rust::{Need, driver_type, generate};
 pub use arguments::{Arguments, Input};
 use arguments::{CRATE_ROOT, Prelude};
 pub use build_script::{BuildError, build};
@@ -113,10 +113,19 @@ impl Invocation {
         let generated = generate(&set, &arguments.target);
         errors.extend(generated.errors);
         let mut tokens = generated.tokens;
+        let (ir, description) =
+            (&arguments.target.ir, quote!(__rules::describe(&[#(#own_texts),*], &[#(#prelude_texts),*])));
+        let (parameters, ty) = (ir.type_parameters(), driver_type(&set, ir.with_static_lifetimes()));
+        let item = match ir.has_type_parameters() {
+            true => {
+                quote!(pub const fn rules<#parameters>() -> __rules_runtime::Rules<#ty> where #ty: 'static { #description })
+            }
+            false => quote!(pub const RULES: __rules_runtime::Rules<__RulesIr> = #description;),
+        };
         tokens.extend(quote! {
             /// The rules, for the crate `rules-test`.
             #[allow(dead_code, private_interfaces)]
-            pub const RULES: __rules_runtime::Rules<__RulesIr> = __rules::describe(&[#(#own_texts),*], &[#(#prelude_texts),*]);
+            #item
         });
         // This makes Cargo notice a change of the variable.
         let variable = arguments.variable.iter();
@@ -125,6 +134,12 @@ impl Invocation {
             tokens.extend([mapping::generate(&set, mapping)?]);
         }
         if let Some(name) = &arguments.export {
+            if ir.is_generic() {
+                return Err(syn::Error::new(
+                    name.span(),
+                    "only an IR without lifetimes and type parameters can be exported",
+                ));
+            }
             tokens.extend([export::export(name, prelude.as_ref().unwrap_or(&set), &arguments.target)]);
         }
         Ok(Invocation { tokens, errors, warnings, needs: generated.needs, sources: set.sources, root, read })

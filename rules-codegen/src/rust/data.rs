@@ -2,7 +2,9 @@
 
 use proc_macro2::{Literal as Token, TokenStream};
 use quote::{format_ident, quote};
-use rules_runtime::internal::{Computation, Formula, Kind, Lanes, Literal, Size, Step, Term, Type};
+use rules_runtime::internal::{
+    ClassOf, Computation, Formula, Kind, Lanes, Literal, Size, Step, Term, Type, TypeClass, TypeOf, WideBits,
+};
 use rules_runtime::{Flags, Swizzle};
 
 use super::number;
@@ -28,14 +30,38 @@ fn lane_count(lanes: Lanes) -> TokenStream {
     lanes.fixed().map(Token::u8_unsuffixed).map_or(quote!(Lanes::Root), |count| quote!(Lanes::Fixed(#count)))
 }
 
+pub fn class(class: TypeClass) -> TokenStream {
+    format!("TypeClass::{class:?}").parse().expect("a variant with a number is an expression")
+}
+
 pub fn ty(ty: Type) -> TokenStream {
     let (kind, bits, lanes) = (kind(ty.kind), optional(ty.bits), optional(ty.lanes));
-    quote!(rt::internal::Type::new(#kind, #bits, #lanes))
+    let (class, variable, legal) = (class(ty.class), ty.variable, ty.legal.0);
+    let rest = (ty != Type::new(ty.kind, ty.bits, ty.lanes))
+        .then(|| quote!(.with(#class, #variable, rt::internal::Sizes(#legal))));
+    quote!(rt::internal::Type::new(#kind, #bits, #lanes) #rest)
+}
+
+fn type_of(ty: TypeOf) -> TokenStream {
+    let (size, lanes) = (size(ty.size), lane_count(ty.lanes));
+    let class = match ty.class {
+        ClassOf::Fixed(TypeClass::Int) => return quote!(TypeOf::int(#size, #lanes)),
+        ClassOf::Fixed(own) => {
+            let own = class(own);
+            quote!(Fixed(#own))
+        }
+        ClassOf::Slot(slot) => quote!(Slot(#slot)),
+    };
+    quote!(TypeOf { size: #size, lanes: #lanes, class: ClassOf::#class })
 }
 
 pub fn flags(flags: Flags) -> TokenStream {
     if flags == Flags::STRICT {
         return quote!(Flags::STRICT);
+    }
+    if flags.names().count() < flags.bits().count_ones() as usize {
+        let bits = flags.bits();
+        return quote!(Flags::from_bits_retain(#bits));
     }
     let mut names = flags.names().map(|name| format_ident!("{}", name.to_uppercase()));
     let first = names.next().unwrap_or_else(|| format_ident!("NONE"));
@@ -59,6 +85,8 @@ fn literal(literal: Literal) -> TokenStream {
     let (variant, value) = match literal {
         Literal::Bits(value) => (quote!(Bits), proc_macro2::TokenTree::from(bits(value)).into()),
         Literal::Float(value) => (quote!(Float), proc_macro2::TokenTree::from(bits(value)).into()),
+        Literal::Wide(WideBits(value)) => (quote!(Wide), quote!(rt::internal::WideBits(#value))),
+        Literal::Option(index) => (quote!(Option), quote!(#index)),
         Literal::BitSize(of) => (quote!(BitSize), size(of)),
     };
     quote!(Literal::#variant(#value))
@@ -98,29 +126,34 @@ pub fn step(step: &Step<usize>, op: impl Fn(usize) -> TokenStream) -> TokenStrea
             quote!(Step::Slot(#slot))
         }
         Step::Constant(value, own) => {
-            let (value, own) = (literal(*value), size(*own));
+            let (value, own) = (literal(*value), type_of(*own));
             quote!(Step::Constant(#value, #own))
         }
         Step::Number(value, own) => {
             let (value, own) = (literal(*value), size(*own));
             quote!(Step::Number(#value, #own))
         }
-        Step::Build(opcode, own, lanes) => {
-            let (opcode, own, lanes) = (op(*opcode), size(*own), lane_count(*lanes));
-            quote!(Step::Build(#opcode, #own, #lanes))
+        Step::Build(opcode, own) => {
+            let (opcode, own) = (op(*opcode), type_of(*own));
+            quote!(Step::Build(#opcode, #own))
         }
-        Step::Convert(members, own, lanes) => {
-            let (members, own, lanes) = (
-                members.iter().map(|member| member.map(&op).map_or(quote!(None), |op| quote!(Some(#op)))),
-                size(*own),
-                lane_count(*lanes),
-            );
-            quote!(Step::Convert([#(#members),*], #own, #lanes))
+        Step::Convert(members, own) => {
+            let members = members.iter().map(|member| member.map(&op).map_or(quote!(None), |op| quote!(Some(#op))));
+            let own = type_of(*own);
+            quote!(Step::Convert([#(#members),*], #own))
         }
-        Step::Compute(Computation { function, operands, shared, is_built }, own, lanes) => {
+        Step::Compute(Computation { function, operands, sizes, is_built }, own) => {
             let [function, operands] = [*function as usize, (*operands).into()].map(number);
-            let (shared, own, lanes) = (size(*shared), size(*own), lane_count(*lanes));
-            quote!(Step::Compute(Computation { function: #function, operands: #operands, shared: #shared, is_built: #is_built }, #own, #lanes))
+            let (sizes, own) = (sizes.map(size), type_of(*own));
+            quote!(Step::Compute(Computation { function: #function, operands: #operands, sizes: [#(#sizes),*], is_built: #is_built }, #own))
+        }
+        Step::Retype(own) => {
+            let own = type_of(*own);
+            quote!(Step::Retype(#own))
+        }
+        Step::Call(builder, operands, own) => {
+            let own = type_of(*own);
+            quote!(Step::Call(#builder, #operands, #own))
         }
         Step::Flag(added) => {
             let added = flags(*added);

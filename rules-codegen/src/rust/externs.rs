@@ -1,14 +1,71 @@
-//! The conditions and constants that are written in Rust, and the other constants that replacements compute.
+//! The conditions and builders that are written in Rust.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
 use rules_dsl::internal::model::{Condition, Extern, OpcodeDecl, Rule, Test};
 use rules_dsl::{Diagnostic, RuleSet};
-use rules_runtime::internal::{Kind, Type};
 
-use super::{Target, data, ident, number};
+use super::{Target, ident, number};
+
+/// A Rust function that takes the IR's type.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Function<'a> {
+    pub name: &'a str,
+    in_prelude: bool,
+    operands: usize,
+    /// The options that a condition reads. A builder has `None`.
+    pub options: Option<&'a [usize]>,
+}
+
+impl<'a> Function<'a> {
+    pub fn of_condition(condition: &'a Condition) -> Option<Self> {
+        let Test::Extern(Extern { function, options, .. }) = &condition.test else { return None };
+        Some(Function { name: function, in_prelude: condition.in_prelude, operands: 1, options: Some(options) })
+    }
+
+    /// That of a builder, or of a condition of several values.
+    pub fn of_opcode(opcode: &'a OpcodeDecl) -> Option<Self> {
+        let (name, options) = match &opcode.condition {
+            Some(condition) => (&*condition.function, Some(&*condition.options)),
+            None => opcode.is_builder.then_some((&*opcode.info.name, None))?,
+        };
+        Some(Function { name, in_prelude: opcode.in_prelude, operands: opcode.info.operands.len(), options })
+    }
+
+    /// All that a rule calls.
+    pub fn of_rule(set: &'a RuleSet, rule: &'a Rule) -> impl Iterator<Item = Self> {
+        rule.terms.nodes.iter().flat_map(|node| {
+            let conditions = node.conditions.iter().chain(&node.decorations.negated);
+            let opcode = node.apply().and_then(|apply| Function::of_opcode(set.declaration(apply.operator)?));
+            conditions.filter_map(|&index| Function::of_condition(&set.conditions[index])).chain(opcode)
+        })
+    }
+
+    fn method(self) -> Ident {
+        format_ident!("{}_{}", module(self.in_prelude).to_string(), self.name)
+    }
+
+    /// How generated code names it. Generic code goes through the trait `Host`.
+    pub fn path(self, is_generic: bool) -> TokenStream {
+        let (module, function, method) = (module(self.in_prelude), ident(self.name), self.method());
+        if is_generic { quote!(<Ir as Host>::#method) } else { quote!(#module::#function) }
+    }
+
+    /// A call of `path` on `s`, the slice `operands`, and these values of options.
+    pub fn call(self, path: TokenStream, options: impl Iterator<Item = TokenStream>) -> TokenStream {
+        let operands = (0..self.operands).map(number);
+        quote!(#path(s #(, operands[#operands])* #(, #options)*))
+    }
+
+    /// An `ExternCondition` or an `ExternBuilder`.
+    pub fn entry(self, path: TokenStream) -> TokenStream {
+        let options = (0..self.options.map_or(0, <[_]>::len)).map(number).map(|index| quote!(_options[#index]));
+        let (name, call, last) = (self.name, self.call(path, options), self.options.map(|_| quote!(, _options)));
+        quote!((#name, |s, operands #last| #call))
+    }
+}
 
 /// The module in which generated code finds a function.
 pub fn module(in_prelude: bool) -> TokenStream {
@@ -18,12 +75,13 @@ pub fn module(in_prelude: bool) -> TokenStream {
 /// An error if the rule uses a Rust function, and the target names no module for it.
 pub fn require_modules(set: &RuleSet, rule: &Rule, target: &Target) -> Result<(), Box<Diagnostic>> {
     for node in &rule.terms.nodes {
-        let conditions = node.conditions.iter().map(|&index| &set.conditions[index]);
+        let conditions = node.conditions.iter().chain(&node.decorations.negated).map(|&index| &set.conditions[index]);
         let conditions = conditions.filter(|condition| matches!(condition.test, Test::Extern(_)));
-        let constant = node.apply().and_then(|apply| set.declaration(apply.operator)).filter(|opcode| opcode.is_extern);
+        let opcode = node.apply().and_then(|apply| set.declaration(apply.operator));
+        let opcode = opcode.filter(|opcode| opcode.is_extern || opcode.condition.is_some());
         let mut functions = conditions
             .map(|condition| (&*condition.name, condition.in_prelude))
-            .chain(constant.map(|constant| (&*constant.info.name, constant.in_prelude)));
+            .chain(opcode.map(|opcode| (&*opcode.info.name, opcode.in_prelude)));
         let has_module =
             |in_prelude: bool| target.conditions.is_some() || in_prelude && target.prelude_conditions.is_some();
         if let Some((name, _)) = functions.find(|&(_, in_prelude)| !has_module(in_prelude)) {
@@ -35,91 +93,26 @@ pub fn require_modules(set: &RuleSet, rule: &Rule, target: &Target) -> Result<()
     Ok(())
 }
 
-/// An `ExternCondition` for each of these conditions that is written in Rust.
-pub fn conditions<'a>(
-    conditions: impl Iterator<Item = &'a Condition>,
-    module: impl Fn(bool) -> TokenStream,
-) -> Vec<TokenStream> {
-    let entry = |condition: &Condition| {
-        let Test::Extern(Extern { function: name, options, .. }) = &condition.test else { return None };
-        let (module, function, options) = (module(condition.in_prelude), ident(name), (0..options.len()).map(number));
-        Some(quote!((#name, |search, operand, _options| #module::#function(search, operand #(, _options[#options])*))))
+/// The methods of the trait `Host`, and those of its implementation, which stands in the user's module.
+pub fn host_methods(functions: &BTreeSet<Function<'_>>) -> (TokenStream, TokenStream) {
+    let by_name: BTreeMap<Ident, Function<'_>> = functions.iter().map(|&it| (it.method(), it)).collect();
+    let method = |(method, function): (Ident, Function<'_>)| {
+        let operands: Vec<Ident> = (0..function.operands).map(|at| format_ident!("operand_{at}")).collect();
+        let options: Vec<Ident> =
+            (0..function.options.map_or(0, <[_]>::len)).map(|at| format_ident!("option_{at}")).collect();
+        let (context, result) = match function.options {
+            Some(_) => (quote!(Search), quote!(::core::primitive::bool)),
+            None => (quote!(Build), quote!(__rules_runtime::Operand)),
+        };
+        let signature = quote! {
+            fn #method(
+                s: &mut __rules_runtime::#context<'_, Self>
+                #(, #operands: __rules_runtime::Operand)* #(, #options: ::core::primitive::i64)*
+            ) -> #result
+        };
+        let (module, name) =
+            (format_ident!("__rules_{}", module(function.in_prelude).to_string()), ident(function.name));
+        (quote!(#signature;), quote!(#[inline] #signature { #module::#name(s #(, #operands)* #(, #options)*) }))
     };
-    conditions.filter_map(entry).collect()
-}
-
-/// The function `compute` of a pass, and the list `CONSTANTS`, for these numbers of [`SetModel::function`].
-pub fn constants(set: &RuleSet, functions: &BTreeSet<u32>) -> TokenStream {
-    let (mut arms, mut externs) = (Vec::new(), Vec::new());
-    for &function in functions {
-        let (constant, function) = (set.function(function), number(function as usize));
-        if constant.is_extern {
-            let (name, index, call) = (&*constant.info.name, number(externs.len()), call(constant));
-            externs.push(quote!((#name, |operands, bits| #call)));
-            arms.push(quote!(#function => CONSTANTS[#index].1(operands, sizes[0]),));
-        } else {
-            let meaning = constant.info.meaning.iter().map(data::formula);
-            arms.push(
-                quote!(#function => { static MEANING: Formula = #(#meaning)*; MEANING.compute(sizes, operands) }),
-            );
-        }
-    }
-    quote! {
-        const CONSTANTS: &[rt::internal::ExternConstant] = &[#(#externs),*];
-
-        fn compute(function: u32, sizes: [u8; 2], operands: &[u64]) -> u64 {
-            match function { #(#arms)* _ => unreachable!("no replacement computes this") }
-        }
-    }
-}
-
-/// Calls a constant's function on `operands`, through a pointer of the type that its declaration gives.
-fn call(constant: &OpcodeDecl) -> TokenStream {
-    let (module, function, info) = (module(constant.in_prelude), ident(&constant.info.name), &constant.info);
-    let (mut types, mut arguments): (Vec<_>, Vec<_>) =
-        info.operands.iter().enumerate().map(|(index, &ty)| (rust_type(ty), decode(ty, index))).unzip();
-    if info.operands.iter().chain([&info.result]).any(|ty| ty.bits.is_none()) {
-        types.push(quote!(u8));
-        arguments.push(quote!(bits));
-    }
-    let (result, size) = (rust_type(info.result), size(info.result));
-    let encoded = match (info.result.kind, info.result.bits) {
-        (Kind::Float, Some(32)) => quote!(u64::from(result.to_bits())),
-        (Kind::Float, _) => quote!(rt::internal::float::encode(result, #size)),
-        (Kind::Bool, _) => quote!(u64::from(result).wrapping_neg()),
-        (Kind::Int | Kind::Uint, _) => quote!(result as u64),
-    };
-    quote!({
-        let function: fn(#(#types),*) -> #result = #module::#function;
-        let result = function(#(#arguments),*);
-        #encoded
-    })
-}
-
-fn rust_type(ty: Type) -> TokenStream {
-    let name = match (ty.kind, ty.bits) {
-        (Kind::Bool, _) => "bool".to_owned(),
-        (Kind::Float, Some(32)) => "f32".to_owned(),
-        (Kind::Float, _) => "f64".to_owned(),
-        (kind, bits) => {
-            format!("{}{}", if kind == Kind::Int { 'i' } else { 'u' }, bits.filter(|&bits| bits >= 8).unwrap_or(64))
-        }
-    };
-    let name = ident(&name);
-    quote!(#name)
-}
-
-fn size(ty: Type) -> TokenStream {
-    ty.bits.map(|bits| number(bits.into())).map_or(quote!(bits), |bits| quote!(#bits))
-}
-
-fn decode(ty: Type, index: usize) -> TokenStream {
-    let (index, size, rust) = (number(index), size(ty), rust_type(ty));
-    match (ty.kind, ty.bits) {
-        (Kind::Bool, _) => quote!(operands[#index] != 0),
-        (Kind::Float, Some(32)) => quote!(f32::from_bits(operands[#index] as u32)),
-        (Kind::Float, _) => quote!(rt::internal::float::decode(operands[#index], #size)),
-        (Kind::Int, _) => quote!(rt::internal::signed(operands[#index], #size) as #rust),
-        (Kind::Uint, _) => quote!(operands[#index] as #rust),
-    }
+    by_name.into_iter().map(method).unzip()
 }

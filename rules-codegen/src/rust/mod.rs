@@ -1,7 +1,10 @@
 //! A plan as Rust. Nothing about matching is decided here.
 
+mod constants;
 mod data;
 pub mod externs;
+mod ir_type;
+mod names;
 mod needs;
 pub mod opcodes;
 mod options;
@@ -13,14 +16,15 @@ use quote::quote;
 use rules_dsl::internal::plan::{self, Plan};
 use rules_dsl::{Diagnostic, Rule, RuleSet};
 
+pub use ir_type::IrType;
 pub use needs::Need;
 
 /// The Rust items that generated code builds on, as paths that hold where the code is put.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Target {
-    /// The type that implements `Ir`.
-    pub ir: syn::Type,
+    /// The type that implements one of the traits.
+    pub ir: IrType,
     /// The `rules_runtime` crate.
     pub runtime: syn::Path,
     /// An enum with a variant for each of the prelude's opcodes. If there is none, an enum `Op` is generated.
@@ -35,8 +39,19 @@ impl Target {
     /// A target that generates its own opcodes and has no conditions in Rust.
     pub fn new(ir: syn::Type) -> Target {
         let runtime = syn::parse_quote!(::rules_runtime);
-        Target { ir, runtime, opcodes: None, conditions: None, prelude_conditions: None }
+        Target {
+            ir: IrType { generics: Default::default(), ty: ir },
+            runtime,
+            opcodes: None,
+            conditions: None,
+            prelude_conditions: None,
+        }
     }
+}
+
+/// The IR as the driver sees it.
+pub fn driver_type(set: &RuleSet, ir: TokenStream) -> TokenStream {
+    if set.dialect.is_typed() { quote!(__rules_runtime::Typed<#ir>) } else { ir }
 }
 
 /// Generated items, for one module.
@@ -72,29 +87,34 @@ pub fn generate(set: &RuleSet, target: &Target) -> Generated {
     };
     let own = target.conditions.iter();
     let prelude = target.prelude_conditions.iter().chain(&target.conditions).take(1);
-    let (options, options_impl) = options::generate(set);
+    let (options, options_impl) = options::generate(set, ir.is_generic());
     let plan = Plan::new(set, &Planned { set, target, names: &names });
-    let passes = passes::generate(set, &plan, target, &|opcode| opcodes::path(&names[opcode]));
-    let imports = imports();
+    let needs = needs::of(set, &plan);
+    let (passes, host) = passes::generate(set, &plan, target, &needs, &|opcode| opcodes::path(&names[opcode]));
+    let (imports, constants) = (imports(), names::generate(&set.names));
+    let static_ir = driver_type(set, ir.with_static_lifetimes());
+    let alias = (!ir.has_type_parameters()).then(|| quote!(#[allow(dead_code)] type __RulesIr = #static_ir;));
+    let import = (!ir.is_generic()).then(|| quote!(__RulesIr as Ir,));
     let tokens = quote! {
         #op
         #options
-        type __RulesIr = #ir;
+        #constants
+        #alias
+        #host
         use #runtime as __rules_runtime;
         #(#[allow(unused_imports)] use #own as __rules_conditions;)*
         #(#[allow(unused_imports)] use #prelude as __rules_prelude_conditions;)*
 
         #[allow(unused, private_interfaces, non_upper_case_globals, clippy::all, clippy::pedantic)]
         mod __rules {
-            use super::{__RulesIr as Ir, __RulesOp as Op, __rules_runtime as rt};
+            use super::{#import __RulesOp as Op, __rules_runtime, __rules_runtime as rt};
             #imports
-            type Search<'a> = rt::internal::Match<'a, Ir>;
             #op_impl
             #options_impl
             #passes
         }
     };
-    Generated { tokens, needs: needs::of(set, &plan), errors: plan.errors }
+    Generated { tokens, needs: if ir.has_type_parameters() { Vec::new() } else { needs }, errors: plan.errors }
 }
 
 /// A target as the planner sees it.
@@ -117,7 +137,8 @@ impl plan::Target for Planned<'_> {
 /// Named one by one: a glob import in each of many modules takes rustc quadratic time.
 fn imports() -> TokenStream {
     quote! {
-        use rt::internal::{Attempt, Computation, Formula, Kind, Lanes, Literal, Primitive, Size::Fixed, Size::Of, Step, Term};
+        use rt::internal::{Attempt, Computation, Formula, Kind, Lanes, Literal, Match, Primitive, Size::Fixed, Size::Of, Step, Term};
+        use rt::internal::{ClassOf, TypeClass, TypeOf};
         use rt::{Flags, Swizzle};
     }
 }

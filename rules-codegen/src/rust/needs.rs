@@ -16,10 +16,16 @@ pub struct Need {
 }
 
 impl Need {
+    /// The same as a statement of a function that is generic over `Ir`. rustc checks it for each type that it is used on.
+    pub(super) fn generic_assertion(&self) -> TokenStream {
+        let (constant, message) = (Ident::new(self.constant, Span::call_site()), &self.error.message);
+        quote!(const { assert!(Ir::#constant, "{}", #message) };)
+    }
+
     /// An item that fails to compile, with `message`, at the tokens from `first` to `last`.
     pub fn assertion(&self, message: &str, first: Span, last: Span) -> TokenStream {
         let constant = Ident::new(self.constant, Span::call_site());
-        let test = quote!(<__RulesIr as __rules_runtime::Ir>::#constant);
+        let test = quote!(<__RulesIr as __rules_runtime::internal::AnyIr>::#constant);
         let arguments = quote_spanned!(last=> (#test, "{}", #message));
         let call = quote_spanned!(first=> ::core::assert! #arguments);
         quote!(#[allow(clippy::all)] const _: () = #call;)

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::{OpcodeDecl, Operator};
-use rules_runtime::internal::Role;
+use rules_runtime::internal::{Dialect, Family, Form, OpInfo, Role};
 
 use super::{data, ident, number};
 
@@ -32,9 +32,24 @@ pub fn variant_names(set: &RuleSet, enum_exists: bool) -> Vec<Option<Ident>> {
         let repeats = |(_, variant): (usize, &OpcodeDecl)| {
             variant.info.name == opcode.info.name && variant.info.has_signature_of(&opcode.info)
         };
-        (is_variant(index, opcode) || !opcode.is_constant && variants().any(repeats)).then(|| ident(&opcode.info.name))
+        (is_variant(index, opcode) || !opcode.is_constant && variants().any(repeats))
+            .then(|| variant_name(&opcode.info))
     };
     set.opcodes.iter().enumerate().map(name).collect()
+}
+
+/// Whether an adapter names it. It names only the first opcode of a family.
+pub fn is_named(info: &OpInfo) -> bool {
+    !matches!(info.form.family, Family::Results(1.., _) | Family::Arities(1.., _))
+}
+
+/// The name that its declaration has.
+pub fn declared_name(info: &OpInfo) -> &str {
+    info.name.split(['.', '/']).next().unwrap_or_default()
+}
+
+pub fn variant_name(info: &OpInfo) -> Ident {
+    if is_named(info) { ident(declared_name(info)) } else { format_ident!("__{}", info.name.replace(['.', '/'], "__")) }
 }
 
 /// The path of a variant.
@@ -47,9 +62,9 @@ pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenSt
     let opcodes: Vec<(usize, &OpcodeDecl)> = of_enum(set).collect();
     let variants: Vec<&Ident> = opcodes.iter().filter_map(|&(index, _)| names[index].as_ref()).collect();
     let docs = opcodes.iter().map(|(_, OpcodeDecl { info, parameters, .. })| {
-        let operands: Vec<String> =
-            parameters.iter().zip(info.operands.iter()).map(|(name, ty)| format!("{name}: {ty}")).collect();
-        format!(" `{}({}) -> {}`", info.name, operands.join(", "), info.result)
+        let operand = |at: usize| format!("{}: {}", parameters[at], set.display_type(info.operands[at]));
+        let operands: Vec<String> = info.written_order().map(operand).collect();
+        format!(" `{}({}) -> {}`", info.name, operands.join(", "), set.display_type(info.result))
     });
     let declaration = quote! {
         /// The opcodes, named as in the rule files.
@@ -67,6 +82,9 @@ pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenSt
     let moves = moves.map_or(quote!(None), |(_, variant)| quote!(Some(Op::#variant)));
     let copies = opcodes.iter().zip(&variants).filter(|((_, opcode), _)| opcode.info.role.is_copy());
     let copies = copies.map(|(_, variant)| variant);
+    let Dialect { typing, has_poison, has_traps, has_memory } = set.dialect;
+    let (typing, sizes) = (format_ident!("{typing:?}"), set.value_sizes().0);
+    let enum_lengths = set.names.enums.iter().map(|(_, members)| number(members.len()));
     let implementation = quote! {
         static OPCODES: [rt::internal::OpInfo; #count] = [#(#infos),*];
 
@@ -91,6 +109,14 @@ pub fn generate(set: &RuleSet, names: &[Option<Ident>]) -> (TokenStream, TokenSt
 
         impl rt::Opcode for Op {
             const ALL: &'static [Op] = &[#(Op::#variants),*];
+            const __DIALECT: rt::internal::Dialect = rt::internal::Dialect {
+                typing: rt::internal::Typing::#typing,
+                has_poison: #has_poison,
+                has_traps: #has_traps,
+                has_memory: #has_memory,
+            };
+            const __SIZES: rt::internal::Sizes = rt::internal::Sizes(#sizes);
+            const __ENUM_LENGTHS: &'static [u16] = &[#(#enum_lengths),*];
 
             fn from_name(name: &str) -> Option<Op> {
                 match name {
@@ -111,6 +137,8 @@ fn info(OpcodeDecl { info, .. }: &OpcodeDecl) -> TokenStream {
     let meaning = info.meaning.as_ref().map(data::formula).map_or(quote!(None), |meaning| quote!(Some(#meaning)));
     let flags = info.domains.iter().map(|(flag, _)| data::flags(*flag));
     let domains = info.domains.iter().map(|(_, domain)| data::formula(domain));
+    let kinds = info.clauses.iter().map(|(clause, _)| format_ident!("{clause:?}"));
+    let (clauses, form) = (info.clauses.iter().map(|(_, test)| data::formula(test)), form(info.form));
     quote! {
         rt::internal::OpInfo {
             name: ::std::borrow::Cow::Borrowed(#name),
@@ -122,6 +150,24 @@ fn info(OpcodeDecl { info, .. }: &OpcodeDecl) -> TokenStream {
             float_role: rt::internal::FloatRole::#float_role,
             meaning: #meaning,
             domains: ::std::borrow::Cow::Borrowed(&[#((#flags, #domains)),*]),
+            clauses: ::std::borrow::Cow::Borrowed(&[#((rt::internal::Clause::#kinds, #clauses)),*]),
+            form: #form,
         }
     }
+}
+
+fn form(form: Form) -> TokenStream {
+    if form == Form::PLAIN {
+        return quote!(rt::internal::Form::PLAIN);
+    }
+    let Form { attributes, size_variables, access, faults, may_trap_if_undefined, family } = form;
+    let (access, family) = (format_ident!("{access:?}"), format!("{family:?}").parse::<TokenStream>().ok());
+    quote!(rt::internal::Form {
+        attributes: #attributes,
+        size_variables: #size_variables,
+        access: rt::internal::Access::#access,
+        faults: #faults,
+        may_trap_if_undefined: #may_trap_if_undefined,
+        family: rt::internal::Family::#family,
+    })
 }

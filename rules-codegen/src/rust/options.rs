@@ -93,7 +93,7 @@ fn field(option: &OptionDecl) -> Field {
 }
 
 /// The struct with the types of its fields, and its methods.
-pub fn generate(set: &RuleSet) -> (TokenStream, TokenStream) {
+pub fn generate(set: &RuleSet, is_generic: bool) -> (TokenStream, TokenStream) {
     let is_visible = |index: usize| set.option(&set.options[index].name) == Some(index);
     let visible: Vec<&OptionDecl> =
         (0..set.options.len()).filter(|&index| is_visible(index)).map(|index| &set.options[index]).collect();
@@ -140,6 +140,8 @@ pub fn generate(set: &RuleSet) -> (TokenStream, TokenStream) {
         let (test, text) = (expression(&conflict.expression), &conflict.text);
         quote!(if #test != 0 { return Err(rt::OptionError::Conflict(#text.to_owned())); })
     });
+    let (pass, code) =
+        if is_generic { (quote!(super::Pass), quote!(Generated)) } else { (quote!(rt::Pass<Ir>), quote!(&CODE)) };
     let implementation = quote! {
         impl Default for super::Options {
             fn default() -> Self {
@@ -162,14 +164,14 @@ pub fn generate(set: &RuleSet) -> (TokenStream, TokenStream) {
             }
 
             /// The passes under these options, early to late. Fails if the options contradict each other.
-            pub fn passes(&self) -> Result<Vec<rt::Pass<Ir>>, rt::OptionError> {
-                passes(&[#(#values),*])
+            pub fn passes(&self) -> Result<Vec<#pass>, rt::OptionError> {
+                passes(&[#(#values),*], #code)
             }
         }
 
-        fn passes(options: &[i64]) -> Result<Vec<rt::Pass<Ir>>, rt::OptionError> {
+        fn passes<S: Copy>(options: &[i64], code: S) -> Result<Vec<rt::CompiledPass<Op, S>>, rt::OptionError> {
             #(#conflicts)*
-            Ok(PASSES.iter().map(|pass| pass.with_options(options)).collect())
+            Ok(PASSES.iter().map(|pass| pass.with_options(options, code)).collect())
         }
     };
     (declaration, implementation)

@@ -6,11 +6,12 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
-use rules_dsl::internal::model::Test;
+use rules_dsl::internal::model::{Requirement, Test};
 use rules_dsl::internal::plan::{Check, CheckKind, Pool, SearchPlan, Segment};
 use rules_runtime::internal::{Formula, choice_bit};
 
-use super::{data, externs, ident, number};
+use super::externs::Function;
+use super::{data, number};
 
 /// Nested loops try every combination of orders, which is no burden up to this many choices.
 const MOST_NESTED_CHOICES: usize = 4;
@@ -19,12 +20,20 @@ pub struct Printer<'a> {
     pub set: &'a RuleSet,
     /// The path of each opcode that the IR has.
     pub opcode: &'a dyn Fn(usize) -> TokenStream,
+    /// Whether the functions are generic over the IR.
+    pub is_generic: bool,
     /// The formulas that the searches name, as `FORMULA_0` and so on.
     pub formulas: Pool<Formula>,
 }
 
 impl Printer<'_> {
-    /// The body of a `fn(s: &mut Search) -> bool`.
+    /// The head of a function that takes a match in progress, up to its arrow.
+    pub fn head(&self, name: &Ident) -> TokenStream {
+        let generics = self.is_generic.then(|| quote!(<Ir: Host>));
+        quote!(fn #name #generics(s: &mut Match<'_, Ir>))
+    }
+
+    /// The body of such a function that returns whether the search matches.
     pub fn body(&mut self, SearchPlan { segments }: &SearchPlan) -> TokenStream {
         if segments.len() > MOST_NESTED_CHOICES + 1 { self.chained(segments) } else { self.nested(segments) }
     }
@@ -53,12 +62,13 @@ impl Printer<'_> {
                 let (test, conflicts) = (self.check(check), data::bits(check.conflicts));
                 quote!(if !#test { return Err(#conflicts); })
             });
-            let (own, next, bit) = (name(index), name(index + 1), data::bits(choice_bit(index)));
+            let checks: TokenStream = checks.collect();
+            let (head, next, bit) = (self.head(&name(index)), name(index + 1), data::bits(choice_bit(index)));
             let rest = match segment.choice.map(|slot| number(slot.index())) {
-                Some(slot) => quote!(s.either(#slot, #bit, #next as fn(&mut Search<'_>) -> Attempt)),
+                Some(slot) => quote!(s.either(#slot, #bit, #next as fn(&mut Match<'_, Ir>) -> Attempt)),
                 None => quote!(Ok(())),
             };
-            quote!(fn #own(s: &mut Search<'_>) -> Attempt { #(#checks)* #rest })
+            quote!(#head -> Attempt { #checks #rest })
         });
         let first = name(0);
         quote!(#(#functions)* #first(s).is_ok())
@@ -83,6 +93,8 @@ impl Printer<'_> {
             }
             CheckKind::Lacks(flags) => (quote!(lacks), data::flags(*flags)),
             CheckKind::Int(value) => (quote!(int), list([*value])),
+            CheckKind::Wide(value) => (quote!(wide), quote!(#value)),
+            CheckKind::Requirement(requirement) => return self.requirement(requirement),
             CheckKind::Float(bits) => (quote!(float), list(*bits)),
             CheckKind::Constant => return quote!(s.constant(#slot)),
             CheckKind::MadeAs(kind) => (quote!(typed), data::kind(*kind)),
@@ -102,12 +114,41 @@ impl Printer<'_> {
             }
             CheckKind::Condition { index, needs_facts } => self.condition(*index, *needs_facts),
             CheckKind::Guard(_, formula) => {
+                let method = if formula.reads_options() { quote!(guard_with_options) } else { quote!(guard) };
                 let formula = self.formula(formula);
-                return quote!(s.guard(#formula));
+                return quote!(s.#method(#formula));
             }
             CheckKind::AwaitUses => return quote!(s.matched_on_uses()),
         };
         quote!(s.#method(#slot, #arguments))
+    }
+
+    fn requirement(&mut self, requirement: &Requirement) -> TokenStream {
+        let slots: Vec<_> = requirement.slots().into_iter().map(number).collect();
+        match requirement {
+            Requirement::Same(..) => quote!(s.same(#(#slots),*)),
+            Requirement::Class(_, class) => {
+                let class = data::class(*class);
+                quote!(s.class(#(#slots)*, #class))
+            }
+            Requirement::Not(_, index) => {
+                let ((method, test), sizes) = (self.condition(*index, false), self.set.conditions[*index].sizes.0);
+                quote!(s.not(|s| s.sized(#(#slots)*, #sizes) && s.#method(#(#slots)*, #test)))
+            }
+            Requirement::Call { condition, is_negated, .. } => {
+                let function = Function::of_opcode(&self.set.opcodes[*condition]).expect("it is written in Rust");
+                let options = function.options.unwrap_or_default().iter().map(|&index| quote!(options[#index]));
+                let call = function.call(function.path(self.is_generic), options);
+                let test = quote!(({ let options = s.options(); s.test_many(&[#(#slots),*], |s, operands| #call) }));
+                if *is_negated { quote!(s.not(|s| #test)) } else { test }
+            }
+            Requirement::Legal(test) => {
+                let test = self.formula(test);
+                quote!(s.guard(#test))
+            }
+            Requirement::CurrentMemory(_) => quote!(s.is_current_memory(#(#slots)*)),
+            Requirement::Unobserved(_) => quote!(s.is_unobserved(#(#slots)*)),
+        }
     }
 
     /// The method that tests a condition, and its argument.
@@ -120,13 +161,13 @@ impl Printer<'_> {
             Test::Known(test) => (quote!(known), self.formula(test)),
             Test::Flag(flag) => (quote!(has), data::flags(*flag)),
             Test::Extern(test) => {
-                let (function, options) = (ident(&test.function), test.options.iter().copied().map(number));
-                let module = externs::module(condition.in_prelude);
+                let function = Function::of_condition(condition).map(|function| function.path(self.is_generic));
+                let options = test.options.iter().copied().map(number);
                 // A closure is one more function for rustc to compile.
                 let call = match test.options.len() {
-                    0 => quote!(#module::#function),
+                    0 => quote!(#function),
                     _ => {
-                        quote!({ let options = s.options(); move |s, x| #module::#function(s, x #(, options[#options])*) })
+                        quote!({ let options = s.options(); move |s, x| #function(s, x #(, options[#options])*) })
                     }
                 };
                 (if test.asks_about_uses { quote!(test_uses) } else { quote!(test) }, call)

@@ -16,7 +16,7 @@ use crate::syntax::ast::{Clause, Expression, ExpressionKind, Generator, Let, Nam
 use crate::syntax::{Fallible, instead_of_function, past_limit, too_deep};
 
 /// The functions that need no `let`.
-pub const BUILT_INS: [&str; 6] = ["range", "len", "zip", "reduce", "float", "bit_size"];
+pub const BUILT_INS: [&str; 7] = ["range", "len", "zip", "reduce", "switch", "float", "bit_size"];
 
 /// The `let`s of one block. One without parameters keeps its value, so that `table[i]` does not build the table again.
 pub type Lets<'a> = FxHashMap<&'a str, (&'a Let, OnceCell<Value>)>;
@@ -162,6 +162,10 @@ impl Evaluator {
                 let context = Context { in_guard: *clause == Clause::Where, ..self.context };
                 let inner = self.within(context, |this| this.evaluate(inner, scope))?;
                 ValueKind::Clause(*clause, Sequence::new(vec![inner], span)?)
+            }
+            ExpressionKind::Named(name, term) => {
+                let name = Value { kind: ValueKind::Text(name.text.clone()), span: name.span };
+                ValueKind::Clause(Clause::Named, Sequence::new(vec![name, self.evaluate(term, scope)?], span)?)
             }
             ExpressionKind::Call(name, arguments) => {
                 let arguments = self.elements(arguments, scope)?;
@@ -373,6 +377,20 @@ impl Evaluator {
                 rest.iter()
                     .try_fold(first.clone(), |left, right| tuple(vec![opcode.clone(), left, right.clone()]))?
                     .kind
+            }
+            ("switch", [selector, cases]) => {
+                let primitive = |name: &str| Value { kind: ValueKind::Text(name.into()), span };
+                self.spend(cases.items()?.len(), span)?;
+                let mut term = None;
+                for case in cases.items()?.iter().rev() {
+                    let [label, chosen] = case.items()? else {
+                        return Err(case.is_not("a pair of a value and a term"));
+                    };
+                    let test = tuple(vec![primitive("$eq"), selector.clone(), label.clone()])?;
+                    let choice = |other| tuple(vec![primitive("$select"), test, chosen.clone(), other]);
+                    term = Some(term.map_or_else(|| Ok(chosen.clone()), choice)?);
+                }
+                term.ok_or_else(|| cases.is_not("at least one case"))?.kind
             }
             ("float", [value]) => ValueKind::Number(Number::Float(match &value.kind {
                 ValueKind::Number(number) => number.as_float(),

@@ -5,6 +5,7 @@ mod evaluate;
 mod names;
 mod operators;
 mod value;
+mod variadic;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -207,11 +208,12 @@ impl<'a> Expander<'a> {
     fn declare(&mut self, declaration: &Declaration<Expression>, scope: &Scope<'_>, span: Span) -> Fallible<()> {
         if self.declared.insert(self.origin(span)) {
             self.count(self.out.declarations.len(), limits::DECLARATIONS, "declarations", span)?;
-            let declaration = declaration.try_map(&mut |part| {
+            let members = variadic::expand(declaration, scope, |part, scope| {
                 let value = self.evaluator.evaluate(part, scope)?;
                 self.evaluator.spend(value.nodes(), span).map(|()| value)
             })?;
-            self.out.declarations.push((declaration, self.origin(span)));
+            let origin = self.origin(span);
+            self.out.declarations.extend(members.into_iter().map(|member| (member, origin.clone())));
         }
         Ok(())
     }
@@ -238,8 +240,8 @@ impl<'a> Expander<'a> {
     }
 
     fn count(&mut self, so_far: usize, limit: usize, what: &str, span: Span) -> Fallible<()> {
-        self.stopped |= so_far == limit;
-        if so_far == limit {
+        self.stopped |= so_far >= limit;
+        if so_far >= limit {
             Err(past_limit(span, format!("this expands to more than {limit} {what}")))
         } else {
             Ok(())

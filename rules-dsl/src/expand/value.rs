@@ -148,6 +148,9 @@ impl fmt::Display for Value {
             ValueKind::BitSize(variable) => return write!(f, "bit_size({variable})"),
             ValueKind::Tuple(inner) => ("(", inner, ")"),
             ValueKind::List(inner) => ("[", inner, "]"),
+            ValueKind::Clause(Clause::Named, inner) => {
+                return write!(f, "{} := {}", inner.items[0].text().unwrap_or_default(), inner.items[1]);
+            }
             ValueKind::Clause(Clause::Where, inner) => ("where ", inner, ""),
             ValueKind::Clause(Clause::Allow, inner) => ("allow ", inner, ""),
         };

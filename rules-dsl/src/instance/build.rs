@@ -84,7 +84,7 @@ impl Instance<'_> {
         if info.commutative && builder.swaps_operands() {
             operands.swap(0, 1);
         }
-        let shape = info.result.shape(Shape::vector(self.bits(id), read.reach()));
+        let shape = Shape::vector(self.bits(id), info.result.lanes.unwrap_or(read.reach()));
         builder.instruction(id, op, shape, demanded_flags(self.set, &node.conditions), operands)
     }
 }

@@ -56,6 +56,7 @@ pub fn lane_test(condition: &Condition) -> Option<&Formula> {
 pub fn constant_meets(set: &RuleSet, conditions: &[usize], bits: u8, value: u64) -> bool {
     conditions.iter().map(|&index| &set.conditions[index]).all(|condition| {
         condition.sizes.contains(bits)
-            && lane_test(condition).is_none_or(|test| test.run(&mut Vec::new(), |_| bits, |_, _| value) != 0)
+            && lane_test(condition)
+                .is_none_or(|test| test.run(&mut Vec::new(), |_| bits, |_, _| u128::from(value)) != 0)
     })
 }

@@ -6,7 +6,7 @@
 mod build;
 mod demands;
 
-use rules_runtime::internal::OpInfo;
+use rules_runtime::internal::{OpInfo, SizeVariables};
 use rules_runtime::{MAX_LANES, Shape};
 
 use crate::model::{Apply, NodeId, Rule, RuleSet};
@@ -49,10 +49,19 @@ impl<'a> Instance<'a> {
         Shape::vector(self.bits(variable.first), variable.lanes.count(self.lanes))
     }
 
-    /// The opcode of a node, and the size of its unsized types.
-    pub fn opcode(&self, node: NodeId, apply: &Apply) -> (&'a OpInfo, u8) {
+    /// The opcode of a node, and its size variables.
+    pub fn opcode(&self, node: NodeId, apply: &Apply) -> (&'a OpInfo, SizeVariables) {
         let index = self.opcode_index(node, apply).expect("a class has only the sizes that its opcodes have");
-        (&self.set.opcodes[index].info, self.bits(self.set.signature(apply.operator).shared_size_node(node, apply)))
+        let info = &self.set.opcodes[index].info;
+        (info, info.size_variables(self.bits(node), |operand| self.bits(apply.operands.at(operand))))
+    }
+
+    /// Whether every `legal where` of the search and the replacement holds.
+    pub fn is_legal(&self) -> bool {
+        let terms = &self.rule.terms;
+        terms.search_ids().chain(terms.preorder(self.rule.replacement)).all(|id| {
+            terms.nodes[id].apply().map(|apply| self.opcode(id, apply)).is_none_or(|(info, sizes)| info.is_legal(sizes))
+        })
     }
 
     /// A conversion such as `b2f` stands for several opcodes, of which the node's size picks one.

@@ -4,17 +4,20 @@ mod id;
 mod option;
 mod rule;
 
+use std::fmt::{self, Display};
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use rules_runtime::Flags;
-use rules_runtime::internal::{Formula, Kind, OpInfo, Primitive, Sizes, Term, Type};
+use rules_runtime::internal::{DeclaredNames, Dialect, Formula, Kind, OpInfo, Primitive, Sizes, Term, Type};
 use rustc_hash::FxHashMap;
 
 use crate::source::{Sources, Span};
 pub use id::{ClassId, NodeId, NodeRange};
 pub use option::{OptionDecl, OptionExpr, OptionOperator, OptionTest};
-pub use rule::{Apply, Constant, Guard, NodeKind, Rule, RuleModel, RuleNode, SizeClass, Terms, Variable};
+pub use rule::{
+    Apply, Constant, Decorations, Guard, NodeKind, Requirement, Rule, RuleModel, RuleNode, SizeClass, Terms, Variable,
+};
 
 /// Where a rule or declaration is written.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,7 +53,45 @@ pub struct SetModel {
     pub passes: Vec<Pass>,
     /// The name and place of each `let` that nothing uses.
     pub unused_lets: Vec<(String, Span)>,
+    /// What holds of the IR as a whole.
+    pub dialect: Dialect,
+    /// The IR's own types, attributes and flags.
+    pub names: DeclaredNames,
+    /// The name and place of each `type` and `attribute`.
+    pub type_origins: Vec<(String, Span)>,
+    /// The sizes that the IR has.
+    pub sizes: KindSizes,
     pub(crate) operators: FxHashMap<String, Operator>,
+    /// The first opcode of each declaration that is variadic or has several results, by the declared name.
+    pub(crate) families: FxHashMap<String, usize>,
+}
+
+/// The sizes of each kind of type.
+#[derive(Clone, Copy, Debug)]
+pub struct KindSizes {
+    /// Of `int` and `uint`.
+    pub int: Sizes,
+    /// Of `float`.
+    pub float: Sizes,
+    /// Of `bool`.
+    pub bool: Sizes,
+}
+
+impl Default for KindSizes {
+    fn default() -> Self {
+        KindSizes { int: Kind::Int.sizes(), float: Kind::Float.sizes(), bool: Kind::Bool.sizes() }
+    }
+}
+
+impl KindSizes {
+    /// Those of one kind.
+    pub fn of(&self, kind: Kind) -> Sizes {
+        match kind {
+            Kind::Int | Kind::Uint => self.int,
+            Kind::Float => self.float,
+            Kind::Bool => self.bool,
+        }
+    }
 }
 
 impl Deref for RuleSet {
@@ -72,10 +113,14 @@ impl DerefMut for RuleSet {
 pub struct OpcodeDecl {
     /// Its signature and meaning.
     pub info: OpInfo,
-    /// Whether it is a `constant`: no IR has it, and it is computed as a rule fires.
+    /// Whether no IR has it: it is a `constant`, a `builder`, or a condition of several values.
     pub is_constant: bool,
     /// Whether a Rust function computes it.
     pub is_extern: bool,
+    /// Whether it is a `builder`.
+    pub is_builder: bool,
+    /// Its function, if it is a condition of several values that is written in Rust. Its meaning is what that guarantees.
+    pub condition: Option<Extern>,
     /// The names of its operands.
     pub parameters: Vec<String>,
     /// Its declaration.
@@ -113,16 +158,20 @@ pub struct Signature<'a> {
     pub operands: &'a [Type],
     /// The type of its result.
     pub result: Type,
-    /// Whether the size of the result is free of the operands'.
-    pub converts: bool,
     /// Whether the first two operands can change places.
     pub commutative: bool,
 }
 
 impl Signature<'_> {
-    /// Of an application and its operands, the node that has the size of the unsized types.
-    pub fn shared_size_node(&self, node: NodeId, apply: &Apply) -> NodeId {
-        apply.operands.clone().zip(self.operands).find(|(_, ty)| ty.bits.is_none()).map_or(node, |(operand, _)| operand)
+    /// Of an application and its operands, the node that has the size of a size variable.
+    pub fn size_node(&self, variable: u16, node: NodeId, apply: &Apply) -> NodeId {
+        let has_it = |(_, ty): &(NodeId, &Type)| ty.bits.is_none() && u16::from(ty.variable) == variable;
+        apply.operands.clone().zip(self.operands).find(has_it).map_or(node, |(operand, _)| operand)
+    }
+
+    /// Whether an operand of this type has the size of the result.
+    pub fn has_result_size(&self, operand: &Type) -> bool {
+        operand.bits.is_none() && self.result.bits.is_none() && operand.variable == self.result.variable
     }
 }
 
@@ -288,26 +337,70 @@ impl SetModel {
 
     /// How a node of the search is read by its user. The root has none, and counts as bits.
     pub fn read_as(&self, terms: &Terms, node: NodeId) -> Kind {
-        let user = terms.search().iter().filter_map(RuleNode::apply).find(|user| user.operands.contains(node));
-        user.map_or(Kind::Uint, |user| self.signature(user.operator).operands[user.operands.offset_of(node)].kind)
+        self.read_as_type(terms, node).map_or(Kind::Uint, |ty| ty.kind)
+    }
+
+    /// The type that a node's user declares for it, unless it is a root.
+    pub fn read_as_type(&self, terms: &Terms, node: NodeId) -> Option<Type> {
+        let user = terms.nodes[terms.nodes[node].user?].apply()?;
+        Some(self.signature(user.operator).operands[user.operands.offset_of(node)])
     }
 
     /// The signature of an operator.
     pub fn signature(&self, operator: Operator) -> Signature<'_> {
-        let (info, converts) = match operator {
-            Operator::Opcode(index) => (&self.opcodes[index].info, false),
-            Operator::Conversion(index) => (&self.conversions[index].generic.info, true),
+        let info = match operator {
+            Operator::Opcode(index) => &self.opcodes[index].info,
+            Operator::Conversion(index) => &self.conversions[index].generic.info,
             Operator::Primitive(primitive) => {
-                let (name, operands, result) = (primitive.name(), primitive.operands(), primitive.result());
-                return Signature { name, operands, result, converts: primitive.is_conversion(), commutative: false };
+                let result = Type { variable: primitive.is_conversion().into(), ..primitive.result() };
+                return Signature {
+                    name: primitive.name(),
+                    operands: primitive.operands(),
+                    result,
+                    commutative: false,
+                };
             }
         };
         Signature {
-            name: &info.name,
+            name: info.spelling(),
             operands: &info.operands,
             result: info.result,
-            converts,
             commutative: info.commutative,
         }
+    }
+
+    /// The operands of an application, in the order in which a rule writes them.
+    pub fn written_operands(&self, apply: &Apply) -> Vec<NodeId> {
+        match self.declaration(apply.operator) {
+            Some(opcode) => opcode.info.written_order().map(|index| apply.operands.at(index)).collect(),
+            None => apply.operands.clone().collect(),
+        }
+    }
+
+    /// The sizes that values of the IR can have.
+    pub fn value_sizes(&self) -> Sizes {
+        let named = self.names.types.iter().map(|&(_, bits)| bits);
+        let has = |kind: Kind| self.sizes.of(kind) != kind.sizes() || kind == Kind::Int;
+        Kind::ALL
+            .into_iter()
+            .filter(|&kind| has(kind))
+            .flat_map(|kind| self.sizes.of(kind).iter())
+            .chain(named)
+            .collect()
+    }
+
+    /// The sizes that a rule can name: those, and the usual ones, which attributes and meanings may have in any IR.
+    pub fn all_sizes(&self) -> Sizes {
+        Sizes(Sizes::ALL.0 | self.value_sizes().0)
+    }
+
+    /// A type as a signature spells it, but for its size variable.
+    pub fn display_type(&self, ty: Type) -> impl Display {
+        fmt::from_fn(move |f| match self.names.of_class(ty.class) {
+            Some(name) if ty.is_vector() => write!(f, "{name}x{}", ty.lanes.unwrap_or(1)),
+            Some(name) => f.write_str(name),
+            None if ty.class.is_attribute() => Type { lanes: None, ..ty }.fmt(f),
+            None => ty.fmt(f),
+        })
     }
 }

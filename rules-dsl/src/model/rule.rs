@@ -2,10 +2,12 @@
 
 use std::ops::{Deref, DerefMut};
 
-use rules_runtime::internal::{Formula, Kind, Lanes, Literal, Size, Sizes, float, mask};
+use rules_runtime::internal::{
+    ANY_LANES, ClassOf, Formula, Kind, Lanes, Literal, Size, Sizes, TypeClass, WideBits, Word,
+};
 use rules_runtime::{Flags, Swizzle};
 
-use super::{ClassId, NodeId, NodeRange, Operator, OptionTest, Origin};
+use super::{ClassId, NodeId, NodeRange, Operator, OptionTest, Origin, SetModel};
 use crate::source::Span;
 
 /// A rewrite.
@@ -23,6 +25,8 @@ pub struct RuleModel {
     pub replacement: NodeId,
     /// What must hold of the variables.
     pub guards: Vec<Guard>,
+    /// What else a matcher must check, once all slots are filled.
+    pub requirements: Vec<Requirement>,
     /// What must hold of the options.
     pub enabled: Option<OptionTest>,
     /// Whether a `~` marks it.
@@ -54,6 +58,71 @@ pub struct Guard {
     pub root: NodeId,
     /// The term, with the slots of variables as its inputs.
     pub formula: Formula,
+    /// Whether a matcher computes it. If not, it is what a [`Requirement::Call`] guarantees.
+    pub is_computed: bool,
+}
+
+/// A check that no single node of a search makes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Requirement {
+    /// A later use of a named match is that very value.
+    Same(NodeId, NodeId),
+    /// The node's type is of this class.
+    Class(NodeId, TypeClass),
+    /// The condition with this index is not found to hold of the node.
+    Not(NodeId, usize),
+    /// A condition of several values, which is written in Rust, holds or does not.
+    Call {
+        /// An index into [`SetModel::opcodes`].
+        condition: usize,
+        /// Its operands.
+        slots: Vec<usize>,
+        /// Whether it must not hold.
+        is_negated: bool,
+    },
+    /// An opcode of the replacement exists at the matched sizes. The formula has no input.
+    Legal(Formula),
+    /// The node is the state that memory has at the root, where the replacement will read it.
+    CurrentMemory(NodeId),
+    /// The node is a write that the replacement leaves out, and nothing else sees.
+    Unobserved(NodeId),
+}
+
+impl Requirement {
+    /// The slots that decide it.
+    pub fn slots(&self) -> Vec<usize> {
+        use rules_runtime::internal::Term;
+        match self {
+            Requirement::Same(a, b) => vec![a.index(), b.index()],
+            Requirement::Class(node, _)
+            | Requirement::Not(node, _)
+            | Requirement::CurrentMemory(node)
+            | Requirement::Unobserved(node) => vec![node.index()],
+            Requirement::Call { slots, .. } => slots.clone(),
+            Requirement::Legal(test) => {
+                let slot = |term: &Term| match *term {
+                    Term::Constant(Literal::BitSize(Size::Of(slot)), _) => Some(usize::from(slot)),
+                    _ => None,
+                };
+                test.terms.iter().filter_map(slot).collect()
+            }
+        }
+    }
+}
+
+/// What few nodes have.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Decorations {
+    /// In a typed IR, the class that `@` gives it, or that it has as the member of an enum.
+    pub class: Option<TypeClass>,
+    /// The conditions that a `!` stands before, as indices into [`SetModel::conditions`].
+    pub negated: Vec<usize>,
+    /// Whether it is the root of a guard, and a `!` stands before it.
+    pub is_negated: bool,
+    /// The name that `:=` gives it, or by which it is used again.
+    pub name: Option<String>,
+    /// In a later use of a named match, the node of the search that it repeats.
+    pub copy_of: Option<NodeId>,
 }
 
 /// A search, whose root is node 0, and the terms that are built over its variables.
@@ -86,6 +155,12 @@ pub struct RuleNode {
     pub swizzle: Option<Swizzle>,
     /// Its conditions, as indices into [`super::SetModel::conditions`].
     pub conditions: Vec<usize>,
+    /// Its other marks.
+    pub decorations: Decorations,
+    /// The node that it is an operand of.
+    pub user: Option<NodeId>,
+    /// The class of its type, outside guards and computed constants. Without types it is that of integers.
+    pub type_class: ClassOf,
     /// The size of its value.
     pub class: ClassId,
     /// How many lanes its user reads of it.
@@ -121,17 +196,28 @@ pub struct Apply {
     pub operands: NodeRange,
     /// The `keep_` flags that `nsz`, `nnan` and `ninf` forbid here.
     pub waives: Flags,
-    /// The flags that `!` and the `keep_` markers give it in a replacement.
+    /// The flags that `!` and the names of flags give it in a replacement.
     pub adds: Flags,
     /// Whether its `exact` flag neither blocks the rule nor passes to the replacement.
     pub ignores_exact: bool,
 }
 
+impl Apply {
+    /// One without marks.
+    pub fn new(operator: Operator, operands: NodeRange) -> Apply {
+        Apply { operator, operands, waives: Flags::NONE, adds: Flags::NONE, ignores_exact: false }
+    }
+}
+
 /// A literal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Constant {
-    /// Bits, sign-extended to 64.
+    /// Bits, sign-extended to 64. At 128 bits the sign extends further.
     Int(u64),
+    /// In an IR that has 128 bits, a number that `Int` cannot hold.
+    Wide(u128),
+    /// In a guard, the value of the option with this index.
+    Option(u16),
     /// A float.
     Float(f64),
     /// `True` or `False`.
@@ -171,18 +257,21 @@ impl Constant {
     pub fn literal(self) -> Literal {
         match self {
             Constant::Int(bits) => Literal::Bits(bits),
+            Constant::Wide(bits) => Literal::Wide(WideBits(bits)),
+            Constant::Option(index) => Literal::Option(index),
             Constant::Float(number) => Literal::Float(number.to_bits()),
             Constant::Bool(value) => Literal::Bits(value.into()),
         }
     }
 
-    /// Its bits at a size, rounded if it is a float.
+    /// Its bits at a size, rounded if it is a float. Of 128 bits, these are the low 64.
     pub fn at(self, bits: u8) -> u64 {
-        match self {
-            Constant::Int(value) => value & mask(bits),
-            Constant::Float(number) => float::encode(number, bits),
-            Constant::Bool(value) => value.into(),
-        }
+        self.word_at::<u128>(bits).low()
+    }
+
+    /// All its bits at a size.
+    pub fn word_at<W: Word>(self, bits: u8) -> W {
+        self.literal().at(bits, |_| bits)
     }
 }
 
@@ -231,7 +320,7 @@ impl Variable {
 
 impl Terms {
     /// The `root_lanes` that allows every count from 1 to 16.
-    pub const ANY_LANES: u32 = 0x1fffe;
+    pub const ANY_LANES: u32 = ANY_LANES;
 
     /// The nodes of the search.
     pub fn search(&self) -> &[RuleNode] {
@@ -284,6 +373,19 @@ impl RuleModel {
     /// Whether some sizes and some number of lanes let it match and be built.
     pub fn can_fire(&self) -> bool {
         self.terms.root_lanes != 0 && self.terms.classes.iter().all(|class| !class.sizes.is_empty())
+    }
+
+    /// Whether a condition looks at uses, so that the rule must wait until those are final.
+    pub fn asks_about_uses(&self, set: &SetModel) -> bool {
+        let mut conditions =
+            self.terms.search().iter().flat_map(|node| node.conditions.iter().chain(&node.decorations.negated));
+        let asks = |requirement: &Requirement| match requirement {
+            Requirement::Call { condition, .. } => {
+                set.opcodes[*condition].condition.iter().any(|it| it.asks_about_uses)
+            }
+            _ => false,
+        };
+        conditions.any(|&index| set.conditions[index].asks_about_uses()) || self.requirements.iter().any(asks)
     }
 
     /// The flags that keep an instruction from matching `apply`.

@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use rules_runtime::internal::{Literal, Size, Step};
+use rules_runtime::internal::{Literal, Size, Step, TypeOf};
 
 use super::{Check, CheckKind, OperandSet, Place, Plan, RulePlan};
-use crate::model::{Constant, Rule, RuleSet};
+use crate::model::{Constant, Requirement, Rule, RuleSet};
 use crate::render::printable;
 
 impl Plan<'_> {
@@ -57,6 +57,29 @@ fn describe(set: &RuleSet, rule: &Rule, Check { slot, kind, .. }: &Check) -> Str
         }
         CheckKind::Lacks(flags) => format!("lacks {}", flags.to_string().trim_end()),
         CheckKind::Int(value) => format!("is {}", Constant::Int(*value)),
+        CheckKind::Wide(value) => format!("is {}", Constant::Wide(*value)),
+        CheckKind::Requirement(requirement) => match requirement {
+            Requirement::Same(_, original) => format!("is ${original}"),
+            Requirement::Class(_, class) => {
+                format!(
+                    "has the type {}",
+                    set.names.of_class(*class).map_or(format!("{class:?}").to_lowercase(), Into::into)
+                )
+            }
+            Requirement::Not(_, index) => format!("does not meet {}", set.conditions[*index].name),
+            Requirement::Call { condition, slots, is_negated } => {
+                let slots: Vec<String> = slots.iter().map(|slot| format!("${slot}")).collect();
+                return format!(
+                    "{}{}({})",
+                    if *is_negated { "not " } else { "" },
+                    names(set, [*condition]),
+                    slots.join(", ")
+                );
+            }
+            Requirement::Legal(_) => return "the replacement is legal at these sizes".to_owned(),
+            Requirement::CurrentMemory(_) => "is the state of memory at the root".to_owned(),
+            Requirement::Unobserved(_) => "is a write that nothing else sees".to_owned(),
+        },
         CheckKind::Float([.., double]) => format!("is {}", Constant::Float(f64::from_bits(*double))),
         CheckKind::Constant => "is a constant".to_owned(),
         CheckKind::MadeAs(kind) => format!("is made as {}", kind.name()),
@@ -82,18 +105,22 @@ fn describe_step(set: &RuleSet, step: Step<usize>) -> String {
     };
     let (word, bits) = match step {
         Step::Slot(slot) => return format!("${slot}"),
-        Step::Flag(flags) => return format!("set {}", flags.to_string().trim_end()),
+        Step::Flag(flags) => return format!("set {}", set.names.flag_names(flags).collect::<Vec<_>>().join(" ")),
         Step::Swizzle(swizzle) => return format!(".{swizzle}"),
-        Step::Constant(literal, bits) | Step::Number(literal, bits) => match literal {
+        Step::Constant(literal, TypeOf { size: bits, .. }) | Step::Number(literal, bits) => match literal {
             Literal::Bits(value) => (Constant::Int(value).to_string(), bits),
+            Literal::Wide(value) => (Constant::Wide(value.0).to_string(), bits),
+            Literal::Option(index) => (Constant::Option(index).to_string(), bits),
             Literal::Float(value) => (Constant::Float(f64::from_bits(value)).to_string(), bits),
             Literal::BitSize(of) => (size(of), bits),
         },
-        Step::Build(opcode, bits, _) => (names(set, [opcode]), bits),
-        Step::Convert(opcodes, bits, _) => (names(set, opcodes.into_iter().flatten()), bits),
-        Step::Compute(computation, bits, _) => {
-            (format!("compute {}", set.function(computation.function).info.name), bits)
+        Step::Build(opcode, ty) => (names(set, [opcode]), ty.size),
+        Step::Convert(opcodes, ty) => (names(set, opcodes.into_iter().flatten()), ty.size),
+        Step::Compute(computation, ty) => {
+            (format!("compute {}", set.function(computation.function).info.name), ty.size)
         }
+        Step::Call(builder, _, ty) => (format!("call {}", set.function(builder).info.name), ty.size),
+        Step::Retype(ty) => ("retype".to_owned(), ty.size),
     };
     format!("{word}@{}", size(bits))
 }

@@ -6,7 +6,7 @@
 use rules_runtime::internal::{Formula, Kind, Sizes, choice_bit, holds_without_facts};
 use rules_runtime::{Flags, Swizzle};
 
-use crate::model::{Apply, ClassId, Constant, NodeId, NodeKind, Rule, RuleSet, Terms, Test};
+use crate::model::{Apply, ClassId, Constant, NodeId, NodeKind, Requirement, Rule, RuleSet, Terms, Test};
 
 /// How one search is matched.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +45,8 @@ pub enum CheckKind {
     Lacks(Flags),
     /// It is this integer, truncated.
     Int(u64),
+    /// It is this integer, which `Int` cannot hold.
+    Wide(u128),
     /// It is the float that has these bits at 16, 32 and 64 bits.
     Float([u64; 3]),
     /// It is a constant.
@@ -70,6 +72,8 @@ pub enum CheckKind {
     },
     /// The rule's guard with this index holds, whose formula this is.
     Guard(usize, Formula),
+    /// One of the rule's requirements is met.
+    Requirement(Requirement),
     /// Always passes, and has the driver match the rule again once the counts of uses are final.
     AwaitUses,
 }
@@ -95,10 +99,14 @@ impl SearchPlan {
         planner.operands(NodeId::ROOT);
         planner.conditions_on_uses(NodeId::ROOT);
         planner.lanes();
+        // A condition that is written in Rust may count on the types and names that come before it.
+        let is_plain =
+            |it: &Requirement| matches!(it, Requirement::Same(..) | Requirement::Class(..) | Requirement::Legal(_));
+        rule.requirements.iter().filter(|it| is_plain(it)).for_each(|it| planner.require(it));
         planner.conditions_on_values();
         planner.guards();
-        if terms.search().iter().flat_map(|node| &node.conditions).any(|&index| set.conditions[index].asks_about_uses())
-        {
+        rule.requirements.iter().filter(|it| !is_plain(it)).for_each(|it| planner.require(it));
+        if rule.asks_about_uses(set) {
             planner.check(NodeId::ROOT, CheckKind::AwaitUses);
         }
         planner.done.push(Segment { checks: planner.current, choice: None });
@@ -180,7 +188,8 @@ impl Planner<'_> {
             (NodeKind::Constant(a), NodeKind::Constant(b)) => a.literal() == b.literal(),
             (a, b) => a == b,
         };
-        kinds_agree && (a.bits, a.swizzle, &a.conditions) == (b.bits, b.swizzle, &b.conditions)
+        kinds_agree
+            && (a.bits, a.swizzle, &a.conditions, &a.decorations) == (b.bits, b.swizzle, &b.conditions, &b.decorations)
     }
 
     fn node(&mut self, id: NodeId) {
@@ -198,6 +207,7 @@ impl Planner<'_> {
             NodeKind::Constant(constant @ Constant::Float(_)) => {
                 self.check(id, CheckKind::Float([16, 32, 64].map(|bits| constant.at(bits))));
             }
+            NodeKind::Constant(Constant::Wide(value)) => self.check(id, CheckKind::Wide(value)),
             NodeKind::Constant(constant) => self.check(id, CheckKind::Int(constant.at(64))),
             NodeKind::Variable { index, constant, made_as } => {
                 let first = if node.swizzle.is_none() { *self.first_filled[index].get_or_insert(id) } else { id };
@@ -260,8 +270,16 @@ impl Planner<'_> {
         self.check(id, CheckKind::Condition { index, needs_facts });
     }
 
+    fn require(&mut self, requirement: &Requirement) {
+        let slots = requirement.slots();
+        let conflicts = slots.iter().fold(0, |all, &slot| all | self.conflicts[slot]);
+        let slot =
+            slots.first().filter(|&&slot| slot < self.terms.search_len).map_or(NodeId::ROOT, |&it| NodeId::new(it));
+        self.current.push(Check { slot, kind: CheckKind::Requirement(requirement.clone()), conflicts });
+    }
+
     fn guards(&mut self) {
-        for (index, guard) in self.rule.guards.iter().enumerate() {
+        for (index, guard) in self.rule.guards.iter().enumerate().filter(|(_, guard)| guard.is_computed) {
             let variables = self.terms.preorder(guard.root).filter_map(|id| self.terms.nodes[id].mentions());
             let conflicts = variables.fold(0, |all, index| all | self.conflicts[self.terms.variables[index].slot]);
             self.current.push(Check {

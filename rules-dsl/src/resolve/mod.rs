@@ -1,14 +1,17 @@
 //! Name resolution: declares options, opcodes and conditions, and turns tuples and strings into untyped nodes.
 
 mod condition;
+mod dialect;
+mod naming;
 mod opcode;
 mod option;
 mod rule;
+mod signature;
 mod terms;
 mod untyped;
 
-use rules_runtime::MAX_LANES;
-use rules_runtime::internal::{Kind, Sizes, Type};
+use rules_runtime::Flags;
+use rules_runtime::internal::Kind;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Findings, Site};
@@ -16,8 +19,9 @@ use crate::expand::{DEFAULT_PASS, Expanded, Names, Value};
 use crate::model::{Origin, Pass, RuleSet, SetModel};
 use crate::source::{Sources, Span};
 use crate::syntax::Fallible;
-use crate::syntax::ast::Declaration;
+use crate::syntax::ast::{Declaration, IrDeclaration, Name};
 use crate::syntax::word::Piece;
+pub use naming::WILDCARD;
 pub use terms::MARKERS;
 pub use untyped::*;
 
@@ -29,26 +33,46 @@ pub fn resolve(expanded: Expanded, prelude: Option<&RuleSet>, sources: Sources, 
     let mut resolver =
         Resolver::new(RuleSet { sources, model: SetModel { unused_lets, ..prelude.model } }, &names, findings);
 
-    // Options and signatures come first, since any term may use one that is declared below it.
-    let mut opcodes = Vec::new();
+    // Types, options and signatures come first, since any term may use one that is declared below it.
+    resolver.declare_typing(&declarations);
     for (declaration, origin) in &declarations {
         let outcome = match declaration {
+            Declaration::Ir(declaration) => resolver.declare_ir(declaration, origin),
             Declaration::Option(option) => resolver.declare_option(option, origin),
-            Declaration::Opcode(opcode) => {
-                resolver.declare_opcode(opcode, origin).map(|operator| opcodes.push((operator, opcode, origin)))
-            }
-            Declaration::Conflict(_) | Declaration::Condition(_) => Ok(()),
+            _ => Ok(()),
         };
         resolver.report_failure(outcome, origin);
     }
-    let opcodes = opcodes.into_iter().map(|(operator, opcode, at)| resolver.definition(operator, opcode, at)).collect();
+    let relations: Vec<_> = declarations.iter().map(|(declaration, _)| condition::as_relation(declaration)).collect();
+    let mut opcodes = Vec::new();
+    for ((declaration, origin), relation) in declarations.iter().zip(&relations) {
+        let opcode = if let Declaration::Opcode(opcode) = declaration { Some(opcode) } else { relation.as_ref() };
+        let Some(members) = opcode.and_then(|opcode| resolver.report_failure(opcode::members(opcode), origin)) else {
+            continue;
+        };
+        let outcome = resolver.declare_opcodes(&members, origin).and_then(|operators| {
+            resolver.complete_relation(declaration, operators[0])?;
+            Ok(operators)
+        });
+        let operators = resolver.report_failure(outcome, origin).unwrap_or_default();
+        opcodes.extend(operators.into_iter().zip(members).map(|(operator, member)| (operator, member, origin)));
+    }
+    let promises = resolver.promises(&declarations);
+    let mut define = |(operator, member, origin): (_, signature::Member<'_>, _)| {
+        let own = promises.get(member.declaration.name.text().unwrap_or_default());
+        resolver.definition(operator, &member, own.map_or(&[], Vec::as_slice), origin)
+    };
+    let opcodes: Vec<UntypedOpcode> = opcodes.into_iter().map(&mut define).collect();
     for (declaration, origin) in &declarations {
         let outcome = match declaration {
             Declaration::Conflict(test) => resolver.declare_conflict(test),
             Declaration::Condition(condition) => resolver.declare_condition(condition, origin),
-            Declaration::Option(_) | Declaration::Opcode(_) => Ok(()),
+            _ => Ok(()),
         };
         resolver.report_failure(outcome, origin);
+    }
+    for opcode in &opcodes {
+        opcode.domains.iter().for_each(|&(flag, _)| resolver.declare_flag_condition(flag, &opcode.site.origin));
     }
     if passes.is_empty() {
         passes.push(Pass { name: DEFAULT_PASS.to_owned(), runs_once: false, rules: Vec::new() });
@@ -95,6 +119,31 @@ impl<'a> Resolver<'a> {
         Resolver { set, names, findings, overloads, conditions: Vec::new(), condition_terms: Vec::new(), sites: 0 }
     }
 
+    /// The `flag` declarations of each opcode, by its name.
+    fn promises<'d>(
+        &mut self,
+        declarations: &'d [(Declaration<Value>, Origin)],
+    ) -> FxHashMap<&'d str, Vec<(Flags, &'d Value)>> {
+        let name = |(declaration, _): &'d (Declaration<Value>, Origin)| match declaration {
+            Declaration::Opcode(opcode) => Some((opcode.name.text().ok()?, Vec::new())),
+            _ => None,
+        };
+        let mut promises: FxHashMap<&str, Vec<_>> = declarations.iter().filter_map(name).collect();
+        for (declaration, origin) in declarations {
+            let Declaration::Ir(IrDeclaration::Flag(flag, opcode, test)) = declaration else { continue };
+            let Some(flag) = flag.text().ok().and_then(|flag| self.set.names.flag(flag)) else { continue };
+            let name = opcode.text().unwrap_or_default();
+            if let Some(own) = promises.get_mut(name) {
+                own.push((flag, test));
+            } else {
+                let error =
+                    Diagnostic::error("unknown-opcode", opcode.span, format!("this file declares no opcode `{name}`"));
+                self.report([error.suggest(name, None, promises.keys().copied())], origin);
+            }
+        }
+        promises
+    }
+
     /// Reports the findings about one item, and gives the site under which typing adds its own.
     fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>, origin: &Origin) -> Site {
         self.sites += 1;
@@ -135,32 +184,11 @@ fn malformed(sources: &Sources, string: &Value, offset: usize, expected: &str) -
     Box::new(error.help(format!("expected {expected}")))
 }
 
-/// Splits `uint32x4` into its kind, if it has one, and the rest.
-fn split_kind(text: &str) -> (Option<Kind>, &str) {
-    let found = Kind::ALL.into_iter().find_map(|kind| Some((Some(kind), text.strip_prefix(kind.name())?)));
-    found.unwrap_or((None, text))
-}
-
-/// Reads digits as a bit size.
-fn parse_bits(digits: &str) -> Option<u8> {
-    digits.parse().ok().filter(|&bits| Sizes::ALL.contains(bits))
-}
-
-fn parse_type(value: &Value) -> Fallible<Type> {
-    let parse = |text: &str| {
-        let (kind, rest) = split_kind(text);
-        let (bits, lanes) = rest.split_once('x').map_or((rest, None), |(bits, lanes)| (bits, Some(lanes)));
-        let bits = if bits.is_empty() {
-            None
-        } else {
-            Some(parse_bits(bits).filter(|&bits| kind.is_some_and(|kind| kind.sizes().contains(bits)))?)
-        };
-        let lanes = match lanes {
-            Some(lanes) => Some(lanes.parse().ok().filter(|lanes| (1..=MAX_LANES as u8).contains(lanes))?),
-            None => None,
-        };
-        Some(Type::new(kind?, bits, lanes))
-    };
-    let expected = "a type such as `uint`, `float32` or `bool1x4`";
-    value.text().ok().and_then(parse).ok_or_else(|| value.is_not(expected))
+/// An error at the second of two equal names.
+fn require_distinct(what: &str, names: &[Name]) -> Fallible<()> {
+    let mut seen = FxHashMap::default();
+    names.iter().try_for_each(|name| match seen.insert(&name.text, name.span) {
+        Some(first) => Err(Box::new(Diagnostic::duplicate(what, &name.text, name.span, first))),
+        None => Ok(()),
+    })
 }

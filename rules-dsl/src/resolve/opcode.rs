@@ -1,41 +1,95 @@
-//! `opcode` and `conversion` declarations.
-
-use std::borrow::Cow;
+//! `opcode`, `conversion`, `constant` and `builder` declarations.
 
 use rules_runtime::Flags;
-use rules_runtime::internal::{FloatRole, OpInfo, Role as OpcodeRole, Type};
+use rules_runtime::internal::{Access, Clause, Family, Role as OpcodeRole, Type, TypeClass};
 
+use super::signature::{Declaration, Member};
 use super::terms::TermBuilder;
-use super::{Resolver, Role, UntypedOpcode, fail, parse_type};
+use super::{Resolver, Role, UntypedOpcode, fail};
 use crate::diagnostic::{Diagnostic, has_error};
 use crate::expand::{Value, ValueKind};
 use crate::limits;
 use crate::model::{Apply, Conversion, NodeId, NodeKind, NodeRange, OpcodeDecl, Operator, Origin};
 use crate::source::Span;
-use crate::syntax::ast::OpcodeDeclaration;
+use crate::syntax::ast::{Number, OpcodeWord, Results};
 use crate::syntax::{Fallible, past_limit};
 
-type Declaration = OpcodeDeclaration<Value>;
+/// The opcodes of a declaration: one for each result.
+pub(super) fn members(declaration: &Declaration) -> Fallible<Vec<Member<'_>>> {
+    let (name, meaning) = (declaration.name.name()?, declaration.meaning.as_ref());
+    let only = |result| match declaration.arity {
+        None => Member { declaration, name: name.to_owned(), result, meaning, family: Family::Single },
+        Some((index, count)) => {
+            let name = format!("{name}/{}", declaration.parameters.len());
+            Member { declaration, name, result, meaning, family: Family::Arities(index, count) }
+        }
+    };
+    let results = match &declaration.results {
+        Results::None => return Ok(vec![only(None)]),
+        Results::One(result) => return Ok(vec![only(Some(result))]),
+        Results::Several(results) => results,
+    };
+    if results.len() > limits::OPERANDS {
+        return Err(past_limit(declaration.name.span, format!("an opcode has at most {} results", limits::OPERANDS)));
+    }
+    if results.len() < 2 || declaration.arity.is_some() {
+        return fail(
+            "signature",
+            declaration.name.span,
+            "results have names only if there are several, and the operands are fixed",
+        );
+    }
+    super::require_distinct("result", &Vec::from_iter(results.iter().map(|result| result.name.clone())))?;
+    let meanings = meaning.map(|meaning| match &meaning.kind {
+        ValueKind::List(list) if list.items.len() == results.len() => Ok(&list.items),
+        _ => Err(meaning.is_not(&format!("a list with a term for each of the {} results", results.len()))),
+    });
+    let meanings = meanings.transpose()?;
+    let member = |index: usize| {
+        let (own, family) = (&results[index], Family::Results(index as u8, results.len() as u8));
+        let Some(result) = &own.ty else { return fail("signature", own.name.span, "a result needs a type") };
+        let (name, meaning) = (format!("{name}.{}", own.name.text), meanings.map(|all| &all[index]));
+        Ok(Member { declaration, name, result: Some(result), meaning, family })
+    };
+    (0..results.len()).map(member).collect()
+}
 
 impl Resolver<'_> {
-    /// Declares the signature, so that any meaning can use it.
-    pub(super) fn declare_opcode(&mut self, opcode: &Declaration, origin: &Origin) -> Fallible<Operator> {
-        let declared = OpcodeDecl {
-            info: signature(opcode)?,
-            is_constant: opcode.is_constant,
-            is_extern: opcode.properties.iter().any(|word| &*word.text == "extern"),
-            parameters: opcode.parameters.iter().map(|parameter| parameter.name.text.to_string()).collect(),
-            origin: origin.clone(),
-            in_prelude: false,
+    /// Declares the signatures, all or none, so that any meaning can use them.
+    pub(super) fn declare_opcodes(&mut self, members: &[Member<'_>], origin: &Origin) -> Fallible<Vec<Operator>> {
+        let declare = |member: &Member<'_>| {
+            let (info, opcode) = (self.signature(member)?, member.declaration);
+            let names = opcode.operands().map(|parameter| parameter.name.text.to_string());
+            Ok(OpcodeDecl {
+                parameters: names.chain((info.form.access != Access::None).then(|| "memory".to_owned())).collect(),
+                info,
+                is_constant: !matches!(opcode.word, OpcodeWord::Opcode | OpcodeWord::Conversion),
+                is_extern: opcode.has("extern") || opcode.word == OpcodeWord::Builder,
+                is_builder: opcode.word == OpcodeWord::Builder,
+                condition: None,
+                origin: origin.clone(),
+                in_prelude: false,
+            })
         };
-        if !opcode.is_conversion {
+        let declared: Vec<OpcodeDecl> = members.iter().map(declare).collect::<Fallible<_>>()?;
+        members
+            .iter()
+            .zip(declared)
+            .map(|(member, declared)| self.declare_opcode(member.declaration, declared))
+            .collect()
+    }
+
+    fn declare_opcode(&mut self, opcode: &Declaration, declared: OpcodeDecl) -> Fallible<Operator> {
+        if opcode.word != OpcodeWord::Conversion {
             return self.add_opcode(declared, opcode.name.span).map(Operator::Opcode);
         }
         let mut members = Vec::new();
         for bits in declared.info.result.sizes().iter() {
             let mut member = declared.clone();
             member.info.name = format!("{}{bits}", declared.info.name).into();
-            member.info.result.bits = Some(bits);
+            let variable = if declared.info.result.class == TypeClass::Any { 1 } else { 0 };
+            member.info.result = Type { bits: Some(bits), variable, ..declared.info.result };
+            member.info.form.size_variables = 1;
             members.push(self.add_opcode(member, opcode.name.span)?);
         }
         let operator = Operator::Conversion(self.set.conversions.len());
@@ -51,107 +105,78 @@ impl Resolver<'_> {
     }
 
     fn name_operator(&mut self, name: &str, operator: Operator, span: Span) -> Fallible<()> {
-        let earlier = self.set.operator(name).and_then(|earlier| self.set.declaration(earlier));
-        if let Some(earlier) = earlier.filter(|earlier| !earlier.in_prelude) {
-            return Err(Box::new(Diagnostic::duplicate("opcode", name, span, earlier.origin.span)));
+        let base = name.split(['.', '/']).next().unwrap_or(name);
+        let is_another = |earlier: &&OpcodeDecl| !earlier.in_prelude && !earlier.origin.span.contains(span);
+        let namesake = self.set.families.get(base).map(|&first| &self.set.opcodes[first]).filter(is_another);
+        let plain = |name: &str| self.set.operator(name).and_then(|earlier| self.set.declaration(earlier));
+        if let Some(earlier) = plain(name).or(plain(base)).filter(|earlier| !earlier.in_prelude).or(namesake) {
+            return Err(Box::new(Diagnostic::duplicate("opcode", base, span, earlier.origin.span)));
+        }
+        if let (true, Operator::Opcode(index)) = (base != name, operator) {
+            self.set.families.entry(base.to_owned()).or_insert(index);
         }
         self.set.operators.insert(name.to_owned(), operator);
         Ok(())
     }
 
     /// A meaning is read as a rule would be whose search is the opcode applied to its parameters.
-    pub(super) fn definition(&mut self, operator: Operator, opcode: &Declaration, origin: &Origin) -> UntypedOpcode {
-        let lanes = self.set.signature(operator).result.lanes;
-        let mut builder = self.term_builder();
-        let operands = NodeRange::new(1..1 + opcode.parameters.len());
-        let apply = Apply {
-            operator,
-            operands: operands.clone(),
-            waives: Flags::NONE,
-            adds: Flags::NONE,
-            ignores_exact: false,
-        };
-        builder.search_node(NodeKind::Apply(apply), opcode.name.span);
-        for (id, parameter) in operands.zip(&opcode.parameters) {
-            let index = builder.bind(&parameter.name.text, id);
-            builder.search_node(NodeKind::Variable { index, constant: false, made_as: None }, parameter.name.span);
+    ///
+    /// `promises` are the opcode's `flag` declarations.
+    pub(super) fn definition(
+        &mut self,
+        operator: Operator,
+        member: &Member<'_>,
+        promises: &[(Flags, &Value)],
+        origin: &Origin,
+    ) -> UntypedOpcode {
+        let (opcode, span) = (member.declaration, member.declaration.name.span);
+        let declared = self.set.declaration(operator).expect("it was declared");
+        let (result, mut builder) = (declared.info.result, self.term_builder());
+        let operands = NodeRange::new(1..1 + declared.parameters.len());
+        builder.search_node(NodeKind::Apply(Apply::new(operator, operands.clone())), span);
+        let spans = opcode.operands().map(|parameter| parameter.name.span).chain([span]);
+        for ((id, name), span) in operands.zip(&declared.parameters).zip(spans) {
+            let index = builder.bind(name, id);
+            builder.search_node(NodeKind::Variable { index, constant: false, made_as: None }, span);
         }
         // For `bit_size(result)`; any other use of it is refused.
         builder.bind("result", NodeId::ROOT);
+        builder.defines_opcode = true;
 
-        let results = match opcode.meaning.as_ref().map(|meaning| (meaning, &meaning.kind)) {
+        let implied = match declared.info.role {
+            OpcodeRole::Freeze => Some(ValueKind::Text(declared.parameters[0].as_str().into())),
+            _ => (result.class == TypeClass::Nothing).then_some(ValueKind::Number(Number::Int(0))),
+        };
+        let implied = implied.map(|kind| Value { kind, span });
+        let meaning = member.meaning.or(implied.as_ref());
+        let results = match meaning.map(|meaning| (meaning, &meaning.kind)) {
             None => Vec::new(),
-            Some((_, ValueKind::List(list))) if Some(list.items.len()) == lanes.map(usize::from) => {
+            Some((_, ValueKind::List(list))) if Some(list.items.len()) == result.lanes.map(usize::from) => {
                 list.items.iter().map(|lane| (builder.term(lane, Role::Lane), Some(0))).collect()
             }
             Some((meaning, ValueKind::List(_))) => {
-                builder.diagnostics.push(*meaning.is_not(&format!("one term, or a list of {}", lanes.unwrap_or(1))));
+                let expected = format!("one term, or a list of {}", result.lanes.unwrap_or(1));
+                builder.diagnostics.push(*meaning.is_not(&expected));
                 Vec::new()
             }
             Some((meaning, _)) => {
                 let root = builder.term(meaning, Role::Meaning);
-                lanes.map_or(vec![(root, None)], |lanes| (0..lanes).map(|lane| (root, Some(lane))).collect())
+                result.lanes.map_or(vec![(root, None)], |lanes| (0..lanes).map(|lane| (root, Some(lane))).collect())
             }
         };
-        let flag = |word: &str| Flags::named(word).unwrap_or(Flags::NONE);
-        let domains = opcode.domains.iter().map(|(word, test)| (flag(&word.text), builder.term(test, Role::Test)));
-        let domains = domains.collect();
+        let (mut domains, mut clauses) = (Vec::new(), Vec::new());
+        for (word, test) in &opcode.domains {
+            let root = builder.term(test, Role::Test);
+            match &*word.text {
+                "traps" => clauses.push((Clause::Traps, root)),
+                "legal" => clauses.push((Clause::Legal, root)),
+                word => domains.push((Flags::named(word).unwrap_or(Flags::NONE), root)),
+            }
+        }
+        domains.extend(promises.iter().map(|&(flag, test)| (flag, builder.term(test, Role::Test))));
         let TermBuilder { terms, diagnostics, .. } = builder;
         let terms = (!has_error(&diagnostics)).then_some(terms);
         let site = self.report(diagnostics, origin);
-        UntypedOpcode { operator, site, has_meaning: opcode.meaning.is_some(), terms, results, domains }
+        UntypedOpcode { operator, site, has_meaning: meaning.is_some(), terms, results, domains, clauses }
     }
-}
-
-fn signature(opcode: &Declaration) -> Fallible<OpInfo> {
-    let span = opcode.name.span;
-    if opcode.parameters.len() > limits::OPERANDS {
-        return Err(past_limit(span, format!("an opcode has at most {} operands", limits::OPERANDS)));
-    }
-    let mut operands: Vec<Type> = Vec::new();
-    for (index, parameter) in opcode.parameters.iter().enumerate() {
-        let name = &parameter.name;
-        if let Some(first) = opcode.parameters[..index].iter().find(|earlier| earlier.name.text == name.text) {
-            return Err(Box::new(Diagnostic::duplicate("operand", &name.text, name.span, first.name.span)));
-        }
-        let Some(ty) = &parameter.ty else { return fail("signature", name.span, "an operand needs a type") };
-        operands.push(parse_type(ty)?);
-    }
-    let result = parse_type(&opcode.result)?;
-    let has = |property: &str| opcode.properties.iter().any(|word| &*word.text == property);
-    let problem = match operands[..] {
-        _ if result.lanes.is_some() && operands.iter().any(|ty| ty.lanes.is_none()) => {
-            Some("where the result has a number of lanes, each operand needs one")
-        }
-        _ if has("extern") && !opcode.is_constant => Some("only a `constant` can be `extern`"),
-        _ if opcode.is_constant && !has("extern") && opcode.meaning.is_none() => {
-            Some("a constant needs a meaning, or `extern` for a Rust function, or both")
-        }
-        _ if opcode.is_constant && operands.iter().chain([&result]).any(|ty| ty.lanes.is_some()) => {
-            Some("a constant is computed lane by lane")
-        }
-        [Type { bits: None, lanes: None, .. }] if opcode.is_conversion && result.bits.is_none() => None,
-        _ if opcode.is_conversion => Some("a conversion has one operand, and neither that nor its result has a size"),
-        _ if has("commutative") && (operands.len() < 2 || operands[0] != operands[1]) => {
-            Some("the first two operands of a commutative opcode have one type")
-        }
-        _ if has("selection") && (operands.len() != 3 || operands.iter().any(|ty| ty.lanes.is_some())) => {
-            Some("a selection has three operands, and works lane by lane")
-        }
-        _ => None,
-    };
-    if let Some(problem) = problem {
-        return fail("signature", span, problem);
-    }
-    Ok(OpInfo {
-        name: opcode.name.name()?.to_owned().into(),
-        operands: operands.into(),
-        result,
-        commutative: has("commutative"),
-        associative: has("associative"),
-        role: if has("selection") { OpcodeRole::Select } else { OpcodeRole::Compute },
-        float_role: FloatRole::Other,
-        meaning: None,
-        domains: Cow::Borrowed(&[]),
-    })
 }

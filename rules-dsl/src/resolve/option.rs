@@ -59,12 +59,7 @@ impl Resolver<'_> {
         {
             return Err(Box::new(Diagnostic::duplicate("option", name, option.name.span, first.origin.span)));
         }
-        let mut seen = rustc_hash::FxHashMap::default();
-        for member in &option.members {
-            if let Some(first) = seen.insert(&member.text, member.span) {
-                return Err(Box::new(Diagnostic::duplicate("member", &member.text, member.span, first)));
-            }
-        }
+        super::require_distinct("member", &option.members)?;
         let members: Members = option.members.iter().map(|member| Cow::Owned(member.text.to_string())).collect();
         let ty = match (&*option.kind.text, members.len()) {
             ("bool", 0) => OptionType::Bool,

@@ -6,8 +6,8 @@ use crate::diagnostic::{ALLOWABLE_CODES, Diagnostic, has_error};
 use crate::expand::{Value, ValueKind};
 use crate::model::{OptionTest, Origin};
 use crate::source::Span;
-use crate::syntax::Fallible;
 use crate::syntax::ast::Clause;
+use crate::syntax::{Fallible, word};
 
 /// What may follow the replacement.
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Resolver<'_> {
         builder.search(search);
         builder.term(replacement, Role::Replacement);
         for guard in guards {
-            builder.term(guard, Role::Test);
+            builder.guard(guard);
         }
         let TermBuilder { terms, inexact, diagnostics, .. } = builder;
         let (is_resolved, has_error) = (!has_error(&diagnostics), !errors.is_empty());
@@ -62,13 +62,22 @@ impl Resolver<'_> {
     }
 }
 
+fn is_search(value: &Value) -> bool {
+    match &value.kind {
+        ValueKind::Tuple(_) | ValueKind::Number(_) | ValueKind::Clause(Clause::Named, _) => true,
+        ValueKind::Text(text) => {
+            word::parse(text).is_ok_and(|word| word.is_number || word.marks.iter().any(|it| it.text == "#"))
+        }
+        _ => false,
+    }
+}
+
 fn split(rule: &Value) -> Fallible<(&Value, &Value, &[Value])> {
     match rule.items().unwrap_or_default() {
-        [search, replacement, rest @ ..] if matches!(search.kind, ValueKind::Tuple(_)) => {
-            Ok((search, replacement, rest))
-        }
+        [search, replacement, rest @ ..] if is_search(search) => Ok((search, replacement, rest)),
         [search, _, ..] => {
-            let error = Diagnostic::error("bare-search", search.span, "a search starts with an opcode");
+            let error =
+                Diagnostic::error("bare-search", search.span, "a search starts with an opcode, or is a constant");
             Err(Box::new(error.help("a rule is `(('opcode', operand, …), replacement)`")))
         }
         _ => Err(rule.is_not("a rule, `(search, replacement)`")),

@@ -1,17 +1,18 @@
 //! Tuples and strings to nodes.
 
-use rules_runtime::internal::{Kind, Primitive};
+use rules_runtime::internal::{Family, Kind, Primitive, Type, TypeClass};
 use rules_runtime::{Flags, Swizzle};
 use rustc_hash::FxHashMap;
 
+use super::dialect::ENUM_BITS;
 use super::{Overload, Resolver, Role, UntypedNode, UntypedTerms, UntypedVariable};
-use super::{exact_span, fail, malformed, parse_bits, piece_span, split_kind};
+use super::{WILDCARD, exact_span, fail, malformed, piece_span};
 use crate::diagnostic::Diagnostic;
 use crate::expand::{Names, Value, ValueKind};
 use crate::limits;
-use crate::model::{Apply, Constant, NodeId, NodeKind, NodeRange, Operator, RuleSet};
+use crate::model::{Apply, Constant, Decorations, NodeId, NodeKind, NodeRange, Operator, RuleSet};
 use crate::source::Span;
-use crate::syntax::ast::Number;
+use crate::syntax::ast::{Clause, Number};
 use crate::syntax::word::{self, Piece, Word};
 use crate::syntax::{Fallible, parse_number, past_limit};
 
@@ -26,7 +27,7 @@ pub const MARKERS: [(&str, Flags); 5] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Side {
+pub(super) enum Side {
     Search,
     Replacement,
     /// A guard, a meaning or a condition, which is computed and not built.
@@ -34,11 +35,17 @@ enum Side {
 }
 
 pub(super) struct TermBuilder<'a> {
-    set: &'a RuleSet,
+    pub set: &'a RuleSet,
     names: &'a Names,
     overloads: &'a FxHashMap<String, Vec<Overload>>,
-    variables: FxHashMap<String, usize>,
-    side: Side,
+    pub variables: FxHashMap<String, usize>,
+    /// The matches that `:=` has named.
+    pub named: FxHashMap<String, NodeId>,
+    pub side: Side,
+    /// Whether the search's root is an opcode that is being declared.
+    pub defines_opcode: bool,
+    /// The root of the guard that is being read.
+    guard: Option<NodeId>,
     /// Set where part of the search could not be read, so that the variables in that part are not reported as unbound.
     search_is_partial: bool,
     pub terms: UntypedTerms,
@@ -53,7 +60,10 @@ impl Resolver<'_> {
             names: self.names,
             overloads: &self.overloads,
             variables: FxHashMap::default(),
+            named: FxHashMap::default(),
             side: Side::Search,
+            defines_opcode: false,
+            guard: None,
             search_is_partial: false,
             terms: UntypedTerms::default(),
             inexact: false,
@@ -67,6 +77,26 @@ impl TermBuilder<'_> {
     pub fn search(&mut self, value: &Value) {
         self.tree(value, Side::Search);
         self.terms.search_len = self.terms.nodes.len();
+        self.terms.root_sizes = self.terms.nodes[NodeId::ROOT].kind.apply().is_none().then(|| self.set.value_sizes());
+    }
+
+    /// Adds a guard. One that applies a condition of one value to a variable or a named match goes to that instead.
+    pub fn guard(&mut self, value: &Value) {
+        if let Ok([head, operand]) = value.items()
+            && let (Ok(text), Ok(name)) = (head.text(), operand.text())
+            && let plain = text.strip_prefix('!').unwrap_or(text)
+            && self.set.operator(plain).is_none()
+            && self.overloads.contains_key(plain)
+            && let Some(id) =
+                self.variables.get(name).map(|&it| self.terms.variables[it].first).or(self.named.get(name).copied())
+        {
+            let mut users = self.terms.search().iter().filter_map(|node| node.kind.apply());
+            let user = users.find(|user| user.operands.contains(id));
+            let read_as = user.map(|user| self.set.signature(user.operator).operands[user.operands.offset_of(id)].kind);
+            return self.add_condition(id, head, Piece { text, offset: 0 }, read_as.unwrap_or(Kind::Uint));
+        }
+        self.guard = Some(NodeId::new(self.terms.nodes.len()));
+        self.term(value, Role::Test);
     }
 
     /// Adds a node to a search that is not written out: that of an opcode's or a condition's declaration.
@@ -97,9 +127,10 @@ impl TermBuilder<'_> {
     }
 
     /// Makes room for nodes that must be consecutive.
-    fn reserve(&mut self, count: usize, span: Span) -> NodeRange {
+    pub fn reserve(&mut self, count: usize, span: Span) -> NodeRange {
         let kind = NodeKind::Constant(Constant::Int(0));
-        let blank = UntypedNode { kind, span, head: span, bits: None, swizzle: None, conditions: Vec::new() };
+        let (conditions, decorations) = (Vec::new(), Decorations::default());
+        let blank = UntypedNode { kind, span, head: span, bits: None, swizzle: None, conditions, decorations };
         self.terms.nodes.extend(std::iter::repeat_n(blank, count));
         NodeRange::new(self.terms.nodes.len() - count..self.terms.nodes.len())
     }
@@ -114,14 +145,18 @@ impl TermBuilder<'_> {
         self.terms.variables.len() - 1
     }
 
-    /// `read_as` is the kind with which the node's user reads it.
-    fn fill(&mut self, id: NodeId, value: &Value, read_as: Option<Kind>) {
+    /// `read_as` is the type that the node's user declares for it.
+    pub fn fill(&mut self, id: NodeId, value: &Value, read_as: Option<Type>) {
         (self.terms.nodes[id].span, self.terms.nodes[id].head) = (value.span, value.span);
         let kind = match &value.kind {
-            ValueKind::Number(number) => constant(*number, value.span),
+            ValueKind::Number(number) => self.constant(*number, value.span),
             ValueKind::Bool(truth) => Ok(NodeKind::Constant(Constant::Bool(*truth))),
             ValueKind::Text(_) => self.leaf(id, value, read_as),
             ValueKind::Tuple(tuple) if !tuple.items.is_empty() => self.apply(id, &tuple.items, read_as),
+            ValueKind::Tuple(_) if self.side == Side::Replacement && self.set.dialect.is_typed() => {
+                Ok(self.typed_literal(id, TypeClass::Nothing, 1, 0))
+            }
+            ValueKind::Clause(Clause::Named, parts) => self.name_match(id, [&parts.items[0], &parts.items[1]], read_as),
             ValueKind::BitSize(name) if self.side != Side::Search => {
                 self.variable(name, value.span, None).map(NodeKind::BitSize)
             }
@@ -145,10 +180,20 @@ impl TermBuilder<'_> {
         piece_span(&self.set.sources, value, piece)
     }
 
-    fn leaf(&mut self, id: NodeId, value: &Value, read_as: Option<Kind>) -> Fallible<NodeKind> {
+    fn leaf(&mut self, id: NodeId, value: &Value, read_as: Option<Type>) -> Fallible<NodeKind> {
+        if let Some(kind) = self.special_leaf(id, value, read_as)? {
+            return Ok(kind);
+        }
         let word = self.word(value)?;
         let made_as = self.decorate(id, value, &word)?;
         let name = word.name.text;
+        if self.named.contains_key(name) {
+            return fail(
+                "misplaced-mark",
+                value.span,
+                format!("`{name}` names a match; put its marks where that is written"),
+            );
+        }
         if word.is_number || matches!(name, "True" | "False") {
             let extra = word.marks.first().or(word.conditions.first()).or(word.swizzle.as_ref());
             if let Some(&extra) = extra {
@@ -156,7 +201,7 @@ impl TermBuilder<'_> {
             }
             return match name {
                 "True" | "False" => Ok(NodeKind::Constant(Constant::Bool(name == "True"))),
-                _ => constant(parse_number(name, value.span)?, value.span),
+                _ => self.constant(parse_number(name, value.span)?, value.span),
             };
         }
         if let Some(&mark) = word.marks.iter().find(|mark| mark.text != "#") {
@@ -171,9 +216,11 @@ impl TermBuilder<'_> {
         }
         if self.side == Side::Search {
             for &condition in &word.conditions {
-                self.add_condition(id, value, condition, read_as.unwrap_or(Kind::Uint));
+                self.add_condition(id, value, condition, read_as.map_or(Kind::Uint, |ty| ty.kind));
             }
-            return Ok(NodeKind::Variable { index: self.bind(name, id), constant: !word.marks.is_empty(), made_as });
+            let index = if name == WILDCARD { self.wildcard(id) } else { self.bind(name, id) };
+            let constant = !word.marks.is_empty() || read_as.is_some_and(|ty| ty.class.is_attribute());
+            return Ok(NodeKind::Variable { index, constant, made_as });
         }
         if let Some(&mark) = word.marks.first().or(word.conditions.first()) {
             let message = format!("`{}` asks something of a match, so it belongs in the search", mark.text);
@@ -183,17 +230,71 @@ impl TermBuilder<'_> {
             return Err(Box::new(if is_written_out { error.edit(value.span, name) } else { error }));
         }
         let index = self.variable(name, value.span, exact_span(&self.set.sources, value, word.name))?;
-        if self.terms.variables.get(index).is_some_and(|variable| variable.first == NodeId::ROOT)
-            && self.terms.search_len > 1
+        if self.terms.variables.get(index).is_some_and(|variable| variable.first == NodeId::ROOT) && self.defines_opcode
         {
             return fail("unbound-variable", value.span, "a meaning can ask only for the `bit_size` of its own result");
         }
         Ok(NodeKind::Variable { index, constant: false, made_as: None })
     }
 
+    /// A named match, an option, or a member of an enum.
+    fn special_leaf(&mut self, id: NodeId, value: &Value, read_as: Option<Type>) -> Fallible<Option<NodeKind>> {
+        let (text, set) = (value.text()?, self.set);
+        if let Some(&original) = self.named.get(text) {
+            return self.reuse(id, text, original).map(Some);
+        }
+        if let Some(name) = text.strip_prefix("options->") {
+            let error = Diagnostic::error("unknown-option", value.span, format!("unknown option `{name}`"));
+            return match set.option(name) {
+                Some(index) if self.guard.is_some() => Ok(Some(NodeKind::Constant(Constant::Option(index as u16)))),
+                Some(_) => fail("misplaced-mark", value.span, "only a guard can read the value of an option"),
+                None => Err(Box::new(error.suggest(name, None, set.options.iter().map(|option| &*option.name)))),
+            };
+        }
+        if set.operator(text).is_some_and(|operator| set.signature(operator).operands.is_empty()) {
+            let error = Diagnostic::error("wrong-value", value.span, format!("`{text}` is an opcode, and no variable"));
+            return Err(Box::new(error.help(format!("a tuple of one ends with a comma: `('{text}',)`"))));
+        }
+        let named = |(name, member)| Some((set.names.enums.iter().position(|(known, _)| known == name)?, member));
+        let (index, member, is_qualified) = match (text.split_once('.').and_then(named), read_as.map(|ty| ty.class)) {
+            (Some((index, member)), _) => (index, member, true),
+            (None, Some(TypeClass::Enum(index))) => (index.into(), text, false),
+            (None, _) => return Ok(None),
+        };
+        let (name, members) = &set.names.enums[index];
+        match members.iter().position(|known| known == member) {
+            Some(at) => Ok(Some(self.typed_literal(id, TypeClass::Enum(index as u8), ENUM_BITS, at as u64))),
+            None if is_qualified => {
+                let error = Diagnostic::error("unknown-name", value.span, format!("`{name}` has no member `{member}`"));
+                Err(Box::new(error.suggest(member, None, members.iter().map(String::as_str))))
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn typed_literal(&mut self, id: NodeId, class: TypeClass, bits: u8, value: u64) -> NodeKind {
+        (self.terms.nodes[id].decorations.class, self.terms.nodes[id].bits) = (Some(class), Some(bits));
+        NodeKind::Constant(Constant::Int(value))
+    }
+
+    fn constant(&self, number: Number, span: Span) -> Fallible<NodeKind> {
+        let is_wide = self.set.value_sizes().contains(128);
+        Ok(NodeKind::Constant(match number {
+            Number::Float(number) => Constant::Float(number),
+            Number::Int(value) if is_wide && i64::try_from(value).is_err() => Constant::Wide(value as u128),
+            Number::Int(value) if (i64::MIN.into()..=u64::MAX.into()).contains(&value) => Constant::Int(value as u64),
+            Number::Int(_) => return fail("literal-range", span, "this integer does not fit in 64 bits"),
+        }))
+    }
+
     fn variable(&self, name: &str, span: Span, exact: Option<Span>) -> Fallible<usize> {
         self.variables.get(name).copied().or(self.search_is_partial.then_some(0)).ok_or_else(|| {
-            let known = self.terms.variables.iter().map(|variable| &*variable.name);
+            if name == WILDCARD && self.terms.variables.iter().any(|variable| variable.name == WILDCARD) {
+                let error = Diagnostic::error("unbound-variable", span, "each `_` of the search is a value of its own");
+                return Box::new(error.help("give a name to the one that is meant"));
+            }
+            let known =
+                self.terms.variables.iter().map(|variable| &*variable.name).chain(self.named.keys().map(|it| &**it));
             let error = Diagnostic::error("unbound-variable", span, format!("there is no variable `{name}`"));
             let error =
                 error.label(self.terms.nodes[NodeId::ROOT].span, "this does not bind it").suggest(name, exact, known);
@@ -214,51 +315,66 @@ impl TermBuilder<'_> {
             self.terms.nodes[id].swizzle = Some(swizzle);
         }
         let Some(piece) = word.annotation else { return Ok(None) };
-        let (kind, digits) = split_kind(&piece.text[1..]);
-        self.terms.nodes[id].bits = match (kind, parse_bits(digits)) {
+        let (text, sizes) = (&piece.text[1..], self.set.all_sizes());
+        let (name, digits) = text.split_at(text.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let (kind, bits) = (Kind::ALL.into_iter().find(|kind| kind.name() == name), digits.parse().ok());
+        let node = &mut self.terms.nodes[id];
+        if let Some(Type { class: class @ TypeClass::Named(_), bits, lanes: None, .. }) = self.set.parse_type(text) {
+            (node.decorations.class, node.bits) = (Some(class), bits);
+            return Ok(None);
+        }
+        node.bits = match (kind, bits.filter(|&bits| sizes.contains(bits))) {
             (Some(kind), None) if digits.is_empty() => (kind == Kind::Bool).then_some(1),
-            (_, Some(bits)) => Some(bits),
-            (_, None) => {
+            (_, Some(bits)) if kind.is_some() || name.is_empty() => Some(bits),
+            _ => {
                 let error =
                     Diagnostic::error("size-invalid", self.at(value, piece), format!("`{}` is no size", piece.text));
-                let help =
-                    "sizes are 1, 8, 16, 32 and 64; on a variable `int`, `uint`, `float` or `bool` may come first";
+                let sizes = sizes.to_string().replace(" or", " and");
+                let help = format!("sizes are {sizes}; on a variable `int`, `uint`, `float` or `bool` may come first");
                 return Err(Box::new(error.help(help)));
             }
         };
+        if self.set.dialect.is_typed() {
+            node.decorations.class = kind.map(|kind| Type::new(kind, None, None).class);
+            return Ok(None);
+        }
         Ok(kind)
     }
 
-    fn apply(&mut self, id: NodeId, tuple: &[Value], read_as: Option<Kind>) -> Fallible<NodeKind> {
+    fn apply(&mut self, id: NodeId, tuple: &[Value], read_as: Option<Type>) -> Fallible<NodeKind> {
         let (head, operands) = (&tuple[0], &tuple[1..]);
         let ids = self.reserve(operands.len(), head.span);
         self.terms.nodes[id].head = head.span;
         // The operands are read even if the opcode is wrong, so that one run reports their errors too.
         let apply = self.head(id, head, ids.clone(), read_as);
         let types = apply.as_ref().map_or(&[][..], |apply| self.set.signature(apply.operator).operands);
-        for (index, operand) in operands.iter().enumerate() {
-            self.fill(ids.at(index), operand, types.get(index).map(|ty| ty.kind));
+        let places = apply.as_ref().map_or_else(|_| ids.clone().collect(), |apply| self.set.written_operands(apply));
+        for (place, operand) in places.into_iter().zip(operands) {
+            self.fill(place, operand, types.get(ids.offset_of(place)).copied());
         }
         apply.map(NodeKind::Apply)
     }
 
-    fn head(&mut self, id: NodeId, head: &Value, operands: NodeRange, read_as: Option<Kind>) -> Fallible<Apply> {
+    fn head(&mut self, id: NodeId, head: &Value, operands: NodeRange, read_as: Option<Type>) -> Fallible<Apply> {
         head.text().map_err(|_| head.is_not("an opcode in quotes"))?;
-        let word = self.word(head)?;
-        let operator = self.operator(head, word.name)?;
+        let mut word = self.word(head)?;
+        let operator = self.operator(head, &mut word, operands.len())?;
         let signature = self.set.signature(operator);
         if signature.operands.len() != operands.len() {
             let wanted = signature.operands.len();
             let plural = if wanted == 1 { "" } else { "s" };
             let message = format!("`{}` takes {wanted} operand{plural}, but has {}", signature.name, operands.len());
-            let types: Vec<String> = signature.operands.iter().map(ToString::to_string).collect();
-            let note = format!("its signature is ({}) -> {}", types.join(", "), signature.result);
+            let order = self.set.written_operands(&Apply::new(operator, NodeRange::new(0..wanted)));
+            let spelt = |ty: Type| self.set.display_type(ty).to_string();
+            let types: Vec<String> = order.into_iter().map(|at| spelt(signature.operands[at])).collect();
+            let note = format!("its signature is ({}) -> {}", types.join(", "), spelt(signature.result));
             return Err(Box::new(Diagnostic::error("operand-count", self.terms.nodes[id].span, message).note(note)));
         }
         if let (Some(_), Some(piece)) = (self.decorate(id, head, &word)?, word.annotation) {
             return fail("misplaced-mark", self.at(head, piece), "an opcode takes a size, but no type");
         }
-        let mut apply = Apply { operator, operands, waives: Flags::NONE, adds: Flags::NONE, ignores_exact: false };
+        let mut apply = Apply::new(operator, operands);
+        let is_in_rust = self.set.declaration(operator).is_some_and(|opcode| opcode.condition.is_some());
         for &mark in &word.marks {
             match (mark.text, self.side) {
                 ("#", _) => return fail("misplaced-mark", self.at(head, mark), "`#` marks a variable, not an opcode"),
@@ -267,11 +383,18 @@ impl TermBuilder<'_> {
                 }
                 ("~", Side::Search) => self.inexact = true,
                 ("!", Side::Replacement) => apply.adds |= Flags::EXACT,
+                ("!", _) if is_in_rust && self.guard == Some(id) => self.terms.nodes[id].decorations.is_negated = true,
+                ("!", Side::Formula) if self.set.declaration(operator).is_some_and(|opcode| opcode.is_constant) => {
+                    let message = "`!` negates only a condition that is written in Rust, as a whole guard";
+                    let error = Diagnostic::error("misplaced-mark", self.at(head, mark), message);
+                    return Err(Box::new(error.help("negate the term: `('$xor', TERM, True)`")));
+                }
                 _ => self.warn_of_no_effect(head, mark),
             }
         }
         for &piece in &word.conditions {
-            let kept = Flags::named(piece.text).filter(|_| piece.text.starts_with("keep_"));
+            let kept =
+                Flags::named(piece.text).filter(|_| piece.text.starts_with("keep_")).or(self.set.promise(piece.text));
             if let Some(flag) = kept.filter(|_| self.side == Side::Replacement) {
                 apply.adds |= flag;
                 continue;
@@ -283,8 +406,9 @@ impl TermBuilder<'_> {
                     apply.ignores_exact |= name == "ignore_exact";
                 }
                 None => {
-                    self.add_condition(id, head, piece, read_as.unwrap_or(signature.result.kind));
-                    if self.side != Side::Search && self.terms.nodes[id].conditions.pop().is_some() {
+                    self.add_condition(id, head, piece, read_as.unwrap_or(signature.result).kind);
+                    let node = &mut self.terms.nodes[id];
+                    if self.side != Side::Search && node.conditions.pop().or(node.decorations.negated.pop()).is_some() {
                         self.warn_of_no_effect(head, piece);
                     }
                 }
@@ -299,15 +423,42 @@ impl TermBuilder<'_> {
         self.diagnostics.push(Diagnostic::warning("no-effect", self.at(value, piece), message));
     }
 
-    fn operator(&self, head: &Value, name: Piece<'_>) -> Fallible<Operator> {
+    /// Takes the swizzle from `word` where that names one of several results.
+    fn operator(&self, head: &Value, word: &mut Word<'_>, operands: usize) -> Fallible<Operator> {
+        let name = word.name;
+        if let Some(&first) = self.set.families.get(name.text) {
+            return self.member(first, head, word, operands);
+        }
         let primitives = if self.side == Side::Formula { Primitive::ALL } else { &[] };
         let primitive = || primitives.iter().find(|primitive| primitive.name() == name.text);
         self.set.operator(name.text).or_else(|| primitive().copied().map(Operator::Primitive)).ok_or_else(|| {
-            let known =
-                self.set.operators.keys().map(String::as_str).chain(primitives.iter().map(|known| known.name()));
+            let names =
+                self.set.operators.keys().filter(|name| !name.contains(['.', '/'])).chain(self.set.families.keys());
+            let known = names.map(String::as_str).chain(primitives.iter().map(|known| known.name()));
             let error =
                 Diagnostic::error("unknown-opcode", self.at(head, name), format!("unknown opcode `{}`", name.text));
             Box::new(error.suggest(name.text, exact_span(&self.set.sources, head, name), known))
+        })
+    }
+
+    /// The opcode that is meant, of a family that starts at `first`.
+    fn member(&self, first: usize, head: &Value, word: &mut Word<'_>, operands: usize) -> Fallible<Operator> {
+        let (info, name) = (&self.set.opcodes[first].info, word.name.text);
+        let (Family::Arities(_, count) | Family::Results(_, count)) = info.form.family else {
+            unreachable!("a family has several opcodes")
+        };
+        if matches!(info.form.family, Family::Arities(..)) {
+            let (least, most) = (info.operands.len(), info.operands.len() + usize::from(count) - 1);
+            let found = self.set.operator(&format!("{name}/{}", operands.wrapping_sub(info.form.attributes.into())));
+            let message = format!("`{name}` takes {least} to {most} operands, but has {operands}");
+            return found.map_or_else(|| fail("operand-count", head.span, message), Ok);
+        }
+        let result = word.swizzle.take().map_or("", |piece| piece.text);
+        self.set.operator(&format!("{name}{result}")).ok_or_else(|| {
+            let members = self.set.opcodes[first..].iter().take(count.into());
+            let names: Vec<String> = members.map(|member| format!("`'{}'`", member.info.name)).collect();
+            let error = Diagnostic::error("unknown-opcode", head.span, format!("`{name}` has several results"));
+            Box::new(error.help(format!("name one of them: {}", names.join(", "))))
         })
     }
 
@@ -315,8 +466,12 @@ impl TermBuilder<'_> {
     fn add_condition(&mut self, id: NodeId, value: &Value, name: Piece<'_>, read_as: Kind) {
         let distance =
             |&&Overload { kind, .. }: &&Overload| (kind != read_as, !kind.resembles(read_as), kind == Kind::Float);
+        let skipped = usize::from(name.text.starts_with('!'));
+        let name = Piece { text: &name.text[skipped..], offset: name.offset + skipped };
         if let Some(overload) = self.overloads.get(name.text).and_then(|all| all.iter().min_by_key(distance)) {
-            return self.terms.nodes[id].conditions.push(overload.index);
+            let node = &mut self.terms.nodes[id];
+            return if skipped == 0 { &mut node.conditions } else { &mut node.decorations.negated }
+                .push(overload.index);
         }
         let markers = || MARKERS.iter().map(|(marker, _)| *marker);
         self.diagnostics.push(if markers().any(|marker| marker == name.text) {
@@ -331,12 +486,4 @@ impl TermBuilder<'_> {
                 .suggest(name.text, exact_span(&self.set.sources, value, name), known)
         });
     }
-}
-
-fn constant(number: Number, span: Span) -> Fallible<NodeKind> {
-    Ok(NodeKind::Constant(match number {
-        Number::Float(number) => Constant::Float(number),
-        Number::Int(value) if (i64::MIN.into()..=u64::MAX.into()).contains(&value) => Constant::Int(value as u64),
-        Number::Int(_) => return fail("literal-range", span, "this integer does not fit in 64 bits"),
-    }))
 }

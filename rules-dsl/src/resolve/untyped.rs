@@ -1,11 +1,11 @@
 //! What name resolution gives: every name is an index, and no size or number of lanes is inferred yet.
 
-use rules_runtime::internal::Type;
+use rules_runtime::internal::{Clause, Sizes, Type};
 use rules_runtime::{Flags, Swizzle};
 
 use crate::diagnostic::Site;
 use crate::expand::Names;
-use crate::model::{NodeId, NodeKind, NodeRange, Operator, OptionTest, Origin, Pass, RuleSet, Test};
+use crate::model::{Decorations, NodeId, NodeKind, NodeRange, Operator, OptionTest, Origin, Pass, RuleSet, Test};
 use crate::source::Span;
 
 /// A file whose names are resolved.
@@ -33,6 +33,7 @@ pub struct UntypedOpcode {
     pub results: Vec<(NodeId, Option<u8>)>,
     /// The root of each `where`, with the flag under which it applies.
     pub domains: Vec<(Flags, NodeId)>,
+    pub clauses: Vec<(Clause, NodeId)>,
 }
 
 pub struct UntypedCondition {
@@ -64,6 +65,8 @@ pub struct UntypedTerms {
     pub nodes: Vec<UntypedNode>,
     pub search_len: usize,
     pub variables: Vec<UntypedVariable>,
+    /// The sizes that the search's root can have, where no opcode tells.
+    pub root_sizes: Option<Sizes>,
     /// The terms that follow the search.
     pub roots: Vec<(NodeId, Role)>,
 }
@@ -77,6 +80,7 @@ pub struct UntypedNode {
     pub bits: Option<u8>,
     pub swizzle: Option<Swizzle>,
     pub conditions: Vec<usize>,
+    pub decorations: Decorations,
 }
 
 pub struct UntypedVariable {
@@ -101,6 +105,15 @@ pub enum Role {
 impl UntypedTerms {
     pub fn search(&self) -> &[UntypedNode] {
         &self.nodes[..self.search_len]
+    }
+
+    /// For each node, the one that it is an operand of.
+    pub fn users(&self) -> Vec<Option<NodeId>> {
+        let mut users = vec![None; self.nodes.len()];
+        for (user, node) in NodeId::enumerate(&self.nodes) {
+            node.kind.operands().for_each(|operand| users[operand] = Some(user));
+        }
+        users
     }
 
     pub fn search_ids(&self) -> NodeRange {

@@ -2,7 +2,7 @@
 //!
 //! Values have no types, so a literal is just its bits: `2` is a subnormal to `fmul`, and `1.0` is 0x3f800000 to `iadd`.
 
-use rules_runtime::internal::{Kind, Role as OpcodeRole, float, mask, signed};
+use rules_runtime::internal::{Kind, Role as OpcodeRole, TypeClass, float, mask, signed};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Constant, NodeId, NodeKind, NodeRange, RuleNode, RuleSet, Terms};
@@ -40,7 +40,7 @@ impl Literals<'_> {
         match opcode.map_or(OpcodeRole::Compute, |opcode| opcode.info.role) {
             OpcodeRole::Compute => NodeRange::default(),
             OpcodeRole::Select => node.operands().without_first(),
-            OpcodeRole::Move | OpcodeRole::Gather => node.operands(),
+            OpcodeRole::Move | OpcodeRole::Gather | OpcodeRole::Freeze => node.operands(),
         }
     }
 
@@ -51,7 +51,9 @@ impl Literals<'_> {
                 self.set.signature(apply.operator).result.kind == Kind::Float
                     || self.passed_on(node).any(|operand| self.makes_float(operand))
             }
-            NodeKind::Variable { made_as, .. } => *made_as == Some(Kind::Float),
+            NodeKind::Variable { made_as, .. } => {
+                *made_as == Some(Kind::Float) || node.decorations.class == Some(TypeClass::Float)
+            }
             NodeKind::Constant(constant) => matches!(constant, Constant::Float(_)),
             NodeKind::BitSize(_) => false,
         }
@@ -150,7 +152,7 @@ impl Literals<'_> {
     /// A float that is exact at no size is found by the size checker, since that keeps the rule from matching at all.
     fn truncated(&self, node: &RuleNode) -> Option<Diagnostic> {
         let NodeKind::Constant(constant @ Constant::Int(value)) = node.kind else { return None };
-        let bits = self.terms.classes[node.class].sizes.iter().next_back()?;
+        let bits = self.terms.classes[node.class].sizes.iter().next_back().filter(|&bits| bits < 64)?;
         let kept = value & mask(bits);
         (kept != value && signed(value, bits) as u64 != value).then(|| {
             let unit = if bits == 1 { "bit" } else { "bits" };

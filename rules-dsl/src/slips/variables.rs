@@ -43,6 +43,7 @@ pub fn check(set: &RuleSet, names: &Names, terms: &Terms, replacement_end: usize
         variables[index].occurrences.push(node);
         is_deliberate[index] |= !matches!(node.kind, NodeKind::Variable { constant: false, .. })
             || !node.conditions.is_empty()
+            || !node.decorations.negated.is_empty()
             || node.swizzle.is_some()
             || id.index() >= replacement_end && literal_named(variables[index].name).is_none();
     }
@@ -96,9 +97,6 @@ impl Variable<'_> {
         let written = set.sources.text(head);
         if written.contains('+') && written.split('+').map(str::trim).collect::<String>() == name {
             return Some(Slip::new("`+` joins the names", "to match a sum, write a term: `('OPCODE', a, b)`"));
-        }
-        if name == "_" && !self.is_dropped() {
-            return Some(Slip::new("each `_` of a rule is the same value", "give each operand a name of its own"));
         }
         let is_upper_case = name.chars().filter(char::is_ascii_uppercase).count() >= 3 && name == name.to_uppercase();
         if is_upper_case && (name.ends_with("_MAX") || name.ends_with("_MIN") || has_lower_case && self.is_dropped()) {

@@ -52,6 +52,22 @@ pub enum Declaration<T> {
     Conflict(T),
     Opcode(OpcodeDeclaration<T>),
     Condition(ConditionDeclaration<T>),
+    Ir(IrDeclaration<T>),
+}
+
+/// What a file says of its IR, beside the opcodes.
+#[derive(Debug)]
+pub enum IrDeclaration<T> {
+    /// The word after `ir`.
+    Trait(Name),
+    /// The kind, and its list.
+    Sizes(Name, T),
+    /// The name, and the size.
+    Type(T, T),
+    /// The name, the word `enum`, and the members.
+    Attribute(T, Name, Vec<Name>),
+    /// The name, the opcode, and the promise.
+    Flag(T, T, T),
 }
 
 #[derive(Debug)]
@@ -62,29 +78,51 @@ pub struct OptionDeclaration<T> {
     pub default: Option<T>,
 }
 
+/// The word that starts an [`OpcodeDeclaration`]. A condition of several values is declared as one too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OpcodeWord {
+    Opcode,
+    Conversion,
+    Constant,
+    Builder,
+    Condition,
+}
+
 #[derive(Debug)]
 pub struct OpcodeDeclaration<T> {
-    pub is_conversion: bool,
-    pub is_constant: bool,
+    pub word: OpcodeWord,
     pub name: T,
+    pub attributes: Vec<Parameter<T>>,
     pub parameters: Vec<Parameter<T>>,
-    pub result: T,
+    /// Once a variadic opcode is expanded, which of its declarations this is, and how many there are.
+    pub arity: Option<(u8, u8)>,
+    pub results: Results<T>,
     pub properties: Vec<Name>,
+    /// `reads` or `writes`, and whether `or traps` follows.
+    pub access: Option<(Name, bool)>,
     pub meaning: Option<T>,
-    /// `defined`, `nsw` or `nuw`, and what follows `where`.
+    /// `defined`, `nsw`, `nuw`, `traps` or `legal`, and what follows `where`.
     pub domains: Vec<(Name, T)>,
+}
+
+#[derive(Debug)]
+pub enum Results<T> {
+    None,
+    One(T),
+    Several(Vec<Parameter<T>>),
 }
 
 #[derive(Debug)]
 pub struct Parameter<T> {
     pub name: Name,
     pub ty: Option<T>,
+    pub is_variadic: bool,
 }
 
 #[derive(Debug)]
 pub struct ConditionDeclaration<T> {
     pub name: T,
-    pub parameter: Parameter<T>,
+    pub parameters: Vec<Parameter<T>>,
     pub body: ConditionBody<T>,
 }
 
@@ -126,6 +164,8 @@ pub enum ExpressionKind {
     Comprehension(Box<Expression>, Vec<Generator>),
     Splice(Box<Expression>),
     Clause(Clause, Box<Expression>),
+    /// `name := term`.
+    Named(Name, Box<Expression>),
     Call(Name, Vec<Expression>),
     Prefix(Name, Box<Expression>),
     /// Indexing is the operator `[]`.
@@ -145,6 +185,8 @@ pub struct Generator {
 pub enum Clause {
     Where,
     Allow,
+    /// As a value, `name := term` has the name and the term.
+    Named,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -153,11 +195,29 @@ pub enum Number {
     Float(f64),
 }
 
+impl<T> OpcodeDeclaration<T> {
+    /// One that has only its name.
+    pub fn new(word: OpcodeWord, name: T) -> Self {
+        let (attributes, parameters, arity, properties, access, meaning, domains) = Default::default();
+        let results = Results::None;
+        OpcodeDeclaration { word, name, attributes, parameters, arity, results, properties, access, meaning, domains }
+    }
+}
+
 impl<T> Declaration<T> {
     /// The same declaration with `f` applied to each of its expressions.
     pub fn try_map<U, E>(&self, f: &mut impl FnMut(&T) -> Result<U, E>) -> Result<Declaration<U>, E> {
         Ok(match self {
             Declaration::Conflict(expression) => Declaration::Conflict(f(expression)?),
+            Declaration::Ir(declaration) => Declaration::Ir(match declaration {
+                IrDeclaration::Trait(word) => IrDeclaration::Trait(word.clone()),
+                IrDeclaration::Sizes(kind, list) => IrDeclaration::Sizes(kind.clone(), f(list)?),
+                IrDeclaration::Type(name, size) => IrDeclaration::Type(f(name)?, f(size)?),
+                IrDeclaration::Attribute(name, kind, members) => {
+                    IrDeclaration::Attribute(f(name)?, kind.clone(), members.clone())
+                }
+                IrDeclaration::Flag(name, opcode, test) => IrDeclaration::Flag(f(name)?, f(opcode)?, f(test)?),
+            }),
             Declaration::Option(option) => Declaration::Option(OptionDeclaration {
                 name: f(&option.name)?,
                 kind: option.kind.clone(),
@@ -165,18 +225,24 @@ impl<T> Declaration<T> {
                 default: option.default.as_ref().map(f).transpose()?,
             }),
             Declaration::Opcode(opcode) => Declaration::Opcode(OpcodeDeclaration {
-                is_conversion: opcode.is_conversion,
-                is_constant: opcode.is_constant,
+                word: opcode.word,
                 name: f(&opcode.name)?,
-                parameters: opcode.parameters.iter().map(|parameter| parameter.try_map(f)).collect::<Result<_, E>>()?,
-                result: f(&opcode.result)?,
+                attributes: map_parameters(&opcode.attributes, f)?,
+                parameters: map_parameters(&opcode.parameters, f)?,
+                arity: opcode.arity,
+                results: match &opcode.results {
+                    Results::None => Results::None,
+                    Results::One(ty) => Results::One(f(ty)?),
+                    Results::Several(results) => Results::Several(map_parameters(results, f)?),
+                },
                 properties: opcode.properties.clone(),
+                access: opcode.access.clone(),
                 meaning: opcode.meaning.as_ref().map(&mut *f).transpose()?,
                 domains: map_clauses(&opcode.domains, f)?,
             }),
             Declaration::Condition(condition) => Declaration::Condition(ConditionDeclaration {
                 name: f(&condition.name)?,
-                parameter: condition.parameter.try_map(f)?,
+                parameters: map_parameters(&condition.parameters, f)?,
                 body: match &condition.body {
                     ConditionBody::Term(word, term) => ConditionBody::Term(word.clone(), f(term)?),
                     ConditionBody::Flag(flag) => ConditionBody::Flag(flag.clone()),
@@ -192,10 +258,14 @@ impl<T> Declaration<T> {
     }
 }
 
-impl<T> Parameter<T> {
-    fn try_map<U, E>(&self, f: &mut impl FnMut(&T) -> Result<U, E>) -> Result<Parameter<U>, E> {
-        Ok(Parameter { name: self.name.clone(), ty: self.ty.as_ref().map(f).transpose()? })
-    }
+fn map_parameters<T, U, E>(
+    all: &[Parameter<T>],
+    f: &mut impl FnMut(&T) -> Result<U, E>,
+) -> Result<Vec<Parameter<U>>, E> {
+    let map = |Parameter { name, ty, is_variadic }: &Parameter<T>| {
+        Ok(Parameter { name: name.clone(), ty: ty.as_ref().map(&mut *f).transpose()?, is_variadic: *is_variadic })
+    };
+    all.iter().map(map).collect()
 }
 
 fn map_clauses<T, U, E>(clauses: &[(Name, T)], f: &mut impl FnMut(&T) -> Result<U, E>) -> Result<Vec<(Name, U)>, E> {

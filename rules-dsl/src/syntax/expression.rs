@@ -24,7 +24,7 @@ pub fn parse_number(text: &str, span: Span) -> Fallible<Number> {
     let error = |code: &'static str, message: &str| Box::new(Diagnostic::error(code, span, message));
     if !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix)) {
         let value = i128::from_str_radix(digits, radix).map(|value| Number::Int(value * i128::from(sign)));
-        return value.map_err(|_| error("literal-range", "this integer does not fit in 64 bits"));
+        return value.map_err(|_| error("literal-range", "this integer does not fit in 128 bits"));
     }
     let value = digits.parse::<f64>().ok().filter(|_| radix == 10);
     value.map(|value| Number::Float(value * f64::from(sign))).ok_or_else(|| error("syntax", "this is no number"))
@@ -46,6 +46,11 @@ impl AstBuilder {
                 ExpressionKind::Tuple(elements)
             }
             SyntaxKind::list => self.list(node)?,
+            SyntaxKind::named => {
+                let mut parts = node.children();
+                let (name, term) = (self.name(next(&mut parts))?, self.expression(next(&mut parts))?);
+                return Ok(Expression { span: span.to(term.span), kind: ExpressionKind::Named(name, Box::new(term)) });
+            }
             SyntaxKind::splice | SyntaxKind::clause => {
                 let is_where = node.text().starts_with("where");
                 let inner = Box::new(self.expression(next(&mut node.children().rev()))?);

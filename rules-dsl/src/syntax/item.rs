@@ -5,7 +5,7 @@ use super::{AstBuilder, Fallible, SyntaxKind, SyntaxNode, next, past_limit};
 use crate::limits;
 
 /// The words that start an item.
-pub const KEYWORDS: [&str; 12] = [
+pub const KEYWORDS: [&str; 18] = [
     "include",
     "option",
     "conflict",
@@ -18,6 +18,12 @@ pub const KEYWORDS: [&str; 12] = [
     "for",
     "if",
     "standalone",
+    "ir",
+    "sizes",
+    "type",
+    "attribute",
+    "flag",
+    "builder",
 ];
 
 /// How the item that starts `text` is written.
@@ -30,6 +36,12 @@ pub fn outline(text: &str) -> &'static str {
         "conversion" => "`conversion NAME(a: TYPE) -> TYPE = MEANING`",
         "constant" => "`constant NAME(a: TYPE, …) -> TYPE extern = MEANING`",
         "condition" => "`condition NAME(x: TYPE) = TEST`",
+        "builder" => "`builder NAME(a: TYPE, …) -> TYPE = MEANING`",
+        "ir" => "`ir typed`, `ir untyped` or `ir poison`",
+        "sizes" => "`sizes int = [SIZE, …]`",
+        "type" => "`type NAME: SIZE`",
+        "attribute" => "`attribute NAME: enum(MEMBER, …)`",
+        "flag" => "`flag NAME on OPCODE where PROMISE`",
         "let" => "`let NAME = VALUE` or `let NAME(x, …) = VALUE`",
         "pass" => "`pass NAME { … }` or `pass NAME once { … }`",
         "for" => "`for NAME in LIST { … }`",
@@ -79,8 +91,12 @@ impl AstBuilder {
                     SyntaxKind::conflict => Declaration::Conflict(name),
                     SyntaxKind::option => Declaration::Option(self.option(name, parts)?),
                     SyntaxKind::opcode => Declaration::Opcode(self.opcode(keyword.text(), name, parts)?),
-                    _ => Declaration::Condition(self.condition(name, parts)?),
+                    SyntaxKind::condition => Declaration::Condition(self.condition(name, parts)?),
+                    _ => Declaration::Ir(self.ir(node_kind, first, parts)?),
                 };
+                if let Some(last) = node.children().next_back().filter(|it| it.kind() == SyntaxKind::members) {
+                    span.end = self.span(last).end;
+                }
                 let _ = declaration.try_map(&mut |part| {
                     span.end = span.end.max(part.span.end);
                     Ok::<(), ()>(())
@@ -113,9 +129,40 @@ impl AstBuilder {
         Ok(if targets.len() == 1 { targets.remove(0) } else { Target::Tuple(targets, span) })
     }
 
-    fn parameter(self, node: SyntaxNode<'_>) -> Fallible<Parameter<Expression>> {
-        let mut parts = node.children();
-        Ok(Parameter { name: self.name(next(&mut parts))?, ty: parts.next().map(|ty| self.title(ty)).transpose()? })
+    fn parameters(self, node: SyntaxNode<'_>) -> Fallible<Vec<Parameter<Expression>>> {
+        let parameter = |node: SyntaxNode<'_>| {
+            let mut parts = node.children().peekable();
+            let is_variadic = parts.next_if(|part| part.kind() == SyntaxKind::variadic).is_some();
+            let name = self.name(next(&mut parts))?;
+            Ok(Parameter { name, ty: parts.next().map(|ty| self.title(ty)).transpose()?, is_variadic })
+        };
+        node.children().map(parameter).collect()
+    }
+
+    fn ir<'a>(
+        self,
+        kind: SyntaxKind,
+        first: SyntaxNode<'a>,
+        mut parts: impl Iterator<Item = SyntaxNode<'a>>,
+    ) -> Fallible<IrDeclaration<Expression>> {
+        Ok(match kind {
+            SyntaxKind::ir => IrDeclaration::Trait(self.name(first)?),
+            SyntaxKind::sizes => IrDeclaration::Sizes(self.name(first)?, self.expression(next(&mut parts))?),
+            SyntaxKind::nominal => IrDeclaration::Type(self.title(first)?, self.expression(next(&mut parts))?),
+            SyntaxKind::attribute => IrDeclaration::Attribute(
+                self.title(first)?,
+                self.name(next(&mut parts))?,
+                self.names(next(&mut parts))?,
+            ),
+            _ => {
+                let mut parts = parts.skip(1).step_by(2);
+                IrDeclaration::Flag(
+                    self.title(first)?,
+                    self.title(next(&mut parts))?,
+                    self.expression(next(&mut parts))?,
+                )
+            }
+        })
     }
 
     fn option<'a>(
@@ -144,16 +191,29 @@ impl AstBuilder {
         self,
         keyword: &str,
         name: Expression,
-        mut parts: impl Iterator<Item = SyntaxNode<'a>>,
+        parts: impl Iterator<Item = SyntaxNode<'a>>,
     ) -> Fallible<OpcodeDeclaration<Expression>> {
-        let parameters = next(&mut parts).children().map(|part| self.parameter(part)).collect::<Fallible<_>>()?;
-        let result = self.title(next(&mut parts))?;
-        let (properties, meaning, domains) = Default::default();
-        let (is_conversion, is_constant) = (keyword == "conversion", keyword == "constant");
-        let mut opcode =
-            OpcodeDeclaration { is_conversion, is_constant, name, parameters, result, properties, meaning, domains };
+        let word = match keyword {
+            "conversion" => OpcodeWord::Conversion,
+            "constant" => OpcodeWord::Constant,
+            "builder" => OpcodeWord::Builder,
+            _ => OpcodeWord::Opcode,
+        };
+        let mut opcode = OpcodeDeclaration::new(word, name);
+        let mut parts = parts.peekable();
+        if let Some(list) = parts.next_if(|part| part.kind() == SyntaxKind::attributes) {
+            opcode.attributes = self.parameters(next(&mut list.children()))?;
+        }
+        if let Some(list) = parts.next_if(|part| part.kind() == SyntaxKind::parameters) {
+            opcode.parameters = self.parameters(list)?;
+        }
         for part in parts {
             match part.kind() {
+                SyntaxKind::result => opcode.results = Results::One(self.title(next(&mut part.children()))?),
+                SyntaxKind::results => opcode.results = Results::Several(self.parameters(next(&mut part.children()))?),
+                SyntaxKind::access => {
+                    opcode.access = Some((self.name(next(&mut part.children()))?, part.children().len() > 2));
+                }
                 SyntaxKind::property => opcode.properties.push(self.name(part)?),
                 SyntaxKind::domain => {
                     let mut words = part.children();
@@ -170,7 +230,7 @@ impl AstBuilder {
         name: Expression,
         mut parts: impl Iterator<Item = SyntaxNode<'a>>,
     ) -> Fallible<ConditionDeclaration<Expression>> {
-        let parameter = self.parameter(next(&mut parts))?;
+        let parameters = self.parameters(next(&mut parts))?;
         let first = next(&mut parts);
         let body = match first.kind() {
             SyntaxKind::external => self.external(first)?,
@@ -178,7 +238,7 @@ impl AstBuilder {
             SyntaxKind::quantifier => ConditionBody::Term(Some(self.name(first)?), self.expression(next(&mut parts))?),
             _ => ConditionBody::Term(None, self.expression(first)?),
         };
-        Ok(ConditionDeclaration { name, parameter, body })
+        Ok(ConditionDeclaration { name, parameters, body })
     }
 
     fn external(self, node: SyntaxNode<'_>) -> Fallible<ConditionBody<Expression>> {

@@ -48,6 +48,7 @@ impl<'a> Token<'a> {
             (')' | ']' | '}', _) => (TokenKind::Close, 1),
             (',', _) => (TokenKind::Comma, 1),
             ('-', SyntaxKind::opcode) => (TokenKind::Symbol, "->".len()),
+            (':', SyntaxKind::named) => (TokenKind::Symbol, ":=".len()),
             ('=' | ':' | '*', kind) if kind != SyntaxKind::infix => (TokenKind::Symbol, 1),
             (_, SyntaxKind::string | SyntaxKind::partial_string) => (TokenKind::String, rest.len()),
             (_, SyntaxKind::number) => (TokenKind::Number, rest.len()),

@@ -16,8 +16,9 @@ impl Typer<'_> {
             // A condition whose term has an error stays declared, so that the rules which use it get no error of their
             // own. Any test will do, since no code is made from such a file.
             let test = test.and_then(|test| with_formulas(test, &mut formulas)).unwrap_or(Test::Flag(Flags::NONE));
-            let holds_at =
-                |&bits: &u8| test.of_size_alone().is_none_or(|test| test.run(&mut Vec::new(), |_| bits, |_, _| 0) == 1);
+            let holds_at = |&bits: &u8| {
+                test.of_size_alone().is_none_or(|test| test.run(&mut Vec::new(), |_| bits, |_, _| 0_u128) == 1)
+            };
             let sizes = operand.sizes().iter().filter(holds_at).collect();
             self.set.conditions.push(Condition { name, kind: operand.kind, sizes, test, origin, in_prelude: false });
         }

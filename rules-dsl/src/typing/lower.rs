@@ -1,6 +1,6 @@
 //! Terms to formulas: each opcode's meaning is inlined, until only primitives are left.
 
-use rules_runtime::internal::{Formula, Literal, Size, Term};
+use rules_runtime::internal::{Access, Formula, Literal, MAX_SIZE_VARIABLES, Primitive, Size, Term};
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;
@@ -30,9 +30,9 @@ fn resize(term: Term, size: impl Fn(Size) -> Size) -> Term {
     }
 }
 
-/// A conversion's formula, for one size of its result.
-pub fn with_result_size(formula: &Formula, bits: u8) -> Formula {
-    let size = |size: Size| if size == Size::Of(1) { Size::Fixed(bits) } else { size };
+/// An opcode's formula, with another size in the place of each size variable.
+pub fn with_sizes(formula: &Formula, of_variable: impl Fn(u16) -> Size) -> Formula {
+    let size = |size: Size| if let Size::Of(variable) = size { of_variable(variable) } else { size };
     Formula { terms: formula.terms.iter().map(|&term| resize(term, size)).collect(), results: formula.results.clone() }
 }
 
@@ -56,17 +56,43 @@ impl<'a> Lowering<'a> {
         }
         let results = results.iter().map(|&(node, lane)| self.lane(node, lane)).collect::<Fallible<_>>();
         *total += self.out.len();
+        self.check_access()?;
         Ok(Formula { results: results?, terms: self.out.into() })
     }
 
-    /// In an opcode's formula, `Size::Of(0)` is the size of its unsized operands and `Size::Of(1)` that of a
-    /// conversion's result. Elsewhere the number is a slot of the search.
+    /// Only an opcode that is declared to can load or store, and a typed vector has no lanes that a guard could read.
+    fn check_access(&self) -> Fallible<()> {
+        let root = &self.terms.nodes[NodeId::ROOT];
+        let opcode = root.apply().filter(|_| self.defines_opcode).and_then(|it| self.set.declaration(it.operator));
+        let access = opcode.map_or(Access::None, |opcode| opcode.info.form.access);
+        let problem = self.out.iter().find_map(|term| match *term {
+            Term::Apply(Primitive::Load, ..) if access == Access::None => {
+                Some("only an opcode that `reads memory` can load")
+            }
+            Term::Apply(Primitive::Store, ..) if access != Access::Writes => {
+                Some("only an opcode that `writes memory` can store")
+            }
+            Term::Input(_, Some(1..), _) if opcode.is_none() && self.set.dialect.is_typed() => {
+                Some("a guard cannot read one lane of a typed vector")
+            }
+            _ => None,
+        });
+        problem.map_or(Ok(()), |problem| Err(Box::new(Diagnostic::error("signature", root.head, problem))))
+    }
+
+    /// In an opcode's formula, `Size::Of` numbers a size variable. Elsewhere it numbers a slot of the search.
     fn size(&self, node: NodeId) -> Size {
-        let is_conversion =
-            self.terms.nodes[NodeId::ROOT].apply().is_some_and(|root| matches!(root.operator, Operator::Conversion(_)));
-        match self.terms.size(node) {
-            Size::Of(slot) if self.defines_opcode => Size::Of((is_conversion && slot == 0).into()),
-            size => size,
+        match (self.terms.size(node), self.terms.nodes[NodeId::ROOT].apply()) {
+            (Size::Of(slot), Some(root)) if self.defines_opcode => {
+                let signature = self.set.signature(root.operator);
+                Size::Of(
+                    slot.checked_sub(1)
+                        .map_or(signature.result, |at| signature.operands[usize::from(at)])
+                        .variable
+                        .into(),
+                )
+            }
+            (size, _) => size,
         }
     }
 
@@ -112,23 +138,20 @@ impl<'a> Lowering<'a> {
 
     fn apply(&mut self, id: NodeId, apply: &Apply, lane: Option<u8>) -> Fallible<u16> {
         let signature = self.set.signature(apply.operator);
-        let (shared, result) = (self.size(signature.shared_size_node(id, apply)), self.size(id));
+        let sizes: [Size; MAX_SIZE_VARIABLES] =
+            std::array::from_fn(|variable| self.size(signature.size_node(variable as u16, id, apply)));
         if let Operator::Primitive(primitive) = apply.operator {
             let mut operands = [0; 3];
             for (step, operand) in operands.iter_mut().zip(apply.operands.clone()) {
                 *step = self.lane(operand, lane)?;
             }
-            return self.add(Term::Apply(primitive, shared, result, operands));
+            return self.add(Term::Apply(primitive, sizes[0], self.size(id), operands));
         }
         let Some(meaning) = self.set.declaration(apply.operator).and_then(|opcode| opcode.info.meaning.as_ref()) else {
             let message = format!("`{}` has no meaning, so it cannot be computed", signature.name);
             return Err(Box::new(Diagnostic::error("no-meaning", self.terms.nodes[id].head, message)));
         };
-        let size = |size: Size| match size {
-            Size::Of(0) => shared,
-            Size::Of(_) => result,
-            Size::Fixed(_) => size,
-        };
+        let size = |size: Size| if let Size::Of(variable) = size { sizes[usize::from(variable)] } else { size };
         let mut steps: Vec<u16> = Vec::with_capacity(meaning.terms.len());
         for &term in meaning.terms.iter() {
             steps.push(match resize(term, size) {

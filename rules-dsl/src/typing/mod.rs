@@ -1,12 +1,16 @@
 //! Infers the bit size and the lanes of each resolved node, and reduces meanings, conditions and guards to primitives.
 
+mod classes;
 mod computed;
 mod condition;
+mod effects;
 mod lanes;
 mod lower;
 mod opcode;
 mod rule;
 pub mod sizes;
+
+use rules_runtime::internal::{Access, ClassOf, Dialect, OpInfo, TypeClass};
 
 use crate::diagnostic::{Diagnostic, Findings, Site, has_error};
 use crate::model::{NodeId, Pass, RuleNode, RuleSet, Terms, Variable};
@@ -18,6 +22,10 @@ pub fn check(resolved: Resolved, findings: &mut Findings) -> RuleSet {
     let Resolved { declared, opcodes, conditions, condition_terms, passes, names } = resolved;
     let mut typer = Typer { set: declared, findings, formula_terms: 0 };
     typer.define_opcodes(opcodes);
+    let instructions = || typer.set.opcodes.iter().map(|opcode| &opcode.info);
+    let (has_traps, has_memory) =
+        (instructions().any(OpInfo::may_trap), instructions().any(|it| it.form.access != Access::None));
+    typer.set.dialect = Dialect { has_traps, has_memory, ..typer.set.dialect };
     typer.define_conditions(conditions, condition_terms);
     for Pass { name, runs_once, rules } in passes {
         let rules = rules.into_iter().filter_map(|rule| typer.rule(rule, &names)).collect();
@@ -37,9 +45,12 @@ struct Typer<'a> {
 fn infer(set: &RuleSet, untyped: UntypedTerms, diagnostics: &mut Vec<Diagnostic>) -> Terms {
     let (class_of, classes) = sizes::infer(set, &untyped, diagnostics);
     let lanes = lanes::infer(set, &untyped, diagnostics);
+    let users = untyped.users();
     let nodes = untyped.nodes.into_iter().enumerate().map(|(id, node)| {
-        let UntypedNode { kind, span, head, bits, swizzle, conditions } = node;
-        RuleNode { kind, span, head, bits, swizzle, conditions, class: class_of[id], lanes: lanes.of_node[id] }
+        let UntypedNode { kind, span, head, bits, swizzle, conditions, decorations } = node;
+        let (user, type_class) = (users[id], ClassOf::Fixed(TypeClass::Int));
+        let (class, lanes) = (class_of[id], lanes.of_node[id]);
+        RuleNode { kind, span, head, bits, swizzle, conditions, decorations, user, type_class, class, lanes }
     });
     let variables = untyped.variables.into_iter().enumerate().map(|(index, UntypedVariable { name, first })| {
         Variable { name, first, slot: lanes.slots[index], lanes: lanes.of_variable[index] }

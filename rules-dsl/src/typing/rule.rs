@@ -1,13 +1,18 @@
 //! One resolved rule to one checked rule.
 
-use super::lower::Lowering;
-use super::{Typer, computed, infer};
-use crate::diagnostic::has_error;
+use rules_runtime::Flags;
+use rules_runtime::internal::{Clause, Formula, Literal, Size, Term};
+
+use super::lower::{self, Lowering};
+use super::{Typer, classes, computed, effects, infer};
+use crate::diagnostic::{Diagnostic, has_error};
 use crate::expand::Names;
-use crate::model::{Guard, Rule, RuleModel};
-use crate::resolve::UntypedRule;
+use crate::model::{Guard, NodeId, Operator, Requirement, Rule, RuleModel, RuleSet, Terms};
+use crate::resolve::{Role, UntypedRule};
 use crate::slips;
 use crate::syntax::Fallible;
+
+const TRUE: Formula = Formula::new(&[Term::Constant(Literal::Bits(1), Size::Fixed(1))], &[0]);
 
 impl Typer<'_> {
     /// The rule, if it has no error.
@@ -15,7 +20,14 @@ impl Typer<'_> {
         let UntypedRule { site, span, terms, enabled, inexact, approximate, allowed, has_error: failed } = rule;
         let (set, roots, mut of_types) = (&self.set, terms.roots.clone(), Vec::new());
         let (replacement, guard_roots) = (roots[0].0, &roots[1..]);
-        let terms = infer(set, terms, &mut of_types);
+        let mut terms = infer(set, terms, &mut of_types);
+        let mut requirements = Vec::new();
+        if set.dialect.is_typed() {
+            let mut of_classes = Vec::new();
+            requirements = classes::infer(set, &mut terms, replacement, &mut of_classes);
+            // A value of the wrong type often has the wrong size too, which is then no news.
+            of_types = if of_classes.is_empty() { of_types } else { of_classes };
+        }
         let mut diagnostics = computed::check(set, &terms, replacement);
         diagnostics.append(&mut of_types);
         if !has_error(&diagnostics) {
@@ -23,17 +35,88 @@ impl Typer<'_> {
             slips::variables::check(set, names, &terms, replacement_end, &mut diagnostics);
             slips::literals::check(set, &terms, &roots, span, &mut diagnostics);
         }
-        let guards = if failed || has_error(&diagnostics) {
-            None
-        } else {
-            let guards = guard_roots.iter().map(|&(root, _)| {
-                let formula = Lowering::of_rule(set, &terms).finish(&[(root, None)], &mut self.formula_terms)?;
-                Ok(Guard { root, formula })
-            });
-            guards.collect::<Fallible<_>>().map_err(|error| diagnostics.push(*error)).ok()
-        };
+        let guards = (!failed && !has_error(&diagnostics)).then(|| {
+            requirements.extend(of_search(&terms));
+            requirements.extend(of_built_instructions(set, &terms, replacement)?);
+            requirements.extend(effects::check(set, &terms, replacement)?);
+            let guard =
+                |&(root, _): &(NodeId, Role)| guard(set, &terms, root, &mut self.formula_terms, &mut requirements);
+            guard_roots.iter().map(guard).collect::<Fallible<_>>()
+        });
+        let guards = guards.and_then(|guards| guards.map_err(|error| diagnostics.push(*error)).ok());
         self.findings.report(&site, diagnostics.into_iter().filter(|found| !found.is_allowed_by(&allowed)));
         let (origin, guards) = (site.origin, guards?);
-        Some(Rule(RuleModel { origin, terms, replacement, guards, enabled, inexact, approximate, allowed }))
+        Some(Rule(RuleModel {
+            origin,
+            terms,
+            replacement,
+            guards,
+            requirements,
+            enabled,
+            inexact,
+            approximate,
+            allowed,
+        }))
     }
+}
+
+/// Those of named matches and negated conditions.
+fn of_search(terms: &Terms) -> impl Iterator<Item = Requirement> {
+    terms.search_nodes().flat_map(|(id, node)| {
+        let original = node.decorations.copy_of.filter(|_| node.decorations.name.is_some());
+        let negated = node.decorations.negated.iter().map(move |&condition| Requirement::Not(id, condition));
+        original.map(|original| Requirement::Same(id, original)).into_iter().chain(negated)
+    })
+}
+
+/// A rule does not fire at sizes that a `legal where` rules out. It may set only the flags that an opcode has.
+fn of_built_instructions(set: &RuleSet, terms: &Terms, replacement: NodeId) -> Fallible<Vec<Requirement>> {
+    let mut tests = Vec::new();
+    for id in terms.preorder(replacement).filter(|&id| terms.nodes[id].decorations.copy_of.is_none()) {
+        let node = &terms.nodes[id];
+        let Some((apply, opcode)) = node.apply().and_then(|it| Some((it, set.declaration(it.operator)?))) else {
+            continue;
+        };
+        let declared = opcode.info.domains.iter().fold(Flags::STRICT, |flags, (flag, _)| flags | *flag);
+        if let Some(flag) = set.names.flag_names(apply.adds.without(declared)).next() {
+            let name = opcode.info.spelling();
+            let error = Diagnostic::error("misplaced-mark", node.head, format!("`{name}` has no flag `{flag}`"));
+            return Err(Box::new(error.help(format!("declare what it promises: `flag {flag} on {name} where …`"))));
+        }
+        let size = |variable: u16| terms.size(set.signature(apply.operator).size_node(variable, id, apply));
+        tests.extend(opcode.info.clause(Clause::Legal).map(|test| Requirement::Legal(lower::with_sizes(test, size))));
+    }
+    Ok(tests)
+}
+
+/// A guard that is a condition in Rust becomes a requirement, and its formula is what that guarantees.
+fn guard(
+    set: &RuleSet,
+    terms: &Terms,
+    root: NodeId,
+    total: &mut usize,
+    requirements: &mut Vec<Requirement>,
+) -> Fallible<Guard> {
+    let in_rust = |id: NodeId| match terms.nodes[id].apply()?.operator {
+        Operator::Opcode(index) if set.opcodes[index].condition.is_some() => Some(index),
+        _ => None,
+    };
+    let refuse =
+        |id: NodeId, message: &str| Box::new(Diagnostic::error("extern-condition", terms.nodes[id].head, message));
+    if let Some(inner) = terms.preorder(root).skip(1).find(|&id| in_rust(id).is_some()) {
+        return Err(refuse(inner, "a condition that is written in Rust is a whole `where`, and no part of a term"));
+    }
+    let mut formula = || Lowering::of_rule(set, terms).finish(&[(root, None)], total);
+    let Some(condition) = in_rust(root) else { return Ok(Guard { root, formula: formula()?, is_computed: true }) };
+    let slot = |id: NodeId| {
+        let node = &terms.nodes[id];
+        let variable = node.variable().filter(|_| node.swizzle.is_none()).map(|index| terms.variables[index].slot);
+        let slot = variable.or(node.decorations.copy_of.map(NodeId::index));
+        slot.ok_or_else(|| refuse(id, "a condition that is written in Rust takes only variables and named matches"))
+    };
+    let slots = terms.nodes[root].operands().map(slot).collect::<Fallible<_>>()?;
+    let is_negated = terms.nodes[root].decorations.is_negated;
+    requirements.push(Requirement::Call { condition, slots, is_negated });
+    let says_something = !is_negated && set.opcodes[condition].info.has_meaning();
+    Ok(Guard { root, formula: if says_something { formula()? } else { TRUE }, is_computed: false })
 }

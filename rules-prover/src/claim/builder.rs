@@ -4,7 +4,7 @@ use rules_dsl::internal::model::{Apply, NodeId, NodeKind, Test};
 use rules_dsl::internal::{Instance, lane_test};
 use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
-use rules_runtime::internal::{Formula, Kind, OpInfo, Role, Term as FormulaTerm, mask};
+use rules_runtime::internal::{Formula, Kind, OpInfo, Role, SizeVariables, Term as FormulaTerm, mask};
 use rustc_hash::FxHashMap;
 
 use super::freedom::{Freedom, domains, freedoms, gives_any_nan, inner_floats, passes_on};
@@ -233,7 +233,7 @@ impl Builder<'_> {
     }
 
     fn instruction(&mut self, id: NodeId, apply: &Apply, lane: u8, results: Results) -> Option<Value> {
-        let (info, size) = self.instance.opcode(id, apply);
+        let (info, sizes) = self.instance.opcode(id, apply);
         let operands = self.operands(id, apply, lane, results)?;
         let input = |index: u16, at: Option<u8>| {
             let lanes = &operands[usize::from(index)];
@@ -241,10 +241,11 @@ impl Builder<'_> {
         };
         let (meaning, graph) = (info.meaning.as_ref()?, &mut self.claim.graph);
         let result = usize::from(trace_lane(self.instance, id, lane).own).min(meaning.results.len() - 1);
-        let steps = graph.inline_steps(meaning, |_| size, input);
+        let steps = graph.inline_steps(meaning, |variable| sizes.bits(variable), input);
         let bits = steps[usize::from(meaning.results[result])];
-        let domains: Vec<Term> =
-            domains(self.instance, id, info).map(|domain| graph.inline(domain, |_| size, input)).collect();
+        let domains: Vec<Term> = domains(self.instance, id, info)
+            .map(|domain| graph.inline(domain, |variable| sizes.bits(variable), input))
+            .collect();
         let is_defined = graph.all(domains);
         let is_defined = graph.fold_if_constant(is_defined);
         let is_outside = graph.not(is_defined);
@@ -256,7 +257,7 @@ impl Builder<'_> {
         }
         let passed = match info.role {
             Role::Move | Role::Gather => operands[result][0],
-            Role::Select if passes_on(info, 1) => picked(graph, meaning, size, &operands),
+            Role::Select if passes_on(info, 1) => picked(graph, meaning, sizes, &operands),
             _ => Value { is_arithmetic: if gives_any_nan(info) { TRUE } else { FALSE }, ..fixed(bits) },
         };
         let waiver = self.waivers.get(id.index()).filter(|_| results == Results::Waived);
@@ -345,11 +346,11 @@ fn fixed(bits: Term) -> Value {
 }
 
 /// The operand that a selection picks, but for its bits.
-fn picked(graph: &mut Graph, meaning: &Formula, size: u8, operands: &[Vec<Value>]) -> Value {
+fn picked(graph: &mut Graph, meaning: &Formula, sizes: SizeVariables, operands: &[Vec<Value>]) -> Value {
     let [selector, first, second] = [0, 1, 2].map(|index| operands[index][0]);
     let bits = graph.bits(first.bits);
     let probe = [selector.bits, graph.constant(1, bits), graph.constant(0, bits)];
-    let picked = graph.inline(meaning, |_| size, |index, _| probe[usize::from(index)]);
+    let picked = graph.inline(meaning, |variable| sizes.bits(variable), |index, _| probe[usize::from(index)]);
     let picks_first = graph.apply(Equal, &[picked, probe[1]]);
     Value {
         is_undefined: graph.select(picks_first, first.is_undefined, second.is_undefined),

@@ -2,26 +2,26 @@
 
 use super::Run;
 use crate::ir::{AnyIr, Operand, Value};
-use crate::matching::{Computation, Matcher, Replacement, Step};
-use crate::semantics::{AnyOpcode, Flags, Literal, MAX_LANES, MAX_OPERANDS, Shape, Size, mask};
+use crate::matching::{Build, ClassOf, Computation, Conversions, Matcher, Replacement, Step, TypeOf};
+use crate::semantics::{AnyOpcode, Flags, Lanes, Literal, MAX_LANES, MAX_OPERANDS, Size, ValueType, Word, word};
 
 /// Constants that only computations read. On the stack they have the highest ids, which no instruction has.
 #[derive(Default)]
-struct Intermediates(Vec<[u64; MAX_LANES]>);
+struct Intermediates<W>(Vec<[W; MAX_LANES]>);
 
-impl Intermediates {
-    fn add(&mut self, lanes: [u64; MAX_LANES]) -> Value {
+impl<W: Word> Intermediates<W> {
+    fn add(&mut self, lanes: [W; MAX_LANES]) -> Value {
         self.0.push(lanes);
         Value(!(self.0.len() as u32 - 1))
     }
 
-    fn lane(&self, value: Value, lane: u8) -> Option<u64> {
+    fn lane(&self, value: Value, lane: u8) -> Option<W> {
         self.0.get(!value.0 as usize).map(|lanes| lanes[lane as usize])
     }
 }
 
 /// The one of `ops` whose result has `bits` bits.
-pub(super) fn conversion<Op: AnyOpcode>(ops: [Option<Op>; 5], bits: u8) -> Op {
+pub(super) fn conversion<Op: AnyOpcode>(ops: Conversions<Op>, bits: u8) -> Op {
     let op = ops.into_iter().flatten().find(|op| op.info().result.bits == Some(bits));
     op.expect("a rule matches only at sizes where it can be built")
 }
@@ -38,33 +38,25 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             let top = stack.len().wrapping_sub(1);
             match *step {
                 Step::Slot(slot) => stack.push(self.slot(slot)),
-                Step::Constant(literal, size) => {
-                    let constant = self.add_constant(root, self.bits(size), &[self.literal(literal, size)]);
+                Step::Constant(literal, ty) => {
+                    let constant = self.add_constant(root, self.type_of(ty), &[self.literal(literal, ty.size)]);
                     stack.push(Operand::scalar(constant));
                 }
                 Step::Number(literal, size) => {
                     stack.push(Operand::scalar(intermediates.add([self.literal(literal, size); MAX_LANES])))
                 }
-                Step::Build(op, size, lanes) => {
-                    self.build_op(root, op, Shape::vector(self.bits(size), lanes.count(root_lanes)), flags, &mut stack)
+                Step::Build(op, ty) => self.build_op(root, op, self.type_of(ty), flags, &mut stack),
+                Step::Convert(ops, ty) => {
+                    self.build_op(root, conversion(ops, self.bits(ty.size)), self.type_of(ty), flags, &mut stack)
                 }
-                Step::Convert(ops, size, lanes) => {
-                    let bits = self.bits(size);
-                    self.build_op(
-                        root,
-                        conversion(ops, bits),
-                        Shape::vector(bits, lanes.count(root_lanes)),
-                        flags,
-                        &mut stack,
-                    );
+                Step::Compute(computation, ty) => {
+                    self.compute(root, computation, self.type_of(ty), &mut stack, &mut intermediates)
                 }
-                Step::Compute(computation, size, lanes) => self.compute(
-                    root,
-                    computation,
-                    Shape::vector(self.bits(size), lanes.count(root_lanes)),
-                    &mut stack,
-                    &mut intermediates,
-                ),
+                Step::Retype(ty) => {
+                    let bits = self.ir.word(stack[top].value, 0);
+                    stack[top] = Operand::scalar(self.add_constant(root, self.type_of(ty), &[bits]));
+                }
+                Step::Call(builder, count, ty) => self.call(root, builder, count, self.type_of(ty), flags, &mut stack),
                 Step::Flag(added) => self.ir.set_flags(stack[top].value, flags | added),
                 Step::Swizzle(swizzle) => stack[top] = stack[top].then(swizzle),
             }
@@ -72,57 +64,99 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         let result = stack[0].fit(root_lanes);
         stack.clear();
         self.driver.operand_stack = stack;
+        if replacement.inherits.is_empty() {
+            self.driver.unfolded.extend(&self.driver.pending[first_pending..]);
+        }
         self.replace_with_read(root, result, flags, first_pending);
+        if std::mem::take(&mut self.driver.may_have_unused) {
+            self.driver.graph.drop_unused(self.ir, &self.driver.pending[first_pending..]);
+        }
     }
 
-    fn build_op(&mut self, root: Value, op: I::Op, shape: Shape, flags: Flags, stack: &mut Vec<Operand>) {
+    /// How many lanes an operand reads to read all of a value of this type.
+    pub(super) fn lanes(&self, ty: ValueType) -> u8 {
+        if self.ir.dialect().is_typed() { 1 } else { ty.lanes() as u8 }
+    }
+
+    #[inline(always)]
+    fn type_of(&self, TypeOf { size, lanes, class }: TypeOf) -> ValueType {
+        let class = match class {
+            ClassOf::Fixed(class) => class,
+            ClassOf::Slot(slot) => self.ir.value_type(self.slot(slot).value).class(),
+        };
+        let lanes = match lanes {
+            Lanes::Root => self.ir.value_type(self.slot(0).value).lanes(),
+            Lanes::Fixed(count) => count.into(),
+        };
+        ValueType::new(class, self.bits(size), lanes)
+    }
+
+    fn build_op(&mut self, root: Value, op: I::Op, ty: ValueType, flags: Flags, stack: &mut Vec<Operand>) {
         let types = &op.info().operands;
         let first = stack.len() - types.len();
-        for (operand, ty) in stack[first..].iter_mut().zip(types.iter()) {
-            *operand = operand.fit(ty.shape(shape).lanes);
+        if !self.ir.dialect().is_typed() {
+            for (operand, declared) in stack[first..].iter_mut().zip(types.iter()) {
+                *operand = operand.fit(declared.lanes.unwrap_or(self.lanes(ty)));
+            }
         }
-        let value = self.ir.add_op(op, shape, flags, &stack[first..]);
+        let value = self.ir.make_op(op, ty, flags, &stack[first..]);
         self.adopt(value, root);
         stack.truncate(first);
-        stack.push(Operand::whole(value, shape.lanes));
+        stack.push(Operand::whole(value, self.lanes(ty)));
+    }
+
+    #[cold]
+    fn call(&mut self, root: Value, builder: u32, count: u8, ty: ValueType, flags: Flags, stack: &mut Vec<Operand>) {
+        let (first, lanes) = (stack.len() - usize::from(count), self.lanes(ty));
+        stack[first..].iter_mut().for_each(|operand| *operand = operand.fit(lanes));
+        let mut build = Build { ir: self.ir, ty, flags, made: Vec::new() };
+        let result = self.matcher.build(builder, &mut build, &stack[first..]);
+        let given = build.type_of(result);
+        let is_right = if build.ir.dialect().is_typed() { given == ty } else { given.bits() == ty.bits() };
+        assert!(is_right, "a builder gave {given:?} where its rule needs {ty:?}");
+        build.made.into_iter().for_each(|value| self.adopt(value, root));
+        self.driver.may_have_unused = true;
+        stack.truncate(first);
+        stack.push(result);
     }
 
     fn compute(
         &mut self,
         root: Value,
         computation: Computation,
-        shape: Shape,
+        ty: ValueType,
         stack: &mut Vec<Operand>,
-        intermediates: &mut Intermediates,
+        intermediates: &mut Intermediates<I::Word>,
     ) {
-        let (first, sizes) = (stack.len() - computation.operands as usize, [self.bits(computation.shared), shape.bits]);
-        let (mut lanes, mut inputs) = ([0; MAX_LANES], [0; MAX_OPERANDS]);
-        for lane in 0..shape.lanes {
+        let (first, count) = (stack.len() - computation.operands as usize, self.lanes(ty));
+        let sizes = computation.sizes.map(|size| self.bits(size));
+        let (mut lanes, mut inputs) = ([I::Word::default(); MAX_LANES], [0; MAX_OPERANDS]);
+        for lane in 0..count {
             for (input, operand) in inputs.iter_mut().zip(&stack[first..]) {
-                let lane = operand.fit(shape.lanes).swizzle.lane(lane);
-                *input =
-                    intermediates.lane(operand.value, lane).unwrap_or_else(|| self.ir.constant(operand.value, lane));
+                let lane = operand.fit(count).swizzle.lane(lane);
+                let bits = intermediates.lane(operand.value, lane).unwrap_or_else(|| self.ir.word(operand.value, lane));
+                *input = bits.into();
             }
             let result =
-                (self.matcher.data().compute)(computation.function, sizes, &inputs[..computation.operands.into()]);
-            lanes[lane as usize] = result & mask(shape.bits);
+                (self.matcher.data().compute)(computation.function, &sizes, &inputs[..computation.operands.into()]);
+            lanes[lane as usize] = Word::truncate(result & word::mask(ty.bits()));
         }
         let value = match computation.is_built {
-            true => self.add_constant(root, shape.bits, &lanes[..shape.lanes.into()]),
+            true => self.add_constant(root, ty, &lanes[..count.into()]),
             false => intermediates.add(lanes),
         };
         stack.truncate(first);
-        stack.push(Operand::whole(value, shape.lanes));
+        stack.push(Operand::whole(value, count));
     }
 
     /// Makes a constant for the replacement of `anchor`, and leaves it pending.
-    pub(super) fn add_constant(&mut self, anchor: Value, bits: u8, lanes: &[u64]) -> Value {
-        let constant = self.ir.add_constant(bits, lanes);
+    pub(super) fn add_constant(&mut self, anchor: Value, ty: ValueType, lanes: &[I::Word]) -> Value {
+        let constant = self.ir.make_constant(ty, lanes);
         self.adopt(constant, anchor);
         constant
     }
 
-    fn literal(&self, literal: Literal, size: Size) -> u64 {
+    fn literal(&self, literal: Literal, size: Size) -> I::Word {
         literal.at(self.bits(size), |slot| self.bits(Size::Of(slot)))
     }
 
@@ -136,6 +170,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
 
     /// Enters an instruction that was made for the replacement of `anchor`, and leaves it pending.
     pub(super) fn adopt(&mut self, value: Value, anchor: Value) {
+        self.ir.place_at(value, anchor);
         self.driver.graph.adopt(self.ir, value, anchor);
         self.driver.budget.descend(value, anchor);
         self.driver.pending.push(value);
@@ -150,7 +185,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         let mut new = read.value;
         if !self.is_whole(read) {
             let op = I::Op::MOVE.expect("an IR with vectors declares an opcode that moves");
-            new = self.ir.add_op(op, self.ir.shape(old), flags, &[read]);
+            new = self.ir.make_op(op, self.ir.value_type(old), flags, &[read]);
             self.adopt(new, old);
         }
         // Users that `replace` leaves pending come after the new instructions, and those in the order of their making.

@@ -4,10 +4,10 @@ use super::duplicates::hash_op;
 use super::fast_path::Summary;
 use super::{Driver, Run};
 use crate::graph;
-use crate::graph::Marks;
+use crate::graph::{Graph, Marks};
 use crate::ir::{AnyIr, Def, Operand, Value, hash_constant, mix, source_of_copy};
 use crate::matching::{Matcher, State};
-use crate::semantics::{AnyOpcode, Flags, MAX_LANES, Role};
+use crate::semantics::{AnyOpcode, Flags, Folder, MAX_LANES, Role, Typing, Word};
 
 impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     /// Returns the state of the instruction if it survives. Its operands must be clean.
@@ -26,7 +26,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         }
         match summary.sole_read() {
             Some(operand) => self.driver.graph.info_mut(operand).set_unhashed_user(value),
-            None if self.merge(value, hash_op(self.ir, value, op), |ir, other| same_op(ir, op, value, other)) => {
+            None if self.merge(value, hash_op(self.ir, value, op), |ir, _, other| same_op(ir, op, value, other)) => {
                 return None;
             }
             None => {}
@@ -51,29 +51,39 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
                 && let Def::Op(op) = self.ir.def(value)
             {
                 // It can have an equal only if it has changed, and then it is pending.
-                self.look_up(value, hash_op(self.ir, value, op), |ir, other| same_op(ir, op, value, other));
+                self.look_up(value, hash_op(self.ir, value, op), |ir, _, other| same_op(ir, op, value, other));
             }
         }
     }
 
-    pub(super) fn clean_constant(&mut self, value: Value) {
+    /// Returns whether the constant survives.
+    pub(super) fn clean_constant(&mut self, value: Value) -> bool {
         let shape = self.ir.shape(value);
         let first = self.ir.constant(value, 0);
-        let (mut hash, mut uniform) = (hash_constant(shape.bits, first), true);
+        // The automaton knows no more of a 128-bit constant than of one whose lanes differ.
+        let (mut hash, mut uniform) = (hash_constant(shape.bits, first), shape.bits <= 64);
         for lane in (1..shape.lanes).map(|lane| self.ir.constant(value, lane)) {
             hash = mix(hash, lane);
             uniform &= lane == first;
         }
-        let is_equal = |ir: &I, other: Value| {
-            ir.def(other) == Def::Constant
-                && ir.shape(other) == shape
-                && (0..shape.lanes).all(|lane| ir.constant(other, lane) == ir.constant(value, lane))
-        };
-        if !self.merge(value, hash, is_equal) {
-            let info = self.driver.graph.info_mut(value);
-            info.class = self.matcher.constant_class(shape.bits, uniform.then_some(first));
-            info.marks = info.marks & !Marks::VARYING | if shape.lanes == 1 { Marks::empty() } else { Marks::COPY };
+        if shape.bits > 64 {
+            hash = mix(hash, (self.ir.word(value, 0).into() >> 64) as u64);
         }
+        let is_unstated = self.ir.dialect().typing == Typing::Unstated;
+        let reading = is_unstated.then(|| self.driver.graph.readings.of(value));
+        let is_equal = |ir: &I, graph: &Graph, other: Value| {
+            ir.def(other) == Def::Constant
+                && ir.value_type(other) == ir.value_type(value)
+                && (0..shape.lanes).all(|lane| ir.word(other, lane) == ir.word(value, lane))
+                && reading.is_none_or(|reading| graph.readings.of(other) == reading)
+        };
+        if reading.is_none_or(|reading| !reading.is_empty()) && self.merge(value, hash, is_equal) {
+            return false;
+        }
+        let info = self.driver.graph.info_mut(value);
+        info.class = self.matcher.constant_class(shape.bits, uniform.then_some(first));
+        info.marks = info.marks & !Marks::VARYING | if shape.lanes == 1 { Marks::empty() } else { Marks::COPY };
+        true
     }
 
     /// Replaces a phi that has only one value to choose from.
@@ -111,11 +121,14 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
 
     /// Makes an operand that reads one number out of a vector constant read a scalar, so that equal numbers are one value.
     fn narrow_constant(&mut self, user: Value, index: usize, operand: Operand) {
-        let number = self.ir.constant(operand.value, operand.swizzle.lane(0));
-        if operand.swizzle.lanes().any(|lane| self.ir.constant(operand.value, lane) != number) {
+        let number = self.ir.word(operand.value, operand.swizzle.lane(0));
+        if operand.swizzle.lanes().any(|lane| self.ir.word(operand.value, lane) != number) {
             return;
         }
-        let scalar = self.add_constant(user, self.ir.shape(operand.value).bits, &[number]);
+        let scalar = self.add_constant(user, self.ir.value_type(operand.value).lane(), &[number]);
+        if self.ir.dialect().typing == Typing::Unstated {
+            self.driver.graph.readings.add(scalar, self.driver.graph.readings.of(operand.value));
+        }
         self.driver.pending.pop();
         self.driver.graph.redirect(self.ir, user, index, Operand::scalar(scalar).fit(operand.swizzle.count()));
         self.clean_constant(scalar);
@@ -137,18 +150,34 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
 
     #[inline(never)]
     fn fold(&mut self, value: Value, op: I::Op) -> bool {
-        let (ir, info, shape) = (&*self.ir, op.info(), self.ir.shape(value));
-        let size = info.shared(shape, |index| ir.shape(ir.operand(value, index).value)).bits;
+        let (ir, info, shape, ty) = (&*self.ir, op.info(), self.ir.shape(value), self.ir.value_type(value));
+        if !info.has_meaning()
+            || shape.bits > 8 * size_of::<I::Word>() as u8
+            || self.driver.unfolded.binary_search(&value).is_ok()
+        {
+            return false;
+        }
+        let sizes = info.size_variables(shape.bits, |index| ir.shape(ir.operand(value, index).value).bits);
         let operand = |index: usize, lane: u8| {
             let operand = ir.operand(value, index);
-            ir.constant(operand.value, operand.swizzle.lane(lane))
+            ir.word(operand.value, operand.swizzle.lane(lane))
         };
-        let mut lanes = [0; MAX_LANES];
-        for lane in 0..shape.lanes {
-            let Some(result) = self.driver.folder.fold(info, size, lane, operand) else { return false };
-            lanes[lane as usize] = result;
+        let scratch = I::Word::scratch(&mut self.driver.folding);
+        let mut folder = Folder { values: std::mem::take(scratch), ..Folder::default() };
+        let (mut lanes, mut may_trap) = ([I::Word::default(); MAX_LANES], false);
+        // A typed vector has a shape of one lane, but its opcode may compute each of several in its own way.
+        let count = info.result.lanes.unwrap_or(shape.lanes);
+        for lane in 0..count {
+            lanes[lane as usize] = folder.fold(info, sizes, lane, operand).unwrap_or_default();
+            may_trap |= ir.dialect().has_traps
+                && (folder.traps(info, sizes, lane, operand)
+                    || info.form.may_trap_if_undefined && !folder.is_defined(info, Flags::NONE, sizes, lane, operand));
         }
-        let constant = self.add_constant(value, shape.bits, &lanes[..shape.lanes as usize]);
+        *scratch = folder.values;
+        if may_trap || lanes[shape.lanes.into()..count.into()].iter().any(|&lane| lane != lanes[0]) {
+            return false;
+        }
+        let constant = self.add_constant(value, ty, &lanes[..shape.lanes as usize]);
         self.replace_with_read(
             value,
             Operand::whole(constant, shape.lanes),
@@ -160,7 +189,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
 
     /// Looks for a duplicate, and returns whether it has replaced `value`.
     #[inline(always)]
-    fn merge(&mut self, value: Value, hash: u64, is_equal: impl Fn(&I, Value) -> bool) -> bool {
+    fn merge(&mut self, value: Value, hash: u64, is_equal: impl Fn(&I, &Graph, Value) -> bool) -> bool {
         self.hash_deferred();
         match self.look_up(value, hash, is_equal) {
             Some((entry, other)) if other != value => self.merge_with(value, other, entry),
@@ -169,12 +198,22 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     }
 
     #[inline(always)]
-    fn look_up(&mut self, value: Value, hash: u64, is_equal: impl Fn(&I, Value) -> bool) -> Option<(usize, Value)> {
+    fn look_up(
+        &mut self,
+        value: Value,
+        hash: u64,
+        is_equal: impl Fn(&I, &Graph, Value) -> bool,
+    ) -> Option<(usize, Value)> {
         let Driver { duplicates, graph, .. } = &mut *self.driver;
         if duplicates.is_full() {
             duplicates.rebuild(|entry| graph.has(entry, Marks::LIVE));
         }
-        duplicates.find_or_insert(hash, value, |other| graph.has(other, Marks::LIVE), |other| is_equal(self.ir, other))
+        duplicates.find_or_insert(
+            hash,
+            value,
+            |other| graph.has(other, Marks::LIVE),
+            |other| is_equal(self.ir, graph, other),
+        )
     }
 
     #[inline(never)]
@@ -207,6 +246,6 @@ fn same_op<I: AnyIr>(ir: &I, op: I::Op, value: Value, other: Value) -> bool {
     let same = |ours: usize, theirs: usize| ir.operand(value, ours) == ir.operand(other, theirs);
     let same_from = |first: usize| (first..ir.operand_count(value)).all(|index| same(index, index));
     ir.def(other) == Def::Op(op)
-        && ir.shape(other) == ir.shape(value)
+        && ir.value_type(other) == ir.value_type(value)
         && (same_from(0) || op.info().commutative && same(0, 1) && same(1, 0) && same_from(2))
 }

@@ -9,7 +9,7 @@ use super::duplicates::{Duplicates, hash_op};
 use crate::graph::{Class, Marks, ValueInfo, follow_operands};
 use crate::ir::{AnyIr, Def, STATE_OPERANDS, Value, hash_constant, later_operands};
 use crate::matching::{Matcher, State};
-use crate::semantics::AnyOpcode;
+use crate::semantics::{AnyOpcode, Shape};
 
 /// What one look at an instruction's operands tells.
 pub(super) struct Summary {
@@ -80,6 +80,12 @@ impl Summary {
     }
 }
 
+/// Whether a constant is one number of at most 64 bits.
+#[inline(always)]
+fn is_plain(shape: Shape) -> bool {
+    shape.lanes == 1 && shape.bits <= 64
+}
+
 /// Why the fast path stopped.
 pub(super) enum Stop {
     /// The instruction has yet to be cleaned.
@@ -103,7 +109,7 @@ pub(super) fn advance<I: AnyIr, M: Matcher<I>>(
         }
         let def = ir.def(value);
         let Def::Op(op) = def else {
-            if matches!(def, Def::Constant) && ir.shape(value).lanes == 1 {
+            if matches!(def, Def::Constant) && is_plain(ir.shape(value)) && matcher.constant_candidates() == 0 {
                 let (bits, number) = (ir.shape(value).bits, ir.constant(value, 0));
                 if duplicates.insert_if_unique(hash_constant(bits, number), value) {
                     let info = &mut values[value.index()];

@@ -23,7 +23,8 @@ pub use observer::{Built, Observer, Rewrite};
 use crate::graph::{Graph, Marks};
 use crate::ir::{AnyIr, Def, Layout, Operand, Value};
 use crate::matching::{Match, Matcher, Slots, State};
-use crate::semantics::Folder;
+use crate::semantics::word::Scratch;
+use crate::typed::{Typed, TypedIr};
 use budget::Budget;
 use duplicates::Duplicates;
 use fast_path::Stop;
@@ -36,10 +37,14 @@ pub struct Driver {
     duplicates: Duplicates,
     budget: Budget,
     slots: Slots,
-    folder: Folder,
+    folding: Scratch,
     /// Instructions that must be cleaned before any other, the next one last.
     pending: Vec<Value>,
     phis: Vec<Value>,
+    /// What rules have built in the place of constants, in order. Folding it would only undo them.
+    unfolded: Vec<Value>,
+    /// Set once a `builder` has run, which need not read all that it is given or makes.
+    may_have_unused: bool,
     operand_stack: Vec<Operand>,
     worklist: worklist::Scratch,
     schedule: schedule::Scratch,
@@ -67,6 +72,14 @@ impl Driver {
         self.run_with(ir, passes, None)
     }
 
+    /// Like [`Driver::run`], for an IR with types. `ir` is usually a borrowed view of a function.
+    pub fn run_typed<T: TypedIr, M: Matcher<Typed<T>>>(&mut self, ir: T, passes: &[M]) -> Result<bool, RewriteLoop> {
+        let mut function = Typed::read(ir);
+        let outcome = self.run(&mut function, passes);
+        let (_, changed) = function.write();
+        outcome.map(|_| changed)
+    }
+
     /// Like [`Driver::run`], and tells `observer` of each rewrite.
     pub fn run_observed<I: AnyIr, M: Matcher<I>>(
         &mut self,
@@ -84,6 +97,7 @@ impl Driver {
         mut observer: Option<&mut dyn Observer<I>>,
     ) -> Result<bool, RewriteLoop> {
         let mut changed = false;
+        self.unfolded.clear();
         // A pass without rules would only clean up, which any other does too.
         let needs_clean_up = passes.iter().all(|matcher| matcher.is_empty());
         for matcher in
@@ -132,10 +146,10 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             self.write_back();
             self.driver.budget.check(self.matcher.data())?;
             // Use counts cannot see a dead cycle of phis, nor the table a duplicate in a block that it has left.
-            // Facts that were worked out under a promise are sharper without it.
+            // An instruction that was kept for its trap may have become safe, or lost its last use.
             let Driver { duplicates, graph, phis, .. } = &*self.driver;
-            let needs_sweep = duplicates.missed_some() || graph.facts.has_withdrawn_promises();
-            if phis.is_empty() && graph.demands.is_empty() && !needs_sweep {
+            let needs_sweep = duplicates.missed_some() || graph.facts.may_sharpen();
+            if phis.is_empty() && graph.demands.is_empty() && !needs_sweep && !self.ir.dialect().has_traps {
                 return Ok(true);
             }
             self.survey();
@@ -190,10 +204,19 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
                     self.try_rules(value, state);
                 }
             }
-            Def::Constant => self.clean_constant(value),
+            Def::Constant => {
+                let candidates = self.matcher.constant_candidates();
+                if self.clean_constant(value) && candidates != 0 {
+                    self.try_rules(value, State { class: 0, candidates });
+                }
+            }
             Def::Phi => {
                 self.driver.phis.push(value);
                 self.follow_operands(value);
+                let graph = &mut self.driver.graph;
+                let is_later = |operand: Operand| graph.info(operand.value).position >= graph.info(value).position;
+                let reads_later_value = self.ir.each_operand(value).any(is_later);
+                graph.facts.note_phi(value, reads_later_value);
                 self.clean_phi(value);
             }
             Def::Opaque | Def::Branch | Def::Effect => self.follow_operands(value),

@@ -20,7 +20,7 @@ pub struct Rewrite<'a> {
     pub root: Value,
     /// The instructions that the search matched, the root first.
     pub matched: &'a [Value],
-    /// What would take the root's place.
+    /// What would take the root's place. What a `builder` makes is not known before it runs, and shows as a read of the root.
     pub replacement: &'a Built,
     /// How many instructions the rule builds, less the matched ones that lose their last use. Moves, vectors and what
     /// folds at once do not count.
@@ -66,7 +66,8 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     pub(super) fn fire_observed(&mut self, root: Value, rule: u32) {
         let (pass, first_made) = (self.matcher.data(), self.ir.value_count());
         let data @ RuleData { replacement, .. } = &pass.rules[rule as usize];
-        let matched: Vec<Value> = replacement.inherits.iter().map(|&(slot, _)| self.slot(slot).value).collect();
+        let below_root = replacement.inherits.iter().skip(1).map(|&(slot, _)| self.slot(slot).value);
+        let matched: Vec<Value> = [root].into_iter().chain(below_root).collect();
         let (built, made) = self.preview(replacement);
         let rewrite = Rewrite {
             pass: pass.name,
@@ -103,12 +104,16 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
                     read if self.ir.def(read.value) != Def::Constant => Built::Read(read),
                     read => Built::Constant { bits: self.ir.shape(read.value).bits },
                 },
-                Step::Constant(_, size) | Step::Number(_, size) => Built::Constant { bits: self.bits(size) },
-                Step::Build(op, size, _) => apply(&mut stack, op, self.bits(size)),
-                Step::Convert(ops, size, _) => apply(&mut stack, conversion(ops, self.bits(size)), self.bits(size)),
-                Step::Compute(computation, size, _) => {
-                    stack.truncate(stack.len() - usize::from(computation.operands));
-                    Built::Constant { bits: self.bits(size) }
+                Step::Number(_, size) => Built::Constant { bits: self.bits(size) },
+                Step::Build(op, ty) => apply(&mut stack, op, self.bits(ty.size)),
+                Step::Convert(ops, ty) => apply(&mut stack, conversion(ops, self.bits(ty.size)), self.bits(ty.size)),
+                Step::Constant(_, ty) | Step::Compute(_, ty) | Step::Retype(ty) => {
+                    stack.truncate(stack.len() - step.operand_count());
+                    Built::Constant { bits: self.bits(ty.size) }
+                }
+                Step::Call(..) => {
+                    stack.truncate(stack.len() - step.operand_count());
+                    Built::Read(self.slot(0))
                 }
                 Step::Swizzle(swizzle) => {
                     if let Some(Built::Read(read)) = stack.last_mut() {

@@ -42,8 +42,11 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     }
 
     fn state(&self, value: Value) -> State {
-        let Def::Op(op) = self.ir.def(value) else { return State::default() };
-        Summary::of(self.ir, &self.driver.graph.values, value).state(self.matcher, op)
+        match self.ir.def(value) {
+            Def::Op(op) => Summary::of(self.ir, &self.driver.graph.values, value).state(self.matcher, op),
+            Def::Constant => State { class: 0, candidates: self.matcher.constant_candidates() },
+            _ => State::default(),
+        }
     }
 
     /// Cleans all that is pending, then queues every instruction at which that could let a rule fire.
@@ -56,9 +59,14 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
                 Def::Op(op) => self.clean_again(value, op),
                 Def::Constant => {
                     self.driver.duplicates.revisited = true;
-                    self.clean_constant(value);
+                    if self.clean_constant(value) && self.matcher.constant_candidates() != 0 {
+                        self.driver.graph.enqueue(value);
+                    }
                 }
-                Def::Phi => self.clean_phi(value),
+                Def::Phi => {
+                    self.driver.graph.mark_stale(value);
+                    self.clean_phi(value);
+                }
                 Def::Opaque | Def::Branch | Def::Effect => {}
             }
         }
@@ -90,7 +98,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     fn spread(&mut self) {
         let depth = self.matcher.data().depth;
         while let Some((value, reach)) = self.driver.worklist.disturbed.pop_front() {
-            if !self.driver.graph.has(value, Marks::LIVE) || !matches!(self.ir.def(value), Def::Op(_)) {
+            if !self.driver.graph.has(value, Marks::LIVE) || !matches!(self.ir.def(value), Def::Op(_) | Def::Phi) {
                 continue;
             }
             let state = self.state(value);

@@ -1,8 +1,8 @@
-//! Known bits and the unsigned upper bound.
+//! Known bits, sign bits and the unsigned upper bound.
 
 use crate::semantics::{Primitive, mask, signed};
 
-/// What is known of a value's bits.
+/// What is known of a value's bits. Of a value of 128 bits nothing is, and these speak of its low half.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Bits {
@@ -12,6 +12,8 @@ pub struct Bits {
     pub possible: u64,
     /// No greater unsigned value occurs.
     pub max: u64,
+    /// At least this many of the highest bits are equal. It is at least 1.
+    pub sign_bits: u8,
 }
 
 impl Bits {
@@ -19,8 +21,8 @@ impl Bits {
         Bits::at_most(mask(size))
     }
 
-    pub(super) fn constant(value: u64) -> Bits {
-        Bits { ones: value, possible: value, max: value }
+    pub(super) fn constant(value: u64, size: u8) -> Bits {
+        Bits { ones: value, possible: value, max: value, sign_bits: sign_bits(value, size) }
     }
 
     pub(super) fn at_most(max: u64) -> Bits {
@@ -35,7 +37,7 @@ impl Bits {
     /// Lets the bound and the bits sharpen each other.
     fn new(ones: u64, possible: u64, max: u64) -> Bits {
         let max = max.min(possible);
-        Bits { ones, possible: possible & u64::MAX.unbounded_shr(max.leading_zeros()), max }
+        Bits { ones, possible: possible & u64::MAX.unbounded_shr(max.leading_zeros()), max, sign_bits: 1 }
     }
 
     /// The value, if every bit is known.
@@ -44,19 +46,42 @@ impl Bits {
         (self.ones == self.possible).then_some(self.ones)
     }
 
-    pub(super) fn admits(self, value: u64) -> bool {
-        value & self.ones == self.ones && value & !self.possible == 0 && value <= self.max
+    pub(super) fn admits(self, value: u64, size: u8) -> bool {
+        value & self.ones == self.ones
+            && value & !self.possible == 0
+            && value <= self.max
+            && sign_bits(value, size) >= self.sign_bits
     }
 
     pub(super) fn join(self, other: Bits) -> Bits {
-        Bits { ones: self.ones & other.ones, possible: self.possible | other.possible, max: self.max.max(other.max) }
+        Bits {
+            ones: self.ones & other.ones,
+            possible: self.possible | other.possible,
+            max: self.max.max(other.max),
+            sign_bits: self.sign_bits.min(other.sign_bits),
+        }
+    }
+
+    /// With at least `count` sign bits, or as many as the known bits show. Where the sign is known, so are they.
+    #[inline]
+    pub(super) fn with_sign_bits(self, count: i32, size: u8) -> Bits {
+        let (unused, sign) = (64 - size, 1 << (size - 1));
+        let shown = (self.possible << unused).leading_zeros().max((self.ones << unused).leading_ones());
+        let sign_bits = count.max(shown as i32).clamp(1, size.into()) as u8;
+        let below = mask(size).unbounded_shr(sign_bits.into());
+        let bits = match (self.ones & sign, self.possible & sign) {
+            (_, 0) => self.bounded(Some(below)),
+            (0, _) => self,
+            _ => Bits { ones: self.ones | mask(size) & !below, ..self },
+        };
+        Bits { sign_bits, ..bits }
     }
 
     /// The least and the greatest value as two's complement.
     pub(super) fn signed_range(self, size: u8) -> (i64, i64) {
-        let sign = 1 << (size - 1);
+        let (sign, limit) = (1 << (size - 1), mask(size).unbounded_shr(self.sign_bits.into()) as i64);
         let greatest = if self.ones & sign == 0 { (self.possible & !sign).min(self.max) } else { self.max };
-        (signed(self.ones | self.possible & sign, size), signed(greatest, size))
+        (signed(self.ones | self.possible & sign, size).max(!limit), signed(greatest, size).min(limit))
     }
 
     fn complement(self, size: u8) -> Bits {
@@ -66,6 +91,11 @@ impl Bits {
     fn bounded(self, max: Option<u64>) -> Bits {
         Bits::new(self.ones, self.possible, self.max.min(max.unwrap_or(u64::MAX)))
     }
+}
+
+fn sign_bits(value: u64, size: u8) -> u8 {
+    let value = signed(value, size);
+    (value ^ value >> 63).leading_zeros() as u8 - (64 - size)
 }
 
 /// A bit of a sum is known where those of both operands are, and the least and the greatest sum carry alike into it.
@@ -109,10 +139,12 @@ pub(super) fn apply(primitive: Primitive, from: u8, to: u8, a: Bits, b: Bits) ->
         (SignedShiftRight, None) if !is_natural(a) => Bits::unknown(to),
         (UnsignedShiftRight | SignedShiftRight, Some(count)) => on_both(count).bounded(Some(a.max >> count)),
         (UnsignedShiftRight | SignedShiftRight, None) => Bits::at_most(a.max),
-        (Equal, _) => Bits::truth(
-            false,
-            a.ones & !b.possible != 0 || b.ones & !a.possible != 0 || a.max < b.ones || b.max < a.ones,
-        ),
+        (Equal, _) => {
+            let is_beyond = |a: Bits, b: Bits| {
+                a.ones & !b.possible != 0 || b.max < a.ones || b.signed_range(from).1 < a.signed_range(from).0
+            };
+            Bits::truth(false, is_beyond(a, b) || is_beyond(b, a))
+        }
         (UnsignedLess, _) => Bits::truth(a.max < b.ones, a.ones >= b.max),
         (SignedLess, _) => {
             let ((a_least, a_greatest), (b_least, b_greatest)) = (a.signed_range(from), b.signed_range(from));

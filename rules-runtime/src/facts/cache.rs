@@ -1,17 +1,30 @@
 //! The facts of a function's values, each worked out once, when first asked for.
 //!
 //! There is no cut-off in depth, so an answer does not depend on what was asked before. All queries together cost no
-//! more than one visit to each instruction. A phi is unknown, which keeps the walk free of cycles.
+//! more than one visit to each instruction. The walk goes through a phi only if all that it reads comes before it,
+//! which keeps it free of cycles.
 
 use super::precision::Precision;
-use super::{Facts, TermFacts, instruction};
-use crate::ir::{AnyIr, Def, Operand, Swizzle, Value, arena};
+use super::{Facts, TermFacts, instruction, phis};
+use crate::ir::{AnyIr, Def, Operand, Value, arena};
 use crate::semantics::{AnyOpcode, Flags, Formula, Primitive, Term};
 
 /// The place of a value whose facts were not asked for.
 const MISSING: u32 = 0;
 /// The place of a value of which nothing is known, as is true of most.
 const UNKNOWN: u32 = u32::MAX;
+
+/// What the driver has found of a phi.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Phi {
+    /// The sweep has not reached it.
+    #[default]
+    Unseen,
+    /// All that it reads comes before it.
+    Join,
+    /// It reads a value from later on.
+    Loop,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Cache {
@@ -20,6 +33,9 @@ pub(crate) struct Cache {
     known: Vec<Facts>,
     /// For each value, the promises that it has lost by merging with a duplicate.
     withdrawn: Vec<Flags>,
+    phis: Vec<Phi>,
+    /// Whether the facts of a loop's phi were taken from instructions that the sweep had not reached.
+    has_looked_ahead: bool,
     stack: Vec<Value>,
     steps: Vec<TermFacts>,
 }
@@ -29,6 +45,18 @@ impl Cache {
         self.places.clear();
         self.known.clear();
         self.withdrawn.clear();
+        self.phis.clear();
+        self.has_looked_ahead = false;
+    }
+
+    /// Lets queries look through a phi that the sweep has reached.
+    pub fn note_phi(&mut self, phi: Value, reads_later_value: bool) {
+        arena::pad(&mut self.phis, phi.index() + 1);
+        self.phis[phi.index()] = if reads_later_value { Phi::Loop } else { Phi::Join };
+    }
+
+    fn phi(&self, value: Value) -> Phi {
+        self.phis.get(value.index()).copied().unwrap_or_default()
     }
 
     /// Makes the facts of `value` go on as if it had `promises`, so that they do not depend on when they are asked for.
@@ -40,8 +68,10 @@ impl Cache {
         }
     }
 
-    pub fn has_withdrawn_promises(&self) -> bool {
-        !self.withdrawn.is_empty()
+    /// Whether facts that were asked for may be sharper once the function has changed: they were worked out under a
+    /// promise that is gone, or from instructions that were not yet rewritten.
+    pub fn may_sharpen(&self) -> bool {
+        !self.withdrawn.is_empty() || self.has_looked_ahead
     }
 
     #[inline]
@@ -50,7 +80,12 @@ impl Cache {
     }
 
     fn is_missing<I: AnyIr>(&self, ir: &I, value: Value) -> bool {
-        self.place(value) == MISSING && matches!(ir.def(value), Def::Op(_))
+        self.place(value) == MISSING
+            && match ir.def(value) {
+                Def::Op(_) => true,
+                Def::Phi => self.phi(value) != Phi::Unseen,
+                _ => false,
+            }
     }
 
     /// The facts of the lanes that `operand` reads.
@@ -80,7 +115,9 @@ impl Cache {
         while let Some(&value) = self.stack.last() {
             if self.has_absorbing_operand(ir, value) {
                 self.places[value.index()] = UNKNOWN;
-            } else if let Some(operand) = ir.each_operand(value).find(|operand| self.is_missing(ir, operand.value)) {
+            } else if self.phi(value) != Phi::Loop
+                && let Some(operand) = ir.each_operand(value).find(|operand| self.is_missing(ir, operand.value))
+            {
                 self.stack.push(operand.value);
                 continue;
             } else {
@@ -93,9 +130,17 @@ impl Cache {
         }
     }
 
-    /// A float sum or product of something unknown is unknown, so its other operands need not be looked at.
+    /// A float sum or product of something unknown is unknown, as is a phi of it, so its other operands need not be looked at.
     fn has_absorbing_operand<I: AnyIr>(&self, ir: &I, value: Value) -> bool {
-        let Def::Op(op) = ir.def(value) else { return false };
+        let is_unknown = |operand: Operand| match ir.def(operand.value) {
+            Def::Op(_) | Def::Phi => self.place(operand.value) == UNKNOWN,
+            def => def != Def::Constant,
+        };
+        let op = match ir.def(value) {
+            Def::Op(op) => op,
+            _ if self.phi(value) == Phi::Loop => return !phis::reads_integers(ir, value),
+            _ => return ir.each_operand(value).any(is_unknown),
+        };
         let is_product = match op.info().meaning.as_ref().map(|meaning| &*meaning.terms) {
             Some([Term::Input(0, None, _), Term::Input(1, None, _), rest @ ..]) => match rest {
                 [Term::Apply(Primitive::FloatAdd, ..)] => false,
@@ -107,10 +152,7 @@ impl Cache {
             _ => return false,
         };
         let is_square = is_product && ir.operand(value, 0) == ir.operand(value, 1);
-        ir.each_operand(value).skip(if is_square { 2 } else { 0 }).any(|operand| match ir.def(operand.value) {
-            Def::Op(_) => self.place(operand.value) == UNKNOWN,
-            def => def != Def::Constant,
-        })
+        ir.each_operand(value).skip(if is_square { 2 } else { 0 }).any(is_unknown)
     }
 
     /// Whether the facts of `value` were asked for.
@@ -127,15 +169,21 @@ impl Cache {
     }
 
     fn compute<I: AnyIr>(&mut self, ir: &I, value: Value) -> Facts {
-        let Def::Op(op) = ir.def(value) else { return Facts::unknown(ir.shape(value).bits) };
-        let sized = op.info().shared(value, |index| ir.operand(value, index).value);
-        let flags = ir.flags(value) | self.withdrawn.get(value.index()).copied().unwrap_or_default();
         let mut steps = std::mem::take(&mut self.steps);
-        let facts = instruction::facts(op.info(), flags, ir.shape(sized).bits, &mut steps, |index, lane| {
-            let operand = ir.operand(value, index.into());
-            let operand = lane.map_or(operand, |lane| operand.then(Swizzle::new(&[lane])));
-            (self.read(ir, operand), operand)
-        });
+        let facts = match ir.def(value) {
+            Def::Op(op) => {
+                let flags = ir.flags(value) | self.withdrawn.get(value.index()).copied().unwrap_or_default();
+                instruction::of_value(ir, value, op, flags, &mut steps, |_, operand| self.read(ir, operand))
+            }
+            _ if self.phi(value) == Phi::Loop => {
+                self.has_looked_ahead = true;
+                phis::of_loop_phi(ir, value, &mut steps)
+            }
+            _ => {
+                let all = ir.each_operand(value).map(|operand| self.read(ir, operand)).reduce(Facts::join);
+                all.unwrap_or(Facts::unknown(ir.shape(value).bits))
+            }
+        };
         self.steps = steps;
         facts
     }
@@ -162,9 +210,6 @@ impl Cache {
         if let Some(&facts) = self.known.get(self.place(operand.value).wrapping_sub(1) as usize) {
             return facts;
         }
-        let size = ir.shape(operand.value).bits;
-        let lanes = operand.swizzle.lanes().filter(|_| ir.def(operand.value) == Def::Constant);
-        let lanes = lanes.map(|lane| Facts::constant(ir.constant(operand.value, lane), size));
-        lanes.reduce(Facts::join).unwrap_or(Facts::unknown(size))
+        Facts::of_leaf(ir, operand)
     }
 }

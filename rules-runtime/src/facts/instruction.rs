@@ -2,37 +2,77 @@
 
 use super::precision::Precision;
 use super::{Bits, Facts, FloatRange, TermFacts, run};
-use crate::ir::Operand;
-use crate::semantics::{Flags, Kind, OpInfo, Role, Shape};
+use crate::ir::{AnyIr, Operand, Swizzle, Value};
+use crate::semantics::{AnyOpcode, Flags, Formula, Kind, OpInfo, Role, SizeVariables};
 
 /// The greatest integer that 16 bits hold, whether they are extended with zeros or with the sign.
 const GREATEST_RELAXED_INTEGER: u64 = i16::MAX as u64;
 
-/// `size` is that of the unsized types. `input` gives an operand's facts, and what it reads.
+/// The facts of an instruction of a function. `operand` gives those of an operand, from its index and what is read of it.
+#[inline]
+pub(super) fn of_value<I: AnyIr>(
+    ir: &I,
+    value: Value,
+    op: I::Op,
+    flags: Flags,
+    steps: &mut Vec<TermFacts>,
+    operand: impl Fn(usize, Operand) -> Facts,
+) -> Facts {
+    facts(op.info(), flags, sizes_of(ir, value, op.info()), steps, |index, lane| {
+        let read = read(ir, value, index, lane);
+        (operand(index.into(), read), read)
+    })
+}
+
+/// Whether a test of an instruction's operands is true, if those of them that are constants tell.
+pub(crate) fn on_constant_operands<I: AnyIr>(ir: &I, value: Value, info: &OpInfo, test: &Formula) -> Option<bool> {
+    let sizes = sizes_of(ir, value, info);
+    let input = |index, lane| (Facts::of_leaf(ir, read(ir, value, index, lane)), read(ir, value, index, lane));
+    run(test, Precision::Ieee, &mut Vec::new(), |variable| sizes.bits(variable), input).bits.value().map(|it| it == 1)
+}
+
+#[inline]
+fn sizes_of<I: AnyIr>(ir: &I, value: Value, info: &OpInfo) -> SizeVariables {
+    info.size_variables(ir.shape(value).bits, |index| ir.shape(ir.operand(value, index).value).bits)
+}
+
+/// What a formula's input reads. In a typed IR the lane only keeps two lanes of one vector from counting as equal.
+#[inline]
+fn read<I: AnyIr>(ir: &I, user: Value, index: u16, lane: Option<u8>) -> Operand {
+    let operand = ir.operand(user, index.into());
+    match lane.map(|lane| Swizzle::new(&[lane])) {
+        Some(swizzle) if ir.dialect().is_typed() => Operand { swizzle, ..operand },
+        swizzle => swizzle.map_or(operand, |swizzle| operand.then(swizzle)),
+    }
+}
+
+/// `input` gives an operand's facts, and what it reads.
 pub(super) fn facts(
     info: &OpInfo,
     flags: Flags,
-    size: u8,
+    sizes: SizeVariables,
     steps: &mut Vec<TermFacts>,
     input: impl Fn(u16, Option<u8>) -> (Facts, Operand),
 ) -> Facts {
-    let bits = info.result.shape(Shape::scalar(size)).bits;
-    let Some(meaning) = &info.meaning else { return Facts::unknown(bits) };
+    let (bits, size_of) = (sizes.of(info.result), |variable| sizes.bits(variable));
+    // What is known of a value says nothing of the bits that it has once its poison is frozen.
+    let Some(meaning) = info.meaning.as_ref().filter(|_| info.role != Role::Freeze) else {
+        return Facts::unknown(bits);
+    };
     let is_relaxed = flags.intersects(Flags::RELAXED);
     let mut input = |index: u16, lane| {
         let ((mut facts, operand), ty) = (input(index, lane), info.operands[usize::from(index)]);
-        let bits = ty.shape(Shape::scalar(size)).bits;
+        let bits = sizes.of(ty);
         if ty.kind == Kind::Float && facts.float.may_be_subnormal(bits) {
             facts = Facts { bits: Bits::unknown(bits), float: facts.float.flushed() };
         }
         (if is_relaxed { relaxed(facts, ty.kind, info.role, bits) } else { facts }, operand)
     };
-    let mut domains = info.domains.iter().filter(|(flag, _)| flags & *flag == *flag);
-    if domains.any(|(_, domain)| run(domain, Precision::Ieee, steps, |_| size, &mut input).bits.ones != 1) {
+    if info.domains_under(flags).any(|domain| run(domain, Precision::Ieee, steps, size_of, &mut input).bits.ones != 1) {
         return Facts::unknown(bits);
     }
     let precision = if is_relaxed { Precision::Relaxed } else { Precision::Hardware };
-    let mut facts = run(meaning, precision, steps, |_| size, input);
+    let mut facts = run(meaning, precision, steps, size_of, input);
     // A NaN may have any sign and payload.
     if info.result.kind == Kind::Float && facts.float.may_be_nan {
         facts.bits = Bits::unknown(bits);

@@ -8,17 +8,20 @@ mod bits;
 mod cache;
 mod floats;
 mod instruction;
+mod phis;
 mod possible;
 mod precision;
 mod regions;
+mod sign_bits;
 
 pub use bits::Bits;
 pub(crate) use cache::Cache;
 pub use floats::FloatRange;
+pub(crate) use instruction::on_constant_operands;
 pub use possible::Possible;
 pub use regions::Region;
 
-use crate::ir::{Operand, Value};
+use crate::ir::{AnyIr, Def, Operand, Value};
 use crate::semantics::{Formula, Kind, Primitive, Sizes, Term};
 use precision::Precision;
 
@@ -40,12 +43,24 @@ impl Facts {
 
     /// The facts of one constant.
     pub(crate) fn constant(value: u64, size: u8) -> Facts {
-        Facts { bits: Bits::constant(value), float: FloatRange::constant(value, size) }
+        match size {
+            ..=64 => Facts { bits: Bits::constant(value, size), float: FloatRange::constant(value, size) },
+            _ => Facts::unknown(size),
+        }
+    }
+
+    /// Those of the lanes of a constant that are read. Nothing is known of anything else.
+    #[inline]
+    fn of_leaf<I: AnyIr>(ir: &I, read: Operand) -> Facts {
+        let size = ir.shape(read.value).bits;
+        let lanes = read.swizzle.lanes().filter(|_| ir.def(read.value) == Def::Constant);
+        let lanes = lanes.map(|lane| Facts::constant(ir.constant(read.value, lane), size));
+        lanes.reduce(Facts::join).unwrap_or(Facts::unknown(size))
     }
 
     /// Whether the facts allow `value`.
     fn admits(&self, value: u64, size: u8) -> bool {
-        self.bits.admits(value) && self.float.admits(value, size)
+        self.bits.admits(value, size) && self.float.admits(value, size)
     }
 
     /// What holds of a value that may be either.
@@ -108,6 +123,9 @@ pub fn holds_without_facts(test: &Formula, sizes: Sizes) -> bool {
 
 fn apply(primitive: Primitive, precision: Precision, from: u8, to: u8, steps: [&TermFacts; 3]) -> Facts {
     let [a, b, c] = steps.map(|step| &step.facts);
+    if from.max(to) > 64 || primitive.touches_memory() {
+        return Facts::unknown(to);
+    }
     let types = primitive.operands();
     let has_one_result = precision == Precision::Ieee || primitive.result().kind != Kind::Float;
     if has_one_result && steps[..types.len()].iter().all(|step| step.facts.bits.value().is_some()) {
@@ -128,10 +146,12 @@ fn apply(primitive: Primitive, precision: Precision, from: u8, to: u8, steps: [&
             Facts { bits: Bits::unknown(to), float: floats::from_integer(primitive, precision, from, to, a.bits) }
         }
         (_, Kind::Float, _) => {
-            Facts { bits: floats::to_bits(primitive, to, [a.float, b.float], same), float: FloatRange::UNKNOWN }
+            let bits = floats::to_bits(primitive, to, [a.float, b.float], same).with_sign_bits(1, to);
+            Facts { bits, float: FloatRange::UNKNOWN }
         }
         _ => {
-            let bits = bits::apply(primitive, from, to, a.bits, b.bits);
+            let sign_bits = sign_bits::of_result(primitive, from, to, a.bits, b.bits);
+            let bits = bits::apply(primitive, from, to, a.bits, b.bits).with_sign_bits(sign_bits, to);
             bits.value().map_or(Facts { bits, float: FloatRange::UNKNOWN }, |value| Facts::constant(value, to))
         }
     }
@@ -149,7 +169,7 @@ mod tests {
                 float::encode(FLOATS[rng.usize(..11)] * if rng.u8(..3) == 0 { -1.0 } else { 1.0 }, size)
             }
             (_, 1) => rng.u64(..9) & mask(size),
-            (_, 2) => (rng.u64(..) & mask(size)) >> rng.u8(..size),
+            (_, 2) => (crate::semantics::signed(rng.u64(..), size) >> rng.u8(..size)) as u64 & mask(size),
             _ => rng.u64(..) & mask(size),
         }
     }
@@ -163,7 +183,7 @@ mod tests {
             let legal = types.iter().filter(|ty| ty.bits.is_none()).fold(Sizes::ALL, |sizes, ty| sizes & ty.sizes());
             for _ in 0..6000 {
                 let from = rng.choice(legal.iter().collect::<Vec<_>>()).unwrap();
-                let any = rng.choice(result.sizes().iter().collect::<Vec<_>>()).unwrap();
+                let any = rng.choice((result.sizes() & Sizes::ALL).iter().collect::<Vec<_>>()).unwrap();
                 let to = if primitive.is_conversion() || result.bits.is_some() { any } else { from };
                 let operands: [(Vec<u64>, TermFacts); 3] = std::array::from_fn(|number| {
                     let ty = types[number.min(types.len() - 1)];

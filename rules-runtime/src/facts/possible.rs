@@ -2,7 +2,7 @@
 
 use super::{Bits, Facts, instruction};
 use crate::ir::{Operand, Value};
-use crate::semantics::{Flags, Folder, Kind, OpInfo, Role, Shape, float, mask};
+use crate::semantics::{Flags, Folder, Kind, OpInfo, Role, SizeVariables, float, mask};
 
 /// Covers every result that one lane can have. Below an undefined result or a NaN, it may cover some more.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,12 +40,19 @@ impl Possible {
         self.required_bits.map_or(self, |set| Possible::only(set | random & mask(self.size), self.size))
     }
 
-    /// Of lane `lane` of an instruction. `size` is that of its unsized types.
-    pub fn of(info: &OpInfo, flags: Flags, size: u8, lane: u8, operand: impl Fn(usize, u8) -> Possible) -> Possible {
+    /// Of lane `lane` of an instruction. `sizes` are its size variables.
+    pub fn of(
+        info: &OpInfo,
+        flags: Flags,
+        sizes: impl Into<SizeVariables>,
+        lane: u8,
+        operand: impl Fn(usize, u8) -> Possible,
+    ) -> Possible {
+        let sizes = sizes.into();
         if info.role == Role::Gather {
             return operand(lane.into(), 0);
         }
-        let bits = info.result.shape(Shape::scalar(size)).bits;
+        let bits = sizes.of(info.result);
         let operand = &operand;
         let reads = || {
             info.operands.iter().enumerate().flat_map(move |(index, ty)| {
@@ -53,7 +60,7 @@ impl Possible {
                 lanes.map(move |at| (ty, operand(index, at)))
             })
         };
-        let Some(value) = Folder::default().evaluate(info, flags, size, lane, |index, at| operand(index, at).value())
+        let Some(value) = Folder::default().evaluate(info, flags, sizes, lane, |index, at| operand(index, at).value())
         else {
             let input = |index: u16, at: Option<u8>| {
                 let at = at.unwrap_or(lane);
@@ -64,7 +71,7 @@ impl Possible {
             let facts = if is_undefined {
                 Facts::unknown(bits)
             } else {
-                instruction::facts(info, flags, size, &mut Vec::new(), input)
+                instruction::facts(info, flags, sizes, &mut Vec::new(), input)
             };
             return Possible { facts, size: bits, required_bits: is_undefined.then_some(0) };
         };

@@ -48,7 +48,7 @@ impl Graph {
 
     /// Whether the last survey of a function took flags from an instruction, so that more rules may fire there.
     pub(crate) fn has_lost_demands(&self) -> bool {
-        let has_lost = |&(value, flags): &(Value, Flags)| flags.without(self.info(value).demanded) != Flags::NONE;
+        let has_lost = |&(value, flags): &(Value, Flags)| flags.without(self.info(value).demanded()) != Flags::NONE;
         self.demands.formerly_marked.iter().filter(|(value, _)| self.has(*value, Marks::LIVE)).any(has_lost)
     }
 
@@ -88,10 +88,10 @@ impl Graph {
                 _ => continue,
             };
             let info = self.info_mut(value);
-            if flags.without(info.demanded) == Flags::NONE {
+            if flags.without(info.demanded()) == Flags::NONE {
                 continue;
             }
-            info.demanded |= flags;
+            info.demanded |= flags.bits() as u8;
             self.demands.marked.push((value, flags));
             if passes_on {
                 each_read(ir, value, |_, operand| self.demands.stack.push(operand));

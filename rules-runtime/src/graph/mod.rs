@@ -3,7 +3,9 @@
 //! The driver keeps it up to date, and searches read it.
 
 mod demands;
+mod readings;
 mod stale;
+mod traps;
 mod users;
 
 use std::cmp::Reverse;
@@ -11,8 +13,10 @@ use std::collections::BinaryHeap;
 
 use crate::facts;
 use crate::ir::{AnyIr, Def, Operand, Value, arena, each_read, later_operands};
-use crate::semantics::Flags;
+use crate::semantics::{Flags, Typing};
 use demands::{Demands, may_demand};
+use readings::Readings;
+use traps::has_trapping_opcode;
 pub(crate) use users::MAX_USES_SEEN;
 pub use users::Use;
 use users::Users;
@@ -32,7 +36,7 @@ bitflags::bitflags! {
         const COPY = 1 << 2;
         /// Anything but a constant that has been cleaned.
         const VARYING = 1 << 3;
-        /// Has an effect, so it lives without uses.
+        /// Has an effect or may trap, so it lives without uses.
         const PINNED = 1 << 4;
         /// On the worklist.
         const QUEUED = 1 << 5;
@@ -50,14 +54,20 @@ pub(crate) struct ValueInfo {
     pub position: u32,
     pub class: Class,
     pub marks: Marks,
-    /// The flags that it has because of what reads it.
-    pub demanded: Flags,
+    /// The bits of [`ValueInfo::demanded`]. All demands fit in a byte, which keeps this struct at 16.
+    demanded: u8,
     /// The id of the only user plus 1, or 0. A duplicate of that user would read this value too, so it need not be
     /// hashed until the value has a second use.
     unhashed_user: u32,
 }
 
 impl ValueInfo {
+    /// The flags that it has because of what reads it.
+    #[inline]
+    pub fn demanded(&self) -> Flags {
+        Flags::from_bits_retain(self.demanded.into())
+    }
+
     #[inline]
     pub fn set_unhashed_user(&mut self, user: Value) {
         self.unhashed_user = user.0 + 1;
@@ -70,6 +80,7 @@ pub(crate) struct Graph {
     pub(crate) users: Users,
     pub(crate) demands: Demands,
     pub facts: facts::Cache,
+    pub(crate) readings: Readings,
     /// Instructions at which a rule may fire, by position.
     queue: BinaryHeap<Reverse<(u32, Value)>>,
     /// Instructions whose cached facts may be out of date, by position.
@@ -120,6 +131,10 @@ impl Graph {
             dead -= self.revive(ir, phi) - 1;
         }
         self.mark_demands(ir);
+        if ir.dialect().typing == Typing::Unstated {
+            self.readings.clear();
+            order.iter().for_each(|&value| self.readings.note(ir, value));
+        }
         (self.has_dead, self.changed) = (dead != 0, false);
     }
 
@@ -128,7 +143,7 @@ impl Graph {
         let (mut revived, horizon) = (0, self.info(phi).position);
         self.stack.push(phi);
         while let Some(value) = self.stack.pop() {
-            self.info_mut(value).marks |= Marks::LIVE | Marks::VARYING;
+            self.info_mut(value).marks |= live_marks(has_trapping_opcode(ir, ir.def(value)));
             revived += 1;
             if may_demand(ir.def(value)) {
                 self.demands.readers.push(value);
@@ -151,7 +166,7 @@ impl Graph {
         assert!(value.index() >= self.values.len(), "the new instruction {value:?} has an id that is not new");
         let info = ValueInfo {
             position: self.info(anchor).position,
-            marks: Marks::LIVE | Marks::VARYING,
+            marks: live_marks(has_trapping_opcode(ir, ir.def(value))),
             ..ValueInfo::default()
         };
         arena::pad(&mut self.values, value.index());
@@ -159,6 +174,22 @@ impl Graph {
         each_read(ir, value, |index, operand| self.add_use(operand, value, index));
         if may_demand(ir.def(value)) {
             self.add_demands_of(ir, value);
+        }
+        if ir.dialect().typing == Typing::Unstated {
+            self.readings.note(ir, value);
+        }
+    }
+
+    /// Drops those of some new instructions that nothing reads.
+    #[cold]
+    pub(crate) fn drop_unused<I: AnyIr>(&mut self, ir: &I, made: &[Value]) {
+        for &value in made {
+            let info = self.info_mut(value);
+            if info.uses == 0 && info.marks & (Marks::LIVE | Marks::PINNED) == Marks::LIVE {
+                info.marks.remove(Marks::LIVE);
+                self.stack.push(value);
+                self.bury(ir);
+            }
         }
     }
 
@@ -188,7 +219,10 @@ impl Graph {
         let info = self.info_mut(old);
         let uses = std::mem::replace(&mut info.uses, new.0);
         info.marks = Marks::FORWARDED;
-        let demanded = info.demanded;
+        let demanded = info.demanded();
+        if ir.dialect().typing == Typing::Unstated {
+            self.readings.add(new, self.readings.of(old));
+        }
         if demanded != Flags::NONE {
             self.demand(ir, new, demanded);
         }
@@ -267,6 +301,12 @@ impl Graph {
     }
 }
 
+/// The marks of an instruction that has not been cleaned yet.
+#[inline(always)]
+fn live_marks(is_pinned: bool) -> Marks {
+    Marks::LIVE | Marks::VARYING | if is_pinned { Marks::PINNED } else { Marks::empty() }
+}
+
 /// Takes instructions from the end of `rest` until one is a live phi, and adds those that seem dead to `dead`. Those that
 /// may demand something of their operands go into `readers`.
 #[inline(never)]
@@ -279,7 +319,8 @@ fn count_uses<I: AnyIr>(
 ) -> Option<Value> {
     for (position, &value) in rest.iter().enumerate().rev() {
         let (def, info) = (ir.def(value), &mut values[value.index()]);
-        let is_pinned = matches!(def, Def::Branch | Def::Effect);
+        let may_trap = has_trapping_opcode(ir, def) && (info.uses != 0 || !traps::is_safe(ir, value));
+        let is_pinned = matches!(def, Def::Branch | Def::Effect) || may_trap;
         info.position = position as u32;
         if info.uses | u32::from(is_pinned) == 0 {
             *dead += 1;
@@ -289,7 +330,7 @@ fn count_uses<I: AnyIr>(
             *rest = &rest[..position];
             return Some(value);
         }
-        info.marks = Marks::LIVE | Marks::VARYING | if is_pinned { Marks::PINNED } else { Marks::empty() };
+        info.marks = live_marks(is_pinned);
         if may_demand(def) {
             readers.push(value);
         }

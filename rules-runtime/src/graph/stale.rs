@@ -42,7 +42,7 @@ impl Graph {
         let position = self.info(operand.value).position;
         let may_be_stale = self.stale.peek().is_some_and(|&Reverse((earliest, _))| earliest <= position);
         match ir.def(operand.value) {
-            Def::Op(_) if may_be_stale => Facts::unknown(ir.shape(operand.value).bits),
+            Def::Op(_) | Def::Phi if may_be_stale => Facts::unknown(ir.shape(operand.value).bits),
             _ => self.facts.of(ir, operand),
         }
     }

@@ -1,14 +1,18 @@
 //! The driver's own view of a function.
 
 use super::{Def, FirstOperands, Ir, Layout, Operand, Value};
-use crate::semantics::{AnyOpcode, Flags, Shape};
+use crate::semantics::{AnyOpcode, Dialect, Flags, Opcode, Shape, ValueType, Word};
 
-/// An [`Ir`], or a function over opcodes that were declared at run time, on which the loop lint replays rules.
+/// An [`Ir`], a [`Typed`](crate::Typed) function, or one over opcodes that were declared at run time.
 ///
-/// It differs from [`Ir`] only in the bound on its opcodes, which need not be known to rustc.
-#[expect(missing_docs, reason = "each item is that of `Ir`")]
+/// In a typed function every [`Shape`] has one lane, and no operand has a swizzle: a vector is one value, whose number
+/// of lanes is in its type, and a constant has the same bits in all lanes. Attributes are constant operands, and the
+/// state of memory is a value.
+#[expect(missing_docs, reason = "each item without docs is that of `Ir`")]
 pub trait AnyIr {
     type Op: AnyOpcode;
+    /// Holds a lane of any constant.
+    type Word: Word;
     const HAS_FLAGS: bool;
     const HAS_VECTORS: bool;
 
@@ -20,14 +24,45 @@ pub trait AnyIr {
     fn operand(&self, value: Value, index: usize) -> Operand;
     fn each_operand(&self, value: Value) -> impl Iterator<Item = Operand>;
     fn first_operands(&self, value: Value) -> FirstOperands;
-    fn constant(&self, value: Value, lane: u8) -> u64;
     fn flags(&self, value: Value) -> Flags;
     fn set_flags(&mut self, value: Value, flags: Flags);
     fn set_operand(&mut self, value: Value, index: usize, operand: Operand);
     fn rename_operands(&mut self, value: Value, successor: impl FnMut(Value) -> Value);
-    fn add_op(&mut self, op: Self::Op, shape: Shape, flags: Flags, operands: &[Operand]) -> Value;
-    fn add_constant(&mut self, bits: u8, lanes: &[u64]) -> Value;
     fn set_block(&mut self, block: u32, values: &[Value]);
+
+    /// What the rule file says of the IR.
+    fn dialect(&self) -> Dialect;
+
+    /// The bits of one lane of a constant.
+    fn word(&self, value: Value, lane: u8) -> Self::Word;
+
+    /// The low 64 of those.
+    #[inline(always)]
+    fn constant(&self, value: Value, lane: u8) -> u64 {
+        self.word(value, lane).low()
+    }
+
+    /// The type of the instruction's result.
+    #[inline(always)]
+    fn value_type(&self, value: Value) -> ValueType {
+        self.shape(value).into()
+    }
+
+    /// Makes an instruction that is in no block yet.
+    fn make_op(&mut self, op: Self::Op, ty: ValueType, flags: Flags, operands: &[Operand]) -> Value;
+
+    /// Makes a constant that is in no block yet, with a word for each lane of its shape.
+    fn make_constant(&mut self, ty: ValueType, lanes: &[Self::Word]) -> Value;
+
+    /// The state of memory where an instruction stands. The driver may have replaced that value since.
+    #[inline(always)]
+    fn memory_at(&self, _value: Value) -> Option<Value> {
+        None
+    }
+
+    /// Notes that a new instruction will stand where `anchor` does.
+    #[inline(always)]
+    fn place_at(&mut self, _new: Value, _anchor: Value) {}
 }
 
 macro_rules! forward {
@@ -41,6 +76,7 @@ macro_rules! forward {
 
 impl<I: Ir> AnyIr for I {
     type Op = I::Op;
+    type Word = u64;
     const HAS_FLAGS: bool = I::HAS_FLAGS;
     const HAS_VECTORS: bool = I::HAS_VECTORS;
 
@@ -53,13 +89,30 @@ impl<I: Ir> AnyIr for I {
         operand(self: &Self, value: Value, index: usize) -> Operand;
         each_operand(self: &Self, value: Value) -> impl Iterator<Item = Operand>;
         first_operands(self: &Self, value: Value) -> FirstOperands;
-        constant(self: &Self, value: Value, lane: u8) -> u64;
         flags(self: &Self, value: Value) -> Flags;
         set_flags(self: &mut Self, value: Value, flags: Flags);
         set_operand(self: &mut Self, value: Value, index: usize, operand: Operand);
         rename_operands(self: &mut Self, value: Value, successor: impl FnMut(Value) -> Value);
-        add_op(self: &mut Self, op: I::Op, shape: Shape, flags: Flags, operands: &[Operand]) -> Value;
-        add_constant(self: &mut Self, bits: u8, lanes: &[u64]) -> Value;
         set_block(self: &mut Self, block: u32, values: &[Value]);
+    }
+
+    #[inline(always)]
+    fn dialect(&self) -> Dialect {
+        I::Op::__DIALECT
+    }
+
+    #[inline(always)]
+    fn word(&self, value: Value, lane: u8) -> u64 {
+        Ir::constant(self, value, lane)
+    }
+
+    #[inline(always)]
+    fn make_op(&mut self, op: I::Op, ty: ValueType, flags: Flags, operands: &[Operand]) -> Value {
+        self.add_op(op, Shape::vector(ty.bits(), ty.lanes() as u8), flags, operands)
+    }
+
+    #[inline(always)]
+    fn make_constant(&mut self, ty: ValueType, lanes: &[u64]) -> Value {
+        self.add_constant(ty.bits(), lanes)
     }
 }

@@ -20,7 +20,7 @@ pub struct FirstOperands {
 }
 
 impl FirstOperands {
-    /// Those of `user`.
+    /// Those of `user`, which fills the places if there are none.
     #[inline]
     pub fn new(user: Value, mut operands: impl Iterator<Item = Operand>) -> FirstOperands {
         let next = operands.next();

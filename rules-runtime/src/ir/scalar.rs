@@ -3,13 +3,13 @@
 use super::layout::Layout;
 use super::operand::{Operand, Value};
 use super::traits::{Def, Ir};
-use crate::semantics::{Flags, Opcode, Shape};
+use crate::semantics::{Flags, Opcode, Shape, Sizes};
 
 /// What an instruction of a [`ScalarIr`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Node<Op> {
-    /// Arithmetic without effects, whose operands and result have sizes that its opcode's signature allows.
+    /// An opcode of the rule file, whose operands and result have sizes that its opcode's signature allows.
     Op(Op),
     /// A constant. Bits above its size are ignored.
     Constant(u64),
@@ -42,7 +42,8 @@ pub trait ScalarIr {
     /// What the instruction is.
     fn node(&self, value: Value) -> Node<Self::Op>;
 
-    /// The size of a value that is arithmetic or a constant, or that arithmetic reads: 1, 8, 16, 32 or 64.
+    /// The size of a value that is arithmetic or a constant, or that arithmetic reads: 1, 8, 16, 32 or 64. Arithmetic
+    /// and constants of any other size count as [`Node::Opaque`].
     fn bits(&self, value: Value) -> u8;
 
     /// One of the instruction's operands, or `None` past the last.
@@ -91,6 +92,8 @@ impl<S: ScalarIr> Ir for S {
     #[inline]
     fn def(&self, value: Value) -> Def<S::Op> {
         match self.node(value) {
+            // No declaration covers such a size, and a `u64` may not hold it.
+            Node::Op(_) | Node::Constant(_) if !Sizes::ALL.contains(self.bits(value)) => Def::Opaque,
             Node::Op(op) => Def::Op(op),
             Node::Constant(_) => Def::Constant,
             Node::Phi => Def::Phi,

@@ -5,9 +5,9 @@
 //! the root's.
 
 use super::search::{Search, Slots};
-use crate::graph::Graph;
+use crate::graph::{Graph, Marks};
 use crate::ir::{AnyIr, Def, Operand, Swizzle, Value};
-use crate::semantics::{AnyOpcode, Flags, Formula, Kind, Term, mask};
+use crate::semantics::{AnyOpcode, Flags, Formula, Kind, Term, TypeClass, Word};
 
 /// The outcome of part of a search: success, or its conflict set. That has a bit for each choice of operand order that
 /// the failure depends on, so backtracking can jump over the others.
@@ -17,6 +17,9 @@ pub type Attempt = Result<(), u64>;
 pub fn choice_bit(choice: usize) -> u64 {
     1 << choice.min(u64::BITS as usize - 1)
 }
+
+/// The set of every number of lanes, for [`Match::root_lanes`].
+pub const ANY_LANES: u32 = 0x1fffe;
 
 /// A match in progress at one instruction.
 pub struct Match<'a, I: AnyIr>(pub(super) Search<'a, I>);
@@ -135,7 +138,9 @@ impl<'a, I: AnyIr> Match<'a, I> {
     /// Whether the bit for the root's number of lanes is set in `counts`.
     #[inline(never)]
     pub fn root_lanes(&self, counts: u32) -> bool {
-        counts >> self.slot(0).swizzle.count() & 1 != 0
+        // Only a typed vector has more than 16 lanes, and only a rule that takes every count takes it.
+        let lanes = self.0.ir.value_type(self.0.root).lanes();
+        counts.unbounded_shr(lanes.into()) & 1 != 0 || counts == ANY_LANES
     }
 
     /// Whether two slots read the same lanes of the same value.
@@ -165,17 +170,47 @@ impl<'a, I: AnyIr> Match<'a, I> {
         matches!(self.0.ir.def(self.slot(slot).value), Def::Op(op) if op.info().result.kind.resembles(kind))
     }
 
+    /// Whether the slot's type is of that class.
+    #[inline(never)]
+    pub fn class(&self, slot: usize, class: TypeClass) -> bool {
+        let own = self.0.ir.value_type(self.slot(slot).value).class();
+        own == class || class == TypeClass::Any && own.is_value()
+    }
+
+    /// Whether the slot holds the state that memory has at the root, so that a new instruction there can read it.
+    #[inline(never)]
+    pub fn is_current_memory(&mut self, slot: usize) -> bool {
+        self.0.ir.memory_at(self.0.root).is_some_and(|state| self.0.graph.current(state) == self.slot(slot).value)
+    }
+
+    /// Whether the write in the slot goes when the root does: it cannot trap, and only the next write reads its state.
+    #[inline(never)]
+    pub fn is_unobserved(&mut self, slot: usize) -> bool {
+        let value = self.slot(slot).value;
+        !self.0.graph.has(value, Marks::PINNED) && self.0.use_count(value) == Some(1)
+    }
+
     /// Whether the slot holds a constant.
     #[inline(never)]
     pub fn constant(&self, slot: usize) -> bool {
         self.0.ir.def(self.slot(slot).value) == Def::Constant
     }
 
-    /// Whether every lane of the slot is the constant `value`, truncated.
+    /// Whether every lane of the slot is the constant `value`, truncated or extended with its sign.
     #[inline(never)]
     pub fn int(&self, slot: usize, value: u64) -> bool {
-        let value = value & mask(self.bits(slot));
-        self.0.constant_lanes(self.slot(slot)).is_some_and(|mut lanes| lanes.all(|lane| lane == value))
+        self.has_only(slot, Word::from_signed(value, self.bits(slot)))
+    }
+
+    /// Whether every lane of the slot is the constant `value`, truncated.
+    pub fn wide(&self, slot: usize, value: u128) -> bool {
+        self.has_only(slot, Word::truncate(value & crate::semantics::word::mask(self.bits(slot))))
+    }
+
+    #[inline(always)]
+    fn has_only(&self, slot: usize, wanted: I::Word) -> bool {
+        let Operand { value, swizzle } = self.slot(slot);
+        self.0.ir.def(value) == Def::Constant && swizzle.lanes().all(|lane| self.0.ir.word(value, lane) == wanted)
     }
 
     /// Whether every lane of the slot is the float that has these bits at 16, 32 and 64 bits.
@@ -202,9 +237,10 @@ impl<'a, I: AnyIr> Match<'a, I> {
     }
 
     fn some_lane_gives(&mut self, slot: usize, test: &Formula, answer: u64) -> bool {
-        let (bits, lanes) = (self.bits(slot), self.0.constant_lanes(self.slot(slot)));
-        let values = &mut self.0.slots.values;
-        lanes.is_some_and(|mut lanes| lanes.any(|lane| test.run(values, |_| bits, |_, _| lane) == answer))
+        let (ir, bits, Operand { value, swizzle }) = (self.0.ir, self.bits(slot), self.slot(slot));
+        let values = I::Word::scratch(&mut self.0.slots.values);
+        let gives_answer = |lane: u8| test.run(values, |_| bits, |_, _| ir.word(value, lane)) == answer.into();
+        ir.def(value) == Def::Constant && swizzle.lanes().any(gives_answer)
     }
 
     /// Whether a condition that is written in Rust holds of the slot.
@@ -212,6 +248,29 @@ impl<'a, I: AnyIr> Match<'a, I> {
     pub fn test(&mut self, slot: usize, condition: impl FnOnce(&mut Search<'a, I>, Operand) -> bool) -> bool {
         let operand = self.slot(slot);
         condition(&mut self.0, operand)
+    }
+
+    /// Whether a condition that is written in Rust holds of several slots.
+    pub fn test_many(
+        &mut self,
+        slots: &[usize],
+        condition: impl FnOnce(&mut Search<'a, I>, &[Operand]) -> bool,
+    ) -> bool {
+        let operands: Vec<Operand> = slots.iter().map(|&slot| self.slot(slot)).collect();
+        self.0.slots.lacked_users = false;
+        condition(&mut self.0, &operands) || self.0.slots.lacked_users
+    }
+
+    /// Whether `check` fails. During the sweep, one that needs lists of users may yet do so.
+    pub fn not(&mut self, check: impl FnOnce(&mut Self) -> bool) -> bool {
+        self.0.slots.lacked_users = false;
+        !check(self) || self.0.slots.lacked_users
+    }
+
+    /// [`Match::guard`], for one that reads options.
+    #[inline(never)]
+    pub fn guard_with_options(&mut self, guard: &Formula) -> bool {
+        self.guard(&guard.with_options(self.0.options))
     }
 
     /// Whether `test` is known to be true of each lane of the slot.
@@ -244,8 +303,8 @@ impl<'a, I: AnyIr> Match<'a, I> {
         if !guard.terms.iter().all(is_one_number) {
             return self.guard_by_lanes(guard);
         }
-        let number = |slot: u16, _| ir.constant(operands[slot as usize].value, operands[slot as usize].swizzle.lane(0));
-        guard.run(values, |slot| ir.shape(operands[slot as usize].value).bits, number) != 0
+        let number = |slot: u16, _| ir.word(operands[slot as usize].value, operands[slot as usize].swizzle.lane(0));
+        guard.run(I::Word::scratch(values), |slot| ir.shape(operands[slot as usize].value).bits, number).low() != 0
     }
 
     #[inline(never)]
@@ -270,9 +329,9 @@ impl<'a, I: AnyIr> Match<'a, I> {
             }
             let input = |slot: u16, at: Option<u8>| {
                 let Operand { value, swizzle } = pick(slot, at.unwrap_or(lane));
-                ir.constant(value, swizzle.lane(0))
+                ir.word(value, swizzle.lane(0))
             };
-            guard.run(values, size_of, input) != 0
+            guard.run(I::Word::scratch(values), size_of, input).low() != 0
         })
     }
 

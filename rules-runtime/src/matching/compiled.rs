@@ -1,10 +1,11 @@
 //! What the macro emits for a pass. The bulk is in byte strings, which rustc reads far faster than as many tokens.
 
+use super::build::Build;
 use super::checks::Match;
 use super::replacement::Step;
 use crate::facts::Region;
 use crate::graph::Class;
-use crate::ir::{Ir, STATE_OPERANDS, Value};
+use crate::ir::{AnyIr, Operand, STATE_OPERANDS, Value};
 
 /// Little-endian `u16`s.
 #[derive(Clone, Copy, Debug)]
@@ -87,35 +88,41 @@ pub type SearchFn<I> = fn(&mut Match<'_, I>) -> bool;
 /// A quick test of a root, which is true wherever some search matches.
 pub type Precheck<I> = fn(&I, Value) -> bool;
 
-/// What the rules of all passes refer to by number.
-pub struct Shared<I: Ir + 'static> {
+/// The generated code for one type of IR.
+pub struct Code<I: AnyIr + 'static> {
     /// The searches.
     pub searches: &'static [SearchFn<I>],
     /// The tests in front of searches.
     pub prechecks: &'static [Precheck<I>],
+    /// Runs the `builder` with a number.
+    pub build: fn(u32, &mut Build<'_, I>, &[Operand]) -> Operand,
+}
+
+/// The data that the rules of all passes refer to by number.
+pub struct Shared<Op: 'static> {
     /// The steps of replacements.
-    pub steps: &'static [Step<I::Op>],
+    pub steps: &'static [Step<Op>],
     /// The files that rules come from.
     pub files: &'static [&'static str],
     /// The value of each option expression, given the values of the options.
     pub enabled: fn(&[i64]) -> Vec<bool>,
     /// One lane of a computed constant.
-    pub compute: fn(u32, [u8; 2], &[u64]) -> u64,
+    pub compute: fn(u32, &[u8], &[u128]) -> u128,
 }
 
-/// All that is generated for one pass.
-pub struct Compiled<I: Ir + 'static> {
+/// The tables of one pass.
+pub struct Compiled<Op: 'static> {
     /// The pass's name.
     pub name: &'static str,
     /// What its rules refer to.
-    pub shared: &'static Shared<I>,
+    pub shared: &'static Shared<Op>,
     /// The list of rules, in file order. Each is: its option expression; its search; its precheck, counted from 1;
     /// whether its first two operands must be one value; the sizes of its root; whether it is inexact; its ordinal,
     /// file and line; the list of matched slots, each with the flags that are inherited from it; and the list of its
     /// steps.
     pub rules: Varints,
-    /// The filter in front of the rules.
-    pub automaton: Automaton<I::Op>,
+    /// The filter in front of the rules. Those whose root is a constant are not in it: they have matched no slot.
+    pub automaton: Automaton<Op>,
     /// Whether the rules leave alone what they have built.
     pub runs_once: bool,
     /// The height of the tallest search pattern.

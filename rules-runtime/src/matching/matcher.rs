@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
+use super::build::Build;
 use super::checks::Match;
 use super::replacement::Replacement;
 use crate::graph::Class;
-use crate::ir::{AnyIr, STATE_OPERANDS, Value};
+use crate::ir::{AnyIr, Operand, STATE_OPERANDS, Value};
 
 /// What the automaton makes of one instruction, from its opcode and its operands' classes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,9 +53,8 @@ impl<Op> RuleData<'_, Op> {
     }
 }
 
-/// Gives one lane of a computed constant, from the function's number, the size of its unsized types and that of its
-/// result, and its operands.
-type Compute<'a> = dyn Fn(u32, [u8; 2], &[u64]) -> u64 + Send + Sync + RefUnwindSafe + UnwindSafe + 'a;
+/// Gives one lane of a computed constant, from the function's number, its size variables and its operands.
+type Compute<'a> = dyn Fn(u32, &[u8], &[u128]) -> u128 + Send + Sync + RefUnwindSafe + UnwindSafe + 'a;
 
 /// One pass under one set of options, whichever way its rules are found.
 pub struct PassData<'a, Op> {
@@ -83,6 +83,12 @@ pub trait Finder<I: AnyIr> {
     fn constant_class(&self, _bits: u8, _value: Option<u64>) -> Class {
         0
     }
+
+    /// The number of the list of rules whose root is a constant; 0 if there is none.
+    fn constant_candidates(&self) -> u32;
+
+    /// Runs the `builder` with this number.
+    fn build(&self, builder: u32, build: &mut Build<'_, I>, operands: &[Operand]) -> Operand;
 
     /// The state of an instruction.
     fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State;

@@ -1,6 +1,7 @@
 //! Finding the rule that fires at an instruction: the automaton's tables, the checks that searches are made of, and the
-//! data of replacements. Nothing here changes the IR.
+//! data of replacements. Only a `builder` adds to the IR here.
 
+mod build;
 mod checks;
 mod compiled;
 mod constants;
@@ -12,15 +13,17 @@ mod repeats;
 mod replacement;
 mod safeguards;
 mod search;
+mod tables;
 
-pub use checks::{Attempt, Match, choice_bit};
-pub use compiled::{Automaton, Compiled, ConstantClasses, Shared, Table, Transitions, Varints};
-pub use described::{Description, Rules};
+pub use build::{Build, ExternBuilder};
+pub use checks::{ANY_LANES, Attempt, Match, choice_bit};
+pub use compiled::{Automaton, Code, Compiled, ConstantClasses, Shared, Table, Transitions, Varints};
+pub use described::{Description, Externs, Rules};
 pub use matcher::{Finder, Matcher, PassData, RuleData, RulePlace, State};
 pub use options::{Members, OptionError, OptionType};
-pub use pass::Pass;
+pub use pass::{CompiledPass, Pass, Searches};
 pub use repeats::repeats;
-pub use replacement::{Computation, ExternConstant, Replacement, Step};
+pub use replacement::{ClassOf, Computation, Conversions, ExternConstant, Replacement, Step, TypeOf};
 pub use safeguards::Objection;
 pub(crate) use search::Slots;
 pub use search::{ExternCondition, Search};

@@ -1,156 +1,82 @@
-//! A compiled pass under one set of options.
+//! A compiled pass under one set of options: its tables, and the generated code that they number.
 
-use std::collections::HashMap;
-
+use super::build::Build;
 use super::checks::Match;
-use super::compiled::{Compiled, Precheck, SearchFn, Table, Transitions, Varints};
-use super::constants::Classifier;
-use super::matcher::{Finder, PassData, RuleData, State};
-use super::replacement::Replacement;
+use super::compiled::{Code, Compiled};
+use super::matcher::{Finder, PassData, State};
+use super::tables::Tables;
 use crate::graph::Class;
-use crate::ir::{Ir, STATE_OPERANDS, Value};
-use crate::semantics::{Flags, Opcode};
+use crate::ir::{AnyIr, Operand, STATE_OPERANDS, Value};
+use crate::semantics::Opcode;
 
-/// What is needed to try a rule.
-struct Candidate<I: Ir> {
-    precheck: Option<Precheck<I>>,
-    search: SearchFn<I>,
-    rule: u32,
-    root_sizes: u8,
-    /// Whether its first two operands must be one value.
-    needs_same_operands: bool,
-    is_last: bool,
+/// The generated code of a rule set, by number, for the IR `I`.
+pub trait Searches<I: AnyIr> {
+    /// Runs a search.
+    fn search(&self, number: u32, at: &mut Match<'_, I>) -> bool;
+
+    /// Runs a quick test of a root, which is true wherever the searches behind it match.
+    fn precheck(&self, number: u32, ir: &I, root: Value) -> bool;
+
+    /// Runs a `builder`.
+    fn build(&self, number: u32, build: &mut Build<'_, I>, operands: &[Operand]) -> Operand;
 }
 
-impl<I: Ir> Candidate<I> {
-    #[inline]
-    fn may_match(&self, ir: &I, root: Value, bits: u8) -> bool {
-        self.root_sizes & bits != 0 && self.precheck.is_none_or(|precheck| precheck(ir, root))
+impl<I: AnyIr> Searches<I> for &'static Code<I> {
+    #[inline(always)]
+    fn search(&self, number: u32, at: &mut Match<'_, I>) -> bool {
+        self.searches[number as usize](at)
     }
-}
 
-/// One opcode's part of the automaton.
-#[derive(Clone, Copy)]
-struct OpTable {
-    filters: [&'static [[u8; 2]]; STATE_OPERANDS],
-    strides: [u32; STATE_OPERANDS - 1],
-    /// The start of its part of [`Pass::targets`]; 0 if no search has the opcode.
-    targets: u32,
-}
+    #[inline(always)]
+    fn precheck(&self, number: u32, ir: &I, root: Value) -> bool {
+        self.prechecks[number as usize](ir, root)
+    }
 
-impl OpTable {
-    fn new(Table(filters): Table, at: Transitions) -> OpTable {
-        OpTable {
-            filters: at.filters.map(|start| &filters.as_chunks().0[start as usize..]),
-            strides: std::array::from_fn(|index| at.strides[index]),
-            targets: at.targets,
-        }
+    fn build(&self, number: u32, build: &mut Build<'_, I>, operands: &[Operand]) -> Operand {
+        (self.build)(number, build, operands)
     }
 }
 
 /// A compiled pass with its options resolved. Make it once, and run it on many functions.
-pub struct Pass<I: Ir + 'static> {
-    compiled: &'static Compiled<I>,
-    data: PassData<'static, I::Op>,
-    constants: Classifier,
-    tables: Vec<OpTable>,
-    /// For each transition, the class and the number of a list, so that one read gives the state.
-    targets: Vec<(Class, u16)>,
-    /// Where each list starts in `candidates`, counted from 1. List 0 is empty.
-    lists: Vec<u32>,
-    /// The lists up to this one have only rules whose first two operands are one value, such as `a + a`, which every sum would try.
-    last_same_operands_list: u32,
-    /// The enabled rules of each state, one list after another.
-    candidates: Vec<Candidate<I>>,
+///
+/// Name it as [`Pass`], or for an IR with lifetimes or type parameters as the `Pass` that the macro defines.
+pub struct CompiledPass<Op: 'static, S> {
+    tables: Tables<Op>,
+    code: S,
 }
 
-impl<I: Ir> Compiled<I> {
+/// A compiled pass over the IR `I`, with its options resolved. Make it once, and run it on many functions.
+pub type Pass<I> = CompiledPass<<I as AnyIr>::Op, &'static Code<I>>;
+
+impl<Op: Opcode> Compiled<Op> {
     /// The pass under the options with these values.
-    pub fn with_options(&'static self, options: &[i64]) -> Pass<I> {
-        let Compiled { name, runs_once, depth, slots, shared, .. } = *self;
-        let (rules, compute) = (Vec::new(), Box::new(shared.compute));
-        let mut pass = Pass {
-            compiled: self,
-            data: PassData { name, runs_once, depth, slots, options: options.to_vec(), rules, compute },
-            constants: Classifier::new(self.automaton.constants),
-            tables: Vec::new(),
-            targets: Vec::new(),
-            lists: vec![0],
-            last_same_operands_list: 0,
-            candidates: Vec::new(),
-        };
-        let enabled = (shared.enabled)(options);
-        let by_number = { self.rules }.take_list(|numbers| pass.read_rule(numbers, &enabled));
-        pass.read_states(&by_number);
-        pass.read_tables();
-        pass
+    pub fn with_options<S>(&'static self, options: &[i64], code: S) -> CompiledPass<Op, S> {
+        CompiledPass { tables: Tables::new(self, options), code }
     }
 }
 
-impl<I: Ir> Pass<I> {
-    /// Adds the next rule, if it is enabled.
-    fn read_rule(&mut self, numbers: &mut Varints, enabled: &[bool]) -> Option<Candidate<I>> {
-        let shared = self.compiled.shared;
-        let [test, search, precheck, needs_same_operands, root_sizes, is_inexact, ordinal, file, line] =
-            std::array::from_fn(|_| numbers.take());
-        let inherits =
-            numbers.take_list(|numbers| (numbers.take() as u16, Flags::from_bits_retain(numbers.take() as u8)));
-        let steps = numbers.take_list(|numbers| shared.steps[numbers.take()]);
-        enabled[test].then(|| {
-            let replacement = Replacement { inherits, steps, is_inexact: is_inexact != 0 };
-            self.data.rules.push(RuleData { replacement, ordinal, file: shared.files[file].into(), line: line as u32 });
-            Candidate {
-                precheck: precheck.checked_sub(1).map(|index| shared.prechecks[index]),
-                search: shared.searches[search],
-                rule: self.data.rules.len() as u32 - 1,
-                root_sizes: root_sizes as u8,
-                needs_same_operands: needs_same_operands != 0,
-                is_last: false,
-            }
-        })
+impl<Op, S> CompiledPass<Op, S> {
+    /// The pass's name.
+    pub fn name(&self) -> &str {
+        self.tables.data.name
     }
 
-    fn read_states(&mut self, by_number: &[Option<Candidate<I>>]) {
-        let mut rules = Vec::new();
-        let spans = { self.compiled.automaton.states }.take_list(|numbers| {
-            let (class, start) = (numbers.take() as Class, rules.len());
-            rules.extend((0..numbers.take()).map(|_| numbers.take()).filter(|&rule| by_number[rule].is_some()));
-            (class, start..rules.len())
-        });
-        let mut states: Vec<(Class, u16)> = spans.iter().map(|(class, _)| (*class, 0)).collect();
-        let mut numbers: HashMap<&[usize], u16> = HashMap::with_capacity(spans.len());
-        let needs_same_operands =
-            |&rule: &usize| by_number[rule].as_ref().is_some_and(|candidate| candidate.needs_same_operands);
-        for all_need_same in [true, false] {
-            self.last_same_operands_list = self.lists.len() as u32 - 1;
-            for ((_, number), (_, span)) in states.iter_mut().zip(&spans) {
-                let list = &rules[span.clone()];
-                if !list.is_empty() && list.iter().all(needs_same_operands) == all_need_same {
-                    *number = *numbers.entry(list).or_insert_with(|| self.add_list(list, by_number));
-                }
-            }
-        }
-        let targets = self.compiled.automaton.targets.0.as_chunks().0.iter();
-        self.targets = targets.map(|&state| states[usize::from(u16::from_le_bytes(state))]).collect();
-    }
-
-    fn add_list(&mut self, rules: &[usize], by_number: &[Option<Candidate<I>>]) -> u16 {
-        self.lists.push(self.candidates.len() as u32 + 1);
-        self.candidates.extend(
-            rules.iter().filter_map(|rule| {
-                Some(Candidate { is_last: rules.last() == Some(rule), ..*by_number[*rule].as_ref()? })
-            }),
-        );
-        (self.lists.len() - 1) as u16
+    /// Whether the options leave no rule.
+    pub fn is_empty(&self) -> bool {
+        self.tables.data.rules.is_empty()
     }
 
     /// Goes on from one candidate to the end of its list, and gives 0 if none passes its quick tests.
     #[inline]
-    fn first_that_may_match(&self, mut candidates: u32, ir: &I, root: Value) -> u32 {
+    fn first_that_may_match<I: AnyIr>(&self, mut candidates: u32, ir: &I, root: Value) -> u32
+    where
+        S: Searches<I>,
+    {
         let bits = ir.shape(root).bits;
         loop {
-            let candidate = &self.candidates[candidates as usize - 1];
-            if candidate.may_match(ir, root, bits) {
+            let candidate = &self.tables.candidates[candidates as usize - 1];
+            let passes = |number: u32| self.code.precheck(number, ir, root);
+            if candidate.root_sizes & bits != 0 && candidate.precheck.checked_sub(1).is_none_or(passes) {
                 return candidates;
             }
             if candidate.is_last {
@@ -159,57 +85,49 @@ impl<I: Ir> Pass<I> {
             candidates += 1;
         }
     }
-
-    fn read_tables(&mut self) {
-        let automaton = &self.compiled.automaton;
-        let table = |at: Transitions| OpTable::new(automaton.filters, at);
-        self.tables = vec![table(Transitions::default()); I::Op::ALL.len()];
-        let mut numbers = automaton.transitions;
-        for op in automaton.opcodes {
-            let targets = numbers.take() as u32;
-            let [filters, strides] = [(); 2].map(|()| std::array::from_fn(|_| numbers.take() as u32));
-            self.tables[op.index()] = table(Transitions { targets, filters, strides });
-        }
-    }
 }
 
-impl<I: Ir> Finder<I> for Pass<I> {
+impl<I: AnyIr<Op: Opcode>, S: Searches<I>> Finder<I> for CompiledPass<I::Op, S> {
     #[inline]
     fn data(&self) -> &PassData<'_, I::Op> {
-        &self.data
+        &self.tables.data
     }
 
     #[inline]
     fn constant_class(&self, bits: u8, value: Option<u64>) -> Class {
-        self.constants.class(bits, value)
+        self.tables.constants.class(bits, value)
+    }
+
+    #[inline(always)]
+    fn constant_candidates(&self) -> u32 {
+        self.tables.constant_list
+    }
+
+    fn build(&self, builder: u32, build: &mut Build<'_, I>, operands: &[Operand]) -> Operand {
+        self.code.build(builder, build, operands)
     }
 
     #[inline(always)]
     fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State {
-        let table = &self.tables[op.index()];
-        if table.targets == 0 {
-            return State::default();
-        }
-        let [a, b, c] =
-            std::array::from_fn(|index| u32::from(u16::from_le_bytes(table.filters[index][operands[index] as usize])));
-        let (class, list) = self.targets[(table.targets + a * table.strides[0] + b * table.strides[1] + c) as usize];
-        State { class, candidates: list.into() }
+        self.tables.state(op, operands)
     }
 
     #[inline(always)]
     fn narrow(&self, list: u32, ir: &I, root: Value) -> u32 {
         let [first, second, _] = ir.first_operands(root).values;
-        if list <= std::hint::select_unpredictable(first == second, 0, self.last_same_operands_list) {
+        if list <= std::hint::select_unpredictable(first == second, 0, self.tables.last_same_operands_list) {
             return 0;
         }
-        self.first_that_may_match(self.lists[list as usize], ir, root)
+        self.first_that_may_match(self.tables.lists[list as usize], ir, root)
     }
 
     #[inline]
     fn find(&self, mut candidates: u32, search: &mut Match<'_, I>) -> Option<u32> {
         while candidates != 0 {
-            let candidate = &self.candidates[candidates as usize - 1];
-            if (candidate.search)(search) && search.accepts(&self.data.rules[candidate.rule as usize].replacement) {
+            let candidate = &self.tables.candidates[candidates as usize - 1];
+            if self.code.search(candidate.search, search)
+                && search.accepts(&self.tables.data.rules[candidate.rule as usize].replacement)
+            {
                 return Some(candidate.rule);
             }
             candidates = if candidate.is_last {

@@ -3,7 +3,7 @@
 //! A tree automaton cannot tell that two leaves are equal, so `a * b + a * c` is a candidate at every sum of products.
 //! This looks for a repeated operand in all orders at once, and sets up no search.
 
-use crate::ir::{FirstOperands, Ir, STATE_OPERANDS, Value};
+use crate::ir::{AnyIr, FirstOperands, STATE_OPERANDS, Value};
 
 /// Whether a test holds for some operand of a constant set. It is written out, so that no loop or branch is left.
 macro_rules! any_of {
@@ -21,7 +21,7 @@ macro_rules! any_of {
 ///
 /// A place is a set of the root's operands, one bit each, and a set of the operands of those. If the second set is
 /// empty, it is the root's operands themselves.
-pub fn repeats<I: Ir, const FIRST: u8, const UNDER_FIRST: u8, const SECOND: u8, const UNDER_SECOND: u8>(
+pub fn repeats<I: AnyIr, const FIRST: u8, const UNDER_FIRST: u8, const SECOND: u8, const UNDER_SECOND: u8>(
     ir: &I,
     root: Value,
 ) -> bool {
@@ -38,7 +38,7 @@ pub fn repeats<I: Ir, const FIRST: u8, const UNDER_FIRST: u8, const SECOND: u8, 
 
 /// The keys of one place, and their bits that matter: only through a scalar does a search see the same lanes.
 #[inline(always)]
-fn under<I: Ir>(ir: &I, operands: &FirstOperands, index: usize, set: u8) -> ([u64; STATE_OPERANDS], u64) {
+fn under<I: AnyIr>(ir: &I, operands: &FirstOperands, index: usize, set: u8) -> ([u64; STATE_OPERANDS], u64) {
     if set == 0 {
         return ([operands.key(index); STATE_OPERANDS], u64::MAX);
     }

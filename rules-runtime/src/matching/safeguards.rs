@@ -10,7 +10,7 @@ use super::checks::Match;
 use super::replacement::{Replacement, Step};
 use crate::ir::{AnyIr, Def, Operand, Value};
 use crate::semantics::float::{self, decode};
-use crate::semantics::{AnyOpcode, Flags, FloatRole, Formula, Primitive, Size, Term};
+use crate::semantics::{AnyOpcode, Flags, FloatRole, Formula, Primitive, Size, Term, Word};
 
 /// By how much a constant may be outweighed in a sum that rounds, and a sum by its terms: four bits may be lost.
 const MOST_LOSS: f64 = 16.0;
@@ -130,10 +130,10 @@ impl<I: AnyIr> Match<'_, I> {
         if !replacement.steps.windows(3).any(may_fold) {
             return false;
         }
-        let (mut stack, mut values) = (take(&mut self.0.slots.constants), take(&mut self.0.slots.values));
+        let (mut stack, mut values) = (take(&mut self.0.slots.constants), take(u64::scratch(&mut self.0.slots.values)));
         let loses = (0..self.slot(0).swizzle.count())
             .any(|lane| self.loses_in_lane(replacement, lane, &mut stack, &mut values));
-        (self.0.slots.constants, self.0.slots.values) = (stack, values);
+        (self.0.slots.constants, *u64::scratch(&mut self.0.slots.values)) = (stack, values);
         loses
     }
 
@@ -154,11 +154,14 @@ impl<I: AnyIr> Match<'_, I> {
                     let lane = swizzle.lane(lane.min(swizzle.count() - 1));
                     (self.0.ir.def(value) == Def::Constant).then(|| self.0.ir.constant(value, lane))
                 }
-                Step::Constant(literal, size) => Some(literal.at(self.size(size), |slot| self.bits(slot.into()))),
-                Step::Build(op, size, _) if stack[first..].iter().all(Option::is_some) => {
-                    let (info, bits) = (op.info(), self.size(size));
+                Step::Constant(literal, ty) => Some(literal.at(self.size(ty.size), |slot| self.bits(slot.into()))),
+                Step::Build(op, ty) if stack[first..].iter().all(Option::is_some) => {
+                    let (info, bits) = (op.info(), self.size(ty.size));
                     // Only then is the size of the result that of the operands, and a lane all that is read.
-                    let is_uniform = info.result.bits.is_none() && info.operands.iter().all(|ty| ty.lanes.is_none());
+                    let is_uniform = info.result.bits.is_none()
+                        && info.form.size_variables == 1
+                        && bits <= 64
+                        && info.operands.iter().all(|ty| ty.lanes.is_none());
                     let meaning = info.meaning.as_ref().filter(|_| is_uniform);
                     let operand = |index: u16, _| stack[first + usize::from(index)].unwrap_or(0);
                     let result = meaning.map(|meaning| meaning.run(values, |_| bits, operand));

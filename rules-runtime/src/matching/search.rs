@@ -3,7 +3,8 @@
 use crate::facts::Facts;
 use crate::graph::{Graph, MAX_USES_SEEN, Use};
 use crate::ir::{AnyIr, Def, Operand, Value};
-use crate::semantics::{Flags, MAX_OPERANDS};
+use crate::semantics::word::Scratch;
+use crate::semantics::{Flags, MAX_OPERANDS, ValueType};
 
 /// The state of a search that outlives it: the bindings, which the replacement reads, and scratch space.
 #[derive(Debug, Default)]
@@ -12,7 +13,7 @@ pub(crate) struct Slots {
     /// Whether a slot and the next have changed places. A search that fails leaves all false.
     pub swapped: Vec<bool>,
     /// The values of the terms of a formula that is running.
-    pub values: Vec<u64>,
+    pub values: Scratch,
     /// The stack of a replacement that the safeguards are folding.
     pub constants: Vec<Option<u64>>,
     /// Set where a condition asked for users before the driver had lists of them.
@@ -32,8 +33,8 @@ impl Slots {
     }
 }
 
-/// A condition that is written in Rust, by the name of its function. The slice holds the options that it reads.
-pub type ExternCondition<I> = (&'static str, fn(&mut Search<'_, I>, Operand, &[i64]) -> bool);
+/// A condition that is written in Rust, by the name of its function. It is given its operands, and the options that it reads.
+pub type ExternCondition<I> = (&'static str, fn(&mut Search<'_, I>, &[Operand], &[i64]) -> bool);
 
 /// An attempt to match rules at one instruction. Conditions that are written in Rust get one to look around with.
 pub struct Search<'a, I: AnyIr> {
@@ -55,7 +56,7 @@ impl<'a, I: AnyIr> Search<'a, I> {
     /// or a test for NaN depends on it.
     #[inline]
     pub fn flags(&self, value: Value) -> Flags {
-        self.ir.flags(value) | self.graph.info(value).demanded
+        self.ir.flags(value) | self.graph.info(value).demanded()
     }
 
     /// What is known of the lanes that `operand` reads.
@@ -63,7 +64,18 @@ impl<'a, I: AnyIr> Search<'a, I> {
         self.graph.facts_of(self.ir, operand)
     }
 
-    /// The lanes that `operand` reads, if it reads a constant.
+    /// The type of the value that `operand` reads. In an IR without types it is an integer's, of that size and lanes.
+    pub fn type_of(&self, operand: Operand) -> ValueType {
+        self.ir.value_type(operand.value)
+    }
+
+    /// All bits of the first lane that `operand` reads, if it reads a constant.
+    pub fn constant(&self, operand: Operand) -> Option<u128> {
+        (self.ir.def(operand.value) == Def::Constant)
+            .then(|| self.ir.word(operand.value, operand.swizzle.lane(0)).into())
+    }
+
+    /// The lanes that `operand` reads, if it reads a constant. Of 128 bits, these are the low 64.
     #[inline]
     pub fn constant_lanes(&self, operand: Operand) -> Option<impl Iterator<Item = u64> + Clone + use<'a, I>> {
         let ir = self.ir;

@@ -2,12 +2,16 @@
 
 use std::fmt;
 
+use super::value_type::DeclaredNames;
+
 /// A set of instruction flags: demands on the optimiser, and promises to it.
+///
+/// A rule file's own flags are promises. The macro defines a constant for each in its module `flags`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Flags(u8);
+pub struct Flags(u16);
 
 bitflags::bitflags! {
-    impl Flags: u8 {
+    impl Flags: u16 {
         /// Demand: no inexact rule applies.
         const EXACT = 1;
         /// Demand: the sign of zero matters.
@@ -22,6 +26,9 @@ bitflags::bitflags! {
         const NUW = 1 << 5;
         /// Promise: half precision is enough.
         const RELAXED = 1 << 6;
+
+        // The higher bits are a rule file's own flags.
+        const _ = !0;
     }
 }
 
@@ -46,7 +53,7 @@ impl Flags {
         Flags::NAMES.iter().find(|(_, known)| *known == name).map(|(flag, _)| *flag)
     }
 
-    /// The names of the flags in the set, as the text form spells them.
+    /// The names of the flags in the set, as the text form spells them. A rule file's own are left out.
     pub fn names(self) -> impl Iterator<Item = &'static str> {
         Flags::NAMES.into_iter().filter(move |(flag, _)| self.intersects(*flag)).map(|(_, name)| name)
     }
@@ -59,6 +66,27 @@ impl Flags {
     /// The flags of one instruction that stands for two: either's demands, and the promises that both make.
     pub(crate) fn merged(self, other: Flags) -> Flags {
         (self | other) & Flags::STRICT | self & other
+    }
+}
+
+impl DeclaredNames {
+    /// How many flags a rule file can declare.
+    pub const MAX_FLAGS: usize = u16::BITS as usize - Flags::NAMES.len();
+
+    /// The rule file's own flag with this number.
+    pub const fn own_flag(index: usize) -> Flags {
+        Flags(1 << (Flags::NAMES.len() + index))
+    }
+
+    /// The flag of that name. The file's own hide the others.
+    pub fn flag(&self, name: &str) -> Option<Flags> {
+        self.flags.iter().position(|own| own == name).map(DeclaredNames::own_flag).or_else(|| Flags::named(name))
+    }
+
+    /// The names of the flags in a set.
+    pub fn flag_names(&self, flags: Flags) -> impl Iterator<Item = &str> {
+        let own = self.flags.iter().enumerate().filter(move |&(index, _)| flags.contains(Self::own_flag(index)));
+        flags.names().map(|name| name as &str).chain(own.map(|(_, name)| &**name))
     }
 }
 

@@ -103,7 +103,7 @@ fn encode_half(number: f64) -> u64 {
     if exponent > 15 {
         return sign | HALF_INFINITY;
     }
-    // The first_three bit of a normal number, and any carry from rounding, add themselves to the exponent field.
+    // The leading bit of a normal number, and any carry from rounding, add themselves to the exponent field.
     let units = libm::scalbn(number.abs(), 10 - exponent).round_ties_even() as u64;
     sign | ((((exponent + 14) as u64) << 10) + units)
 }

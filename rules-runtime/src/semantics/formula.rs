@@ -4,14 +4,14 @@ use std::borrow::Cow;
 
 use super::float;
 use super::primitive::Primitive;
-use super::types::mask;
+use super::word::{self, Word};
 
 /// A bit size that may not be known until the formula runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Size {
     /// This many bits.
     Fixed(u8),
-    /// In a rule, the size of that slot. In an opcode or condition, 0 is the size of the unsized operands.
+    /// In a rule, the size of that slot. In an opcode or condition, that of the size variable with this number.
     Of(u16),
 }
 
@@ -26,11 +26,20 @@ impl Size {
     }
 }
 
+/// 128 bits, packed so that they make no [`Term`] larger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C, packed(4))]
+pub struct WideBits(pub u128);
+
 /// A constant that takes its size from its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Literal {
-    /// These bits, truncated.
+    /// These bits, truncated or extended with their sign.
     Bits(u64),
+    /// These bits, truncated.
+    Wide(WideBits),
+    /// The value of the option with this index, which [`Formula::with_options`] puts in its place.
+    Option(u16),
     /// The `f64` with these bits, rounded.
     Float(u64),
     /// The number of bits in that size.
@@ -40,13 +49,15 @@ pub enum Literal {
 impl Literal {
     /// The constant at `bits` bits.
     #[inline]
-    pub fn at(self, bits: u8, size_of: impl FnOnce(u16) -> u8) -> u64 {
-        mask(bits)
-            & match self {
-                Literal::Bits(value) => value,
-                Literal::Float(number) => float::encode(f64::from_bits(number), bits),
-                Literal::BitSize(size) => size.bits(size_of).into(),
-            }
+    pub fn at<W: Word>(self, bits: u8, size_of: impl FnOnce(u16) -> u8) -> W {
+        let value = match self {
+            Literal::Bits(value) => value,
+            Literal::Wide(WideBits(value)) => return W::truncate(value & word::mask(bits)),
+            Literal::Float(number) => float::encode(f64::from_bits(number), bits),
+            Literal::BitSize(size) => size.bits(size_of).into(),
+            Literal::Option(_) => 0,
+        };
+        W::from_signed(value, bits)
     }
 }
 
@@ -85,19 +96,48 @@ impl Formula {
         Formula { terms: Cow::Borrowed(terms), results: Cow::Borrowed(results) }
     }
 
-    /// An opcode's meaning on scalars, given the size of its unsized operands and that of its result.
-    pub fn compute(&self, sizes: [u8; 2], operands: &[u64]) -> u64 {
+    /// An opcode's meaning on scalars, given its size variables.
+    pub fn compute(&self, sizes: &[u8], operands: &[u128]) -> u128 {
         self.run(&mut Vec::new(), |index| sizes[index as usize], |index, _| operands[index as usize])
+    }
+
+    /// Whether it reads an option.
+    pub fn reads_options(&self) -> bool {
+        self.terms.iter().any(|term| matches!(term, Term::Constant(Literal::Option(_), _)))
+    }
+
+    /// The formula with the value of each option that it reads.
+    #[must_use]
+    pub fn with_options(&self, options: &[i64]) -> Formula {
+        let term = |&term: &Term| match term {
+            Term::Constant(Literal::Option(index), size) => {
+                Term::Constant(Literal::Bits(options[usize::from(index)] as u64), size)
+            }
+            other => other,
+        };
+        Formula { terms: self.terms.iter().map(term).collect(), results: self.results.clone() }
     }
 
     /// Runs every step, leaves their values in `values`, and returns the first result.
     #[inline]
-    pub fn run(
+    pub fn run<W: Word>(
         &self,
-        values: &mut Vec<u64>,
+        values: &mut Vec<W>,
         size_of: impl Fn(u16) -> u8,
-        mut input: impl FnMut(u16, Option<u8>) -> u64,
-    ) -> u64 {
+        input: impl FnMut(u16, Option<u8>) -> W,
+    ) -> W {
+        self.run_with(values, size_of, input, W::apply)
+    }
+
+    /// The same, with `apply` for each primitive.
+    #[inline]
+    pub(super) fn run_with<W: Word>(
+        &self,
+        values: &mut Vec<W>,
+        size_of: impl Fn(u16) -> u8,
+        mut input: impl FnMut(u16, Option<u8>) -> W,
+        mut apply: impl FnMut(Primitive, u8, u8, [W; 3]) -> W,
+    ) -> W {
         values.clear();
         for &term in self.terms.iter() {
             let value = match term {
@@ -105,7 +145,7 @@ impl Formula {
                 Term::Constant(literal, size) => literal.at(size.bits(&size_of), &size_of),
                 Term::Apply(primitive, from, to, [a, b, c]) => {
                     let operands = [values[a as usize], values[b as usize], values[c as usize]];
-                    primitive.apply(from.bits(&size_of), to.bits(&size_of), operands)
+                    apply(primitive, from.bits(&size_of), to.bits(&size_of), operands)
                 }
             };
             values.push(value);

@@ -1,15 +1,20 @@
-//! What an `opcode` declaration says, and the constant folder that follows from it.
+//! What an `opcode` declaration says.
 
 use std::borrow::Cow;
 use std::fmt::Debug;
 
+use super::dialect::Dialect;
 use super::flags::Flags;
 use super::float_role::FloatRole;
 use super::formula::Formula;
-use super::types::{MAX_LANES, Sizes, Type};
+use super::types::{Sizes, Type};
+use super::value_type::{TypeClass, ValueType};
 
 /// The most operands that an opcode can have.
 pub const MAX_OPERANDS: usize = 16;
+
+/// The most size variables in one signature.
+pub const MAX_SIZE_VARIABLES: usize = 16;
 
 /// What the driver needs of an opcode. Unlike an [`Opcode`], it may borrow a declaration that was read at run time.
 pub trait AnyOpcode: Copy + Eq + Debug + Send + Sync {
@@ -35,6 +40,15 @@ pub trait Opcode: AnyOpcode + 'static {
     /// Every opcode, in the order of [`Opcode::index`].
     const ALL: &'static [Self];
 
+    /// What the rule file says of the IR as a whole. It may change in any release.
+    const __DIALECT: Dialect;
+
+    /// The sizes at which the rule file has values. It may change in any release.
+    const __SIZES: Sizes;
+
+    /// How many members each `attribute` has. It may change in any release.
+    const __ENUM_LENGTHS: &'static [u16];
+
     /// The opcode's place in [`Opcode::ALL`].
     #[inline]
     fn index(self) -> usize {
@@ -51,11 +65,10 @@ pub trait Opcode: AnyOpcode + 'static {
 
     /// Whether the signature allows operands and a result of these sizes.
     fn takes(self, operands: impl ExactSizeIterator<Item = u8>, result: u8) -> bool {
-        let (info, mut shared) = (self.info(), None);
-        operands.len() == info.operands.len()
-            && info.operands.iter().zip(operands).chain([(&info.result, result)]).all(|(ty, bits)| {
-                ty.sizes().contains(bits) && (ty.bits.is_some() || *shared.get_or_insert(bits) == bits)
-            })
+        let mut bits = [0; MAX_OPERANDS];
+        let count = operands.len();
+        bits.iter_mut().zip(operands).for_each(|(slot, operand)| *slot = operand);
+        count == self.info().operands.len() && self.info().takes_sizes(result, |index| bits[index])
     }
 }
 
@@ -70,6 +83,94 @@ pub enum Role {
     Move,
     /// Makes a vector whose lanes are its operands.
     Gather,
+    /// Passes on its operand, but gives any bits in the place of poison.
+    Freeze,
+}
+
+/// What an opcode does to memory. If it does anything, its last operand is the state of memory before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// Nothing.
+    None,
+    /// It reads.
+    Reads,
+    /// It writes, and its result is the state after it.
+    Writes,
+}
+
+/// The opcodes that come from one declaration, and are one kind of instruction to the IR. They are numbered in a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Family {
+    /// It stands alone.
+    Single,
+    /// It is one result of several, by its index and their number. Each reads all of the instruction's operands.
+    Results(u8, u8),
+    /// It is a variadic opcode at one number of operands, by its index and that of all. Each has one more than the last.
+    Arities(u8, u8),
+}
+
+/// A formula of a declaration that is neither its meaning nor a domain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Clause {
+    /// `traps where`.
+    Traps,
+    /// `legal where`, which reads only sizes.
+    Legal,
+}
+
+/// The parts of a declaration that plain arithmetic lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Form {
+    /// How many of the operands are attributes. They follow the values.
+    pub attributes: u8,
+    /// How many size variables the signature has, at least 1.
+    pub size_variables: u8,
+    /// What it does to memory.
+    pub access: Access,
+    /// Whether it traps where memory does not allow its access.
+    pub faults: bool,
+    /// Whether the driver takes it to trap outside its domain, as a division does in most IRs that do not say.
+    pub may_trap_if_undefined: bool,
+    /// Its place among the opcodes of its declaration.
+    pub family: Family,
+}
+
+impl Form {
+    /// That of plain arithmetic.
+    pub const PLAIN: Form = Form {
+        attributes: 0,
+        size_variables: 1,
+        access: Access::None,
+        faults: false,
+        may_trap_if_undefined: false,
+        family: Family::Single,
+    };
+}
+
+/// The value of each size variable of a signature, at one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SizeVariables(pub [u8; MAX_SIZE_VARIABLES]);
+
+impl SizeVariables {
+    /// The size that a formula's `Size::Of(variable)` stands for.
+    #[inline]
+    pub fn bits(&self, variable: u16) -> u8 {
+        self.0[usize::from(variable) % MAX_SIZE_VARIABLES]
+    }
+
+    /// The size of an operand or result.
+    #[inline]
+    pub fn of(&self, ty: Type) -> u8 {
+        ty.bits.unwrap_or(self.bits(ty.variable.into()))
+    }
+}
+
+/// One size for all variables.
+impl From<u8> for SizeVariables {
+    #[inline]
+    fn from(bits: u8) -> SizeVariables {
+        SizeVariables([bits; MAX_SIZE_VARIABLES])
+    }
 }
 
 impl Role {
@@ -100,17 +201,107 @@ pub struct OpInfo {
     pub meaning: Option<Formula>,
     /// What must hold for the result to be defined: always (no flag), or where the instruction has that flag.
     pub domains: Cow<'static, [(Flags, Formula)]>,
+    /// Where it traps, and at which sizes it exists.
+    pub clauses: Cow<'static, [(Clause, Formula)]>,
+    /// Its attributes, effects and family.
+    pub form: Form,
 }
 
 impl OpInfo {
-    /// The sizes that the unsized operands and result can share.
+    /// The sizes that the first size variable can have. Most opcodes have no other.
     pub fn sizes(&self) -> Sizes {
-        let types = self.operands.iter().chain([&self.result]);
-        types.filter(|ty| ty.bits.is_none()).fold(Sizes::ALL, |sizes, ty| sizes & ty.sizes())
+        self.sizes_of(0)
     }
 
-    /// Of an instruction's operands and result, the one that has the size of the unsized types: the first such operand,
-    /// as `operand` gives it, or else the result.
+    /// The sizes that a size variable can have.
+    pub fn sizes_of(&self, variable: u8) -> Sizes {
+        let types = self.types().filter(|ty| ty.bits.is_none() && ty.variable == variable);
+        types.map(Type::sizes).reduce(|all, sizes| all & sizes).unwrap_or(Sizes::ALL)
+    }
+
+    /// The types of the operands, and then that of the result.
+    pub fn types(&self) -> impl Iterator<Item = Type> + Clone {
+        self.operands.iter().copied().chain([self.result])
+    }
+
+    /// The size variables of an instruction whose result and operands have these sizes.
+    #[inline]
+    pub fn size_variables(&self, result: u8, operand: impl Fn(usize) -> u8) -> SizeVariables {
+        let mut sizes = SizeVariables::from(self.shared(result, &operand));
+        if self.form.size_variables > 1 {
+            sizes = result.into();
+            for (index, ty) in self.operands.iter().enumerate().rev().filter(|(_, ty)| ty.bits.is_none()) {
+                sizes.0[usize::from(ty.variable)] = operand(index);
+            }
+        }
+        sizes
+    }
+
+    /// Whether the signature and any `legal where` allow a result and operands of these sizes.
+    pub fn takes_sizes(&self, result: u8, operand: impl Fn(usize) -> u8) -> bool {
+        let sizes = self.size_variables(result, &operand);
+        let given = (0..self.operands.len()).map(operand).chain([result]);
+        self.types().zip(given).all(|(ty, bits)| ty.sizes().contains(bits) && sizes.of(ty) == bits)
+            && self.is_legal(sizes)
+    }
+
+    /// Whether the declaration allows a result and operands of these types.
+    pub fn takes_types(&self, result: ValueType, operand: impl Fn(usize) -> ValueType) -> bool {
+        let given = || self.types().zip((0..self.operands.len()).map(&operand).chain([result]));
+        let fits = |(ty, own): (Type, ValueType)| {
+            let is_open = |(other, _): &(Type, ValueType)| other.class == ty.class && other.variable == ty.variable;
+            ty.lanes.map_or(result.lanes(), u16::from) == own.lanes()
+                && match ty.class {
+                    TypeClass::Any => {
+                        own.class().is_value()
+                            && given().find(is_open).is_some_and(|(_, first)| first.class() == own.class())
+                    }
+                    class => class == own.class(),
+                }
+        };
+        given().all(fits) && self.takes_sizes(result.bits(), |index| operand(index).bits())
+    }
+
+    /// Whether every `legal where` holds.
+    pub fn is_legal(&self, sizes: SizeVariables) -> bool {
+        let holds = |test: &Formula| test.run(&mut Vec::new(), |variable| sizes.bits(variable), |_, _| 0_u128) != 0;
+        self.clause(Clause::Legal).all(holds)
+    }
+
+    /// The formulas of one kind of clause.
+    pub fn clause(&self, wanted: Clause) -> impl Iterator<Item = &Formula> + Clone {
+        self.clauses.iter().filter(move |(clause, _)| *clause == wanted).map(|(_, formula)| formula)
+    }
+
+    /// What must hold for the result of an instruction with `flags` to be defined.
+    #[inline]
+    pub fn domains_under(&self, flags: Flags) -> impl Iterator<Item = &Formula> + Clone {
+        self.domains.iter().filter(move |(flag, _)| flags.contains(*flag)).map(|(_, domain)| domain)
+    }
+
+    /// Whether it traps on some operands, so that the driver may not drop it.
+    pub fn may_trap(&self) -> bool {
+        self.form.faults || self.form.may_trap_if_undefined || self.clause(Clause::Traps).next().is_some()
+    }
+
+    /// How many of its operands are values of the IR. Its attributes follow them, and then the state of memory.
+    pub fn value_count(&self) -> usize {
+        self.operands.len() - usize::from(self.form.attributes) - usize::from(self.form.access != Access::None)
+    }
+
+    /// The indices of its operands, in the order in which a rule writes them: attributes first.
+    pub fn written_order(&self) -> impl Iterator<Item = usize> + Clone + use<> {
+        let (values, end) = (self.value_count(), self.value_count() + usize::from(self.form.attributes));
+        (values..end).chain(0..values).chain(end..self.operands.len())
+    }
+
+    /// Its name in a rule. That of a variadic opcode lacks the number of operands that tells its family apart.
+    pub fn spelling(&self) -> &str {
+        self.name.split_once('/').map_or(&self.name, |(name, _)| name)
+    }
+
+    /// Of an instruction's operands and result, the first that is unsized: an operand, as `operand` gives it, or else the
+    /// result. With one size variable, that has its size.
     #[inline]
     pub fn shared<T>(&self, result: T, operand: impl FnOnce(usize) -> T) -> T {
         self.operands.iter().position(|ty| ty.bits.is_none()).map_or(result, operand)
@@ -118,76 +309,11 @@ impl OpInfo {
 
     /// Whether both take and give the same types, and agree on whether operands commute.
     pub fn has_signature_of(&self, other: &OpInfo) -> bool {
-        self.operands == other.operands && self.result == other.result && self.commutative == other.commutative
+        self.types().eq(other.types()) && self.commutative == other.commutative
     }
 
     /// Whether the opcode can be folded.
     pub fn has_meaning(&self) -> bool {
         self.meaning.is_some()
-    }
-}
-
-/// Computes opcodes on constants. It holds only scratch space.
-#[derive(Debug, Default)]
-pub struct Folder {
-    values: Vec<u64>,
-}
-
-impl Folder {
-    /// Lane `lane` of the result, or `None` for an opcode that has a signature alone.
-    ///
-    /// `size` is that of the unsized types, and `operand(index, lane)` gives the operands' bits. Outside the
-    /// opcode's domain the result is some fixed value: see [`Folder::is_defined`].
-    pub fn fold(&mut self, info: &OpInfo, size: u8, lane: u8, operand: impl Fn(usize, u8) -> u64) -> Option<u64> {
-        let meaning = info.meaning.as_ref()?;
-        let first = self.run(meaning, size, lane, operand);
-        Some(if info.result.lanes.is_none() { first } else { self.values[meaning.results[lane as usize] as usize] })
-    }
-
-    /// Whether that lane is defined, for an instruction with `flags`.
-    pub fn is_defined(
-        &mut self,
-        info: &OpInfo,
-        flags: Flags,
-        size: u8,
-        lane: u8,
-        operand: impl Fn(usize, u8) -> u64,
-    ) -> bool {
-        let mut domains = info.domains.iter().filter(|(flag, _)| flags & *flag == *flag);
-        domains.all(|(_, domain)| self.run(domain, size, lane, &operand) != 0)
-    }
-
-    /// Like [`Folder::fold`], but `None` where the result is undefined, or an operand that it reads is not known. A
-    /// selection reads only the operand that it picks.
-    pub fn evaluate(
-        &mut self,
-        info: &OpInfo,
-        flags: Flags,
-        size: u8,
-        lane: u8,
-        operand: impl Fn(usize, u8) -> Option<u64>,
-    ) -> Option<u64> {
-        match info.role {
-            Role::Gather => return operand(lane.into(), 0),
-            Role::Select if info.domains.is_empty() => {
-                let selector = operand(0, lane)?;
-                let picks_first = self.fold(info, size, lane, |index, _| [selector, 1, 0][index])? == 1;
-                return operand(if picks_first { 1 } else { 2 }, lane);
-            }
-            Role::Compute | Role::Move | Role::Select => {}
-        }
-        let mut bits = [[0; MAX_LANES]; MAX_OPERANDS];
-        for (index, ty) in info.operands.iter().enumerate() {
-            for at in ty.lanes_read(lane) {
-                bits[index][at as usize] = operand(index, at)?;
-            }
-        }
-        let operand = |index: usize, lane: u8| bits[index][lane as usize];
-        let is_defined = self.is_defined(info, flags, size, lane, operand);
-        self.fold(info, size, lane, operand).filter(|_| is_defined)
-    }
-
-    fn run(&mut self, formula: &Formula, size: u8, lane: u8, operand: impl Fn(usize, u8) -> u64) -> u64 {
-        formula.run(&mut self.values, |_| size, |index, at| operand(index.into(), at.unwrap_or(lane)))
     }
 }

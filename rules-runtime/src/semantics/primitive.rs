@@ -1,11 +1,12 @@
 //! The operations that are written by hand. Every opcode's meaning is a formula over these.
 
 use super::float::{self, decode, encode};
-use super::types::{Kind, Type, mask, signed};
+use super::types::{Kind, Sizes, Type, mask, signed};
 
-const BITS: Type = Type::new(Kind::Uint, None, None);
+const BITS: Type = Type { legal: Sizes::POSSIBLE, ..Type::new(Kind::Uint, None, None) };
 const FLOAT: Type = Type::new(Kind::Float, None, None);
 const WORD: Type = Type::new(Kind::Uint, Some(32), None);
+const LONG: Type = Type::new(Kind::Uint, Some(64), None);
 const BIT: Type = Type::new(Kind::Bool, Some(1), None);
 
 macro_rules! primitives {
@@ -151,6 +152,10 @@ primitives! {
     Cos "$cos" (FLOAT) -> FLOAT,
     /// The first operand to the power of the second.
     Pow "$pow" (FLOAT, FLOAT) -> FLOAT,
+    /// The bytes that a state of memory has from an address on, the lowest first.
+    Load "$load" (LONG, LONG) -> BITS,
+    /// A state of memory, with the bytes of the third operand from an address on.
+    Store "$store" (LONG, LONG, BITS) -> LONG,
 }
 
 impl Primitive {
@@ -170,6 +175,12 @@ impl Primitive {
         )
     }
 
+    /// Whether it is `$load` or `$store`, whose result [`Primitive::apply`] cannot tell.
+    #[inline]
+    pub fn touches_memory(self) -> bool {
+        matches!(self, Primitive::Load | Primitive::Store)
+    }
+
     /// Whether its result, a float, can be infinite where its operands are not.
     pub(crate) fn may_overflow(self) -> bool {
         use Primitive::*;
@@ -177,7 +188,8 @@ impl Primitive {
             || self.is_conversion() && self.result().kind == Kind::Float
     }
 
-    /// The result at `to` bits, where the unsized operands have `from` bits. Bits above a value's size are zero.
+    /// The result at `to` bits, where the unsized operands have `from` bits. Both are at most 64. Bits above a
+    /// value's size are zero.
     ///
     /// Transcendentals come from `libm` in double precision, which gives the same bits on every host.
     pub fn apply(self, from: u8, to: u8, [a, b, c]: [u64; 3]) -> u64 {
@@ -251,6 +263,7 @@ impl Primitive {
             Sin => round(libm::sin(real(a))),
             Cos => round(libm::cos(real(a))),
             Pow => round(libm::pow(real(a), real(b))),
+            Load | Store => 0,
         };
         result & mask(to)
     }

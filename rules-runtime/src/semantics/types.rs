@@ -3,7 +3,9 @@
 use std::fmt;
 use std::ops::{BitAnd, Range};
 
-/// How an opcode reads or writes bits. Values themselves have only a [`Shape`].
+use super::value_type::TypeClass;
+
+/// How an opcode reads or writes bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// Two's complement.
@@ -30,8 +32,8 @@ impl Kind {
         }
     }
 
-    /// The sizes at which this kind exists.
-    pub fn sizes(self) -> Sizes {
+    /// The sizes at which this kind exists, unless a rule file lists others.
+    pub const fn sizes(self) -> Sizes {
         match self {
             Kind::Int | Kind::Uint => Sizes::ALL,
             Kind::Float => Sizes(16 | 32 | 64),
@@ -51,24 +53,37 @@ impl Kind {
 pub struct Type {
     /// How the bits are read.
     pub kind: Kind,
-    /// The size, or `None` where it is the one size that the opcode's unsized types share.
+    /// The size, or `None` where it is that of its size variable.
     pub bits: Option<u8>,
     /// The number of lanes, or `None` where the opcode works lane by lane.
     pub lanes: Option<u8>,
+    /// What a typed IR tells apart.
+    pub class: TypeClass,
+    /// The number of its size variable, which the opcode's other types with that number share.
+    pub variable: u8,
+    /// The sizes that the variable may have.
+    pub legal: Sizes,
 }
 
 impl Type {
-    /// A type from its three parts.
+    /// An integer or float type, with the first size variable and the usual sizes.
     pub const fn new(kind: Kind, bits: Option<u8>, lanes: Option<u8>) -> Type {
-        Type { kind, bits, lanes }
+        let class = if matches!(kind, Kind::Float) { TypeClass::Float } else { TypeClass::Int };
+        Type { kind, bits, lanes, class, variable: 0, legal: kind.sizes() }
+    }
+
+    /// The same with the other fields given.
+    #[must_use]
+    pub const fn with(self, class: TypeClass, variable: u8, legal: Sizes) -> Type {
+        Type { class, variable, legal, ..self }
     }
 
     /// The sizes that a value of this type can have.
     pub fn sizes(self) -> Sizes {
-        self.bits.map_or(self.kind.sizes(), Sizes::only)
+        self.bits.map_or(self.legal, Sizes::only)
     }
 
-    /// The shape of this type in an instruction whose unsized and per-lane types have the shape `shared`.
+    /// For an opcode with one size variable: the shape of this type in an instruction whose unsized and per-lane types have the shape `shared`.
     #[inline]
     pub fn shape(self, shared: Shape) -> Shape {
         Shape { bits: self.bits.unwrap_or(shared.bits), lanes: self.lanes.unwrap_or(shared.lanes) }
@@ -119,7 +134,7 @@ impl fmt::Display for Lanes {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.kind.name())?;
+        f.write_str(if self.class == TypeClass::Any { "any" } else { self.kind.name() })?;
         self.bits.map_or(Ok(()), |bits| write!(f, "{bits}"))?;
         self.lanes.map_or(Ok(()), |lanes| write!(f, "x{lanes}"))
     }
@@ -163,9 +178,12 @@ impl Sizes {
     /// 1, 8, 16, 32 and 64.
     pub const ALL: Sizes = Sizes(1 | 8 | 16 | 32 | 64);
 
+    /// Those and 128, which a rule file can add with `sizes`.
+    pub const POSSIBLE: Sizes = Sizes(Sizes::ALL.0 | 128);
+
     /// The set of one size; empty if `bits` is no legal size.
     pub fn only(bits: u8) -> Sizes {
-        Sizes(if bits.is_power_of_two() { bits & Sizes::ALL.0 } else { 0 })
+        Sizes(if bits.is_power_of_two() { bits & Sizes::POSSIBLE.0 } else { 0 })
     }
 
     /// Whether `bits` is in the set.
@@ -185,7 +203,7 @@ impl Sizes {
 
     /// The sizes, smallest first.
     pub fn iter(self) -> impl DoubleEndedIterator<Item = u8> + Clone {
-        [1, 8, 16, 32, 64].into_iter().filter(move |bits| self.0 & bits != 0)
+        [1, 8, 16, 32, 64, 128].into_iter().filter(move |bits| self.0 & bits != 0)
     }
 }
 
@@ -219,14 +237,15 @@ impl fmt::Display for Sizes {
     }
 }
 
-/// The value with the low `bits` bits set, for `bits` from 1 to 64.
+/// The value with the low `bits` bits set, for `bits` from 1 to 64. For 0 and 128 all are set.
 #[inline]
 pub fn mask(bits: u8) -> u64 {
-    u64::MAX >> (64 - bits)
+    u64::MAX.wrapping_shr(64_u32.wrapping_sub(bits.into()))
 }
 
 /// The low `bits` bits of `value`, read as two's complement.
 #[inline]
 pub fn signed(value: u64, bits: u8) -> i64 {
-    (value << (64 - bits)) as i64 >> (64 - bits)
+    let unused = 64_u32.wrapping_sub(bits.into());
+    (value.wrapping_shl(unused) as i64).wrapping_shr(unused)
 }

@@ -39,7 +39,7 @@ enum View {
     /// Each rule after loops and `let`, with the place that it comes from
     #[default]
     Rules,
-    /// How each rule is matched and built: its checks in order, and its edges_of
+    /// How each rule is matched and built: its checks in order, and its steps
     Plan,
     /// The code that the macro generates
     Rust,

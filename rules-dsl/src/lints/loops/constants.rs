@@ -37,7 +37,7 @@ pub fn relatives(value: u64, bits: u8) -> impl Iterator<Item = u64> + Clone {
 
 fn literals(formula: &Formula, bits: u8) -> impl Iterator<Item = u64> + Clone {
     let literals = formula.terms.iter().filter_map(move |term| match *term {
-        Term::Constant(literal, size) => Some(literal.at(size.bits(|_| bits), |_| bits) & mask(bits)),
+        Term::Constant(literal, size) => Some(literal.at::<u64>(size.bits(|_| bits), |_| bits) & mask(bits)),
         _ => None,
     });
     literals.take(LITERALS)

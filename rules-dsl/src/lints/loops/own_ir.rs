@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use rules_runtime::internal::{AnyIr, AnyOpcode, Formula, Kind, OpInfo, Role, Size, Term, Type};
-use rules_runtime::{Def, FirstOperands, Flags, Layout, Operand, Shape, Value};
+use rules_runtime::internal::{AnyIr, AnyOpcode, Dialect, Form, Formula, Kind, OpInfo, Role, Size, Term, Type, Typing};
+use rules_runtime::{Def, FirstOperands, Flags, Layout, Operand, Shape, Value, ValueType};
 
 use super::{Host, Instruction};
 use crate::model::{Operator, RuleSet};
@@ -38,6 +38,8 @@ static MOVE: OpInfo = OpInfo {
     float_role: rules_runtime::internal::FloatRole::Other,
     meaning: Some(Formula::new(&[Term::Input(0, None, Size::Of(0))], &[0])),
     domains: Cow::Borrowed(&[]),
+    clauses: Cow::Borrowed(&[]),
+    form: Form::PLAIN,
 };
 
 impl AnyOpcode for Op<'_> {
@@ -85,9 +87,9 @@ impl<'a> Function<'a> {
             let value = match *instruction {
                 Instruction::Input(shape) => function.add(Def::Opaque, shape, Flags::NONE, &[], &[]),
                 Instruction::Constant(shape, bits) => {
-                    function.add_constant(shape.bits, &vec![bits; shape.lanes.into()])
+                    function.make_constant(shape.into(), &vec![bits; shape.lanes.into()])
                 }
-                Instruction::Op(op, shape, flags, ref operands) => function.add_op(op, shape, flags, operands),
+                Instruction::Op(op, shape, flags, ref operands) => function.make_op(op, shape.into(), flags, operands),
                 Instruction::Output(value) => function.add_effect(Def::Effect, value),
                 Instruction::Branch(value) => function.add_effect(Def::Branch, value),
             };
@@ -109,6 +111,7 @@ impl<'a> Function<'a> {
 
 impl<'a> AnyIr for Function<'a> {
     type Op = Op<'a>;
+    type Word = u64;
     const HAS_FLAGS: bool = true;
     const HAS_VECTORS: bool = true;
 
@@ -144,7 +147,11 @@ impl<'a> AnyIr for Function<'a> {
         FirstOperands::new(value, self.each_operand(value))
     }
 
-    fn constant(&self, value: Value, lane: u8) -> u64 {
+    fn dialect(&self) -> Dialect {
+        Dialect { typing: Typing::Untyped, ..Dialect::default() }
+    }
+
+    fn word(&self, value: Value, lane: u8) -> u64 {
         self.instructions[value.index()].lanes[usize::from(lane)]
     }
 
@@ -167,12 +174,12 @@ impl<'a> AnyIr for Function<'a> {
             .for_each(|operand| operand.value = successor(operand.value));
     }
 
-    fn add_op(&mut self, op: Op<'a>, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
-        self.add(Def::Op(op), shape, flags, operands, &[])
+    fn make_op(&mut self, op: Op<'a>, ty: ValueType, flags: Flags, operands: &[Operand]) -> Value {
+        self.add(Def::Op(op), Shape::vector(ty.bits(), ty.lanes() as u8), flags, operands, &[])
     }
 
-    fn add_constant(&mut self, bits: u8, lanes: &[u64]) -> Value {
-        self.add(Def::Constant, Shape::vector(bits, lanes.len() as u8), Flags::NONE, &[], lanes)
+    fn make_constant(&mut self, ty: ValueType, lanes: &[u64]) -> Value {
+        self.add(Def::Constant, Shape::vector(ty.bits(), lanes.len() as u8), Flags::NONE, &[], lanes)
     }
 
     fn set_block(&mut self, _: u32, values: &[Value]) {

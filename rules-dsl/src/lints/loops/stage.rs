@@ -1,6 +1,6 @@
 //! Runs one pass on small programs, under options that change from run to run, and records what fires.
 
-use rules_runtime::internal::{AnyIr, AnyOpcode, Match, STATE_OPERANDS};
+use rules_runtime::internal::{AnyIr, AnyOpcode, Externs, Match, STATE_OPERANDS};
 use rules_runtime::{Def, Driver, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -86,7 +86,7 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
             set,
             pass,
             solver,
-            interpreter: Interpreter::without_rules(set, pass, &solver.base, host.conditions, &[]),
+            interpreter: Interpreter::without_rules(set, pass, &solver.base, Externs::of_conditions(host.conditions)),
             rules: Vec::new(),
             has_all_opcodes: true,
             work: 0,

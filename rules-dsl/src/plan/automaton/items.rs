@@ -62,6 +62,10 @@ impl Items {
         builder.intern(Item::Any);
         builder.intern(Item::Constant);
         for (index, rule) in rules.iter().enumerate() {
+            // The driver tries such a rule at every constant.
+            if rule.terms.nodes[NodeId::ROOT].apply().is_none() {
+                continue;
+            }
             let root = builder.item(
                 rule,
                 &set.constant_variables(&rule.terms),
@@ -93,7 +97,7 @@ impl Items {
             let Item::Literal(literal) = *item else { continue };
             let sizes = if matches!(literal, Literal::Float(_)) { Kind::Float.sizes() } else { Sizes::ALL };
             for bits in sizes.iter() {
-                by_constant.entry((bits, literal.at(bits, |_| bits))).or_default().push(id as ItemId);
+                by_constant.entry((bits, literal.at::<u64>(bits, |_| bits))).or_default().push(id as ItemId);
             }
         }
         by_constant

@@ -147,7 +147,7 @@ impl Construction<'_> {
         }
         for (&(bits, value), literals) in &by_constant {
             let meets = |sizes: Sizes, test: &Formula| {
-                sizes.contains(bits) && test.run(&mut Vec::new(), |_| bits, |_, _| value) == 1
+                sizes.contains(bits) && test.run(&mut Vec::new(), |_| bits, |_, _| u128::from(value)) == 1
             };
             automaton.constants.push((bits, value, class(literals, &meets)?));
         }

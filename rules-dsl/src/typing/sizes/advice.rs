@@ -55,24 +55,18 @@ impl Checker<'_> {
             NodeKind::Constant(Constant::Int(value)) => {
                 value & mask(size) == *value || signed(*value, size) as u64 == *value
             }
+            NodeKind::Constant(Constant::Wide(_)) => size >= 64,
+            NodeKind::Constant(Constant::Option(_)) => true,
             NodeKind::Constant(Constant::Float(_)) => Kind::Float.sizes().contains(size),
             NodeKind::Constant(Constant::Bool(_)) => size == 1,
             NodeKind::BitSize(_) => size != 1,
         };
         let user =
-            self.users.get_or_init(|| self.find_users())[node].and_then(|user| self.terms.nodes[user].kind.apply());
+            self.users.get_or_init(|| self.terms.users())[node].and_then(|user| self.terms.nodes[user].kind.apply());
         suits_itself
             && user.is_none_or(|user| {
                 takes(user.operator, self.set.signature(user.operator).operands[user.operands.offset_of(node)])
             })
-    }
-
-    fn find_users(&self) -> Vec<Option<NodeId>> {
-        let mut users = vec![None; self.terms.nodes.len()];
-        for (user, node) in NodeId::enumerate(&self.terms.nodes) {
-            node.kind.operands().for_each(|operand| users[operand] = Some(user));
-        }
-        users
     }
 
     /// Adds the help for two sizes that must be one.

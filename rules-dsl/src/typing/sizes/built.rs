@@ -1,11 +1,11 @@
 //! The sizes of a replacement, or of any other term over a search's variables.
 
-use rules_runtime::internal::{Kind, Size, Sizes};
+use rules_runtime::internal::{Kind, MAX_SIZE_VARIABLES, Size, Sizes};
 
 use super::wording::bits;
 use super::{Cause, Checker, Limit};
 use crate::diagnostic::Diagnostic;
-use crate::model::{ClassId, Constant, NodeId, NodeKind, NodeRange, SizeClass};
+use crate::model::{ClassId, Constant, NodeId, NodeKind, NodeRange, Operator, SizeClass};
 use crate::resolve::Role;
 
 /// A size, and the node that it comes from.
@@ -55,6 +55,10 @@ impl Checker<'_> {
 
     /// The size that a node has by itself, or `None` if its user must tell.
     fn infer(&mut self, node: NodeId) -> Option<Known> {
+        if self.terms.nodes[node].decorations.copy_of.is_some() {
+            self.size_copy(node);
+            return Some(Known { class: self.class_of[node], witness: node });
+        }
         let mut known = match self.terms.nodes[node].kind {
             NodeKind::Apply(_) => self.infer_from_operands(node),
             NodeKind::Variable { index, .. } => {
@@ -70,28 +74,52 @@ impl Checker<'_> {
         known
     }
 
+    fn size_copy(&mut self, node: NodeId) {
+        let Some(original) = self.terms.nodes[node].decorations.copy_of else { return };
+        self.class_of[node] = self.class_of[original];
+        self.terms.nodes[node].kind.operands().for_each(|operand| self.size_copy(operand));
+    }
+
     fn infer_from_operands(&mut self, node: NodeId) -> Option<Known> {
         let apply = self.terms.nodes[node].kind.apply()?;
         let signature = self.set.signature(apply.operator);
-        let (mut shared, mut free) = (None, Vec::new());
+        let (mut shared, mut free) = ([None; MAX_SIZE_VARIABLES], Vec::new());
         for (operand, ty) in apply.operands.clone().zip(signature.operands) {
-            match (self.infer(operand), shared) {
+            let variable = usize::from(ty.variable);
+            match (self.infer(operand), shared[variable]) {
                 (found, _) if ty.bits.is_some() => {
                     let wanted = self.fixed(Limit { sizes: ty.sizes(), node: operand, cause: Cause::OperandOf(node) });
                     self.expect(operand, found, wanted, Demand::Pin);
                 }
-                (None, _) => free.push(operand),
-                (found, None) => shared = found,
-                (found, Some(wanted)) => shared = Some(self.expect(operand, found, wanted, Demand::Operands(node))),
+                (None, _) => free.push((operand, ty)),
+                (found, None) => shared[variable] = found,
+                (found, Some(wanted)) => {
+                    shared[variable] = Some(self.expect(operand, found, wanted, Demand::Operands(node)));
+                }
             }
         }
-        let passes_size_on = signature.result.bits.is_none() && !signature.converts;
-        match shared {
-            Some(known) => free.iter().for_each(|&operand| self.assign(operand, known.class)),
-            None if passes_size_on || free.is_empty() => {}
-            None => self.diagnostics.push(self.ambiguous(node, free[0])),
+        let passes_size_on = signature.operands.iter().any(|ty| signature.has_result_size(ty));
+        let result = shared[usize::from(signature.result.variable)].filter(|_| passes_size_on);
+        let compares_numbers = matches!(apply.operator, Operator::Primitive(_))
+            && free.iter().any(|&(operand, _)| {
+                matches!(self.terms.nodes[operand].kind, NodeKind::BitSize(_) | NodeKind::Constant(Constant::Option(_)))
+            });
+        for (operand, ty) in free {
+            // An operand that nothing else sizes, such as a literal count of a shift, has the size of the result.
+            match shared[usize::from(ty.variable)].or(result) {
+                Some(known) => self.assign(operand, known.class),
+                None if passes_size_on => self.awaits_result[operand] = true,
+                None if compares_numbers => {
+                    let long = self.fixed(Limit { sizes: Sizes::only(64), node: operand, cause: Cause::Literal });
+                    self.assign(operand, long.class);
+                }
+                None => {
+                    self.diagnostics.push(self.ambiguous(node, operand));
+                    break;
+                }
+            }
         }
-        shared.filter(|_| passes_size_on)
+        result
     }
 
     /// Makes sure that a node has the wanted size. After an error the size that comes back agrees with any other.
@@ -123,13 +151,9 @@ impl Checker<'_> {
     /// Gives a size to a node that has none by itself, and to the operands that share it.
     fn assign(&mut self, node: NodeId, class: ClassId) {
         self.class_of[node] = class;
-        let Some(apply) = self.terms.nodes[node].kind.apply() else { return };
-        let signature = self.set.signature(apply.operator);
-        if signature.result.bits.is_none() && !signature.converts {
-            for (operand, ty) in apply.operands.clone().zip(signature.operands) {
-                if ty.bits.is_none() {
-                    self.assign(operand, class);
-                }
+        for operand in self.terms.nodes[node].kind.operands() {
+            if self.awaits_result[operand] {
+                self.assign(operand, class);
             }
         }
     }

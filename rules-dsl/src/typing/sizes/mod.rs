@@ -56,6 +56,8 @@ struct Checker<'a> {
     broken: Vec<bool>,
     /// The pairs of an open size and a number that a `size-pinned` error has named.
     reported_pins: Vec<[Size; 2]>,
+    /// For each node, whether it has no size by itself, and will get that of its user.
+    awaits_result: Vec<bool>,
     /// For each node, the one that reads it. Only advice needs it.
     users: OnceCell<Vec<Option<NodeId>>>,
 }
@@ -64,7 +66,9 @@ struct Checker<'a> {
 pub fn infer(set: &RuleSet, terms: &UntypedTerms, diagnostics: &mut Vec<Diagnostic>) -> (Vec<ClassId>, Vec<SizeClass>) {
     let (errors_before, class_of) = (diagnostics.len(), vec![ClassId::new(0); terms.nodes.len()]);
     let (classes, pins, broken, reported_pins, users) = Default::default();
-    let mut checker = Checker { set, terms, diagnostics, class_of, classes, pins, broken, reported_pins, users };
+    let awaits_result = vec![false; terms.nodes.len()];
+    let mut checker =
+        Checker { set, terms, diagnostics, class_of, classes, pins, broken, reported_pins, awaits_result, users };
     checker.solve_search();
     for &(root, role) in &terms.roots {
         checker.size_term(root, role);

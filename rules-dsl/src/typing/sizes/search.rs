@@ -1,6 +1,6 @@
 //! The sizes of a search.
 
-use rules_runtime::internal::{Kind, Size, Sizes, float};
+use rules_runtime::internal::{Kind, MAX_SIZE_VARIABLES, Size, Sizes, TypeClass, float};
 
 use super::wording::bits;
 use super::{Cause, Checker, Limit};
@@ -59,6 +59,9 @@ impl Checker<'_> {
             {
                 self.diagnostics.push(self.clash(&format!("`{}` has one size", variable.name), node, pins));
             }
+            if let Some(pins) = self.terms.nodes[node].decorations.copy_of.and_then(|it| classes.join(it, node)) {
+                self.diagnostics.push(self.clash("a named match has one size", node, pins));
+            }
         }
         // Operands first, so that a conflict is reported at the innermost opcode that has it.
         for node in ids.clone().rev() {
@@ -68,10 +71,10 @@ impl Checker<'_> {
             let root = classes.find(node);
             self.class_of[node] = if root == node { ClassId::new(self.classes.len()) } else { self.class_of[root] };
             if root == node {
-                let pin = classes.pins[root];
+                let (pin, implied) = (classes.pins[root], self.set.all_sizes());
                 let size = pin.map_or(Size::Of(node.index() as u16), |pin| Size::Fixed(pin.sizes.0));
-                let sizes = pin.map_or(Sizes::ALL, |pin| pin.sizes);
-                self.classes.push(SizeClass { size, implied: Sizes::ALL, matched: sizes, sizes, first: node });
+                let sizes = pin.map_or(implied, |pin| pin.sizes);
+                self.classes.push(SizeClass { size, implied, matched: sizes, sizes, first: node });
                 self.pins.push(pin);
                 self.broken.push(classes.broken[root]);
             }
@@ -93,18 +96,19 @@ impl Checker<'_> {
     fn tie_operands(&mut self, node: NodeId, classes: &mut Classes) {
         let Some(apply) = self.terms.nodes[node].kind.apply() else { return };
         let signature = self.set.signature(apply.operator);
-        let mut shared = None;
+        let mut shared = [None; MAX_SIZE_VARIABLES];
         for (operand, ty) in apply.operands.clone().zip(signature.operands) {
             if ty.bits.is_some() {
                 let limit = Limit { sizes: ty.sizes(), node: operand, cause: Cause::OperandOf(node) };
                 if let Some(earlier) = classes.pin(limit) {
                     self.diagnostics.push(self.pinned_twice(earlier, limit));
                 }
-            } else if let Some(pins) = classes.join(*shared.get_or_insert(operand), operand) {
+            } else if let Some(pins) = classes.join(*shared[usize::from(ty.variable)].get_or_insert(operand), operand) {
                 self.diagnostics.push(self.clash(&self.operands_agree(node), operand, pins));
             }
         }
-        if let Some(operand) = shared.filter(|_| signature.result.bits.is_none() && !signature.converts)
+        if let Some(operand) =
+            shared[usize::from(signature.result.variable)].filter(|_| signature.result.bits.is_none())
             && let Some(pins) = classes.join(node, operand)
         {
             self.diagnostics.push(self.clash(&self.result_agrees(node), node, pins));
@@ -138,7 +142,11 @@ impl Checker<'_> {
             if let NodeKind::Variable { made_as: Some(kind), .. } = written.kind {
                 limits.push(Limit { sizes: kind.sizes(), node, cause: Cause::Annotation });
             }
+            if written.decorations.class == Some(TypeClass::Float) {
+                limits.push(Limit { sizes: self.set.sizes.float, node, cause: Cause::Annotation });
+            }
         }
+        limits.extend(self.terms.root_sizes.map(|sizes| Limit { sizes, node: NodeId::ROOT, cause: Cause::Annotation }));
         for limit in limits {
             let class = self.class_of[limit.node];
             if let Some(left) = self.restrict(limit).filter(|_| !self.broken[class]) {

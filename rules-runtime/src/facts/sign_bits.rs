@@ -1,0 +1,25 @@
+//! How many of a value's highest bits are equal. Known bits cannot tell that of a value which may have either sign.
+
+use super::Bits;
+use crate::semantics::Primitive::{self, *};
+
+/// The sign bits of a primitive's result, from integers of `from` bits to one of `to`. It may be below 1.
+pub(super) fn of_result(primitive: Primitive, from: u8, to: u8, a: Bits, b: Bits) -> i32 {
+    let (ours, theirs, size) = (i32::from(a.sign_bits), i32::from(b.sign_bits), i32::from(from));
+    let count = b.value().map(|count| (count & u64::from(from - 1)) as i32);
+    match primitive {
+        // A carry can take one.
+        Add | Sub => ours.min(theirs) - 1,
+        // The bits that the factors need add up.
+        Mul => ours + theirs - size - 1,
+        And | Or | Xor | UnsignedMin | UnsignedMax | SignedMin | SignedMax => ours.min(theirs),
+        // The least value over -1 needs one more bit.
+        SignedDiv => ours - 1,
+        SignedRem => ours.max(theirs),
+        ShiftLeft => count.map_or(1, |count| ours - count),
+        SignedShiftRight => ours + count.unwrap_or(0),
+        SignExtend => ours + i32::from(to) - size,
+        ZeroExtend if to <= from => ours + i32::from(to) - size,
+        _ => 1,
+    }
+}

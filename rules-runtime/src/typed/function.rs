@@ -1,0 +1,271 @@
+//! The driver's copy of a typed function.
+
+use std::ops::Range;
+
+use super::{Reader, TypedIr};
+use crate::ir::{AnyIr, Def, FirstOperands, Layout, Operand, Value};
+use crate::semantics::{Dialect, Flags, Opcode, Shape, ValueType};
+
+/// The constant of the type `nothing`. It stands where there is no value, as in the operands of what has none.
+pub(super) const NOTHING: Value = Value(0);
+
+#[derive(Clone, Debug)]
+pub(super) struct Node<Op> {
+    pub def: Def<Op>,
+    pub ty: ValueType,
+    pub flags: Flags,
+    pub first: FirstOperands,
+    /// Its part of [`Body::operands`]; for a constant, an empty range at its place in [`Body::constants`].
+    pub operands: Range<u32>,
+    /// The state of memory where it stands.
+    pub memory: Value,
+    /// The IR's instruction that it is, or is a result of. For a new one, that in whose place it stands.
+    pub instruction: Option<u32>,
+    /// The IR's value that it is.
+    pub value: Option<u32>,
+    /// For a new one, the original in whose place it stands.
+    pub anchor: Option<Value>,
+    pub has_new_operands: bool,
+    pub has_new_flags: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Block {
+    pub id: u32,
+    /// In the dominator tree.
+    pub depth: usize,
+    pub values: Vec<Value>,
+    /// The IR's instructions, as it described them.
+    pub instructions: Vec<u32>,
+}
+
+/// The part of [`Typed`] that does not depend on the IR's type.
+#[derive(Debug)]
+pub(super) struct Body<Op> {
+    pub nodes: Vec<Node<Op>>,
+    pub operands: Vec<Value>,
+    pub constants: Vec<u128>,
+    /// In a preorder of the dominator tree, once the function is read.
+    pub blocks: Vec<Block>,
+}
+
+impl<Op: Copy> Body<Op> {
+    pub fn add(&mut self, def: Def<Op>, ty: ValueType, operands: impl Iterator<Item = Value>) -> Value {
+        let value = Value(self.nodes.len() as u32);
+        self.nodes.push(Node {
+            def,
+            ty,
+            flags: Flags::NONE,
+            first: FirstOperands::new(NOTHING, std::iter::empty()),
+            operands: 0..0,
+            memory: NOTHING,
+            instruction: None,
+            value: None,
+            anchor: None,
+            has_new_operands: false,
+            has_new_flags: false,
+        });
+        self.set_operands(value, operands);
+        value
+    }
+
+    pub fn set_operands(&mut self, user: Value, operands: impl Iterator<Item = Value>) {
+        let start = self.operands.len();
+        self.operands.extend(operands);
+        let node = &mut self.nodes[user.index()];
+        node.operands = start as u32..self.operands.len() as u32;
+        node.first = FirstOperands::new(NOTHING, self.operands[start..].iter().copied().map(Operand::scalar));
+    }
+
+    pub fn fill_operand(&mut self, user: Value, index: usize, operand: Value) {
+        let node = &mut self.nodes[user.index()];
+        node.first.set(index, Operand::scalar(operand));
+        self.operands[node.operands.start as usize + index] = operand;
+    }
+
+    /// Makes a node a constant.
+    pub fn set_constant(&mut self, value: Value, bits: u128) {
+        let (node, place) = (&mut self.nodes[value.index()], self.constants.len() as u32);
+        (node.def, node.operands) = (Def::Constant, place..place);
+        self.constants.push(bits);
+    }
+
+    pub fn add_constant(&mut self, ty: ValueType, bits: u128) -> Value {
+        let value = self.add(Def::Constant, ty, std::iter::empty());
+        self.set_constant(value, bits);
+        value
+    }
+
+    #[inline]
+    pub fn node(&self, value: Value) -> &Node<Op> {
+        &self.nodes[value.index()]
+    }
+
+    #[inline]
+    pub fn operands_of(&self, user: Value) -> &[Value] {
+        let Range { start, end } = self.node(user).operands;
+        self.operands.get(start as usize..end as usize).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn bits_of(&self, constant: Value) -> u128 {
+        self.constants[self.node(constant).operands.start as usize]
+    }
+}
+
+/// A [`TypedIr`] while the driver works on it. Conditions and builders that are written in Rust see one.
+///
+/// Its [`Value`]s are its own. The IR itself stays as it was until [`Typed::write`].
+#[derive(Debug)]
+pub struct Typed<T: TypedIr> {
+    pub(super) ir: T,
+    pub(super) body: Body<T::Op>,
+    /// The index in [`Body::blocks`] of each block's id, sorted.
+    block_indices: Vec<(u32, usize)>,
+}
+
+impl<T: TypedIr> Typed<T> {
+    /// Reads a function, for [`Driver::run_observed`](crate::Driver::run_observed).
+    ///
+    /// # Panics
+    ///
+    /// If the IR describes an instruction outside a block, or a successor that is no block.
+    pub fn read(ir: T) -> Typed<T> {
+        let mut reader = Reader::new();
+        ir.describe(&mut reader);
+        let body = reader.finish();
+        let mut block_indices: Vec<(u32, usize)> = body.blocks.iter().map(|block| block.id).zip(0..).collect();
+        block_indices.sort_unstable();
+        Typed { ir, body, block_indices }
+    }
+
+    /// The IR, as it was before the run.
+    pub fn original(&self) -> &T {
+        &self.ir
+    }
+
+    /// The IR's number for the value that `operand` reads, unless a rule has built it.
+    pub fn original_value(&self, operand: Operand) -> Option<u32> {
+        self.body.node(operand.value).value
+    }
+
+    /// The opcode that made the value which `operand` reads, if it is declared. With it come its operands, and then its
+    /// attributes, which are constants.
+    pub fn definition(&self, operand: Operand) -> Option<(T::Op, impl Iterator<Item = Operand>)> {
+        let Def::Op(op) = self.body.node(operand.value).def else { return None };
+        Some((op, self.each_operand(operand.value)))
+    }
+}
+
+impl<T: TypedIr> AnyIr for Typed<T> {
+    type Op = T::Op;
+    type Word = u128;
+    const HAS_FLAGS: bool = true;
+    const HAS_VECTORS: bool = true;
+
+    #[inline]
+    fn value_count(&self) -> usize {
+        self.body.nodes.len()
+    }
+
+    fn layout(&self, layout: &mut Layout) {
+        self.body.blocks.iter().for_each(|block| layout.block(block.id, block.depth, block.values.iter().copied()));
+    }
+
+    #[inline]
+    fn def(&self, value: Value) -> Def<T::Op> {
+        self.body.node(value).def
+    }
+
+    #[inline]
+    fn shape(&self, value: Value) -> Shape {
+        Shape::scalar(self.body.node(value).ty.bits())
+    }
+
+    #[inline]
+    fn operand_count(&self, value: Value) -> usize {
+        self.body.node(value).operands.len()
+    }
+
+    #[inline]
+    fn operand(&self, value: Value, index: usize) -> Operand {
+        Operand::scalar(self.body.operands_of(value)[index])
+    }
+
+    #[inline]
+    fn each_operand(&self, value: Value) -> impl Iterator<Item = Operand> {
+        self.body.operands_of(value).iter().copied().map(Operand::scalar)
+    }
+
+    #[inline]
+    fn first_operands(&self, value: Value) -> FirstOperands {
+        self.body.node(value).first
+    }
+
+    #[inline]
+    fn flags(&self, value: Value) -> Flags {
+        self.body.node(value).flags
+    }
+
+    fn set_flags(&mut self, value: Value, flags: Flags) {
+        let node = &mut self.body.nodes[value.index()];
+        node.has_new_flags |= std::mem::replace(&mut node.flags, flags) != flags;
+    }
+
+    fn set_operand(&mut self, value: Value, index: usize, operand: Operand) {
+        self.body.nodes[value.index()].has_new_operands |= self.body.node(operand.value).ty.class().is_value();
+        self.body.fill_operand(value, index, operand.value);
+    }
+
+    fn rename_operands(&mut self, value: Value, mut successor: impl FnMut(Value) -> Value) {
+        for index in 0..self.operand_count(value) {
+            let old = self.operand(value, index).value;
+            if successor(old) != old {
+                self.set_operand(value, index, Operand::scalar(successor(old)));
+            }
+        }
+    }
+
+    fn set_block(&mut self, block: u32, values: &[Value]) {
+        let found = self.block_indices.partition_point(|&(id, _)| id < block);
+        values.clone_into(&mut self.body.blocks[self.block_indices[found].1].values);
+    }
+
+    #[inline(always)]
+    fn dialect(&self) -> Dialect {
+        T::Op::__DIALECT
+    }
+
+    #[inline]
+    fn word(&self, value: Value, _lane: u8) -> u128 {
+        self.body.bits_of(value)
+    }
+
+    #[inline]
+    fn value_type(&self, value: Value) -> ValueType {
+        self.body.node(value).ty
+    }
+
+    fn make_op(&mut self, op: T::Op, ty: ValueType, flags: Flags, operands: &[Operand]) -> Value {
+        let value = self.body.add(Def::Op(op), ty, operands.iter().map(|operand| operand.value));
+        let node = &mut self.body.nodes[value.index()];
+        (node.flags, node.anchor) = (flags, Some(NOTHING));
+        value
+    }
+
+    fn make_constant(&mut self, ty: ValueType, lanes: &[u128]) -> Value {
+        let value = self.body.add_constant(ty, lanes[0]);
+        self.body.nodes[value.index()].anchor = Some(NOTHING);
+        value
+    }
+
+    fn memory_at(&self, value: Value) -> Option<Value> {
+        Some(self.body.node(value).memory)
+    }
+
+    fn place_at(&mut self, new: Value, anchor: Value) {
+        let &Node { memory, instruction, anchor: original, .. } = self.body.node(anchor);
+        let node = &mut self.body.nodes[new.index()];
+        (node.memory, node.instruction, node.anchor) = (memory, instruction, original.or(Some(anchor)));
+    }
+}

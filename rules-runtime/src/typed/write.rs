@@ -1,0 +1,156 @@
+//! Telling a typed IR what the driver has made of it.
+
+use std::collections::BTreeMap;
+
+use super::function::{Body, Node, Typed};
+use super::{NewInstruction, TypedIr};
+use crate::ir::{Def, Value};
+use crate::semantics::{Access, AnyOpcode, Family, Flags, OpInfo, Opcode, TypeClass, ValueType};
+
+impl<T: TypedIr> Typed<T> {
+    /// Makes the changes in the IR, and gives it back, with whether there were any.
+    pub fn write(self) -> (T, bool) {
+        let Typed { ir, mut body, .. } = self;
+        let blocks = std::mem::take(&mut body.blocks);
+        let mut writer = Writer { ir, body, shared: BTreeMap::new(), changed: false };
+        for block in &blocks {
+            block.values.iter().for_each(|&value| writer.recognise(value));
+            let kept = writer.instructions(&block.values);
+            if !kept.eq(block.instructions.iter().copied().map(Some)) {
+                writer.refill(block.id, &block.values);
+            }
+        }
+        blocks.iter().flat_map(|block| &block.values).for_each(|&value| writer.update(value));
+        (writer.ir, writer.changed)
+    }
+}
+
+struct Writer<T: TypedIr> {
+    ir: T,
+    body: Body<T::Op>,
+    /// The results of this block's new instructions that have several, by their first opcode, flags and operands.
+    shared: BTreeMap<(usize, u16, Vec<Value>), Vec<u32>>,
+    changed: bool,
+}
+
+impl<T: TypedIr> Writer<T> {
+    fn is_new(&self, value: Value) -> bool {
+        self.body.node(value).anchor.is_some()
+    }
+
+    /// Whether a new node is more than the driver's way to hold an attribute, or the lack of a result.
+    fn is_instruction(node: &Node<T::Op>) -> bool {
+        node.def != Def::Constant || node.ty.class().is_value()
+    }
+
+    /// Takes a new node for the original in whose place it stands, if the IR could not tell them apart. That is so of a
+    /// load which a rule has only found not to depend on the last store.
+    fn recognise(&mut self, value: Value) {
+        let new @ &Node { def: Def::Op(op), anchor: Some(anchor), .. } = self.body.node(value) else { return };
+        let old = self.body.node(anchor);
+        let visible = |value: Value| self.body.operands_of(value).split_last().map(|(_, operands)| operands);
+        if op.info().form.access == Access::Reads
+            && (new.def, new.ty, new.flags, visible(value)) == (old.def, old.ty, old.flags, visible(anchor))
+        {
+            let (first, operands) = (new.first, new.operands.clone());
+            self.body.nodes[value.index()] = Node { first, operands, ..old.clone() };
+            // Were it taken twice, the IR would have one instruction in two places.
+            self.body.nodes[anchor.index()].def = Def::Opaque;
+        }
+    }
+
+    /// The IR's instruction for each run of nodes that are one, or `None` where it is new.
+    fn instructions(&self, values: &[Value]) -> impl Iterator<Item = Option<u32>> {
+        let mut last = None;
+        values.iter().filter_map(move |&value| match self.body.node(value) {
+            node if self.is_new(value) => Self::is_instruction(node).then_some(None),
+            node => node.instruction.filter(|&own| last.replace(own) != Some(own)).map(Some),
+        })
+    }
+
+    fn refill(&mut self, block: u32, values: &[Value]) {
+        self.changed = true;
+        self.ir.clear_block(block);
+        self.shared.clear();
+        let mut last = None;
+        for &value in values {
+            let node = self.body.node(value);
+            let made = match node.def {
+                _ if !self.is_new(value) => {
+                    let kept = node.instruction.filter(|&own| last.replace(own) != Some(own));
+                    kept.into_iter().for_each(|instruction| self.ir.keep(block, instruction));
+                    continue;
+                }
+                Def::Op(op) => self.append(block, value, op),
+                _ if Self::is_instruction(node) => {
+                    Some(self.ir.append_constant(block, node.ty, self.body.bits_of(value)))
+                }
+                _ => continue,
+            };
+            self.body.nodes[value.index()].value = made;
+        }
+    }
+
+    /// Gives the IR's value for a new node, if it has one.
+    fn append(&mut self, block: u32, value: Value, op: T::Op) -> Option<u32> {
+        let (info, &Node { ty, flags, instruction: replaces, .. }) = (op.info(), self.body.node(value));
+        let all = self.body.operands_of(value);
+        let (first, result, types) = match info.form.family {
+            Family::Results(index, count) => {
+                let family = &T::Op::ALL[op.index() - usize::from(index)..][..count.into()];
+                (family[0], index.into(), family.iter().map(|op| self.result_type(op.info(), value)).collect())
+            }
+            Family::Arities(index, _) => (T::Op::ALL[op.index() - usize::from(index)], 0, vec![ty]),
+            Family::Single => (op, 0, vec![ty]),
+        };
+        let results: &[ValueType] = if ty.class().is_value() { &types } else { &[] };
+        let key = (results.len() > 1).then(|| (first.index(), Flags::bits(&flags), all.to_vec()));
+        if let Some(made) = key.as_ref().and_then(|key| self.shared.get(key)) {
+            return Some(made[result]);
+        }
+        let (operands, rest) = all.split_at(info.value_count());
+        let attributes = rest[..info.form.attributes.into()].iter().map(|&constant| self.body.bits_of(constant) as u64);
+        let (attributes, operands, mut made) = (&Vec::from_iter(attributes), &self.ir_values(operands), Vec::new());
+        self.ir.append(block, &NewInstruction { op: first, flags, attributes, operands, results, replaces }, &mut made);
+        assert!(
+            made.len() == results.len(),
+            "`append` pushed {} results for {first:?}, which has {}",
+            made.len(),
+            results.len()
+        );
+        let own = made.get(result).copied();
+        self.shared.extend(key.map(|key| (key, made)));
+        own
+    }
+
+    /// The type of one result of the instruction that `sibling` is another result of. Its operands tell.
+    fn result_type(&self, info: &OpInfo, sibling: Value) -> ValueType {
+        let (result, operands) = (info.result, self.body.operands_of(sibling));
+        let types = || info.operands.iter().zip(operands).map(|(declared, &it)| (declared, self.body.node(it).ty));
+        let sizes = info.size_variables(0, |index| self.body.node(operands[index]).ty.bits());
+        let like =
+            types().find(|(declared, _)| (declared.class, declared.variable) == (TypeClass::Any, result.variable));
+        let class = like.filter(|_| result.class == TypeClass::Any).map_or(result.class, |(_, own)| own.class());
+        let lanes = types().find(|(declared, _)| declared.lanes.is_none()).map_or(1, |(_, own)| own.lanes());
+        ValueType::new(class, sizes.of(result), result.lanes.map_or(lanes, u16::from))
+    }
+
+    fn ir_values(&self, operands: &[Value]) -> Vec<u32> {
+        let value = |&operand: &Value| self.body.node(operand).value.expect("an operand is made before its user");
+        operands.iter().map(value).collect()
+    }
+
+    fn update(&mut self, value: Value) {
+        let node = self.body.node(value);
+        let Some(instruction) = node.instruction.filter(|_| !self.is_new(value)) else { return };
+        let all = self.body.operands_of(value);
+        let operands = if let Def::Op(op) = node.def { &all[..op.info().value_count()] } else { all };
+        if node.has_new_operands {
+            self.ir.set_operands(instruction, &self.ir_values(operands));
+        }
+        if node.has_new_flags {
+            self.ir.set_flags(instruction, node.flags);
+        }
+        self.changed |= node.has_new_flags || node.has_new_operands;
+    }
+}
