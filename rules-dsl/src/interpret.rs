@@ -258,8 +258,21 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
     /// The checks that need every slot filled.
     fn match_whole(&self, prepared: &Prepared<'_, I::Op>, search: &mut Match<'_, I>) -> Attempt {
         let terms = &prepared.rule.terms;
-        let conflicts_of =
-            |node: &RuleNode| node.mentions().map_or(0, |index| prepared.conflicts[prepared.binder[index]]);
+        let conflicts_of = |node: &RuleNode| {
+            let binder = node.variable().map(|index| prepared.binder[index]);
+            binder.into_iter().chain(node.refers_to()).fold(0, |all, id| all | prepared.conflicts[id])
+        };
+        let meet = |search: &mut Match<'_, I>, is_structural: bool| {
+            let of_slot = |slot: usize| prepared.conflicts.get(slot).copied().unwrap_or(u64::MAX);
+            let mut requirements = prepared.rule.requirements.iter().filter(|it| it.is_structural() == is_structural);
+            requirements.try_for_each(|requirement| {
+                require(
+                    self.meets(requirement, search),
+                    requirement.slots().into_iter().map(of_slot).fold(0, |a, b| a | b),
+                )
+            })
+        };
+        meet(search, true)?;
         for (variable, &binder) in terms.variables.iter().zip(&prepared.binder) {
             if variable.slot >= terms.search_len {
                 require(
@@ -284,13 +297,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
                 conflicts,
             )?;
         }
-        for requirement in &prepared.rule.requirements {
-            let of_slot = |slot: usize| prepared.conflicts.get(slot).copied().unwrap_or(u64::MAX);
-            require(
-                self.meets(requirement, search),
-                requirement.slots().into_iter().map(of_slot).fold(0, |a, b| a | b),
-            )?;
-        }
+        meet(search, false)?;
         if prepared.rule.asks_about_uses(self.set) {
             search.defer();
         }
@@ -319,6 +326,8 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
     pub fn meets(&self, requirement: &Requirement, search: &mut Match<'_, I>) -> bool {
         match *requirement {
             Requirement::Same(a, b) => search.same(a.index(), b.index()),
+            Requirement::SameSize(a, b) => search.same_size(a.index(), b.index()),
+            Requirement::SameClass(a, b) => search.same_class(a.index(), b.index()),
             Requirement::Class(node, class) => search.class(node.index(), class),
             Requirement::Not(node, index) => {
                 let (condition, slot) = (&self.set.conditions[index], node.index());

@@ -109,6 +109,7 @@ impl RuleModel {
             (None, _) => {}
         }
         let mut word = DecoratedName {
+            kind: node.decorations.size_variable.as_ref().map(|(name, _)| name.clone()).unwrap_or_default(),
             bits: node.bits.map(|bits| bits.to_string()).unwrap_or_default(),
             swizzle: node.swizzle.map(|swizzle| swizzle.to_string()).unwrap_or_default(),
             ..DecoratedName::default()
@@ -129,7 +130,7 @@ impl RuleModel {
             NodeKind::Constant(Constant::Option(index)) => {
                 return write!(f, "'options->{}'", set.options[usize::from(*index)].name);
             }
-            NodeKind::BitSize(index) => return write!(f, "bit_size({})", self.terms.variables[*index].name),
+            NodeKind::BitSize(of) => return write!(f, "bit_size({})", self.terms.name_of(*of)),
             NodeKind::Constant(Constant::Float(number)) if number.is_nan() => return f.write_str("float('nan')"),
             NodeKind::Constant(constant) => word.name = constant.to_string(),
             NodeKind::Variable { index, constant, made_as } => {

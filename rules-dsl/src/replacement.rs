@@ -55,9 +55,7 @@ impl RuleModel {
                 }
             }
             NodeKind::Constant(constant) => steps.push(literal(constant.literal())),
-            NodeKind::BitSize(index) => {
-                steps.push(literal(Literal::BitSize(terms.size(terms.variables[*index].first))))
-            }
+            NodeKind::BitSize(of) => steps.push(literal(Literal::BitSize(terms.size(*of)))),
             NodeKind::Apply(apply) => {
                 let (signature, is_built) = (set.signature(apply.operator), !is_computed);
                 let is_builder = set.declaration(apply.operator).is_some_and(|opcode| opcode.is_builder);

@@ -73,7 +73,7 @@ impl Key {
                 NodeKind::Constant(constant) => {
                     terms.classes[node.class].sizes.iter().for_each(|bits| constant.at(bits).hash(&mut hasher))
                 }
-                NodeKind::BitSize(index) => index.hash(&mut hasher),
+                NodeKind::BitSize(of) => of.hash(&mut hasher),
             }
             for test in node.conditions.iter().map(|&index| &set.conditions[index].test) {
                 std::mem::discriminant(test).hash(&mut hasher);

@@ -102,9 +102,7 @@ impl Evaluator<'_> {
                 fixed(self.assignment[input_index(instance, *index, trace_lane(instance, id, lane).own)])
             }
             NodeKind::Constant(constant) => fixed(constant.at(instance.bits(id))),
-            NodeKind::BitSize(index) => {
-                fixed(u64::from(instance.bits(terms.variables[*index].first)) & mask(instance.bits(id)))
-            }
+            NodeKind::BitSize(of) => fixed(u64::from(instance.bits(*of)) & mask(instance.bits(id))),
         };
         if let Some((&wanted, apply)) = self.wanted.get(&(id, lane)).zip(terms.nodes[id].apply()) {
             // The folder has one NaN for the inside of a meaning, so there the claim is taken at its word.

@@ -80,7 +80,8 @@ impl Refutation {
 fn word(set: &RuleSet, rule: &Rule, node: NodeId) -> String {
     match &rule.terms.nodes[node].kind {
         NodeKind::Apply(apply) => set.signature(apply.operator).name.to_owned(),
-        NodeKind::Variable { index, .. } | NodeKind::BitSize(index) => rule.terms.variables[*index].name.clone(),
+        NodeKind::Variable { index, .. } => rule.terms.variables[*index].name.clone(),
+        NodeKind::BitSize(of) => word(set, rule, *of),
         NodeKind::Constant(constant) => constant.to_string(),
     }
 }

@@ -154,9 +154,8 @@ impl Compared<'_> {
     fn word(&self, node: NodeId) -> String {
         match &self.rule.terms.nodes[node].kind {
             NodeKind::Apply(apply) => self.set.signature(apply.operator).name.to_owned(),
-            NodeKind::Variable { index, .. } | NodeKind::BitSize(index) => {
-                self.rule.terms.variables[*index].name.clone()
-            }
+            NodeKind::Variable { index, .. } => self.rule.terms.variables[*index].name.clone(),
+            NodeKind::BitSize(of) => self.word(*of),
             NodeKind::Constant(constant) => constant.to_string(),
         }
     }

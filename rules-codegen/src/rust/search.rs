@@ -127,6 +127,8 @@ impl Printer<'_> {
         let slots: Vec<_> = requirement.slots().into_iter().map(number).collect();
         match requirement {
             Requirement::Same(..) => quote!(s.same(#(#slots),*)),
+            Requirement::SameSize(..) => quote!(s.same_size(#(#slots),*)),
+            Requirement::SameClass(..) => quote!(s.same_class(#(#slots),*)),
             Requirement::Class(_, class) => {
                 let class = data::class(*class);
                 quote!(s.class(#(#slots)*, #class))

@@ -67,6 +67,10 @@ pub struct Guard {
 pub enum Requirement {
     /// A later use of a named match is that very value.
     Same(NodeId, NodeId),
+    /// Two nodes that have one size variable have one size.
+    SameSize(NodeId, NodeId),
+    /// Their types are of one class too.
+    SameClass(NodeId, NodeId),
     /// The node's type is of this class.
     Class(NodeId, TypeClass),
     /// The condition with this index is not found to hold of the node.
@@ -89,11 +93,19 @@ pub enum Requirement {
 }
 
 impl Requirement {
+    /// Whether it is about types or names alone. Those are checked first, since guards and conditions count on them.
+    pub fn is_structural(&self) -> bool {
+        use Requirement::{Class, Legal, Same, SameClass, SameSize};
+        matches!(self, Same(..) | SameSize(..) | SameClass(..) | Class(..) | Legal(_))
+    }
+
     /// The slots that decide it.
     pub fn slots(&self) -> Vec<usize> {
         use rules_runtime::internal::Term;
         match self {
-            Requirement::Same(a, b) => vec![a.index(), b.index()],
+            Requirement::Same(a, b) | Requirement::SameSize(a, b) | Requirement::SameClass(a, b) => {
+                vec![a.index(), b.index()]
+            }
             Requirement::Class(node, _)
             | Requirement::Not(node, _)
             | Requirement::CurrentMemory(node)
@@ -115,6 +127,8 @@ impl Requirement {
 pub struct Decorations {
     /// In a typed IR, the class that `@` gives it, or that it has as the member of an enum.
     pub class: Option<TypeClass>,
+    /// The name in its `@T`, and the first node of the search that has that name.
+    pub size_variable: Option<(String, NodeId)>,
     /// The conditions that a `!` stands before, as indices into [`SetModel::conditions`].
     pub negated: Vec<usize>,
     /// Whether it is the root of a guard, and a `!` stands before it.
@@ -183,8 +197,8 @@ pub enum NodeKind {
     },
     /// A number, `True` or `False`.
     Constant(Constant),
-    /// The number of bits of the variable with this index.
-    BitSize(usize),
+    /// The number of bits of this node of the search.
+    BitSize(NodeId),
 }
 
 /// An operator with its operands.
@@ -300,9 +314,10 @@ impl RuleNode {
         self.kind.operands()
     }
 
-    /// The index of the variable that it is, or whose size it is.
-    pub fn mentions(&self) -> Option<usize> {
-        if let NodeKind::BitSize(index) = self.kind { Some(index) } else { self.variable() }
+    /// The node of the search that it repeats, or whose size it is or has.
+    pub fn refers_to(&self) -> Option<NodeId> {
+        let sized_by = self.decorations.size_variable.as_ref().map(|&(_, first)| first);
+        if let NodeKind::BitSize(node) = self.kind { Some(node) } else { self.decorations.copy_of.or(sized_by) }
     }
 
     /// The index of the variable, if it is one.
@@ -345,6 +360,13 @@ impl Terms {
     /// The size of a node's value.
     pub fn size(&self, node: NodeId) -> Size {
         self.classes[self.nodes[node].class].size
+    }
+
+    /// What `bit_size` calls a node of the search.
+    pub fn name_of(&self, id: NodeId) -> &str {
+        let (node, Decorations { size_variable, name, .. }) = (&self.nodes[id], &self.nodes[id].decorations);
+        let variable = node.variable().map(|index| &self.variables[index].name);
+        size_variable.as_ref().map(|(name, _)| name).or(name.as_ref()).or(variable).map_or("", String::as_str)
     }
 
     /// How many slots a matcher needs.

@@ -60,6 +60,8 @@ fn describe(set: &RuleSet, rule: &Rule, Check { slot, kind, .. }: &Check) -> Str
         CheckKind::Wide(value) => format!("is {}", Constant::Wide(*value)),
         CheckKind::Requirement(requirement) => match requirement {
             Requirement::Same(_, original) => format!("is ${original}"),
+            Requirement::SameSize(_, first) => format!("has the size of ${first}"),
+            Requirement::SameClass(_, first) => format!("has the kind of type of ${first}"),
             Requirement::Class(_, class) => {
                 format!(
                     "has the type {}",

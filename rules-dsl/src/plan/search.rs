@@ -99,13 +99,10 @@ impl SearchPlan {
         planner.operands(NodeId::ROOT);
         planner.conditions_on_uses(NodeId::ROOT);
         planner.lanes();
-        // A condition that is written in Rust may count on the types and names that come before it.
-        let is_plain =
-            |it: &Requirement| matches!(it, Requirement::Same(..) | Requirement::Class(..) | Requirement::Legal(_));
-        rule.requirements.iter().filter(|it| is_plain(it)).for_each(|it| planner.require(it));
+        rule.requirements.iter().filter(|it| it.is_structural()).for_each(|it| planner.require(it));
         planner.conditions_on_values();
         planner.guards();
-        rule.requirements.iter().filter(|it| !is_plain(it)).for_each(|it| planner.require(it));
+        rule.requirements.iter().filter(|it| !it.is_structural()).for_each(|it| planner.require(it));
         if rule.asks_about_uses(set) {
             planner.check(NodeId::ROOT, CheckKind::AwaitUses);
         }
@@ -280,8 +277,11 @@ impl Planner<'_> {
 
     fn guards(&mut self) {
         for (index, guard) in self.rule.guards.iter().enumerate().filter(|(_, guard)| guard.is_computed) {
-            let variables = self.terms.preorder(guard.root).filter_map(|id| self.terms.nodes[id].mentions());
-            let conflicts = variables.fold(0, |all, index| all | self.conflicts[self.terms.variables[index].slot]);
+            let slots = self.terms.preorder(guard.root).map(|id| &self.terms.nodes[id]).flat_map(|node| {
+                let variable = node.variable().map(|index| self.terms.variables[index].slot);
+                variable.into_iter().chain(node.refers_to().map(NodeId::index))
+            });
+            let conflicts = slots.fold(0, |all, slot| all | self.conflicts[slot]);
             self.current.push(Check {
                 slot: NodeId::ROOT,
                 kind: CheckKind::Guard(index, guard.formula.clone()),

@@ -1,6 +1,6 @@
-//! Names in a search that are no plain variables: `_`, and `x := (…)`.
+//! Names in a search that are no plain variables: `_`, `@T` and `x := (…)`.
 //!
-//! Each later use of such a name becomes a copy of the named term, so that whatever reads a rule as mathematics needs to
+//! Each later use of `x` becomes a copy of the named term, so that whatever reads a rule as mathematics needs to
 //! know nothing of names. Only the matcher and the builder go by [`Decorations::copy_of`].
 
 use rules_runtime::internal::Type;
@@ -11,6 +11,7 @@ use crate::diagnostic::Diagnostic;
 use crate::expand::{Value, ValueKind};
 use crate::limits;
 use crate::model::{Apply, Decorations, NodeId, NodeKind};
+use crate::source::Span;
 use crate::syntax::{Fallible, past_limit};
 
 /// The variable that is a new one each time.
@@ -76,6 +77,27 @@ impl TermBuilder<'_> {
             self.terms.nodes[copy] = node;
         }
         Ok(self.terms.nodes[id].kind.clone())
+    }
+
+    /// Gives a node the size of the first that has this size variable.
+    pub(super) fn size_variable(&mut self, id: NodeId, name: &str, span: Span) -> Fallible<()> {
+        if self.side == Side::Search {
+            self.size_variables.entry(name.to_owned()).or_insert(id);
+        }
+        let Some(&first) = self.size_variables.get(name) else {
+            let error = Diagnostic::error("size-invalid", span, format!("there is no size variable `{name}`"));
+            return Err(Box::new(error.help(format!("put `@{name}` on what has that size in the search"))));
+        };
+        self.terms.nodes[id].decorations.size_variable = Some((name.to_owned(), first));
+        Ok(())
+    }
+
+    /// The node whose size `bit_size(name)` is: a variable, a named match, or the first with that size variable.
+    pub(super) fn measured(&self, name: &str, span: Span) -> Fallible<NodeId> {
+        match self.named.get(name).or(self.size_variables.get(name)).filter(|_| !self.variables.contains_key(name)) {
+            Some(&node) => Ok(node),
+            None => Ok(self.terms.variables.get(self.variable(name, span, None)?).map_or(NodeId::ROOT, |it| it.first)),
+        }
     }
 
     /// A new variable for a `_`. A replacement can read it only if the search has no other.

@@ -142,6 +142,10 @@ impl Resolver<'_> {
         // For `bit_size(result)`; any other use of it is refused.
         builder.bind("result", NodeId::ROOT);
         builder.defines_opcode = true;
+        let types = [member.result].into_iter().chain(opcode.operands().map(|parameter| parameter.ty.as_ref()));
+        let size_variable =
+            |(at, ty): (usize, Option<&Value>)| Some((ty?.text().ok()?.split_once('@')?.1.to_owned(), NodeId::new(at)));
+        builder.size_variables.extend(types.enumerate().filter_map(size_variable));
 
         let implied = match declared.info.role {
             OpcodeRole::Freeze => Some(ValueKind::Text(declared.parameters[0].as_str().into())),

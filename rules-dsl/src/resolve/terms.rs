@@ -41,6 +41,8 @@ pub(super) struct TermBuilder<'a> {
     pub variables: FxHashMap<String, usize>,
     /// The matches that `:=` has named.
     pub named: FxHashMap<String, NodeId>,
+    /// The first node that has each `@T`.
+    pub size_variables: FxHashMap<String, NodeId>,
     pub side: Side,
     /// Whether the search's root is an opcode that is being declared.
     pub defines_opcode: bool,
@@ -61,6 +63,7 @@ impl Resolver<'_> {
             overloads: &self.overloads,
             variables: FxHashMap::default(),
             named: FxHashMap::default(),
+            size_variables: FxHashMap::default(),
             side: Side::Search,
             defines_opcode: false,
             guard: None,
@@ -158,7 +161,7 @@ impl TermBuilder<'_> {
             }
             ValueKind::Clause(Clause::Named, parts) => self.name_match(id, [&parts.items[0], &parts.items[1]], read_as),
             ValueKind::BitSize(name) if self.side != Side::Search => {
-                self.variable(name, value.span, None).map(NodeKind::BitSize)
+                self.measured(name, value.span).map(NodeKind::BitSize)
             }
             _ => Err(value.is_not("a variable, a literal or `('opcode', operand, …)`")),
         };
@@ -287,7 +290,7 @@ impl TermBuilder<'_> {
         }))
     }
 
-    fn variable(&self, name: &str, span: Span, exact: Option<Span>) -> Fallible<usize> {
+    pub fn variable(&self, name: &str, span: Span, exact: Option<Span>) -> Fallible<usize> {
         self.variables.get(name).copied().or(self.search_is_partial.then_some(0)).ok_or_else(|| {
             if name == WILDCARD && self.terms.variables.iter().any(|variable| variable.name == WILDCARD) {
                 let error = Diagnostic::error("unbound-variable", span, "each `_` of the search is a value of its own");
@@ -322,6 +325,9 @@ impl TermBuilder<'_> {
         if let Some(Type { class: class @ TypeClass::Named(_), bits, lanes: None, .. }) = self.set.parse_type(text) {
             (node.decorations.class, node.bits) = (Some(class), bits);
             return Ok(None);
+        }
+        if text.starts_with(|first: char| first.is_ascii_uppercase()) {
+            return self.size_variable(id, text, self.at(value, piece)).map(|()| None);
         }
         node.bits = match (kind, bits.filter(|&bits| sizes.contains(bits))) {
             (Some(kind), None) if digits.is_empty() => (kind == Kind::Bool).then_some(1),

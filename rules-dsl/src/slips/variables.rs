@@ -39,7 +39,8 @@ pub fn check(set: &RuleSet, names: &Names, terms: &Terms, replacement_end: usize
     // A `#`, a condition, a swizzle or a guard shows that the author knows it for a variable.
     let mut is_deliberate = vec![false; variables.len()];
     for (id, node) in NodeId::enumerate(&terms.nodes) {
-        let Some(index) = node.mentions() else { continue };
+        let measured = if let NodeKind::BitSize(of) = node.kind { &terms.nodes[of] } else { node };
+        let Some(index) = measured.variable() else { continue };
         variables[index].occurrences.push(node);
         is_deliberate[index] |= !matches!(node.kind, NodeKind::Variable { constant: false, .. })
             || !node.conditions.is_empty()

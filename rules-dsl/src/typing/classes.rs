@@ -34,7 +34,7 @@ pub(super) fn infer(
     let (parents, pins) = (terms.search_ids().collect(), vec![None; terms.search_len]);
     let mut checker = Checker { set, terms, diagnostics, parents, pins };
     checker.terms.search_ids().for_each(|id| checker.constrain(id));
-    let mut checks = Vec::new();
+    let mut checks: Vec<Requirement> = checker.terms.search_ids().filter_map(|id| checker.tie(id)).collect();
     for id in checker.terms.search_ids() {
         let first = checker.find(id);
         let pin = checker.pins[first];
@@ -98,6 +98,12 @@ impl Checker<'_> {
     fn constrain(&mut self, id: NodeId) {
         let node = self.terms.nodes[id].clone();
         self.written_class(id).into_iter().for_each(|class| self.pin(Pin { class, node: id, is_implied: false }));
+        if let (NodeKind::Constant(_), None) = (&node.kind, node.decorations.class)
+            && let Some(Type { class: class @ (TypeClass::Enum(_) | TypeClass::Memory), .. }) =
+                self.set.read_as_type(self.terms, id)
+        {
+            self.refuse(id, None, ClassOf::Fixed(class));
+        }
         let same = node.variable().map(|index| self.terms.variables[index].first);
         same.into_iter().chain(node.decorations.copy_of).for_each(|other| self.join(id, other));
         let Some(apply) = node.apply() else { return };
@@ -111,6 +117,16 @@ impl Checker<'_> {
                 None => self.pin(Pin { class: ty.class, node, is_implied: true }),
             }
         }
+    }
+
+    /// Nodes with one size variable have one class too, unless both have theirs already.
+    fn tie(&mut self, id: NodeId) -> Option<Requirement> {
+        let first = self.terms.nodes[id].decorations.size_variable.as_ref()?.1;
+        let (ours, theirs) = (self.find(id), self.find(first));
+        (ours != theirs && self.pins[ours].zip(self.pins[theirs]).is_none()).then(|| {
+            self.join(id, first);
+            Requirement::SameClass(id, first)
+        })
     }
 
     /// The class that a node's `@` or its being a float gives it.
@@ -139,7 +155,11 @@ impl Checker<'_> {
 
     fn class_of_operands(&self, apply: &Apply, like: Type) -> Option<ClassOf> {
         let operands = apply.operands.clone().zip(self.set.signature(apply.operator).operands);
-        operands.filter(|(_, ty)| share_class(**ty, like)).find_map(|(operand, _)| self.own_class(operand))
+        let mut operands = operands.filter(|(_, ty)| share_class(**ty, like)).map(|(operand, _)| operand);
+        let of_size_variable = |operand: NodeId| {
+            Some(self.terms.nodes[self.terms.nodes[operand].decorations.size_variable.as_ref()?.1].type_class)
+        };
+        operands.clone().find_map(|operand| self.own_class(operand)).or_else(|| operands.find_map(of_size_variable))
     }
 
     fn is_computed(&self, apply: &Apply) -> bool {
@@ -197,10 +217,16 @@ impl Checker<'_> {
         self.diagnostics.push(match (has, wanted) {
             (Some(ClassOf::Slot(slot)), _) | (_, ClassOf::Slot(slot)) => {
                 let open = self.terms.nodes[usize::from(slot)].head;
-                error.label(open, "this may have any type").help("match only one type, as with `'a@int'`")
+                error
+                    .label(open, "this may have any type")
+                    .help("match only one type, as with `'a@int'`, or give both one size variable, as with `'a@T'`")
             }
             (_, ClassOf::Fixed(TypeClass::Nothing)) => {
                 error.help("to remove an instruction without a result, write `()`")
+            }
+            (None, ClassOf::Fixed(TypeClass::Enum(index))) => {
+                let (name, members) = &self.set.names.enums[usize::from(index)];
+                error.help(format!("name a member, such as `'{name}.{}'`", members[0]))
             }
             (Some(ClassOf::Fixed(has)), ClassOf::Fixed(wanted)) if has.is_value() && wanted.is_value() => {
                 error.help("convert it with an opcode, such as a bitcast")

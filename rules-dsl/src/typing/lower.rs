@@ -120,8 +120,7 @@ impl<'a> Lowering<'a> {
         let step = match &node.kind {
             NodeKind::Apply(apply) => self.apply(id, apply, own)?,
             NodeKind::Constant(constant) => self.add(Term::Constant(constant.literal(), self.size(id)))?,
-            NodeKind::BitSize(index) => self
-                .add(Term::Constant(Literal::BitSize(self.size(self.terms.variables[*index].first)), self.size(id)))?,
+            NodeKind::BitSize(of) => self.add(Term::Constant(Literal::BitSize(self.size(*of)), self.size(id)))?,
             NodeKind::Variable { index, .. } => {
                 let variable = &self.terms.variables[*index];
                 let input = variable.slot - usize::from(self.defines_opcode);

@@ -60,12 +60,14 @@ impl Typer<'_> {
     }
 }
 
-/// Those of named matches and negated conditions.
+/// Those of named matches, size variables and negated conditions.
 fn of_search(terms: &Terms) -> impl Iterator<Item = Requirement> {
     terms.search_nodes().flat_map(|(id, node)| {
         let original = node.decorations.copy_of.filter(|_| node.decorations.name.is_some());
         let negated = node.decorations.negated.iter().map(move |&condition| Requirement::Not(id, condition));
-        original.map(|original| Requirement::Same(id, original)).into_iter().chain(negated)
+        let first = node.decorations.size_variable.as_ref().map(|&(_, first)| first).filter(|&first| first != id);
+        let same = original.map(|original| Requirement::Same(id, original));
+        same.into_iter().chain(first.map(|first| Requirement::SameSize(id, first))).chain(negated)
     })
 }
 

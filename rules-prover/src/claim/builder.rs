@@ -205,7 +205,7 @@ impl Builder<'_> {
         let mut constant = |value: u64| fixed(self.claim.graph.constant(value, instance.bits(id)));
         let mut value = match &terms.nodes[id].kind {
             NodeKind::Constant(literal) => constant(literal.at(instance.bits(id))),
-            NodeKind::BitSize(index) => constant(instance.bits(terms.variables[*index].first).into()),
+            NodeKind::BitSize(of) => constant(instance.bits(*of).into()),
             NodeKind::Apply(apply) => self.instruction(id, apply, lane, results)?,
             NodeKind::Variable { index, .. } => {
                 fixed(self.claim.inputs[input_index(instance, *index, trace_lane(instance, id, lane).own)])

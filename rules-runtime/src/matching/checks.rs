@@ -149,6 +149,18 @@ impl<'a, I: AnyIr> Match<'a, I> {
         self.slot(slot) == self.slot(other)
     }
 
+    /// Whether the values in two slots have one size.
+    #[inline(never)]
+    pub fn same_size(&self, slot: usize, other: usize) -> bool {
+        self.bits(slot) == self.bits(other)
+    }
+
+    /// Whether the types in two slots are of one class.
+    #[inline(never)]
+    pub fn same_class(&self, slot: usize, other: usize) -> bool {
+        self.class(slot, self.0.ir.value_type(self.slot(other).value).class())
+    }
+
     /// Whether the slot reads `swizzle` of what the slot `variable` reads.
     #[inline(never)]
     pub fn same_swizzled(&self, slot: usize, variable: usize, swizzle: Swizzle) -> bool {

@@ -100,8 +100,8 @@ impl Writer<'_> {
             NodeKind::Constant(constant) => format!("(const {size} {})", signed(constant.at(bits), bits)),
             NodeKind::Variable { index, .. } if self.is_constant[*index] => format!("(const {size} ?v{index})"),
             NodeKind::Variable { index, .. } => format!("?v{index}"),
-            NodeKind::BitSize(index) => {
-                let of = sizes[self.terms.nodes[self.terms.variables[*index].first].class];
+            NodeKind::BitSize(of) => {
+                let of = sizes[self.terms.nodes[*of].class];
                 format!("(const {size} {})", signed(of.into(), bits))
             }
         }

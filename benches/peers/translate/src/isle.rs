@@ -203,8 +203,8 @@ impl<'a> Writer<'a> {
             }
             NodeKind::Constant(constant) => format!("(iconst {size} {})", constant.at(64)),
             NodeKind::Variable { index, .. } => self.variable(*index),
-            NodeKind::BitSize(index) => {
-                format!("(iconst {size} {})", self.size(self.terms.nodes[self.terms.variables[*index].first].class))
+            NodeKind::BitSize(of) => {
+                format!("(iconst {size} {})", self.size(self.terms.nodes[*of].class))
             }
         }
     }

@@ -165,8 +165,11 @@ impl<'a> Cover<'a> {
             return false;
         }
         match (&node.kind, &other.kind) {
-            (&NodeKind::Variable { index, .. }, &NodeKind::Variable { index: to, .. })
-            | (&NodeKind::BitSize(index), &NodeKind::BitSize(to)) => is_bound(index, to),
+            (&NodeKind::Variable { index, .. }, &NodeKind::Variable { index: to, .. }) => is_bound(index, to),
+            (&NodeKind::BitSize(of), &NodeKind::BitSize(to)) => {
+                let variables = self.general.terms.nodes[of].variable().zip(self.specific.terms.nodes[to].variable());
+                variables.is_some_and(|(index, to)| is_bound(index, to))
+            }
             (NodeKind::Constant(a), NodeKind::Constant(b)) => sizes.iter().all(|bits| a.at(bits) == b.at(bits)),
             (NodeKind::Apply(a), NodeKind::Apply(b)) if a.operator == b.operator && a.adds == b.adds => {
                 pairings(self.set, a, b).any(|mut pairs| pairs.all(|(ours, theirs)| self.same_term(ours, theirs)))

@@ -22,6 +22,8 @@ pub(super) enum Demand {
     Pin,
     /// They are operands of this node.
     Operands(NodeId),
+    /// One has the size variable of the other.
+    SizeVariable,
     /// They are the roots of the replacement and the search.
     Roots,
 }
@@ -66,6 +68,10 @@ impl Checker<'_> {
             }
             NodeKind::Constant(_) | NodeKind::BitSize(_) => None,
         };
+        if let Some((_, first)) = self.terms.nodes[node].decorations.size_variable {
+            let wanted = Known { class: self.class_of[first], witness: first };
+            known = Some(self.expect(node, known, wanted, Demand::SizeVariable));
+        }
         for pin in self.own_pins(node) {
             let wanted = self.fixed(pin);
             known = Some(self.expect(node, known, wanted, Demand::Pin));

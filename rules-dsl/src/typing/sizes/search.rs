@@ -62,6 +62,11 @@ impl Checker<'_> {
             if let Some(pins) = self.terms.nodes[node].decorations.copy_of.and_then(|it| classes.join(it, node)) {
                 self.diagnostics.push(self.clash("a named match has one size", node, pins));
             }
+            if let Some((name, first)) = &self.terms.nodes[node].decorations.size_variable
+                && let Some(pins) = classes.join(*first, node)
+            {
+                self.diagnostics.push(self.clash(&format!("`{name}` stands for one size"), node, pins));
+            }
         }
         // Operands first, so that a conflict is reported at the innermost opcode that has it.
         for node in ids.clone().rev() {

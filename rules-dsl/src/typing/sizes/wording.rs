@@ -19,7 +19,7 @@ impl Checker<'_> {
         match &self.terms.nodes[node].kind {
             NodeKind::Apply(apply) => self.set.signature(apply.operator).name.to_owned(),
             NodeKind::Variable { index, .. } => self.terms.variables[*index].name.clone(),
-            NodeKind::BitSize(index) => format!("bit_size({})", self.terms.variables[*index].name),
+            NodeKind::BitSize(of) => format!("bit_size({})", self.bare_name(*of)),
             NodeKind::Constant(constant) => constant.to_string(),
         }
     }
@@ -133,6 +133,7 @@ impl Checker<'_> {
     pub(super) fn mismatch(&self, found: Known, wanted: Known, demand: Demand) -> Diagnostic {
         let rule = match demand {
             Demand::Operands(node) => self.operands_agree(node),
+            Demand::SizeVariable => "a size variable stands for one size".to_owned(),
             Demand::Pin | Demand::Roots => "both sides of a rule have one size".to_owned(),
         };
         let (open, other, pin) = match (self.pins[found.class], self.pins[wanted.class]) {
@@ -145,13 +146,14 @@ impl Checker<'_> {
                 let message = format!("{rule}, but the search lets {a} and {b} differ");
                 let error = Diagnostic::error("size-joined", self.head(found.witness), message)
                     .label(self.head(found.witness), format!("this must have the size of {a}"))
-                    .help("convert one of them, or give both one size in the search, in a `for` loop if there are several");
+                    .help("convert one of them, or give both one size in the search: a number, or a size variable such as `@T`");
                 return self.with_open(self.with_open(error, wanted), found);
             }
         };
         let reason = match demand {
             Demand::Pin => self.reason(pin),
             Demand::Operands(node) => format!("beside {} in {}", self.name(other.witness), self.name(node)),
+            Demand::SizeVariable => "by its size variable".to_owned(),
             Demand::Roots if open.witness == NodeId::ROOT => "to agree with the replacement".to_owned(),
             Demand::Roots => "to agree with the search".to_owned(),
         };
