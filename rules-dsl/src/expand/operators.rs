@@ -12,6 +12,7 @@ fn arithmetic_error(span: Span, message: &str) -> Box<Diagnostic> {
 
 fn number(value: &Value) -> Fallible<Number> {
     match value.kind {
+        ValueKind::Number(Number::Wide(_)) => value.int().map(Int),
         ValueKind::Number(number) => Ok(number),
         ValueKind::Text(_) => {
             let help = "operators work while rules are expanded; what depends on a match is written with opcodes";

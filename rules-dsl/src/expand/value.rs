@@ -80,6 +80,7 @@ impl Value {
     pub fn int(&self) -> Fallible<i128> {
         match self.kind {
             ValueKind::Number(Number::Int(value)) => Ok(value),
+            ValueKind::Number(Number::Wide(_)) => Err(self.is_not("an integer below 2 ** 127")),
             _ => Err(self.is_not("an integer")),
         }
     }
@@ -117,8 +118,10 @@ impl Value {
     /// Python's `==`.
     pub fn equals(&self, other: &Value) -> bool {
         match (&self.kind, &other.kind) {
-            (ValueKind::Number(Number::Int(a)), ValueKind::Number(Number::Int(b))) => a == b,
-            (ValueKind::Number(a), ValueKind::Number(b)) => a.as_float() == b.as_float(),
+            (ValueKind::Number(a), ValueKind::Number(b)) => match (a, b) {
+                (Number::Float(_), _) | (_, Number::Float(_)) => a.as_float() == b.as_float(),
+                _ => a == b,
+            },
             (ValueKind::Bool(a), ValueKind::Bool(b)) => a == b,
             (ValueKind::Text(a), ValueKind::Text(b)) | (ValueKind::BitSize(a), ValueKind::BitSize(b)) => a == b,
             (ValueKind::Tuple(a), ValueKind::Tuple(b)) | (ValueKind::List(a), ValueKind::List(b)) => {
@@ -133,6 +136,7 @@ impl Number {
     pub(crate) fn as_float(self) -> f64 {
         match self {
             Number::Int(value) => value as f64,
+            Number::Wide(value) => value as f64,
             Number::Float(value) => value,
         }
     }
@@ -142,6 +146,7 @@ impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (open, inner, close) = match &self.kind {
             ValueKind::Number(Number::Int(value)) => return write!(f, "{value}"),
+            ValueKind::Number(Number::Wide(value)) => return write!(f, "{value:#x}"),
             ValueKind::Number(Number::Float(value)) => return Constant::Float(*value).fmt(f),
             ValueKind::Bool(value) => return Constant::Bool(*value).fmt(f),
             ValueKind::Text(text) => return write!(f, "'{text}'"),

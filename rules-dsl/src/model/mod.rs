@@ -61,6 +61,8 @@ pub struct SetModel {
     pub type_origins: Vec<(String, Span)>,
     /// The sizes that the IR has.
     pub sizes: KindSizes,
+    /// The sizes that signatures give to operands and results, as `bool1` and `float` do.
+    pub(crate) signature_sizes: Vec<u8>,
     pub(crate) operators: FxHashMap<String, Operator>,
     /// The first opcode of each declaration that is variadic or has several results, by the declared name.
     pub(crate) families: FxHashMap<String, usize>,
@@ -385,7 +387,7 @@ impl SetModel {
             .into_iter()
             .filter(|&kind| has(kind))
             .flat_map(|kind| self.sizes.of(kind).iter())
-            .chain(named)
+            .chain(named.chain(self.signature_sizes.iter().copied()))
             .collect()
     }
 

@@ -9,13 +9,26 @@ use crate::expand::Value;
 use crate::limits;
 use crate::model::{Origin, SetModel};
 use crate::source::Span;
-use crate::syntax::ast::{Declaration, IrDeclaration, Name, OpcodeDeclaration, Results};
+use crate::syntax::ast::{Declaration, IrDeclaration, Name, OpcodeDeclaration, OpcodeWord, Results};
 use crate::syntax::{Fallible, past_limit};
 
 /// The size of an attribute that is an enum.
 pub const ENUM_BITS: u8 = 8;
 
 type Declared = (Declaration<Value>, Origin);
+
+/// The first declaration that the untyped IR of a prelude cannot have, so that the file must be about another.
+pub(super) fn other_ir(prelude: &SetModel, declarations: &[Declared]) -> Option<Span> {
+    let is_foreign = |declaration: &Declaration<Value>| match declaration {
+        Declaration::Ir(IrDeclaration::Trait(word)) => {
+            &*word.text == "typed" || &*word.text == "poison" && !prelude.dialect.has_poison
+        }
+        Declaration::Ir(_) => true,
+        _ => needs_types(declaration).is_some(),
+    };
+    let (_, origin) = declarations.iter().find(|(declaration, _)| is_foreign(declaration))?;
+    (prelude.dialect.typing == Typing::Untyped).then_some(origin.span)
+}
 
 impl Resolver<'_> {
     /// Settles whether the IR has types, which every other declaration needs to know.
@@ -33,9 +46,34 @@ impl Resolver<'_> {
             Typing::Unstated if self.set.opcodes.is_empty() => self.set.dialect.typing = Typing::Typed,
             _ => {
                 let error = Diagnostic::error("needs-types", origin.span, format!("only a typed IR has {what}"));
-                self.report([error.help("for an IR of your own, write `standalone` and `ir typed`")], &origin);
+                let help = match self.set.opcodes.is_empty() {
+                    true => "write `ir typed` in the place of `ir untyped`",
+                    false => "write `ir typed` in the prelude",
+                };
+                self.report([error.help(help)], &origin);
             }
         }
+    }
+
+    /// An IR has the sizes that its opcodes take and give, whatever `sizes` lists. `any` needs to know them first.
+    pub(super) fn note_signature_sizes(&mut self, declarations: &[Declared]) {
+        let mut sizes = self.set.value_sizes();
+        for (declaration, _) in declarations {
+            let Declaration::Opcode(
+                opcode @ OpcodeDeclaration { word: OpcodeWord::Opcode | OpcodeWord::Conversion, .. },
+            ) = declaration
+            else {
+                continue;
+            };
+            let (one, several) = match &opcode.results {
+                Results::One(ty) => (Some(ty), &[][..]),
+                Results::Several(results) => (None, &results[..]),
+                Results::None => (None, &[][..]),
+            };
+            let types = opcode.parameters.iter().chain(several).flat_map(|parameter| &parameter.ty).chain(one);
+            types.flat_map(|ty| self.signature_type(ty)).for_each(|(ty, _)| sizes.0 |= ty.sizes().0);
+        }
+        self.set.signature_sizes = sizes.iter().collect();
     }
 
     fn declare_trait(&mut self, word: &Name) -> Fallible<()> {
@@ -50,7 +88,7 @@ impl Resolver<'_> {
             self.require_no_prelude(word.span)?;
         }
         if ![dialect.typing, Typing::Unstated].contains(&self.set.dialect.typing) {
-            return fail("duplicate", word.span, "an IR is either `typed` or `untyped`");
+            return fail("signature", word.span, "an IR is either `typed` or `untyped`");
         }
         self.set.dialect = dialect;
         Ok(())
@@ -124,7 +162,7 @@ impl Resolver<'_> {
             return Err(Box::new(Diagnostic::duplicate("type", text, name.span, first)));
         }
         if self.set.parse_type(text).is_some() || ["memory", "nothing"].contains(&text) {
-            return fail("duplicate", name.span, format!("`{text}` already names a type"));
+            return fail("duplicate-name", name.span, format!("`{text}` already names a type"));
         }
         if self.set.type_origins.len() == limits::TYPES {
             return Err(past_limit(name.span, format!("an IR has at most {} types and attributes", limits::TYPES)));
@@ -209,7 +247,7 @@ fn opcode_needs_types(opcode: &OpcodeDeclaration<Value>) -> Option<&'static str>
         _ if !opcode.attributes.is_empty() => Some("attributes"),
         _ if opcode.access.is_some() => Some("opcodes that read or write memory"),
         _ if opcode.arity.is_some() => Some("variadic opcodes"),
-        _ if opcode.parameters.is_empty() => Some("opcodes without operands"),
+        _ if opcode.parameters.is_empty() && opcode.word == OpcodeWord::Opcode => Some("opcodes without operands"),
         _ if opcode.parameters.iter().flat_map(|parameter| &parameter.ty).any(is_any) => Some("the type `any`"),
         Results::One(ty) if is_any(ty) => Some("the type `any`"),
         Results::Several(_) => Some("opcodes with several results"),

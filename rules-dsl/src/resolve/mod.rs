@@ -28,10 +28,12 @@ pub use untyped::*;
 /// Resolves a file's names against its own declarations and those of `prelude`. `sources` has the text of both.
 pub fn resolve(expanded: Expanded, prelude: Option<&RuleSet>, sources: Sources, findings: &mut Findings) -> Resolved {
     let Expanded { declarations, mut passes, unused_lets, names, is_standalone } = expanded;
-    let prelude = prelude.filter(|_| !is_standalone).map(RuleSet::as_prelude).unwrap_or_default();
+    let other_ir = prelude.filter(|_| !is_standalone).and_then(|prelude| dialect::other_ir(prelude, &declarations));
+    let prelude = prelude.filter(|_| !is_standalone && other_ir.is_none()).map(RuleSet::as_prelude).unwrap_or_default();
     let unused_lets = unused_lets.iter().map(|name| (name.text.to_string(), name.span)).collect();
     let mut resolver =
         Resolver::new(RuleSet { sources, model: SetModel { unused_lets, ..prelude.model } }, &names, findings);
+    resolver.other_ir = other_ir;
 
     // Types, options and signatures come first, since any term may use one that is declared below it.
     resolver.declare_typing(&declarations);
@@ -43,6 +45,7 @@ pub fn resolve(expanded: Expanded, prelude: Option<&RuleSet>, sources: Sources, 
         };
         resolver.report_failure(outcome, origin);
     }
+    resolver.note_signature_sizes(&declarations);
     let relations: Vec<_> = declarations.iter().map(|(declaration, _)| condition::as_relation(declaration)).collect();
     let mut opcodes = Vec::new();
     for ((declaration, origin), relation) in declarations.iter().zip(&relations) {
@@ -71,6 +74,13 @@ pub fn resolve(expanded: Expanded, prelude: Option<&RuleSet>, sources: Sources, 
         };
         resolver.report_failure(outcome, origin);
     }
+    for (declaration, origin) in &declarations {
+        if let Declaration::Ir(IrDeclaration::Flag(name, ..)) = declaration
+            && let Some(flag) = name.text().ok().and_then(|name| resolver.set.names.flag(name))
+        {
+            resolver.declare_flag_condition(flag, origin);
+        }
+    }
     for opcode in &opcodes {
         opcode.domains.iter().for_each(|&(flag, _)| resolver.declare_flag_condition(flag, &opcode.site.origin));
     }
@@ -93,6 +103,8 @@ struct Resolver<'a> {
     overloads: FxHashMap<String, Vec<Overload>>,
     conditions: Vec<UntypedCondition>,
     condition_terms: Vec<(UntypedTerms, Site)>,
+    /// The declaration for which the file sees no prelude, though it does not say `standalone`.
+    other_ir: Option<Span>,
     /// How many sites have been numbered.
     sites: usize,
 }
@@ -116,7 +128,8 @@ impl<'a> Resolver<'a> {
                 own: None,
             });
         }
-        Resolver { set, names, findings, overloads, conditions: Vec::new(), condition_terms: Vec::new(), sites: 0 }
+        let (conditions, condition_terms) = Default::default();
+        Resolver { set, names, findings, overloads, conditions, condition_terms, other_ir: None, sites: 0 }
     }
 
     /// The `flag` declarations of each opcode, by its name.

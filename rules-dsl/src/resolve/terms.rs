@@ -38,6 +38,7 @@ pub(super) struct TermBuilder<'a> {
     pub set: &'a RuleSet,
     names: &'a Names,
     overloads: &'a FxHashMap<String, Vec<Overload>>,
+    other_ir: Option<Span>,
     pub variables: FxHashMap<String, usize>,
     /// The matches that `:=` has named.
     pub named: FxHashMap<String, NodeId>,
@@ -61,6 +62,7 @@ impl Resolver<'_> {
             set: &self.set,
             names: self.names,
             overloads: &self.overloads,
+            other_ir: self.other_ir,
             variables: FxHashMap::default(),
             named: FxHashMap::default(),
             size_variables: FxHashMap::default(),
@@ -261,7 +263,13 @@ impl TermBuilder<'_> {
         let named = |(name, member)| Some((set.names.enums.iter().position(|(known, _)| known == name)?, member));
         let (index, member, is_qualified) = match (text.split_once('.').and_then(named), read_as.map(|ty| ty.class)) {
             (Some((index, member)), _) => (index, member, true),
-            (None, Some(TypeClass::Enum(index))) => (index.into(), text, false),
+            (None, Some(TypeClass::Enum(index))) if !self.variables.contains_key(text) => (index.into(), text, false),
+            (None, _) if self.side != Side::Search && !self.variables.contains_key(text) => {
+                let mut owners =
+                    (0..set.names.enums.len()).filter(|&it| set.names.enums[it].1.iter().any(|known| known == text));
+                let (Some(only), None) = (owners.next(), owners.next()) else { return Ok(None) };
+                (only, text, false)
+            }
             (None, _) => return Ok(None),
         };
         let (name, members) = &set.names.enums[index];
@@ -286,7 +294,10 @@ impl TermBuilder<'_> {
             Number::Float(number) => Constant::Float(number),
             Number::Int(value) if is_wide && i64::try_from(value).is_err() => Constant::Wide(value as u128),
             Number::Int(value) if (i64::MIN.into()..=u64::MAX.into()).contains(&value) => Constant::Int(value as u64),
-            Number::Int(_) => return fail("literal-range", span, "this integer does not fit in 64 bits"),
+            Number::Wide(value) if is_wide => Constant::Wide(value),
+            Number::Int(_) | Number::Wide(_) => {
+                return fail("literal-range", span, "this integer does not fit in 64 bits");
+            }
         }))
     }
 
@@ -374,7 +385,15 @@ impl TermBuilder<'_> {
             let spelt = |ty: Type| self.set.display_type(ty).to_string();
             let types: Vec<String> = order.into_iter().map(|at| spelt(signature.operands[at])).collect();
             let note = format!("its signature is ({}) -> {}", types.join(", "), spelt(signature.result));
-            return Err(Box::new(Diagnostic::error("operand-count", self.terms.nodes[id].span, message).note(note)));
+            let error = Diagnostic::error("operand-count", self.terms.nodes[id].span, message).note(note);
+            let has = |is_class: fn(TypeClass) -> bool| signature.operands.iter().any(|ty| is_class(ty.class));
+            return Err(Box::new(match () {
+                () if has(|class| class == TypeClass::Memory) => {
+                    error.help("attributes come first, and last comes the state of memory: a variable, or a write")
+                }
+                () if has(TypeClass::is_attribute) => error.help("attributes come first"),
+                () => error,
+            }));
         }
         if let (Some(_), Some(piece)) = (self.decorate(id, head, &word)?, word.annotation) {
             return fail("misplaced-mark", self.at(head, piece), "an opcode takes a size, but no type");
@@ -443,7 +462,13 @@ impl TermBuilder<'_> {
             let known = names.map(String::as_str).chain(primitives.iter().map(|known| known.name()));
             let error =
                 Diagnostic::error("unknown-opcode", self.at(head, name), format!("unknown opcode `{}`", name.text));
-            Box::new(error.suggest(name.text, exact_span(&self.set.sources, head, name), known))
+            let error = error.suggest(name.text, exact_span(&self.set.sources, head, name), known);
+            Box::new(match self.other_ir {
+                Some(span) => {
+                    error.label(span, "this is of another IR than the prelude's, so the file sees no prelude")
+                }
+                None => error,
+            })
         })
     }
 

@@ -192,6 +192,8 @@ pub enum Clause {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     Int(i128),
+    /// An integer from 2^127 on. It can be a literal of a rule, but no operator takes it.
+    Wide(u128),
     Float(f64),
 }
 

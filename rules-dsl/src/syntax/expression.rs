@@ -24,6 +24,8 @@ pub fn parse_number(text: &str, span: Span) -> Fallible<Number> {
     let error = |code: &'static str, message: &str| Box::new(Diagnostic::error(code, span, message));
     if !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix)) {
         let value = i128::from_str_radix(digits, radix).map(|value| Number::Int(value * i128::from(sign)));
+        let value = value
+            .or_else(|error| if sign < 0 { Err(error) } else { u128::from_str_radix(digits, radix).map(Number::Wide) });
         return value.map_err(|_| error("literal-range", "this integer does not fit in 128 bits"));
     }
     let value = digits.parse::<f64>().ok().filter(|_| radix == 10);
