@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::solver::for_each_option;
 use crate::diagnostic::{Diagnostic, Findings};
-use crate::model::{Origin, RuleSet, Test};
+use crate::model::{Constant, NodeKind, Origin, RuleSet, Test};
 use crate::source::FileId;
 
 pub fn lint(set: &RuleSet, root: FileId, findings: &mut Findings) {
@@ -24,21 +24,35 @@ pub fn lint(set: &RuleSet, root: FileId, findings: &mut Findings) {
     for test in set.rules().filter_map(|rule| rule.enabled.as_ref()).chain(&set.conflicts) {
         for_each_option(&test.expression, &mut |index| is_used[index] = true);
     }
-    for condition in &set.conditions {
-        if let Test::Extern(function) = &condition.test {
-            function.options.iter().for_each(|&index| is_used[index] = true);
+    let nodes = || set.rules().flat_map(|rule| &rule.terms.nodes);
+    for node in nodes() {
+        if let NodeKind::Constant(Constant::Option(index)) = node.kind {
+            is_used[usize::from(index)] = true;
         }
+    }
+    let in_rust =
+        set.conditions.iter().filter_map(|it| if let Test::Extern(test) = &it.test { Some(test) } else { None });
+    for function in in_rust.chain(set.opcodes.iter().flat_map(|opcode| &opcode.condition)) {
+        function.options.iter().for_each(|&index| is_used[index] = true);
     }
     for (option, _) in set.options.iter().zip(is_used).filter(|(option, is_used)| !option.in_prelude && !is_used) {
         report("unused-option", "option", &option.name, &option.origin);
     }
 
     // One use counts for all types of a condition, and one warning does too.
-    let conditions = set.rules().flat_map(|rule| rule.terms.search()).flat_map(|node| &node.conditions);
+    let conditions = nodes().flat_map(|node| node.conditions.iter().chain(&node.decorations.negated));
     let mut settled: FxHashSet<&str> = conditions.map(|&index| &*set.conditions[index].name).collect();
-    for condition in set.conditions.iter().filter(|condition| !condition.in_prelude) {
+    // A flag comes with a condition of its name. Like an opcode or a type, it describes the IR, used or not.
+    for condition in set.conditions.iter().filter(|it| !it.in_prelude && set.names.flag(&it.name).is_none()) {
         if settled.insert(&condition.name) {
             report("unused-condition", "condition", &condition.name, &condition.origin);
+        }
+    }
+    // Of the conditions of several values, one that is a term may be used by a declaration.
+    settled.extend(nodes().filter_map(|node| Some(set.signature(node.apply()?.operator).name)));
+    for opcode in set.opcodes.iter().filter(|opcode| opcode.condition.is_some() && !opcode.in_prelude) {
+        if settled.insert(&opcode.info.name) {
+            report("unused-condition", "condition", &opcode.info.name, &opcode.origin);
         }
     }
 

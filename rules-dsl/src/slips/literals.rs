@@ -2,7 +2,7 @@
 //!
 //! Values have no types, so a literal is just its bits: `2` is a subnormal to `fmul`, and `1.0` is 0x3f800000 to `iadd`.
 
-use rules_runtime::internal::{Kind, Role as OpcodeRole, TypeClass, float, mask, signed};
+use rules_runtime::internal::{ClassOf, Kind, Role as OpcodeRole, TypeClass, float, mask, signed};
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Constant, NodeId, NodeKind, NodeRange, RuleNode, RuleSet, Terms};
@@ -25,6 +25,7 @@ pub fn check(set: &RuleSet, terms: &Terms, roots: &[(NodeId, Role)], item: Span,
         literals.visit(root, None, false, found);
     }
     found.extend(terms.search().iter().filter_map(|node| literals.truncated(node)));
+    found.extend(terms.nodes[terms.search_len..].iter().filter_map(|node| literals.attribute_out_of_range(node)));
 }
 
 struct Literals<'a> {
@@ -149,12 +150,34 @@ impl Literals<'_> {
         Some(self.set.sources.text(node.head).replacen(digits, new, 1))
     }
 
+    /// The literal and the greatest size that it can have, if it is an integer that does not fit even that.
+    fn too_wide(&self, node: &RuleNode) -> Option<(Constant, u8)> {
+        let NodeKind::Constant(constant) = node.kind else { return None };
+        let bits = self.terms.classes[node.class].sizes.iter().next_back()?;
+        let fits = match constant {
+            Constant::Int(value) => value & mask(bits) == value || signed(value, bits) as u64 == value,
+            Constant::Wide(value) => {
+                value.unbounded_shr(bits.into()) == 0 || (!value).unbounded_shr(u32::from(bits) - 1) == 0 || bits == 128
+            }
+            _ => true,
+        };
+        (!fits).then_some((constant, bits))
+    }
+
+    fn attribute_out_of_range(&self, node: &RuleNode) -> Option<Diagnostic> {
+        let (constant, bits) =
+            self.too_wide(node).filter(|_| node.type_class == ClassOf::Fixed(TypeClass::Immediate))?;
+        Some(Diagnostic::error(
+            "literal-range",
+            node.head,
+            format!("`{constant}` does not fit this attribute of {bits} bits"),
+        ))
+    }
+
     /// A float that is exact at no size is found by the size checker, since that keeps the rule from matching at all.
     fn truncated(&self, node: &RuleNode) -> Option<Diagnostic> {
-        let NodeKind::Constant(constant @ Constant::Int(value)) = node.kind else { return None };
-        let bits = self.terms.classes[node.class].sizes.iter().next_back().filter(|&bits| bits < 64)?;
-        let kept = value & mask(bits);
-        (kept != value && signed(value, bits) as u64 != value).then(|| {
+        self.too_wide(node).map(|(constant, bits)| {
+            let kept = constant.at(bits);
             let unit = if bits == 1 { "bit" } else { "bits" };
             let message = format!("no size can match `{constant}`: its operand has at most {bits} {unit}");
             Diagnostic::warning("unmatchable-literal", node.head, message)

@@ -1,8 +1,11 @@
 //! `accidental-variable`: a name in a search that was meant as a value, and matches anything.
 
-use crate::diagnostic::Diagnostic;
+use rules_runtime::internal::{ClassOf, TypeClass};
+
+use crate::diagnostic::{Diagnostic, nearest_name};
 use crate::expand::{Names, literal_named};
 use crate::model::{NodeId, NodeKind, RuleNode, RuleSet, Terms};
+use crate::resolve::WILDCARD;
 
 /// Words for values that the language has no literal for.
 const NO_VALUE: [&str; 5] = ["none", "null", "nil", "undef", "undefined"];
@@ -48,6 +51,7 @@ pub fn check(set: &RuleSet, names: &Names, terms: &Terms, replacement_end: usize
             || node.swizzle.is_some()
             || id.index() >= replacement_end && literal_named(variables[index].name).is_none();
     }
+    found.extend(variables.iter().filter_map(|it| Some(it.warning(set, it.misspelt_member(set, names)?))));
     let has_lower_case = variables.iter().any(|variable| variable.name.starts_with(char::is_lowercase));
     for (variable, _) in variables.iter().zip(is_deliberate).filter(|(_, is_deliberate)| !is_deliberate) {
         let slip = variable
@@ -62,6 +66,22 @@ impl Variable<'_> {
     /// Whether the rule throws the value away, as it would a literal.
     fn is_dropped(&self) -> bool {
         self.occurrences.len() == 1
+    }
+
+    /// In the place of an enum, a name that the rule never reads, and that is in quotes or spelt nearly like a member.
+    fn misspelt_member(&self, set: &RuleSet, names: &Names) -> Option<Slip> {
+        let [node] = self.occurrences[..] else { return None };
+        let ClassOf::Fixed(TypeClass::Enum(index)) = node.type_class else { return None };
+        let (attribute, members) = &set.names.enums[usize::from(index)];
+        let cause = format!("`{attribute}` has no such member");
+        let is_quoted = names.unbound(node.head).is_none();
+        let nearest = nearest_name(self.name, members.iter().map(String::as_str));
+        match nearest.filter(|member| is_quoted || self.name.len() > 2 || member.eq_ignore_ascii_case(self.name)) {
+            _ if self.name == WILDCARD || self.name == attribute || !node.conditions.is_empty() => None,
+            _ if !node.decorations.negated.is_empty() => None,
+            Some(member) => Some(Slip::misspelling_of(member, cause)),
+            None => is_quoted.then(|| Slip::new(cause, "to match every member, write `_`")),
+        }
     }
 
     fn misspelt_binding(&self, names: &Names) -> Option<Slip> {

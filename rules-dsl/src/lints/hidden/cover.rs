@@ -1,10 +1,10 @@
 //! Whether one search matches all that another does, options aside. In doubt the answer is no.
 
 use rules_runtime::Swizzle;
-use rules_runtime::internal::{Kind, Sizes};
+use rules_runtime::internal::{ClassOf, Kind, Sizes};
 
 use crate::lints::pairings;
-use crate::model::{Apply, NodeId, NodeKind, Rule, RuleNode, RuleSet, Test};
+use crate::model::{Apply, Constant, NodeId, NodeKind, Requirement, Rule, RuleNode, RuleSet, Test};
 
 /// How many pairs of nodes one comparison may look at.
 const STEPS: usize = 20_000;
@@ -22,6 +22,8 @@ pub struct Cover<'a> {
     general: &'a Rule,
     specific: &'a Rule,
     bindings: Vec<Option<Binding>>,
+    /// For each node of the general search that has been compared, its counterpart.
+    counterparts: Vec<NodeId>,
     /// The pairs of nodes that are still to be compared.
     goals: Vec<(NodeId, NodeId)>,
     steps: usize,
@@ -41,7 +43,9 @@ impl<'a> Cover<'a> {
 
     fn run(set: &'a RuleSet, general: &'a Rule, specific: &'a Rule, compares_replacements: bool) -> bool {
         let (bindings, goals) = (vec![None; general.terms.variables.len()], vec![(NodeId::ROOT, NodeId::ROOT)]);
-        let mut cover = Cover { set, general, specific, bindings, goals, steps: 0, compares_replacements };
+        let counterparts = vec![NodeId::ROOT; general.terms.search_len];
+        let mut cover =
+            Cover { set, general, specific, bindings, counterparts, goals, steps: 0, compares_replacements };
         specific.terms.root_lanes & !general.terms.root_lanes == 0 && cover.solve()
     }
 
@@ -57,18 +61,20 @@ impl<'a> Cover<'a> {
     fn covers(&mut self, ours: NodeId, theirs: NodeId) -> bool {
         let (node, other) = (&self.general.terms.nodes[ours], &self.specific.terms.nodes[theirs]);
         let sizes = self.specific.terms.classes[other.class].sizes;
+        let is_negated_too = |condition| self.alike(other).any(|other| other.decorations.negated.contains(condition));
         if sizes & self.general.terms.classes[node.class].sizes != sizes
+            || matches!(node.type_class, ClassOf::Fixed(_)) && node.type_class != other.type_class
+            || !node.decorations.negated.iter().all(is_negated_too)
             || !node.conditions.iter().all(|&condition| self.is_sure_to_hold(condition, other, sizes))
         {
             return false;
         }
+        self.counterparts[ours] = theirs;
         match (&node.kind, &other.kind) {
             (NodeKind::Apply(apply), NodeKind::Apply(other_apply)) => {
                 node.swizzle == other.swizzle && self.covers_apply(apply, other_apply, sizes)
             }
-            (NodeKind::Constant(a), NodeKind::Constant(b)) => {
-                sizes.iter().all(|bits| a.at(bits) == b.at(bits)) && self.solve()
-            }
+            (&NodeKind::Constant(a), &NodeKind::Constant(b)) => are_equal(a, b, sizes) && self.solve(),
             (&NodeKind::Variable { index, constant, made_as }, _) => {
                 (!constant || self.is_constant(other))
                     && made_as.is_none_or(|kind| self.is_made_as(other, kind))
@@ -140,7 +146,10 @@ impl<'a> Cover<'a> {
     fn is_sure_to_hold(&self, condition: usize, node: &'a RuleNode, sizes: Sizes) -> bool {
         match (&node.kind, &self.set.conditions[condition].test) {
             (NodeKind::Constant(constant), Test::EveryLane(test) | Test::AnyLane(test) | Test::Known(test)) => {
-                sizes.iter().all(|bits| test.run(&mut Vec::new(), |_| bits, |_, _| constant.at(bits)) != 0)
+                sizes & self.set.conditions[condition].sizes == sizes
+                    && sizes
+                        .iter()
+                        .all(|bits| test.run(&mut Vec::new(), |_| bits, |_, _| constant.word_at::<u128>(bits)) != 0)
             }
             _ => self.alike(node).any(|node| node.conditions.contains(&condition)),
         }
@@ -148,8 +157,38 @@ impl<'a> Cover<'a> {
 
     fn rest_agrees(&mut self) -> bool {
         let (general, specific) = (self.general, self.specific);
-        general.guards.iter().all(|ours| specific.guards.iter().any(|theirs| self.same_term(ours.root, theirs.root)))
+        general.requirements.iter().all(|requirement| self.is_met(requirement))
+            && general
+                .guards
+                .iter()
+                .all(|ours| specific.guards.iter().any(|theirs| self.same_term(ours.root, theirs.root)))
             && (!self.compares_replacements || self.same_term(general.replacement, specific.replacement))
+    }
+
+    /// Whether the specific rule matches only where a requirement of the general one is met.
+    fn is_met(&self, requirement: &Requirement) -> bool {
+        let theirs = |ours: NodeId| &self.specific.terms.nodes[self.counterparts[ours]];
+        let asks = |ours: NodeId, make: fn(NodeId) -> Requirement| {
+            self.specific.requirements.contains(&make(self.counterparts[ours]))
+        };
+        match *requirement {
+            Requirement::Same(a, b) => self.is_one_match(self.counterparts[a], self.counterparts[b]),
+            Requirement::SameSize(a, b) => {
+                self.specific.terms.size(self.counterparts[a]) == self.specific.terms.size(self.counterparts[b])
+            }
+            Requirement::SameClass(a, b) => theirs(a).type_class == theirs(b).type_class,
+            // These are compared with their nodes, or as guards.
+            Requirement::Class(..) | Requirement::Not(..) | Requirement::Call { .. } => true,
+            Requirement::CurrentMemory(node) => asks(node, Requirement::CurrentMemory),
+            Requirement::Unobserved(node) => asks(node, Requirement::Unobserved),
+            Requirement::Legal(_) => false,
+        }
+    }
+
+    /// Whether two nodes of the specific rule are uses of one name.
+    fn is_one_match(&self, a: NodeId, b: NodeId) -> bool {
+        let original = |id: NodeId| self.specific.terms.nodes[id].decorations.copy_of.unwrap_or(id);
+        original(a) == original(b)
     }
 
     /// Whether two guards or replacements are the same under the bindings.
@@ -160,21 +199,38 @@ impl<'a> Cover<'a> {
         self.steps += 1;
         if self.steps >= STEPS
             || node.swizzle != other.swizzle
+            || node.decorations.class != other.decorations.class
+            || node.decorations.is_negated != other.decorations.is_negated
             || sizes & self.general.terms.classes[node.class].sizes != sizes
         {
             return false;
         }
+        if let Some((_, first)) = node.decorations.size_variable
+            && self.specific.terms.size(self.counterparts[first]) != self.specific.terms.size(theirs)
+        {
+            return false;
+        }
         match (&node.kind, &other.kind) {
+            _ if let Some(original) = node.decorations.copy_of => {
+                self.is_one_match(self.counterparts[original], theirs)
+            }
+            _ if other.decorations.copy_of.is_some() => false,
             (&NodeKind::Variable { index, .. }, &NodeKind::Variable { index: to, .. }) => is_bound(index, to),
             (&NodeKind::BitSize(of), &NodeKind::BitSize(to)) => {
-                let variables = self.general.terms.nodes[of].variable().zip(self.specific.terms.nodes[to].variable());
-                variables.is_some_and(|(index, to)| is_bound(index, to))
+                self.specific.terms.size(self.counterparts[of]) == self.specific.terms.size(to)
             }
-            (NodeKind::Constant(a), NodeKind::Constant(b)) => sizes.iter().all(|bits| a.at(bits) == b.at(bits)),
+            (&NodeKind::Constant(a), &NodeKind::Constant(b)) => are_equal(a, b, sizes),
             (NodeKind::Apply(a), NodeKind::Apply(b)) if a.operator == b.operator && a.adds == b.adds => {
                 pairings(self.set, a, b).any(|mut pairs| pairs.all(|(ours, theirs)| self.same_term(ours, theirs)))
             }
             _ => false,
         }
+    }
+}
+
+fn are_equal(a: Constant, b: Constant, sizes: Sizes) -> bool {
+    match (a, b) {
+        (Constant::Option(_), _) | (_, Constant::Option(_)) => a == b,
+        _ => sizes.iter().all(|bits| a.word_at::<u128>(bits) == b.word_at(bits)),
     }
 }
