@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rules_dsl::RuleSet;
-use rules_dsl::internal::model::{NodeKind, Rule, Test};
+use rules_dsl::internal::model::{Condition, Constant, NodeKind, Rule, Test};
 use rules_runtime::internal::{Primitive, SEMANTICS};
 use sha2::{Digest, Sha256};
 
@@ -48,7 +48,7 @@ fn version(apply: impl Fn(Primitive, u8, u8, [u64; 3]) -> u64) -> String {
     let values = edge_values(64, true);
     for &primitive in Primitive::ALL.iter().filter(|&&primitive| is_transcendental(primitive)) {
         let operands = values.iter().zip(values.iter().cycle().step_by(7));
-        operands.for_each(|(&a, &b)| apply(primitive, 64, 64, [a, b, 0]).hash(&mut hasher));
+        operands.for_each(|(&a, &b)| apply(primitive, 64, 64, [a as u64, b as u64, 0]).hash(&mut hasher));
     }
     format!("{}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish())
 }
@@ -59,24 +59,32 @@ impl Key {
     pub fn new(set: &RuleSet, rule: &Rule, solver_setup: impl Hash) -> Key {
         let (mut hasher, terms) = (KeyHasher::default(), &rule.terms);
         (&*VERSION, solver_setup, rule.inexact || rule.approximate, rule.replacement).hash(&mut hasher);
-        (terms.search_len, terms.root_lanes, terms.nodes.len()).hash(&mut hasher);
+        (terms.search_len, terms.root_lanes, terms.nodes.len(), set.dialect, &set.names.enums).hash(&mut hasher);
         for node in &terms.nodes {
             (node.swizzle, node.class, node.lanes, std::mem::discriminant(&node.kind), node.conditions.len())
                 .hash(&mut hasher);
+            (node.type_class, node.decorations.copy_of, node.decorations.negated.len()).hash(&mut hasher);
             match &node.kind {
                 NodeKind::Apply(apply) => {
+                    let members = set.members(&apply.operator).iter().map(|&member| &set.opcodes[member]);
                     let members: Vec<_> =
-                        set.members(&apply.operator).iter().map(|&member| &set.opcodes[member].info).collect();
-                    (members, &apply.operands, apply.waives).hash(&mut hasher);
+                        members.map(|opcode| (&opcode.info, opcode.is_constant, opcode.is_builder)).collect();
+                    (members, &apply.operands, apply.waives, apply.adds).hash(&mut hasher);
                 }
-                NodeKind::Variable { index, made_as, .. } => (index, made_as).hash(&mut hasher),
-                NodeKind::Constant(constant) => {
-                    terms.classes[node.class].sizes.iter().for_each(|bits| constant.at(bits).hash(&mut hasher))
+                NodeKind::Variable { index, constant, made_as } => (index, constant, made_as).hash(&mut hasher),
+                NodeKind::Constant(Constant::Option(index)) => {
+                    format!("{:?}", set.options[usize::from(*index)].ty).hash(&mut hasher)
                 }
+                NodeKind::Constant(constant) => terms.classes[node.class]
+                    .sizes
+                    .iter()
+                    .for_each(|bits| constant.word_at::<u128>(bits).hash(&mut hasher)),
                 NodeKind::BitSize(of) => of.hash(&mut hasher),
             }
-            for test in node.conditions.iter().map(|&index| &set.conditions[index].test) {
-                std::mem::discriminant(test).hash(&mut hasher);
+            for Condition { test, sizes, .. } in
+                node.conditions.iter().chain(&node.decorations.negated).map(|&index| &set.conditions[index])
+            {
+                (std::mem::discriminant(test), sizes).hash(&mut hasher);
                 match test {
                     Test::EveryLane(formula) | Test::AnyLane(formula) | Test::Known(formula) => {
                         formula.hash(&mut hasher)

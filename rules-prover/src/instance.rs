@@ -3,12 +3,13 @@
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::{NodeId, Rule, Test};
 use rules_dsl::internal::{Instance, root_lane_counts};
+use rules_runtime::internal::{ClassOf, TypeClass};
 
 /// Counterexamples are shown at the first of these sizes that has one.
-const SIZE_ORDER: [u8; 5] = [32, 16, 8, 64, 1];
+const SIZE_ORDER: [u8; 6] = [32, 16, 8, 64, 128, 1];
 
-/// The first `limit` instances of a rule that can fire.
-pub fn instances<'a>(set: &'a RuleSet, rule: &'a Rule, limit: usize) -> Vec<Instance<'a>> {
+/// At most `limit` instances of a rule that can fire, and whether those are all.
+pub fn instances<'a>(set: &'a RuleSet, rule: &'a Rule, limit: usize) -> (Vec<Instance<'a>>, bool) {
     let mut all: Vec<_> =
         lane_counts(set, rule).map(|lanes| Instance { set, rule, sizes: Vec::new(), lanes }).collect();
     for class in &rule.terms.classes {
@@ -16,9 +17,10 @@ pub fn instances<'a>(set: &'a RuleSet, rule: &'a Rule, limit: usize) -> Vec<Inst
             let sizes = SIZE_ORDER.into_iter().filter(|&bits| class.sizes.contains(bits));
             sizes.map(move |bits| Instance { sizes: [&instance.sizes[..], &[bits]].concat(), ..instance })
         };
-        all = all.into_iter().flat_map(extend).take(limit).collect();
+        all = all.into_iter().flat_map(extend).take(limit + 1).collect();
     }
-    all
+    let is_complete = all.len() <= limit;
+    (all.into_iter().filter(Instance::is_legal).take(limit).collect(), is_complete)
 }
 
 /// The numbers of root lanes that need a proof.
@@ -34,6 +36,7 @@ fn lane_counts(set: &RuleSet, rule: &Rule) -> impl Iterator<Item = u8> {
         let swizzled = node.swizzle.map_or(0, |swizzle| swizzle.reach().max(swizzle.count()));
         named = named.max(swizzled).max(made.max(bound).filter(|_| node.lanes.fixed().is_none()).unwrap_or(0));
         witnesses += node.conditions.iter().filter(|&&at| matches!(set.conditions[at].test, Test::AnyLane(_))).count();
+        witnesses += node.decorations.negated.iter().filter(|&&at| set.conditions[at].needs_constant()).count();
     }
     root_lane_counts(rule)
         .enumerate()
@@ -64,4 +67,25 @@ pub fn trace_lane(instance: &Instance<'_>, node: NodeId, lane: u8) -> Read {
     let own = swizzle.lane(position);
     // A search narrows the instruction to the lanes that are read; a replacement builds all up to them.
     Read { own, operands: if terms.is_searched(node) { position } else { own } }
+}
+
+/// The class of a node's type, unless only a match tells it. It is then that of a value.
+pub fn class(instance: &Instance<'_>, node: NodeId) -> Option<TypeClass> {
+    if let ClassOf::Fixed(class) = instance.rule.terms.nodes[node].type_class { Some(class) } else { None }
+}
+
+/// Whether a node is a value of the IR, as against an attribute, a state of memory or nothing.
+pub fn is_value(instance: &Instance<'_>, node: NodeId) -> bool {
+    class(instance, node).is_none_or(TypeClass::is_value)
+}
+
+/// Whether a node is a state of memory. A variable that is one has its own index as its bits.
+pub fn is_memory(instance: &Instance<'_>, node: NodeId) -> bool {
+    class(instance, node) == Some(TypeClass::Memory)
+}
+
+/// The name and the members of a node's `attribute`, if it is of one.
+pub fn enumeration<'a>(instance: &Instance<'a>, node: NodeId) -> Option<&'a (String, Vec<String>)> {
+    let TypeClass::Enum(index) = class(instance, node)? else { return None };
+    Some(&instance.set.names.enums[usize::from(index)])
 }

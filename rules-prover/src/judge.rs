@@ -39,9 +39,9 @@ fn first_work(instances: &[Instance<'_>]) -> usize {
 
 impl Judge<'_> {
     pub fn judge(self) -> Finding {
-        let all = instances(self.set, self.rule, INSTANCES + 1);
+        let (all, is_complete) = instances(self.set, self.rule, INSTANCES);
         let relaxation = Relaxation::of(self.set, self.rule);
-        if all.len() > INSTANCES {
+        if !is_complete {
             let tested = Judge { solver: None, budget: 0, ..self }.at(&all, relaxation);
             return if matches!(tested, Finding::Fails { .. }) { tested } else { Finding::Open(Doubt::TooLarge) };
         }
@@ -56,16 +56,16 @@ impl Judge<'_> {
 
     /// A counterexample, if a few tests find one.
     pub fn test(self) -> Option<Finding> {
-        self.first_tests(&instances(self.set, self.rule, INSTANCES), Relaxation::of(self.set, self.rule)).break_value()
+        self.first_tests(&instances(self.set, self.rule, INSTANCES).0, Relaxation::of(self.set, self.rule))
+            .break_value()
     }
 
     /// Tests are quick, so all instances have them before the solver sees any.
     fn first_tests(self, instances: &[Instance<'_>], relaxation: Relaxation) -> ControlFlow<Finding, Vec<Seen>> {
         let mut seen = Vec::new();
         for instance in instances {
-            let Some(mut trial) = Trial::new(instance, relaxation, self.solver) else {
-                return Break(Finding::Open(Doubt::TooLarge));
-            };
+            let mut trial = Trial::new(instance, relaxation, self.solver)
+                .map_or_else(|doubt| Break(Finding::Open(doubt)), Continue)?;
             trial.test(first_work(instances)).map_or(Continue(()), Break)?;
             seen.push(trial.seen);
         }
@@ -79,9 +79,7 @@ impl Judge<'_> {
         };
         let (mut finding, mut unproved) = (Finding::Vacuous, 0);
         for (instance, seen) in instances.iter().zip(seen) {
-            let Some(mut trial) = Trial::new(instance, relaxation, self.solver) else {
-                return Finding::Open(Doubt::TooLarge);
-            };
+            let mut trial = Trial::new(instance, relaxation, self.solver).expect("it was built for the first tests");
             trial.seen = seen;
             let tested = if trial.has_choices() { trial.test(first_work(instances)) } else { None };
             match tested.unwrap_or_else(|| trial.prove(self.budget / (SEARCH_SHARE * unproved).max(1))) {

@@ -20,6 +20,7 @@
 //! graph is tested on inputs drawn to meet the conditions; then simplified; then exhausted, or given to the solver.
 //! A counterexample is believed only once the evaluator has replayed it. This crate knows no opcode by name.
 
+mod bits;
 mod cache;
 mod claim;
 mod decide;
@@ -44,7 +45,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use rules_dsl::internal::Instance;
-use rules_dsl::internal::model::{Rule, Test};
+use rules_dsl::internal::model::{Requirement, Rule, Test};
 use rules_dsl::{Diagnostic, RuleSet};
 
 use cache::{Cache, Key};
@@ -64,14 +65,21 @@ const TESTED_SHARE: u64 = 16;
 
 fn opcode_without_meaning<'a>(set: &'a RuleSet, rule: &Rule) -> Option<&'a str> {
     let mut opcodes = rule.terms.nodes.iter().filter_map(|node| set.declaration(node.apply()?.operator));
-    opcodes.find(|opcode| !opcode.info.has_meaning()).map(|opcode| &*opcode.info.name)
+    opcodes.find(|opcode| !opcode.info.has_meaning() && opcode.condition.is_none()).map(|opcode| &*opcode.info.name)
 }
 
 fn condition_without_meaning<'a>(set: &'a RuleSet, rule: &Rule) -> Option<&'a str> {
     let mut conditions = rule.terms.search().iter().flat_map(|node| &node.conditions).map(|&at| &set.conditions[at]);
     let says_nothing =
         |test: &Test| matches!(test, Test::Extern(rust) if rust.guarantees.is_none() && rust.observes.is_none());
-    conditions.find(|condition| says_nothing(&condition.test)).map(|condition| condition.name.as_str())
+    let of_several = |requirement: &Requirement| match *requirement {
+        Requirement::Call { condition, is_negated: false, .. } => {
+            Some(&set.opcodes[condition].info).filter(|info| !info.has_meaning()).map(|info| &*info.name)
+        }
+        _ => None,
+    };
+    let of_one = conditions.find(|condition| says_nothing(&condition.test)).map(|condition| condition.name.as_str());
+    of_one.or_else(|| rule.requirements.iter().find_map(of_several))
 }
 
 /// What a few tests show of a checked file: errors for the properties of its opcodes that are false, and warnings for

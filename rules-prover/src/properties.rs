@@ -34,8 +34,8 @@ fn properties_of(opcode: &OpcodeDecl) -> Vec<Property<'_>> {
     let [a, b, spare] = [0, 1, info.operands.len()].map(|index| names[index.min(names.len() - 1)].as_str());
     // Operands past the given ones stay as they are.
     let call = |mark: &str, given: &[&str]| {
-        let rest = names[..info.operands.len()].iter().skip(given.len()).map(String::as_str);
-        format!("('{mark}{}', {})", info.name, given.iter().copied().chain(rest).collect::<Vec<_>>().join(", "))
+        let operands = info.written_order().map(|index| given.get(index).copied().unwrap_or(&names[index]));
+        format!("('{mark}{}', {})", info.spelling(), operands.collect::<Vec<_>>().join(", "))
     };
     let property = |word, sides, guard| Property { opcode, word, sides, guard, rule: None };
     let mut all = Vec::new();

@@ -60,7 +60,7 @@ impl Query {
         self.graph.cone(&self.tests)
     }
 
-    pub fn holds(&self, assignment: &[u64]) -> bool {
+    pub fn holds(&self, assignment: &[u128]) -> bool {
         let values = self.graph.values(&self.tests, assignment);
         self.tests.iter().all(|test| values[test.index()] == 1)
     }

@@ -54,20 +54,21 @@ impl Refutation {
         for (root, side, value) in
             [(NodeId::ROOT, "search", &self.search), (rule.replacement, "replacement", &self.replacement)]
         {
-            let verb = if value.lanes == [None] { "is" } else { "gives" };
-            let span = rule.terms.nodes[root].span;
+            let (span, outcome) = (rule.terms.nodes[root].span, format!("the {side} {}", value.as_result()));
             diagnostic = match rule.origin.span.contains(span) {
-                true => diagnostic.label(span, format!("the {side} {verb} {value}")),
-                false => diagnostic.note(format!("the {side} {verb} {value}")),
+                true => diagnostic.label(span, outcome),
+                false => diagnostic.note(outcome),
             };
         }
         for Pick { node, is_undefined, value } in &self.picks {
-            let (word, any) = (word(set, rule, *node), if *is_undefined { "is undefined" } else { "makes a NaN" });
+            let undefined = if set.dialect.has_poison { "reads poison" } else { "is undefined" };
+            let (word, any) = (word(set, rule, *node), if *is_undefined { undefined } else { "makes a NaN" });
             diagnostic = diagnostic.note(format!("the replacement's `{word}` {any} here, and so may give {value}"));
         }
         for (name, value) in &self.inputs {
             diagnostic = diagnostic.note(format!("{name}@{} = {value}", value.bits));
         }
+        diagnostic = self.notes.iter().fold(diagnostic, |diagnostic, note| diagnostic.note(note.clone()));
         let size = self.size_remedy.as_ref().map(|remedy| remedy.advice(set, rule));
         let advice: Vec<String> =
             size.into_iter().chain(self.liberty_remedy.as_ref().map(|remedy| remedy.advice(set, rule))).collect();
@@ -77,7 +78,7 @@ impl Refutation {
 }
 
 /// What a node of the search is called.
-fn word(set: &RuleSet, rule: &Rule, node: NodeId) -> String {
+pub fn word(set: &RuleSet, rule: &Rule, node: NodeId) -> String {
     match &rule.terms.nodes[node].kind {
         NodeKind::Apply(apply) => set.signature(apply.operator).name.to_owned(),
         NodeKind::Variable { index, .. } => rule.terms.variables[*index].name.clone(),

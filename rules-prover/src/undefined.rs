@@ -27,8 +27,9 @@ pub fn always_undefined(set: &RuleSet, rule: &Rule, solver: Option<&Session<'_>>
         return None;
     }
     let mut can_fire = false;
-    for instance in Some(instances(set, rule, INSTANCES + 1)).filter(|all| all.len() <= INSTANCES)? {
-        let mut claim = claim(&instance, Relaxation::default())?;
+    let (all, is_complete) = instances(set, rule, INSTANCES);
+    for instance in is_complete.then_some(all)? {
+        let mut claim = claim(&instance, Relaxation::default()).ok()?;
         let (assumptions, zeros) = (claim.assumptions(), vec![0; claim.inputs.len()]);
         let is_impossible = |query: Query| {
             matches!(Decider { solver, budget: FIRST_TRY, base: &zeros }.briefly(&query), Decision::Impossible)

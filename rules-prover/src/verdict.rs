@@ -4,8 +4,10 @@ use std::fmt;
 
 use rules_dsl::internal::model::{NodeId, Rule, RuleSet};
 use rules_runtime::Flags;
-use rules_runtime::internal::{Kind, float, signed};
+use rules_runtime::internal::Kind;
 use serde::{Deserialize, Serialize};
+
+use crate::bits::{float, signed};
 
 /// The outcome for one rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +33,7 @@ pub enum Finding {
     Vacuous,
     Holds,
     Open(Doubt),
-    Fails { sizes: Vec<u8>, lanes: u8, assignment: Vec<u64>, size: Option<SizeRemedy>, liberty: Option<LibertyRemedy> },
+    Fails { sizes: Vec<u8>, lanes: u8, assignment: Vec<u128>, size: Option<SizeRemedy>, liberty: Option<LibertyRemedy> },
 }
 
 /// Why a rule was only tested.
@@ -81,6 +83,8 @@ pub struct Refutation {
     pub replacement: Value,
     /// What the replacement's instructions give here, where they may give several results.
     pub(crate) picks: Vec<Pick>,
+    /// What else it takes to see the fault, such as the bytes of memory.
+    pub notes: Vec<String>,
     /// The sizes at which the rule is right, if it has such.
     pub size_remedy: Option<SizeRemedy>,
     /// The least liberties with which the rule is right, if there are such.
@@ -104,8 +108,21 @@ pub struct Value {
     pub(crate) kind: Kind,
     /// Its size.
     pub bits: u8,
-    /// The bits of each lane, or `None` where it is undefined.
-    pub lanes: Vec<Option<u64>>,
+    /// The bits of each lane, or `None` where it has none: it is undefined or poison, or it traps.
+    pub lanes: Vec<Option<u128>>,
+    /// Why a lane has no bits.
+    pub(crate) absence: Absence,
+    /// Its name, if it is a member of an `attribute`.
+    pub(crate) member: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Absence {
+    Undefined,
+    Poison,
+    Trap,
+    /// The opcode has no result.
+    Nothing,
 }
 
 /// A size annotation that would make a rule right.
@@ -217,21 +234,38 @@ impl Value {
     /// Each lane as a number of its kind.
     pub fn number(&self) -> String {
         self.join(|lane| match (self.kind, self.bits) {
+            _ if let Some(member) = &self.member => member.clone(),
             (_, 1) => (lane != 0).to_string(),
-            (Kind::Float, 64) => format!("{:?}", f64::from_bits(lane)),
+            (Kind::Float, 64) => format!("{:?}", f64::from_bits(lane as u64)),
             (Kind::Float, bits) => format!("{:?}", float::decode(lane, bits) as f32),
             (Kind::Int | Kind::Bool, bits) => signed(lane, bits).to_string(),
             (Kind::Uint, _) => lane.to_string(),
         })
     }
 
-    fn join(&self, show: impl Fn(u64) -> String) -> String {
-        self.lanes.iter().map(|lane| lane.map_or("undefined".to_owned(), &show)).collect::<Vec<_>>().join(", ")
+    /// What a side with this result does, as in "gives 0x01 (1)".
+    pub(crate) fn as_result(&self) -> String {
+        match (&self.lanes[..], self.absence) {
+            ([None], Absence::Trap) => "traps".to_owned(),
+            ([None], Absence::Nothing) => "does not trap".to_owned(),
+            ([None], _) => format!("is {self}"),
+            _ => format!("gives {self}"),
+        }
+    }
+
+    fn join(&self, show: impl Fn(u128) -> String) -> String {
+        let absent = match self.absence {
+            Absence::Undefined => "undefined",
+            Absence::Poison => "poison",
+            Absence::Trap => "trap",
+            Absence::Nothing => "nothing",
+        };
+        self.lanes.iter().map(|lane| lane.map_or(absent.to_owned(), &show)).collect::<Vec<_>>().join(", ")
     }
 }
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.lanes == [None] { f.write_str("undefined") } else { write!(f, "{} ({})", self.hex(), self.number()) }
+        if self.lanes == [None] { f.write_str(&self.hex()) } else { write!(f, "{} ({})", self.hex(), self.number()) }
     }
 }

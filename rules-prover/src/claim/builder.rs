@@ -1,22 +1,24 @@
-//! The two sides of a rule and its conditions, as terms.
+//! The two sides of a rule, as terms.
 
+use rules_dsl::internal::Instance;
 use rules_dsl::internal::model::{Apply, NodeId, NodeKind, Test};
-use rules_dsl::internal::{Instance, lane_test};
 use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
-use rules_runtime::internal::{Formula, Kind, OpInfo, Role, SizeVariables, Term as FormulaTerm, mask};
+use rules_runtime::internal::{Access, Formula, Kind, OpInfo, Role, SizeVariables, Type};
 use rustc_hash::FxHashMap;
 
+use super::conditions::on_one_lane;
 use super::freedom::{Freedom, domains, freedoms, gives_any_nan, inner_floats, passes_on};
 use super::waivers::{Waiver, waivers};
 use super::witness::{Call, Free, Unknowns, open_lane};
-use super::{Claim, Comparison, Condition, Lane, Relaxation, TERMS, Value};
-use crate::graph::{Expr, FALSE, Graph, Laws, TRUE, Term};
-use crate::instance::{input_index, trace_lane};
+use super::{Claim, Comparison, Lane, Relaxation, TERMS, Value};
+use crate::graph::{FALSE, Graph, TRUE, Term};
+use crate::instance::{input_index, is_memory, trace_lane};
+use crate::verdict::Doubt;
 
 /// Which results an instruction has.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Results {
+pub(super) enum Results {
     /// The one that the folder picks.
     Folded,
     /// All that its opcode allows, which the analyses cover.
@@ -25,11 +27,11 @@ enum Results {
     Waived,
 }
 
-struct Builder<'a> {
-    instance: &'a Instance<'a>,
-    claim: Claim,
+pub(super) struct Builder<'a> {
+    pub instance: &'a Instance<'a>,
+    pub claim: Claim,
     waivers: Vec<Waiver>,
-    freedoms: Vec<Freedom>,
+    pub freedoms: Vec<Freedom>,
     done: FxHashMap<(NodeId, u8, Results), Value>,
     /// The choice of each instruction of the search (`true`) or the replacement. Equal subterms are one instruction.
     choices: FxHashMap<(bool, Call), Term>,
@@ -40,52 +42,46 @@ struct Builder<'a> {
     clamps_a_choice: bool,
 }
 
-/// `None` if the rule is too large. Its opcodes all have meanings.
-pub fn claim(instance: &Instance<'_>, relaxation: Relaxation) -> Option<Claim> {
-    let waivers = waivers(instance, relaxation);
-    let claim = Claim {
-        graph: Graph::new(Laws::Verbatim),
-        inputs: Vec::new(),
-        variable_inputs: 0,
-        conditions: Vec::new(),
-        lanes: Vec::new(),
-        chosen: FxHashMap::default(),
-        float_choices: Vec::new(),
-        undefined: Vec::new(),
-    };
+/// The claim of a rule whose opcodes all have meanings.
+pub fn claim(instance: &Instance<'_>, relaxation: Relaxation) -> Result<Claim, Doubt> {
+    let (claim, waivers) = (Claim::over_variables(instance), waivers(instance, relaxation));
     let (freedoms, (done, choices, unknowns, is_merged)) = (freedoms(instance, &waivers), Default::default());
     let mut builder =
         Builder { instance, claim, waivers, freedoms, done, choices, unknowns, is_merged, clamps_a_choice: false };
-    for (index, variable) in instance.rule.terms.variables.iter().enumerate() {
-        (0..instance.variable_shape(index).lanes).for_each(|_| _ = builder.input(instance.bits(variable.first)));
-    }
-    builder.claim.variable_inputs = builder.claim.inputs.len();
-    builder.claim.conditions = builder.conditions(Results::Folded)?;
-    instance.rule.guards.iter().for_each(|guard| builder.guard(&guard.formula));
-    for lane in 0..instance.lanes {
-        let lane = builder.lane(lane, relaxation.over_reals)?;
+    builder.assume().ok_or(Doubt::TooLarge)?;
+    // Over the reals only the values are compared, so the effects need a lane of their own.
+    let of_effects = (relaxation.over_reals && builder.has_effects()).then_some(None);
+    for lane in (0..instance.lanes).map(Some).chain(of_effects) {
+        let lane = builder.lane(lane, relaxation.over_reals).ok_or(Doubt::TooLarge)?;
         builder.claim.lanes.push(lane);
+    }
+    if builder.claim.reads_memory_by_choice() {
+        return Err(Doubt::Choices);
     }
     // `fmin` and `fmax` make a number of a NaN. If the search does that to a choice, a witness may copy the
     // replacement's choices, so these must count as real numbers.
     if builder.clamps_a_choice {
         builder.claim.float_choices.clear();
     }
-    Some(builder.claim)
+    Ok(builder.claim)
 }
 
 impl Builder<'_> {
-    fn input(&mut self, bits: u8) -> Term {
-        let input = self.claim.graph.intern(Expr::Input(self.claim.inputs.len()), bits);
-        self.claim.inputs.push(input);
-        input
-    }
-
-    fn lane(&mut self, lane: u8, over_reals: bool) -> Option<Lane> {
+    /// Without a lane, it compares the effects alone.
+    fn lane(&mut self, lane: Option<u8>, over_reals: bool) -> Option<Lane> {
         self.done.retain(|&(_, _, results), _| results == Results::Folded);
-        let replacement = self.value(self.instance.rule.replacement, lane, Results::Waived)?;
-        let search = self.value(NodeId::ROOT, lane, Results::Waived)?;
-        let agrees = self.allows(search, replacement);
+        let built = self.instance.rule.replacement;
+        let mut side = |root| lane.map_or(Some(Value::fixed(FALSE)), |lane| self.value(root, lane, Results::Waived));
+        let mut sides = [side(built)?, side(NodeId::ROOT)?];
+        let mut adds_write = FALSE;
+        if lane.is_some() && is_memory(self.instance, NodeId::ROOT) {
+            (sides, adds_write) = self.claim.at_any_address(sides);
+        }
+        let [replacement, search] = sides;
+        let needs =
+            [if lane.is_some() { self.allows(search, replacement) } else { TRUE }, self.claim.graph.not(adds_write)];
+        let agrees = self.claim.graph.all(needs);
+        let agrees = self.with_effects(agrees)?;
         let mut needs = vec![self.claim.graph.not(agrees)];
         // The conditions hold whatever is chosen, so a choice that breaks one shows that the rule does not fire.
         if !self.unknowns.in_search.is_empty() {
@@ -129,90 +125,25 @@ impl Builder<'_> {
         graph.any([search.is_undefined, matches])
     }
 
-    fn conditions(&mut self, results: Results) -> Option<Vec<Condition>> {
-        let (&Instance { set, rule, .. }, mut conditions) = (self.instance, Vec::new());
-        for (id, node) in rule.terms.search_nodes() {
-            let is_boolean = matches!(node.kind, NodeKind::Variable { made_as: Some(Kind::Bool), .. });
-            // Folding every node also notes where each is undefined.
-            if results != Results::Folded && node.conditions.is_empty() {
-                continue;
-            }
-            let lanes = (0..self.instance.lanes_read(id)).map(|lane| Some(self.value(id, lane, results)?.bits));
-            let (lanes, graph): (Vec<Term>, _) = (lanes.collect::<Option<_>>()?, &mut self.claim.graph);
-            for condition in node.conditions.iter().map(|&index| &set.conditions[index]) {
-                let Some(formula) = lane_test(condition) else { continue };
-                let of_lane = |&lane: &Term| Condition { test: on_one_lane(graph, formula, lane), subject: Some(lane) };
-                let mut tests: Vec<Condition> = lanes.iter().map(of_lane).collect();
-                if matches!(condition.test, Test::AnyLane(_)) {
-                    tests = vec![Condition { test: graph.any(tests.iter().map(|lane| lane.test)), subject: None }];
-                }
-                conditions.extend(tests);
-            }
-            for &lane in lanes.iter().filter(|_| is_boolean && self.instance.bits(id) > 1) {
-                let either = [0, mask(64)].map(|value| graph.with_constant(Equal, lane, value));
-                conditions.push(Condition { test: graph.any(either), subject: Some(lane) });
-            }
-            if results == Results::Folded {
-                self.repeated_lanes(id, &mut conditions)?;
-            }
-        }
-        Some(conditions)
-    }
-
-    /// Where a swizzle reads one lane of an instruction twice, it reads one lane of each operand twice.
-    fn repeated_lanes(&mut self, id: NodeId, conditions: &mut Vec<Condition>) -> Option<()> {
-        let nodes = &self.instance.rule.terms.nodes;
-        let (Some(swizzle), Some(apply)) = (nodes[id].swizzle, nodes[id].apply()) else { return Some(()) };
-        let operands = apply.operands.clone().zip(self.instance.set.signature(apply.operator).operands);
-        for (operand, _) in operands.filter(|(_, ty)| ty.lanes.is_none()) {
-            for at in 0..swizzle.count() {
-                if let Some(first) = (0..at).find(|&first| swizzle.lane(first) == swizzle.lane(at)) {
-                    let [a, b] = [first, at].map(|lane| self.value(operand, lane, Results::Folded));
-                    let test = self.claim.graph.apply(Equal, &[a?.bits, b?.bits]);
-                    conditions.push(Condition { test, subject: None });
-                }
-            }
-        }
-        Some(())
-    }
-
-    fn guard(&mut self, guard: &Formula) {
-        let (instance, Claim { graph, inputs, conditions, .. }) = (self.instance, &mut self.claim);
-        let variable = |slot: u16| {
-            let index = instance.rule.terms.variables.iter().position(|variable| variable.slot == usize::from(slot));
-            index.expect("a guard reads only variables")
-        };
-        let width = |step: &FormulaTerm| {
-            if let FormulaTerm::Input(slot, None, _) = *step {
-                instance.variable_shape(variable(slot)).lanes
-            } else {
-                1
-            }
-        };
-        for lane in 0..guard.terms.iter().map(width).max().unwrap_or(1) {
-            let input = |slot: u16, at: Option<u8>| inputs[input_index(instance, variable(slot), at.unwrap_or(lane))];
-            let test = graph.inline(guard, |slot| instance.bits(NodeId::new(slot.into())), input);
-            conditions.push(Condition { test, subject: None });
-        }
-    }
-
     /// One lane of a node, as its user reads it.
-    fn value(&mut self, id: NodeId, lane: u8, results: Results) -> Option<Value> {
+    pub(super) fn value(&mut self, id: NodeId, lane: u8, results: Results) -> Option<Value> {
         if let Some(&value) = self.done.get(&(id, lane, results)) {
             return Some(value);
         }
         let (instance, terms) = (self.instance, &self.instance.rule.terms);
-        let mut constant = |value: u64| fixed(self.claim.graph.constant(value, instance.bits(id)));
+        let mut constant = |value: u128| Value::fixed(self.claim.graph.constant(value, instance.bits(id)));
         let mut value = match &terms.nodes[id].kind {
-            NodeKind::Constant(literal) => constant(literal.at(instance.bits(id))),
+            NodeKind::Constant(literal) => constant(literal.word_at(instance.bits(id))),
             NodeKind::BitSize(of) => constant(instance.bits(*of).into()),
             NodeKind::Apply(apply) => self.instruction(id, apply, lane, results)?,
+            NodeKind::Variable { index, .. } if is_memory(instance, id) => constant(*index as u128),
             NodeKind::Variable { index, .. } => {
-                fixed(self.claim.inputs[input_index(instance, *index, trace_lane(instance, id, lane).own)])
+                let place = input_index(instance, *index, trace_lane(instance, id, lane).own);
+                Value { is_undefined: self.claim.poison[place], ..Value::fixed(self.claim.inputs[place]) }
             }
         };
         if results == Results::Waived && self.waivers.get(id.index()).is_some_and(|waiver| waiver.may_flip) {
-            let (flips, graph) = (self.input(1), &mut self.claim.graph);
+            let (flips, graph) = (self.claim.input(1), &mut self.claim.graph);
             let (is_zero, negated) = (graph.is_zero(value.bits), graph.apply(FloatNeg, &[value.bits]));
             let is_flipped = graph.all([flips, is_zero]);
             value.bits = graph.select(is_flipped, negated, value.bits);
@@ -222,52 +153,58 @@ impl Builder<'_> {
         (self.claim.graph.len() <= TERMS).then_some(value)
     }
 
-    /// The lanes that an instruction reads of each operand.
-    fn operands(&mut self, id: NodeId, apply: &Apply, lane: u8, results: Results) -> Option<Vec<Vec<Value>>> {
-        let (info, read) = (self.instance.opcode(id, apply).0, trace_lane(self.instance, id, lane));
-        let of_operand = |(operand, ty): (NodeId, &rules_runtime::internal::Type)| {
-            let lanes = ty.lanes_read(read.operands);
-            lanes.map(|lane| self.value(operand, lane, results)).collect()
+    /// The lanes that an instruction reads of each operand. `lane` is that of those without a fixed width.
+    pub(super) fn operands(
+        &mut self,
+        id: NodeId,
+        apply: &Apply,
+        lane: u8,
+        results: Results,
+    ) -> Option<Vec<Vec<Value>>> {
+        let info = self.instance.opcode(id, apply).0;
+        let of_operand = |(operand, ty): (NodeId, &Type)| {
+            ty.lanes_read(lane).map(|lane| self.value(operand, lane, results)).collect()
         };
         apply.operands.clone().zip(info.operands.iter()).map(of_operand).collect()
     }
 
     fn instruction(&mut self, id: NodeId, apply: &Apply, lane: u8, results: Results) -> Option<Value> {
-        let (info, sizes) = self.instance.opcode(id, apply);
-        let operands = self.operands(id, apply, lane, results)?;
-        let input = |index: u16, at: Option<u8>| {
-            let lanes = &operands[usize::from(index)];
-            lanes[usize::from(at.unwrap_or(0)).min(lanes.len() - 1)].bits
-        };
-        let (meaning, graph) = (info.meaning.as_ref()?, &mut self.claim.graph);
-        let result = usize::from(trace_lane(self.instance, id, lane).own).min(meaning.results.len() - 1);
-        let steps = graph.inline_steps(meaning, |variable| sizes.bits(variable), input);
-        let bits = steps[usize::from(meaning.results[result])];
-        let domains: Vec<Term> = domains(self.instance, id, info)
-            .map(|domain| graph.inline(domain, |variable| sizes.bits(variable), input))
-            .collect();
+        let ((info, sizes), read) = (self.instance.opcode(id, apply), trace_lane(self.instance, id, lane));
+        let (operands, meaning) = (self.operands(id, apply, read.operands, results)?, info.meaning.as_ref()?);
+        let result = usize::from(read.own).min(meaning.results.len() - 1);
+        let run = self.claim.run(meaning, sizes, &operands);
+        let (steps, bits) = (&run.steps, run.steps[usize::from(meaning.results[result])]);
+        let domains: Vec<Term> =
+            domains(self.instance, id, info).map(|domain| self.claim.run(domain, sizes, &operands).result).collect();
+        let (graph, has_poison) = (&mut self.claim.graph, self.instance.set.dialect.has_poison);
         let is_defined = graph.all(domains);
         let is_defined = graph.fold_if_constant(is_defined);
         let is_outside = graph.not(is_defined);
-        if results == Results::Folded {
-            if self.instance.rule.terms.is_searched(id) && is_outside != FALSE {
-                self.claim.undefined.push((id, is_outside));
-            }
-            return Some(fixed(bits));
+        if results == Results::Folded && self.instance.rule.terms.is_searched(id) && is_outside != FALSE {
+            self.claim.undefined.push((id, is_outside));
+        }
+        if results == Results::Folded && (!has_poison || info.role == Role::Freeze) {
+            return Some(Value::fixed(bits));
         }
         let passed = match info.role {
             Role::Move | Role::Gather => operands[result][0],
             Role::Select if passes_on(info, 1) => picked(graph, meaning, sizes, &operands),
-            _ => Value { is_arithmetic: if gives_any_nan(info) { TRUE } else { FALSE }, ..fixed(bits) },
+            // What is stored may be poison, but memory as a whole is not.
+            _ if info.form.access == Access::Writes => Value::fixed(bits),
+            _ => Value {
+                bits,
+                is_undefined: run.reads_poison,
+                is_arithmetic: if gives_any_nan(info) { TRUE } else { FALSE },
+            },
         };
         let waiver = self.waivers.get(id.index()).filter(|_| results == Results::Waived);
         let is_waived = waiver.map_or(FALSE, |&waiver| is_waived(graph, waiver, info, &operands, bits));
         let mut value = Value { bits, is_undefined: graph.any([passed.is_undefined, is_outside, is_waived]), ..passed };
         let (freedom, inner_floats) = (self.freedoms[id], inner_floats(info));
-        if !freedom.has_choice && inner_floats.is_empty() {
+        if results == Results::Folded || !freedom.has_choice && inner_floats.is_empty() {
             return Some(value);
         }
-        let both = [operands, self.operands(id, apply, lane, Results::Folded)?];
+        let both = [operands, self.operands(id, apply, read.operands, Results::Folded)?];
         let both = both.map(|all| Vec::from_iter(all.iter().map(|lanes| lanes.iter().map(|lane| lane.bits).collect())));
         let calls = |step: usize, bits: u8| {
             both.clone().map(|operands| Call {
@@ -280,7 +217,8 @@ impl Builder<'_> {
         };
         let mut chosen: FxHashMap<Term, Term> = both[0].iter().flatten().map(|&operand| (operand, operand)).collect();
         for step in inner_floats {
-            let float = Value { is_arithmetic: TRUE, ..fixed(self.claim.graph.substitute(steps[step], &mut chosen)) };
+            let float =
+                Value { is_arithmetic: TRUE, ..Value::fixed(self.claim.graph.substitute(steps[step], &mut chosen)) };
             let calls = calls(step, self.claim.graph.bits(float.bits));
             chosen.insert(steps[step], self.choose(id, float, calls, true));
         }
@@ -288,7 +226,11 @@ impl Builder<'_> {
         if freedom.has_choice {
             value.is_arithmetic = if freedom.nan_bits_matter { value.is_arithmetic } else { FALSE };
             let calls = calls(meaning.results[result].into(), self.instance.bits(id));
-            value = fixed(self.choose(id, value, calls, info.result.kind == Kind::Float));
+            let spreads = has_poison && info.role != Role::Freeze;
+            let (is_undefined, is_poison) =
+                if spreads { (FALSE, value.is_undefined) } else { (value.is_undefined, FALSE) };
+            let bits = self.choose(id, Value { is_undefined, ..value }, calls, info.result.kind == Kind::Float);
+            value = Value { is_undefined: is_poison, ..Value::fixed(bits) };
         }
         if !self.instance.rule.terms.is_searched(id) {
             self.claim.chosen.insert((id, lane), value.bits);
@@ -306,7 +248,7 @@ impl Builder<'_> {
         }
         let is_in_search = self.instance.rule.terms.is_searched(id);
         let key = (is_in_search, folded.clone());
-        let input = self.choices.get(&key).copied().unwrap_or_else(|| self.input(call.bits));
+        let input = self.choices.get(&key).copied().unwrap_or_else(|| self.claim.input(call.bits));
         self.choices.insert(key, input);
         let known = self.unknowns.side(is_in_search).iter().find(|free| free.input == input).map(|free| free.choice);
         let choice = known.unwrap_or_else(|| self.shared_with_twins(input, &folded, is_in_search));
@@ -333,16 +275,12 @@ impl Builder<'_> {
         let (side, graph) = (self.unknowns.side(is_in_search), &mut self.claim.graph);
         let twins = side.iter().rev().filter_map(|free| Some((folded.equals(&free.folded, graph)?, free.choice)));
         twins.collect::<Vec<_>>().into_iter().fold(input, |choice, (is_equal, theirs)| {
-            let is_merged = self.is_merged.unwrap_or_else(|| self.input(1));
+            let is_merged = self.is_merged.unwrap_or_else(|| self.claim.input(1));
             self.is_merged = Some(is_merged);
             let is_one = self.claim.graph.all([is_merged, is_equal]);
             self.claim.graph.select(is_one, theirs, choice)
         })
     }
-}
-
-fn fixed(bits: Term) -> Value {
-    Value { bits, is_undefined: FALSE, is_arithmetic: FALSE }
 }
 
 /// The operand that a selection picks, but for its bits.
@@ -352,8 +290,9 @@ fn picked(graph: &mut Graph, meaning: &Formula, sizes: SizeVariables, operands: 
     let probe = [selector.bits, graph.constant(1, bits), graph.constant(0, bits)];
     let picked = graph.inline(meaning, |variable| sizes.bits(variable), |index, _| probe[usize::from(index)]);
     let picks_first = graph.apply(Equal, &[picked, probe[1]]);
+    let is_undefined = graph.select(picks_first, first.is_undefined, second.is_undefined);
     Value {
-        is_undefined: graph.select(picks_first, first.is_undefined, second.is_undefined),
+        is_undefined: graph.any([selector.is_undefined, is_undefined]),
         is_arithmetic: graph.select(picks_first, first.is_arithmetic, second.is_arithmetic),
         ..first
     }
@@ -369,9 +308,4 @@ fn is_waived(graph: &mut Graph, waiver: Waiver, info: &OpInfo, operands: &[Vec<V
         cases.push(if waiver.flags.intersects(Flags::KEEP_INF) { graph.is_infinite(float) } else { FALSE });
     }
     graph.any(cases)
-}
-
-fn on_one_lane(graph: &mut Graph, formula: &Formula, lane: Term) -> Term {
-    let bits = graph.bits(lane);
-    graph.inline(formula, |_| bits, |_, _| lane)
 }

@@ -3,6 +3,7 @@
 
 use rules_dsl::internal::model::{NodeId, Operator, Test};
 use rules_dsl::internal::{Instance, demanded_flags};
+use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Formula, Kind, OpInfo, Role, Term};
 use rustc_hash::FxHashSet;
@@ -32,10 +33,19 @@ pub fn passes_on(info: &OpInfo, operand: usize) -> bool {
     info.role.is_copy() || info.role == Role::Select && operand > 0 && info.domains.is_empty()
 }
 
-/// What must hold for a node's instruction to be defined, with the flags that its conditions demand.
-pub fn domains<'a>(instance: &Instance<'_>, node: NodeId, info: &'a OpInfo) -> impl Iterator<Item = &'a Formula> {
-    let promised = demanded_flags(instance.set, &instance.rule.terms.nodes[node].conditions);
-    info.domains.iter().filter(move |(flag, _)| promised.contains(*flag)).map(|(_, domain)| domain)
+/// The flags that a node's instruction surely has: those that the search demands, or the replacement sets.
+pub fn promised(instance: &Instance<'_>, node: NodeId) -> Flags {
+    let node = &instance.rule.terms.nodes[node];
+    demanded_flags(instance.set, &node.conditions) | node.apply().map_or(Flags::NONE, |apply| apply.adds)
+}
+
+/// What must hold for a node's instruction to be defined.
+pub fn domains<'a>(
+    instance: &Instance<'_>,
+    node: NodeId,
+    info: &'a OpInfo,
+) -> impl Iterator<Item = &'a Formula> + use<'a> {
+    info.domains_under(promised(instance, node))
 }
 
 /// For each step of a formula, whether it can matter which NaN that is. In a float result it does not.
@@ -98,7 +108,10 @@ fn mark_side(instance: &Instance<'_>, root: NodeId, waivers: &[Waiver], all: &mu
         let (info, own) = (instance.opcode(id, apply).0, all[id]);
         let may_be_undefined = domains(instance, id, info).next().is_some()
             || waivers.get(id.index()).is_some_and(|waiver| waiver.flags.intersects(UNDEFINING));
-        if !own.is_passed_to_root && (may_be_undefined || own.nan_bits_matter && gives_any_nan(info)) {
+        let (has_poison, is_any_nan) = (instance.set.dialect.has_poison, own.nan_bits_matter && gives_any_nan(info));
+        if !own.is_passed_to_root && (may_be_undefined && !has_poison || is_any_nan)
+            || has_poison && info.role == Role::Freeze
+        {
             with_choice.insert(apply.operator);
             all[id].has_choice = true;
         }
@@ -120,6 +133,7 @@ fn of_operand(info: &OpInfo, index: usize, own: Freedom) -> Freedom {
     let mut steps = info.meaning.iter().flat_map(|meaning| meaning.terms.iter());
     let is_clamped = own.is_clamped || steps.any(|step| matches!(step, Term::Apply(FloatMin | FloatMax, ..)));
     let nan_bits_matter = info.meaning.iter().any(|meaning| tells_nans_apart(meaning, index, gives_any_nan(info)))
-        || info.domains.iter().any(|(_, domain)| tells_nans_apart(domain, index, false));
+        || info.domains.iter().any(|(_, domain)| tells_nans_apart(domain, index, false))
+        || info.clauses.iter().any(|(_, test)| tells_nans_apart(test, index, false));
     Freedom { nan_bits_matter, is_clamped, ..Freedom::default() }
 }

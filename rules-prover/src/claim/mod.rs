@@ -7,20 +7,29 @@
 //! A solver takes only "for all". So the search's choices are replaced by *witnesses*: terms over the other inputs. If
 //! for each input some witness makes the sides agree, the rule holds. If none does, that input is a counterexample
 //! only once no choice at all is found for it; otherwise that choice is a new witness.
+//!
+//! In an IR with poison, an undefined result is no choice: it spreads, until a `freeze` makes one.
 
 mod builder;
+mod conditions;
+mod effects;
 mod freedom;
+mod memory;
 mod waivers;
 mod witness;
 
 use rules_dsl::RuleSet;
+use rules_dsl::internal::Instance;
 use rules_dsl::internal::model::{NodeId, Rule};
 use rules_runtime::Flags;
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Graph, Term};
+use crate::graph::{Expr, FALSE, Graph, Laws, Term};
+use crate::instance::is_value;
 pub use builder::claim;
-pub use freedom::{gives_any_nan, inner_floats, passes_on};
+pub use effects::{built_instructions, deciding_operands, lanes_computed};
+pub use freedom::{gives_any_nan, inner_floats, passes_on, promised};
+pub use memory::{Memory, Plane};
 pub use waivers::{has_real_reading, is_made_as_float};
 pub use witness::Witness;
 
@@ -47,10 +56,15 @@ impl Relaxation {
 
 pub struct Claim {
     pub graph: Graph,
-    /// Each lane of each variable, and then the choices.
+    /// Each lane of each variable, and then all else that is free: poison, options, memory and the choices.
     pub inputs: Vec<Term>,
     /// How many of those are of variables.
     pub variable_inputs: usize,
+    /// For each input of a variable, whether it is poison.
+    pub poison: Vec<Term>,
+    /// The options that guards read, by index, each with its input.
+    pub options: Vec<(usize, Term)>,
+    pub memory: Memory,
     /// What the conditions, guards and types promise.
     pub conditions: Vec<Condition>,
     /// One for each lane of the root.
@@ -92,13 +106,55 @@ pub struct Comparison {
 #[derive(Clone, Copy)]
 pub struct Value {
     pub bits: Term,
-    /// True where it may have any bits instead.
+    /// True where it may have any bits instead, or is poison.
     pub is_undefined: Term,
     /// True where float arithmetic made it, so that a NaN stands for any.
     pub is_arithmetic: Term,
 }
 
+impl Value {
+    fn fixed(bits: Term) -> Value {
+        Value { bits, is_undefined: FALSE, is_arithmetic: FALSE }
+    }
+}
+
 impl Claim {
+    /// One that has the inputs of the variables, and nothing else yet.
+    fn over_variables(instance: &Instance<'_>) -> Claim {
+        let mut claim = Claim {
+            graph: Graph::new(Laws::Verbatim),
+            inputs: Vec::new(),
+            variable_inputs: 0,
+            poison: Vec::new(),
+            options: Vec::new(),
+            memory: Memory::new(instance.set.dialect.has_poison),
+            conditions: Vec::new(),
+            lanes: Vec::new(),
+            chosen: FxHashMap::default(),
+            float_choices: Vec::new(),
+            undefined: Vec::new(),
+        };
+        let (terms, mut may_be_poison) = (&instance.rule.terms, Vec::new());
+        for ((index, variable), is_constant) in
+            terms.variables.iter().enumerate().zip(instance.set.constant_variables(terms))
+        {
+            for _ in 0..instance.variable_shape(index).lanes {
+                claim.input(instance.bits(variable.first));
+                may_be_poison
+                    .push(instance.set.dialect.has_poison && !is_constant && is_value(instance, variable.first));
+            }
+        }
+        claim.variable_inputs = claim.inputs.len();
+        claim.poison = may_be_poison.into_iter().map(|may| if may { claim.input(1) } else { FALSE }).collect();
+        claim
+    }
+
+    fn input(&mut self, bits: u8) -> Term {
+        let input = self.graph.intern(Expr::Input(self.inputs.len()), bits);
+        self.inputs.push(input);
+        input
+    }
+
     /// The tests of all conditions.
     pub fn assumptions(&self) -> Vec<Term> {
         self.conditions.iter().map(|condition| condition.test).collect()

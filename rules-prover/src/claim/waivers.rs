@@ -12,6 +12,7 @@ use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Kind, OpInfo, Role, Size, Term};
 
 use super::{Relaxation, passes_on};
+use crate::bits::is_float_size;
 use crate::graph::reads_float;
 
 /// For each node of a search.
@@ -77,10 +78,10 @@ pub fn waivers(instance: &Instance<'_>, relaxation: Relaxation) -> Vec<Waiver> {
     for (id, node) in NodeId::enumerate(search) {
         let Some(apply) = node.apply() else { continue };
         let (info, _) = instance.opcode(id, apply);
-        let is_passed_on = |index: usize| info.role != Role::Compute && (info.role != Role::Select || index > 0);
+        let is_passed_on = |index: usize| info.role.is_copy() || info.role == Role::Select && index > 0;
         let mut passed = apply.operands.clone().enumerate().filter(|&(index, _)| is_passed_on(index));
         let passes_float = passed.any(|(_, operand)| is_read_as_float[id] || is_made_as_float(instance, operand));
-        let gives_float = info.result.kind == Kind::Float || passes_float && instance.bits(id) >= 16;
+        let gives_float = info.result.kind == Kind::Float || passes_float && is_float_size(instance.bits(id));
         let flags =
             apply.waives | if id == NodeId::ROOT || relaxation.everywhere { relaxation.added } else { Flags::NONE };
         let waives_sign = flags.intersects(Flags::KEEP_SZ);
@@ -93,7 +94,7 @@ pub fn waivers(instance: &Instance<'_>, relaxation: Relaxation) -> Vec<Waiver> {
             is_read_as_float[operand] = ty.kind == Kind::Float || gives_float && is_passed_on(index);
             sign_is_unseen[operand] = hides_signs && is_read_as_float[operand];
             let bits = instance.bits(operand);
-            let is_no_zero = matches!(search[operand].kind, NodeKind::Constant(constant) if constant.at(bits) << (65 - bits.max(2)) != 0);
+            let is_no_zero = matches!(search[operand].kind, NodeKind::Constant(constant) if constant.at(bits) << (65 - bits.clamp(2, 64)) != 0);
             waivers[operand].may_flip = waives_sign && ty.kind == Kind::Float && !hides_signs && !is_no_zero;
         }
     }

@@ -4,10 +4,10 @@
 
 use rules_dsl::internal::model::Operator;
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::mask;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Claim, Comparison, Lane, TERMS, Value};
+use crate::bits::{is_float_size, mask};
 use crate::graph::{Expr, FALSE, Graph, Laws, TRUE, Term};
 use crate::query::Query;
 use crate::search::simplest;
@@ -72,7 +72,7 @@ pub struct Choice {
 #[derive(Clone, Copy)]
 pub enum Pick {
     Term(Term),
-    Constant(u64),
+    Constant(u128),
 }
 
 /// One for each choice of a lane.
@@ -164,7 +164,7 @@ fn aims(graph: &mut Graph, root: Term, wanted: Term, folded: &mut FxHashMap<Term
 /// A value for one operand, with which the primitive gives `wanted` if it can.
 fn invert(graph: &mut Graph, primitive: Primitive, operands: [Term; 3], index: usize, wanted: Term) -> Option<Term> {
     let (other, bits) = (operands[usize::from(index == 0)], graph.bits(operands[index]));
-    let mut extreme = |least: u64, greatest: u64| {
+    let mut extreme = |least: u128, greatest: u128| {
         let [least, greatest] = [least, greatest].map(|value| graph.constant(value, bits));
         if index == 0 { graph.select(wanted, least, greatest) } else { graph.select(wanted, greatest, least) }
     };
@@ -226,7 +226,7 @@ impl Lane {
             (0..self.choices.len()).filter(move |&at| self.choices[at].is_sign == is_sign).take(VARIED)
         };
         let guesses = if places(false).next().is_some() { 3 } else { 1 };
-        let with_signs = (0..1 << places(true).count()).flat_map(move |flips: u64| {
+        let with_signs = (0..1 << places(true).count()).flat_map(move |flips: u128| {
             (0..guesses).map(move |which| {
                 let mut witness = self.guess(which);
                 places(true).enumerate().for_each(|(bit, at)| witness[at] = Pick::Constant(flips >> bit & 1));
@@ -236,7 +236,7 @@ impl Lane {
         let with_one_changed = places(false).flat_map(move |at| {
             let bits = graph.bits(self.choices[at].input);
             let terms = pool.iter().filter(move |&&term| graph.bits(term) == bits).map(|&term| Pick::Term(term));
-            let floats = if bits >= 16 { simplest(bits, true) } else { Vec::new() };
+            let floats = if is_float_size(bits) { simplest(bits, true) } else { Vec::new() };
             terms.chain([floats, simplest(bits, false)].concat().into_iter().map(Pick::Constant)).map(move |pick| {
                 let mut witness = self.guess(0);
                 witness[at] = pick;
@@ -248,13 +248,20 @@ impl Lane {
 }
 
 impl Claim {
+    /// Whether the search has a choice of where it reads memory. A witness would then move the bytes that it finds.
+    pub(super) fn reads_memory_by_choice(&self) -> bool {
+        let places = Vec::from_iter(self.memory.cells.iter().flat_map(|cell| [cell.state, cell.address]));
+        let cone = self.graph.cone(&places);
+        self.lanes.iter().flat_map(|lane| &lane.choices).any(|choice| cone.binary_search(&choice.input).is_ok())
+    }
+
     /// Whether the lane has room for another witness.
     pub fn takes_witness(&self, lane: usize) -> bool {
         self.lanes[lane].witnessed.len() < WITNESSES && self.graph.len() <= TERMS
     }
 
     /// A likely witness with which the sides agree on this assignment.
-    pub fn guess_witness(&self, lane: usize, assignment: &[u64]) -> Option<Witness> {
+    pub fn guess_witness(&self, lane: usize, assignment: &[u128]) -> Option<Witness> {
         let (graph, lane) = (&self.graph, &self.lanes[lane]);
         let is_choice = |term: &Term| lane.choices.iter().any(|choice| choice.input == *term);
         let cone = graph.cone(&[lane.open.differs]);
@@ -276,7 +283,7 @@ impl Claim {
     }
 
     /// The query whether any choices of the search make the sides agree on this assignment.
-    pub fn agreement(&self, lane: usize, assignment: &[u64]) -> Query {
+    pub fn agreement(&self, lane: usize, assignment: &[u128]) -> Query {
         let (lane, mut graph) = (&self.lanes[lane], Graph::new(Laws::Verbatim));
         let mut copies = vec![None; self.graph.len()];
         for (&input, &value) in self.inputs.iter().zip(assignment) {
@@ -290,7 +297,7 @@ impl Claim {
     }
 
     /// The search's choices in an example of [`Claim::agreement`].
-    pub fn witness_in(&self, lane: usize, example: &[u64]) -> Witness {
+    pub fn witness_in(&self, lane: usize, example: &[u128]) -> Witness {
         let choices = self.lanes[lane].choices.iter();
         choices.map(|choice| Pick::Constant(example[self.graph.input_index(choice.input)])).collect()
     }

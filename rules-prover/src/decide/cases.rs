@@ -9,7 +9,9 @@ use crate::query::Query;
 use crate::search::edge_values;
 
 /// The most values that an input is split into: the powers of two, of either sign.
-const VALUES: usize = 130;
+fn most_values(bits: u8) -> usize {
+    2 * usize::from(bits.max(64)) + 2
+}
 
 /// Queries of which one can be met if `query` can.
 pub fn split(query: &Query) -> Option<impl Iterator<Item = Query>> {
@@ -36,7 +38,7 @@ pub fn split(query: &Query) -> Option<impl Iterator<Item = Query>> {
 }
 
 /// An input whose own conditions leave it few values.
-fn scarce_input(query: &Query, cone: &[Term]) -> Option<(Term, Vec<u64>)> {
+fn scarce_input(query: &Query, cone: &[Term]) -> Option<(Term, Vec<u128>)> {
     let graph = &query.graph;
     let with_values = graph.inputs(cone).filter(|&(input, _)| graph.bits(input) > 1).filter_map(|(input, index)| {
         let is_own = |&test: &Term| graph.inputs(&graph.cone(&[test])).eq([(input, index)]);
@@ -50,20 +52,20 @@ fn scarce_input(query: &Query, cone: &[Term]) -> Option<(Term, Vec<u64>)> {
             graph.evaluate(&own_cone, &assignment, &mut values);
             own.iter().all(|test| values[test.index()] == 1)
         });
-        (2..=VALUES).contains(&candidates.len()).then_some((input, candidates))
+        (2..=most_values(graph.bits(input))).contains(&candidates.len()).then_some((input, candidates))
     });
     with_values.min_by_key(|(_, values)| values.len())
 }
 
 /// The test of a selection that a hard operation reads.
-fn selector(graph: &Graph, cone: &[Term]) -> Option<(Term, Vec<u64>)> {
+fn selector(graph: &Graph, cone: &[Term]) -> Option<(Term, Vec<u128>)> {
     let read: Vec<Term> =
         cone.iter().filter(|&&term| is_hard(graph, term)).flat_map(|&term| graph.operands(term)).copied().collect();
     let [test, ..] = graph.cone(&read).into_iter().find_map(|term| graph.applied(Select, term))?;
     Some((test, vec![1]))
 }
 
-fn shift_count(graph: &Graph, cone: &[Term]) -> Option<(Term, Vec<u64>)> {
+fn shift_count(graph: &Graph, cone: &[Term]) -> Option<(Term, Vec<u128>)> {
     cone.iter().find_map(|&term| match graph.node(term) {
         Expr::Apply(ShiftLeft | UnsignedShiftRight | SignedShiftRight, [_, count, _])
             if graph.value(count).is_none() =>

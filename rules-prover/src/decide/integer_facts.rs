@@ -16,7 +16,7 @@ fn negated_if(graph: &mut Graph, test: Term, term: Term) -> Term {
 }
 
 pub fn integer_facts(graph: &mut Graph, primitive: Primitive, [a, b, _]: [Term; 3], result: Term) -> Vec<Term> {
-    let is = |graph: &mut Graph, term: Term, value: u64| graph.with_constant(Equal, term, value);
+    let is = |graph: &mut Graph, term: Term, value: u128| graph.with_constant(Equal, term, value);
     let is_zero = is(graph, result, 0);
     let mut cases = vec![(is(graph, a, 0), is_zero), (is(graph, b, 0), is_zero)];
     match primitive {

@@ -36,7 +36,7 @@ pub enum Decision {
     /// No input passes all tests.
     Impossible,
     /// This one does; over the reals, one near it.
-    Example(Vec<u64>),
+    Example(Vec<u128>),
     Open(Doubt),
 }
 
@@ -45,7 +45,7 @@ pub struct Decider<'a> {
     /// The solver's resources that are left.
     pub budget: u64,
     /// The values of the inputs that a query does not read.
-    pub base: &'a [u64],
+    pub base: &'a [u128],
 }
 
 impl Decider<'_> {

@@ -2,6 +2,7 @@ use rules_runtime::internal::Primitive::{self, *};
 
 use super::lemmas::{is_hard, with_lemmas};
 use crate::graph::tests::Random;
+use crate::graph::tests::arithmetic;
 use crate::graph::{Expr, Graph, Laws, Term};
 use crate::query::Query;
 use crate::search::Space;
@@ -10,7 +11,7 @@ use crate::search::Space;
 #[test]
 fn every_lemma_is_true() {
     let mut checked = 0;
-    for (seed, &primitive) in Primitive::ALL.iter().cycle().take(Primitive::ALL.len() * 60).enumerate() {
+    for (seed, &primitive) in arithmetic().iter().cycle().take(Primitive::ALL.len() * 60).enumerate() {
         let mut random = Random::new(seed as u64, &[primitive]);
         let first = random.root(0);
         let fresh = |random: &mut Random, like: Term| {
@@ -30,7 +31,7 @@ fn every_lemma_is_true() {
             for at in (0..others.len()).filter(|_| seed % 5 > 0) {
                 let like = operands[if is_swapped && at < 2 { 1 - at } else { at }];
                 assignment[start + at] =
-                    values[like.index()] ^ u64::from(random.rng.bool()) << (random.graph.bits(like) - 1);
+                    values[like.index()] ^ u128::from(random.rng.bool()) << (random.graph.bits(like) - 1);
             }
             assert!(lemmas.holds(&assignment), "{primitive:?}, seed {seed}, inputs {assignment:x?}");
             checked += 1;
@@ -45,7 +46,7 @@ fn exhaustion_skips_only_bits_that_do_not_matter() {
         let mut random =
             Random::new(seed, &[Add, Sub, Mul, And, Xor, ShiftLeft, UnsignedShiftRight, ZeroExtend, Select]);
         let (root, assignment) = (random.root(2), random.assignment());
-        let (wanted, graph): (u64, &mut Graph) =
+        let (wanted, graph): (u128, &mut Graph) =
             (random.graph.values(&[root], &assignment)[root.index()], &mut random.graph);
         let kept = 7 << random.rng.u8(..6);
         let part = graph.with_constant(And, root, kept);

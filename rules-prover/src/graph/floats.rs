@@ -1,9 +1,9 @@
 //! Identities of float primitives that keep every bit. They move signs outward, so that equal products meet.
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::float;
 
 use super::{Expr, Graph, Term, gives_float};
+use crate::bits::{float, is_float_size};
 
 /// How many selections and signs are looked through.
 pub const DEPTH: u8 = 4;
@@ -35,7 +35,7 @@ impl Graph {
         let bits = self.bits(term);
         match self.node(term) {
             Expr::Input(_) | Expr::Apply(FloatNeg, _) => false,
-            Expr::Constant(value) => bits >= 16 && float::encode(float::decode(value, bits), bits) == value,
+            Expr::Constant(value) => is_float_size(bits) && float::encode(float::decode(value, bits), bits) == value,
             Expr::Apply(FloatAbs, [a, ..]) => below(a),
             Expr::Apply(Select, [_, a, b]) => below(a) && below(b),
             Expr::Apply(primitive, _) => gives_float(primitive),

@@ -1,9 +1,9 @@
 //! Identities of the primitives that give bits. A constant operand of a commutative one comes second.
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::mask;
 
 use super::{FALSE, Graph, TRUE, Term};
+use crate::bits::mask;
 
 impl Graph {
     pub(super) fn rewrite_integer(&mut self, primitive: Primitive, bits: u8, [a, b, c]: [Term; 3]) -> Option<Term> {
@@ -102,7 +102,7 @@ impl Graph {
 
     /// The mask on the count becomes a term of its own, so that equal counts are one term, which can be split into cases.
     fn rewrite_shift(&mut self, primitive: Primitive, a: Term, count: Term) -> Option<Term> {
-        let wrapped = self.with_constant(And, count, u64::from(self.bits(a) - 1));
+        let wrapped = self.with_constant(And, count, u128::from(self.bits(a) - 1));
         if self.value(wrapped) == Some(0) || self.value(a) == Some(0) {
             return Some(a);
         }

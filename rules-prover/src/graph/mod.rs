@@ -9,8 +9,10 @@ pub mod tests;
 
 use rules_runtime::internal::Kind;
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::{Formula, Term as FormulaTerm, float, mask};
+use rules_runtime::internal::{Formula, Term as FormulaTerm};
 use rustc_hash::FxHashMap;
+
+use crate::bits::{self, float, mask};
 
 /// A node of a [`Graph`]. Its operands are older than it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,7 +32,7 @@ impl Term {
 pub enum Expr {
     /// An index into the assignment.
     Input(usize),
-    Constant(u64),
+    Constant(u128),
     /// The operands that the primitive lacks are `FALSE`.
     Apply(Primitive, [Term; 3]),
 }
@@ -114,7 +116,7 @@ impl Graph {
         }
     }
 
-    pub fn value(&self, term: Term) -> Option<u64> {
+    pub fn value(&self, term: Term) -> Option<u128> {
         if let Expr::Constant(value) = self.node(term) { Some(value) } else { None }
     }
 
@@ -139,7 +141,7 @@ impl Graph {
         })
     }
 
-    pub fn constant(&mut self, value: u64, bits: u8) -> Term {
+    pub fn constant(&mut self, value: u128, bits: u8) -> Term {
         self.intern(Expr::Constant(value & mask(bits)), bits)
     }
 
@@ -154,7 +156,7 @@ impl Graph {
     }
 
     /// Applies a primitive to a term and a constant of its size.
-    pub fn with_constant(&mut self, primitive: Primitive, term: Term, value: u64) -> Term {
+    pub fn with_constant(&mut self, primitive: Primitive, term: Term, value: u128) -> Term {
         let constant = self.constant(value, primitive.operands()[1].sizes().single().unwrap_or(self.bits(term)));
         self.apply(primitive, &[term, constant])
     }
@@ -235,28 +237,29 @@ impl Graph {
         size_of: impl Fn(u16) -> u8,
         input: impl Fn(u16, Option<u8>) -> Term,
     ) -> Term {
-        self.inline_steps(formula, size_of, input)[usize::from(formula.results[0])]
-    }
-
-    /// Adds a formula's steps, and returns them all.
-    pub fn inline_steps(
-        &mut self,
-        formula: &Formula,
-        size_of: impl Fn(u16) -> u8,
-        input: impl Fn(u16, Option<u8>) -> Term,
-    ) -> Vec<Term> {
         let mut steps: Vec<Term> = Vec::with_capacity(formula.terms.len());
         for &step in formula.terms.iter() {
-            let bits = step.size().bits(&size_of);
-            steps.push(match step {
-                FormulaTerm::Input(index, lane, _) => input(index, lane),
-                FormulaTerm::Constant(literal, _) => self.constant(literal.at(bits, &size_of), bits),
-                FormulaTerm::Apply(primitive, _, _, operands) => {
-                    self.build(primitive, bits, &operands.map(|operand| steps[usize::from(operand)]))
-                }
-            });
+            steps.push(self.inline_step(step, &steps, &size_of, &input));
         }
-        steps
+        steps[usize::from(formula.results[0])]
+    }
+
+    /// Adds one step of a formula, after the `earlier` ones.
+    pub fn inline_step(
+        &mut self,
+        step: FormulaTerm,
+        earlier: &[Term],
+        size_of: impl Fn(u16) -> u8,
+        input: impl Fn(u16, Option<u8>) -> Term,
+    ) -> Term {
+        let bits = step.size().bits(&size_of);
+        match step {
+            FormulaTerm::Input(index, lane, _) => input(index, lane),
+            FormulaTerm::Constant(literal, _) => self.constant(literal.at(bits, &size_of), bits),
+            FormulaTerm::Apply(primitive, _, _, operands) => {
+                self.build(primitive, bits, &operands.map(|operand| earlier[usize::from(operand)]))
+            }
+        }
     }
 
     /// The terms that `roots` depend on, themselves included, oldest first.
@@ -324,21 +327,21 @@ impl Graph {
     }
 
     /// Computes the terms of a cone into `values`, which has a place for each term of the graph.
-    pub fn evaluate(&self, cone: &[Term], assignment: &[u64], values: &mut [u64]) {
+    pub fn evaluate(&self, cone: &[Term], assignment: &[u128], values: &mut [u128]) {
         for &term in cone {
             values[term.index()] = match self.node(term) {
                 Expr::Input(index) => assignment[index],
                 Expr::Constant(value) => value,
                 Expr::Apply(primitive, operands @ [a, b, c]) => {
                     let read = [values[a.index()], values[b.index()], values[c.index()]];
-                    primitive.apply(self.operand_bits(primitive, operands), self.bits(term), read)
+                    bits::apply(primitive, self.operand_bits(primitive, operands), self.bits(term), read)
                 }
             };
         }
     }
 
     /// The values of `roots` and of what they depend on.
-    pub fn values(&self, roots: &[Term], assignment: &[u64]) -> Vec<u64> {
+    pub fn values(&self, roots: &[Term], assignment: &[u128]) -> Vec<u128> {
         let mut values = vec![0; self.len()];
         self.evaluate(&self.cone(roots), assignment, &mut values);
         values

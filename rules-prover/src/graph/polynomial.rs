@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use rules_runtime::internal::Primitive::*;
-use rules_runtime::internal::mask;
 
 use super::{Expr, Graph, Term};
+use crate::bits::mask;
 
 /// For each product of terms, its coefficient. A term stands for its unsigned value.
-pub(super) type Polynomial = BTreeMap<Vec<Term>, u64>;
+pub(super) type Polynomial = BTreeMap<Vec<Term>, u128>;
 
 /// How many terms and products one expansion may visit.
 const STEPS: usize = 600;
@@ -18,12 +18,12 @@ struct Expansion<'a> {
     steps_left: usize,
 }
 
-fn constant(value: u64) -> Polynomial {
+fn constant(value: u128) -> Polynomial {
     Polynomial::from([(Vec::new(), value)])
 }
 
 /// `sum + factor * other`.
-fn add_multiple(mut sum: Polynomial, factor: u64, other: Polynomial) -> Polynomial {
+fn add_multiple(mut sum: Polynomial, factor: u128, other: Polynomial) -> Polynomial {
     for (product, coefficient) in other {
         let entry = sum.entry(product).or_default();
         *entry = entry.wrapping_add(factor.wrapping_mul(coefficient));
@@ -37,9 +37,9 @@ fn atom(term: Term) -> Polynomial {
 
 impl Graph {
     /// `a - b`, if the laws of a ring show it to be constant.
-    pub(super) fn constant_difference(&mut self, a: Term, b: Term) -> Option<u64> {
+    pub(super) fn constant_difference(&mut self, a: Term, b: Term) -> Option<u128> {
         let ones = mask(self.bits(a));
-        let mut difference = add_multiple(self.polynomial(a)?, u64::MAX, self.polynomial(b)?);
+        let mut difference = add_multiple(self.polynomial(a)?, u128::MAX, self.polynomial(b)?);
         let offset = difference.remove(&Vec::new()).unwrap_or(0);
         difference.values().all(|coefficient| coefficient & ones == 0).then_some(offset & ones)
     }
@@ -51,18 +51,18 @@ impl Graph {
     }
 
     /// The bits of a term that may be set, as far as its top few operations show.
-    fn possible_ones(&self, term: Term, depth: u8) -> u64 {
+    fn possible_ones(&self, term: Term, depth: u8) -> u128 {
         let below = |term: Term| if depth == 0 { mask(self.bits(term)) } else { self.possible_ones(term, depth - 1) };
-        let count = |count: Term| self.value(count).map(|count| count & u64::from(self.bits(term) - 1));
+        let count = |count: Term| self.value(count).map(|count| count & u128::from(self.bits(term) - 1));
         mask(self.bits(term))
             & match self.node(term) {
                 Expr::Constant(value) => value,
                 Expr::Apply(And, [a, b, _]) => below(a) & below(b),
                 Expr::Apply(Or, [a, b, _]) => below(a) | below(b),
                 Expr::Apply(ZeroExtend, [a, ..]) => below(a),
-                Expr::Apply(ShiftLeft, [a, b, _]) => count(b).map_or(u64::MAX, |count| below(a) << count),
-                Expr::Apply(UnsignedShiftRight, [a, b, _]) => count(b).map_or(u64::MAX, |count| below(a) >> count),
-                _ => u64::MAX,
+                Expr::Apply(ShiftLeft, [a, b, _]) => count(b).map_or(u128::MAX, |count| below(a) << count),
+                Expr::Apply(UnsignedShiftRight, [a, b, _]) => count(b).map_or(u128::MAX, |count| below(a) >> count),
+                _ => u128::MAX,
             }
     }
 }
@@ -83,11 +83,11 @@ impl Expansion<'_> {
         let count = known.map(|count| count as u8 & (size - 1));
         Some(match (primitive, known) {
             (Add, _) if wrap_is_unseen => add_multiple(self.of(a, bits)?, 1, self.of(b, bits)?),
-            (Sub, _) if wrap_is_unseen => add_multiple(self.of(a, bits)?, u64::MAX, self.of(b, bits)?),
+            (Sub, _) if wrap_is_unseen => add_multiple(self.of(a, bits)?, u128::MAX, self.of(b, bits)?),
             (Or, _) if self.graph.possible_ones(a, 4) & self.graph.possible_ones(b, 4) == 0 => {
                 add_multiple(self.of(a, bits)?, 1, self.of(b, bits)?)
             }
-            (Xor, Some(ones)) if ones == mask(size) => add_multiple(constant(ones), u64::MAX, self.of(a, bits)?),
+            (Xor, Some(ones)) if ones == mask(size) => add_multiple(constant(ones), u128::MAX, self.of(a, bits)?),
             (And, Some(low)) if low & low.wrapping_add(1) == 0 => self.low_part(a, low.count_ones() as u8, bits)?,
             (And, Some(high)) if high | (high - 1) == mask(size) => {
                 self.high_part(a, high.trailing_zeros() as u8, bits)?
@@ -101,7 +101,7 @@ impl Expansion<'_> {
                     return Some(whole);
                 }
                 let high = self.graph.apply(UnsignedMulHigh, &[a, b]);
-                add_multiple(whole, u64::MAX << size, self.of(high, bits - size)?)
+                add_multiple(whole, u128::MAX << size, self.of(high, bits - size)?)
             }
             (ShiftLeft, Some(_)) if wrap_is_unseen => {
                 add_multiple(Polynomial::new(), 1 << count?, self.of(a, bits.saturating_sub(count?))?)
@@ -111,7 +111,7 @@ impl Expansion<'_> {
                 let (power, shifted) = (self.graph.apply(ShiftLeft, &[one, b]), self.of(a, bits)?);
                 self.product(&shifted, &atom(power))?
             }
-            (SignedShiftRight, Some(_)) if count? + bits <= size => atom(self.graph.apply(UnsignedShiftRight, &[a, b])),
+            (SignedShiftRight, Some(_)) if bits <= size - count? => atom(self.graph.apply(UnsignedShiftRight, &[a, b])),
             _ => atom(term),
         })
     }
@@ -127,7 +127,7 @@ impl Expansion<'_> {
 
     /// The `count` lowest bits of a term.
     fn low_part(&mut self, term: Term, count: u8, bits: u8) -> Option<Polynomial> {
-        Some(add_multiple(self.of(term, bits)?, u64::MAX, self.high_part(term, count, bits)?))
+        Some(add_multiple(self.of(term, bits)?, u128::MAX, self.high_part(term, count, bits)?))
     }
 
     fn product(&mut self, a: &Polynomial, b: &Polynomial) -> Option<Polynomial> {

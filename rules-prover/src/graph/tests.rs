@@ -1,10 +1,15 @@
 use fastrand::Rng;
-use rules_runtime::internal::Kind;
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::mask;
+use rules_runtime::internal::{Kind, Sizes};
 
 use super::{Expr, Graph, Laws, Term};
+use crate::bits::mask;
 use crate::search::draw;
+
+/// The primitives that can stand in a graph.
+pub fn arithmetic() -> Vec<Primitive> {
+    Primitive::ALL.iter().copied().filter(|primitive| !primitive.touches_memory()).collect()
+}
 
 /// A random graph without simplification. Terms are often shared, since that is what identities are about.
 pub struct Random {
@@ -25,7 +30,8 @@ impl Random {
     }
 
     pub fn size(&mut self, kind: Kind) -> u8 {
-        self.rng.choice(kind.sizes().iter().collect::<Vec<_>>()).unwrap()
+        let sizes = if kind == Kind::Float { kind.sizes() } else { Sizes::POSSIBLE };
+        self.rng.choice(sizes.iter().collect::<Vec<_>>()).unwrap()
     }
 
     pub fn term(&mut self, bits: u8, is_float: bool, depth: u8) -> Term {
@@ -63,7 +69,7 @@ impl Random {
         self.apply(primitive, bits, depth)
     }
 
-    pub fn assignment(&mut self) -> Vec<u64> {
+    pub fn assignment(&mut self) -> Vec<u128> {
         let is_float = self.rng.bool();
         self.inputs.iter().map(|&bits| draw(&mut self.rng, bits, is_float)).collect()
     }
@@ -110,7 +116,7 @@ const SIGNS: [Primitive; 13] = [
 #[test]
 fn simplification_keeps_every_bit() {
     for seed in 0..30_000 {
-        let mut random = Random::new(seed, [Primitive::ALL, &RING, &SIGNS][seed as usize % 3]);
+        let mut random = Random::new(seed, [&arithmetic()[..], &RING, &SIGNS][seed as usize % 3]);
         let root = random.root(2);
         let (simple, copy) = random.simplified(root, Laws::Ieee);
         for _ in 0..8 {
@@ -134,7 +140,7 @@ fn a_polynomial_has_the_value_of_its_term() {
         let Some(polynomial) = graph.polynomial(root) else { continue };
         for _ in 0..4 {
             let values = graph.values(&graph.terms().collect::<Vec<_>>(), &random.assignment());
-            let sum = polynomial.iter().fold(0_u64, |sum, (factors, &coefficient)| {
+            let sum = polynomial.iter().fold(0_u128, |sum, (factors, &coefficient)| {
                 sum.wrapping_add(
                     factors.iter().fold(coefficient, |product, factor| product.wrapping_mul(values[factor.index()])),
                 )

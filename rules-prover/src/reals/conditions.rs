@@ -5,9 +5,9 @@
 //! comparison whose sides are each rounded at most once. Of any other, nothing is assumed.
 
 use rules_runtime::internal::Primitive::*;
-use rules_runtime::internal::float;
 use rustc_hash::FxHashMap;
 
+use crate::bits::float;
 use crate::claim::Condition;
 use crate::graph::{Expr, Graph, TRUE, Term, gives_float};
 

@@ -4,8 +4,8 @@
 //! magnitude: the two agree where the plain one has a value, and this one splits over any product.
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::signed;
 
+use crate::bits::signed;
 use crate::graph::{Expr, FALSE, Graph, Term};
 
 /// How deep one identity looks.

@@ -1,14 +1,14 @@
 //! Sure bounds on the real value of each term, to tell a wrong rule from one that only rounds differently.
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::{float, mask, signed};
 
+use crate::bits::{self, float, is_float_size, mask, signed};
 use crate::graph::{Expr, Graph, gives_float, precision, reads_float};
 
 /// What is sure of a term's value. Nothing is, where it has none.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bounds {
-    pub bits: Option<u64>,
+    pub bits: Option<u128>,
     pub range: Option<Range>,
 }
 
@@ -82,7 +82,7 @@ fn logarithm(number: f64) -> Range {
 
 /// Whether a constant uses more than half of its precision, as `0.1`, `1 / 65535` and `1e20` do, and so probably stands
 /// for another number. An integer among others that its size holds is taken at its word.
-pub fn is_rounded(value: u64, bits: u8) -> bool {
+pub fn is_rounded(value: u128, bits: u8) -> bool {
     let number = float::decode(value, bits);
     let is_counted = number.fract() == 0.0 && number.abs() <= libm::scalbn(1.0, precision(bits).into());
     let has_finite_neighbours = float::decode(value.wrapping_add(1), bits).is_finite() && number.is_finite();
@@ -91,22 +91,23 @@ pub fn is_rounded(value: u64, bits: u8) -> bool {
 }
 
 impl Bounds {
-    fn of_bits(value: u64, bits: u8) -> Bounds {
-        let number = (bits >= 16).then(|| float::decode(value, bits)).filter(|number| number.is_finite());
+    fn of_bits(value: u128, bits: u8) -> Bounds {
+        let number = (is_float_size(bits)).then(|| float::decode(value, bits)).filter(|number| number.is_finite());
         Bounds { bits: Some(value), range: number.map(Range::point) }
     }
 
-    fn of_constant(value: u64, bits: u8) -> Bounds {
-        let number = |value: u64| float::decode(value, bits);
-        let range = if bits >= 16 && is_rounded(value, bits) {
-            let half_step =
-                |neighbour: u64| if bits == 64 { number(neighbour) } else { number(neighbour).midpoint(number(value)) };
+    fn of_constant(value: u128, bits: u8) -> Bounds {
+        let number = |value: u128| float::decode(value, bits);
+        let range = if is_float_size(bits) && is_rounded(value, bits) {
+            let half_step = |neighbour: u128| {
+                if bits == 64 { number(neighbour) } else { number(neighbour).midpoint(number(value)) }
+            };
             let (a, b) = (half_step(value - 1), half_step(value + 1));
             Range { low: a.min(b), high: a.max(b) }
         } else {
             Range::point(number(value))
         };
-        Bounds { bits: Some(value), range: (bits >= 16 && !range.low.is_nan()).then_some(range) }
+        Bounds { bits: Some(value), range: (is_float_size(bits) && !range.low.is_nan()).then_some(range) }
     }
 
     fn of_range(range: Option<Range>, bits: u8) -> Bounds {
@@ -117,7 +118,7 @@ impl Bounds {
 }
 
 /// The bounds of every term of a graph.
-pub fn bounds(graph: &Graph, assignment: &[u64]) -> Vec<Bounds> {
+pub fn bounds(graph: &Graph, assignment: &[u128]) -> Vec<Bounds> {
     let mut all: Vec<Bounds> = Vec::with_capacity(graph.len());
     for term in graph.terms() {
         let bits = graph.bits(term);
@@ -136,7 +137,7 @@ pub fn bounds(graph: &Graph, assignment: &[u64]) -> Vec<Bounds> {
 }
 
 /// Whether `result` is what the primitive gives over the reals.
-pub fn gives_exactly(primitive: Primitive, from: u8, to: u8, operands: [u64; 3], result: u64) -> bool {
+pub fn gives_exactly(primitive: Primitive, from: u8, to: u8, operands: [u128; 3], result: u128) -> bool {
     let bounds = apply(primitive, from, to, operands.map(|value| Bounds::of_bits(value, from)));
     bounds.range == Some(Range::point(float::decode(result, to)))
 }
@@ -148,27 +149,27 @@ fn apply(primitive: Primitive, from: u8, to: u8, operands @ [a, b, c]: [Bounds; 
         (Or, Some(1), _) | (Or, _, Some(1)) if to == 1 => Some(1),
         _ if gives_float(primitive) => return Bounds::of_range(arithmetic(primitive, from, operands), to),
         _ if reads_float(primitive, 0) => of_numbers(primitive, to, a.range, b.range),
-        (_, a, b) => a.zip(b).map(|(a, b)| primitive.apply(from, to, [a, b, 0])),
+        (_, a, b) => a.zip(b).map(|(a, b)| bits::apply(primitive, from, to, [a, b, 0])),
     };
     bits.map_or_else(Bounds::default, |value| Bounds::of_bits(value, to))
 }
 
 /// A primitive that reads floats and gives bits.
-fn of_numbers(primitive: Primitive, to: u8, a: Option<Range>, b: Option<Range>) -> Option<u64> {
+fn of_numbers(primitive: Primitive, to: u8, a: Option<Range>, b: Option<Range>) -> Option<u128> {
     let (a, b) = (a?, if primitive.operands().len() == 2 { b? } else { Range::point(0.0) });
     let overlaps = a.low <= b.high && b.low <= a.high;
     if matches!(primitive, FloatEqual | Exponent) && overlaps && (a.single().is_none() || b.single().is_none()) {
         return None;
     }
-    let at = |a: f64, b: f64| primitive.apply(64, to, [a.to_bits(), b.to_bits(), 0]);
+    let at = |a: f64, b: f64| bits::apply(primitive, 64, to, [a, b, 0.0].map(|number| number.to_bits().into()));
     Some(at(a.low, b.high)).filter(|&result| result == at(a.high, b.low))
 }
 
 fn arithmetic(primitive: Primitive, from: u8, [first, second, third]: [Bounds; 3]) -> Option<Range> {
     if matches!(primitive, SignedToFloat | UnsignedToFloat) {
         let integer =
-            if primitive == SignedToFloat { i128::from(signed(first.bits?, from)) } else { first.bits?.into() };
-        return Some(Range::rounded(integer as f64, integer as f64 as i128 == integer));
+            if primitive == SignedToFloat { signed(first.bits?, from) } else { first.bits?.try_into().ok()? };
+        return Some(Range::rounded(integer as f64, integer as f64 as i128 == integer && integer != i128::MAX));
     }
     let a = first.range?;
     let exact = |a: f64, b: f64| Range::point(f64::from_bits(primitive.apply(64, 64, [a.to_bits(), b.to_bits(), 0])));

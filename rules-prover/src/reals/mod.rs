@@ -11,8 +11,8 @@ mod interval;
 mod tests;
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::float;
 
+use crate::bits::float;
 use crate::claim::{Claim, Lane, Value};
 use crate::graph::{Expr, FALSE, Graph, TRUE, Term, gives_float, reads_float};
 use conditions::consequence;
@@ -125,7 +125,7 @@ impl RealClaim {
     }
 
     /// Whether the inputs are finite, the conditions surely hold, and the search has a value in some lane.
-    pub fn has_value_at(&self, claim: &Claim, assignment: &[u64]) -> bool {
+    pub fn has_value_at(&self, claim: &Claim, assignment: &[u128]) -> bool {
         let values = bounds(&claim.graph, assignment);
         let is_true = |test: Term| values[test.index()].bits == Some(1);
         is_true(self.inputs_are_finite)
@@ -134,7 +134,7 @@ impl RealClaim {
     }
 
     /// Whether a lane that fails in floats, with these `values`, fails by more than rounding.
-    pub fn fails_beyond_rounding(&self, claim: &Claim, lane: usize, assignment: &[u64], values: &[u64]) -> bool {
+    pub fn fails_beyond_rounding(&self, claim: &Claim, lane: usize, assignment: &[u128], values: &[u128]) -> bool {
         let bounds = bounds(&claim.graph, assignment);
         let is_true = |test: Term| bounds[test.index()].bits == Some(1);
         let (real, sides) = (&self.lanes[lane], &claim.lanes[lane]);

@@ -1,7 +1,7 @@
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::float;
 
 use super::{bounds, consequence, exists};
+use crate::bits::{float, is_float_size};
 use crate::claim::Condition;
 use crate::graph::tests::Random;
 use crate::graph::{Expr, Graph, Laws, Term};
@@ -36,9 +36,10 @@ fn real_identities_keep_the_value_wherever_there_is_one() {
         let mut domains = Vec::new();
         random.graph.terms().for_each(|term| domains.push(exists(&mut random.graph, term, &domains)));
         for _ in 0..4 {
-            let small =
-                |&bits: &u8| if bits < 16 { 1 } else { float::encode(f64::from(random.rng.i8(-8..=8)) / 2.0, bits) };
-            let assignment: Vec<u64> = random.inputs.iter().map(small).collect();
+            let small = |&bits: &u8| {
+                if !is_float_size(bits) { 1 } else { float::encode(f64::from(random.rng.i8(-8..=8)) / 2.0, bits) }
+            };
+            let assignment: Vec<u128> = random.inputs.iter().map(small).collect();
             let (before, after) = (bounds(&random.graph, &assignment), bounds(&simple, &assignment)[copy.index()]);
             if before[domains[root.index()].as_bits.index()].bits != Some(1) {
                 continue;

@@ -3,13 +3,14 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use rules_runtime::internal::{float, mask};
+
+use crate::bits::{float, is_float_size, mask};
 
 /// The likeliest few, simplest first.
-pub fn simplest(bits: u8, is_float: bool) -> Vec<u64> {
+pub fn simplest(bits: u8, is_float: bool) -> Vec<u128> {
     let (ones, sign) = (mask(bits), 1 << (bits - 1));
     if !is_float {
-        let size = u64::from(bits);
+        let size = u128::from(bits);
         return [0, 1, 2, 3, 4, 8, 16, size - 1, size, ones, ones - 1, sign, sign - 1, 0xff]
             .map(|value| value & ones)
             .into();
@@ -25,12 +26,12 @@ pub fn simplest(bits: u8, is_float: bool) -> Vec<u64> {
 }
 
 /// Some thousand values of a size: powers of two and their neighbours, runs of ones, and the limits of floats.
-pub fn edge_values(bits: u8, is_float: bool) -> &'static [u64] {
-    static ALL: LazyLock<[[Vec<u64>; 2]; 7]> = LazyLock::new(|| {
+pub fn edge_values(bits: u8, is_float: bool) -> &'static [u128] {
+    static ALL: LazyLock<[[Vec<u128>; 2]; 8]> = LazyLock::new(|| {
         std::array::from_fn(|log| {
             [false, true].map(|is_float| {
                 let bits = 1 << log;
-                let mut values = if is_float && bits >= 16 { float_edges(bits) } else { integer_edges(bits) };
+                let mut values = if is_float && is_float_size(bits) { float_edges(bits) } else { integer_edges(bits) };
                 values.iter_mut().for_each(|value| *value &= mask(bits));
                 values.sort_unstable();
                 values.dedup();
@@ -41,9 +42,9 @@ pub fn edge_values(bits: u8, is_float: bool) -> &'static [u64] {
     &ALL[bits.ilog2() as usize][usize::from(is_float)]
 }
 
-fn integer_edges(bits: u8) -> Vec<u64> {
-    let mut values: Vec<u64> =
-        (0..=66).chain([0x5555_5555_5555_5555, 0x0f0f_0f0f_0f0f_0f0f, 0x00ff_00ff_00ff_00ff]).collect();
+fn integer_edges(bits: u8) -> Vec<u128> {
+    let mut values: Vec<u128> =
+        (0..=66).chain([0x5555, 0x0f0f, 0x00ff].map(|pattern| u128::MAX / 0xffff * pattern)).collect();
     for high in 0..bits {
         values.extend([(1 << high) - 1, 1 << high, (1 << high) + 1]);
         values.extend((0..high).step_by(4).flat_map(|low| [1 << high | 1 << low, mask(high + 1) >> low << low]));
@@ -51,7 +52,7 @@ fn integer_edges(bits: u8) -> Vec<u64> {
     values.iter().flat_map(|&value| [value, !value, value.wrapping_neg()]).collect()
 }
 
-fn float_edges(bits: u8) -> Vec<u64> {
+fn float_edges(bits: u8) -> Vec<u128> {
     let exponents = [
         -1074, -1022, -149, -126, -53, -25, -24, -14, -11, 7, 8, 10, 11, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64, 127,
         128,
@@ -65,9 +66,11 @@ fn float_edges(bits: u8) -> Vec<u64> {
 }
 
 /// A value that is a likely one, an edge, a moderate number or any bits.
-pub fn draw(rng: &mut Rng, bits: u8, is_float: bool) -> u64 {
-    let is_float = bits >= 16 && if rng.u8(..16) == 0 { !is_float } else { is_float };
-    let pick = |rng: &mut Rng, values: &[u64]| values[rng.usize(..values.len())];
+pub fn draw(rng: &mut Rng, bits: u8, is_float: bool) -> u128 {
+    let is_float = is_float_size(bits) && if rng.u8(..16) == 0 { !is_float } else { is_float };
+    let pick = |rng: &mut Rng, values: &[u128]| values[rng.usize(..values.len())];
+    let width = bits.max(64);
+    let any = |rng: &mut Rng| if width == 64 { rng.u64(..).into() } else { rng.u128(..) };
     mask(bits)
         & match rng.u8(..10) {
             0..3 => {
@@ -77,9 +80,9 @@ pub fn draw(rng: &mut Rng, bits: u8, is_float: bool) -> u64 {
             3..5 => pick(rng, edge_values(bits, is_float)),
             5 if is_float => float::encode(f64::from(rng.i8(-40..=40)) / 4.0, bits),
             6 | 7 if is_float => float::encode(libm::scalbn(rng.f64() - 0.5, rng.i32(-4..12)), bits),
-            5 => rng.u64(..=u64::from(bits) + 1),
-            6 => rng.u64(..) >> rng.u8(64 - bits..64),
-            7 => rng.u64(..) << rng.u8(..bits),
-            _ => rng.u64(..),
+            5 => rng.u64(..=u64::from(bits) + 1).into(),
+            6 => any(rng) >> rng.u8(width - bits..width),
+            7 => any(rng) << rng.u8(..bits),
+            _ => any(rng),
         }
 }

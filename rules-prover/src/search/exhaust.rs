@@ -1,8 +1,8 @@
 //! Trying every value of the input bits that matter.
 
 use rules_runtime::internal::Primitive::*;
-use rules_runtime::internal::mask;
 
+use crate::bits::mask;
 use crate::graph::{Expr, Term};
 use crate::query::Query;
 
@@ -10,19 +10,19 @@ pub struct Space<'a> {
     query: &'a Query,
     cone: Vec<Term>,
     /// Each input, with the bits of it that the tests depend on.
-    inputs: Vec<(usize, u64)>,
+    inputs: Vec<(usize, u128)>,
 }
 
 impl<'a> Space<'a> {
     pub fn new(query: &'a Query) -> Self {
         let (graph, cone) = (&query.graph, query.cone());
-        let mut demanded = vec![0_u64; graph.len()];
+        let mut demanded = vec![0_u128; graph.len()];
         query.tests.iter().for_each(|test| demanded[test.index()] = 1);
         for &term in cone.iter().rev() {
             let Expr::Apply(primitive, [a, b, _]) = graph.node(term) else { continue };
             let wanted = demanded[term.index()];
-            let up_to_highest = u64::MAX.checked_shr(wanted.leading_zeros()).unwrap_or(0);
-            let count = |value: u64| value & u64::from(graph.bits(a) - 1);
+            let up_to_highest = u128::MAX.checked_shr(wanted.leading_zeros()).unwrap_or(0);
+            let count = |value: u128| value & u128::from(graph.bits(a) - 1);
             let of_operands = match (primitive, graph.value(b)) {
                 (And, Some(kept)) => [wanted & kept; 3],
                 (And | Or | Xor | ZeroExtend, _) => [wanted; 3],
@@ -30,7 +30,7 @@ impl<'a> Space<'a> {
                 (Select, _) => [1, wanted, wanted],
                 (ShiftLeft, Some(value)) => [wanted >> count(value); 3],
                 (UnsignedShiftRight, Some(value)) => [wanted << count(value); 3],
-                _ => [u64::MAX; 3],
+                _ => [u128::MAX; 3],
             };
             for (&operand, bits) in graph.operands(term).iter().zip(of_operands) {
                 demanded[operand.index()] |= bits & mask(graph.bits(operand));
@@ -47,7 +47,7 @@ impl<'a> Space<'a> {
     }
 
     /// The first assignment that passes all tests. The inputs that they do not read keep their values in `base`.
-    pub fn find(&self, base: &[u64]) -> Option<Vec<u64>> {
+    pub fn find(&self, base: &[u128]) -> Option<Vec<u128>> {
         let (mut assignment, mut values) = (base.to_vec(), vec![0; self.query.graph.len()]);
         self.inputs.iter().for_each(|&(index, _)| assignment[index] = 0);
         loop {

@@ -4,9 +4,9 @@
 //! conditions before or to one made from the other terms, and the change is kept unless it breaks more.
 
 use fastrand::Rng;
-use rules_runtime::internal::mask;
 
 use super::edges::{draw, edge_values};
+use crate::bits::mask;
 use crate::graph::{Graph, Term};
 use crate::query::conjuncts;
 
@@ -18,9 +18,9 @@ struct Input {
     bits: u8,
     is_float: bool,
     /// The constants of the rule that have its size.
-    constants: Vec<u64>,
+    constants: Vec<u128>,
     /// Values that meet the conditions that speak of it alone; empty if there are no such conditions.
-    fitting: Vec<u64>,
+    fitting: Vec<u128>,
 }
 
 pub struct Sampler<'a> {
@@ -29,9 +29,9 @@ pub struct Sampler<'a> {
     /// Each condition that has inputs, with them.
     conditions: Vec<(Term, Vec<usize>)>,
     cone: Vec<Term>,
-    values: Vec<u64>,
+    values: Vec<u128>,
     /// The last assignment that met all conditions.
-    last: Option<Vec<u64>>,
+    last: Option<Vec<u128>>,
     rng: Rng,
 }
 
@@ -69,7 +69,7 @@ impl<'a> Sampler<'a> {
         let mut candidates = [edge_values(input.bits, input.is_float), &input.constants].concat();
         self.rng.shuffle(&mut candidates);
         let mut assignment = vec![0; index + 1];
-        let fits = |&value: &u64| {
+        let fits = |&value: &u128| {
             assignment[index] = value;
             self.graph.evaluate(&cone, &assignment, &mut self.values);
             own.iter().all(|test| self.values[test.index()] == 1)
@@ -78,7 +78,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// The next assignment. It breaks a condition only if none has been found yet that meets them all.
-    pub fn next(&mut self) -> Vec<u64> {
+    pub fn next(&mut self) -> Vec<u128> {
         let mut assignment = Vec::with_capacity(self.inputs.len());
         for index in 0..self.inputs.len() {
             let value = self.fresh(index, &assignment);
@@ -103,7 +103,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// A value that is often related to the rule's constants, or to the inputs before it.
-    fn fresh(&mut self, index: usize, earlier: &[u64]) -> u64 {
+    fn fresh(&mut self, index: usize, earlier: &[u128]) -> u128 {
         let (input, rng) = (&self.inputs[index], &mut self.rng);
         let related = match rng.u8(..8) {
             0 => rng.choice(&input.constants),
@@ -116,7 +116,7 @@ impl<'a> Sampler<'a> {
         near[rng.usize(..near.len())] & mask(input.bits)
     }
 
-    fn try_change(&mut self, index: usize, assignment: &mut [u64], broken: &mut Vec<usize>) {
+    fn try_change(&mut self, index: usize, assignment: &mut [u128], broken: &mut Vec<usize>) {
         let (old, input, rng) = (assignment[index], &self.inputs[index], &mut self.rng);
         let term = self.values[self.cone[rng.usize(..self.cone.len())].index()];
         let other = if rng.bool() { term } else { assignment[rng.usize(..assignment.len())] };
@@ -133,7 +133,7 @@ impl<'a> Sampler<'a> {
         if now_broken.len() <= broken.len() { *broken = now_broken } else { assignment[index] = old }
     }
 
-    fn broken(&mut self, assignment: &[u64]) -> Vec<usize> {
+    fn broken(&mut self, assignment: &[u128]) -> Vec<usize> {
         self.graph.evaluate(&self.cone, assignment, &mut self.values);
         (0..self.conditions.len()).filter(|&at| self.values[self.conditions[at].0.index()] == 0).collect()
     }

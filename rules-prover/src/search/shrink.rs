@@ -1,8 +1,7 @@
 //! Making a counterexample easy to read.
 
-use rules_runtime::internal::mask;
-
 use super::edges::simplest;
+use crate::bits::mask;
 use crate::graph::{Graph, Term, precision};
 
 const ROUNDS: usize = 4;
@@ -11,22 +10,22 @@ const ROUNDS: usize = 4;
 pub fn shrink(
     graph: &Graph,
     inputs: &[Term],
-    mut assignment: Vec<u64>,
-    still_fails: impl Fn(&[u64]) -> bool,
-) -> Vec<u64> {
+    mut assignment: Vec<u128>,
+    still_fails: impl Fn(&[u128]) -> bool,
+) -> Vec<u128> {
     let is_float = graph.read_as_float(&graph.terms().collect::<Vec<_>>());
     for _ in 0..ROUNDS {
         let before = assignment.clone();
         for (index, &input) in inputs.iter().enumerate() {
             let (bits, is_float) = (graph.bits(input), is_float[input.index()]);
             // Inputs that must be equal can only change together.
-            let change = |assignment: &mut Vec<u64>, new: u64| {
+            let change = |assignment: &mut Vec<u128>, new: u128| {
                 let old = assignment[index];
                 let found = [false, true].into_iter().find_map(|together| {
                     let follows = |at: usize| {
                         at == index || together && at > index && assignment[at] == old && graph.bits(inputs[at]) == bits
                     };
-                    let changed: Vec<u64> =
+                    let changed: Vec<u128> =
                         (0..inputs.len()).map(|at| if follows(at) { new } else { assignment[at] }).collect();
                     still_fails(&changed).then_some(changed)
                 });

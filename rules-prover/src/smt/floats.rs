@@ -1,17 +1,17 @@
 //! The float primitives, in SMT-LIB's theory of IEEE 754.
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::{float, mask};
 
 use super::integers::{extract, resize};
 use super::{Writer, literal};
+use crate::bits::{float, mask};
 use crate::graph::{Term, precision};
 
 /// With this many bits of exponent, every float is normal, and stays so when it is scaled by up to `SCALE_LIMIT`.
 const WIDE_EXPONENT: u8 = 15;
-const WIDE_BIAS: u64 = (1 << (WIDE_EXPONENT - 1)) - 1;
+const WIDE_BIAS: u128 = (1 << (WIDE_EXPONENT - 1)) - 1;
 /// Any greater scale gives zero or infinity, as this does.
-const SCALE_LIMIT: u64 = 2200;
+const SCALE_LIMIT: u128 = 2200;
 
 /// The indices of the sort.
 pub fn format(bits: u8) -> String {
@@ -42,7 +42,7 @@ impl Writer<'_> {
 
     pub(super) fn bits_of_float(&self, term: Term) -> String {
         let (number, bits) = (self.number(term), self.graph.bits(term));
-        format!("(ite (fp.isNaN {number}) {} (fp.to_ieee_bv {number}))", literal(float::nan(bits), bits))
+        format!("(ite (fp.isNaN {number}) {} (fp.to_ieee_bv {number}))", literal(float::encode(f64::NAN, bits), bits))
     }
 
     /// The number that a term holds, unless it is left open.

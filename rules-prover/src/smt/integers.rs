@@ -1,9 +1,9 @@
 //! The bits of each primitive that is no float arithmetic.
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::mask;
 
 use super::{Writer, literal};
+use crate::bits::mask;
 use crate::graph::{Term, reads_float};
 
 pub fn extract(value: &str, high: u8, low: u8) -> String {
@@ -59,8 +59,8 @@ impl Writer<'_> {
             format!("({name} {a} (bvand {} {}))", resize(&b, 32, to, "zero"), literal((to - 1).into(), to))
         };
         let high = |fill: &str| {
-            let [a, b] = [&a, &b].map(|factor| resize(factor, to, 2 * to, fill));
-            extract(&format!("(bvmul {a} {b})"), 2 * to - 1, to)
+            let [a, b] = [&a, &b].map(|factor| format!("((_ {fill}_extend {to}) {factor})"));
+            extract(&format!("(bvmul {a} {b})"), to - 1 + to, to)
         };
         match primitive {
             Add => binary("bvadd"),

@@ -4,9 +4,9 @@
 //! A term `n` is `bn`: its unsigned value, or a `Bool` if it has one bit. What is not linear may have any value.
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::{mask, signed};
 
 use super::{Reading, Script, Writer};
+use crate::bits::{mask, signed};
 use crate::graph::{Expr, Term};
 use crate::query::Query;
 
@@ -28,12 +28,13 @@ pub fn divides_by_constant(query: &Query) -> bool {
     })
 }
 
-fn power(exponent: u32) -> u128 {
-    1 << exponent
+/// Two to a power of at most 128.
+fn power(exponent: u32) -> String {
+    1_u128.checked_shl(exponent).map_or_else(|| format!("(+ {} 1)", u128::MAX), |power| power.to_string())
 }
 
 fn number(value: i128) -> String {
-    if value < 0 { format!("(- {})", -value) } else { value.to_string() }
+    if value < 0 { format!("(- {})", value.unsigned_abs()) } else { value.to_string() }
 }
 
 impl Script {
@@ -66,7 +67,7 @@ impl Writer<'_> {
     fn signed(&self, term: Term) -> String {
         let (value, bits) = (self.unsigned(term), self.graph.bits(term));
         match self.graph.value(term) {
-            Some(constant) => number(signed(constant, bits).into()),
+            Some(constant) => number(signed(constant, bits)),
             None => {
                 format!("(ite (< {value} {}) {value} (- {value} {}))", power(u32::from(bits) - 1), power(bits.into()))
             }
@@ -92,7 +93,7 @@ impl Writer<'_> {
         // For a value above minus the modulus. A case split is far cheaper than a remainder.
         let lifted = |value: String| format!("(let ((v {value})) (ite (< v 0) (+ v {whole}) v))");
         let shift = || known.map(|count| power(count as u32 & u32::from(from - 1)));
-        let truncated = |divisor: u64| {
+        let truncated = |divisor: u128| {
             let (magnitude, dividend) = (signed(divisor, from).unsigned_abs(), self.signed(first));
             let quotient =
                 format!("(let ((n {dividend})) (ite (< n 0) (- (div (- n) {magnitude})) (div n {magnitude})))");
@@ -115,7 +116,7 @@ impl Writer<'_> {
             (UnsignedDiv, Some(_)) => format!("(div {a} {b})"),
             (UnsignedRem, Some(_)) => format!("(mod {a} {b})"),
             (SignedDiv, Some(divisor)) => {
-                lifted(format!("(* {} {})", number(signed(divisor, from).signum().into()), truncated(divisor).0))
+                lifted(format!("(* {} {})", number(signed(divisor, from).signum()), truncated(divisor).0))
             }
             (SignedRem, Some(divisor)) => {
                 let (quotient, magnitude) = truncated(divisor);
@@ -139,14 +140,14 @@ impl Writer<'_> {
     }
 
     /// Whether the product of a widened term and a constant cannot wrap.
-    fn fits(&self, term: Term, factor: u64, bits: u8) -> bool {
+    fn fits(&self, term: Term, factor: u128, bits: u8) -> bool {
         let greatest = mask(self.graph.bits(self.graph.applied(ZeroExtend, term).map_or(term, |[narrow, ..]| narrow)));
-        u128::from(greatest) * u128::from(factor) <= mask(bits).into()
+        greatest.checked_mul(factor).is_some_and(|product| product <= mask(bits))
     }
 }
 
 /// The bits of `value` that are set in `kept`, as a sum over its runs of ones.
-fn masked(value: &str, kept: u64, bits: u8) -> Option<String> {
+fn masked(value: &str, kept: u128, bits: u8) -> Option<String> {
     let below = |bit: u32| match bit {
         0 => "0".to_owned(),
         _ if bit >= bits.into() => value.to_owned(),
@@ -157,7 +158,7 @@ fn masked(value: &str, kept: u64, bits: u8) -> Option<String> {
         let start = rest.trailing_zeros();
         let end = start + (rest >> start).trailing_ones();
         sum += &format!(" (- {} {})", below(end), below(start));
-        rest &= u64::MAX.unbounded_shl(end);
+        rest &= u128::MAX.unbounded_shl(end);
         if rest == 0 {
             break;
         }

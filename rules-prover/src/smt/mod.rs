@@ -11,8 +11,8 @@ mod reals;
 mod tests;
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::{float, mask};
 
+use crate::bits::{float, is_float_size, mask};
 use crate::graph::{Expr, Graph, Laws, Term, is_float_arithmetic, reads_float};
 use crate::query::Query;
 pub use linear::divides_by_constant;
@@ -57,7 +57,7 @@ pub fn is_transcendental(primitive: Primitive) -> bool {
     matches!(primitive, Exp2 | Log2 | Sin | Cos | Pow)
 }
 
-fn literal(value: u64, bits: u8) -> String {
+fn literal(value: u128, bits: u8) -> String {
     format!("(_ bv{value} {bits})")
 }
 
@@ -86,14 +86,14 @@ impl Script {
     }
 
     /// `base`, with the values that the solver printed for [`Script::names`]. Reals are rounded.
-    pub fn assignment(&self, printed: &[String], base: &[u64]) -> Option<Vec<u64>> {
+    pub fn assignment(&self, printed: &[String], base: &[u128]) -> Option<Vec<u128>> {
         let mut assignment = base.to_vec();
         for (line, &(index, bits)) in printed.iter().zip(&self.inputs) {
             let word = line.split([' ', '(', ')', '?']).rfind(|word| !word.is_empty())?;
             let value = match (word, word.split_at_checked(2)) {
-                ("true" | "false", _) => u64::from(word == "true"),
-                (_, Some(("#x", digits))) => u64::from_str_radix(digits, 16).ok()?,
-                (_, Some(("#b", digits))) => u64::from_str_radix(digits, 2).ok()?,
+                ("true" | "false", _) => u128::from(word == "true"),
+                (_, Some(("#x", digits))) => u128::from_str_radix(digits, 16).ok()?,
+                (_, Some(("#b", digits))) => u128::from_str_radix(digits, 2).ok()?,
                 // A real has a point.
                 _ if !word.contains('.') => word.parse().ok()?,
                 _ => float::encode(word.parse::<f64>().ok()? * if line.contains("(-") { -1.0 } else { 1.0 }, bits),
@@ -221,7 +221,7 @@ impl<'a> Writer<'a> {
     /// Empty for a size that no float has, such as that of an absent operand.
     fn number(&self, term: Term) -> String {
         match self.graph.value(term) {
-            _ if self.graph.bits(term) < 16 => String::new(),
+            _ if !is_float_size(self.graph.bits(term)) => String::new(),
             None => self.name('f', term),
             Some(value) if self.is_real() => self.real_constant(value, self.graph.bits(term)),
             Some(_) => self.float_of_bits(term),

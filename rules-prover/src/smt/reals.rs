@@ -1,10 +1,10 @@
 //! The float primitives over the reals. Where a term has no value, it may have any.
 
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::{float, mask};
 
 use super::Writer;
 use super::integers::extract;
+use crate::bits::{float, mask};
 use crate::graph::Term;
 use crate::reals::is_rounded;
 
@@ -38,7 +38,7 @@ fn truncated(number: &str) -> String {
 }
 
 impl Writer<'_> {
-    pub(super) fn real_constant(&self, value: u64, bits: u8) -> String {
+    pub(super) fn real_constant(&self, value: u128, bits: u8) -> String {
         let number = float::decode(value, bits);
         let fraction = |denominator: f64| {
             let numerator = (number * denominator).round();
@@ -82,7 +82,7 @@ impl Writer<'_> {
         let (bits, size) = (self.bits(term), self.graph.bits(term));
         let part = |bit: u8| {
             let sign = if is_signed && bit == size - 1 { "-" } else { "+" };
-            format!(" (ite (= {} #b1) ({sign} 0 {}) 0)", extract(&bits, bit, bit), 1_u64 << bit)
+            format!(" (ite (= {} #b1) ({sign} 0 {}) 0)", extract(&bits, bit, bit), 1_u128 << bit)
         };
         format!("(+ 0{})", (0..size).map(part).collect::<String>())
     }

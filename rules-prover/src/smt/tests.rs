@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use rules_runtime::internal::Primitive::{self, *};
-use rules_runtime::internal::{Kind, Sizes, float};
+use rules_runtime::internal::{Kind, Sizes};
 
 use super::{Reading, Script, is_transcendental};
+use crate::bits::float;
+use crate::bits::is_float_size;
+use crate::graph::tests::arithmetic;
 use crate::graph::{Expr, Graph, Laws, Term, gives_float, reads_float};
 use crate::query::Query;
 use crate::reals::bounds;
@@ -31,7 +34,7 @@ fn sizes(primitive: Primitive) -> Vec<(u8, u8)> {
 /// Applies a primitive to inputs that are pinned to values, so that the solver's circuit computes it.
 struct Samples {
     graph: Graph,
-    assignment: Vec<u64>,
+    assignment: Vec<u128>,
     pins: Vec<Term>,
     mismatches: Vec<Term>,
 }
@@ -41,7 +44,7 @@ impl Samples {
         Samples { graph: Graph::new(laws), assignment: Vec::new(), pins: Vec::new(), mismatches: Vec::new() }
     }
 
-    fn apply(&mut self, primitive: Primitive, (from, to): (u8, u8), mut value: impl FnMut(u8, bool) -> u64) -> Term {
+    fn apply(&mut self, primitive: Primitive, (from, to): (u8, u8), mut value: impl FnMut(u8, bool) -> u128) -> Term {
         let mut operands = Vec::new();
         for ty in primitive.operands() {
             let (bits, is_float) = (ty.sizes().single().unwrap_or(from), ty.kind == Kind::Float);
@@ -54,7 +57,7 @@ impl Samples {
         self.graph.build(primitive, to, &operands)
     }
 
-    fn expect(&mut self, relation: Primitive, term: Term, value: u64) {
+    fn expect(&mut self, relation: Primitive, term: Term, value: u128) {
         let agrees = self.graph.with_constant(relation, term, value);
         self.mismatches.push(self.graph.not(agrees));
     }
@@ -78,13 +81,13 @@ fn z3() -> Solver {
 #[ignore = "needs Z3 on the PATH; scripts/test runs it"]
 fn the_solver_computes_each_primitive_as_rust_does() {
     let (solver, mut rng) = (z3(), Rng::with_seed(1));
-    for &primitive in Primitive::ALL.iter().filter(|&&primitive| !is_transcendental(primitive)) {
+    for &primitive in arithmetic().iter().filter(|&&primitive| !is_transcendental(primitive)) {
         for sizes in sizes(primitive) {
             let mut samples = Samples::new(Laws::Verbatim);
             for _ in 0..SAMPLES {
                 let result = samples.apply(primitive, sizes, |bits, is_float| draw(&mut rng, bits, is_float));
                 // Signs and selections have a second form, for where a number is read.
-                let is_dual = matches!(primitive, FloatNeg | FloatAbs | Select) && sizes.1 >= 16;
+                let is_dual = matches!(primitive, FloatNeg | FloatAbs | Select) && is_float_size(sizes.1);
                 for term in [Some(result), is_dual.then(|| samples.graph.canonical(result))].into_iter().flatten() {
                     samples.expect(Equal, term, samples.graph.values(&[term], &samples.assignment)[term.index()]);
                 }
@@ -101,13 +104,13 @@ fn the_solver_computes_each_primitive_over_the_reals_as_rust_does() {
     let is_real = |&&primitive: &&Primitive| gives_float(primitive) || reads_float(primitive, 0);
     let is_modelled =
         |&&primitive: &&Primitive| !is_transcendental(primitive) && !matches!(primitive, Scale | Exponent);
-    for &primitive in Primitive::ALL.iter().filter(is_real).filter(is_modelled) {
+    for &primitive in arithmetic().iter().filter(is_real).filter(is_modelled) {
         let (mut samples, to) = (Samples::new(Laws::Real), primitive.result().sizes().single());
         let sizes =
             (if reads_float(primitive, 0) { 32 } else { 8 }, to.unwrap_or(if gives_float(primitive) { 32 } else { 8 }));
         while samples.mismatches.len() < 12 {
             let quarter = |bits: u8, is_float: bool| {
-                if is_float { float::encode(f64::from(rng.i8(-16..=16)) / 4.0, bits) } else { rng.u64(..256) }
+                if is_float { float::encode(f64::from(rng.i8(-16..=16)) / 4.0, bits) } else { rng.u128(..256) }
             };
             let pins = samples.pins.len();
             let result = samples.apply(primitive, sizes, quarter);
@@ -132,7 +135,7 @@ fn the_solver_computes_each_primitive_over_the_integers_as_rust_does() {
             && !reads_float(primitive, 0)
             && !matches!(primitive, CountOnes | LeadingZeros | Reverse)
     };
-    for &primitive in Primitive::ALL.iter().filter(is_linear) {
+    for &primitive in arithmetic().iter().filter(is_linear) {
         for sizes in sizes(primitive) {
             let mut samples = Samples::new(Laws::Verbatim);
             for _ in 0..SAMPLES {

@@ -17,7 +17,7 @@ pub enum Evidence {
 }
 
 impl Trial<'_> {
-    pub(super) fn examine(&self, assignment: &[u64]) -> Evidence {
+    pub(super) fn examine(&self, assignment: &[u128]) -> Evidence {
         let values = self.claim.graph.values(&self.everything, assignment);
         match self.claim.conditions.iter().all(|condition| values[condition.test.index()] == 1) {
             true => self.weigh(assignment, &values),
@@ -26,7 +26,7 @@ impl Trial<'_> {
     }
 
     /// For an assignment that meets the conditions, and gives the claim's terms these `values`.
-    pub(super) fn weigh(&self, assignment: &[u64], values: &[u64]) -> Evidence {
+    pub(super) fn weigh(&self, assignment: &[u128], values: &[u128]) -> Evidence {
         let fails = |&lane: &usize| {
             values[self.claim.lanes[lane].failure.index()] == 1
                 && self

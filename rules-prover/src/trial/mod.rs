@@ -32,18 +32,21 @@ pub struct Trial<'a> {
 #[derive(Default)]
 pub struct Seen {
     /// An assignment that meets the conditions.
-    conditions: Option<Vec<u64>>,
+    conditions: Option<Vec<u128>>,
     /// Whether one has also given the search a real value.
     is_real: bool,
 }
 
 impl<'a> Trial<'a> {
-    /// `None` if the rule is too large.
-    pub fn new(instance: &'a Instance<'a>, relaxation: Relaxation, solver: Option<&'a Session<'a>>) -> Option<Self> {
+    pub fn new(
+        instance: &'a Instance<'a>,
+        relaxation: Relaxation,
+        solver: Option<&'a Session<'a>>,
+    ) -> Result<Self, Doubt> {
         let mut claim = claim(instance, relaxation)?;
         let everything = claim.cone();
         let real = relaxation.over_reals.then(|| RealClaim::new(&mut claim));
-        Some(Trial { instance, claim, real, solver, seen: Seen::default(), everything })
+        Ok(Trial { instance, claim, real, solver, seen: Seen::default(), everything })
     }
 
     /// Whether the search has choices, for which tests find witnesses far sooner than a solver does.
@@ -70,7 +73,7 @@ impl<'a> Trial<'a> {
     }
 
     /// The first input that refutes the rule or gives a new witness.
-    fn sample(&mut self, work: usize, examinations: &mut impl Iterator) -> Option<(Vec<u64>, Evidence)> {
+    fn sample(&mut self, work: usize, examinations: &mut impl Iterator) -> Option<(Vec<u128>, Evidence)> {
         let conditions = self.claim.assumptions();
         let Claim { graph, lanes, .. } = &mut self.claim;
         let defined: Vec<Term> = lanes.iter().map(|lane| graph.not(lane.search().is_undefined)).collect();
@@ -103,8 +106,8 @@ impl<'a> Trial<'a> {
     }
 
     /// The finding for an assignment that refutes the rule, which is made simpler first.
-    fn fails_on(&self, assignment: Vec<u64>) -> Finding {
-        let refutes = |assignment: &[u64]| matches!(self.examine(assignment), Evidence::Refutes);
+    fn fails_on(&self, assignment: Vec<u128>) -> Finding {
+        let refutes = |assignment: &[u128]| matches!(self.examine(assignment), Evidence::Refutes);
         let assignment = shrink(&self.claim.graph, &self.claim.inputs, assignment, refutes);
         let Instance { sizes, lanes, .. } = self.instance.clone();
         Finding::Fails { sizes, lanes, assignment, size: None, liberty: None }

@@ -40,5 +40,10 @@ fn counterexample(refutation: &Refutation) -> Value {
         |value: &rules_prover::Value| json!({ "bits": value.bits, "hex": value.hex(), "number": value.number() });
     let inputs: Map<String, Value> =
         refutation.inputs.iter().map(|(name, input)| (name.clone(), value(input))).collect();
-    json!({ "bits": refutation.bits, "inputs": inputs, "search": value(&refutation.search), "replacement": value(&refutation.replacement) })
+    let (search, replacement) = (value(&refutation.search), value(&refutation.replacement));
+    let mut record = json!({ "bits": refutation.bits, "inputs": inputs, "search": search, "replacement": replacement });
+    if !refutation.notes.is_empty() {
+        record["notes"] = json!(refutation.notes);
+    }
+    record
 }
