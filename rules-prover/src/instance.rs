@@ -71,7 +71,12 @@ pub fn trace_lane(instance: &Instance<'_>, node: NodeId, lane: u8) -> Read {
 
 /// The class of a node's type, unless only a match tells it. It is then that of a value.
 pub fn class(instance: &Instance<'_>, node: NodeId) -> Option<TypeClass> {
-    if let ClassOf::Fixed(class) = instance.rule.terms.nodes[node].type_class { Some(class) } else { None }
+    let node = &instance.rule.terms.nodes[node];
+    match (node.decorations.copy_of, node.type_class) {
+        (Some(original), _) => class(instance, original),
+        (_, ClassOf::Fixed(class)) => Some(class),
+        (_, ClassOf::Slot(_)) => None,
+    }
 }
 
 /// Whether a node is a value of the IR, as against an attribute, a state of memory or nothing.
