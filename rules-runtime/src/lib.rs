@@ -54,7 +54,7 @@ pub mod internal {
     pub use crate::graph::Class;
     pub use crate::ir::arena::{push, room};
     pub use crate::ir::text::{Mnemonic, operand_text};
-    pub use crate::ir::{AnyIr, Dominators, STATE_OPERANDS};
+    pub use crate::ir::{AnyIr, Dominators, Keyword, Outline, Printable, Printer, STATE_OPERANDS};
     pub use crate::matching::{
         ANY_LANES, Attempt, Automaton, ClassOf, Code, Compiled, Computation, ConstantClasses, Conversions, Description,
         ExternBuilder, ExternCondition, ExternConstant, Externs, Finder, Match, Members, Objection, OptionType,

@@ -20,13 +20,16 @@ mod constants;
 mod grow;
 mod listing;
 mod proofs;
+mod text;
 mod values;
 
 use rules_dsl::{Checked, Embedded, RuleSet};
-use rules_runtime::{Ir, Rules};
+use rules_runtime::Rules;
+use rules_runtime::internal::AnyIr;
 
 pub use compare::compare;
 pub use proofs::{Proofs, Proving, prove};
+pub use text::{Adapter, text};
 
 /// For the project's own tests. It may change in any release.
 #[doc(hidden)]
@@ -35,7 +38,7 @@ pub mod internal {
 }
 
 /// Checks the text that was compiled.
-fn check<I: Ir>(rules: &Rules<I>) -> Checked {
+fn check<I: AnyIr>(rules: &Rules<I>) -> Checked {
     let rules = rules_runtime::internal::Description::of(rules);
     let check = |files: &[(&str, &str)], prelude: Option<&RuleSet>| {
         rules_dsl::check(&Embedded(files), files[0].0.as_ref(), prelude).expect("the file is in memory")

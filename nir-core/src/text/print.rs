@@ -2,80 +2,63 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use rules_runtime::internal::{AnyOpcode, Mnemonic, operand_text};
-use rules_runtime::{Ir, Operand, Value};
+use rules_runtime::internal::{DeclaredNames, Keyword, Printable, Printer};
+use rules_runtime::{Operand, Value};
 
 use crate::function::{Function, Instruction};
 
-struct Printer<'a> {
-    function: &'a Function,
-    /// The number that each value is printed with, unless that is its id.
-    names: Option<Vec<u32>>,
-}
-
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let names = (!f.alternate()).then(|| {
-            let mut names: Vec<u32> = (0..self.value_count() as u32).collect();
-            let results = self.values().filter(|&value| self.has_result(value));
-            results.zip(0..).for_each(|(value, name)| names[value.index()] = name);
-            names
-        });
-        let printer = Printer { function: self, names };
-        let has_labels = self.blocks().len() > 1;
-        writeln!(f, "func @{} {{", self.name())?;
-        for block in self.blocks() {
-            if has_labels {
-                writeln!(f, "b{}:", block.index())?;
-            }
-            for &value in self.values_in(block) {
-                f.write_str("  ")?;
-                printer.instruction(value, self.each_operand(value).map(|operand| printer.operand(operand)), f)?;
-                f.write_str("\n")?;
-            }
-            if has_labels && self.successors(block).next().is_none() {
-                writeln!(f, "  return")?;
-            }
-        }
-        writeln!(f, "}}")
+        Printer::write(self, f)
     }
 }
 
 impl Function {
     /// An operand as `{:#}` prints it, such as `%3.x`.
     pub fn display_operand(&self, operand: Operand) -> impl Display {
-        fmt::from_fn(move |f| Printer { function: self, names: None }.operand(operand).fmt(f))
+        fmt::from_fn(move |f| Printer::new(self).operand(operand).fmt(f))
     }
 
     /// An instruction as `{:#}` prints it, but with `operands` in place of its own.
     pub fn display_instruction(&self, value: Value, operands: &[impl Display]) -> impl Display {
-        fmt::from_fn(move |f| Printer { function: self, names: None }.instruction(value, operands.iter(), f))
+        fmt::from_fn(move |f| Printer::new(self).line(&[value], operands.iter(), f))
     }
 }
 
-impl Printer<'_> {
-    fn name(&self, value: Value) -> u32 {
-        self.names.as_ref().map_or(value.0, |names| names[value.index()])
+impl Printable for Function {
+    type Ir = Function;
+
+    fn ir(&self) -> &Function {
+        self
     }
 
-    fn operand(&self, operand: Operand) -> impl Display {
-        let shape = self.function.shape(operand.value);
-        operand_text(Operand { value: Value(self.name(operand.value)), ..operand }, Some(shape))
+    fn name(&self) -> &str {
+        &self.name
     }
 
-    fn instruction(&self, value: Value, operands: impl Iterator<Item: Display>, f: &mut Formatter<'_>) -> fmt::Result {
-        let function = self.function;
-        let mnemonic = match function.instruction(value) {
-            Instruction::Op(op) => Mnemonic::Op(function.flags(value), &op.info().name),
-            Instruction::Constant(lanes) => Mnemonic::Constant(lanes),
-            Instruction::Input(slot) => Mnemonic::Input(slot),
-            Instruction::Output(slot) => Mnemonic::Output(slot),
-            Instruction::Phi(blocks) => Mnemonic::Phi(blocks.iter().map(|block| block.index()).collect()),
-            Instruction::Opaque(name) => Mnemonic::Opaque(name),
-            Instruction::Effect(name) => Mnemonic::Effect(name),
-            Instruction::Jump(target) => Mnemonic::Jump(target.index()),
-            Instruction::Branch(taken, other) => Mnemonic::Branch(taken.index(), other.index()),
-        };
-        mnemonic.write(f, function.has_result(value).then(|| (self.name(value), function.shape(value))), operands)
+    fn declared_names(&self) -> &DeclaredNames {
+        static NONE: DeclaredNames = DeclaredNames { types: Vec::new(), enums: Vec::new(), flags: Vec::new() };
+        &NONE
+    }
+
+    fn block_values(&self) -> impl ExactSizeIterator<Item = &[Value]> {
+        self.blocks.iter().map(Vec::as_slice)
+    }
+
+    fn keyword(&self, value: Value) -> Keyword<'_> {
+        match self.instruction(value) {
+            Instruction::Input(slot) => Keyword::Input(slot),
+            Instruction::Output(slot) => Keyword::Output(slot),
+            Instruction::Phi(blocks) => Keyword::Phi(blocks.iter().map(|block| block.index()).collect()),
+            Instruction::Opaque(name) => Keyword::Opaque(name.into()),
+            Instruction::Effect(name) => Keyword::Effect(name.into()),
+            Instruction::Jump(target) => Keyword::Jump(vec![target.index()]),
+            Instruction::Branch(taken, other) => Keyword::Branch(vec![taken.index(), other.index()]),
+            Instruction::Op(_) | Instruction::Constant(_) => unreachable!("the printer asks only about the others"),
+        }
+    }
+
+    fn has_result(&self, value: Value) -> bool {
+        Function::has_result(self, value)
     }
 }

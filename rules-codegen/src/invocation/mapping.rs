@@ -50,7 +50,7 @@ pub fn generate(set: &RuleSet, mapping: &Mapping) -> syn::Result<TokenStream> {
     }
     for (name, variant) in &mapping.variants {
         let text = name.to_string();
-        let in_family = opcodes::of_enum(set).filter(|(_, opcode)| opcodes::declared_name(&opcode.info) == text);
+        let in_family = opcodes::of_enum(set).filter(|(_, opcode)| opcode.info.declared_name() == text);
         let mut members: Vec<usize> = in_family.map(|(index, _)| index).collect();
         members.extend(set.operator(&text).iter().flat_map(|operator| set.members(operator)));
         if members.is_empty() {
@@ -62,7 +62,7 @@ pub fn generate(set: &RuleSet, mapping: &Mapping) -> syn::Result<TokenStream> {
     }
     let entries: Vec<(Ident, TokenStream, Sizes)> = opcodes::of_enum(set)
         .map(|(index, opcode)| {
-            let variant = variants.remove(&index).unwrap_or_else(|| by_name(opcodes::declared_name(&opcode.info)));
+            let variant = variants.remove(&index).unwrap_or_else(|| by_name(opcode.info.declared_name()));
             let sizes = if opcodes::is_named(&opcode.info) { opcode.info.result.sizes() } else { Sizes(0) };
             (opcodes::variant_name(&opcode.info), variant, sizes)
         })

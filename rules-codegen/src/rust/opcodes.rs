@@ -43,13 +43,12 @@ pub fn is_named(info: &OpInfo) -> bool {
     !matches!(info.form.family, Family::Results(1.., _) | Family::Arities(1.., _))
 }
 
-/// The name that its declaration has.
-pub fn declared_name(info: &OpInfo) -> &str {
-    info.name.split(['.', '/']).next().unwrap_or_default()
-}
-
 pub fn variant_name(info: &OpInfo) -> Ident {
-    if is_named(info) { ident(declared_name(info)) } else { format_ident!("__{}", info.name.replace(['.', '/'], "__")) }
+    if is_named(info) {
+        ident(info.declared_name())
+    } else {
+        format_ident!("__{}", info.name.replace(['.', '/'], "__"))
+    }
 }
 
 /// The path of a variant.

@@ -63,6 +63,16 @@ pub trait AnyIr {
     /// Notes that a new instruction will stand where `anchor` does.
     #[inline(always)]
     fn place_at(&mut self, _new: Value, _anchor: Value) {}
+
+    /// Like `layout`, but with each block's successors if they are known. Only the printer asks.
+    fn control_flow(&self, layout: &mut Layout) {
+        self.layout(layout);
+    }
+
+    /// Whether an opaque value is no instruction's. Only the printer asks.
+    fn is_parameter(&self, value: Value) -> bool {
+        self.operand_count(value) == 0
+    }
 }
 
 macro_rules! forward {

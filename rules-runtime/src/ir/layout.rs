@@ -25,6 +25,8 @@ pub(crate) struct Block {
     pub end: u32,
     /// The position after the last instruction that the block dominates.
     dominated_end: u32,
+    /// The index of the block above it in the dominator tree.
+    parent: Option<u32>,
 }
 
 /// Blocks whose dominators have yet to be found.
@@ -34,6 +36,18 @@ struct Flow {
     blocks: Vec<(u32, Range<usize>, Range<usize>)>,
     values: Vec<Value>,
     successors: Vec<u32>,
+}
+
+impl Flow {
+    /// From the id of a successor to its index in `blocks`.
+    fn indices(&self) -> impl Fn(&u32) -> usize + use<> {
+        let mut indices: Vec<(u32, usize)> = self.blocks.iter().map(|block| block.0).zip(0..).collect();
+        indices.sort_unstable();
+        move |id| match indices.binary_search_by_key(id, |&(id, _)| id) {
+            Ok(found) => indices[found].1,
+            Err(_) => panic!("block {id} is a successor, but is not in the layout"),
+        }
+    }
 }
 
 impl Layout {
@@ -64,8 +78,9 @@ impl Layout {
             self.blocks[closed].dominated_end = self.order.len() as u32;
         }
         self.order.extend(values);
+        let parent = self.open.last().map(|&parent| parent as u32);
         self.open.push(self.blocks.len());
-        self.blocks.push(Block { id, end: self.order.len() as u32, dominated_end: u32::MAX });
+        self.blocks.push(Block { id, end: self.order.len() as u32, dominated_end: u32::MAX, parent });
     }
 
     /// Forgets all blocks, and takes those that `tell` adds.
@@ -82,13 +97,8 @@ impl Layout {
 
     fn order_by_dominance(&mut self) {
         let mut flow = std::mem::take(&mut self.flow);
-        let mut indices: Vec<(u32, usize)> = flow.blocks.iter().map(|block| block.0).zip(0..).collect();
-        indices.sort_unstable();
-        let index_of = |id: &u32| match indices.binary_search_by_key(id, |&(id, _)| id) {
-            Ok(found) => indices[found].1,
-            Err(_) => panic!("block {id} is a successor, but is not in the layout"),
-        };
-        let successors = |block: usize| flow.successors[flow.blocks[block].2.clone()].iter().map(index_of);
+        let index_of = flow.indices();
+        let successors = |block: usize| flow.successors[flow.blocks[block].2.clone()].iter().map(&index_of);
         for &(block, depth) in Dominators::new(flow.blocks.len(), successors).preorder() {
             let (id, values, _) = &flow.blocks[block];
             self.block(*id, depth, flow.values[values.clone()].iter().copied());
@@ -103,6 +113,20 @@ impl Layout {
     pub fn blocks(&self) -> impl Iterator<Item = (u32, &[Value])> {
         let starts = [0].into_iter().chain(self.blocks.iter().map(|block| block.end));
         self.blocks.iter().zip(starts).map(|(block, start)| (block.id, &self.order[start as usize..block.end as usize]))
+    }
+
+    /// Each block that was added outside [`Layout::fill`], with its instructions and the indices of its successors.
+    /// Where those were not told, its children in the dominator tree stand for them.
+    pub(super) fn into_graph(self) -> Vec<(Vec<Value>, Vec<usize>)> {
+        let (flow, index_of) = (&self.flow, self.flow.indices());
+        let told = flow.blocks.iter().map(|(_, values, successors)| {
+            (flow.values[values.clone()].to_vec(), flow.successors[successors.clone()].iter().map(&index_of).collect())
+        });
+        let mut graph: Vec<_> = self.blocks().map(|(_, values)| (values.to_vec(), Vec::new())).chain(told).collect();
+        for (index, block) in self.blocks.iter().enumerate() {
+            block.parent.into_iter().for_each(|parent| graph[parent as usize].1.push(index));
+        }
+        graph
     }
 
     /// Whether every path to position `later` passes position `earlier`.

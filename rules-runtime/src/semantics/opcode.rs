@@ -300,6 +300,15 @@ impl OpInfo {
         self.name.split_once('/').map_or(&self.name, |(name, _)| name)
     }
 
+    /// The name of its declaration, which all opcodes of a [`Family`] share.
+    #[inline]
+    pub fn declared_name(&self) -> &str {
+        match self.form.family {
+            Family::Single => &self.name,
+            _ => self.name.split(['.', '/']).next().unwrap_or_default(),
+        }
+    }
+
     /// Of an instruction's operands and result, the first that is unsized: an operand, as `operand` gives it, or else the
     /// result. With one size variable, that has its size.
     #[inline]

@@ -35,6 +35,8 @@ pub(super) struct Block {
     /// In the dominator tree.
     pub depth: usize,
     pub values: Vec<Value>,
+    /// By their ids.
+    pub successors: Vec<u32>,
     /// The IR's instructions, as it described them.
     pub instructions: Vec<u32>,
 }
@@ -257,6 +259,16 @@ impl<T: TypedIr> AnyIr for Typed<T> {
         let value = self.body.add_constant(ty, lanes[0]);
         self.body.nodes[value.index()].anchor = Some(NOTHING);
         value
+    }
+
+    fn control_flow(&self, layout: &mut Layout) {
+        for Block { id, values, successors, .. } in &self.body.blocks {
+            layout.block_with_successors(*id, values.iter().copied(), successors.iter().copied());
+        }
+    }
+
+    fn is_parameter(&self, value: Value) -> bool {
+        self.operand_count(value) == 0 && self.body.node(value).instruction.is_none()
     }
 
     fn memory_at(&self, value: Value) -> Option<Value> {

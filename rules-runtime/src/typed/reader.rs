@@ -48,7 +48,13 @@ impl<Op: Opcode> Reader<Op> {
 
     /// Starts a block, with the ids of those that it can jump to.
     pub fn block(&mut self, id: u32, successors: impl IntoIterator<Item = u32>) {
-        self.body.blocks.push(Block { id, depth: 0, values: Vec::new(), instructions: Vec::new() });
+        self.body.blocks.push(Block {
+            id,
+            depth: 0,
+            values: Vec::new(),
+            successors: Vec::new(),
+            instructions: Vec::new(),
+        });
         self.successors.push(successors.into_iter().collect());
     }
 
@@ -184,7 +190,8 @@ impl<Op: Opcode> Reader<Op> {
             let edges = (0..indices.len()).flat_map(|block| successors(block).map(move |next| (block, next)));
             memory::thread(&mut self.body, &self.sights, &dominators, edges);
         }
-        let mut blocks: Vec<Option<Block>> = self.body.blocks.drain(..).map(Some).collect();
+        let complete = |(block, successors)| Some(Block { successors, ..block });
+        let mut blocks: Vec<Option<Block>> = self.body.blocks.drain(..).zip(self.successors).map(complete).collect();
         let in_order = |&(index, depth): &(usize, usize)| Some(Block { depth, ..blocks[index].take()? });
         self.body.blocks.extend(dominators.preorder().iter().filter_map(in_order));
         self.body
