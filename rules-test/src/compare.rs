@@ -4,13 +4,15 @@ use fastrand::Rng;
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::Rule;
 use rules_dsl::internal::{Interpreter, opcode_like};
-use rules_runtime::internal::{Kind, OptionType, Possible};
-use rules_runtime::{Driver, Flags, Ir, Matcher, Observer, Pass, Rewrite, Rules, Value};
+use rules_runtime::internal::{AnyIr, Description, Kind, OptionType, Outline};
+use rules_runtime::{
+    Def, Driver, Flags, Ir, Matcher, Observer, Opcode, Operand, Pass, Rewrite, Rules, Typed, TypedIr, Value,
+};
 
-use crate::constants;
-use crate::grow::grow;
-use crate::listing::Listing;
-use crate::values::draw;
+use crate::behaviour::Behaviour;
+use crate::form::in_ssa_form;
+use crate::values::draw_word;
+use crate::{constants, grow, possible, unstated};
 
 /// How many sets of options are tried, the defaults first.
 const CONFIGURATIONS: u64 = 4;
@@ -27,7 +29,7 @@ struct Firings<'a> {
     may_change_results: bool,
 }
 
-impl<I: Ir> Observer<I> for Firings<'_> {
+impl<I: AnyIr> Observer<I> for Firings<'_> {
     fn allows(&mut self, _: &I, rewrite: &Rewrite<'_>) -> bool {
         let pass = self.set.passes.iter().find(|pass| pass.name == rewrite.pass).expect("the pass is of this set");
         let rule = &pass.rules[rewrite.rule];
@@ -39,28 +41,83 @@ impl<I: Ir> Observer<I> for Firings<'_> {
     }
 }
 
+/// A function from which [`compare`] can grow programs: an [`Ir`], a [`ScalarIr`](rules_runtime::ScalarIr) or a
+/// [`TypedIr`]. `I` is what the driver sees of it, and the last parameter only tells the kinds apart.
+pub trait Blank<I: AnyIr, const IS_TYPED: bool> {
+    #[doc(hidden)]
+    fn __grow(self, set: &RuleSet, rule: Option<&Rule>, seed: u64) -> Result<I, String>;
+
+    /// The function as its IR has it once the driver is done.
+    #[doc(hidden)]
+    fn __settle(function: I) -> I;
+
+    /// A number for an input, which no pass changes.
+    #[doc(hidden)]
+    fn __id(function: &I, input: Value) -> u32;
+}
+
+impl<I: Ir> Blank<I, false> for I {
+    fn __grow(mut self, set: &RuleSet, rule: Option<&Rule>, seed: u64) -> Result<I, String> {
+        grow::untyped::grow(&mut self, set, rule, seed).map(|()| self)
+    }
+
+    fn __settle(function: I) -> I {
+        function
+    }
+
+    fn __id(_: &I, input: Value) -> u32 {
+        input.0
+    }
+}
+
+impl<T: TypedIr> Blank<Typed<T>, true> for T {
+    fn __grow(self, set: &RuleSet, rule: Option<&Rule>, seed: u64) -> Result<Typed<T>, String> {
+        grow::typed::grow(self, set, rule, seed)
+    }
+
+    fn __settle(function: Typed<T>) -> Typed<T> {
+        Typed::read(function.write().0)
+    }
+
+    fn __id(function: &Typed<T>, input: Value) -> u32 {
+        function.original_value(Operand::scalar(input)).unwrap_or(u32::MAX)
+    }
+}
+
 /// Runs the compiled rules on seeded random programs in your IR, under the default options and some random ones.
 ///
 /// `blank` makes a function of one block that only passes its inputs on: some opaque values, and then effects that read
-/// them, such as a return. Have two or three inputs of each size that the IR knows. The programs are grown from it
-/// through the trait.
+/// them, such as a return. Have two or three inputs of each size or type that the IR knows. The programs are grown
+/// from it through the trait.
+///
+/// An attribute that no meaning reads may be a handle, such as the number of a stack slot. Put an instruction that has
+/// one among the inputs: each attribute of that name then gets only the values that the blank function has.
 ///
 /// # Panics
 ///
 /// - If the IR does not give back what it was given, or is left out of SSA form.
 /// - If the generated code and the interpreter leave different programs, or a pass does not settle.
-/// - If a program can then give a result that it could not before, by the opcodes' meanings, though no inexact rule fired.
+/// - If the rule file leaves open whether the IR has types or traps, where that could corrupt a program.
+/// - If a program can then give a result, trap or store as it could not before, by the opcodes' meanings, though no
+///   inexact rule fired.
 /// - If a computed constant's Rust function differs from its meaning.
 /// - If there are rules, and none ever fires.
 #[track_caller]
-pub fn compare<I: Ir>(rules: &Rules<I>, blank: impl Fn() -> I) {
+pub fn compare<I: AnyIr<Op: Opcode>, B: Blank<I, IS_TYPED>, const IS_TYPED: bool>(
+    rules: &Rules<I>,
+    blank: impl Fn() -> B,
+) {
     if let Err(failure) = run(rules, &blank) {
         panic!("{failure}\n");
     }
 }
 
-fn run<I: Ir>(rules: &Rules<I>, blank: &dyn Fn() -> I) -> Result<(), String> {
-    let (set, compiled) = (&crate::check(rules).into_result()?, rules_runtime::internal::Description::of(rules));
+fn run<I: AnyIr<Op: Opcode>, B: Blank<I, IS_TYPED>, const IS_TYPED: bool>(
+    rules: &Rules<I>,
+    blank: &dyn Fn() -> B,
+) -> Result<(), String> {
+    let (set, compiled) = (&crate::check(rules).into_result()?, Description::of(rules));
+    unstated::check(set)?;
     compiled.externs.constants.iter().try_for_each(|&constant| constants::agree(set, constant))?;
     let all: Vec<&Rule> = set.rules().collect();
     let mut firings = Firings { set, count: 0, may_change_results: false };
@@ -72,53 +129,79 @@ fn run<I: Ir>(rules: &Rules<I>, blank: &dyn Fn() -> I) -> Result<(), String> {
         let interpreted = interpreted.map_err(|error| error.render(&set.sources, false))?;
         for index in 0..PROGRAMS.max(4 * all.len()) {
             let seed = configuration << 32 | index as u64;
-            let program = || {
-                let mut function = blank();
-                grow(&mut function, set, all.get(index % all.len().max(1)).copied(), seed).map(|()| function)
-            };
-            try_program([program()?, program()?], &generated, &interpreted, &mut firings, seed)
-                .map_err(|failure| format!("{failure}{}", settings(set, &options)))?;
+            let program = || blank().__grow(set, all.get(index % all.len().max(1)).copied(), seed);
+            try_program::<I, B, IS_TYPED>(
+                [program()?, program()?, program()?],
+                &generated,
+                &interpreted,
+                &mut firings,
+                seed,
+            )
+            .map_err(|failure| format!("{failure}{}", settings(set, &options)))?;
         }
     }
     match firings.count == 0 && !all.is_empty() {
-        true => Err("no rule fired on any program; does the blank function have the sizes that they need?".to_owned()),
+        true => {
+            Err("no rule fired on any program; does the blank function have the sizes and types that they need?"
+                .to_owned())
+        }
         false => Ok(()),
     }
 }
 
-fn try_program<I: Ir>(
-    [mut ours, mut theirs]: [I; 2],
+fn try_program<I: AnyIr<Op: Opcode>, B: Blank<I, IS_TYPED>, const IS_TYPED: bool>(
+    [before, mut ours, mut theirs]: [I; 3],
     generated: &[Pass<I>],
     interpreted: &[impl Matcher<I>],
     firings: &mut Firings<'_>,
     seed: u64,
 ) -> Result<(), String> {
-    let before = Listing::of(&ours)?;
-    let in_context = |failure: String| format!("{failure}\nThe program was\n{before}");
+    let (order, set) = (in_ssa_form(&before)?, firings.set);
+    let text = |function: &I| Outline::new(function, "f", &set.names).to_string();
+    let in_context = |failure: String| format!("{failure}\nThe program was\n{}", text(&before));
     firings.may_change_results = false;
     Driver::new().run_observed(&mut ours, generated, firings).map_err(|error| in_context(error.to_string()))?;
     Driver::new().run(&mut theirs, interpreted).map_err(|error| in_context(error.to_string()))?;
-    let (after, expected) = (Listing::of(&ours).map_err(in_context)?, Listing::of(&theirs).map_err(in_context)?);
-    if after != expected {
-        return Err(in_context(format!("the generated code gives\n{after}but the interpreter\n{expected}")));
+    let [after, expected] = [ours, theirs].map(B::__settle);
+    let (new_order, expected_order) =
+        (in_ssa_form(&after).map_err(in_context)?, in_ssa_form(&expected).map_err(in_context)?);
+    // The text numbers the inputs that are left anew.
+    let inputs = |function: &I, order: &[Value]| -> Vec<u32> {
+        order.iter().filter(|&&it| function.def(it) == Def::Opaque).map(|&it| B::__id(function, it)).collect()
+    };
+    if text(&after) != text(&expected) || inputs(&after, &new_order) != inputs(&expected, &expected_order) {
+        return Err(in_context(format!(
+            "the generated code gives\n{}but the interpreter\n{}",
+            text(&after),
+            text(&expected)
+        )));
     }
     for trial in (0..TRIALS).filter(|_| !firings.may_change_results) {
-        let input = |input: Value, bits: u8, lane: u8| {
-            let mut rng =
-                Rng::with_seed(seed.rotate_left(24) ^ trial << 20 ^ u64::from(input.0) << 4 ^ u64::from(lane));
-            draw(&mut rng, if trial % 2 == 0 { Kind::Uint } else { Kind::Float }, bits)
+        let input = |function: &I, input: Value, lane: u16| {
+            let place = u64::from(B::__id(function, input)) << 4 ^ u64::from(lane);
+            let (mut rng, ty) =
+                (Rng::with_seed(seed.rotate_left(24) ^ trial << 20 ^ place), function.value_type(input));
+            let is_float = if IS_TYPED { ty.is_float() } else { trial % 2 == 1 };
+            draw_word(&mut rng, if is_float { Kind::Float } else { Kind::Uint }, ty.bits().max(1))
         };
-        let allowed = before.possible_results(input);
-        let got = after.some_results(input, &mut Rng::with_seed(seed ^ trial << 60));
-        let is_new = |(allowed, got): (&Possible, &Possible)| got.value().is_some_and(|got| !allowed.admits(got));
-        if allowed.len() != got.len() || allowed.iter().zip(&got).any(is_new) {
-            let [allowed, got] = [allowed, got].map(|lanes| Vec::from_iter(lanes.into_iter().map(Possible::value)));
-            let failure =
-                format!("a rule or the adapter is wrong: the effects can read {got:x?}, not {allowed:x?}, in\n{after}");
-            return Err(in_context(failure));
+        let (old, new) = (|value, lane| input(&before, value, lane), |value, lane| input(&after, value, lane));
+        let difference = if IS_TYPED || set.dialect.has_poison || has_declared_traps(set) {
+            let has_holes = trial + 1 == TRIALS;
+            Behaviour::of(&before, &order, &old, has_holes)
+                .difference(&Behaviour::of(&after, &new_order, &new, has_holes))
+        } else {
+            let got = possible::some_results(&after, &new_order, &new, &mut Rng::with_seed(seed ^ trial << 60));
+            possible::difference(&possible::all_results(&before, &order, &old), &got)
+        };
+        if let Some(difference) = difference {
+            return Err(in_context(format!("a rule or the adapter is wrong: {difference}, in\n{}", text(&after))));
         }
     }
     Ok(())
+}
+
+fn has_declared_traps(set: &RuleSet) -> bool {
+    set.opcodes.iter().any(|opcode| opcode.info.may_trap() && !opcode.info.form.may_trap_if_undefined)
 }
 
 /// The default options, and if there are any, random ones that do not conflict.

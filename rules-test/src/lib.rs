@@ -15,19 +15,22 @@
 //! }
 //! ```
 
+mod behaviour;
 mod compare;
 mod constants;
+mod form;
 mod grow;
-mod listing;
+mod possible;
 mod proofs;
 mod text;
+mod unstated;
 mod values;
 
 use rules_dsl::{Checked, Embedded, RuleSet};
 use rules_runtime::Rules;
 use rules_runtime::internal::AnyIr;
 
-pub use compare::compare;
+pub use compare::{Blank, compare};
 pub use proofs::{Proofs, Proving, prove};
 pub use text::{Adapter, text};
 

@@ -7,7 +7,8 @@ use std::time::Duration;
 use rules_dsl::internal::model::Rule;
 use rules_dsl::{RuleSet, Severity, lints};
 use rules_prover::{Gate, Properties, Prover, Solver, Verdict};
-use rules_runtime::{Ir, Rules};
+use rules_runtime::Rules;
+use rules_runtime::internal::AnyIr;
 
 /// The solver's work is bounded by a count, so this only stops one that hangs.
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -41,7 +42,7 @@ pub struct Proving {
 /// - On a rule that is neither `proved` nor `inexact`, unless it has an `allow` for its verdict.
 /// - On a property of an opcode, such as `commutative`, that is not proved.
 #[track_caller]
-pub fn prove<I: Ir>(rules: &Rules<I>) -> Proofs {
+pub fn prove<I: AnyIr>(rules: &Rules<I>) -> Proofs {
     Proving::default().prove(rules)
 }
 
@@ -72,7 +73,7 @@ impl Proving {
 
     /// As [`prove`].
     #[track_caller]
-    pub fn prove<I: Ir>(&self, rules: &Rules<I>) -> Proofs {
+    pub fn prove<I: AnyIr>(&self, rules: &Rules<I>) -> Proofs {
         let mut checked = crate::check(rules);
         lints::lint(&mut checked).expect("a thread starts");
         let set = &checked.set;

@@ -43,9 +43,10 @@ fn the_command_line_installs_and_the_macro_builds_outside_the_checkout() {
     install_and_use(package.cargo("install --path ."));
     use_the_macro(&(dependency("compiler", "rules-macro") + &dependency("runtime", "rules-runtime")), |_| {});
 
-    let url = repository();
+    let (url, commit) = repository();
     let mut install = cargo(std::env::temp_dir());
-    install.args(["install", "--git", &url, "nir-rules"]);
+    // Cargo takes the crates of a branch to be fresh, whatever its commit.
+    install.args(["install", "--git", &url, "--rev", &commit, "nir-rules"]);
     install_and_use(install);
     let from_git = |name: &str, package: &str| format!("{name} = {{ package = '{package}', git = {url:?} }}\n");
     use_the_macro(&(from_git("compiler", "rules-macro") + &from_git("runtime", "rules-runtime")), |user| {
@@ -53,8 +54,8 @@ fn the_command_line_installs_and_the_macro_builds_outside_the_checkout() {
     });
 }
 
-/// Commits the sources as they are now to a new repository, and has Cargo fetch that. Gives its URL.
-fn repository() -> String {
+/// Commits the sources as they are now to a new repository, and has Cargo fetch that. Gives its URL and commit.
+fn repository() -> (String, String) {
     let folder = kept("nir-rules.git");
     drop(fs::remove_dir_all(&folder));
     let git = |arguments: &str| {
@@ -74,11 +75,11 @@ fn repository() -> String {
     git("commit --message sources");
 
     // Offline, Cargo fetches not even from a file. Asked for a package that is not there, it fetches and does no more.
-    let url = format!("file://{}", folder.display());
+    let (url, commit) = (format!("file://{}", folder.display()), git("rev-parse HEAD").trim().to_owned());
     let mut fetch = cargo(std::env::temp_dir());
     let fetched = run(fetch.env("CARGO_NET_OFFLINE", "false").args(["install", "--git", &url, "no-such-package"]));
     assert!(fetched.messages.contains("could not find `no-such-package`"), "{}", fetched.messages);
-    url
+    (url, commit)
 }
 
 fn install_and_use(mut install: Command) {

@@ -1,4 +1,4 @@
-//! Filling a blank function with random arithmetic through the trait, much of it in the shape of the rules' searches.
+//! Growing a function whose values are only bits.
 
 use fastrand::Rng;
 use rules_dsl::RuleSet;
@@ -9,11 +9,9 @@ use rules_dsl::internal::{
 use rules_runtime::internal::{AnyOpcode, Kind, OpInfo, Sizes};
 use rules_runtime::{Def, Flags, Ir, Opcode, Operand, Shape, Swizzle, Value};
 
-use crate::listing::only_block;
+use super::{DRAWS, NOT_BLANK};
+use crate::form::only_block;
 use crate::values::draw;
-
-/// How often a constant is drawn until it meets its conditions.
-const DRAWS: usize = 200;
 
 struct Grower<'a, I: Ir> {
     ir: &'a mut I,
@@ -36,7 +34,7 @@ pub fn grow<I: Ir>(ir: &mut I, set: &RuleSet, rule: Option<&Rule>, seed: u64) ->
     let mut reads: Vec<(Value, usize)> = reads.collect();
     let inputs: Vec<Value> = reads.iter().map(|&(effect, index)| ir.operand(effect, index).value).collect();
     if inputs.is_empty() || !order.starts_with(&others) {
-        return Err("a blank function has its inputs, and then effects that read them".to_owned());
+        return Err(NOT_BLANK.to_owned());
     }
     let sizes = inputs.iter().map(|&input| ir.shape(input).bits).collect();
     let mut grower = Grower { ir, set, rng: Rng::with_seed(seed), sizes, values: inputs.clone(), fault: None };
@@ -153,7 +151,7 @@ impl<I: Ir> Grower<'_, I> {
         let first_bits = first.map(|first| self.ir.shape(first).bits);
         let fits = |info: &OpInfo, shared: u8| {
             let bits = |ty: &rules_runtime::internal::Type| ty.shape(Shape::scalar(shared)).bits;
-            info.sizes().contains(shared)
+            info.takes_sizes(shape.bits, |index| bits(&info.operands[index]))
                 && info.result.shape(Shape::vector(shared, shape.lanes)) == shape
                 && first_bits.is_none_or(|first| first == bits(&info.operands[0]))
                 && (I::HAS_VECTORS || info.operands.iter().all(|ty| !ty.is_vector()))
@@ -181,6 +179,7 @@ impl<I: Ir> Grower<'_, I> {
         let root = terms.nodes[NodeId::ROOT].class;
         sizes[root] = Some(bits.unwrap_or(sizes[root])).filter(|&bits| terms.classes[root].sizes.contains(bits))?;
         let instance = Instance { set: self.set, rule, sizes, lanes: root_lane_counts(rule).next()? };
+        instance.is_legal().then_some(())?;
         let demands = variable_demands(self.set, rule);
         instance.build(&mut RandomSearch { grower: self, demands }).map(|root| root.value)
     }

@@ -1,0 +1,167 @@
+//! What a function with traps, memory or poison does, when its instructions run in order by their meanings.
+//!
+//! It pays no heed to the states of memory that the driver has threaded through them, as the IR itself does not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rules_runtime::internal::{Access, AnyIr, AnyOpcode, Folder, Kind, OpInfo, Role, TypeClass, Word, float};
+use rules_runtime::{Def, Operand, Value};
+
+use crate::possible::Input;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Lane {
+    Bits(u128),
+    /// It is undefined, some NaN, or made by an opcode that has no meaning.
+    Unknown,
+    Poison,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum Event {
+    /// An effect reads these lanes.
+    Reads(Vec<Lane>),
+    Traps,
+    /// It makes an access that memory does not allow, and which cannot trap.
+    Crashes,
+    /// What happens now depends on an unknown value.
+    Unknown,
+}
+
+/// Each event, with the bytes that then differ from those at the start.
+#[derive(Debug)]
+pub struct Behaviour(Vec<(Event, BTreeMap<u64, u8>)>);
+
+struct Machine<'a, I> {
+    ir: &'a I,
+    values: Vec<Vec<Lane>>,
+    folder: Folder<u128>,
+    state: u128,
+    /// The addresses of all stores.
+    written: BTreeSet<u64>,
+    has_holes: bool,
+}
+
+impl Behaviour {
+    /// With `has_holes`, memory allows no access at some addresses.
+    pub fn of(ir: &impl AnyIr, order: &[Value], input: Input<'_>, has_holes: bool) -> Behaviour {
+        let (values, (folder, written)) = (vec![Vec::new(); ir.value_count()], Default::default());
+        let (mut machine, mut events) = (Machine { ir, values, folder, state: 0, written, has_holes }, Vec::new());
+        for &value in order {
+            let lanes = 0..ir.value_type(value).lanes();
+            let result = match ir.def(value) {
+                Def::Op(op) => lanes.map(|lane| machine.lane(value, op.info(), lane)).collect(),
+                Def::Constant => Ok(lanes.map(|lane| Lane::Bits(ir.word(value, lane as u8).into())).collect()),
+                Def::Effect | Def::Branch => {
+                    let shown =
+                        ir.each_operand(value).filter(|read| TypeClass::of(ir.value_type(read.value)).is_value());
+                    let read: Vec<Lane> = shown.flat_map(|read| &machine.values[read.value.index()]).copied().collect();
+                    events.extend((!read.is_empty()).then(|| (Event::Reads(read), machine.changed_bytes())));
+                    Ok(lanes.map(|_| Lane::Unknown).collect())
+                }
+                _ => Ok(lanes.map(|lane| Lane::Bits(input(value, lane))).collect()),
+            };
+            match result {
+                Ok(lanes) => machine.values[value.index()] = lanes,
+                Err(end) => {
+                    events.push((end, machine.changed_bytes()));
+                    break;
+                }
+            }
+        }
+        Behaviour(events)
+    }
+
+    /// What is wrong, if `after` does what this cannot.
+    pub fn difference(&self, after: &Behaviour) -> Option<String> {
+        let allows = |old: &Lane, new: &Lane| old == new || !matches!(old, Lane::Bits(_)) || *new == Lane::Unknown;
+        for (index, (old, old_bytes)) in self.0.iter().enumerate() {
+            let Some((new, new_bytes)) = after.0.get(index) else { return Some(format!("it ends before {old:x?}")) };
+            let is_allowed = match (old, new) {
+                (Event::Crashes | Event::Unknown, _) | (_, Event::Unknown) => return None,
+                (Event::Reads(old), Event::Reads(new)) => {
+                    old.len() == new.len() && old.iter().zip(new).all(|(old, new)| allows(old, new))
+                }
+                _ => old == new,
+            };
+            if !is_allowed {
+                return Some(format!("it comes to {new:x?}, not to {old:x?}"));
+            }
+            if old_bytes != new_bytes {
+                return Some(format!("at {new:x?} it has stored {new_bytes:x?}, not {old_bytes:x?}"));
+            }
+        }
+        None
+    }
+}
+
+impl<I: AnyIr> Machine<'_, I> {
+    fn changed_bytes(&self) -> BTreeMap<u64, u8> {
+        let byte = |state: u128, address: u64| self.folder.memory.byte(state.low(), address);
+        let changed = self.written.iter().filter(|&&address| byte(self.state, address) != byte(0, address));
+        changed.map(|&address| (address, byte(self.state, address))).collect()
+    }
+
+    fn read(&self, Operand { value, swizzle }: Operand, lane: u16) -> Lane {
+        let lanes = &self.values[value.index()];
+        match self.ir.dialect().is_typed() {
+            true if TypeClass::of(self.ir.value_type(value)) == TypeClass::Memory => Lane::Bits(self.state),
+            true => lanes[usize::from(lane).min(lanes.len() - 1)],
+            false => lanes[usize::from(swizzle.lane(lane as u8))],
+        }
+    }
+
+    /// One lane of an instruction, unless the run ends there.
+    fn lane(&mut self, value: Value, info: &OpInfo, lane: u16) -> Result<Lane, Event> {
+        let (ir, has_effect) = (self.ir, info.form.access == Access::Writes || info.may_trap());
+        let lanes = |index: usize| {
+            let read = info.operands[index].lanes.map_or(lane..lane + 1, |count| 0..count.into());
+            read.map(|at| self.read(ir.operand(value, index), at)).collect()
+        };
+        let operands: Vec<Vec<Lane>> = (0..info.operands.len()).map(lanes).collect();
+        let worst = operands.iter().flatten().copied().max().filter(|worst| !matches!(worst, Lane::Bits(_)));
+        let bits = |index: usize, at: u8| match operands[index][usize::from(at).min(operands[index].len() - 1)] {
+            Lane::Bits(bits) => bits,
+            _ => 0,
+        };
+        let size = ir.shape(value).bits;
+        let sizes = info.size_variables(size, |index| ir.shape(ir.operand(value, index).value).bits);
+        let (own, is_known) =
+            (if info.result.lanes.is_some() { lane as u8 } else { 0 }, worst.is_none() && info.has_meaning());
+        match info.role {
+            Role::Gather => return Ok(operands[usize::from(own)][0]),
+            Role::Freeze if worst.is_some() => return Ok(Lane::Unknown),
+            Role::Select if matches!(operands[0][0], Lane::Bits(_)) && info.domains.is_empty() => {
+                let picks_first = self.folder.fold(info, sizes, 0, |index, _| [bits(0, 0), 1, 0][index]) == Some(1);
+                return Ok(operands[if picks_first { 1 } else { 2 }][0]);
+            }
+            // The arm that is poison may be the one that is not picked.
+            Role::Select if operands[0][0] == Lane::Unknown => return Ok(Lane::Unknown),
+            _ if !is_known && has_effect => return Err(Event::Unknown),
+            _ if !is_known => return Ok(worst.unwrap_or(Lane::Unknown)),
+            _ if self.folder.traps(info, sizes, own, bits) => return Err(Event::Traps),
+            _ => {}
+        }
+        let is_defined = self.folder.is_defined(info, ir.flags(value), sizes, own, bits);
+        self.folder.memory.accesses.clear();
+        let result = self.folder.fold(info, sizes, own, bits).expect("it has a meaning");
+        let accesses = std::mem::take(&mut self.folder.memory.accesses).into_iter();
+        let bytes = Vec::from_iter(
+            accesses.flat_map(|(first, count, _)| (0..count).map(move |at| first.wrapping_add(at.into()))),
+        );
+        if self.has_holes && bytes.iter().any(|address| address % 61 == 33) {
+            return Err(if info.form.faults { Event::Traps } else { Event::Crashes });
+        }
+        if info.form.access == Access::Writes {
+            self.state = result;
+            self.written.extend(bytes);
+        }
+        let is_any_nan =
+            info.role == Role::Compute && info.result.kind == Kind::Float && float::decode(result.low(), size).is_nan();
+        Ok(match is_defined {
+            false if ir.dialect().has_poison => Lane::Poison,
+            true if !is_any_nan => Lane::Bits(result),
+            _ => Lane::Unknown,
+        })
+    }
+}
