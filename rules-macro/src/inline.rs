@@ -88,8 +88,8 @@ impl Inline {
     /// Whether a token that has no place follows without a space. A call or an index must touch what it follows.
     fn may_touch(&self, token: &str) -> bool {
         self.is_joint
-            || self.text.ends_with(['(', '['])
-            || matches!(token, "," | ")" | "]" | ":")
+            || self.text.ends_with(['(', '[', '@'])
+            || matches!(token, "," | ")" | "]" | ":" | "@")
             || matches!(token, "(" | "[")
                 && self.text.ends_with(|last: char| last.is_alphanumeric() || "_)]".contains(last))
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rules_runtime::internal::{
-    Access, Family, FloatRole, Form, Kind, MAX_SIZE_VARIABLES, OpInfo, Role, Type, TypeClass,
+    Access, Family, FloatRole, Form, Kind, MAX_SIZE_VARIABLES, OpInfo, Role, Sizes, Type, TypeClass,
 };
 
 use super::{Resolver, fail};
@@ -98,7 +98,8 @@ impl Resolver<'_> {
             return fail("signature", span, problem);
         }
         for attribute in &mut operands[opcode.parameters.len()..] {
-            attribute.lanes = Some(1);
+            // An attribute is a `u64` to the IR, so the opcode has no 128-bit form.
+            (attribute.lanes, attribute.legal) = (Some(1), attribute.legal & Sizes::ALL);
             attribute.class = if attribute.class.is_attribute() { attribute.class } else { TypeClass::Immediate };
         }
         operands.extend((access != Access::None).then_some(MEMORY));
@@ -164,10 +165,7 @@ fn problem(member: &Member<'_>, values: &[Type], attributes: &[Type], result: Ty
         }
         _ if attributes.iter().any(|&ty| {
             let is_number = matches!(ty.class, TypeClass::Int | TypeClass::Float | TypeClass::Enum(_));
-            !is_number
-                || ty.lanes.is_some()
-                || ty.sizes().contains(128)
-                || !is_given(ty) && ty.variable != result.variable
+            !is_number || ty.lanes.is_some() || ty.bits == Some(128) || !is_given(ty) && ty.variable != result.variable
         }) =>
         {
             "an attribute is an enum, or one number of at most 64 bits whose size is given or is that of a value"

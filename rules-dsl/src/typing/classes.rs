@@ -34,6 +34,7 @@ pub(super) fn infer(
     let (parents, pins) = (terms.search_ids().collect(), vec![None; terms.search_len]);
     let mut checker = Checker { set, terms, diagnostics, parents, pins };
     checker.terms.search_ids().for_each(|id| checker.constrain(id));
+    checker.constrain_constant_root(replacement);
     let mut checks: Vec<Requirement> = checker.terms.search_ids().filter_map(|id| checker.tie(id)).collect();
     for id in checker.terms.search_ids() {
         let first = checker.find(id);
@@ -116,6 +117,16 @@ impl Checker<'_> {
                 Some((first, _)) => self.join(first, node),
                 None => self.pin(Pin { class: ty.class, node, is_implied: true }),
             }
+        }
+    }
+
+    /// No opcode tells the class of a root that is a constant, so that of the replacement does.
+    fn constrain_constant_root(&mut self, replacement: NodeId) {
+        let is_open = self.terms.nodes[NodeId::ROOT].apply().is_none() && self.pins[NodeId::ROOT].is_none();
+        let built = self.terms.nodes[replacement].apply().filter(|apply| is_open && !self.is_computed(apply));
+        let class = built.map(|apply| self.set.signature(apply.operator).result.class);
+        if let Some(class) = class.filter(|&class| class.is_value() && class != TypeClass::Any) {
+            self.pin(Pin { class, node: NodeId::ROOT, is_implied: false });
         }
     }
 
