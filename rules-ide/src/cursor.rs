@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rules_dsl::internal::model::{NodeId, Rule};
+use rules_dsl::internal::model::{NodeId, Rule, RuleNode};
 use rules_dsl::internal::syntax::{SyntaxKind, Token, TokenKind};
 use rules_dsl::{FileId, RuleSet, Span};
 
@@ -11,8 +11,10 @@ use crate::Analysis;
 /// What kind of name can stand at a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Context {
-    /// A comment or a swizzle.
+    /// A comment.
     Nothing,
+    /// After a `.`: a member of an attribute, one of several results, or a swizzle.
+    Part,
     /// Outside strings.
     Code,
     /// Between braces in a string.
@@ -85,9 +87,16 @@ impl<'a> Cursor<'a> {
         &self.text[self.word.clone()]
     }
 
+    /// The name before the `.` that [`Cursor::word`] follows.
+    pub(crate) fn qualifier(&self) -> &'a str {
+        let before = self.text[..self.word.start].trim_end_matches('.');
+        &before[before.trim_end_matches(is_letter).len()..]
+    }
+
     /// The nodes that are written at the position: one for each iteration of a loop, and each use of a `let`.
     pub(crate) fn nodes(&self) -> Vec<(&'a Rule, NodeId)> {
-        let is_in_term = matches!(self.context, Context::Code | Context::Opcode | Context::Word | Context::Size);
+        let is_in_term =
+            matches!(self.context, Context::Code | Context::Opcode | Context::Word | Context::Size | Context::Part);
         let token = self.tokens.get(self.before).filter(|token| is_in_term && token.start <= self.offset);
         let Some(token) = token else { return Vec::new() };
         let here = Span::new(self.file, token.range());
@@ -100,7 +109,10 @@ impl<'a> Cursor<'a> {
                 || is_tuple && token.kind != TokenKind::Open && Some(whole.start as usize) == opening
         };
         let of_rule = |rule: &'a Rule| {
-            let nodes = NodeId::enumerate(&rule.terms.nodes);
+            // The later use of a named match has the place of all its operands too.
+            let is_written =
+                |(_, node): &(NodeId, &RuleNode)| node.decorations.copy_of.is_none() || node.decorations.name.is_some();
+            let nodes = NodeId::enumerate(&rule.terms.nodes).filter(is_written);
             nodes.filter(move |(_, node)| is_meant(node.head, node.span)).map(move |(id, _)| (rule, id))
         };
         self.set.rules().flat_map(of_rule).collect()
@@ -124,7 +136,7 @@ fn string_context(before: &[Token<'_>], string: &str, typed: &str) -> Context {
         keyword if keyword == "conflict" || string.contains("->") => Context::Member,
         _ if is_after('(', ')') => Context::Condition,
         _ if lead.ends_with('@') => Context::Size,
-        _ if lead.ends_with('.') && !lead.contains(|c: char| c.is_ascii_digit()) => Context::Nothing,
+        _ if lead.ends_with('.') && !lead.starts_with(|c: char| c.is_ascii_digit() || c == '-') => Context::Part,
         "(" => Context::Opcode,
         _ => Context::Word,
     }

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::{NodeId, Rule};
 use rules_dsl::internal::syntax::{SyntaxTree, TokenKind};
+use rules_runtime::internal::ClassOf;
 
 use crate::Analysis;
 use crate::cursor::Cursor;
@@ -27,8 +28,10 @@ pub enum Paragraph {
 pub fn hover(cursor: &Cursor<'_>) -> Vec<Paragraph> {
     let (set, nodes) = (cursor.set, cursor.nodes());
     // The opcode may come from a loop, or be spelt with its values.
-    let opcodes = nodes.iter().filter_map(|(rule, node)| set.declaration(rule.terms.nodes[*node].apply()?.operator));
-    let opcodes = opcodes.unique_by(|opcode| &opcode.info.name).map(symbols::opcode);
+    let written =
+        nodes.iter().map(|(rule, node)| &rule.terms.nodes[*node]).filter(|it| it.decorations.copy_of.is_none());
+    let opcodes = written.filter_map(|node| set.declaration(node.apply()?.operator));
+    let opcodes = opcodes.unique_by(|opcode| &opcode.info.name).map(|opcode| symbols::opcode(set, opcode));
     let names = symbols::resolve(cursor).into_iter().chain(opcodes);
     let described = names.filter_map(|name| describe(cursor.analysis, &name)).unique().take(SHOWN);
     described.chain(sizes(set, &nodes).map(Paragraph::Code)).collect()
@@ -84,6 +87,7 @@ fn size(set: &RuleSet, rule: &Rule, id: NodeId) -> String {
     let sizes = terms.classes[node.class].sizes;
     let variable = node.variable().map(|index| &terms.variables[index]);
     let name = match (variable, node.apply()) {
+        _ if let Some(name) = node.decorations.copy_of.and(node.decorations.name.as_ref()) => name.clone(),
         (Some(variable), _) => variable.name.clone(),
         (None, Some(apply)) => set.signature(apply.operator).name.to_owned(),
         (None, None) => rule.display_node(set, id).to_string(),
@@ -96,7 +100,9 @@ fn size(set: &RuleSet, rule: &Rule, id: NodeId) -> String {
         None if !peers.is_empty() => format!("{sizes} bits, the same as {peers}"),
         _ => format!("{sizes} bits"),
     };
+    let class = if let ClassOf::Fixed(class) = node.type_class { set.names.of_class(class) } else { None };
     match node.lanes.fixed() {
+        _ if let Some(class) = class => format!("{name}: {class}"),
         None => format!("{name}: {bits}"),
         Some(1) => format!("{name}: {bits}; 1 lane"),
         Some(lanes) => format!("{name}: {bits}; {lanes} lanes"),

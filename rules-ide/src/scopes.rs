@@ -64,6 +64,7 @@ fn loop_names(binder: SyntaxNode<'_>) -> Vec<Binding<'_>> {
 fn parameters(declaration: SyntaxNode<'_>) -> impl Iterator<Item = Binding<'_>> {
     let parameters = declaration.children().flat_map(|part| match part.kind() {
         SyntaxKind::formals | SyntaxKind::parameters | SyntaxKind::partial_parameters => part.children().collect(),
+        SyntaxKind::attributes => part.children().flat_map(SyntaxNode::children).collect(),
         SyntaxKind::parameter => vec![part],
         _ => Vec::new(),
     });
@@ -73,6 +74,6 @@ fn parameters(declaration: SyntaxNode<'_>) -> impl Iterator<Item = Binding<'_>> 
 impl<'a> Binding<'a> {
     /// The binding of the name with which `node` starts.
     fn of(node: SyntaxNode<'a>, binder: SyntaxNode<'a>) -> Option<Self> {
-        node.tokens().next().map(|name| Binding { name, binder })
+        node.tokens().find(|token| token.text != "*").map(|name| Binding { name, binder })
     }
 }

@@ -7,15 +7,16 @@ use rules_dsl::internal::model::{OpcodeDecl, Origin};
 use rules_dsl::internal::syntax::{SyntaxKind, TokenKind};
 use rules_dsl::internal::{BUILT_INS, MARKERS};
 use rules_dsl::{FileId, RuleSet, Span};
-use rules_runtime::internal::{Kind as ValueKind, OptionType, Primitive, Sizes};
+use rules_runtime::internal::{Kind as ValueKind, OptionType, Primitive, Type, TypeClass};
 
 use crate::codes;
 use crate::cursor::{Context, Cursor, is_letter};
 use crate::{roots, scopes};
 
-const KEYWORDS: &str = "allow and any approximate associative commutative condition conflict constant conversion defined else \
-    extern False flag for guarantees if in include known let not nsw nuw observes once opcode option or pass reads \
-    selection standalone True uses where";
+const KEYWORDS: &str = "allow and any approximate associative attribute builder commutative condition conflict constant \
+    conversion defined else extern False flag for freeze guarantees if in include ir known legal let memory not nsw nuw \
+    observes on once opcode option or pass poison reads selection sizes standalone traps True type typed untyped uses \
+    where writes";
 
 /// What kind of thing a name stands for, by which an editor picks its icon.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +27,8 @@ pub enum SymbolKind {
     Variable,
     /// An option.
     Property,
+    /// A `type` or an `attribute`.
+    Type,
     /// A bit size, or the code of a lint.
     Value,
     /// A word of the language.
@@ -69,17 +72,36 @@ pub fn visible(cursor: &Cursor<'_>) -> Vec<Symbol> {
         Context::Nothing => Vec::new(),
         Context::Code => {
             let keywords = KEYWORDS.split(' ').map(|keyword| Symbol::new(keyword, SymbolKind::Keyword, ""));
-            bound(cursor).into_iter().chain(variables(cursor)).chain(functions()).chain(keywords).collect()
+            let declared = types(set).chain(attribute_members(set, None));
+            bound(cursor)
+                .into_iter()
+                .chain(variables(cursor))
+                .chain(declared)
+                .chain(functions())
+                .chain(keywords)
+                .collect()
+        }
+        Context::Part => {
+            let result = |declared: &OpcodeDecl| {
+                let part = declared.info.name.strip_prefix(cursor.qualifier())?.strip_prefix('.')?;
+                Some(Symbol { text: part.to_owned(), ..opcode(set, declared) })
+            };
+            attribute_members(set, Some(cursor.qualifier())).chain(set.opcodes.iter().filter_map(result)).collect()
         }
         Context::Interpolation => bound(cursor).into_iter().chain(functions()).collect(),
         Context::Opcode => opcodes(set).chain(primitives()).collect(),
         Context::Word => {
-            variables(cursor).chain([Symbol::new("options->", SymbolKind::Keyword, "")]).chain(opcodes(set)).collect()
+            let declared = opcodes(set).chain(types(set)).chain(attribute_members(set, None));
+            variables(cursor).chain([Symbol::new("options->", SymbolKind::Keyword, "")]).chain(declared).collect()
         }
         Context::Condition => conditions(set).chain(markers()).collect(),
         Context::Size => {
-            let sizes = Sizes::ALL.iter().map(|bits| Symbol::new(bits, SymbolKind::Value, ""));
-            sizes.chain(ValueKind::ALL.map(|kind| Symbol::new(kind.name(), SymbolKind::Keyword, ""))).collect()
+            let sizes = set.all_sizes().iter().map(|bits| Symbol::new(bits, SymbolKind::Value, ""));
+            let named = types(set).filter(|ty| set.names.types.iter().any(|(name, _)| *name == ty.text));
+            sizes
+                .chain(named)
+                .chain(ValueKind::ALL.map(|kind| Symbol::new(kind.name(), SymbolKind::Keyword, "")))
+                .collect()
         }
         Context::Option => options(set).collect(),
         Context::Member => {
@@ -102,10 +124,13 @@ pub fn resolve(cursor: &Cursor<'_>) -> Vec<Symbol> {
         names.truncate(1);
     }
     let variable = cursor.nodes().into_iter().find_map(|(rule, node)| {
-        Some(rule.terms.nodes[rule.terms.variables[rule.terms.nodes[node].variable()?].first].head)
+        let node = &rule.terms.nodes[node];
+        let named = node.decorations.copy_of.filter(|_| node.decorations.name.is_some());
+        Some(rule.terms.nodes[named.or(node.variable().map(|index| rule.terms.variables[index].first))?].span)
     });
+    let is_unbound = names.iter().all(|name| name.kind != SymbolKind::Variable);
     match (variable, cursor.context) {
-        (Some(first), Context::Word | Context::Code) if names.is_empty() || cursor.context == Context::Word => {
+        (Some(first), Context::Word | Context::Code) if is_unbound || cursor.context == Context::Word => {
             vec![Symbol { place: Some((first, None)), ..Symbol::new(cursor.name(), SymbolKind::Variable, "") }]
         }
         // A declaration's own name, or a bare one that stands for itself.
@@ -144,7 +169,10 @@ fn variables<'a>(cursor: &'a Cursor<'_>) -> impl Iterator<Item = Symbol> + 'a {
     let first = outermost.map_or(cursor.offset, |node| node.range().start);
     let start = cursor.tokens.partition_point(|token| token.start < first);
     let start = start.clamp(cursor.before.saturating_sub(REACH), cursor.before);
-    let operands = cursor.tokens[start..cursor.before].windows(2).filter(|pair| pair[0].kind == TokenKind::Comma);
+    let operands = cursor.tokens[start..cursor.before].windows(2).filter(|pair| {
+        pair[0].kind == TokenKind::Comma
+            || pair[1].kind == TokenKind::Name && cursor.text[pair[1].end()..].trim_start().starts_with(":=")
+    });
     let words = operands
         .filter(|pair| !pair[1].text.contains("->") && matches!(pair[1].kind, TokenKind::Name | TokenKind::String));
     let names =
@@ -152,11 +180,37 @@ fn variables<'a>(cursor: &'a Cursor<'_>) -> impl Iterator<Item = Symbol> + 'a {
     names.filter(|name| name.starts_with(char::is_alphabetic)).map(|name| Symbol::new(name, SymbolKind::Variable, ""))
 }
 
-pub(crate) fn opcode(opcode: &OpcodeDecl) -> Symbol {
-    let info = &opcode.info;
-    let operands = opcode.parameters.iter().zip(&*info.operands).map(|(name, ty)| format!("{name}: {ty}")).join(", ");
-    Symbol::new(&info.name, SymbolKind::Function, format!("{}({operands}) -> {}", info.name, info.result))
+/// Its summary has the operands as a rule writes them: attributes first, and memory last.
+pub(crate) fn opcode(set: &RuleSet, opcode: &OpcodeDecl) -> Symbol {
+    let (info, name) = (&opcode.info, opcode.info.spelling());
+    let has_several_sizes = info.form.size_variables > 1 && set.dialect.is_typed();
+    let spelt = |ty: Type| match ty.class {
+        TypeClass::Any | TypeClass::Int | TypeClass::Float if has_several_sizes && ty.bits.is_none() => {
+            format!("{}@{}", set.display_type(ty), char::from(b'A' + ty.variable))
+        }
+        _ => set.display_type(ty).to_string(),
+    };
+    let operands =
+        info.written_order().map(|at| format!("{}: {}", opcode.parameters[at], spelt(info.operands[at]))).join(", ");
+    Symbol::new(name, SymbolKind::Function, format!("{name}({operands}) -> {}", spelt(info.result)))
         .declared(&opcode.origin)
+}
+
+fn at_type(set: &RuleSet, name: &str, symbol: Symbol) -> Symbol {
+    let span = set.type_origins.iter().find(|(known, _)| known == name).map(|&(_, span)| span);
+    Symbol { place: span.map(|span| (span, Some(span.start as usize))), ..symbol }
+}
+
+fn types(set: &RuleSet) -> impl Iterator<Item = Symbol> {
+    set.type_origins.iter().map(|(name, _)| at_type(set, name, Symbol::new(name, SymbolKind::Type, "")))
+}
+
+/// Those of the attribute with this name, or of all.
+fn attribute_members(set: &RuleSet, only: Option<&str>) -> impl Iterator<Item = Symbol> {
+    let enums = set.names.enums.iter().filter(move |(name, _)| only.is_none_or(|only| only == name));
+    enums.flat_map(|(name, members)| {
+        members.iter().map(|it| at_type(set, name, Symbol::new(it, SymbolKind::Member, "")))
+    })
 }
 
 fn opcodes(set: &RuleSet) -> impl Iterator<Item = Symbol> {
@@ -166,7 +220,12 @@ fn opcodes(set: &RuleSet) -> impl Iterator<Item = Symbol> {
             .and_then(|found| set.declaration(found))
             .is_some_and(|found| std::ptr::eq(found, *declared))
     };
-    all.filter(in_force).map(opcode)
+    let symbol = |declared: &OpcodeDecl| {
+        let symbol = opcode(set, declared);
+        Symbol { text: symbol.text.split('.').next().unwrap_or_default().to_owned(), ..symbol }
+    };
+    // A variadic opcode, or one with several results, is offered once.
+    all.filter(in_force).map(symbol).dedup_by(|a, b| a.text == b.text)
 }
 
 fn primitives() -> impl Iterator<Item = Symbol> {

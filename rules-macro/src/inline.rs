@@ -90,6 +90,8 @@ impl Inline {
         self.is_joint
             || self.text.ends_with(['(', '[', '@'])
             || matches!(token, "," | ")" | "]" | ":" | "@")
+            // `:=` is no token of Rust's, so a macro that passes it on leaves it in two.
+            || token == "=" && self.text.ends_with(':')
             || matches!(token, "(" | "[")
                 && self.text.ends_with(|last: char| last.is_alphanumeric() || "_)]".contains(last))
     }

@@ -79,6 +79,7 @@ pub fn completion_kind(kind: SymbolKind) -> CompletionItemKind {
         SymbolKind::Function => CompletionItemKind::FUNCTION,
         SymbolKind::Variable => CompletionItemKind::VARIABLE,
         SymbolKind::Property => CompletionItemKind::PROPERTY,
+        SymbolKind::Type => CompletionItemKind::CLASS,
         SymbolKind::Value => CompletionItemKind::VALUE,
         SymbolKind::Keyword => CompletionItemKind::KEYWORD,
         SymbolKind::File => CompletionItemKind::FILE,

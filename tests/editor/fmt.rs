@@ -102,6 +102,21 @@ fn commas_and_quotes_stay_where_they_matter() {
 }
 
 #[test]
+fn a_typed_file_comes_back_from_any_spacing() {
+    let text = [include_str!("../typed/opcodes.rules"), include_str!("../typed/main.rules")].concat();
+    let (text, mut random) = (text.replace("include 'opcodes.rules'\n", ""), fastrand::Rng::with_seed(1));
+    assert_eq!(formatted(&scattered(&text, &["", " ", "\t  ", "\n"], &mut random)), text);
+    let commented = formatted(&scattered(&text, &["", "", " # N\n"], &mut random));
+    assert!(meaning(&commented) == meaning(&text) && meaning(&text).0.len() > 30);
+    assert_eq!(
+        formatted(
+            "opcode  f [n:cc] (a:int@T,* xs:any@_,)->(s:int@T,c:ptr)reads  memory or  traps\n((f,x:=(g,),x),()),"
+        ),
+        "opcode f[n: cc](a: int@T, *xs: any@_) -> (s: int@T, c: ptr) reads memory or traps\n((f, x := (g,), x), ()),\n"
+    );
+}
+
+#[test]
 fn a_name_that_is_also_a_keyword_may_end_a_list() {
     assert_eq!(formatted("let names = [a, not,] + [where,]"), "let names = [a, not] + [where]\n");
 }

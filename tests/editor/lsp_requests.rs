@@ -93,6 +93,50 @@ fn definitions_are_found_in_scope_in_includes_and_in_the_prelude() {
 }
 
 #[test]
+fn the_names_of_a_typed_ir_are_known() {
+    let folder = Folder::with(&[("opcodes.rules", include_str!("../typed/opcodes.rules"))]);
+    let mut client = Client::start(&folder);
+    let file = |marked: &str| format!("include 'opcodes.rules'\n{marked}");
+    for (marked, offered, withheld) in [
+        ("(('icmp', 'cc.‸", "slt", "sum"),
+        ("(('add_carry.‸", "carry", "slt"),
+        ("(('‸", "total", "total/2"),
+        ("(('‸", "shift_and_add", "add_carry.sum"),
+        ("(('select', c, 'a@‸", "ptr", "cc"),
+        ("(('iadd@‸", "128", "iadd"),
+        ("(('bor(!‸", "disjoint", "ptr"),
+        ("opcode f(a: ‸", "ptr", "iadd"),
+        ("(whole := ('iadd', a, 0), ‸", "whole", "iadd"),
+    ] {
+        let names = client.completions(&file(marked));
+        assert!(names.contains(&offered.to_owned()) && !names.contains(&withheld.to_owned()), "{marked}: {names:?}");
+    }
+    for (marked, definition, hover) in [
+        ("opcode f(a: p‸tr) -> int", "type ptr", "type ptr: 64"),
+        ("(('select', c, 'a@p‸tr', a), a),", "type ptr", "a: ptr"),
+        ("(('icmp', e‸q, a, a), True),", "attribute cc", "enum(eq, ne"),
+        ("(('icmp', 'cc.e‸q', a, a), True),", "attribute cc", "enum(eq, ne"),
+        ("(('icmp', 'c‸c.eq', a, a), True),", "attribute cc", "enum(eq, ne"),
+        ("(('bor(dis‸joint)', a, a), 0),", "flag disjoint", "flag disjoint on bor"),
+        ("(('add_carry.s‸um', a, 0), a),", "opcode add_carry", "add_carry.sum(a: int, b: int) -> int"),
+        ("(('to‸tal', a), a),", "opcode total", "*terms"),
+        ("(('is‸hl', a, 0), a),", "opcode ishl", "ishl(a: int@A, count: int@B) -> int@A"),
+        ("(('imul', a, 3), ('shift_a‸nd_add', a, 3)),", "builder shift_and_add", "builder shift_and_add"),
+        ("(('store', o, ('load', o, p, m), p, m), ‸m),", "m), p, m), m)", "m: memory"),
+        ("(('isub', x := ('ishl', a, _), 0), ‸x),", "('ishl', a, _)", "x: 8, 16"),
+        ("opcode f[n: int](*xs: int) -> int = reduce('$add', x‸s + [n])", "xs: int", "opcode f"),
+        ("opcode f[n: int](*xs: int) -> int = reduce('$add', xs + [‸n])", "n: int", "opcode f"),
+    ] {
+        let place = &client.ask_at("definition", "a.rules", &file(marked))[0];
+        let is_here = place["uri"] == client.uri("a.rules");
+        let text = if is_here { file(marked).replace('‸', "") } else { folder.read("opcodes.rules") };
+        assert!(text[bytes(&text, &place["range"]).start..].starts_with(definition), "{marked}: {place}");
+        let shown = client.ask_at("hover", "a.rules", &file(marked))["contents"]["value"].to_string();
+        assert!(shown.contains(hover), "{marked}: {shown}");
+    }
+}
+
+#[test]
 fn fixes_are_code_actions() {
     let folder = Folder::with(&[]);
     let mut client = Client::start(&folder);

@@ -14,7 +14,7 @@ pub enum Role {
     Keyword,
     /// A keyword that starts a clause of a declaration.
     Clause,
-    /// A sign, or the `*` of a splice.
+    /// A sign, or the `*` of a splice or a variadic operand.
     Prefix,
     Infix,
     /// The `[` of a list that may end in a comma.
@@ -148,11 +148,11 @@ impl<'a> Words<'a> {
 fn role(token: &Token<'_>) -> Role {
     let is_comprehension = || token.node.children().any(|part| part.kind() == SyntaxKind::generator);
     match (token.kind, token.node.kind()) {
-        (_, SyntaxKind::name | SyntaxKind::number | SyntaxKind::string) => Role::Value,
+        (_, SyntaxKind::name | SyntaxKind::sized_type | SyntaxKind::number | SyntaxKind::string) => Role::Value,
         (_, SyntaxKind::domain_word | SyntaxKind::promise_word) => Role::Clause,
         (_, SyntaxKind::infix) => Role::Infix,
         (TokenKind::Name, _) => Role::Keyword,
-        (_, SyntaxKind::prefix | SyntaxKind::splice) => Role::Prefix,
+        (_, SyntaxKind::prefix | SyntaxKind::splice | SyntaxKind::variadic) => Role::Prefix,
         (TokenKind::Open, SyntaxKind::list) if is_comprehension() => Role::Comprehension,
         (TokenKind::Open, SyntaxKind::list) => Role::List,
         (TokenKind::Open, _) => Role::Open,
