@@ -122,6 +122,8 @@ impl<Op: Copy> Body<Op> {
 pub struct Typed<T: TypedIr> {
     pub(super) ir: T,
     pub(super) body: Body<T::Op>,
+    /// [`Body::operands`] as they were read.
+    pub(super) original_operands: Vec<Value>,
     /// The index in [`Body::blocks`] of each block's id, sorted.
     block_indices: Vec<(u32, usize)>,
 }
@@ -138,7 +140,7 @@ impl<T: TypedIr> Typed<T> {
         let body = reader.finish();
         let mut block_indices: Vec<(u32, usize)> = body.blocks.iter().map(|block| block.id).zip(0..).collect();
         block_indices.sort_unstable();
-        Typed { ir, body, block_indices }
+        Typed { ir, original_operands: body.operands.clone(), body, block_indices }
     }
 
     /// The IR, as it was before the run.

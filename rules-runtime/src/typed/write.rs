@@ -10,7 +10,7 @@ use crate::semantics::{Access, AnyOpcode, Family, Flags, OpInfo, Opcode, TypeCla
 impl<T: TypedIr> Typed<T> {
     /// Makes the changes in the IR, and gives it back, with whether there were any.
     pub fn write(self) -> (T, bool) {
-        let Typed { ir, mut body, .. } = self;
+        let Typed { ir, mut body, original_operands, .. } = self;
         let blocks = std::mem::take(&mut body.blocks);
         let mut writer = Writer { ir, body, shared: BTreeMap::new(), changed: false };
         for block in &blocks {
@@ -20,7 +20,7 @@ impl<T: TypedIr> Typed<T> {
                 writer.refill(block.id, &block.values);
             }
         }
-        blocks.iter().flat_map(|block| &block.values).for_each(|&value| writer.update(value));
+        blocks.iter().flat_map(|block| &block.values).for_each(|&value| writer.update(value, &original_operands));
         (writer.ir, writer.changed)
     }
 }
@@ -52,8 +52,7 @@ impl<T: TypedIr> Writer<T> {
         if op.info().form.access == Access::Reads
             && (new.def, new.ty, new.flags, visible(value)) == (old.def, old.ty, old.flags, visible(anchor))
         {
-            let (first, operands) = (new.first, new.operands.clone());
-            self.body.nodes[value.index()] = Node { first, operands, ..old.clone() };
+            self.body.nodes[value.index()] = old.clone();
             // Were it taken twice, the IR would have one instruction in two places.
             self.body.nodes[anchor.index()].def = Def::Opaque;
         }
@@ -140,17 +139,20 @@ impl<T: TypedIr> Writer<T> {
         operands.iter().map(value).collect()
     }
 
-    fn update(&mut self, value: Value) {
+    fn update(&mut self, value: Value, original_operands: &[Value]) {
         let node = self.body.node(value);
         let Some(instruction) = node.instruction.filter(|_| !self.is_new(value)) else { return };
         let all = self.body.operands_of(value);
         let operands = if let Def::Op(op) = node.def { &all[..op.info().value_count()] } else { all };
-        if node.has_new_operands {
+        // A node that was recognised is a new operand to the driver, but not to the IR.
+        let original = || &original_operands[node.operands.start as usize..][..operands.len()];
+        let has_new_operands = node.has_new_operands && self.ir_values(operands) != self.ir_values(original());
+        if has_new_operands {
             self.ir.set_operands(instruction, &self.ir_values(operands));
         }
         if node.has_new_flags {
             self.ir.set_flags(instruction, node.flags);
         }
-        self.changed |= node.has_new_flags || node.has_new_operands;
+        self.changed |= node.has_new_flags || has_new_operands;
     }
 }
