@@ -193,6 +193,8 @@ fn the_analyses_know_sign_bits_and_look_through_phis() {
     rewrites("
         x:i32 = sextend a:i16; y:i32 = ishl x 16:i32; r:i32 = sshr y 16:i32; ret r => x:i32 = sextend a; ret x
         x:i32 = sshr a:i32 15:i8; y:i32 = ishl x 16:i32; r:i32 = sshr y 16:i32; ret r
+        x:i32 = sshr a:i32 24:i8; y:i8 = ireduce x; r:i32 = sextend y; ret r => x:i32 = sshr a 24:i8; ret x
+        x:i32 = sshr a:i32 23:i8; y:i8 = ireduce x; r:i32 = sextend y; ret r
         block 1 2; br c:i1; block 3; x:i8 = band a:i8 7:i8; br; block 3; y:i8 = band a 9:i8; br;
         block; z:i8 = phi x y; r:i1 = icmp #ult z 16:i8; s:i1 = icmp #ult z 9:i8; ret r s
         => block 1 2; br c; block 3; x:i8 = band a 7:i8; br; block 3; y:i8 = band a 9:i8; br;
@@ -233,7 +235,8 @@ fn results_and_operands_may_be_several() {
         s:i8 c:i1 = add_carry a:i8 b:i8; ret c
         s:i8 c:i1 = add_carry a:i8 b:i8; ret => ret
         s:i8 c:i1 = add_carry a:i8 b:i8; t:i8 d:i1 = add_carry b a; ret s c t d => s:i8 c:i1 = add_carry a b; ret s c s c
-        s:i8 c:i1 = add_carry a:i8 b:i8; t:i8 d:i1 = add_carry b a; ret s d => s:i8 c:i1 = add_carry a b; ret s c
+        s:i8 c:i1 = add_carry a:i8 b:i8; t:i8 d:i1 = add_carry b a; ret s t d
+        => s:i8 c:i1 = add_carry a b; t:i8 d:i1 = add_carry b a; ret s s d
         x:i8 = iadd a:i8 0:i8; s:i8 c:i1 = add_carry x b:i8; ret c => s:i8 c:i1 = add_carry a b; ret c
         s:i8x2 = iadd a:i8x2 b:i8x2; c:i1x2 = icmp #ult s a; ret c => n0:i8x2 n1:i1x2 = add_carry a b; ret n1
         r:i8 = total 1:i8 2:i8 3:i8 4:i8 5:i8; ret r => ret 15:i8

@@ -96,6 +96,13 @@ fn run(
                 let size = size.bits(&size_of);
                 TermFacts { facts: Facts::constant(literal.at(size, &size_of), size), equals: None }
             }
+            Term::Apply(Primitive::Equal, _, _, [a, b, _])
+                if [[a, b], [b, a]]
+                    .into_iter()
+                    .any(|pair| sign_bits::restores(&formula.terms, steps, &size_of, pair)) =>
+            {
+                TermFacts { facts: Facts::constant(1, 1), equals: None }
+            }
             Term::Apply(primitive, from, to, operands) => {
                 let operands = operands.map(|step| &steps[step as usize]);
                 let is_unchanged = floats::rounds_to_integer(primitive) && operands[0].facts.float.is_integral;
