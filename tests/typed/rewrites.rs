@@ -194,6 +194,7 @@ fn the_analyses_know_sign_bits_and_look_through_phis() {
         x:i32 = sextend a:i16; y:i32 = ishl x 16:i32; r:i32 = sshr y 16:i32; ret r => x:i32 = sextend a; ret x
         x:i32 = sshr a:i32 15:i8; y:i32 = ishl x 16:i32; r:i32 = sshr y 16:i32; ret r
         x:i32 = sshr a:i32 24:i8; y:i8 = ireduce x; r:i32 = sextend y; ret r => x:i32 = sshr a 24:i8; ret x
+        x:i8 = bor a:i8 16:i8; r:i1 = icmp #ult x 9:i8; ret r => ret 0:i1
         x:i32 = sshr a:i32 23:i8; y:i8 = ireduce x; r:i32 = sextend y; ret r
         block 1 2; br c:i1; block 3; x:i8 = band a:i8 7:i8; br; block 3; y:i8 = band a 9:i8; br;
         block; z:i8 = phi x y; r:i1 = icmp #ult z 16:i8; s:i1 = icmp #ult z 9:i8; ret r s

@@ -23,7 +23,7 @@ use crate::syntax::{Fallible, past_limit, too_deep};
 pub use evaluate::BUILT_INS;
 use evaluate::{Evaluator, Lets, Scope};
 pub use names::{Names, literal_named};
-pub use value::{Value, ValueKind};
+pub use value::{Sequence, Value, ValueKind};
 
 /// The pass of the rules that stand in no `pass` block.
 pub const DEFAULT_PASS: &str = "main";

@@ -9,7 +9,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use rules_runtime::Flags;
-use rules_runtime::internal::{DeclaredNames, Dialect, Formula, Kind, OpInfo, Primitive, Sizes, Term, Type};
+use rules_runtime::internal::{DeclaredNames, Dialect, Formula, Kind, OpInfo, Primitive, Sizes, Term, Type, TypeClass};
 use rustc_hash::FxHashMap;
 
 use crate::source::{Sources, Span};
@@ -184,6 +184,8 @@ pub struct Condition {
     pub name: String,
     /// How it reads its operand.
     pub kind: Kind,
+    /// The class of its operand's type.
+    pub class: TypeClass,
     /// The sizes at which it can hold.
     pub sizes: Sizes,
     /// How it is decided.

@@ -152,8 +152,9 @@ impl Resolver<'_> {
             let bits = u8::try_from(size.int()?).ok().filter(|&bits| possible.contains(bits));
             bits.ok_or_else(|| size.is_not(&possible.to_string()))
         };
-        *own = list.items()?.iter().map(size).collect::<Fallible<_>>()?;
-        if own.is_empty() { Err(list.is_not("at least one size")) } else { Ok(()) }
+        let listed: Sizes = list.items()?.iter().map(size).collect::<Fallible<_>>()?;
+        *own = Some(listed).filter(|listed| !listed.is_empty()).ok_or_else(|| list.is_not("at least one size"))?;
+        Ok(())
     }
 
     fn new_type_name(&mut self, name: &Value, origin: &Origin) -> Fallible<String> {

@@ -8,7 +8,7 @@ use super::dialect::ENUM_BITS;
 use super::{Overload, Resolver, Role, UntypedNode, UntypedTerms, UntypedVariable};
 use super::{WILDCARD, exact_span, fail, malformed, piece_span};
 use crate::diagnostic::Diagnostic;
-use crate::expand::{Names, Value, ValueKind};
+use crate::expand::{Names, Sequence, Value, ValueKind};
 use crate::limits;
 use crate::model::{Apply, Constant, Decorations, NodeId, NodeKind, NodeRange, Operator, RuleSet};
 use crate::source::Span;
@@ -358,8 +358,21 @@ impl TermBuilder<'_> {
         Ok(kind)
     }
 
+    /// `('!c', …)` as the negation of `('c', …)`, where that is a term: a condition that is not written in Rust.
+    fn negation(&self, head: &Value, operands: &[Value]) -> Option<Fallible<[Value; 3]>> {
+        let name = head.text().ok()?.strip_prefix('!').filter(|_| self.side == Side::Formula)?;
+        self.set.declaration(self.set.operator(name)?).filter(|it| it.is_constant && it.condition.is_none())?;
+        let value = |kind| Value { kind, span: head.span };
+        let test = [&[value(ValueKind::Text(name.into()))], operands].concat();
+        let test = Sequence::new(test, head.span).map(ValueKind::Tuple);
+        Some(test.map(|test| [ValueKind::Text("$xor".into()), test, ValueKind::Bool(true)].map(value)))
+    }
+
     fn apply(&mut self, id: NodeId, tuple: &[Value], read_as: Option<Type>) -> Fallible<NodeKind> {
         let (head, operands) = (&tuple[0], &tuple[1..]);
+        if let Some(negation) = self.negation(head, operands) {
+            return self.apply(id, &negation?, read_as);
+        }
         let ids = self.reserve(operands.len(), head.span);
         self.terms.nodes[id].head = head.span;
         // The operands are read even if the opcode is wrong, so that one run reports their errors too.
@@ -410,9 +423,8 @@ impl TermBuilder<'_> {
                 ("!", Side::Replacement) => apply.adds |= Flags::EXACT,
                 ("!", _) if is_in_rust && self.guard == Some(id) => self.terms.nodes[id].decorations.is_negated = true,
                 ("!", Side::Formula) if self.set.declaration(operator).is_some_and(|opcode| opcode.is_constant) => {
-                    let message = "`!` negates only a condition that is written in Rust, as a whole guard";
-                    let error = Diagnostic::error("misplaced-mark", self.at(head, mark), message);
-                    return Err(Box::new(error.help("negate the term: `('$xor', TERM, True)`")));
+                    let message = "this `!` stands only before the bare name of a condition, in a whole guard";
+                    return fail("misplaced-mark", self.at(head, mark), message);
                 }
                 _ => self.warn_of_no_effect(head, mark),
             }
@@ -511,6 +523,11 @@ impl TermBuilder<'_> {
                 self.at(value, name),
                 format!("`{}` marks an opcode, not a variable", name.text),
             )
+        } else if self.set.operator(name.text).and_then(|it| self.set.declaration(it)).is_some_and(|it| it.is_constant)
+        {
+            let message = format!("`{}` is no condition of one value", name.text);
+            let help = format!("apply it in a guard: `where ('{}', …)`", name.text);
+            Diagnostic::error("unknown-condition", self.at(value, name), message).help(help)
         } else {
             let known = self.overloads.keys().map(String::as_str).chain(markers());
             Diagnostic::error("unknown-condition", self.at(value, name), format!("unknown condition `{}`", name.text))

@@ -35,6 +35,7 @@ pub(super) fn infer(
     let mut checker = Checker { set, terms, diagnostics, parents, pins };
     checker.terms.search_ids().for_each(|id| checker.constrain(id));
     checker.constrain_constant_root(replacement);
+    checker.constrain_conditions();
     let mut checks: Vec<Requirement> = checker.terms.search_ids().filter_map(|id| checker.tie(id)).collect();
     for id in checker.terms.search_ids() {
         let first = checker.find(id);
@@ -79,7 +80,8 @@ impl Checker<'_> {
         {
             let [has, wants] = [earlier, pin].map(|pin| self.describe(ClassOf::Fixed(pin.class)));
             let [earlier, span] = [earlier, pin].map(|pin| self.terms.nodes[pin.node].head);
-            let error = Diagnostic::error("type-conflict", span, format!("this must be {wants} here, but is {has}"));
+            let error =
+                Diagnostic::error("type-conflict", span, format!("this would have to be both {has} and {wants}"));
             self.diagnostics.push(if earlier == span {
                 error
             } else {
@@ -116,6 +118,24 @@ impl Checker<'_> {
             match places().find(|&(_, other)| share_class(ty, other)) {
                 Some((first, _)) => self.join(first, node),
                 None => self.pin(Pin { class: ty.class, node, is_implied: true }),
+            }
+        }
+    }
+
+    /// A condition that takes a `type` of the IR's own is asked only of values that have it.
+    fn constrain_conditions(&mut self) {
+        for (id, node) in NodeId::enumerate(&self.terms.nodes.clone()) {
+            let is_condition = |user: NodeId| {
+                let declared = self.terms.nodes[user].apply().and_then(|it| self.set.declaration(it.operator));
+                declared.is_some_and(|opcode| opcode.condition.is_some())
+            };
+            let read_as = self.set.read_as_type(self.terms, id).filter(|_| node.user.is_some_and(is_condition));
+            let own =
+                node.conditions.iter().chain(&node.decorations.negated).map(|&index| self.set.conditions[index].class);
+            let matched = node.decorations.copy_of.or(node.variable().map(|index| self.terms.variables[index].first));
+            let Some(node) = matched.or(self.terms.is_searched(id).then_some(id)) else { continue };
+            for class in own.chain(read_as.map(|ty| ty.class)).filter(|class| matches!(class, TypeClass::Named(_))) {
+                self.pin(Pin { class, node, is_implied: false });
             }
         }
     }
@@ -226,6 +246,10 @@ impl Checker<'_> {
         let message = format!("this is {described}, but must be {} here", self.describe(wanted));
         let error = Diagnostic::error("type-conflict", self.terms.nodes[id].head, message);
         self.diagnostics.push(match (has, wanted) {
+            (Some(ClassOf::Fixed(TypeClass::Nothing)), ClassOf::Fixed(TypeClass::Memory)) => {
+                error.help("to remove a write, give the state of memory before it")
+            }
+            (Some(ClassOf::Fixed(has)), ClassOf::Slot(_)) if !has.is_value() => error,
             (Some(ClassOf::Slot(slot)), _) | (_, ClassOf::Slot(slot)) => {
                 let open = self.terms.nodes[usize::from(slot)].head;
                 error
@@ -247,10 +271,15 @@ impl Checker<'_> {
     }
 
     fn describe(&self, class: ClassOf) -> String {
-        let ClassOf::Fixed(class) = class else { return "of the type that the search finds".to_owned() };
+        let class = match class {
+            ClassOf::Fixed(class) => class,
+            ClassOf::Slot(slot) => {
+                return format!("of the type of {}", self.set.sources.text(self.terms.nodes[usize::from(slot)].head));
+            }
+        };
         match (class, self.set.names.of_class(class)) {
             (TypeClass::Memory, _) => "a state of memory".to_owned(),
-            (TypeClass::Nothing, _) => "without a result".to_owned(),
+            (TypeClass::Nothing, _) => "no value".to_owned(),
             (_, Some(name)) => format!("a `{name}`"),
             (TypeClass::Float, _) => "a float".to_owned(),
             (TypeClass::Immediate, _) => "an attribute".to_owned(),

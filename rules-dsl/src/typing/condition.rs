@@ -1,7 +1,7 @@
 //! The formulas of conditions, and the sizes at which each can hold.
 
 use rules_runtime::Flags;
-use rules_runtime::internal::Formula;
+use rules_runtime::internal::{Formula, Type};
 
 use super::Typer;
 use super::lower::Lowering;
@@ -20,7 +20,8 @@ impl Typer<'_> {
                 test.of_size_alone().is_none_or(|test| test.run(&mut Vec::new(), |_| bits, |_, _| 0_u128) == 1)
             };
             let sizes = operand.sizes().iter().filter(holds_at).collect();
-            self.set.conditions.push(Condition { name, kind: operand.kind, sizes, test, origin, in_prelude: false });
+            let Type { kind, class, .. } = operand;
+            self.set.conditions.push(Condition { name, kind, class, sizes, test, origin, in_prelude: false });
         }
     }
 

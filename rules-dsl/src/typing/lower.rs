@@ -66,6 +66,9 @@ impl<'a> Lowering<'a> {
         let opcode = root.apply().filter(|_| self.defines_opcode).and_then(|it| self.set.declaration(it.operator));
         let access = opcode.map_or(Access::None, |opcode| opcode.info.form.access);
         let problem = self.out.iter().find_map(|term| match *term {
+            Term::Apply(Primitive::Load | Primitive::Store, ..) if opcode.is_none() => {
+                Some("a guard or a condition cannot compute what reads or writes memory")
+            }
             Term::Apply(Primitive::Load, ..) if access == Access::None => {
                 Some("only an opcode that `reads memory` can load")
             }

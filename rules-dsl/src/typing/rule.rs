@@ -7,7 +7,7 @@ use super::lower::{self, Lowering};
 use super::{Typer, classes, computed, effects, infer};
 use crate::diagnostic::{Diagnostic, has_error};
 use crate::expand::Names;
-use crate::model::{Guard, NodeId, Operator, Requirement, Rule, RuleModel, RuleSet, Terms};
+use crate::model::{Guard, NodeId, Operator, Requirement, Rule, RuleModel, RuleSet, Terms, Test};
 use crate::resolve::{Role, UntypedRule};
 use crate::slips;
 use crate::syntax::Fallible;
@@ -36,8 +36,9 @@ impl Typer<'_> {
             slips::literals::check(set, &terms, &roots, span, &mut diagnostics);
         }
         let guards = (!failed && !has_error(&diagnostics)).then(|| {
+            check_flags(set, &terms, replacement)?;
             requirements.extend(of_search(&terms));
-            requirements.extend(of_built_instructions(set, &terms, replacement)?);
+            requirements.extend(of_built_instructions(set, &terms, replacement));
             requirements.extend(effects::check(set, &terms, replacement)?);
             let guard =
                 |&(root, _): &(NodeId, Role)| guard(set, &terms, root, &mut self.formula_terms, &mut requirements);
@@ -71,24 +72,38 @@ fn of_search(terms: &Terms) -> impl Iterator<Item = Requirement> {
     })
 }
 
-/// A rule does not fire at sizes that a `legal where` rules out. It may set only the flags that an opcode has.
-fn of_built_instructions(set: &RuleSet, terms: &Terms, replacement: NodeId) -> Fallible<Vec<Requirement>> {
-    let mut tests = Vec::new();
-    for id in terms.preorder(replacement).filter(|&id| terms.nodes[id].decorations.copy_of.is_none()) {
-        let node = &terms.nodes[id];
+/// A rule may set only the flags that an opcode has, and ask for one of the file's own only where it can be.
+fn check_flags(set: &RuleSet, terms: &Terms, replacement: NodeId) -> Fallible<()> {
+    for node in terms.search_ids().chain(terms.preorder(replacement)).map(|id| &terms.nodes[id]) {
         let Some((apply, opcode)) = node.apply().and_then(|it| Some((it, set.declaration(it.operator)?))) else {
             continue;
         };
+        let asked = node.conditions.iter().map(|&index| match set.conditions[index].test {
+            Test::Flag(flag) if flag.names().next().is_none() => flag,
+            _ => Flags::NONE,
+        });
         let declared = opcode.info.domains.iter().fold(Flags::STRICT, |flags, (flag, _)| flags | *flag);
-        if let Some(flag) = set.names.flag_names(apply.adds.without(declared)).next() {
+        if let Some(flag) = set.names.flag_names(asked.fold(apply.adds, Flags::union).without(declared)).next() {
             let name = opcode.info.spelling();
             let error = Diagnostic::error("misplaced-mark", node.head, format!("`{name}` has no flag `{flag}`"));
             return Err(Box::new(error.help(format!("declare what it promises: `flag {flag} on {name} where …`"))));
         }
+    }
+    Ok(())
+}
+
+/// A rule does not fire at sizes that a `legal where` rules out.
+fn of_built_instructions(set: &RuleSet, terms: &Terms, replacement: NodeId) -> Vec<Requirement> {
+    let mut tests = Vec::new();
+    for id in terms.preorder(replacement).filter(|&id| terms.nodes[id].decorations.copy_of.is_none()) {
+        let Some((apply, opcode)) = terms.nodes[id].apply().and_then(|it| Some((it, set.declaration(it.operator)?)))
+        else {
+            continue;
+        };
         let size = |variable: u16| terms.size(set.signature(apply.operator).size_node(variable, id, apply));
         tests.extend(opcode.info.clause(Clause::Legal).map(|test| Requirement::Legal(lower::with_sizes(test, size))));
     }
-    Ok(tests)
+    tests
 }
 
 /// A guard that is a condition in Rust becomes a requirement, and its formula is what that guarantees.

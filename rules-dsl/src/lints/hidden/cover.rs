@@ -104,9 +104,8 @@ impl<'a> Cover<'a> {
     fn binding(&self, index: usize, node: &RuleNode, theirs: NodeId) -> Option<Binding> {
         let other = &self.specific.terms.nodes[theirs];
         if node.swizzle.is_none() {
-            return Some(
-                other.variable().map_or(Binding::Node(theirs), |found| Binding::Variable(found, other.swizzle)),
-            );
+            let whole = Binding::Node(other.decorations.copy_of.unwrap_or(theirs));
+            return Some(other.variable().map_or(whole, |found| Binding::Variable(found, other.swizzle)));
         }
         // A variable that is only ever swizzled means other lanes than one that is not.
         let is_whole_value = |rule: &Rule, index: usize| rule.terms.variables[index].slot >= rule.terms.search_len;
