@@ -103,7 +103,7 @@ fn commas_and_quotes_stay_where_they_matter() {
 
 #[test]
 fn a_typed_file_comes_back_from_any_spacing() {
-    let text = [include_str!("../typed/opcodes.rules"), include_str!("../typed/main.rules")].concat();
+    let text = [include_str!("../typed_ir/opcodes.rules"), include_str!("../typed_ir/main.rules")].concat();
     let (text, mut random) = (text.replace("include 'opcodes.rules'\n", ""), fastrand::Rng::with_seed(1));
     assert_eq!(formatted(&scattered(&text, &["", " ", "\t  ", "\n"], &mut random)), text);
     let commented = formatted(&scattered(&text, &["", "", " # N\n"], &mut random));

@@ -94,7 +94,7 @@ fn definitions_are_found_in_scope_in_includes_and_in_the_prelude() {
 
 #[test]
 fn the_names_of_a_typed_ir_are_known() {
-    let folder = Folder::with(&[("opcodes.rules", include_str!("../typed/opcodes.rules"))]);
+    let folder = Folder::with(&[("opcodes.rules", include_str!("../typed_ir/opcodes.rules"))]);
     let mut client = Client::start(&folder);
     let file = |marked: &str| format!("include 'opcodes.rules'\n{marked}");
     for (marked, offered, withheld) in [

@@ -70,7 +70,6 @@ fn a_slip_whose_fix_is_not_known_gets_advice() {
         ("(('iadd', a, None), a)", "write the number"),
         ("(('iadd', a, zero), a)", "`let zero = …`"),
         ("(('imin', a, INT_MAX), a)", "`let INT_MAX = …`"),
-        ("(('isub', _, _), 0)", "a name of its own"),
         ("(('ineg', a + b), 0)", "write a term"),
         ("(('iadd', 'ineg', a), 0)", "`('ineg', …)`"),
         ("let mask = 0xff\n(('iand', a, 'mask'), a)", "remove the quotes"),

@@ -18,7 +18,7 @@ fn build(name: &str, text: &str, more_arguments: &str) -> Result<String, String>
 fn the_rust_is_formatted() {
     let rust = build("neg.rules", NEGATION, "").unwrap();
     assert!(rust.contains("\npub enum Op {\n    /// `neg(a: int) -> int`\n    neg,\n}\n"), "{rust}");
-    let search = "neg.rules:2: `('neg', ('neg', a))`\n        pub fn search_0(s: &mut Search<'_>) -> bool {\n";
+    let search = "neg.rules:2: `('neg', ('neg', a))`\n        pub fn search_0(s: &mut Match<'_, Ir>) -> bool {\n";
     assert!(rust.contains(search), "{rust}");
 }
 

@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 
 use rules_runtime::{Build, Driver, Operand, Search, Typed};
 
+use crate::expect;
 use crate::ir::{Function, View};
-use crate::{expect, optimised};
 
 mod borrowed {
-    rules_macro::rules! { ir: crate::View<'_, Op>, file: "tests/typed/main.rules", conditions: super }
+    rules_macro::rules! { ir: crate::View<'_, Op>, file: "tests/typed_ir/main.rules", conditions: super }
 }
 
 use borrowed::Op;
@@ -42,12 +42,15 @@ fn shift_and_add(build: &mut Build<'_, Ir<'_>>, a: Operand, factor: Operand) -> 
     build.add_op(Op::iadd, ty, &[], &terms)
 }
 
-#[track_caller]
-fn with_options(settings: &[&str], cases: &str) {
+pub fn optimiser(settings: &[&str]) -> impl Fn(&str) -> String + use<> {
     let mut options = borrowed::Options::default();
     settings.iter().for_each(|setting| options.set(setting).unwrap());
-    let passes = options.passes().unwrap();
-    expect(cases, |text| optimised(&borrowed::RULES, &passes, settings, text));
+    crate::optimiser(&borrowed::RULES, options.passes().unwrap(), settings)
+}
+
+#[track_caller]
+fn with_options(settings: &[&str], cases: &str) {
+    expect(cases, optimiser(settings));
 }
 
 #[track_caller]
@@ -334,7 +337,7 @@ fn nothing_is_known_of_a_frozen_value() {
         x:i8 = freeze a:i8; y:i8 = freeze x; ret y => x:i8 = freeze a; ret x
         x:i8 = freeze 3:i8; ret x => ret 3:i8
         x:i8 = ishl/unsigned a:i8 1:i8; y:i8 = ishl a 1:i8; ret x y => x:i8 = ishl a 1:i8; ret x x";
-    expect(cases, |text| optimised(&poison::RULES, &passes, &[], text));
+    expect(cases, crate::optimiser(&poison::RULES, passes, &[]));
 }
 
 mod generic {

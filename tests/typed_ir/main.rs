@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod effects;
 mod errors;
 mod ir;
 mod lints;
@@ -25,30 +26,33 @@ fn check(text: &str) -> Checked {
     rules_dsl::check(&Embedded(&files), "test.rules".as_ref(), Some(&support::STANDARD)).unwrap()
 }
 
-/// What generated code makes of a function. The interpreter must agree, and a second run must change nothing.
-#[track_caller]
-fn optimised<Op: Opcode, M: for<'a> Matcher<Typed<View<'a, Op>>>>(
+/// Gives what generated code makes of a function. The interpreter must agree, and a second run must change nothing.
+fn optimiser<Op: Opcode, M: for<'a> Matcher<Typed<View<'a, Op>>>>(
     rules: &Rules<Typed<View<'static, Op>>>,
-    passes: &[M],
+    passes: Vec<M>,
     settings: &[&str],
-    text: &str,
-) -> String {
-    let rules = Description::of(rules);
-    let set = rules_dsl::check(&Embedded(rules.files), rules.files[0].0.as_ref(), None).unwrap().set;
-    let before = Function::parse(text, &set.names);
-    let (mut function, mut driver) = (before.clone(), Driver::new());
-    driver.run_typed(View(&mut function, PhantomData), passes).unwrap();
-    let after = function.text::<Op>(&set.names);
-    assert!(!driver.run_typed(View(&mut function, PhantomData), passes).unwrap(), "a second run changes {after}");
+) -> impl Fn(&str) -> String + use<Op, M> {
+    let (files, externs) = (Description::of(rules).files, Description::of(rules).externs);
+    let set = rules_dsl::check(&Embedded(files), files[0].0.as_ref(), None).unwrap().set;
+    let options = set.option_values(settings.iter().copied()).unwrap();
+    // The second run folds a constant that was split, and splits it again.
+    let is_redone = settings.contains(&"splits_constants");
+    move |text| {
+        let before = Function::parse(text, &set.names);
+        let (mut function, mut driver) = (before.clone(), Driver::new());
+        let [(_, after), (is_changed, again)] = [(); 2].map(|()| {
+            (driver.run_typed(View(&mut function, PhantomData), &passes).unwrap(), function.text::<Op>(&set.names))
+        });
+        assert!(again == after && (!is_changed || is_redone), "{text}\n{after}\n{again}");
 
-    let (options, opcode) =
-        (set.option_values(settings.iter().copied()).unwrap(), |it: usize| opcode_like(&set.opcodes[it].info));
-    let interpreter = Interpreter::over(&set, &set.passes[0], &options, rules.externs, &opcode).unwrap();
-    // The description's functions take a view that borrows for ever.
-    let mut copy = Typed::read(View(Box::leak(Box::new(before)), PhantomData));
-    driver.run(&mut copy, &[interpreter]).unwrap();
-    assert_eq!(copy.write().0.0.text::<Op>(&set.names), after, "the interpreter differs on {text}");
-    after
+        let opcode = |index: usize| opcode_like(&set.opcodes[index].info);
+        let interpreter = Interpreter::over(&set, &set.passes[0], &options, externs, &opcode).unwrap();
+        // The description's functions take a view that borrows for ever.
+        let mut copy = Typed::read(View(Box::leak(Box::new(before)), PhantomData));
+        driver.run(&mut copy, &[interpreter]).unwrap();
+        assert_eq!(copy.write().0.0.text::<Op>(&set.names), after, "the interpreter differs on {text}");
+        after
+    }
 }
 
 /// Each line is `BEFORE => AFTER`, or a function that stays as it is. A line that starts with `=>` goes on.
