@@ -173,3 +173,39 @@ fn many_commutative_operations_are_not_tried_in_every_order() {
     assert_eq!(rewritten(rule, &body("%s0")), "%0:32 = const 0x0");
     assert!(rewritten(rule, &body("%other")).contains("isub"));
 }
+
+mod in_rust {
+    use nir_core::{Function, Op};
+    use rules_runtime::{Build, Operand, Search};
+
+    nir_core::rules! {
+        conditions: self,
+        rules: {
+            builder doubled(a: int, unread: int) -> int = ("iadd", a, a)
+            condition differ(a, b) = extern
+            constant half(a: uint) -> uint = ("ushr", a, 1)
+            (("imul", a, 2), ("doubled", a, ("ineg", a))),
+            (("iand", a, b), a, where ("!differ", a, b)),
+            ("#c@16", ("ior", ("half", c), 0x8000), where ("ieq", c, -1)),
+        }
+    }
+
+    fn doubled(build: &mut Build<'_, Function>, a: Operand, _: Operand) -> Operand {
+        let zero = build.add_constant(build.result_type(), 0);
+        let negated = build.add_op(Op::isub, build.result_type(), &[], &[zero, a]);
+        build.add_op(Op::isub, build.result_type(), &[], &[a, negated])
+    }
+
+    fn differ(_: &mut Search<'_, Function>, a: Operand, b: Operand) -> bool {
+        a != b
+    }
+}
+
+#[test]
+fn builders_and_conditions_of_several_values_see_swizzles() {
+    let before = "func @f {\n%a:8x3 = input 0\n%k:8x2 = const 2, 2\n%b:8x2 = imul %a.zx, %k\n%c:8x2 = iand %b, %b
+        %d:8x2 = iand %c, %c.yx\n%e:16x2 = const 0xffff, 0xffff\noutput 0, %d\noutput 1, %e\n}";
+    let after = optimised(&function(before), &in_rust::Options::default().passes().unwrap());
+    let expected = "";
+    assert_eq!(after.to_string(), expected);
+}

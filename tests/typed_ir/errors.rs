@@ -1,6 +1,6 @@
 //! What is accepted and refused of a typed file. `INSTA_UPDATE=always` refreshes what is expected.
 
-use rules_dsl::{Checked, Diagnostic};
+use rules_dsl::{Checked, Diagnostic, Embedded};
 
 use crate::support;
 
@@ -32,6 +32,17 @@ fn a_declaration_that_the_prelude_cannot_have_leaves_it_behind() {
         assert!(error.labels[0].1.ends_with("the file sees no prelude"));
     }
     assert_eq!(summary(&support::check("ir untyped, (('ineg', a), a)")), "");
+}
+
+#[test]
+fn the_examples_of_the_manual_are_accepted() {
+    let examples = |page: &'static str| page.split("```python\n").skip(1).flat_map(|rest| rest.split("```").next());
+    let typed = String::from_iter(examples(include_str!("../../docs/typed-irs.md")));
+    for example in examples(include_str!("../../docs/language.md")).chain([&*typed]) {
+        let files = [("example.rules", example), ("masks.rules", "")];
+        let checked = rules_dsl::check(&Embedded(&files), files[0].0.as_ref(), Some(&support::STANDARD)).unwrap();
+        assert_eq!(summary(&checked), "", "{example}");
+    }
 }
 
 #[test]

@@ -274,7 +274,10 @@ impl Checker<'_> {
         let class = match class {
             ClassOf::Fixed(class) => class,
             ClassOf::Slot(slot) => {
-                return format!("of the type of {}", self.set.sources.text(self.terms.nodes[usize::from(slot)].head));
+                return format!(
+                    "of the type of `{}`",
+                    self.set.sources.text(self.terms.nodes[usize::from(slot)].head).trim_matches(['\'', '"'])
+                );
             }
         };
         match (class, self.set.names.of_class(class)) {
