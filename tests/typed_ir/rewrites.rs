@@ -7,7 +7,7 @@ use rules_runtime::{Build, Driver, Operand, Search, Typed};
 use crate::expect;
 use crate::ir::{Function, View};
 
-mod borrowed {
+pub mod borrowed {
     rules_macro::rules! { ir: crate::View<'_, Op>, file: "tests/typed_ir/main.rules", conditions: super }
 }
 

@@ -47,6 +47,23 @@ module!(overpromised for super::Program<Op>:
     (("sub", a, "b(is_zero)"), a),
 );
 
+module!(with_floats for super::Program<Op>:
+    opcode fneg(a: float32) -> float32 = ("$fneg", a)
+    opcode bits(a: float32) -> int32 = a
+    (("add", a, 0), a),
+);
+module!(dividing for super::Program<Op>: opcode div(a: int8, b: int8) -> int8 = ("$udiv", a, b) (("add", a, 0), a),);
+module!(only_bits for super::Program<Op>:
+    ir untyped
+    opcode bits(a: float32) -> int32 = a
+    opcode div(a: int8, b: int8) -> int8 = ("$udiv", a, b)
+    (("add", a, 0), a),
+);
+module!(trapping for super::Program<Op>:
+    opcode div(a: int8, b: int8) -> int8 = ("$udiv", a, b) traps where ("$eq", b, 0)
+    (("div", a, a), 1),
+);
+
 mod functions {
     use rules_runtime::{Ir, Operand, Search};
 
@@ -191,4 +208,17 @@ fn rust_functions_are_held_to_what_proofs_assume_of_them() {
 fn a_blank_function_that_cannot_test_the_rules_is_refused() {
     assert_fails(|| compare(&wrong::RULES, || Program::blank(&[])), "a blank function has its inputs");
     assert_fails(|| compare(&wrong::RULES, || Program::blank(&[32])), "no rule fired");
+}
+
+#[test]
+fn an_adapter_that_cannot_show_its_types_or_traps_fails_with_the_remedy() {
+    assert_fails(|| compare(&with_floats::RULES, blank), "write `ir typed` and implement `TypedIr`");
+    assert_fails(|| compare(&dividing::RULES, blank), "add `traps where`");
+    compare(&only_bits::RULES, blank);
+}
+
+#[test]
+fn a_lost_trap_fails_both_tests() {
+    assert_fails(|| prove(&trapping::RULES), "the search traps");
+    assert_fails(|| compare(&trapping::RULES, blank), "not to Traps");
 }

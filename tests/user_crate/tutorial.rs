@@ -1,4 +1,4 @@
-//! The manual's pages on other IRs, followed to the letter, one after the other in one crate.
+//! The manual's pages on other IRs, followed to the letter.
 //!
 //! A block whose fence names a file is added to the end of that file. A `diff` block changes it. A `console` block is
 //! a command and what it prints, where `...` stands for lines that are left out.
@@ -9,8 +9,18 @@ use crate::packages::UNPACKED;
 #[test]
 #[ignore = "needs Z3 on the PATH; scripts/test runs it"]
 fn the_tutorial_and_the_reference_do_what_they_show() {
+    follow(&[include_str!("../../docs/tutorial.md"), include_str!("../../docs/own-ir.md")]);
+}
+
+#[test]
+#[ignore = "needs Z3 on the PATH; scripts/test runs it"]
+fn the_second_part_does_what_it_shows() {
+    follow(&[include_str!("../../docs/tutorial-typed.md")]);
+}
+
+fn follow(pages: &[&str]) {
     let user = Crate::empty();
-    for page in [include_str!("../../docs/tutorial.md"), include_str!("../../docs/own-ir.md")] {
+    for page in pages {
         let blocks = page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
         for (fence, block) in blocks {
             let block = &block.replace("../nir-rules", UNPACKED.to_str().unwrap());
