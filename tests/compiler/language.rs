@@ -206,6 +206,8 @@ fn builders_and_conditions_of_several_values_see_swizzles() {
     let before = "func @f {\n%a:8x3 = input 0\n%k:8x2 = const 2, 2\n%b:8x2 = imul %a.zx, %k\n%c:8x2 = iand %b, %b
         %d:8x2 = iand %c, %c.yx\n%e:16x2 = const 0xffff, 0xffff\noutput 0, %d\noutput 1, %e\n}";
     let after = optimised(&function(before), &in_rust::Options::default().passes().unwrap());
-    let expected = "";
-    assert_eq!(after.to_string(), expected);
+    let expected = "func @f {\n%0:8x3 = input 0\n%1:8 = const 0x0\n%2:8x2 = isub %1.xx, %0.zx\n%3:8x2 = isub %0.zx, %2
+        %4:8x2 = iand %3, %3.yx\n%5:16 = const 0x8000\n%6:16 = const 0x7fff\n%7:16x2 = ior %6.xx, %5.xx
+        output 0, %4\noutput 1, %7\n}";
+    assert_eq!(after.to_string(), function(expected).to_string());
 }

@@ -301,6 +301,8 @@ fn a_store_is_dropped_only_if_nothing_can_see_it() {
         store #0 v:i32 p:ptr; x:i32 = load #0 p; store #0 w:i32 p; ret x => store #0 w p; ret v
         store #0 v:i32 p:ptr; x:i8 = load #1 q:ptr; store #0 w:i32 p; y:i8 = imul x 0:i8; ret y => store #0 w p; ret 0:i8
         store #0 v:i32 p:ptr; x:i8 = peek; store #0 w:i32 p; ret x
+        store #0 v:i32 p:ptr; x:i8 = peek; store #0 w:i32 p; ret => store #0 w p; ret
+        store #0 v:i32 p:ptr; trapz 1:i8; store #0 w:i32 p; ret => store #0 w p; ret
         store #0 v:i32 p:ptr; call; store #0 w:i32 p; ret
         store #0 v:i32 p:ptr; trapz v; store #0 w:i32 p; ret
         store #0 v:i32 p:ptr; q:i32 = udiv w:i32 v; store #0 w p; ret

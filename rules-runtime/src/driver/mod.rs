@@ -16,6 +16,7 @@ mod fast_path;
 mod observer;
 mod schedule;
 mod worklist;
+mod writes;
 
 pub use budget::RewriteLoop;
 pub use observer::{Built, Observer, Rewrite};
@@ -106,7 +107,10 @@ impl Driver {
             let observer = observer.as_deref_mut().map(|observer| observer as _);
             let off_limits = if matcher.data().runs_once { ir.value_count() } else { usize::MAX };
             let mut run = Run { ir, matcher, driver: self, observer, unmatched: off_limits, unmerged: off_limits };
-            let rewrote = run.reach_fixed_point()?;
+            let mut rewrote = run.reach_fixed_point()?;
+            while run.release_writes() {
+                rewrote |= run.reach_fixed_point()?;
+            }
             if rewrote && matcher.data().runs_once {
                 (run.unmatched, run.unmerged) = (0, usize::MAX);
                 run.reach_fixed_point()?;
