@@ -22,6 +22,8 @@ pub struct Interpreter<'a, I: AnyIr> {
     externs: Externs<'a, I>,
     /// The answer of a condition that `externs` lacks. Only the lints run rules that have one.
     pub(crate) missing_externs_hold: bool,
+    /// Whether the finder of [`Interpreter::with_finder`] is asked at constants, even if no rule has one as its root.
+    pub visits_constants: bool,
     rules: Vec<Prepared<'a, I::Op>>,
     /// For each of the IR's opcodes, the rules that have it at their root.
     by_root: Vec<Vec<u32>>,
@@ -97,6 +99,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
             externs,
             at_constants: Vec::new(),
             missing_externs_hold: false,
+            visits_constants: false,
             rules: Vec::new(),
             by_root: Vec::new(),
             is_inner: Vec::new(),
@@ -147,6 +150,15 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
         self.by_root.get(op.number()).map_or(&[], Vec::as_slice)
     }
 
+    /// The numbers of the rules whose root could be such an instruction.
+    pub(crate) fn candidates(&self, root: Def<I::Op>) -> &[u32] {
+        match root {
+            Def::Op(op) => self.rooted_at(op),
+            Def::Constant => &self.at_constants,
+            _ => &[],
+        }
+    }
+
     /// The opcodes that one node of a rule's search matches.
     pub(crate) fn opcodes(&self, rule: u32, node: NodeId) -> &[I::Op] {
         &self.rules[rule as usize].opcodes[node]
@@ -162,10 +174,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
 
     /// The number of the first rule that matches.
     pub fn first_match(&self, search: &mut Match<'_, I>) -> Option<u32> {
-        let candidates = match search.ir().def(search.slot(0).value) {
-            Def::Op(op) => self.rooted_at(op),
-            _ => &self.at_constants,
-        };
+        let candidates = self.candidates(search.ir().def(search.slot(0).value));
         candidates.iter().copied().find(|&rule| self.matches(rule, search))
     }
 
@@ -181,7 +190,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
     }
 
     /// Whether a condition is written in Rust, and its function was not given.
-    pub(crate) fn lacks(&self, condition: &Condition) -> bool {
+    pub fn lacks(&self, condition: &Condition) -> bool {
         matches!(&condition.test, Test::Extern(test) if self.function(test).is_none())
     }
 
@@ -423,7 +432,7 @@ impl<I: AnyIr, F: FnMut(&mut Match<'_, I>) -> Option<u32>> Finder<I> for WithFin
     }
 
     fn constant_candidates(&self) -> u32 {
-        self.interpreter.constant_candidates()
+        self.interpreter.constant_candidates() | u32::from(self.interpreter.visits_constants)
     }
 
     fn build(&self, builder: u32, build: &mut Build<'_, I>, operands: &[Operand]) -> Operand {

@@ -19,6 +19,8 @@
 mod diagnostic;
 mod expand;
 mod files;
+#[cfg(feature = "interpret")]
+mod function;
 #[cfg(feature = "instance")]
 mod instance;
 #[cfg(feature = "interpret")]
@@ -65,6 +67,11 @@ pub mod internal {
     pub use crate::render::printable;
     pub use crate::resolve::{MARKERS, WILDCARD};
     pub use crate::stack::on_deep_stack;
+
+    #[cfg(feature = "interpret")]
+    pub mod function {
+        pub use crate::function::*;
+    }
 
     pub mod model {
         pub use crate::model::*;

@@ -66,6 +66,7 @@ pub mod internal {
         Literal, MAX_OPERANDS, MAX_SIZE_VARIABLES, Memory, OpInfo, Primitive, Role, Size, SizeVariables, Sizes, Term,
         Type, TypeClass, Typing, WideBits, Word, byte_count, float, mask, signed, word,
     };
+    pub use crate::typed::{MEMORY_STATE, Sight, Threaded, thread_memory};
 
     /// The source of all that says what a formula computes. A proof is void once it changes.
     pub const SEMANTICS: &[&str] = &[

@@ -25,6 +25,7 @@ mod unused;
 use std::io;
 
 use crate::diagnostic::{Diagnostic, Findings};
+use crate::function::Function;
 use crate::model::{Apply, NodeId, Origin, Rule, RuleSet};
 use crate::{Checked, on_deep_stack};
 use solver::Solver;
@@ -33,7 +34,7 @@ use solver::Solver;
 ///
 /// It fails only if no thread can be started.
 pub fn lint(checked: &mut Checked) -> io::Result<()> {
-    run(checked, |checked, solver| loops::find::<loops::OwnIr<'_>>(checked, solver, None))
+    run(checked, |checked, solver| loops::find::<Function<'_>>(checked, solver, None))
 }
 
 fn run(checked: &mut Checked, loops: impl FnOnce(&Checked, &Solver<'_>) -> Vec<Diagnostic> + Send) -> io::Result<()> {

@@ -184,7 +184,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     pub(super) fn replace_with_read(&mut self, old: Value, read: Operand, flags: Flags, first_pending: usize) {
         let mut new = read.value;
         if !self.is_whole(read) {
-            let op = I::Op::MOVE.expect("an IR with vectors declares an opcode that moves");
+            let op = self.ir.move_opcode().expect("an IR with vectors declares an opcode that moves");
             new = self.ir.make_op(op, self.ir.value_type(old), flags, &[read]);
             self.adopt(new, old);
         }

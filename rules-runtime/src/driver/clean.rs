@@ -141,7 +141,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         self.driver.graph.info_mut(value).marks |= Marks::COPY;
         let whole = Operand::whole(value, self.ir.shape(value).lanes);
         let Some(source) = source_of_copy(self.ir, whole) else { return false };
-        let dissolves = op.info().role == Role::Gather && I::Op::MOVE.is_some() || self.is_whole(source);
+        let dissolves = op.info().role == Role::Gather && self.ir.move_opcode().is_some() || self.is_whole(source);
         if dissolves {
             self.replace_with_read(value, source, Flags::NONE, self.driver.pending.len());
         }

@@ -33,6 +33,12 @@ pub trait AnyIr {
     /// What the rule file says of the IR.
     fn dialect(&self) -> Dialect;
 
+    /// The opcode that copies its operand.
+    #[inline(always)]
+    fn move_opcode(&self) -> Option<Self::Op> {
+        Self::Op::MOVE
+    }
+
     /// The bits of one lane of a constant.
     fn word(&self, value: Value, lane: u8) -> Self::Word;
 

@@ -135,8 +135,11 @@ impl<'a, F: Printable> Printer<'a, F> {
     pub fn lines<'v>(&self, block: &'v [Value]) -> impl Iterator<Item = &'v [Value]> {
         let ir = self.function.ir();
         let is_typed = ir.dialect().is_typed();
-        let lines = block.chunk_by(move |&a, &b| is_typed && is_next_result(ir, a, b));
-        lines.filter(move |line| !is_typed || !is_hidden(ir, line[0]))
+        let is_joined = move |&a: &Value, &b: &Value| {
+            // The unknown state of memory that an effect leaves stands between it and its results.
+            is_typed && (is_next_result(ir, a, b) || ir.def(a) == Def::Effect && !is_hidden(ir, a) && is_hidden(ir, b))
+        };
+        block.chunk_by(is_joined).filter(move |line| !is_typed || !is_hidden(ir, line[0]))
     }
 
     /// One of those, with `operands` in place of its own, and without indentation or line end.

@@ -18,5 +18,6 @@ mod traits;
 mod write;
 
 pub use function::Typed;
+pub use memory::{STATE as MEMORY_STATE, Sight, Threaded, thread as thread_memory};
 pub use reader::Reader;
 pub use traits::{Instruction, NewInstruction, TypedIr, Unknown};

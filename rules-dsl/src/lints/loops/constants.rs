@@ -1,10 +1,12 @@
 //! Values for a sketch's free constants that meet their conditions and guards.
+//!
+//! A value has 64 bits, and stands for one of 128 by its sign.
 
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use rules_runtime::Operand;
-use rules_runtime::internal::{Formula, Kind, Term, float, mask};
+use rules_runtime::internal::{Formula, Kind, Term, Word, float, mask};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::sketch::{Guard, Part, Sketch};
@@ -27,17 +29,18 @@ pub struct Pools(FxHashMap<(u8, Kind, Vec<usize>), Rc<[u64]>>);
 
 /// The values from which one step of folding is likely to give `value`.
 pub fn relatives(value: u64, bits: u8) -> impl Iterator<Item = u64> + Clone {
+    let (size, bits) = (u64::from(bits), bits.min(64));
     let sign = 1 << (bits - 1);
     let inverse = if bits >= 16 { float::encode(1.0 / float::decode(value, bits), bits) } else { value };
     let (power, logarithm) = (1 << (value & 63), value.trailing_zeros().into());
     let near = [value, value.wrapping_neg(), !value, value ^ sign, value.wrapping_add(1), value.wrapping_sub(1)];
-    let far = [power, logarithm, u64::from(bits).wrapping_sub(value), inverse, power - 1, value << 1, value >> 1];
+    let far = [power, logarithm, size.wrapping_sub(value), inverse, power - 1, value << 1, value >> 1];
     near.into_iter().chain(far).map(move |value| value & mask(bits))
 }
 
 fn literals(formula: &Formula, bits: u8) -> impl Iterator<Item = u64> + Clone {
     let literals = formula.terms.iter().filter_map(move |term| match *term {
-        Term::Constant(literal, size) => Some(literal.at::<u64>(size.bits(|_| bits), |_| bits) & mask(bits)),
+        Term::Constant(literal, size) => Some(literal.at::<u64>(size.bits(|_| bits).min(64), |_| bits) & mask(bits)),
         _ => None,
     });
     literals.take(LITERALS)
@@ -88,7 +91,7 @@ impl Pools {
     fn get(&mut self, set: &RuleSet, bits: u8, kind: Kind, conditions: &[usize]) -> Rc<[u64]> {
         let fill = || {
             let tests = conditions.iter().filter_map(|&index| lane_test(&set.conditions[index]));
-            let values = common(bits, kind).into_iter().chain(tests.flat_map(|test| named_by(test, bits)));
+            let values = common(bits.min(64), kind).into_iter().chain(tests.flat_map(|test| named_by(test, bits)));
             let mut seen = FxHashSet::default();
             let values = values.map(|value| value & mask(bits));
             values.filter(|&value| seen.insert(value) && constant_meets(set, conditions, bits, value)).collect()
@@ -128,7 +131,7 @@ impl Pools {
 struct Fitting<'a, 'b> {
     set: &'a RuleSet,
     sketch: &'a mut Sketch<'b>,
-    scratch: Vec<u64>,
+    scratch: Vec<u128>,
     work: usize,
 }
 
@@ -171,7 +174,7 @@ impl Fitting<'_, '_> {
                 let part = slots[slot as usize].1.map(|part| sketch.resolve(Operand::scalar(part)).value);
                 let value = part.and_then(|part| value_of(&sketch.parts[part.index()].1));
                 is_constant &= value.is_some();
-                value.unwrap_or(0)
+                u128::from_signed(value.unwrap_or(0), slots[slot as usize].0)
             };
             *work += TERM_WORK * formula.terms.len();
             formula.run(scratch, |slot| slots[slot as usize].0, input) != 0 || !is_constant

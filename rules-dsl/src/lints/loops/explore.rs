@@ -12,7 +12,7 @@ use rules_runtime::{Def, Flags};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::constants::{Pools, relatives};
-use super::feeds::{Distances, Feeds, may_feed};
+use super::feeds::{Distances, Feeds, may_feed, roots};
 use super::instantiate::{Variation, usual_instance};
 use super::near_miss::{NearMiss, Outcome};
 use super::penalty;
@@ -23,7 +23,7 @@ use super::stage::{ATTEMPT_WORK, Ending, RuleId, Stage, Visit};
 use super::witness::Witnesses;
 use crate::instance::{Instance, root_lane_counts};
 use crate::lints::solver::Answer;
-use crate::model::{ClassId, NodeId, Rule};
+use crate::model::{ClassId, Rule};
 
 /// The most work that is spent on one seed.
 const WORK_PER_SEED: usize = 1_500_000;
@@ -91,9 +91,6 @@ impl<'a, 's, I: AnyIr> Explorer<'a, 's, I> {
     /// Adds the loops that it finds within `work`. Returns the rules from which it did not get to search.
     pub fn explore(mut self, work: usize) -> Vec<&'a Rule> {
         let mut distances: FxHashMap<Vec<usize>, Distances> = FxHashMap::default();
-        let roots = |stage: &Stage<'_, '_, I>, id| {
-            stage.interpreter.opcodes(id, NodeId::ROOT).iter().map(|op| op.number()).collect()
-        };
         let (mut seeds, mut left_out) = (Vec::new(), Vec::new());
         for id in 0..self.stage.rules.len() as RuleId {
             // Choosing the seeds may take half of the work.

@@ -6,7 +6,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use rules_runtime::internal::{AnyIr, AnyOpcode};
+use rules_runtime::internal::{AnyIr, AnyOpcode, Role};
+use rules_runtime::Def;
 use rustc_hash::FxHashMap;
 
 use super::stage::{RuleId, Stage};
@@ -29,19 +30,33 @@ pub struct Feeds {
 /// For each opcode that leads to a goal, how many rewrites that takes.
 pub type Distances = FxHashMap<usize, usize>;
 
+/// Stands for a constant among opcodes.
+const CONSTANT: usize = usize::MAX;
+
+/// The opcodes that the root of a rule can have.
+pub fn roots<I: AnyIr>(stage: &Stage<'_, '_, I>, id: RuleId) -> Vec<usize> {
+    match stage.interpreter.opcodes(id, NodeId::ROOT) {
+        [] => vec![CONSTANT],
+        opcodes => opcodes.iter().map(|op| op.number()).collect(),
+    }
+}
+
 impl Feeds {
     pub fn new<I: AnyIr>(stage: &Stage<'_, '_, I>) -> Feeds {
         let mut feeds = Feeds { builds: Vec::new(), built_from: FxHashMap::default(), growth: Vec::new() };
+        let moves = stage.opcodes.iter().flatten().find(|op| op.info().role == Role::Move).map(|op| op.number());
+        let has_constant_roots = !stage.interpreter.candidates(Def::Constant).is_empty();
         for (entry, id) in stage.rules.iter().zip(0..) {
             let terms = &entry.rule.terms;
             let nodes = || terms.preorder(entry.rule.replacement).map(|node| &terms.nodes[node]);
             let members = nodes().filter_map(|node| node.apply()).flat_map(|apply| stage.set.members(&apply.operator));
             let mut builds: BTreeSet<_> = members.filter_map(|&member| Some(stage.opcodes[member]?.number())).collect();
             // The driver adds a move where a replacement is some lanes of a value.
-            builds.extend(I::Op::MOVE.map(AnyOpcode::number));
+            builds.extend(moves);
+            // What is built may be a constant, or fold to one.
+            builds.extend(has_constant_roots.then_some(CONSTANT));
             for &built in &builds {
-                let roots = stage.interpreter.opcodes(id, NodeId::ROOT).iter().map(|op| op.number());
-                feeds.built_from.entry(built).or_default().extend(roots);
+                feeds.built_from.entry(built).or_default().extend(roots(stage, id));
             }
             feeds.builds.push(builds);
             feeds.growth.push(nodes().count() as isize - terms.search_len as isize);

@@ -1,13 +1,13 @@
 //! Turns a search, or part of one, into parts of a sketch.
 
-use rules_runtime::internal::{AnyIr, Kind, Role};
+use rules_runtime::internal::{AnyIr, Kind, Role, TypeClass};
 use rules_runtime::{Flags, Operand, Shape, Value};
 
 use super::explore::Explorer;
 use super::sketch::{Guard, Part, Sketch};
 use super::witness::{Producer, User};
 use crate::instance::{Instance, SearchBuilder, root_lane_counts, variable_demands};
-use crate::model::{NodeId, Rule, RuleSet};
+use crate::model::{NodeId, Requirement, Rule, RuleSet};
 use crate::typing::sizes::usual_size;
 
 /// How many of a guard's variables are each tried as the only one that is masked.
@@ -176,6 +176,11 @@ impl<'a, I: AnyIr> Explorer<'a, '_, I> {
                 conditions.append(&mut demands.conditions);
             }
         }
+        let class = |requirement: &Requirement| match *requirement {
+            Requirement::Class(_, class) => Some(class).filter(|&class| class != TypeClass::Any),
+            _ => None,
+        };
+        sketch.class = sketch.class.or(rule.requirements.iter().find_map(class));
         sketch.guards.extend(rule.guards.iter().map(|guard| Guard { formula: &guard.formula, slots: slots.clone() }));
     }
 }

@@ -10,7 +10,6 @@ mod explore;
 mod feeds;
 mod instantiate;
 mod near_miss;
-mod own_ir;
 mod penalty;
 mod program;
 mod queue;
@@ -25,10 +24,11 @@ use rules_runtime::internal::{AnyIr, ExternCondition};
 use super::solver::Solver;
 use crate::Checked;
 use crate::diagnostic::Diagnostic;
+use crate::function::Op;
 use crate::model::{Pass, RuleSet};
 use explore::Explorer;
-pub use own_ir::Function as OwnIr;
 pub use program::Instruction;
+use program::Program;
 use stage::Stage;
 
 /// The work that any file may take. A unit is about one rule looked at and passed over.
@@ -50,15 +50,22 @@ type Hosting<'a, I> = (&'a Host<'a, I>, &'a [Option<<I as AnyIr>::Op>]);
 /// Replays loops on the IR of `host`, and on our own where that lacks opcodes.
 pub fn find<I: AnyIr>(checked: &Checked, solver: &Solver<'_>, host: Option<Hosting<'_, I>>) -> Vec<Diagnostic> {
     let (set, mut loops, mut left_out) = (&checked.set, Vec::new(), Vec::new());
-    let (own_host, own_opcodes) = (own_ir::host(), own_ir::opcodes(set));
+    let own_opcodes: Vec<_> = (0..set.opcodes.len()).map(|index| Op::at(set, index)).collect();
+    let build_own = |program: &Program| program.build(set);
+    // A host has neither types nor poison.
+    let host = host.filter(|_| !set.dialect.is_typed() && !set.dialect.has_poison);
+    let build_hosted = host.map(|(host, opcodes)| {
+        move |program: &Program| (host.build)(&program.is_valid(set).then(|| program.translate(opcodes))??)
+    });
     for pass in set.passes.iter().filter(|pass| !pass.runs_once) {
-        let hosted = host.map(|(host, opcodes)| Stage::new(set, pass, solver, host, opcodes));
+        let hosted = host.zip(build_hosted.as_ref());
+        let hosted = hosted.map(|((host, opcodes), build)| Stage::new(set, pass, solver, host.conditions, build, opcodes));
         let is_all_hosted = hosted.as_ref().is_some_and(|stage| stage.has_all_opcodes);
         if let Some(stage) = hosted {
             left_out.extend(Explorer::new(stage, &mut loops).explore(work(set, pass)));
         }
         if !is_all_hosted {
-            let stage = Stage::new(set, pass, solver, &own_host, &own_opcodes);
+            let stage = Stage::new(set, pass, solver, &[], &build_own, &own_opcodes);
             left_out.extend(Explorer::new(stage, &mut loops).explore(work(set, pass)));
         }
     }

@@ -3,14 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use rules_runtime::internal::{AnyIr, AnyOpcode};
+use rules_runtime::internal::{AnyIr, AnyOpcode, TypeClass};
 use rules_runtime::{Def, Value};
 
 use super::explore::Explorer;
 use super::program::Program;
 use super::stage::{Ending, RuleId, Trace};
 use crate::lints::solver::Changes;
-use crate::model::{NodeId, Pass, Rule};
+use crate::model::{NodeId, Pass, Rule, RuleSet};
 
 /// The most loops that are reported.
 const LOOPS: usize = 100;
@@ -124,9 +124,8 @@ impl<I: AnyIr> Explorer<'_, '_, I> {
             self.stage.run(&program, &options, usize::MAX, &[]).filter(|trace| trace.ending == Ending::DriverGaveUp)?;
         // A condition that cannot be asked here must not be all that keeps the loop going.
         let stage = &self.stage;
-        let visited = trace.visits.iter().take(INSPECTED_VISITS).filter_map(|visit| op_at(&trace.ir, visit.root));
-        let mut tried = visited.flat_map(|op| stage.interpreter.rooted_at(op));
-        if tried.any(|&id| stage.conditions(stage.rule(id)).any(|condition| stage.interpreter.lacks(condition))) {
+        let visited = trace.visits.iter().take(INSPECTED_VISITS).map(|visit| trace.ir.def(visit.root));
+        if visited.flat_map(|root| stage.interpreter.candidates(root)).any(|&id| stage.lacks_condition(id)) {
             self.stage.interpreter.missing_externs_hold = true;
             let if_they_held = self.keeps_firing(&program, &options, &[]);
             self.stage.interpreter.missing_externs_hold = false;
@@ -150,7 +149,7 @@ impl<I: AnyIr> Explorer<'_, '_, I> {
         for visit in &trace.visits {
             if let Some(place) = rules.iter().position(|&rule| Some(rule) == visit.fired) {
                 let rule = self.stage.rule(rules.swap_remove(place));
-                steps.push((rule, term(&trace.ir, visit.root, rule.terms.height(NodeId::ROOT).min(SHOWN_DEPTH))));
+                steps.push((rule, term(self.stage.set, &trace.ir, visit.root, rule.terms.height(NodeId::ROOT).min(SHOWN_DEPTH))));
             }
         }
         self.loops.push(Loop { pass: self.stage.pass, steps, program, options: all_options, ended_search: false });
@@ -158,19 +157,19 @@ impl<I: AnyIr> Explorer<'_, '_, I> {
     }
 }
 
-fn op_at<I: AnyIr>(ir: &I, value: Value) -> Option<I::Op> {
-    if let Def::Op(op) = ir.def(value) { Some(op) } else { None }
-}
-
 /// A value as text, down to `depth` instructions.
-fn term<I: AnyIr>(ir: &I, value: Value, depth: u32) -> String {
-    match ir.def(value) {
-        Def::Constant => format!("{:#x}", ir.constant(value, 0)),
-        Def::Op(op) if depth == 0 => format!("{}(…)", op.info().name),
-        Def::Op(op) => {
-            let operands = ir.each_operand(value).map(|read| term(ir, read.value, depth - 1));
-            format!("{}({})", op.info().name, operands.collect::<Vec<_>>().join(", "))
+fn term<I: AnyIr>(set: &RuleSet, ir: &I, value: Value, depth: u32) -> String {
+    match (ir.def(value), TypeClass::of(ir.value_type(value))) {
+        (Def::Constant, TypeClass::Enum(index)) => {
+            set.names.enums[usize::from(index)].1.get(ir.constant(value, 0) as usize).cloned().unwrap_or_default()
         }
+        (Def::Constant, _) => format!("{:#x}", ir.word(value, 0).into()),
+        (Def::Op(op), _) if depth == 0 => format!("{}(…)", op.info().spelling()),
+        (Def::Op(op), _) => {
+            let operands = op.info().written_order().map(|index| term(set, ir, ir.operand(value, index).value, depth - 1));
+            format!("{}({})", op.info().spelling(), operands.collect::<Vec<_>>().join(", "))
+        }
+        (_, TypeClass::Memory) => "memory".to_owned(),
         _ => format!("%{}", value.0),
     }
 }

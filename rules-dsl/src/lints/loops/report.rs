@@ -81,7 +81,8 @@ fn warning(set: &RuleSet, found: &Loop<'_>) -> Vec<Diagnostic> {
     let (flags, tests): (Vec<String>, Vec<String>) =
         settings(set, found).map(|(option, value)| (setting(option, value), test(option, value))).unzip();
     let options = if flags.is_empty() { "the default options".to_owned() } else { format!("`{}`", flags.join(" ")) };
-    let program = found.program.display(set);
+    let program = found.program.build(set).map_or_else(String::new, |function| format!("{function:#}"));
+    let program = program.trim_end();
     warning =
         warning.note(format!("with {options}, pass `{}` does not settle on this program:\n{program}", found.pass.name));
     warning = warning.help(match (found.steps.len(), tests.len()) {

@@ -1,6 +1,6 @@
 //! A program in the making: its inputs can still become terms, and its constants can still change.
 
-use rules_runtime::internal::{Formula, Kind};
+use rules_runtime::internal::{Formula, Kind, TypeClass};
 use rules_runtime::{Flags, Operand, Shape, Value};
 use rustc_hash::FxHashMap;
 
@@ -50,6 +50,8 @@ pub struct Sketch<'a> {
     pub flags: Flags,
     /// Whether every instruction is sent out too, so that none has a single use.
     pub is_shared: bool,
+    /// The class of the values whose own no signature settles, unless they are integers.
+    pub class: Option<TypeClass>,
 }
 
 impl Sketch<'_> {
@@ -127,7 +129,7 @@ impl Sketch<'_> {
         if self.parts.len() > PARTS {
             return None;
         }
-        let (program, origins, values) = Default::default();
+        let (program, (origins, values)) = (Program(Vec::new(), self.class), Default::default());
         let mut writer = Writer { sketch: self, program, origins, values };
         let mut outputs: Vec<Value> = self.outputs.iter().map(|&part| writer.write(part)).collect::<Option<_>>()?;
         let branch = self.branch.map_or(Some(None), |part| writer.write(part).map(Some))?;

@@ -1,15 +1,14 @@
 //! Runs one pass on small programs, under options that change from run to run, and records what fires.
 
-use rules_runtime::internal::{AnyIr, AnyOpcode, Externs, Match, STATE_OPERANDS};
+use rules_runtime::internal::{AnyIr, AnyOpcode, ExternCondition, Externs, Match, STATE_OPERANDS};
 use rules_runtime::{Def, Driver, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Host;
 use super::program::Program;
 use super::sketch::Sketch;
 use crate::interpret::Interpreter;
 use crate::lints::solver::{Changes, Solver};
-use crate::model::{Condition, NodeId, NodeKind, Pass, Rule, RuleSet};
+use crate::model::{NodeId, NodeKind, Pass, Requirement, Rule, RuleSet};
 
 /// The work of building a function and starting the driver on it.
 const RUN_WORK: usize = 300;
@@ -44,11 +43,12 @@ pub struct Stage<'a, 's, I: AnyIr> {
     pub work: usize,
     /// The IR's form of each of the set's opcodes.
     pub opcodes: &'s [Option<I::Op>],
-    host: &'s Host<'a, I>,
+    /// Makes a function in which each instruction's value is its place in the program, if that is valid.
+    build: &'s dyn Fn(&Program) -> Option<I>,
     /// For the index of each of the IR's opcodes, that of its declaration.
     pub declarations: FxHashMap<usize, usize>,
-    /// The root opcodes of the rules that could match, but build what the IR lacks.
-    foreign_roots: FxHashSet<usize>,
+    /// The root opcodes of the rules that could match, but build what the IR lacks. `None` stands for a constant.
+    foreign_roots: FxHashSet<Option<usize>>,
     driver: Driver,
 }
 
@@ -79,19 +79,20 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
         set: &'a RuleSet,
         pass: &'a Pass,
         solver: &'s Solver<'s>,
-        host: &'s Host<'a, I>,
+        conditions: &'a [ExternCondition<I>],
+        build: &'s dyn Fn(&Program) -> Option<I>,
         opcodes: &'s [Option<I::Op>],
     ) -> Self {
         let mut stage = Stage {
             set,
             pass,
             solver,
-            interpreter: Interpreter::without_rules(set, pass, &solver.base, Externs::of_conditions(host.conditions)),
+            interpreter: Interpreter::without_rules(set, pass, &solver.base, Externs::of_conditions(conditions)),
             rules: Vec::new(),
             has_all_opcodes: true,
             work: 0,
             opcodes,
-            host,
+            build,
             declarations: opcodes.iter().zip(0..).filter_map(|(op, index)| Some(((*op)?.number(), index))).collect(),
             foreign_roots: FxHashSet::default(),
             driver: Driver::new(),
@@ -103,9 +104,13 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
     fn add(&mut self, rule: &'a Rule) {
         let added = self.interpreter.add(rule, &|index| self.opcodes[index]);
         if added.is_err() {
-            let roots =
-                rule.terms.nodes[NodeId::ROOT].apply().into_iter().flat_map(|root| self.set.members(&root.operator));
-            self.foreign_roots.extend(roots.filter_map(|&index| Some(self.opcodes[index]?.number())));
+            let root = rule.terms.nodes[NodeId::ROOT].apply();
+            let roots = root.into_iter().flat_map(|root| self.set.members(&root.operator));
+            self.foreign_roots.extend(roots.filter_map(|&index| self.opcodes[index]).map(|op| Some(op.number())));
+            if root.is_none() {
+                self.foreign_roots.insert(None);
+                self.interpreter.visits_constants = true;
+            }
         }
         if !added.is_ok_and(|added| added) {
             self.has_all_opcodes = false;
@@ -119,7 +124,7 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
                 _ => None,
             };
         }
-        let asks_about_uses = self.conditions(rule).any(Condition::asks_about_uses);
+        let asks_about_uses = rule.asks_about_uses(self.set);
         self.rules.push(Entry { rule, asks_about_uses, heads });
     }
 
@@ -127,16 +132,20 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
         self.rules[id as usize].rule
     }
 
-    pub fn conditions(&self, rule: &'a Rule) -> impl Iterator<Item = &'a Condition> + use<'a, I> {
-        let set = self.set;
-        rule.terms.search().iter().flat_map(|node| &node.conditions).map(move |&index| &set.conditions[index])
+    /// Whether a rule has a condition that is written in Rust, and cannot be asked here.
+    pub fn lacks_condition(&self, id: RuleId) -> bool {
+        let (rule, nodes) = (self.rule(id), self.rule(id).terms.search().iter());
+        let mut conditions = nodes.flat_map(|node| node.conditions.iter().chain(&node.decorations.negated));
+        conditions.any(|&index| self.interpreter.lacks(&self.set.conditions[index]))
+            || rule.requirements.iter().any(|requirement| matches!(requirement, Requirement::Call { .. }))
     }
 
     fn build(&mut self, program: &Program) -> Option<I> {
         self.work += RUN_WORK;
-        let ir = (self.host.build)(&program.is_valid(self.set).then(|| program.translate(self.opcodes))??)?;
+        let ir = (self.build)(program)?;
         let mut shapes = program.0.iter().zip(0..).filter_map(|(instruction, id)| Some((instruction.shape()?, id)));
-        (ir.value_count() >= program.0.len() && shapes.all(|(shape, id)| ir.shape(Value(id)) == shape)).then_some(ir)
+        let has_shape = |(shape, id)| ir.dialect().is_typed() || ir.shape(Value(id)) == shape;
+        (ir.value_count() >= program.0.len() && shapes.all(has_shape)).then_some(ir)
     }
 
     /// Runs the pass. There is no trace if the program is invalid, or meets a rule that this IR cannot run.
@@ -149,16 +158,16 @@ impl<'a, 's, I: AnyIr> Stage<'a, 's, I> {
         let (mut visits, mut rewrites, mut is_out_of_fuel, mut is_foreign) = (Vec::new(), 0, false, false);
         let find = |search: &mut Match<'_, I>| {
             let (ir, root) = (search.ir(), search.slot(0).value);
-            let Def::Op(op) = ir.def(root) else { return None };
-            is_foreign |= foreign_roots.contains(&op.number());
+            let op = if let Def::Op(op) = ir.def(root) { Some(op) } else { None };
+            is_foreign |= foreign_roots.contains(&op.map(AnyOpcode::number));
             is_out_of_fuel |= rewrites == fuel || ir.value_count() / VALUES_PER_REWRITE > fuel;
             if is_out_of_fuel || is_foreign {
                 return None;
             }
             let first = ir.first_operands(root);
             let defs = std::array::from_fn(|index| ir.def(first.operand(index).value));
-            let commutative = op.info().commutative;
-            let fired = interpreter.rooted_at(op).iter().copied().find(|&id| {
+            let commutative = op.is_some_and(|op| op.info().commutative);
+            let fired = interpreter.candidates(ir.def(root)).iter().copied().find(|&id| {
                 let entry = &rules[id as usize];
                 *work += 1;
                 if !entry.may_match(defs, commutative) || left_out.contains(&id) {
