@@ -34,10 +34,11 @@ pub use verify::VerifyError;
 /// A compiled pass over [`Function`]s, with its options resolved.
 pub type Pass = rules_runtime::Pass<Function>;
 
-/// The library's conditions that are written in Rust, for generated code. It may change in any release.
+/// The library's conditions that are written in Rust, for generated code, and the parser's lowest layer. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::conditions::*;
+    pub use crate::text::{names, words};
 }
 
 mod library {

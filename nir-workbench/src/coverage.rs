@@ -1,7 +1,7 @@
 //! How often each rule fires.
 
-use nir_core::Function;
 use rules_dsl::{Rule, RuleSet};
+use rules_runtime::internal::AnyIr;
 use rules_runtime::{Observer, Rewrite};
 
 /// One rule after loops.
@@ -45,8 +45,8 @@ impl<'a> Firings<'a> {
     }
 }
 
-impl Observer<Function> for Firings<'_> {
-    fn allows(&mut self, _: &Function, rewrite: &Rewrite<'_>) -> bool {
+impl<F: AnyIr> Observer<F> for Firings<'_> {
+    fn allows(&mut self, _: &F, rewrite: &Rewrite<'_>) -> bool {
         let earlier_passes = self.set.passes.iter().take_while(|pass| pass.name != rewrite.pass);
         self.rules.push(earlier_passes.map(|pass| pass.rules.len()).sum::<usize>() + rewrite.rule);
         true

@@ -19,12 +19,14 @@
 //! | What does a change do to many shaders? | [`Comparison`], [`Tally`] |
 //! | Can these rules loop, or hide each other? | [`lint()`] |
 //!
-//! Reading shaders and printing answers are left to the caller.
+//! Each works on [`Nir`], or on the opcodes that a rule file has [`Declared`]. Reading shaders and printing answers are left to the caller.
 
 mod coverage;
 mod lint;
 mod listing;
+mod opcodes;
 mod optimiser;
+mod parse;
 mod report;
 mod suggest;
 mod trace;
@@ -32,7 +34,8 @@ mod why;
 
 pub use coverage::{Firings, RuleCount, rule_counts};
 pub use lint::lint;
-pub use listing::{counted, rule_place};
+pub use listing::{Listed, counted, rule_place};
+pub use opcodes::{Declared, Nir, Opcodes};
 pub use optimiser::{ConfigurationError, Optimiser, changed_settings, option_name, option_values, select_pass};
 pub use report::{
     Base, Change, Comparison, Measured, NamedChange, OneSided, Program, ProgramGroup, ProgramId, Side, Statistics,

@@ -4,15 +4,20 @@ use nir_core::{Driver, Function, OptionError, Options, Pass, RewriteLoop};
 use nir_spirv::{Growth, Module};
 use rules_dsl::internal::{Interpreter, nearest_name};
 use rules_dsl::{Diagnostic, RuleSet};
-use rules_runtime::Observer;
-use rules_runtime::internal::OptionType;
+use rules_runtime::internal::{AnyIr, Externs, OptionType};
+use rules_runtime::{Matcher, Observer};
+
+use crate::opcodes::{Nir, Opcodes};
 
 /// Passes with their options resolved.
-pub struct Optimiser<'a>(Passes<'a>);
+pub struct Optimiser<'a, O: Opcodes = Nir>(Passes<'a, O::Function>);
 
-enum Passes<'a> {
-    Generated(Vec<Pass>),
-    Interpreted(Vec<Interpreter<'a, Function>>),
+type RunGenerated<F> = fn(&mut Driver, &mut F, &[Pass], Option<&mut dyn Observer<F>>) -> Result<bool, RewriteLoop>;
+
+enum Passes<'a, F: AnyIr> {
+    /// Only NIR has these, and the function is how they run on it.
+    Generated(Vec<Pass>, RunGenerated<F>),
+    Interpreted(Vec<Interpreter<'a, F>>),
 }
 
 /// Why rules cannot run as they were asked to.
@@ -34,7 +39,7 @@ pub enum ConfigurationError {
         /// The names of all passes.
         known: Vec<String>,
     },
-    /// A rule needs an opcode or a condition that NIR lacks. The spans are those of the rule set's sources.
+    /// A rule needs an opcode or a condition that is not there. The spans are those of the rule set's sources.
     #[error("{}", .0.message)]
     Uninterpretable(Box<Diagnostic>),
 }
@@ -47,27 +52,12 @@ impl<'a> Optimiser<'a> {
         settings: &[String],
     ) -> Result<Self, ConfigurationError> {
         if let Some(set) = rules {
-            return Ok(Optimiser(Passes::Interpreted(interpreters(set, pass, &option_values(set, settings)?)?)));
+            return Optimiser::interpreting(Nir, set, pass, settings);
         }
         let mut options = Options::default();
         let passes = settings.iter().try_for_each(|setting| options.set(setting)).and_then(|()| options.passes());
         let passes = passes.map_err(|error| setting_error(error, Options::NAMES.iter().copied()))?;
-        Ok(Optimiser(Passes::Generated(select_pass(passes, pass, |pass| pass.name())?)))
-    }
-
-    /// Runs each pass on a function, and returns whether that changed.
-    pub fn run(
-        &self,
-        driver: &mut Driver,
-        function: &mut Function,
-        observer: Option<&mut dyn Observer<Function>>,
-    ) -> Result<bool, RewriteLoop> {
-        match (&self.0, observer) {
-            (Passes::Generated(passes), None) => driver.run(function, passes),
-            (Passes::Interpreted(passes), None) => driver.run(function, passes),
-            (Passes::Generated(passes), Some(observer)) => driver.run_observed(function, passes, observer),
-            (Passes::Interpreted(passes), Some(observer)) => driver.run_observed(function, passes, observer),
-        }
+        Ok(Optimiser(Passes::Generated(select_pass(passes, pass, |pass| pass.name())?, run)))
     }
 
     /// Runs the passes on each function of a SPIR-V module, and writes the results back.
@@ -78,21 +68,60 @@ impl<'a> Optimiser<'a> {
         observer: Option<&mut dyn Observer<Function>>,
     ) -> Result<(), nir_spirv::Error> {
         match &self.0 {
-            Passes::Generated(passes) => module.optimise_with(passes, growth, observer),
+            Passes::Generated(passes, _) => module.optimise_with(passes, growth, observer),
             Passes::Interpreted(passes) => module.optimise_with(passes, growth, observer),
         }
     }
 }
 
-/// An interpreter on NIR for each pass of a set; only for `pass`, if one is named.
-pub(crate) fn interpreters<'a>(
+impl<'a, O: Opcodes + 'a> Optimiser<'a, O> {
+    /// Like [`Optimiser::new`], for functions over any opcodes. Those of `set` count as they do, where name and signature agree.
+    pub fn interpreting(
+        opcodes: O,
+        set: &'a RuleSet,
+        pass: Option<&str>,
+        settings: &[String],
+    ) -> Result<Self, ConfigurationError> {
+        Ok(Optimiser(Passes::Interpreted(interpreters(opcodes, set, pass, &option_values(set, settings)?)?)))
+    }
+
+    /// Runs each pass on a function, and returns whether that changed.
+    pub fn run(
+        &self,
+        driver: &mut Driver,
+        function: &mut O::Function,
+        observer: Option<&mut dyn Observer<O::Function>>,
+    ) -> Result<bool, RewriteLoop> {
+        match &self.0 {
+            Passes::Generated(passes, run) => run(driver, function, passes, observer),
+            Passes::Interpreted(passes) => run(driver, function, passes, observer),
+        }
+    }
+}
+
+fn run<F: AnyIr>(
+    driver: &mut Driver,
+    function: &mut F,
+    passes: &[impl Matcher<F>],
+    observer: Option<&mut dyn Observer<F>>,
+) -> Result<bool, RewriteLoop> {
+    match observer {
+        None => driver.run(function, passes),
+        Some(observer) => driver.run_observed(function, passes, observer),
+    }
+}
+
+/// An interpreter for each pass of a set; only for `pass`, if one is named.
+pub(crate) fn interpreters<'a, O: Opcodes + 'a>(
+    opcodes: O,
     set: &'a RuleSet,
     pass: Option<&str>,
     options: &[i64],
-) -> Result<Vec<Interpreter<'a, Function>>, ConfigurationError> {
+) -> Result<Vec<Interpreter<'a, O::Function>>, ConfigurationError> {
     let passes = select_pass(set.passes.iter().collect(), pass, |pass| &pass.name)?;
+    let opcode = |index: usize| opcodes.like(&set.opcodes[index].info);
     let interpreter = |pass| {
-        Interpreter::new(set, pass, options, nir_core::__prelude::CONDITIONS)
+        Interpreter::over(set, pass, options, Externs::of_conditions(opcodes.conditions()), &opcode)
             .map_err(ConfigurationError::Uninterpretable)
     };
     passes.into_iter().map(interpreter).collect()

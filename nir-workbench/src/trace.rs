@@ -2,11 +2,10 @@
 
 use std::io;
 
-use nir_core::{Function, Value};
-use rules_runtime::{Observer, Rewrite};
+use rules_runtime::{Def, Observer, Rewrite, Value};
 use serde::Serialize;
 
-use crate::listing;
+use crate::listing::{self, Listed};
 
 /// The rewrites of a run so far.
 #[derive(Default)]
@@ -46,7 +45,7 @@ pub struct TracedRewrite {
     pub before: Vec<String>,
     /// The instructions that it made.
     pub after: Vec<String>,
-    /// The value that it replaced.
+    /// The value that it replaced, or the opcode if that gives none.
     pub root: String,
     /// What replaces that value.
     pub result: String,
@@ -68,20 +67,20 @@ impl Trace {
     }
 }
 
-impl Observer<Function> for Trace {
-    fn allows(&mut self, function: &Function, rewrite: &Rewrite<'_>) -> bool {
+impl<F: Listed> Observer<F> for Trace {
+    fn allows(&mut self, function: &F, rewrite: &Rewrite<'_>) -> bool {
         if self.is_at_limit() || self.failure.is_some() {
             self.has_refused = true;
             return false;
         }
         self.count += 1;
         if self.show.is_some() || self.is_at_limit() {
-            self.before = listing::instructions(function, rewrite.matched.iter().rev().copied());
+            self.before = listing::matched(function, rewrite.matched.iter().rev().copied());
         }
         true
     }
 
-    fn rewritten(&mut self, function: &Function, rewrite: &Rewrite<'_>, result: Value, made: &[Value]) {
+    fn rewritten(&mut self, function: &F, rewrite: &Rewrite<'_>, result: Value, made: &[Value]) {
         if self.before.is_empty() {
             return;
         }
@@ -94,8 +93,14 @@ impl Observer<Function> for Trace {
             function: function.name().to_owned(),
             before: std::mem::take(&mut self.before),
             after: listing::instructions(function, made.iter().copied()),
-            root: format!("%{}", rewrite.root.0),
-            result: listing::result(function, result, rewrite.root),
+            root: listing::name(function, rewrite.root),
+            result: match function.has_result(result) {
+                true => listing::result(function, result, rewrite.root),
+                false if made.contains(&result) && function.def(result) != Def::Constant => {
+                    listing::name(function, result)
+                }
+                false => "nothing".to_owned(),
+            },
         };
         if let Some(show) = self.show {
             self.failure = show(&record).err();

@@ -7,14 +7,14 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use itertools::Itertools;
-use nir_workbench::{Firings, RuleCount, counted, option_values, rule_counts, rule_place};
+use nir_workbench::{Declared, Firings, Opcodes, RuleCount, counted, option_values, rule_counts, rule_place};
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::Rule;
 use serde_json::json;
 
 use crate::files::corpus::Corpus;
 use crate::files::printable;
-use crate::files::rules::{self, LIBRARY, load_rules};
+use crate::files::rules::{self, LIBRARY, load_rules, with_opcodes};
 use crate::output::diagnostics::place;
 use crate::output::failure::{Failure, Outcome};
 
@@ -48,13 +48,18 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let Arguments { corpus, rules, .. } = arguments;
-    let given = rules.as_deref().map(load_rules).transpose()?;
-    let set = given.as_ref().unwrap_or_else(|| &LIBRARY);
-    let optimiser = rules::optimiser(given.as_ref(), None, &corpus.settings)?;
+    let given = arguments.rules.as_deref().map(load_rules).transpose()?;
+    with_opcodes!(given.as_ref().and_then(Declared::of), |opcodes| run_over(opcodes, given.as_ref(), arguments))
+}
+
+fn run_over(opcodes: impl Opcodes, given: Option<&RuleSet>, arguments: &Arguments) -> Outcome {
+    let corpus = &arguments.corpus;
+    let set = given.unwrap_or_else(|| &LIBRARY);
+    let optimiser = rules::optimiser(opcodes, given, None, &corpus.settings)?;
     let mut rows = rule_counts(set, &option_values(set, &corpus.settings).map_err(Failure::error)?, corpus.exact);
-    let output = corpus.inputs().rules(&given).output(arguments.output.as_deref())?;
+    let output = corpus.inputs().rules(given).output(arguments.output.as_deref())?;
     let walked = corpus.each_function(
+        opcodes,
         |driver, _, mut function| {
             let mut firings = Firings::new(set);
             optimiser.run(driver, &mut function, Some(&mut firings)).map(|_| firings)

@@ -1,16 +1,19 @@
 //! `nir-rules opt`.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use itertools::Either;
-use nir_core::{Driver, Function};
+use nir_core::Driver;
 use nir_spirv::{Growth, Module};
-use nir_workbench::{Optimiser, changed_settings, option_name};
+use nir_workbench::{Declared, Nir, Opcodes, Optimiser, changed_settings, option_name};
 use rayon::prelude::*;
+use rules_dsl::RuleSet;
+use rules_runtime::internal::Printable;
 
 use crate::commands::trace::{self, Tracer};
 use crate::files::batch::{Batch, Jobs};
-use crate::files::rules::{self, load_rules};
+use crate::files::rules::{self, load_rules, with_opcodes};
 use crate::files::walk::{self, Shader};
 use crate::files::{self, Contents, Inputs, Output};
 use crate::output::diff;
@@ -49,15 +52,19 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let Arguments { paths, out_dir, .. } = arguments;
     if arguments.output_has_extension("spv") && !arguments.keeps_spirv() {
         let advice = "it takes one shader and no `--diff`; for several, use `--out-dir`";
         return Err(Failure::Error(format!("`-o` names a SPIR-V file, so {advice}")));
     }
     let rules = arguments.rules.as_deref().map(load_rules).transpose()?;
-    let optimiser = rules::optimiser(rules.as_ref(), arguments.pass.as_deref(), &arguments.settings)?;
+    with_opcodes!(rules.as_ref().and_then(Declared::of), |opcodes| run_over(opcodes, rules.as_ref(), arguments))
+}
+
+fn run_over<O: Opcodes>(opcodes: O, rules: Option<&RuleSet>, arguments: &Arguments) -> Outcome {
+    let Arguments { paths, out_dir, .. } = arguments;
+    let optimiser = rules::optimiser(opcodes, rules, arguments.pass.as_deref(), &arguments.settings)?;
     let tracer = Tracer::new(&arguments.trace);
-    let inputs = Inputs::default().rules(&rules).shaders(if arguments.may_replace_input() { &[] } else { paths });
+    let inputs = Inputs::default().rules(rules).shaders(if arguments.may_replace_input() { &[] } else { paths });
     let mut output = inputs.output(arguments.output.as_deref())?;
     arguments.check_standard_output(&output, &tracer)?;
     let (out_dir, listed) = out_dir.as_deref().map(|folder| inputs.output_folder(folder)).transpose()?.unzip();
@@ -77,7 +84,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
         listed.map_or_else(|| Either::Left(walk::in_given_order(paths, None)), |it| Either::Right(it.into_iter()));
     let names_files = arguments.has_many_shaders();
     let (mut has_result, mut gravest) = (false, Ok(()));
-    let worker = Worker { arguments, optimiser: &optimiser, tracer: &tracer, batch: &batch };
+    let worker =
+        Worker { arguments, opcodes, rules, optimiser, for_modules: OnceLock::new(), tracer: &tracer, batch: &batch };
     let work = |shader: Shader| worker.optimise(&shader.path).map(|it| (shader, it));
     batch.run(shaders, work, |result| {
         tracer.trace().check()?;
@@ -145,28 +153,34 @@ impl Arguments {
 }
 
 /// What optimises one shader after another.
-struct Worker<'a> {
+struct Worker<'a, O: Opcodes> {
     arguments: &'a Arguments,
-    optimiser: &'a Optimiser<'a>,
+    opcodes: O,
+    rules: Option<&'a RuleSet>,
+    optimiser: Optimiser<'a, O>,
+    /// A module that stays one can hold only NIR's opcodes, whatever the rules declare.
+    for_modules: OnceLock<Outcome<Optimiser<'a>>>,
     tracer: &'a Tracer<'a>,
     batch: &'a Batch,
 }
 
-impl Worker<'_> {
+impl<'a, O: Opcodes + 'a> Worker<'a, O> {
     fn optimise(&self, path: &Path) -> Outcome<Vec<u8>> {
-        match Contents::read(path)? {
+        match Contents::read(self.opcodes, path)? {
             Contents::Spirv(module) if self.arguments.keeps_spirv() => self.module(path, module),
             Contents::Text(_) if self.arguments.output_has_extension("spv") => {
                 Err(Failure::Error(format!("`{}` is text, which cannot be written as SPIR-V", path.display())))
             }
-            contents => self.functions(path, contents.into_functions(path)?),
+            contents => self.functions(path, contents.into_functions(self.opcodes, path)?),
         }
     }
 
     fn module(&self, path: &Path, mut module: Module) -> Outcome<Vec<u8>> {
-        let growth = self.arguments.growth();
+        let (Arguments { pass, settings, .. }, growth) = (self.arguments, self.arguments.growth());
+        let optimiser = self.for_modules.get_or_init(|| rules::optimiser(Nir, self.rules, pass.as_deref(), settings));
+        let optimiser = optimiser.as_ref().map_err(Failure::clone)?;
         module.set_exact(self.arguments.exact);
-        match self.tracer.observe(path, |observer| self.optimiser.run_on_module(&mut module, growth, observer)) {
+        match self.tracer.observe(path, |observer| optimiser.run_on_module(&mut module, growth, observer)) {
             Ok(()) => Ok(module.to_bytes()),
             Err(error @ nir_spirv::Error::Invalid { .. }) => Err(Failure::Error(files::spirv_message(path, &error))),
             Err(finding) => Err(Failure::Finding(files::spirv_message(path, &finding))),
@@ -174,8 +188,8 @@ impl Worker<'_> {
     }
 
     /// Fails at the first function that the rules do not settle on.
-    fn functions(&self, path: &Path, functions: Vec<Function>) -> Outcome<Vec<u8>> {
-        let Worker { arguments, optimiser, tracer, batch } = self;
+    fn functions(&self, path: &Path, functions: Vec<O::Function>) -> Outcome<Vec<u8>> {
+        let Worker { arguments, opcodes, optimiser, tracer, batch, .. } = self;
         let mut texts = vec![Vec::new(); functions.len()];
         let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
         let loops = functions.zip(&mut texts).map_init(
@@ -185,7 +199,9 @@ impl Worker<'_> {
                 if let Err(rewrite_loop) = tracer.observe(path, |it| optimiser.run(driver, &mut function, it)) {
                     return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
                 }
-                *text = original.map_or_else(|| function.to_string(), |original| changes(&original, &function)).into();
+                *text = original
+                    .map_or_else(|| function.to_string(), |original| changes(*opcodes, &original, &function))
+                    .into();
                 batch.count_function();
                 None
             },
@@ -194,7 +210,7 @@ impl Worker<'_> {
     }
 }
 
-fn changes(before: &Function, after: &Function) -> String {
+fn changes<O: Opcodes>(opcodes: O, before: &O::Function, after: &O::Function) -> String {
     let lines = diff::marked(&format!("{before:#}"), &format!("{after:#}"));
-    format!("# @{}: cost {} -> {}\n{lines}", before.name(), before.cost(), after.cost())
+    format!("# @{}: cost {} -> {}\n{lines}", before.name(), opcodes.cost(before), opcodes.cost(after))
 }

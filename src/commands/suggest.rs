@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish};
-use nir_workbench::{Flaw, Request, Suggestion, Suggestions, counted};
+use nir_workbench::{Declared, Flaw, Opcodes, Request, Suggestion, Suggestions, counted};
+use rules_dsl::RuleSet;
 use serde_json::json;
 
 use crate::commands::prover_options::{ProverOptions, positive};
 use crate::files;
 use crate::files::corpus::Corpus;
-use crate::files::rules::{self, LIBRARY, load_rules};
+use crate::files::rules::{self, LIBRARY, load_rules, with_opcodes};
 use crate::output::diagnostics::Format;
 use crate::output::failure::{Failure, Outcome};
 
@@ -49,15 +50,20 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let Arguments { ref corpus, ref rules, size, shapes, min_saved, top, .. } = *arguments;
-    let given = rules.as_deref().map(load_rules).transpose()?;
-    let set = given.as_ref().unwrap_or_else(|| &LIBRARY);
+    let given = arguments.rules.as_deref().map(load_rules).transpose()?;
+    with_opcodes!(given.as_ref().and_then(Declared::of), |opcodes| run_over(opcodes, given.as_ref(), arguments))
+}
+
+fn run_over(opcodes: impl Opcodes, given: Option<&RuleSet>, arguments: &Arguments) -> Outcome {
+    let Arguments { ref corpus, size, shapes, min_saved, top, .. } = *arguments;
+    let set = given.unwrap_or_else(|| &LIBRARY);
     // This refuses a pass that does not exist.
-    rules::optimiser(given.as_ref(), arguments.pass.as_deref(), &corpus.settings)?;
-    let optimiser = rules::optimiser(given.as_ref(), None, &corpus.settings)?;
-    let output = corpus.inputs().rules(&given).files(&arguments.proving.solver).output(arguments.output.as_deref())?;
+    rules::optimiser(opcodes, given, arguments.pass.as_deref(), &corpus.settings)?;
+    let optimiser = rules::optimiser(opcodes, given, None, &corpus.settings)?;
+    let output = corpus.inputs().rules(given).files(&arguments.proving.solver).output(arguments.output.as_deref())?;
     let mut inputs = Vec::new();
     let walked = corpus.each_function(
+        opcodes,
         |driver, _, function| optimiser.run(driver, &mut function.clone(), None).map(|_| function),
         |function| inputs.push(function),
     )?;
@@ -67,7 +73,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let found = corpus.jobs.pool()?.install(|| {
         let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
         spinner.enable_steady_tick(Duration::from_millis(200));
-        nir_workbench::suggest(&request, inputs, &guarded.prover, &|step| spinner.set_message(step))
+        nir_workbench::suggest(opcodes, &request, inputs, &guarded.prover, &|step| spinner.set_message(step))
     });
     let found = found.map_err(Failure::error)?;
     output.write(|out| write(out, &found, arguments.format))?;

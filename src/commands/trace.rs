@@ -6,8 +6,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use nir_core::Function;
-use nir_workbench::{Trace, TracedRewrite};
+use nir_workbench::{Listed, Trace, TracedRewrite};
 use rules_runtime::Observer;
 
 use crate::files::printable;
@@ -53,7 +52,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// Gives `work` the observer that the arguments ask for, if they do.
-    pub fn observe<T>(&self, shader: &Path, work: impl FnOnce(Option<&mut dyn Observer<Function>>) -> T) -> T {
+    pub fn observe<F: Listed, T>(&self, shader: &Path, work: impl FnOnce(Option<&mut dyn Observer<F>>) -> T) -> T {
         if !self.needs_order() {
             return work(None);
         }

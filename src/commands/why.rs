@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use nir_workbench::{Answer, CaseGroup, Inquiry, RuleLine, Target, counted, rule_place};
+use nir_workbench::{Answer, CaseGroup, Declared, Inquiry, Opcodes, RuleLine, Target, counted, rule_place};
 use rules_dsl::RuleSet;
+use rules_runtime::internal::Printable;
 use serde_json::{Value, json};
 
 use crate::files::corpus::Corpus;
-use crate::files::rules::{LIBRARY, load_rules};
+use crate::files::rules::{LIBRARY, load_rules, with_opcodes};
 use crate::files::{self, printable};
 use crate::output::diagnostics::{Format, place};
 use crate::output::failure::{Failure, Outcome};
@@ -43,13 +44,18 @@ fn parse_line(text: &str) -> Result<RuleLine, &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
+    let set = &*rule_set(&arguments.place, arguments.rules.as_deref())?;
+    with_opcodes!(Declared::of(set), |opcodes| run_over(opcodes, set, arguments))
+}
+
+fn run_over(opcodes: impl Opcodes, set: &RuleSet, arguments: &Arguments) -> Outcome {
     let Arguments { place, corpus, .. } = arguments;
-    let set = &*rule_set(place, arguments.rules.as_deref())?;
     let targets = &place.targets(set, arguments.with.as_deref()).map_err(Failure::error)?;
-    let inquiry = Inquiry::new(set, targets, &corpus.settings, corpus.exact);
+    let inquiry = Inquiry::new(opcodes, set, targets, &corpus.settings, corpus.exact);
     let inquiry = inquiry.map_err(|error| Failure::configuration(error, Some(set)))?;
     let mut answer = Answer::default();
     let walked = corpus.each_function(
+        opcodes,
         |driver, shader, mut function| {
             inquiry.run(driver, &mut function).map(|cases| (shader.name.clone(), function.name().to_owned(), cases))
         },
@@ -118,7 +124,7 @@ impl Printer<'_> {
     }
 
     fn lines(&self, verb: &str, CaseGroup { count, shader, function, case, .. }: &CaseGroup) -> Vec<String> {
-        let mut head = format!("{verb} at %{} in @{function} of {shader}", case.root.0);
+        let mut head = format!("{verb} at {} in @{function} of {shader}", case.name);
         head.extend(self.targets[case.target].rule.origin.loop_values.iter().map(|values| format!(", with {values}")));
         head.extend((*count > 1).then(|| format!(", and at {} more like it", count - 1)));
         let reasons = case.reasons.iter().enumerate().map(|(index, reason)| {
@@ -146,7 +152,7 @@ impl Printer<'_> {
             "count": count,
             "shader": shader,
             "function": function,
-            "root": format!("%{}", case.root.0),
+            "root": case.name,
             "instructions": case.instructions,
             "reasons": reasons.collect::<Value>(),
         });

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use nir_core::{Driver, Function, RewriteLoop};
+use nir_core::{Driver, RewriteLoop};
+use nir_workbench::Opcodes;
 use rayon::prelude::*;
+use rules_runtime::internal::Printable;
 
 use crate::files::batch::{Batch, Jobs};
 use crate::files::walk::{self, Shader};
@@ -40,22 +42,26 @@ impl Corpus {
 
     /// Does `work` for each function on all cores, and hands the results to `take` in order. A file that cannot be
     /// read or a function that does not settle is reported, and the others are still done.
-    pub fn each_function<T: Send>(
+    pub fn each_function<O: Opcodes, T: Send>(
         &self,
-        work: impl Fn(&mut Driver, &Shader, Function) -> Result<T, RewriteLoop> + Sync,
+        opcodes: O,
+        work: impl Fn(&mut Driver, &Shader, O::Function) -> Result<T, RewriteLoop> + Sync,
         mut take: impl FnMut(T),
     ) -> Outcome<Walked> {
         let mut batch = Batch::new(&self.jobs)?;
         batch.show_progress(walk::in_name_order(&self.paths));
         let on_file = |shader: Shader| {
-            let on_function = |driver: &mut Driver, function: Function| {
+            let on_function = |driver: &mut Driver, function: O::Function| {
                 batch.count_function();
                 let name = function.name().to_owned();
                 work(driver, &shader, function)
                     .map_err(|fault| Failure::Finding(format!("{}: in @{name}, {fault}", shader.path.display())))
             };
             let driver = || Driver::new().exact(self.exact);
-            Ok(files::read_shader(&shader.path)?.into_par_iter().map_init(driver, on_function).collect::<Vec<_>>())
+            Ok(files::read_shader(opcodes, &shader.path)?
+                .into_par_iter()
+                .map_init(driver, on_function)
+                .collect::<Vec<_>>())
         };
         let (mut functions, mut outcome) = (0, Ok(()));
         batch.run(walk::in_name_order(&self.paths), on_file, |results| {

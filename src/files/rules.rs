@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use nir_workbench::Optimiser;
+use nir_workbench::{Opcodes, Optimiser};
 use rules_dsl::{Embedded, RuleSet};
 
 use super::{STANDARD, read_rules};
@@ -23,7 +23,28 @@ pub fn load_rules(path: &Path) -> Outcome<RuleSet> {
     if checked.errors().next().is_some() { Err(Failure::Findings) } else { Ok(checked.set) }
 }
 
-/// [`Optimiser::new`], with its error as a command's failure.
-pub fn optimiser<'a>(rules: Option<&'a RuleSet>, pass: Option<&str>, settings: &[String]) -> Outcome<Optimiser<'a>> {
-    Optimiser::new(rules, pass, settings).map_err(|error| Failure::configuration(error, rules))
+/// The passes of `rules`, or else of the library, with an error as a command's failure.
+pub fn optimiser<'a, O: Opcodes + 'a>(
+    opcodes: O,
+    rules: Option<&'a RuleSet>,
+    pass: Option<&str>,
+    settings: &[String],
+) -> Outcome<Optimiser<'a, O>> {
+    let compiled = if rules.is_none() { opcodes.library(pass, settings) } else { None };
+    let interpreted = || Optimiser::interpreting(opcodes, rules.unwrap_or_else(|| &LIBRARY), pass, settings);
+    compiled.unwrap_or_else(interpreted).map_err(|error| Failure::configuration(error, rules))
 }
+
+/// Evaluates a generic call with the given `Option<Declared>` as `$opcodes`, or else with NIR's.
+macro_rules! with_opcodes {
+    ($declared:expr, |$opcodes:ident| $call:expr) => {
+        match $declared {
+            Some($opcodes) => $call,
+            None => {
+                let $opcodes = nir_workbench::Nir;
+                $call
+            }
+        }
+    };
+}
+pub(crate) use with_opcodes;

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use nir_core::{Function, ParseError};
+use nir_core::ParseError;
 use nir_spirv::Module;
+use nir_workbench::Opcodes;
 use rayon::prelude::*;
 
 use super::{has_extension, shown};
@@ -27,14 +28,14 @@ const GLSL_EXTENSIONS: &[&str] = &[
 ];
 
 /// What a shader file holds.
-pub enum Contents {
-    Text(Vec<Function>),
+pub enum Contents<O: Opcodes> {
+    Text(Vec<O::Function>),
     Spirv(Module),
 }
 
-impl Contents {
+impl<O: Opcodes> Contents<O> {
     /// A file is SPIR-V by its first word, or else by its extension.
-    pub fn read(path: &Path) -> Outcome<Contents> {
+    pub fn read(opcodes: O, path: &Path) -> Outcome<Self> {
         let bytes = read_bounded(path).map_err(|error| Failure::cannot("read", path, &error))?;
         let refuse = |cause: &str| Failure::cannot("read", path, &io::Error::other(cause));
         if Module::has_magic_number(&bytes) || has_extension(path, "spv") {
@@ -48,7 +49,7 @@ impl Contents {
             });
         }
         let text = rules_dsl::decode(bytes).map_err(|error| Failure::cannot("read", path, &error.into()))?;
-        let parsed = parse_in_pieces(&text);
+        let parsed = parse_in_pieces(opcodes, &text);
         if !parsed.as_ref().is_ok_and(|functions| !functions.is_empty())
             && !has_function(&text)
             && let Some(cause) = other_contents(path, &text)
@@ -58,16 +59,20 @@ impl Contents {
         parsed.map(Contents::Text).map_err(|error| Failure::Error(format!("{}:{error}", shown(path))))
     }
 
-    pub fn into_functions(self, path: &Path) -> Outcome<Vec<Function>> {
+    pub fn into_functions(self, opcodes: O, path: &Path) -> Outcome<Vec<O::Function>> {
         match self {
             Contents::Text(functions) => Ok(functions),
-            Contents::Spirv(module) => module.functions().map_err(|error| Failure::Error(spirv_message(path, &error))),
+            Contents::Spirv(module) => {
+                let lifted = module.functions().map_err(|error| Failure::Error(spirv_message(path, &error)))?;
+                let converted = lifted.into_iter().map(|function| opcodes.convert(function));
+                converted.collect::<Result<_, _>>().map_err(|cause| Failure::Error(format!("{}: {cause}", shown(path))))
+            }
         }
     }
 }
 
-pub fn read_shader(path: &Path) -> Outcome<Vec<Function>> {
-    Contents::read(path)?.into_functions(path)
+pub fn read_shader<O: Opcodes>(opcodes: O, path: &Path) -> Outcome<Vec<O::Function>> {
+    Contents::read(opcodes, path)?.into_functions(opcodes, path)
 }
 
 /// Whether a regular file starts as SPIR-V does. A pipe is not looked at, since that would use up its bytes.
@@ -120,7 +125,7 @@ fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn parse_in_pieces(text: &str) -> Result<Vec<Function>, ParseError> {
+fn parse_in_pieces<O: Opcodes>(opcodes: O, text: &str) -> Result<Vec<O::Function>, ParseError> {
     let (mut pieces, mut rest) = (Vec::new(), text);
     loop {
         let from = rest.ceil_char_boundary(PIECE_BYTES);
@@ -130,12 +135,12 @@ fn parse_in_pieces(text: &str) -> Result<Vec<Function>, ParseError> {
         pieces.push(piece);
     }
     if pieces.is_empty() {
-        return nir_core::parse(text);
+        return opcodes.parse(text);
     }
     pieces.push(rest);
-    match pieces.into_par_iter().map(nir_core::parse).collect::<Result<Vec<_>, _>>() {
+    match pieces.into_par_iter().map(|piece| opcodes.parse(piece)).collect::<Result<Vec<_>, _>>() {
         Ok(functions) => Ok(functions.into_iter().flatten().collect()),
         // Only the whole text tells which error is the first, and on what line.
-        Err(_) => nir_core::parse(text),
+        Err(_) => opcodes.parse(text),
     }
 }

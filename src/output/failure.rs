@@ -14,7 +14,7 @@ use crate::files::shown;
 pub type Outcome<T = ()> = Result<T, Failure>;
 
 /// Ordered from the mildest to the gravest.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Failure {
     /// The input was read, and faults in it have been shown.
     Findings,

@@ -1,21 +1,21 @@
 //! Whether a value's users see only its low bits.
 
-use rules_runtime::internal::AnyOpcode;
-use rules_runtime::{Flags, Ir, Operand, Use};
+use rules_runtime::internal::{AnyIr, AnyOpcode};
+use rules_runtime::{Flags, Operand, Search, Use};
 
+use super::op_of;
 use super::uses::{Verdict, all_final_uses};
-use super::{Search, op_of};
 use crate::Op;
 
-pub fn only_lower_8_bits_used(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn only_lower_8_bits_used<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     all_final_uses(search, x.value, |search, found| sees_only_low_bits(search, found, 8))
 }
 
-pub fn only_lower_16_bits_used(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn only_lower_16_bits_used<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     all_final_uses(search, x.value, |search, found| sees_only_low_bits(search, found, 16))
 }
 
-fn sees_only_low_bits(search: &Search<'_>, Use { user, index, .. }: Use, low: u64) -> Verdict {
+fn sees_only_low_bits<I: AnyIr>(search: &Search<'_, I>, Use { user, index, .. }: Use, low: u64) -> Verdict {
     let ir = search.ir();
     // A promise not to overflow speaks of all bits.
     let Some(op) = op_of(search, user).filter(|_| !ir.flags(user).intersects(Flags::NSW | Flags::NUW)) else {

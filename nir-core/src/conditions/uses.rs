@@ -1,9 +1,9 @@
 //! Conditions on the users of a value. Each is false where there are too many to look at.
 
-use rules_runtime::internal::{AnyOpcode, Kind};
-use rules_runtime::{Def, Ir, Operand, Use, Value};
+use rules_runtime::internal::{AnyIr, AnyOpcode, Kind};
+use rules_runtime::{Def, Operand, Search, Use, Value};
 
-use super::{Search, op_of};
+use super::op_of;
 use crate::Op;
 
 /// How many instructions one query may look through.
@@ -24,18 +24,18 @@ impl From<bool> for Verdict {
 }
 
 /// Whether `judge` accepts every use of `value`, and of the users that it looks through.
-pub(super) fn all_final_uses(
-    search: &mut Search<'_>,
+pub(super) fn all_final_uses<I: AnyIr>(
+    search: &mut Search<'_, I>,
     value: Value,
-    mut judge: impl FnMut(&Search<'_>, Use) -> Verdict,
+    mut judge: impl FnMut(&Search<'_, I>, Use) -> Verdict,
 ) -> bool {
-    fn walk(
-        search: &mut Search<'_>,
+    fn walk<I: AnyIr>(
+        search: &mut Search<'_, I>,
         value: Value,
         budget: &mut u32,
-        judge: &mut impl FnMut(&Search<'_>, Use) -> Verdict,
+        judge: &mut impl FnMut(&Search<'_, I>, Use) -> Verdict,
     ) -> bool {
-        let accepts = |search: &mut Search<'_>, found: Use| match judge(search, found) {
+        let accepts = |search: &mut Search<'_, I>, found: Use| match judge(search, found) {
             Verdict::Accept => true,
             Verdict::LookThrough if *budget > 0 => {
                 *budget -= 1;
@@ -48,69 +48,71 @@ pub(super) fn all_final_uses(
     walk(search, value, &mut { LOOK_THROUGH }, &mut judge)
 }
 
-fn is_branch(search: &Search<'_>, found: Use) -> bool {
+fn is_branch<I: AnyIr>(search: &Search<'_, I>, found: Use) -> bool {
     search.ir().def(found.user) == Def::Branch
 }
 
-fn only_used_by(search: &mut Search<'_>, x: Operand, op: Op) -> bool {
+fn only_used_by<I: AnyIr>(search: &mut Search<'_, I>, x: Operand, op: Op) -> bool {
     all_final_uses(search, x.value, |search, found| (op_of(search, found.user) == Some(op)).into())
 }
 
-pub fn is_used_once(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_used_once<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     search.use_count(x.value) == Some(1)
 }
 
-pub fn is_used_by_if(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_used_by_if<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     search.all_uses(x.value, |search, found| !is_branch(search, found)) == Some(false)
 }
 
-pub fn is_not_used_by_if(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_not_used_by_if<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     search.all_uses(x.value, |search, found| !is_branch(search, found)) == Some(true)
 }
 
-pub fn is_only_used_by_if(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_only_used_by_if<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     search.all_uses(x.value, |search, found| is_branch(search, found)) == Some(true)
 }
 
-pub fn is_used_by_non_fsat(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_used_by_non_fsat<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     search.all_uses(x.value, |search, found| op_of(search, found.user) == Some(Op::fsat)) == Some(false)
 }
 
-pub fn is_only_used_as_float(search: &mut Search<'_>, x: Operand) -> bool {
-    all_final_uses(search, x.value, |search, found| match op_of(search, found.user) {
-        Some(Op::bcsel) if found.index != 0 => Verdict::LookThrough,
-        Some(op) if op.is_copy() => Verdict::LookThrough,
-        op => op.is_some_and(|op| op.info().operands[found.index].kind == Kind::Float).into(),
+pub fn is_only_used_as_float<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
+    all_final_uses(search, x.value, |search, found| match search.ir().def(found.user) {
+        Def::Op(op) if op.is_copy() || found.index != 0 && op_of(search, found.user) == Some(Op::bcsel) => {
+            Verdict::LookThrough
+        }
+        Def::Op(op) => (op.info().operands[found.index].kind == Kind::Float).into(),
+        _ => Verdict::Refuse,
     })
 }
 
-pub fn is_only_used_by_fadd(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_only_used_by_fadd<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     all_final_uses(search, x.value, |search, found| match op_of(search, found.user) {
         Some(Op::fneg | Op::fabs) => Verdict::LookThrough,
         op => (op == Some(Op::fadd)).into(),
     })
 }
 
-pub fn is_only_used_by_iadd(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_only_used_by_iadd<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     only_used_by(search, x, Op::iadd)
 }
 
-pub fn is_only_used_by_iand(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_only_used_by_iand<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     only_used_by(search, x, Op::iand)
 }
 
-pub fn is_only_used_by_ior(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_only_used_by_ior<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     only_used_by(search, x, Op::ior)
 }
 
-pub fn ends_its_sum(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn ends_its_sum<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     all_final_uses(search, x.value, |search, found| {
         (op_of(search, found.user) != Some(Op::ffma) || found.index != 2).into()
     })
 }
 
 /// How many operands read just what `x` does.
-fn read_count(search: &mut Search<'_>, x: Operand) -> Option<u32> {
+fn read_count<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> Option<u32> {
     let mut count = 0;
     search.all_uses(x.value, |search, found| {
         count += u32::from(search.ir().operand(found.user, found.index) == x);
@@ -119,14 +121,14 @@ fn read_count(search: &mut Search<'_>, x: Operand) -> Option<u32> {
     Some(count)
 }
 
-pub fn is_read_at_least_3_times(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_read_at_least_3_times<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     read_count(search, x).is_some_and(|count| count >= 3)
 }
 
-pub fn is_read_at_most_4_times(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_read_at_most_4_times<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     read_count(search, x).is_some_and(|count| count <= 4)
 }
 
-pub fn is_read_at_most_5_times(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_read_at_most_5_times<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     read_count(search, x).is_some_and(|count| count <= 5)
 }

@@ -1,25 +1,25 @@
 //! Conditions on a constant as a whole, and on what made a value.
 
-use rules_runtime::internal::{float, signed};
-use rules_runtime::{Ir, Operand};
+use rules_runtime::internal::{AnyIr, float, signed};
+use rules_runtime::{Operand, Search};
 
-use super::{Search, op_of};
+use super::op_of;
 use crate::Op;
 
-pub fn is_not_const(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_not_const<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     search.constant_lanes(x).is_none()
 }
 
-pub fn is_not_const_zero(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_not_const_zero<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     search.constant_lanes(x).is_none_or(|mut lanes| lanes.all(|lane| lane != 0))
 }
 
-pub fn is_not_const_float_zero(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_not_const_float_zero<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     let bits = search.ir().shape(x.value).bits;
     search.constant_lanes(x).is_none_or(|mut lanes| lanes.all(|lane| float::decode(lane, bits) != 0.0))
 }
 
-fn multiple_fits_16_bits(search: &Search<'_>, x: Operand, factor: i128) -> bool {
+fn multiple_fits_16_bits<I: AnyIr>(search: &Search<'_, I>, x: Operand, factor: i128) -> bool {
     let bits = search.ir().shape(x.value).bits;
     let Some(lanes) = search.constant_lanes(x) else { return false };
     let mut multiples = lanes.map(|lane| i128::from(signed(lane, bits)) * factor);
@@ -27,39 +27,39 @@ fn multiple_fits_16_bits(search: &Search<'_>, x: Operand, factor: i128) -> bool 
         || multiples.all(|multiple| u16::try_from(multiple).is_ok())
 }
 
-pub fn is_16_bits(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_16_bits<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     multiple_fits_16_bits(search, x, 1)
 }
 
-pub fn is_2x_16_bits(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_2x_16_bits<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     multiple_fits_16_bits(search, x, 2)
 }
 
-pub fn is_neg2x_16_bits(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_neg2x_16_bits<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     multiple_fits_16_bits(search, x, -2)
 }
 
 /// The driver tries a rule again when an operand of a variable changes, but no deeper, so one negation is the limit.
-fn op_behind_negation(search: &Search<'_>, x: Operand) -> Option<Op> {
+fn op_behind_negation<I: AnyIr>(search: &Search<'_, I>, x: Operand) -> Option<Op> {
     match op_of(search, x.value)? {
         Op::fneg => op_of(search, search.ir().operand(x.value, 0).value),
         op => Some(op),
     }
 }
 
-pub fn is_fmul(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_fmul<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     matches!(op_behind_negation(search, x), Some(Op::fmul | Op::fmulz))
 }
 
-pub fn is_not_fmul(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_not_fmul<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     !is_fmul(search, x)
 }
 
-pub fn is_not_const_and_not_fsign(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn is_not_const_and_not_fsign<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     is_not_const(search, x) && op_behind_negation(search, x) != Some(Op::fsign)
 }
 
-pub fn may_have_a_range(search: &mut Search<'_>, x: Operand) -> bool {
+pub fn may_have_a_range<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     match op_behind_negation(search, x) {
         None | Some(Op::fadd | Op::fsub | Op::ffma | Op::fdiv | Op::flrp) => false,
         Some(Op::fmul) => {

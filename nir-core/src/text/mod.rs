@@ -1,7 +1,9 @@
 //! The text form, which `docs/text-form.md` describes.
 
-mod names;
+pub mod names;
 mod parse;
 mod print;
+pub mod words;
 
-pub use parse::{ParseError, parse};
+pub use parse::parse;
+pub use words::ParseError;

@@ -5,6 +5,7 @@
 use rules_runtime::Value;
 use rustc_hash::FxHashMap;
 
+/// The value of each name.
 #[derive(Default)]
 pub struct Names<'a> {
     by_number: Vec<Option<Value>>,
@@ -19,6 +20,7 @@ fn number(name: &str) -> Option<usize> {
 }
 
 impl<'a> Names<'a> {
+    /// The value of that name, with its `%`.
     pub fn get(&self, name: &str) -> Option<Value> {
         number(name).and_then(|number| *self.by_number.get(number)?).or_else(|| self.others.get(name).copied())
     }

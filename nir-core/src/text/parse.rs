@@ -1,110 +1,24 @@
-//! Text to functions. Every word is a slice of the text, so its address gives its place for an error.
+//! Text to functions.
 
-use rules_runtime::internal::{Sizes, mask};
-use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Swizzle, Value};
+use rules_runtime::internal::Sizes;
+use rules_runtime::{Flags, Ir, MAX_LANES, Opcode, Operand, Shape, Value};
 use rustc_hash::FxHashMap;
 
 use super::names::Names;
+use super::words::{Lines, ParseError, Parsed, Words, expected, number, quoted, read_functions, split_operand};
 use crate::Op;
 use crate::builder::{Builder, whole};
 use crate::function::{Block, Function, Instruction, NO_VALUE};
 
-/// Why text is no valid list of functions.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{line}:{column}: {message}")]
-#[non_exhaustive]
-pub struct ParseError {
-    /// The line, from 1.
-    pub line: usize,
-    /// The character in the line, from 1.
-    pub column: usize,
-    /// What is wrong.
-    pub message: String,
-}
-
-/// The word at fault, and what is wrong with it.
-type Parsed<'a, T> = Result<T, (&'a str, String)>;
-
 /// Reads and verifies every function of a text.
 pub fn parse(text: &str) -> Result<Vec<Function>, ParseError> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    functions(text).map_err(|(word, message)| {
-        let before = &text[..word.as_ptr().addr() - text.as_ptr().addr()];
-        let column = 1 + before.chars().rev().take_while(|c| !['\n', '\r'].contains(c)).count();
-        ParseError { line: 1 + before.matches(['\n', '\r']).count() - before.matches("\r\n").count(), column, message }
-    })
-}
-
-fn functions(text: &str) -> Parsed<'_, Vec<Function>> {
-    let mut lines =
-        text.split(['\n', '\r']).map(|line| Words { rest: line.split_once('#').map_or(line, |(code, _)| code) });
-    let mut functions = Vec::new();
-    while let Some(mut header) = lines.next() {
-        let Some(keyword) = header.next() else { continue };
-        let name = header.next().and_then(|name| name.strip_prefix('@')).filter(|_| keyword == "func");
-        let name =
-            name.and_then(|name| name.strip_suffix('{').or_else(|| (header.next() == Some("{")).then_some(name)));
-        let Some(name) = name else { return Err((keyword, "expected `func @NAME {`".to_owned())) };
-        header.finish()?;
-        functions.push(Reader::new(name).function(keyword, &mut lines)?);
-    }
-    Ok(functions)
-}
-
-/// The words of a line. Commas count as blanks.
-struct Words<'a> {
-    rest: &'a str,
-}
-
-impl<'a> Iterator for Words<'a> {
-    type Item = &'a str;
-
-    fn next(&mut self) -> Option<&'a str> {
-        let parts_words = |byte: u8| byte == b',' || byte.is_ascii_whitespace();
-        let start = self.rest.bytes().position(|byte| !parts_words(byte))?;
-        let length = self.rest[start..].bytes().position(parts_words).unwrap_or(self.rest.len() - start);
-        let word;
-        (word, self.rest) = self.rest[start..].split_at(length);
-        Some(word)
-    }
-}
-
-impl<'a> Words<'a> {
-    /// The next word, as `read` takes it.
-    fn expect<T>(&mut self, what: &str, read: impl FnOnce(&'a str) -> Option<T>) -> Parsed<'a, T> {
-        match self.next() {
-            Some(word) => read(word).ok_or_else(|| expected(what, word)),
-            None => Err((self.rest, format!("expected {what} before the end of the line"))),
-        }
-    }
-
-    fn finish(&mut self) -> Parsed<'a, ()> {
-        self.next().map_or(Ok(()), |extra| Err(expected("the end of the line", extra)))
-    }
-}
-
-/// A word as a message can show it.
-fn quoted(word: &str) -> String {
-    format!("`{}`", word[..word.floor_char_boundary(60)].escape_debug())
-}
-
-fn expected<'a>(what: &str, word: &'a str) -> (&'a str, String) {
-    (word, format!("expected {what}, found {}", quoted(word)))
+    read_functions(text, |name, header, lines| Reader::new(name).function(header, lines))
 }
 
 fn parse_shape(text: &str) -> Option<Shape> {
     let (bits, lanes) = text.split_once('x').unwrap_or((text, "1"));
     let shape = Shape::vector(bits.parse().ok()?, lanes.parse().ok()?);
     (Sizes::ALL.contains(shape.bits) && (1..=MAX_LANES as u8).contains(&shape.lanes)).then_some(shape)
-}
-
-/// Hexadecimal bits, or a decimal integer that may be negative.
-fn parse_lane(word: &str, bits: u8) -> Option<u64> {
-    let value = match word.strip_prefix("0x").or_else(|| word.strip_prefix("0X")) {
-        Some(digits) => u64::from_str_radix(digits, 16).ok()?.into(),
-        None => word.parse::<i128>().ok()?,
-    };
-    (-(1 << (bits - 1))..=mask(bits).into()).contains(&value).then_some(value as u64 & mask(bits))
 }
 
 struct Reader<'a> {
@@ -136,7 +50,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn function(mut self, header: &'a str, lines: &mut impl Iterator<Item = Words<'a>>) -> Parsed<'a, Function> {
+    fn function(mut self, header: &'a str, lines: &mut Lines<'a>) -> Parsed<'a, Function> {
         for mut words in lines {
             let Some(first) = words.next() else { continue };
             match first.strip_suffix(':') {
@@ -202,9 +116,7 @@ impl<'a> Reader<'a> {
             ("input", true) => Instruction::Input(slot(words)?),
             ("const", true) => {
                 for lane in &mut lanes[..shape.lanes.into()] {
-                    let word = words.expect("a number for each lane", Some)?;
-                    *lane = parse_lane(word, shape.bits)
-                        .ok_or_else(|| expected(&format!("a number of {} bits", shape.bits), word))?;
+                    *lane = number(words.expect("a number for each lane", Some)?, shape.bits)? as u64;
                 }
                 Instruction::Constant(&lanes[..shape.lanes.into()])
             }
@@ -278,15 +190,11 @@ impl<'a> Reader<'a> {
 
     /// `None` if the value is not defined yet.
     fn operand(&self, word: &'a str) -> Parsed<'a, Option<Operand>> {
-        if !word.starts_with('%') {
-            return Err(expected("a value such as `%3` or `%3.xy`", word));
-        }
-        let Some((name, letters)) = word.split_once('.') else {
-            return Ok(self.values.get(word).map(|value| whole(value, self.builder.shape(value))));
+        let (name, swizzle) = split_operand(word)?;
+        let read = |value| {
+            swizzle.map_or_else(|| whole(value, self.builder.shape(value)), |swizzle| Operand { value, swizzle })
         };
-        let swizzle =
-            Swizzle::parse(letters).ok_or_else(|| expected("1 to 16 of the letters `xyzwefghijklmnop`", letters))?;
-        Ok(self.values.get(name).map(|value| Operand { value, swizzle }))
+        Ok(self.values.get(name).map(read))
     }
 
     fn finish(mut self, header: &'a str) -> Parsed<'a, Function> {

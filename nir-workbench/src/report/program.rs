@@ -30,7 +30,7 @@ impl fmt::Display for ProgramId {
 
 /// A program as one side leaves it.
 pub struct Measured {
-    /// By [`nir_core::Function::cost`].
+    /// By [`Opcodes::cost`](crate::Opcodes::cost).
     pub cost: u32,
     /// Empty unless the comparison keeps it.
     pub text: String,

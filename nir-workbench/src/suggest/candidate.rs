@@ -3,19 +3,20 @@
 use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
-use nir_core::Op;
+use nir_core::Op as NirOp;
 use rules_prover::Liberty;
-use rules_runtime::internal::float;
-use rules_runtime::internal::{AnyOpcode, Kind};
+use rules_runtime::internal::{Kind, TypeClass, float};
 
-use super::term::{Term, is_logic, is_slow};
+use super::opcode::Op;
+use super::term::Term;
 use super::vocabulary::Vocabulary;
 use crate::listing;
 
 #[derive(Clone)]
-pub struct Candidate {
-    pub search: Term,
-    replacement: Term,
+pub struct Candidate<'a> {
+    vocabulary: &'a Vocabulary<'a>,
+    pub search: Term<'a>,
+    replacement: Term<'a>,
     /// An option expression, or nothing.
     options: String,
     pub liberties: Vec<Liberty>,
@@ -31,18 +32,30 @@ enum Side {
     Replacement,
 }
 
-impl Candidate {
-    pub fn new(shape: &Term, cheaper: &Term, vocabulary: &Vocabulary<'_>) -> Candidate {
+impl<'a> Candidate<'a> {
+    pub fn new(shape: &Term<'a>, cheaper: &Term<'a>, vocabulary: &'a Vocabulary<'a>) -> Self {
         // What need not be a constant for the replacement to be cheap may be any value.
-        let is_folded = |leaf: &Term| cheaper.parts().any(|part| part.folds() && part.parts().contains(leaf));
-        let widen = &mut |leaf: &Term| match *leaf {
+        let is_folded = |leaf: &Term<'a>| {
+            let is_attribute =
+                |part: &Term<'a>| part.op().is_some_and(|op| part.operands()[op.info.value_count()..].contains(leaf));
+            cheaper.parts().any(|part| part.folds() && part.parts().contains(leaf) || is_attribute(part))
+        };
+        let widen = &mut |leaf: &Term<'a>| match *leaf {
             Term::Constant(index, bits) if !is_folded(leaf) => Term::Variable(index, bits),
             _ => leaf.clone(),
         };
         let built = cheaper.parts().filter(|part| !part.folds()).filter_map(Term::op);
         let options = vocabulary.unless_lowered(built.filter(|op| !shape.ops().contains(op)));
         let (search, replacement) = (shape.map_leaves(widen), cheaper.map_leaves(widen));
-        Candidate { search, replacement, options, liberties: Vec::new(), everywhere: false, is_sized: false }
+        Candidate {
+            vocabulary,
+            search,
+            replacement,
+            options,
+            liberties: Vec::new(),
+            everywhere: false,
+            is_sized: false,
+        }
     }
 
     pub fn is_inexact(&self) -> bool {
@@ -62,33 +75,42 @@ impl Candidate {
         marks.sum::<usize>() + ONE_VALUE * leaves.iter().duplicates().count()
     }
 
-    fn head(&self, op: Op, term: &Term) -> String {
+    fn head(&self, op: Op<'a>, term: &Term<'a>) -> String {
         let is_root = std::ptr::eq(term, &self.search);
-        let info = op.info();
+        let info = op.info;
         let has_floats = info.operands.iter().chain([&info.result]).any(|ty| ty.kind == Kind::Float);
         let has_liberties = !self.is_inexact() && (is_root || self.everywhere && has_floats);
         let mut marks = self.liberties.iter().filter(|_| has_liberties).map(|liberty| liberty.mark()).collect_vec();
         // Several new instructions, or a slower one, are a loss where the old ones stay.
         let is_slower =
-            self.replacement.ops().any(|op| is_slow(op) && self.replacement.count(op) > self.search.count(op));
-        let needs_single_use = !is_root && !op.is_free() && (self.replacement.cost() > 1 || is_slower);
+            self.replacement.ops().any(|op| op.is_slow() && self.replacement.count(op) > self.search.count(op));
+        let needs_single_use =
+            self.vocabulary.has_prelude() && !is_root && !op.is_free && (self.replacement.cost() > 1 || is_slower);
         if needs_single_use && self.search.parts().filter(|&part| part == term).count() == 1 {
             marks.push("is_used_once");
         }
         let marks = if marks.is_empty() { String::new() } else { format!("({})", marks.join(",")) };
-        format!("{}{}{marks}", if is_root && self.is_inexact() { "~" } else { "" }, info.name)
+        format!("{}{}{marks}", if is_root && self.is_inexact() { "~" } else { "" }, info.spelling())
     }
 
-    fn text(&self, term: &Term, is_float: bool, side: Side) -> String {
+    fn text(&self, term: &Term<'a>, is_float: bool, side: Side) -> String {
         match *term {
             Term::Apply(op, ..) => {
-                let head = if side == Side::Search { self.head(op, term) } else { op.info().name.to_string() };
-                let operands =
+                let head = if side == Side::Search { self.head(op, term) } else { op.info.spelling().to_owned() };
+                let mut operands =
                     term.typed_operands(is_float).map(|(operand, is_float)| self.text(operand, is_float, side));
-                format!("('{head}', {})", operands.format(", "))
+                let all = op.members.iter().zip(op.info.operands.iter()).map(|(member, ty)| match (member, ty.class) {
+                    (&Some(member), TypeClass::Enum(index)) => {
+                        let (name, members) = &self.vocabulary.set.names.enums[usize::from(index)];
+                        format!("'{name}.{}'", members[member as usize])
+                    }
+                    _ => operands.next().unwrap_or_default(),
+                });
+                let all = all.collect_vec();
+                format!("('{head}', {})", op.info.written_order().map(|index| &all[index]).format(", "))
             }
             // Logic on truth values is logic on each bit of a word.
-            Term::Literal(value, 1) if !self.is_sized && self.search.ops().all(is_logic) => {
+            Term::Literal(value, 1) if !self.is_sized && self.search.ops().all(|op| op.is_logic()) => {
                 (-(value as i64)).to_string()
             }
             Term::Literal(value, bits) => literal(value, bits, is_float),
@@ -108,17 +130,16 @@ impl Candidate {
     }
 
     /// Whether the search reads a leaf as a boolean of any size.
-    fn reads_unsized(&self, leaf: &Term) -> bool {
-        let typed =
-            self.search.parts().filter_map(|part| Some(part.operands().iter().zip(part.op()?.info().operands.iter())));
+    fn reads_unsized(&self, leaf: &Term<'a>) -> bool {
+        let typed = self.search.parts().filter_map(|part| Some(part.operands().iter().zip(&part.op()?.operands)));
         typed.flatten().any(|(operand, ty)| operand == leaf && ty.kind == Kind::Bool && ty.bits.is_none())
     }
 
     /// Keeps a folded constant from overflowing or vanishing where the steps one by one would not.
-    fn guard(&self, folded: &Term) -> Option<String> {
-        let test = match folded.op()? {
-            Op::fmul | Op::fdiv | Op::frcp => "fisnormal",
-            Op::fadd | Op::fsub => "fisfinite",
+    fn guard(&self, folded: &Term<'a>) -> Option<String> {
+        let test = match folded.op()?.like.filter(|_| self.vocabulary.has_prelude())? {
+            NirOp::fmul | NirOp::fdiv | NirOp::frcp => "fisnormal",
+            NirOp::fadd | NirOp::fsub => "fisfinite",
             _ => return None,
         };
         Some(format!("where ('{test}', {})", self.text(folded, true, Side::Replacement)))
@@ -134,7 +155,7 @@ fn literal(value: u64, bits: u8, is_float: bool) -> String {
     if digits.parse() == Ok(float::decode(value, bits)) { digits } else { format!("'{digits}@{bits}'") }
 }
 
-impl Display for Candidate {
+impl Display for Candidate<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let is_float = self.search.gives_float();
         let sides = [(&self.search, Side::Search), (&self.replacement, Side::Replacement)];

@@ -5,12 +5,12 @@
 //! depends. Only if there is none, the second time stores the terms, as operands for the next cost.
 
 use itertools::Itertools;
-use nir_core::Op;
-use rules_runtime::internal::{AnyOpcode, Folder, Kind, Role};
+use rules_runtime::internal::{Folder, Kind, Role, SizeVariables, Type, TypeClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::opcode::{MAX_OPERANDS, Op};
 use super::samples::{FINGERPRINT_SAMPLES, Samples, ValueType};
-use super::term::{LEAF_WEIGHT, Term, fold, is_logic, weight_of};
+use super::term::{LEAF_WEIGHT, Term, weight_of};
 
 /// The most choices of an operand, and the most stored terms, in one enumeration.
 const STEPS: u32 = 600_000;
@@ -25,19 +25,21 @@ pub const NEW_LEAF_PENALTY: u32 = 2;
 
 /// A term that takes no instruction.
 #[derive(Clone)]
-pub struct Leaf {
-    pub term: Term,
+pub struct Leaf<'o> {
+    pub term: Term<'o>,
     pub ty: ValueType,
     /// How unlikely it is to be needed; 0 for a leaf of the shape.
     pub penalty: u32,
 }
 
 /// The terms among which to look.
-pub struct Space {
-    pub leaves: Vec<Leaf>,
-    pub ops: Vec<Op>,
+pub struct Space<'o> {
+    pub leaves: Vec<Leaf<'o>>,
+    pub ops: Vec<Op<'o>>,
     /// The opcodes that a term may have only so many times.
-    pub limited_ops: Vec<(Op, usize)>,
+    pub limited_ops: Vec<(Op<'o>, usize)>,
+    /// The opcode that negates a float, if that is free.
+    pub negation: Option<Op<'o>>,
     /// The types that a term may have.
     pub types: Vec<ValueType>,
     /// Whether no unknown may occur twice.
@@ -47,16 +49,16 @@ pub struct Space {
     pub weight_bound: u32,
 }
 
-/// An opcode at one size.
-struct Signature {
-    op: Op,
-    size: u8,
+/// An opcode at one size for each variable.
+struct Signature<'o> {
+    op: Op<'o>,
+    sizes: SizeVariables,
     operands: Vec<ValueType>,
     result: ValueType,
 }
 
-struct Stored {
-    term: Term,
+struct Stored<'o> {
+    term: Term<'o>,
     weight: u32,
     /// A bit for each unknown.
     unknowns: u32,
@@ -69,7 +71,7 @@ struct Stored {
 #[derive(Clone, Copy, Default)]
 struct Partial {
     signature: usize,
-    chosen: [usize; 3],
+    chosen: [usize; MAX_OPERANDS],
     count: usize,
     cost_left: usize,
     weight: u32,
@@ -77,13 +79,13 @@ struct Partial {
     penalty: u32,
 }
 
-struct Enumeration<'a> {
-    space: &'a Space,
-    samples: &'a Samples,
+struct Enumeration<'a, 'o> {
+    space: &'a Space<'o>,
+    samples: &'a Samples<'o>,
     essential: u32,
-    signatures: &'a [Signature],
+    signatures: &'a [Signature<'o>],
     folder: &'a mut Folder,
-    terms: Vec<Stored>,
+    terms: Vec<Stored<'o>>,
     /// For each type and cost, indices into `terms`.
     pools: FxHashMap<(ValueType, usize), std::ops::Range<usize>>,
     seen: FxHashSet<(ValueType, bool, [u64; FINGERPRINT_SAMPLES])>,
@@ -93,12 +95,12 @@ struct Enumeration<'a> {
     max_penalty: u32,
     steps_left: u32,
     weight_bound: u32,
-    best: Option<Term>,
+    best: Option<Term<'o>>,
 }
 
-impl Space {
+impl<'o> Space<'o> {
     /// The cheapest term that agrees with the samples, and of those the lightest.
-    pub fn find(&self, samples: &Samples, essential: u32, folder: &mut Folder) -> Option<Term> {
+    pub fn find(&self, samples: &Samples<'o>, essential: u32, folder: &mut Folder) -> Option<Term<'o>> {
         let signatures = &self.signatures();
         let (terms, pools, seen) = Default::default();
         let mut search = Enumeration {
@@ -120,30 +122,36 @@ impl Space {
         (0..=self.most_cost).find_map(|cost| search.at_cost(cost))
     }
 
-    fn signatures(&self) -> Vec<Signature> {
+    fn signatures(&self) -> Vec<Signature<'o>> {
         let mut signatures = Vec::new();
-        for (&op, &shared) in self.ops.iter().filter(|&&op| !op.is_free()).cartesian_product(&self.types) {
-            let info = op.info();
-            let typed = |ty: &rules_runtime::internal::Type| match (ty.bits, info.role) {
-                (None, Role::Select) => shared,
-                _ => ValueType { bits: ty.bits.unwrap_or(shared.bits), is_float: ty.kind == Kind::Float },
-            };
-            let (operands, result) = (info.operands.iter().map(typed).collect_vec(), typed(&info.result));
-            let reads_truth = info.operands.iter().any(|ty| ty.kind == Kind::Bool && ty.bits.is_none());
-            let is_sensible =
-                if shared.bits == 1 { is_logic(op) || op == Op::ieq || reads_truth } else { !reads_truth };
-            let is_new = !signatures.iter().any(|it: &Signature| it.op == op && it.operands == operands);
-            let has_types = operands.iter().chain([&result]).all(|ty| self.types.contains(ty));
-            if is_sensible && is_new && has_types && info.sizes().contains(shared.bits) {
-                signatures.push(Signature { op, size: shared.bits, operands, result });
+        for (&op, &shared) in self.ops.iter().filter(|op| !op.is_free).cartesian_product(&self.types) {
+            let has_several = op.info.form.size_variables > 1;
+            // All size variables but the first get one type.
+            for &other in if has_several { &self.types[..] } else { std::slice::from_ref(&shared) } {
+                let typed = |ty: &Type| match (ty.bits, if ty.variable == 0 { shared } else { other }) {
+                    (None, open) if op.info.role == Role::Select || ty.class == TypeClass::Any => open,
+                    (_, open) => ValueType { bits: ty.bits.unwrap_or(open.bits), is_float: ty.kind == Kind::Float },
+                };
+                let (operands, result) = (op.operands.iter().map(typed).collect_vec(), typed(&op.info.result));
+                let reads_truth = op.operands.iter().any(|ty| ty.kind == Kind::Bool && ty.bits.is_none());
+                let is_logic = op.is_logic() || op.is(nir_core::Op::ieq);
+                let is_sensible = if shared.bits == 1 { is_logic || reads_truth || op.is_own } else { !reads_truth };
+                let is_known = |it: &Signature<'_>| {
+                    it.op == op && it.operands == operands && (!has_several || it.result == result)
+                };
+                let has_types = operands.iter().chain([&result]).all(|ty| self.types.contains(ty));
+                let bits = std::array::from_fn(|index| operands.get(index).map_or(0, |ty| ty.bits));
+                if is_sensible && has_types && op.takes(result.bits, bits) && !signatures.iter().any(is_known) {
+                    signatures.push(Signature { op, sizes: op.sizes(result.bits, bits), operands, result });
+                }
             }
         }
         signatures
     }
 }
 
-impl Enumeration<'_> {
-    fn at_cost(&mut self, cost: usize) -> Option<Term> {
+impl<'o> Enumeration<'_, 'o> {
+    fn at_cost(&mut self, cost: usize) -> Option<Term<'o>> {
         let (space, is_last) = (self.space, cost == self.space.most_cost);
         (self.is_storing, self.max_penalty) = (false, if cost > 1 { MAX_PENALTY } else { u32::MAX });
         for leaf in space.leaves.iter().filter(|leaf| cost == 0 && leaf.ty.bits == self.samples.result.bits) {
@@ -174,7 +182,7 @@ impl Enumeration<'_> {
         let signature = &self.signatures[partial.signature];
         let Some(&ty) = signature.operands.get(partial.count) else { return self.complete(partial) };
         let later = signature.operands.len() - partial.count - 1;
-        let least = if partial.count == 1 && signature.op.info().commutative { partial.chosen[0] } else { 0 };
+        let least = if partial.count == 1 && signature.op.info.commutative { partial.chosen[0] } else { 0 };
         for cost in if later == 0 { partial.cost_left } else { 0 }..=partial.cost_left {
             let (pool, cost_left) = (self.pools.get(&(ty, cost)).cloned().unwrap_or(0..0), partial.cost_left - cost);
             // Each further instruction makes room for two more leaves at most.
@@ -182,7 +190,10 @@ impl Enumeration<'_> {
             for index in pool.start.max(least)..pool.end {
                 let Some(steps_left) = self.steps_left.checked_sub(1) else { return };
                 self.steps_left = steps_left;
-                let Stored { weight, unknowns, penalty, .. } = self.terms[index];
+                let Stored { weight, unknowns, penalty, has_variable, .. } = self.terms[index];
+                if has_variable && signature.op.operands[partial.count].class.is_attribute() {
+                    continue;
+                }
                 let repeats = self.space.reads_once && partial.unknowns & unknowns != 0;
                 let mut next = Partial { count: partial.count + 1, cost_left, ..partial };
                 next.chosen[partial.count] = index;
@@ -199,12 +210,12 @@ impl Enumeration<'_> {
     }
 
     fn complete(&mut self, Partial { signature: index, chosen, count, weight, unknowns, penalty, .. }: Partial) {
-        let (Signature { op, size, result, .. }, terms) = (&self.signatures[index], &self.terms);
+        let (Signature { op, sizes, result, .. }, terms) = (&self.signatures[index], &self.terms);
         if !chosen[..count].iter().any(|&operand| terms[operand].has_variable) {
             return;
         }
         let mut at =
-            |sample: usize| fold(self.folder, *op, *size, chosen.map(|operand| terms[operand].fingerprint[sample]));
+            |sample: usize| op.fold(self.folder, *sizes, chosen.map(|operand| terms[operand].fingerprint[sample]));
         if self.is_storing {
             let mut fingerprint = [0; FINGERPRINT_SAMPLES];
             if terms.len() < STORED
@@ -217,7 +228,7 @@ impl Enumeration<'_> {
             return;
         }
         // A negation is free, so the opposite will do too.
-        let signs = [Some(0), result.is_float.then(|| 1 << (result.bits - 1))];
+        let signs = [Some(0), self.space.negation.filter(|_| result.is_float).map(|_| 1 << (result.bits - 1))];
         let first = at(0);
         let found = signs.into_iter().flatten().find(|sign| {
             (0..FINGERPRINT_SAMPLES).all(|sample| {
@@ -227,10 +238,13 @@ impl Enumeration<'_> {
         });
         let Some(sign) = found else { return };
         let term = self.application(index, &chosen[..count]);
-        self.consider(if sign == 0 { term } else { Term::Apply(Op::fneg, result.bits, vec![term]) });
+        self.consider(match self.space.negation.filter(|_| sign != 0) {
+            Some(negation) => Term::Apply(negation, result.bits, vec![term]),
+            None => term,
+        });
     }
 
-    fn consider(&mut self, term: Term) {
+    fn consider(&mut self, term: Term<'o>) {
         let is_within_limits = self.space.limited_ops.iter().all(|&(op, most)| term.count(op) <= most);
         if is_within_limits && term.weight() < self.weight_bound && self.samples.agree(&term, self.folder) {
             self.weight_bound = term.weight();
@@ -238,7 +252,7 @@ impl Enumeration<'_> {
         }
     }
 
-    fn store_leaf(&mut self, &Leaf { term: ref leaf, ty, penalty }: &Leaf) {
+    fn store_leaf(&mut self, &Leaf { term: ref leaf, ty, penalty }: &Leaf<'o>) {
         let values =
             self.samples.inputs[..FINGERPRINT_SAMPLES].iter().map_while(|input| leaf.evaluate(self.folder, input));
         let Some(fingerprint) = values.collect_array() else { return };
@@ -251,12 +265,12 @@ impl Enumeration<'_> {
         }
     }
 
-    fn application(&self, signature: usize, operands: &[usize]) -> Term {
+    fn application(&self, signature: usize, operands: &[usize]) -> Term<'o> {
         let Signature { op, result, .. } = &self.signatures[signature];
         let mut operands = operands.iter().map(|&operand| self.terms[operand].term.clone()).collect_vec();
-        if op.info().commutative {
+        if op.info.commutative {
             operands[..2].sort_by_key(|operand| !operand.parts().any(|part| matches!(part, Term::Variable(..))));
         }
-        Term::Apply(*op, result.bits, operands)
+        Term::Apply(op, result.bits, operands)
     }
 }

@@ -7,6 +7,7 @@
 mod candidate;
 mod cheaper;
 mod enumerate;
+mod opcode;
 mod proof;
 mod samples;
 mod select;
@@ -19,11 +20,12 @@ use std::cmp::Reverse;
 use std::io;
 use std::num::NonZeroUsize;
 
-use nir_core::Function;
 use rules_dsl::RuleSet;
 use rules_prover::Prover;
 
+use crate::opcodes::Opcodes;
 use crate::optimiser::{ConfigurationError, option_values, select_pass};
+use opcode::Table;
 pub use proof::Flaw;
 use select::Selection;
 use trial::Trial;
@@ -93,9 +95,10 @@ pub enum SuggestError {
 
 /// Finds, proves and ranks rules that make the unoptimised `corpus` end up cheaper. It uses the current pool of
 /// `rayon`, and tells `progress` in a few words what it has just begun.
-pub fn suggest<'a>(
+pub fn suggest<'a, O: Opcodes>(
+    opcodes: O,
     request: &Request<'a>,
-    corpus: Vec<Function>,
+    corpus: Vec<O::Function>,
     prover: &Prover,
     progress: &(dyn Fn(String) + Sync),
 ) -> Result<Suggestions<'a>, SuggestError> {
@@ -104,8 +107,9 @@ pub fn suggest<'a>(
     let passes = select_pass(set.passes.iter().enumerate().collect(), request.pass, |(_, pass)| &pass.name)?;
     let (pass, _) =
         passes.into_iter().min_by_key(|(_, pass)| Reverse(pass.rules.len())).ok_or(SuggestError::BaseFails)?;
+    let table = &Table::new(opcodes, set);
     let (trial, vocabulary) =
-        (&Trial::new(set, pass, options, request.is_exact, corpus), &Vocabulary { set, pass, options });
+        (&Trial::new(opcodes, set, pass, options, request.is_exact, corpus), &Vocabulary { set, table, pass, options });
     let results = trial.run(&[]).ok_or(SuggestError::BaseFails)?;
     let (cost_before, (kept, candidates, dropped)) = (results.cost(), Default::default());
     let mut selection = Selection { trial, prover, vocabulary, request, progress, kept, results, candidates, dropped };

@@ -4,6 +4,7 @@ use rules_prover::{Liberty, Prover, Verdict};
 
 use super::candidate::Candidate;
 use super::trial::Trial;
+use crate::opcodes::Opcodes;
 
 /// Why a candidate is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,7 +18,11 @@ pub enum Flaw {
 }
 
 /// The candidate for all sizes if that holds, or else for its own.
-pub fn prove(candidate: &Candidate, trial: &Trial<'_>, prover: &Prover) -> Result<Candidate, Flaw> {
+pub fn prove<'a>(
+    candidate: &Candidate<'a>,
+    trial: &Trial<'_, impl Opcodes>,
+    prover: &Prover,
+) -> Result<Candidate<'a>, Flaw> {
     with_marks(candidate.clone(), trial, prover).or_else(|_| {
         let mut sized = candidate.clone();
         sized.is_sized = true;
@@ -25,7 +30,11 @@ pub fn prove(candidate: &Candidate, trial: &Trial<'_>, prover: &Prover) -> Resul
     })
 }
 
-fn with_marks(mut candidate: Candidate, trial: &Trial<'_>, prover: &Prover) -> Result<Candidate, Flaw> {
+fn with_marks<'a>(
+    mut candidate: Candidate<'a>,
+    trial: &Trial<'_, impl Opcodes>,
+    prover: &Prover,
+) -> Result<Candidate<'a>, Flaw> {
     let has_floats = candidate.search.typed_parts().any(|(_, is_float)| is_float);
     // Tests find most marks, and far sooner than a solver does.
     let tester = Prover::default();

@@ -29,28 +29,28 @@ pub struct ValueType {
     pub is_float: bool,
 }
 
-pub struct Samples {
+pub struct Samples<'a> {
     /// The type of the shape.
     pub result: ValueType,
     /// The shape's unknowns, by their numbers.
-    pub unknowns: Vec<(Term, ValueType)>,
+    pub unknowns: Vec<(Term<'a>, ValueType)>,
     /// For each sample, the value of each unknown.
     pub inputs: Vec<Vec<u64>>,
     /// For each sample, the value of the shape, which is no NaN or infinity.
     pub outputs: Vec<u64>,
 }
 
-impl Samples {
-    pub fn new(shape: &Term, folder: &mut Folder) -> Option<Samples> {
+impl<'a> Samples<'a> {
+    pub fn new(shape: &Term<'a>, folder: &mut Folder) -> Option<Self> {
         let typed =
             shape.typed_parts().map(|(part, is_float)| (part, ValueType { bits: part.bits(), is_float })).collect_vec();
-        let with_type = |leaf: &Term| {
+        let with_type = |leaf: &Term<'a>| {
             let is_float = typed.iter().any(|(part, ty)| *part == leaf && ty.is_float);
             (leaf.clone(), ValueType { bits: leaf.bits(), is_float })
         };
         let unknowns = shape.parts().filter(|part| part.unknown().is_some()).unique().map(with_type).collect();
         let mut samples = Samples { result: typed[0].1, unknowns, inputs: Vec::new(), outputs: Vec::new() };
-        let literal = |&(part, ty): &(&Term, ValueType)| {
+        let literal = |&(part, ty): &(&Term<'a>, ValueType)| {
             if let Term::Literal(value, _) = part { Some((*value, ty)) } else { None }
         };
         let (literals, mut rng) = (typed.iter().filter_map(literal).collect_vec(), Rng::with_seed(0));
@@ -73,13 +73,13 @@ impl Samples {
         (samples.inputs.len() >= FINGERPRINT_SAMPLES).then_some(samples)
     }
 
-    fn value_of(&self, term: &Term, folder: &mut Folder, input: &[u64]) -> Option<u64> {
+    fn value_of(&self, term: &Term<'a>, folder: &mut Folder, input: &[u64]) -> Option<u64> {
         let ValueType { bits, is_float } = self.result;
         term.evaluate(folder, input).filter(|&value| !is_float || float::decode(value, bits).is_finite())
     }
 
     /// A bit for each unknown whose value makes a difference to the shape.
-    pub fn essential(&self, shape: &Term, folder: &mut Folder) -> u32 {
+    pub fn essential(&self, shape: &Term<'a>, folder: &mut Folder) -> u32 {
         let matters = |&unknown: &usize| {
             self.inputs.iter().circular_tuple_windows().zip(&self.outputs).any(|((input, next), &output)| {
                 let mut changed = input.clone();
@@ -105,7 +105,7 @@ impl Samples {
     }
 
     /// Whether a term is near the shape on all samples, and very near on three quarters.
-    pub fn agree(&self, term: &Term, folder: &mut Folder) -> bool {
+    pub fn agree(&self, term: &Term<'a>, folder: &mut Folder) -> bool {
         let (mut rough, fine) = (0, if self.result.bits == 16 { VERY_NEAR_HALF } else { VERY_NEAR });
         self.inputs.iter().zip(&self.outputs).all(|(input, &output)| {
             let Some(value) = self.value_of(term, folder, input) else { return false };

@@ -9,34 +9,35 @@ use std::collections::BinaryHeap;
 use std::io;
 
 use itertools::Itertools;
-use nir_core::Op;
 use rayon::prelude::*;
 use rules_prover::Prover;
 use rustc_hash::FxHashMap;
 
 use super::candidate::Candidate;
+use super::opcode::Op;
 use super::proof::{self, Flaw};
 use super::term::Term;
 use super::trial::{Results, Trial};
 use super::vocabulary::Vocabulary;
 use super::{Request, Suggestion, cheaper, shapes};
+use crate::opcodes::Opcodes;
 
-pub struct Selection<'a> {
-    pub trial: &'a Trial<'a>,
+pub struct Selection<'a, O: Opcodes> {
+    pub trial: &'a Trial<'a, O>,
     pub prover: &'a Prover,
     pub vocabulary: &'a Vocabulary<'a>,
     pub request: &'a Request<'a>,
     pub progress: &'a (dyn Fn(String) + Sync),
-    pub kept: Vec<Candidate>,
+    pub kept: Vec<Candidate<'a>>,
     /// The corpus with the rules that are kept.
-    pub results: Results,
+    pub results: Results<O::Function>,
     /// Each shape that has been looked at, with its candidate.
-    pub candidates: FxHashMap<Term, Option<Candidate>>,
+    pub candidates: FxHashMap<Term<'a>, Option<Candidate<'a>>>,
     /// By the text of the candidate.
     pub dropped: FxHashMap<String, Flaw>,
 }
 
-impl Selection<'_> {
+impl<'a, O: Opcodes> Selection<'a, O> {
     pub fn search(&mut self) -> io::Result<()> {
         let ops = self.vocabulary.ops(&self.results.functions);
         let largest = usize::from(self.request.size);
@@ -50,11 +51,13 @@ impl Selection<'_> {
         Ok(())
     }
 
-    fn round(&mut self, size: usize, ops: &[Op]) -> io::Result<()> {
+    fn round(&mut self, size: usize, ops: &[Op<'a>]) -> io::Result<()> {
         (self.progress)(format!("shapes of size {size}; rules so far: {}", self.kept.len()));
-        let shapes = shapes::frequent(&self.results.functions, size, self.request.shapes);
-        let candidate =
-            |shape: &Term| cheaper::find(shape, ops).map(|cheaper| Candidate::new(shape, &cheaper, self.vocabulary));
+        let shapes = shapes::frequent(self.vocabulary.table, &self.results.functions, size, self.request.shapes);
+        let candidate = |shape: &Term<'a>| {
+            cheaper::find(shape, self.vocabulary.table, ops)
+                .map(|cheaper| Candidate::new(shape, &cheaper, self.vocabulary))
+        };
         let new = shapes.par_iter().filter(|shape| !self.candidates.contains_key(shape));
         let new: Vec<_> = new.map(|shape| (shape.clone(), candidate(shape))).collect();
         self.candidates.extend(new);
@@ -85,11 +88,11 @@ impl Selection<'_> {
         Ok(())
     }
 
-    fn saving(&self, candidate: &Candidate) -> Option<usize> {
-        self.trial.saving(&self.kept.iter().collect_vec(), &self.results, candidate)
+    fn saving(&self, candidate: &Candidate<'a>) -> Option<usize> {
+        self.trial.saving(self.vocabulary.table, &self.kept.iter().collect_vec(), &self.results, candidate)
     }
 
-    fn try_to_keep(&mut self, candidate: &Candidate) -> io::Result<Option<Flaw>> {
+    fn try_to_keep(&mut self, candidate: &Candidate<'a>) -> io::Result<Option<Flaw>> {
         let proved = match proof::prove(candidate, self.trial, self.prover) {
             Ok(proved) => proved,
             Err(flaw) => return Ok(Some(flaw)),

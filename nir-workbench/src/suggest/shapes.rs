@@ -3,31 +3,41 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use nir_core::{Function, Instruction, Ir, Operand};
 use rayon::prelude::*;
-use rules_runtime::internal::AnyOpcode;
+use rules_runtime::internal::Word;
+use rules_runtime::{Def, Operand, Value};
 use rustc_hash::FxHashMap;
 
-use super::term::{Term, is_plain};
+use super::opcode::Table;
+use super::term::Term;
+use crate::listing::Listed;
 
 /// With more literals than this, a shape keeps all or none of them.
 const MIXED_LITERALS: usize = 3;
 
 /// For each shape, how often it occurs, and where it does first.
-type Counts = FxHashMap<Term, (u64, (usize, usize))>;
+type Counts<'a> = FxHashMap<Term<'a>, (u64, (usize, usize))>;
 
 /// The `limit` most frequent shapes of `size` instructions, the most frequent first. Where a shape has literals, it
 /// also counts as one with any constant there.
-pub fn frequent(functions: &[Function], size: usize, limit: usize) -> Vec<Term> {
-    let in_function = |mut counts: Counts, (index, function): (usize, &Function)| {
-        let shapes = function.values().flat_map(|root| {
+pub fn frequent<'a, F: Listed + Sync>(
+    table: &'a Table<'a>,
+    functions: &[F],
+    size: usize,
+    limit: usize,
+) -> Vec<Term<'a>> {
+    let in_function = |mut counts: Counts<'a>, (index, function): (usize, &F)| {
+        let shapes = function.block_values().flatten().flat_map(|&root| {
             let read = Operand::whole(root, function.shape(root).lanes.max(1));
-            Cutter { function, leaves: Vec::new() }.expansions(read, size).into_iter().filter(move |cut| cut.1 == size)
+            Cutter { table, function, leaves: Vec::new() }
+                .expansions(read, size)
+                .into_iter()
+                .filter(move |cut| cut.1 == size)
         });
         shapes.zip(0..).for_each(|((shape, _), place)| add(&mut counts, shape.renumbered(), (1, (index, place))));
         counts
     };
-    let merge = |mut counts: Counts, more: Counts| {
+    let merge = |mut counts: Counts<'a>, more: Counts<'a>| {
         more.into_iter().for_each(|(shape, count)| add(&mut counts, shape, count));
         counts
     };
@@ -43,16 +53,16 @@ pub fn frequent(functions: &[Function], size: usize, limit: usize) -> Vec<Term> 
     ranked.into_iter().take(limit).map(|(shape, _)| shape).collect()
 }
 
-fn add(counts: &mut Counts, shape: Term, (count, first): (u64, (usize, usize))) {
+fn add<'a>(counts: &mut Counts<'a>, shape: Term<'a>, (count, first): (u64, (usize, usize))) {
     let entry = counts.entry(shape).or_insert((0, first));
     *entry = (entry.0 + count, entry.1.min(first));
 }
 
-fn generalisations(shape: &Term) -> Vec<Term> {
+fn generalisations<'a>(shape: &Term<'a>) -> Vec<Term<'a>> {
     let literals = shape.parts().filter(|part| matches!(part, Term::Literal(..))).unique().collect_vec();
     let first_free = shape.parts().count();
-    let without = |opened: Vec<&Term>| {
-        let open = &mut |leaf: &Term| match opened.iter().position(|&literal| literal == leaf) {
+    let without = |opened: Vec<&Term<'a>>| {
+        let open = &mut |leaf: &Term<'a>| match opened.iter().position(|&literal| literal == leaf) {
             Some(index) => Term::Constant(first_free + index, leaf.bits()),
             None => leaf.clone(),
         };
@@ -65,46 +75,51 @@ fn generalisations(shape: &Term) -> Vec<Term> {
 }
 
 /// Finds the ways to cut off the expression below one instruction.
-struct Cutter<'a> {
-    function: &'a Function,
+struct Cutter<'a, 'f, F> {
+    table: &'a Table<'a>,
+    function: &'f F,
     /// What each unknown reads.
     leaves: Vec<Operand>,
 }
 
-impl Cutter<'_> {
-    fn leaf(&mut self, read: Operand) -> Term {
-        let bits = self.function.shape(read.value).bits;
+impl<'a, F: Listed> Cutter<'a, '_, F> {
+    /// A shape of 128 bits is looked at with 64. A rule for it must then be proved for all sizes, or it saves nothing.
+    fn bits(&self, value: Value) -> u8 {
+        self.function.shape(value).bits.min(64)
+    }
+
+    fn leaf(&mut self, read: Operand) -> Term<'a> {
+        let bits = self.bits(read.value);
         let index = self.leaves.iter().position(|&known| known == read).unwrap_or_else(|| {
             self.leaves.push(read);
             self.leaves.len() - 1
         });
-        let Instruction::Constant(lanes) = self.function.instruction(read.value) else {
+        if self.function.def(read.value) != Def::Constant {
             return Term::Variable(index, bits);
-        };
-        let same = read.swizzle.lanes().map(|lane| lanes[usize::from(lane)]).all_equal_value();
-        same.map_or(Term::Constant(index, bits), |value| Term::Literal(value, bits))
+        }
+        let same = read.swizzle.lanes().map(|lane| self.function.word(read.value, lane)).all_equal_value().ok();
+        let same = same.filter(|word| *word == Word::from_signed(word.low(), self.function.shape(read.value).bits));
+        same.map_or(Term::Constant(index, bits), |word| Term::Literal(word.low(), bits))
     }
 
     /// The terms for `read` that have from 1 to `most` instructions, each with that number.
-    fn expansions(&mut self, read: Operand, most: usize) -> Vec<(Term, usize)> {
+    fn expansions(&mut self, read: Operand, most: usize) -> Vec<(Term<'a>, usize)> {
         let function = self.function;
-        let Instruction::Op(op) = function.instruction(read.value) else { return Vec::new() };
-        if most == 0 || !is_plain(op) {
-            return Vec::new();
-        }
+        let Some(op) = self.table.of(function, read.value).filter(|_| most > 0) else { return Vec::new() };
         let mut lists = vec![(Vec::new(), 1)];
-        for operand in function.each_operand(read.value).map(|operand| operand.then(read.swizzle)) {
+        let operands = function.each_operand(read.value).zip(&op.members).filter(|(_, member)| member.is_none());
+        for operand in operands.map(|(operand, _)| operand.then(read.swizzle)) {
             let choices = [vec![(self.leaf(operand), 0)], self.expansions(operand, most - 1)].concat();
             let pairs = lists.iter().cartesian_product(&choices).filter(|(list, choice)| list.1 + choice.1 <= most);
             lists = pairs
                 .map(|(list, choice)| ([&list.0[..], std::slice::from_ref(&choice.0)].concat(), list.1 + choice.1))
                 .collect();
         }
-        let apply = |(mut operands, size): (Vec<Term>, usize)| {
-            if op.info().commutative {
+        let apply = |(mut operands, size): (Vec<Term<'a>>, usize)| {
+            if op.info.commutative {
                 operands[..2].sort_by(Term::compare_forms);
             }
-            (Term::Apply(op, function.shape(read.value).bits, operands), size)
+            (Term::Apply(op, self.bits(read.value), operands), size)
         };
         lists.into_iter().map(apply).collect()
     }

@@ -2,22 +2,24 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use nir_core::{Driver, Function, Ir, RewriteLoop, Value};
+use nir_core::{Driver, RewriteLoop, Value};
 use rules_dsl::internal::Interpreter;
+use rules_dsl::internal::model::NodeId;
 use rules_dsl::{RuleSet, Span};
-use rules_runtime::internal::Match;
+use rules_runtime::internal::{AnyIr, Match};
 use rules_runtime::{Observer, Rewrite};
 
 use super::probe::Probe;
 use super::reason::{Compared, Reason, switched_off};
 use super::target::Target;
-use crate::listing::{self, rule_place};
+use crate::listing::{self, Listed, rule_place};
+use crate::opcodes::Opcodes;
 use crate::optimiser::{ConfigurationError, interpreters, option_values};
 
 /// The question why some rules fire or do not, to be asked of one function after another.
-pub struct Inquiry<'a> {
+pub struct Inquiry<'a, O: Opcodes> {
     set: &'a RuleSet,
-    passes: Vec<Interpreter<'a, Function>>,
+    passes: Vec<Interpreter<'a, O::Function>>,
     targets: &'a [Target<'a>],
     /// Whether inexact rules are off.
     is_exact: bool,
@@ -29,7 +31,9 @@ pub struct Case {
     /// An index into the targets.
     pub target: usize,
     /// The instruction that stands for the root of the search.
-    pub root: Value,
+    pub(super) root: Value,
+    /// That instruction's value, or its opcode if it gives none.
+    pub name: String,
     pub(super) distance: u32,
     /// The instructions that stand for its opcodes, as text, the root last.
     pub instructions: Vec<String>,
@@ -44,6 +48,7 @@ struct Entry {
     pass: usize,
     ordinal: usize,
     root: Value,
+    name: String,
     matched: Vec<Value>,
     before: Vec<String>,
 }
@@ -58,38 +63,42 @@ struct Log {
     made_by: HashMap<Value, usize>,
 }
 
-impl Observer<Function> for Log {
-    fn allows(&mut self, function: &Function, rewrite: &Rewrite<'_>) -> bool {
+impl<F: Listed> Observer<F> for Log {
+    fn allows(&mut self, function: &F, rewrite: &Rewrite<'_>) -> bool {
         let (index, matched) = (self.entries.len(), rewrite.matched.to_vec());
         self.replaced_by.insert(rewrite.root, index);
         matched.iter().for_each(|&value| _ = self.matched_by.entry(value).or_insert(index));
-        let before = listing::instructions(function, matched.iter().rev().copied());
-        self.entries.push(Entry { pass: self.pass, ordinal: rewrite.rule, root: rewrite.root, matched, before });
+        let before = listing::matched(function, matched.iter().rev().copied());
+        let (root, name) = (rewrite.root, listing::name(function, rewrite.root));
+        self.entries.push(Entry { pass: self.pass, ordinal: rewrite.rule, root, name, matched, before });
         true
     }
 
-    fn rewritten(&mut self, _: &Function, _: &Rewrite<'_>, _: Value, made: &[Value]) {
+    fn rewritten(&mut self, _: &F, _: &Rewrite<'_>, _: Value, made: &[Value]) {
         self.made_by.extend(made.iter().map(|&value| (value, self.entries.len() - 1)));
     }
 }
 
-impl<'a> Inquiry<'a> {
+impl<'a, O: Opcodes + 'a> Inquiry<'a, O> {
     /// Asks about `targets`, which are rules of `set`. With `is_exact`, inexact rules are off.
     pub fn new(
+        opcodes: O,
         set: &'a RuleSet,
         targets: &'a [Target<'a>],
         settings: &[String],
         is_exact: bool,
     ) -> Result<Self, ConfigurationError> {
-        let mut passes = interpreters(set, None, &option_values(set, settings)?)?;
+        let mut passes = interpreters(opcodes, set, None, &option_values(set, settings)?)?;
         // A target is also compared while earlier passes run.
         let slots = targets.iter().map(|target| target.rule.terms.slots()).max().unwrap_or(0);
         passes.iter_mut().for_each(|pass| pass.data.slots = slots.max(pass.data.slots));
+        let has_constant_root = targets.iter().any(|target| target.rule.terms.nodes[NodeId::ROOT].apply().is_none());
+        passes.iter_mut().for_each(|pass| pass.visits_constants = has_constant_root);
         Ok(Inquiry { set, passes, targets, is_exact })
     }
 
     /// Runs the passes on a function, and gives its cases for an [`Answer`](super::Answer).
-    pub fn run(&self, driver: &mut Driver, function: &mut Function) -> Result<Vec<Case>, RewriteLoop> {
+    pub fn run(&self, driver: &mut Driver, function: &mut O::Function) -> Result<Vec<Case>, RewriteLoop> {
         // The cases that the driver met, and the matches that stood in the function when some pass began.
         let (mut met, mut stood, mut log) = (Vec::new(), Vec::new(), Log::default());
         for pass in 0..=self.targets.iter().map(|target| target.pass).max().unwrap_or(0) {
@@ -121,11 +130,11 @@ impl<'a> Inquiry<'a> {
         &self,
         pass: usize,
         driver: &mut Driver,
-        function: &mut Function,
+        function: &mut O::Function,
         log: Option<&mut Log>,
-    ) -> Result<impl Iterator<Item = Case> + use<>, RewriteLoop> {
+    ) -> Result<impl Iterator<Item = Case> + use<O>, RewriteLoop> {
         let (rules_fire, mut cases) = (log.is_some(), BTreeMap::new());
-        let find = |search: &mut Match<'_, Function>| {
+        let find = |search: &mut Match<'_, O::Function>| {
             let is_asked =
                 |&target: &usize| self.targets[target].pass == pass || !rules_fire && self.targets[target].pass > pass;
             let nearest = (0..self.targets.len()).filter(is_asked).filter_map(|it| self.case(it, search, !rules_fire));
@@ -140,26 +149,44 @@ impl<'a> Inquiry<'a> {
         Ok(cases.into_values().flatten())
     }
 
-    fn case(&self, index: usize, search: &mut Match<'_, Function>, whole_only: bool) -> Option<Case> {
+    fn case(&self, index: usize, search: &mut Match<'_, O::Function>, whole_only: bool) -> Option<Case> {
         let (set, target, function) = (self.set, &self.targets[index], search.ir());
         let pass = &self.passes[target.pass];
         let comparison = Probe::compare(set, pass, target, search, whole_only)?;
         let option = switched_off(set, target.rule, &pass.data.options, self.is_exact);
         let distance = comparison.distance + u32::from(option.is_some());
-        let faults = Compared { set, rule: target.rule, function, comparison: &comparison }.reasons();
+        let faults =
+            Compared { set, rule: target.rule, options: &pass.data.options, function, comparison: &comparison }
+                .reasons();
         let reasons = option.into_iter().chain(faults).collect();
         let nodes = target.rule.terms.search().iter().zip(&comparison.found).rev();
-        let opcodes = nodes.filter(|(node, _)| node.apply().is_some());
+        let opcodes = nodes.filter(|(node, _)| node.apply().is_some() || node.user.is_none());
         let matched: Vec<Value> = opcodes.filter_map(|(_, found)| found.map(|read| read.value)).collect();
-        let (root, instructions) = (search.slot(0).value, listing::instructions(function, matched.iter().copied()));
-        Some(Case { target: index, root, distance, instructions, reasons, matched })
+        let (root, instructions) = (search.slot(0).value, listing::matched(function, matched.iter().copied()));
+        Some(Case {
+            target: index,
+            root,
+            name: listing::name(function, root),
+            distance,
+            instructions,
+            reasons,
+            matched,
+        })
     }
 
     fn firings(&self, log: &Log) -> impl Iterator<Item = Case> {
-        log.entries.iter().filter_map(|Entry { pass, ordinal, root, matched, before }| {
+        log.entries.iter().filter_map(|Entry { pass, ordinal, root, name, matched, before }| {
             let target = self.targets.iter().position(|target| (target.pass, target.ordinal) == (*pass, *ordinal))?;
             let (instructions, matched) = (before.clone(), matched.clone());
-            Some(Case { target, root: *root, distance: 0, instructions, reasons: Vec::new(), matched })
+            Some(Case {
+                target,
+                root: *root,
+                name: name.clone(),
+                distance: 0,
+                instructions,
+                reasons: Vec::new(),
+                matched,
+            })
         })
     }
 
@@ -188,7 +215,7 @@ impl<'a> Inquiry<'a> {
         let rule = turn.fold(rule_place(self.set, span), |place, values| format!("{place} (with {values})"));
         let (kind, message) = if entry.root != case.root {
             (entry.pass <= target.pass)
-                .then(|| ("rewritten", format!("{rule} rewrote the operand %{} first", entry.root.0)))?
+                .then(|| ("rewritten", format!("{rule} rewrote the operand {} first", entry.name)))?
         } else if entry.pass < target.pass {
             ("earlier-rule", format!("{rule} rewrote it in the earlier pass `{}`", self.set.passes[entry.pass].name))
         } else {

@@ -7,6 +7,7 @@ mod answer;
 mod inquiry;
 mod probe;
 mod reason;
+mod requirement;
 mod target;
 
 pub use answer::{Answer, CaseGroup};

@@ -1,13 +1,12 @@
 //! Running the plan of a search at one instruction. Unlike a matcher, this goes on after a check has failed, and looks
 //! for the order of commutative operands in which the least is wrong.
 
-use nir_core::{Function, Instruction, Op, Opcode, Operand, Swizzle};
 use rules_dsl::RuleSet;
 use rules_dsl::internal::Interpreter;
-use rules_dsl::internal::model::{NodeId, NodeKind, RuleNode};
+use rules_dsl::internal::model::{NodeId, NodeKind, Requirement, RuleNode};
 use rules_dsl::internal::plan::{Check, CheckKind};
-use rules_runtime::internal::{AnyOpcode, Type};
-use rules_runtime::internal::{Match, Objection};
+use rules_runtime::internal::{AnyIr, AnyOpcode, Match, Objection, Type, TypeClass};
+use rules_runtime::{Def, Operand, Swizzle};
 
 use super::target::Target;
 
@@ -29,7 +28,11 @@ pub enum Mismatch {
     Flags,
     /// With its index in the rule set.
     Condition(usize),
+    /// That condition is written in Rust, and cannot be asked.
+    Unasked(usize),
     Guard,
+    /// With its index among the rule's, and whether it is about types or names.
+    Requirement(usize, bool),
     Safeguard(Objection),
 }
 
@@ -48,13 +51,13 @@ pub struct Comparison {
     pub found: Vec<Option<Operand>>,
 }
 
-pub struct Probe<'a, 's, 'f> {
+pub struct Probe<'a, 'p, 's, 'f, F: AnyIr> {
     set: &'a RuleSet,
-    pass: &'a Interpreter<'a, Function>,
+    pass: &'a Interpreter<'p, F>,
     target: &'a Target<'a>,
-    search: &'s mut Match<'f, Function>,
+    search: &'s mut Match<'f, F>,
     /// For each node, the opcode whose operands have been put in the slots of the node's.
-    entered: Vec<Option<Op>>,
+    entered: Vec<Option<F::Op>>,
     faults: Vec<Fault>,
     /// Only a smaller distance is of interest.
     bound: u32,
@@ -73,21 +76,28 @@ impl Mismatch {
         match self {
             Mismatch::Opcode => 4,
             Mismatch::Literal | Mismatch::Same(_) | Mismatch::Constant | Mismatch::MadeAs | Mismatch::Lanes => 3,
-            Mismatch::Condition(_) | Mismatch::Guard => 2,
+            Mismatch::Condition(_) | Mismatch::Unasked(_) | Mismatch::Guard | Mismatch::Requirement(..) => 2,
             Mismatch::Size | Mismatch::Flags | Mismatch::Safeguard(_) => 1,
         }
     }
 }
 
-impl<'a, 's, 'f> Probe<'a, 's, 'f> {
+impl<'a, 'p, 's, 'f, F: AnyIr> Probe<'a, 'p, 's, 'f, F> {
     /// Leaves the search as it was. With `whole_only`, nothing but a match is looked for.
     pub fn compare(
         set: &'a RuleSet,
-        pass: &'a Interpreter<'a, Function>,
+        pass: &'a Interpreter<'p, F>,
         target: &'a Target<'a>,
-        search: &'s mut Match<'f, Function>,
+        search: &'s mut Match<'f, F>,
         whole_only: bool,
     ) -> Option<Comparison> {
+        // A search that starts at a constant is near no other instruction, nor an attribute, and the other way round.
+        let is_constant = search.constant(0);
+        if is_constant == target.rule.terms.nodes[NodeId::ROOT].apply().is_some()
+            || is_constant && !search.class(0, TypeClass::Any)
+        {
+            return None;
+        }
         let (entered, faults) = (vec![None; target.users.len()], Vec::new());
         let mut probe = Probe { set, pass, target, search, entered, faults, bound: 0, steps_left: 0, best: None };
         let root = target.plan.segments[0].checks.first().map(|check| &check.kind);
@@ -109,15 +119,13 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         self.target.users[id].is_none_or(|user| self.entered[user].is_some())
     }
 
-    fn opcode(&self, id: NodeId) -> Option<Op> {
-        match self.search.ir().instruction(self.search.slot(id.index()).value) {
-            Instruction::Op(op) => Some(op),
-            _ => None,
-        }
+    fn opcode(&self, id: NodeId) -> Option<F::Op> {
+        if let Def::Op(op) = self.search.ir().def(self.search.slot(id.index()).value) { Some(op) } else { None }
     }
 
     fn has_opcode(&self, id: NodeId, opcodes: &[usize]) -> bool {
-        self.opcode(id).is_some_and(|op| opcodes.iter().any(|&index| self.set.opcodes[index].info.name == op.name()))
+        self.opcode(id)
+            .is_some_and(|op| opcodes.iter().any(|&index| self.set.opcodes[index].info.name == op.info().name))
     }
 
     /// Runs the segments from this one on.
@@ -153,7 +161,8 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         if !self.is_reached(id) {
             self.entered[id] = None;
             // What lies below a wrong opcode is missing too.
-            let is_missing = matches!(kind, CheckKind::Opcode(..) | CheckKind::Int(_) | CheckKind::Float(_));
+            let is_missing =
+                matches!(kind, CheckKind::Opcode(..) | CheckKind::Int(_) | CheckKind::Wide(_) | CheckKind::Float(_));
             return if is_missing { Mismatch::Opcode.weight() } else { 0 };
         }
         if !self.is_meaningful(id, kind) {
@@ -183,8 +192,10 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
             | CheckKind::BindWhole(..)
             | CheckKind::SameSwizzled(..)
             | CheckKind::Guard(..) => {
-                let is_harmless =
-                    |it: &Fault| matches!(it.mismatch, Mismatch::Flags | Mismatch::Condition(_) | Mismatch::Guard);
+                use Mismatch::{Condition, Flags, Guard, Requirement, Unasked};
+                let is_harmless = |it: &Fault| {
+                    matches!(it.mismatch, Flags | Condition(_) | Unasked(_) | Guard | Requirement(_, false))
+                };
                 self.faults.iter().all(is_harmless)
             }
             CheckKind::Sizes(_) => is_well_formed || self.entered[id].is_some(),
@@ -219,6 +230,11 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
             {
                 (false, Mismatch::Constant)
             }
+            CheckKind::Condition { index, .. } | CheckKind::Requirement(Requirement::Not(_, index))
+                if self.pass.lacks(&self.set.conditions[index]) =>
+            {
+                (false, Mismatch::Unasked(index))
+            }
             CheckKind::Condition { index, .. } => {
                 let has_size = search.sized(id.index(), self.target.rule.terms.classes[node.class].sizes.0);
                 (
@@ -226,8 +242,12 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
                     Mismatch::Condition(index),
                 )
             }
-            CheckKind::Guard(_, ref formula) => (search.guard(formula), Mismatch::Guard),
-            CheckKind::Requirement(ref requirement) => (self.pass.meets(requirement, search), Mismatch::Guard),
+            CheckKind::Guard(_, ref formula) => (search.guard_with_options(formula), Mismatch::Guard),
+            CheckKind::Requirement(ref requirement) => {
+                let index = self.target.rule.requirements.iter().position(|own| own == requirement)?;
+                let is_met = !matches!(requirement, Requirement::Call { .. }) && self.pass.meets(requirement, search);
+                (is_met, Mismatch::Requirement(index, requirement.is_structural()))
+            }
             CheckKind::AwaitUses => return None,
         };
         (!holds).then_some(mismatch)
@@ -253,9 +273,8 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
         }
         let ids = || self.target.rule.terms.search_ids();
         let is_wrong = |id: NodeId| self.faults.iter().any(|it| it.node == id && it.mismatch == Mismatch::Opcode);
-        if distance < self.bound
-            && ids().any(|id| self.is_reached(id) && self.node(id).apply().is_some() && !is_wrong(id))
-        {
+        let is_right_opcode = |id: NodeId| self.is_reached(id) && self.node(id).apply().is_some() && !is_wrong(id);
+        if distance < self.bound && (self.node(NodeId::ROOT).apply().is_none() || ids().any(is_right_opcode)) {
             let found = ids().map(|id| self.is_reached(id).then(|| self.search.slot(id.index()))).collect();
             self.best = Some(Comparison { distance, faults: self.faults_as_written(), found });
             self.bound = distance;
@@ -281,5 +300,10 @@ impl<'a, 's, 'f> Probe<'a, 's, 'f> {
 }
 
 fn is_like(found: &[Type], wanted: &[Type]) -> bool {
-    found.len() == wanted.len() && found.iter().zip(wanted).all(|(a, b)| a.kind.resembles(b.kind) && a.lanes == b.lanes)
+    let is_alike = |(a, b): (&Type, &Type)| {
+        a.kind.resembles(b.kind)
+            && a.lanes == b.lanes
+            && (a.class == b.class || a.class.is_value() && b.class.is_value())
+    };
+    found.len() == wanted.len() && found.iter().zip(wanted).all(is_alike)
 }

@@ -1,12 +1,14 @@
 //! A failed check, in words.
 
 use itertools::Itertools;
-use nir_core::{Flags, Function, Instruction, Ir, Value};
-use rules_dsl::internal::model::{NodeId, NodeKind, OptionExpr, Rule, Test};
+use rules_dsl::internal::model::{Constant, NodeId, NodeKind, OptionExpr, Rule, Test};
 use rules_dsl::{RuleSet, Span};
+use rules_runtime::internal::{Printer, TypeClass};
+use rules_runtime::{Def, Flags, MAX_LANES, Value};
 
 use super::probe::{Comparison, Fault, Mismatch};
-use crate::listing;
+use super::requirement::in_rust;
+use crate::listing::{self, Listed};
 
 /// One thing that keeps a rule from firing at an instruction.
 #[derive(Clone)]
@@ -38,28 +40,33 @@ pub fn switched_off(set: &RuleSet, rule: &Rule, options: &[i64], is_exact: bool)
     }
     let test = rule.enabled.as_ref().filter(|test| !test.holds(options))?;
     let values = read(&test.expression).into_iter().unique();
-    let values = values.map(|index| (&set.options[index], options[index]));
-    let values = values.map(|(option, value)| format!("; `{}` is {}", option.name, option.ty.spell(value))).join("");
+    let values = values.map(|index| option_value(set, options, index)).join("");
     let message = format!("`{}` is false{values}", test.text);
     Some(Reason { kind: "option", message, span: test.span, detail: String::new(), value: None })
 }
 
+fn option_value(set: &RuleSet, options: &[i64], index: usize) -> String {
+    format!("; `{}` is {}", set.options[index].name, set.options[index].ty.spell(options[index]))
+}
+
 /// A comparison, while the function is still as it was compared.
-pub struct Compared<'a> {
+pub struct Compared<'a, F> {
     pub set: &'a RuleSet,
     pub rule: &'a Rule,
-    pub function: &'a Function,
+    pub options: &'a [i64],
+    pub function: &'a F,
     pub comparison: &'a Comparison,
 }
 
-impl Compared<'_> {
+impl<F: Listed> Compared<'_, F> {
     /// Faults of structure come first, since the others mean little while those stand.
     pub fn reasons(&self) -> Vec<Reason> {
         let rank = |fault: &&Fault| match fault.mismatch {
             Mismatch::Size => 1,
             Mismatch::Flags => 2,
-            Mismatch::Condition(_) => 3,
+            Mismatch::Condition(_) | Mismatch::Unasked(_) => 3,
             Mismatch::Guard => 4,
+            Mismatch::Requirement(_, false) => 5,
             _ => 0,
         };
         self.comparison.faults.iter().sorted_by_key(rank).map(|&fault| self.reason(fault)).collect()
@@ -70,7 +77,32 @@ impl Compared<'_> {
         let Some(read) = self.comparison.found.get(node.index()).copied().flatten() else { return self.guard(node) };
         let (found, maker) = (self.operand(node), listing::maker(self.function, read.value));
         let (wanted, mut detail) = (self.word(node), String::new());
+        let class = TypeClass::of(self.function.value_type(read.value));
         let (kind, message) = match mismatch {
+            Mismatch::Opcode if class == TypeClass::Memory => {
+                detail.clone_from(&maker);
+                let last = match self.function.def(read.value) {
+                    Def::Op(_) => format!("the last write is `{}`", listing::instruction(self.function, read.value)),
+                    _ => {
+                        "no write follows the last effect, or the start of the function or of a block where paths join"
+                            .to_owned()
+                    }
+                };
+                ("memory", format!("{last}, and the rule needs `{wanted}`"))
+            }
+            Mismatch::Literal if class.is_attribute() => {
+                ("attribute", format!("`{}` is {found}, not {wanted}", self.parameter(node)))
+            }
+            Mismatch::Same(other) if class == TypeClass::Memory => {
+                ("memory", format!("`{wanted}` stands for two states of memory: {}, and {found}", self.operand(other)))
+            }
+            Mismatch::Lanes if self.set.dialect.is_typed() => {
+                let counts = (1..=MAX_LANES).filter(|count| self.rule.terms.root_lanes >> count & 1 == 1).join(" or ");
+                let lanes = listing::counted(self.function.value_type(read.value).lanes().into(), "lane");
+                ("lanes", format!("{found} has {lanes}, and the rule takes {counts}"))
+            }
+            Mismatch::Unasked(index) => ("condition", in_rust(&self.set.conditions[index].name)),
+            Mismatch::Requirement(index, _) => return self.requirement(index, node),
             Mismatch::Opcode => {
                 detail.clone_from(&maker);
                 ("opcode", format!("{found} is `{maker}`, and the rule needs `{wanted}`"))
@@ -119,6 +151,12 @@ impl Compared<'_> {
         let verdict =
             if variables.iter().all(|it| is_constant(it.first)) { "is false" } else { "is not known to hold" };
         let values = variables.iter().map(|it| format!("; `{}` is {}", it.name, self.operand(it.first))).join("");
+        let option = |id: NodeId| match terms.nodes[id].kind {
+            NodeKind::Constant(Constant::Option(index)) => Some(usize::from(index)),
+            _ => None,
+        };
+        let options = terms.preorder(root).filter_map(option).unique();
+        let values = values + &options.map(|index| option_value(self.set, self.options, index)).join("");
         let message = format!("`{}` {verdict}{values}", self.rule.display_node(self.set, root));
         Reason { kind: "guard", message, span: terms.nodes[root].span, detail: String::new(), value: None }
     }
@@ -147,21 +185,46 @@ impl Compared<'_> {
     }
 
     fn is_constant(&self, value: Value) -> bool {
-        matches!(self.function.instruction(value), Instruction::Constant(_))
+        self.function.def(value) == Def::Constant
     }
 
     /// What the rule has at a node, without marks and operands.
-    fn word(&self, node: NodeId) -> String {
+    pub(super) fn word(&self, node: NodeId) -> String {
         match &self.rule.terms.nodes[node].kind {
             NodeKind::Apply(apply) => self.set.signature(apply.operator).name.to_owned(),
             NodeKind::Variable { index, .. } => self.rule.terms.variables[*index].name.clone(),
             NodeKind::BitSize(of) => self.word(*of),
-            NodeKind::Constant(constant) => constant.to_string(),
+            NodeKind::Constant(constant) => match (self.rule.terms.nodes[node].decorations.class, constant) {
+                (Some(TypeClass::Enum(index)), &Constant::Int(member)) => {
+                    self.set.names.enums[usize::from(index)].1[member as usize].clone()
+                }
+                _ => constant.to_string(),
+            },
         }
     }
 
+    /// The name of the operand that a node is in its user's declaration.
+    fn parameter(&self, node: NodeId) -> &str {
+        let user = self.rule.terms.nodes[node].user.and_then(|user| self.rule.terms.nodes[user].apply());
+        let name = user.and_then(|it| self.set.declaration(it.operator)?.parameters.get(it.operands.offset_of(node)));
+        name.map_or("", String::as_str)
+    }
+
+    /// The value that a node stands for, once the comparison has reached all nodes.
+    pub(super) fn value(&self, node: NodeId) -> Value {
+        self.comparison.found[node].expect("a requirement is checked only where the search has its form").value
+    }
+
+    pub(super) fn bits(&self, node: NodeId) -> u8 {
+        self.function.shape(self.value(node)).bits
+    }
+
+    pub(super) fn type_of(&self, node: NodeId) -> String {
+        Printer::new(self.function).type_of(self.value(node)).to_string()
+    }
+
     /// What the function has there.
-    fn operand(&self, node: NodeId) -> String {
+    pub(super) fn operand(&self, node: NodeId) -> String {
         let kind = self.set.read_as(&self.rule.terms, node);
         self.comparison.found[node].map_or_else(String::new, |read| listing::operand(self.function, read, kind))
     }

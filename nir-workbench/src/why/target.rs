@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use nir_core::Op;
 use rules_dsl::internal::model::{NodeId, Rule};
-use rules_dsl::internal::opcode_like;
 use rules_dsl::internal::plan::SearchPlan;
 use rules_dsl::{RuleSet, SourceFile, Span};
 
@@ -116,9 +114,8 @@ fn targets_where<'a>(set: &'a RuleSet, is_wanted: impl Fn(&Rule) -> bool) -> Vec
     let mut targets = Vec::new();
     for (pass, rules) in set.passes.iter().map(|pass| &pass.rules).enumerate() {
         for (ordinal, rule) in rules.iter().enumerate().filter(|(_, rule)| is_wanted(rule)) {
-            let has_opcode = |opcode: usize| opcode_like::<Op>(&set.opcodes[opcode].info).is_some();
-            let mut plan = SearchPlan::new(set, rule, &has_opcode);
-            plan.segments[0].checks.splice(..0, SearchPlan::root_checks(set, rule, &has_opcode));
+            let mut plan = SearchPlan::new(set, rule, &|_| true);
+            plan.segments[0].checks.splice(..0, SearchPlan::root_checks(set, rule, &|_| true));
             let user = |id| rule.terms.search_ids().find(|&user| rule.terms.nodes[user].operands().contains(id));
             targets.push(Target { pass, ordinal, rule, plan, users: rule.terms.search_ids().map(user).collect() });
         }

@@ -30,7 +30,8 @@ impl<'a> Draft<'a> {
     /// Starts a function over the opcodes of `set`, in its entry block.
     pub fn new(set: &'a RuleSet, name: &str) -> Self {
         let (nodes, dominator_order, nothing) = Default::default();
-        let function = Function { set, name: name.to_owned(), nodes, blocks: vec![Vec::new()], dominator_order, nothing };
+        let function =
+            Function { set, name: name.to_owned(), nodes, blocks: vec![Vec::new()], dominator_order, nothing };
         Draft { function, attributes: Vec::new() }
     }
 
@@ -94,7 +95,8 @@ impl<'a> Draft<'a> {
         let Draft { mut function, attributes } = self;
         function.blocks[0].splice(..0, attributes);
         classes::settle(&mut function, class);
-        let successors: Vec<Vec<usize>> = (0..function.blocks.len()).map(|it| function.successors(it).to_vec()).collect();
+        let successors: Vec<Vec<usize>> =
+            (0..function.blocks.len()).map(|it| function.successors(it).to_vec()).collect();
         let dominators = Dominators::new(successors.len(), |block| successors[block].iter().copied());
         verify(&function, &dominators)?;
         function.dominator_order = dominators.preorder().to_vec();

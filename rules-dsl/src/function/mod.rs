@@ -51,11 +51,6 @@ pub struct Function<'a> {
 }
 
 impl<'a> Function<'a> {
-    /// The rule set that declares its opcodes.
-    pub fn set(&self) -> &'a RuleSet {
-        self.set
-    }
-
     fn node(&self, value: Value) -> &Node<'a> {
         &self.nodes[value.index()]
     }

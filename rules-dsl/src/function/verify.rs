@@ -79,7 +79,13 @@ impl Verifier<'_, '_> {
     }
 
     /// A phi that names no blocks reads its operands at no one place.
-    fn operand(&self, index: usize, Operand { value, swizzle }: Operand, read_at: Option<Place>, is_phi: bool) -> Check {
+    fn operand(
+        &self,
+        index: usize,
+        Operand { value, swizzle }: Operand,
+        read_at: Option<Place>,
+        is_phi: bool,
+    ) -> Check {
         let is_available = self.places[value.index()].is_some_and(|(home, defined_at)| match read_at {
             None => true,
             Some((block, _)) if is_phi && !self.dominators.is_reached(block) => true,
@@ -118,7 +124,11 @@ impl Verifier<'_, '_> {
             ensure!(is_first, None, "phis come first in their block");
             let mut blocks = blocks.to_vec();
             blocks.sort_unstable();
-            ensure!(blocks == self.predecessors[block], None, "a phi has one operand for each predecessor of its block");
+            ensure!(
+                blocks == self.predecessors[block],
+                None,
+                "a phi has one operand for each predecessor of its block"
+            );
         }
         Ok(())
     }
@@ -136,7 +146,9 @@ impl Verifier<'_, '_> {
             let is_tied = |other: Type| (other.class, other.variable) == (declared.class, declared.variable);
             let class = match declared.class {
                 _ if !is_typed => TypeClass::Int,
-                TypeClass::Any => typed.clone().find(|it| is_tied(it.1)).map_or(TypeClass::Int, |it| TypeClass::of(it.2)),
+                TypeClass::Any => {
+                    typed.clone().find(|it| is_tied(it.1)).map_or(TypeClass::Int, |it| TypeClass::of(it.2))
+                }
                 class => class,
             };
             let lanes = declared.lanes.map_or(node.ty.lanes(), u16::from);
@@ -162,7 +174,8 @@ impl Verifier<'_, '_> {
         let (names, name) = (&self.function.set.names, info.declared_name());
         ensure!(info.is_legal(sizes), None, "the `legal where` of `{name}` rules out these sizes");
         let declared = info.domains.iter().fold(Flags::NONE, |all, (flag, _)| all | *flag);
-        let is_foreign = |flag: &&String| names.flag(flag).is_some_and(|it| flags.contains(it) && !declared.contains(it));
+        let is_foreign =
+            |flag: &&String| names.flag(flag).is_some_and(|it| flags.contains(it) && !declared.contains(it));
         let foreign = names.flags.iter().find(is_foreign);
         foreign.map_or(Ok(()), |flag| Err((None, format!("the rules declare no flag `{flag}` on `{name}`"))))
     }

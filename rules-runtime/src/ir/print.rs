@@ -28,6 +28,14 @@ pub enum Keyword<'a> {
     Branch(Vec<usize>),
 }
 
+impl Keyword<'_> {
+    /// Whether the text form has a use of its own for a word. An opcode of that name is written with `[]`.
+    #[inline]
+    pub fn is_reserved(word: &str) -> bool {
+        matches!(word, "const" | "input" | "output" | "phi" | "opaque" | "effect" | "jump" | "branch" | "return")
+    }
+}
+
 /// A function, with all that the text form shows and the driver need not know.
 pub trait Printable {
     /// The driver's view.
@@ -156,7 +164,12 @@ impl<'a, F: Printable> Printer<'a, F> {
                     let attribute = self.attribute(ir.operand(value, place).value, info.operands[place].kind);
                     write!(f, "{}{attribute}", if index == 0 { "[" } else { ", " })?;
                 }
-                list(f, if info.form.attributes == 0 { "" } else { "]" }, operands)
+                let end = match info.form.attributes {
+                    0 if Keyword::is_reserved(info.declared_name()) => "[]",
+                    0 => "",
+                    _ => "]",
+                };
+                list(f, end, operands)
             }
             Def::Constant => {
                 let lanes = (0..ir.shape(value).lanes).map(|lane| -> u128 { ir.word(value, lane).into() });

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use nir_workbench::{Base, Comparison, Side, changed_settings};
+use nir_workbench::{Base, Comparison, Opcodes, Side, changed_settings};
 use rules_dsl::RuleSet;
 use serde::Serialize;
 
@@ -22,6 +22,8 @@ pub struct Heading {
 /// Rules, a choice of pass, and options.
 struct Configuration<'a> {
     rules: Option<(&'a Path, &'a RuleSet)>,
+    /// Whether those suit the opcodes that the functions are read over.
+    can_run: bool,
     pass: Option<&'a str>,
     /// Whether inexact rules are off.
     is_exact: bool,
@@ -38,9 +40,16 @@ impl<'a> Configuration<'a> {
         format!("{pass}{rules}{with}{}{exact}", self.settings.join(", "))
     }
 
-    fn side(&self, label: String, extra: Option<String>) -> Outcome<Side<'a>> {
+    fn side<O: Opcodes + 'a>(&self, opcodes: O, label: String, extra: Option<String>) -> Outcome<Side<'a, O>> {
+        if !self.can_run {
+            let advice = "both sides need the same types, attributes and flags; else compare with `--base-report`";
+            return Err(Failure::Error(format!(
+                "{label}: {} is for another IR than the other side; {advice}",
+                self.describe()
+            )));
+        }
         let settings: Vec<String> = self.settings.iter().cloned().chain(extra).collect();
-        match rules::optimiser(self.rules.map(|(_, set)| set), self.pass, &settings) {
+        match rules::optimiser(opcodes, self.rules.map(|(_, set)| set), self.pass, &settings) {
             Ok(optimiser) => Ok(Side { label, optimiser, is_exact: self.is_exact }),
             Err(Failure::Error(message)) => Err(Failure::Error(format!("{label}: {message}"))),
             Err(failure) => Err(failure),
@@ -49,27 +58,31 @@ impl<'a> Configuration<'a> {
 }
 
 /// The sides, given the rules of `--base-rules` and `--rules`. Of a saved base, the heading only says where it is.
-pub fn comparison<'a>(
+pub fn comparison<'a, O: Opcodes + 'a>(
+    opcodes: O,
     arguments: &'a Arguments,
     [base_rules, new_rules]: [Option<&'a RuleSet>; 2],
-) -> Outcome<(Comparison<'a>, Heading)> {
+    [base_runs, new_runs]: [bool; 2],
+) -> Outcome<(Comparison<'a, O>, Heading)> {
     let base = Configuration {
         rules: arguments.base_rules.as_deref().zip(base_rules),
+        can_run: base_runs,
         pass: arguments.base_pass.as_deref(),
         is_exact: arguments.base_exact,
         settings: changed_settings(base_rules, &[&arguments.both[..], &arguments.base_set].concat()),
     };
     let new = Configuration {
         rules: arguments.rules.as_deref().zip(new_rules),
+        can_run: new_runs,
         pass: arguments.pass.as_deref(),
         is_exact: arguments.exact,
         settings: changed_settings(new_rules, &[&arguments.both[..], &arguments.set].concat()),
     };
     let new_sides = match &arguments.sweep {
-        None => vec![new.side("the new side".to_owned(), None)?],
+        None => vec![new.side(opcodes, "the new side".to_owned(), None)?],
         Some(sweep) => {
             let settings = sweep.values.iter().map(|value| format!("{}={value}", sweep.option));
-            settings.map(|it| new.side(format!("the new side with {it}"), Some(it))).collect::<Outcome<_>>()?
+            settings.map(|it| new.side(opcodes, format!("the new side with {it}"), Some(it))).collect::<Outcome<_>>()?
         }
     };
     let shared = changed_settings(None, &arguments.both);
@@ -78,13 +91,17 @@ pub fn comparison<'a>(
     };
     let (base, described) = match &arguments.base_report {
         Some(path) => (Base::Saved, format!("as saved in {}", path.display())),
-        None if arguments.base_input || is_plain(&base) && is_plain(&new) && arguments.sweep.is_none() => {
+        // The library knows nothing of an IR that stands alone.
+        None if arguments.base_input
+            || base.rules.is_none() && !base.can_run
+            || is_plain(&base) && is_plain(&new) && arguments.sweep.is_none() =>
+        {
             (Base::Input, "the input, unoptimised".to_owned())
         }
-        None => (Base::Optimised(base.side("the base".to_owned(), None)?), base.describe()),
+        None => (Base::Optimised(base.side(opcodes, "the base".to_owned(), None)?), base.describe()),
     };
     let heading = Heading { base: described, new: new.describe(), sweep: arguments.sweep.clone() };
     let keeps_base_text = arguments.format() == Format::Html;
     let keeps_new_text = keeps_base_text || arguments.can_be_base();
-    Ok((Comparison { base, new: new_sides, keeps_base_text, keeps_new_text }, heading))
+    Ok((Comparison { opcodes, base, new: new_sides, keeps_base_text, keeps_new_text }, heading))
 }

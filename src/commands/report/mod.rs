@@ -11,10 +11,11 @@ mod text;
 
 use std::io::{self, Write};
 
-use nir_workbench::{Program, Summary, Tally};
+use nir_workbench::{Declared, Opcodes, Program, Summary, Tally};
+use rules_dsl::RuleSet;
 
 use crate::files::batch::Batch;
-use crate::files::rules::load_rules;
+use crate::files::rules::{load_rules, with_opcodes};
 use crate::files::walk::{self, Shader};
 use crate::files::{Inputs, Output, read_shader};
 use crate::output::failure::{Failure, Outcome};
@@ -26,8 +27,16 @@ use saved::Saved;
 pub fn run(arguments: &Arguments) -> Outcome {
     let base_rules = arguments.base_rules.as_deref().map(load_rules).transpose()?;
     let new_rules = arguments.rules.as_deref().map(load_rules).transpose()?;
-    let (comparison, mut heading) = comparison(arguments, [base_rules.as_ref(), new_rules.as_ref()])?;
-    let inputs = Inputs::default().shaders(&arguments.paths).rules(base_rules.iter().chain(&new_rules));
+    let rules = [base_rules.as_ref(), new_rules.as_ref()];
+    let declared = rules.into_iter().rev().flatten().find_map(Declared::of);
+    let runs = rules.map(|set| declared.is_none_or(|declared| declared.can_run(set)));
+    with_opcodes!(declared, |opcodes| run_over(opcodes, rules, runs, arguments))
+}
+
+/// `runs` tells whether each of the `rules`, or the library in its place, suits these opcodes.
+fn run_over(opcodes: impl Opcodes, rules: [Option<&RuleSet>; 2], runs: [bool; 2], arguments: &Arguments) -> Outcome {
+    let (comparison, mut heading) = comparison(opcodes, arguments, rules, runs)?;
+    let inputs = Inputs::default().shaders(&arguments.paths).rules(rules.into_iter().flatten());
     let inputs = inputs.files(arguments.base_report.iter().filter(|_| !arguments.can_be_base()));
     let output = inputs.output(arguments.output.as_deref())?;
     let saved = arguments.base_report.as_deref().map(|path| Saved::open(path, comparison.new.len())).transpose()?;
@@ -44,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     }
     let (mut gravest, mut unread_files) = (Ok(()), 0);
     let work = |shader: Shader| {
-        Ok((comparison.run(&shader.name, read_shader(&shader.path)?, || batch.count_function()), shader.name))
+        Ok((comparison.run(&shader.name, read_shader(opcodes, &shader.path)?, || batch.count_function()), shader.name))
     };
     batch.run(walk::in_name_order(&arguments.paths), work, |compared| match compared {
         Ok(((programs, loops), file)) => {

@@ -6,8 +6,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use rules_runtime::internal::{AnyIr, AnyOpcode, Role};
 use rules_runtime::Def;
+use rules_runtime::internal::{AnyIr, AnyOpcode, Role};
 use rustc_hash::FxHashMap;
 
 use super::stage::{RuleId, Stage};

@@ -59,7 +59,8 @@ pub fn find<I: AnyIr>(checked: &Checked, solver: &Solver<'_>, host: Option<Hosti
     });
     for pass in set.passes.iter().filter(|pass| !pass.runs_once) {
         let hosted = host.zip(build_hosted.as_ref());
-        let hosted = hosted.map(|((host, opcodes), build)| Stage::new(set, pass, solver, host.conditions, build, opcodes));
+        let hosted =
+            hosted.map(|((host, opcodes), build)| Stage::new(set, pass, solver, host.conditions, build, opcodes));
         let is_all_hosted = hosted.as_ref().is_some_and(|stage| stage.has_all_opcodes);
         if let Some(stage) = hosted {
             left_out.extend(Explorer::new(stage, &mut loops).explore(work(set, pass)));

@@ -69,7 +69,9 @@ impl Program {
             let info = &set.opcodes[*opcode].info;
             let shapes = operands.iter().map(|read| self.shape(read.value)).chain([Some(*shape)]);
             let mut typed = info.operands.iter().chain([&info.result]).zip(shapes);
-            typed.any(|(ty, shape)| ty.kind != Kind::Bool && ty.class.is_value() && shape.is_some_and(|shape| shape.bits == 1))
+            typed.any(|(ty, shape)| {
+                ty.kind != Kind::Bool && ty.class.is_value() && shape.is_some_and(|shape| shape.bits == 1)
+            })
         })
     }
 
@@ -111,7 +113,9 @@ impl Program {
                 Instruction::Op(opcode, _, flags, ref reads) => {
                     (Definition::Op(Op::at(set, opcode)?, flags), self.operands(set, &mut draft, opcode, reads)?)
                 }
-                Instruction::Output(read) => (Definition::Other(Keyword::Output(outputs.next()?)), vec![draft.whole(read)]),
+                Instruction::Output(read) => {
+                    (Definition::Other(Keyword::Output(outputs.next()?)), vec![draft.whole(read)])
+                }
                 Instruction::Branch(read) => (Definition::Other(Keyword::Branch(vec![1, 2])), vec![draft.whole(read)]),
             };
             draft.define(value, definition, operands);

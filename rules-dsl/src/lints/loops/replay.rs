@@ -149,7 +149,10 @@ impl<I: AnyIr> Explorer<'_, '_, I> {
         for visit in &trace.visits {
             if let Some(place) = rules.iter().position(|&rule| Some(rule) == visit.fired) {
                 let rule = self.stage.rule(rules.swap_remove(place));
-                steps.push((rule, term(self.stage.set, &trace.ir, visit.root, rule.terms.height(NodeId::ROOT).min(SHOWN_DEPTH))));
+                steps.push((
+                    rule,
+                    term(self.stage.set, &trace.ir, visit.root, rule.terms.height(NodeId::ROOT).min(SHOWN_DEPTH)),
+                ));
             }
         }
         self.loops.push(Loop { pass: self.stage.pass, steps, program, options: all_options, ended_search: false });
@@ -166,7 +169,8 @@ fn term<I: AnyIr>(set: &RuleSet, ir: &I, value: Value, depth: u32) -> String {
         (Def::Constant, _) => format!("{:#x}", ir.word(value, 0).into()),
         (Def::Op(op), _) if depth == 0 => format!("{}(…)", op.info().spelling()),
         (Def::Op(op), _) => {
-            let operands = op.info().written_order().map(|index| term(set, ir, ir.operand(value, index).value, depth - 1));
+            let operands =
+                op.info().written_order().map(|index| term(set, ir, ir.operand(value, index).value, depth - 1));
             format!("{}({})", op.info().spelling(), operands.collect::<Vec<_>>().join(", "))
         }
         (_, TypeClass::Memory) => "memory".to_owned(),
