@@ -71,7 +71,6 @@ fn opt_says_what_is_wrong_and_leaves_the_output_alone() {
         ("out.nir", "kept"),
         ("loops.rules", "(('ineg', a), ('isub', 0, a)),\n(('isub', 0, a), ('ineg', a)),"),
         ("rust.rules", "condition mine(x) = extern (('ineg', 'a(mine)'), a),"),
-        ("alien.rules", "opcode alien(a: int) -> int (('ineg', a), ('alien', a)),"),
     ]);
     for (arguments, expected, message) in [
         ("bad.nir", 2, "bad.nir:10:3: this `ineg` gives the shape `:32`, not `:16`"),
@@ -80,12 +79,11 @@ fn opt_says_what_is_wrong_and_leaves_the_output_alone() {
         ("in.nir --rules loops.rules --pass late", 2, "there is no pass `late`; there are: main"),
         ("in.nir --rules loops.rules", 1, "these rules keep firing:\n  loops.rules:1\n  loops.rules:2"),
         ("in.nir --rules rust.rules", 1, "`mine` is written in Rust"),
-        ("in.nir --rules alien.rules", 1, "the IR has no opcode `alien`"),
     ] {
         let (status, _, errors) = run(&files, &format!("opt -o out.nir {arguments}"));
         assert!(status == expected && errors.contains(message), "{arguments}: {status}: {errors}");
         assert_eq!(fs::read_to_string(files.path().join("out.nir")).unwrap(), "kept");
-        assert_eq!(fs::read_dir(&files).unwrap().count(), 6);
+        assert_eq!(fs::read_dir(&files).unwrap().count(), 5);
     }
 }
 

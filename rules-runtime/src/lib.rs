@@ -53,7 +53,6 @@ pub mod internal {
     pub use crate::facts::{Possible, Region, holds_without_facts};
     pub use crate::graph::Class;
     pub use crate::ir::arena::{push, room};
-    pub use crate::ir::text::{Mnemonic, operand_text};
     pub use crate::ir::{AnyIr, Dominators, Keyword, Outline, Printable, Printer, STATE_OPERANDS};
     pub use crate::matching::{
         ANY_LANES, Attempt, Automaton, ClassOf, Code, Compiled, Computation, ConstantClasses, Conversions, Description,

@@ -7,6 +7,7 @@ mod hidden;
 mod loops;
 mod options;
 mod slips;
+mod typed_loops;
 mod unused;
 
 use std::fs;

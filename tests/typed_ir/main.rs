@@ -10,6 +10,7 @@ mod ir;
 mod lints;
 mod rewrites;
 mod scalar;
+mod text;
 
 use std::marker::PhantomData;
 
@@ -38,8 +39,11 @@ fn optimiser<Op: Opcode, M: for<'a> Matcher<Typed<View<'a, Op>>>>(
     let options = set.option_values(settings.iter().copied()).unwrap();
     // The second run folds a constant that was split, and splits it again.
     let is_redone = settings.contains(&"splits_constants");
+    let settings: Vec<String> = settings.iter().map(|&setting| setting.to_owned()).collect();
+    let without_rust = text::interpretable(&set, &settings);
     move |text| {
         let before = Function::parse(text, &set.names);
+        text::assert_same_from_text::<Op>(&without_rust, &settings, before.clone());
         let (mut function, mut driver) = (before.clone(), Driver::new());
         let [(_, after), (is_changed, again)] = [(); 2].map(|()| {
             (driver.run_typed(View(&mut function, PhantomData), &passes).unwrap(), function.text::<Op>(&set.names))

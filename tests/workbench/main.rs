@@ -3,6 +3,7 @@
 
 mod configuration;
 mod coverage;
+mod declared;
 #[cfg(target_os = "linux")]
 mod endings;
 #[cfg(target_os = "linux")]
@@ -13,6 +14,7 @@ mod support;
 #[cfg(unix)]
 mod text;
 mod trace;
+mod typed_text;
 mod unreadable;
 mod why;
 

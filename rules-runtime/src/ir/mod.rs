@@ -11,7 +11,6 @@ mod outline;
 mod print;
 mod reads;
 mod scalar;
-pub(crate) mod text;
 mod traits;
 
 pub use any::AnyIr;
