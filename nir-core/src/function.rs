@@ -322,4 +322,8 @@ impl Ir for Function {
         block.reserve_exact(values.len());
         block.extend_from_slice(values);
     }
+
+    fn __text(&self) -> Option<String> {
+        Some(self.to_string())
+    }
 }

@@ -17,7 +17,9 @@ fn build(program: &[Instruction<Op>]) -> Option<Function> {
     for (slot, instruction) in (0..).zip(program) {
         match *instruction {
             Instruction::Input(shape) => _ = builder.input(slot, shape),
-            Instruction::Constant(shape, bits) => _ = builder.constant(shape.bits, &vec![bits; shape.lanes.into()]),
+            Instruction::Constant(shape, bits) => {
+                _ = builder.constant(shape.bits, &vec![bits as u64; shape.lanes.into()])
+            }
             Instruction::Op(op, _, flags, ref operands) => _ = builder.op_with(flags, op, operands),
             Instruction::Output(value) => builder.output(slot, Operand::whole(value, builder.shape(value).lanes)),
             Instruction::Branch(value) => {

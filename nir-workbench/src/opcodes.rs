@@ -93,11 +93,11 @@ pub struct Declared<'a> {
 }
 
 impl<'a> Declared<'a> {
-    /// Those of `set`, unless they are just NIR's. Its prelude, if it has one, is the standard one.
+    /// Those of `set`, unless it has just the prelude's. Its prelude, if it has one, is the standard one.
     pub fn of(set: &'a RuleSet) -> Option<Self> {
-        let extends_nir = set.opcodes.iter().any(|opcode| opcode.in_prelude);
-        let mut own = set.opcodes.iter().filter(|opcode| !opcode.in_prelude && !opcode.is_constant);
-        (!extends_nir || own.any(|opcode| Nir.like(&opcode.info).is_none())).then_some(Declared { set, extends_nir })
+        let extends_nir = set.has_prelude();
+        let has_own = set.opcodes.iter().any(|opcode| !opcode.in_prelude && !opcode.is_constant);
+        (!extends_nir || has_own).then_some(Declared { set, extends_nir })
     }
 
     /// Whether the rules of another set, or else those of the library, mean the same on functions over these opcodes.

@@ -12,7 +12,7 @@ pub trait Adapter<Op, const IS_TYPED: bool> {
 
 impl<I: Ir> Adapter<I::Op, false> for &I {
     fn __text(self, names: &DeclaredNames) -> String {
-        Outline::new(self, "f", names).to_string()
+        Ir::__text(self).unwrap_or_else(|| Outline::new(self, "f", names).to_string())
     }
 }
 

@@ -120,13 +120,13 @@ impl SearchBuilder for RandomSearch<'_, '_> {
         Op::from_name(&self.instance.set.opcodes[index].info.name)
     }
 
-    fn constant(&mut self, shape: Shape, value: u64) -> Operand {
-        self.generator.constant(shape.bits, &vec![value; shape.lanes.into()]).operand
+    fn constant(&mut self, shape: Shape, value: u128) -> Operand {
+        self.generator.constant(shape.bits, &vec![value as u64; shape.lanes.into()]).operand
     }
 
     fn variable(&mut self, index: usize, shape: Shape, _: Kind) -> Operand {
         if let Some(value) = self.constants[index] {
-            return self.constant(shape, value);
+            return self.constant(shape, value.into());
         }
         let is_analysed = !self.instance.rule.guards.is_empty() || self.has_known_condition(index);
         let (kind, generator) = (self.kind(index), &mut *self.generator);

@@ -377,3 +377,12 @@ fn one_pass_serves_every_instance_of_a_generic_ir() {
     Driver::new().run_typed(View::<_, &str>(&mut other, PhantomData), &passes).unwrap();
     assert_eq!([one, other].map(|it| it.text::<generic::Op>(&names)), ["x:ptr = first #1 p; ret x"; 2]);
 }
+
+#[test]
+fn a_borrowed_function_prints_in_the_text_form() {
+    let source = "block 1; x:i32 = load #8 p:ptr; a:i32 b:f32 = call x; br; block; c:i1 = icmp #slt a x; ret c b";
+    let mut function = Function::parse(source, &crate::check("").set.names);
+    let expected = "func @f {\nb0:\n  %0:ptr = input 0\n  %1:i32 = load[8] %0\n  %2:i32, %3:f32 = effect unknown %1\n  \
+        branch b1\nb1:\n  %4:i1 = icmp[slt] %2, %1\n  output 0, %4\n  output 1, %3\n  return\n}\n";
+    assert_eq!(rules_test::text(&borrowed::RULES, View::<Op>(&mut function, PhantomData)), expected);
+}

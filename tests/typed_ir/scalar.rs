@@ -97,7 +97,8 @@ fn a_division_that_may_trap_stays() {
 #[test]
 fn a_function_of_one_block_prints_with_inputs_and_outputs() {
     use Node::{Constant, Effect, Opaque};
-    let nodes = [(Opaque, &[][..]), (Constant(7), &[]), (Node::Op(Op::iadd), &[0, 1]), (Effect, &[2, 0]), (Effect, &[])];
+    let nodes =
+        [(Opaque, &[][..]), (Constant(7), &[]), (Node::Op(Op::iadd), &[0, 1]), (Effect, &[2, 0]), (Effect, &[])];
     let nodes = nodes.iter().map(|&(node, reads)| (node, reads.to_vec())).collect();
     let text = rules_test::text(&RULES, &Program { nodes, order: (0..5).map(Value).collect() });
     let lines = "%0:32 = input 0\n  %1:32 = const 0x7\n  %2:32 = iadd %0, %1\n  output 0, %2\n  output 1, %0";

@@ -10,13 +10,15 @@ const EXTENDED: &str = "opcode twice(a: int) -> int = ('iadd', a, a)
 (('ineg', ('ineg', a)), a),
 ";
 
-const ALONE: &str = "standalone opcode twice(a: int) -> int = ('$add', a, a) opcode ineg(a: int) -> int = ('$sub', 0, a)
+const ALONE: &str =
+    "standalone opcode twice(a: int) -> int = ('$add', a, a) opcode ineg(a: int) -> int = ('$sub', 0, a)
 (('twice', ('ineg', a)), ('ineg', ('twice', a))),
 (('ineg', ('ineg', a)), a),
 opcode isub(a: int, b: int) -> int = ('$sub', a, b)
 ";
 
-const TYPED: &str = "include 'opcodes.rules' opcode twice(a: int) -> int = ('$add', a, a) opcode ineg(a: int) -> int = ('$sub', 0, a)
+const TYPED: &str =
+    "include 'opcodes.rules' opcode twice(a: int) -> int = ('$add', a, a) opcode ineg(a: int) -> int = ('$sub', 0, a)
 (('twice', ('ineg', a)), ('ineg', ('twice', a))),
 (('ineg', ('ineg', a)), a),
 ";
@@ -75,7 +77,8 @@ fn a_suggestion_has_attributes_and_serves_128_bits() {
         "%0:i128 = input 0; %1:i128 = input 1; %2:i1 = icmp[ult] %0, %1; %3:i1 = bnot %2; output 0, %3; \
          %4:i32 = input 2; %5:i32 = iadd_imm[5] %4; %6:i32 = iadd_imm[7] %5; output 1, %6",
     );
-    let ran = succeed(files("include 'opcodes.rules'", &text), "suggest f.nir --rules r.rules --no-cache --min-saved 1");
+    let ran =
+        succeed(files("include 'opcodes.rules'", &text), "suggest f.nir --rules r.rules --no-cache --min-saved 1");
     assert!(ran.out.contains("(('bnot', ('icmp', 'cc.ult', a, b)), ('icmp', 'cc.uge', a, b)),"), "{}", ran.out);
     assert!(ran.errors.contains("cost 4 -> 2"), "{}{}", ran.out, ran.errors);
 }
@@ -134,7 +137,9 @@ fn a_trace_shows_writes_and_constants() {
          %5:i32 = const 0x1001; store[0] %5, %4",
     );
     let trace = succeed(files(rules, &text), "opt f.nir --rules r.rules --trace").errors;
-    for line in ["  - store[4] %1, %0\n  `store` becomes nothing", "  - %5:i32 = const 0x1001", "`store` becomes `store`"] {
+    for line in
+        ["  - store[4] %1, %0\n  `store` becomes nothing", "  - %5:i32 = const 0x1001", "`store` becomes `store`"]
+    {
         assert!(trace.contains(line), "{line}\n{trace}");
     }
 }
@@ -146,10 +151,22 @@ fn why_names_each_kind_of_check() {
         ("(('icmp', eq, a, a), True)", "%x:i1 = icmp[ne] %a, %a", "attribute: `test` is ne, not eq"),
         ("(('iadd_imm', 0, a), a)", "%x:i32 = iadd_imm[-3] %a", "attribute: `imm` is -3, not 0"),
         (FORWARD, "store[4] %a, %p; %x:i32 = load[0] %p", "variable: `o` is 0 in one place and 4 in another"),
-        (FORWARD, "store[0] %a, %p; %x:i8 = load[0] %p", "size: %0 is a `:i32` and %4 is a `:i8`, but `@T` gives them one size"),
-        (FORWARD, "store[0] %a, %p; %x:f32 = load[0] %p", "type: %0 is a `:i32` and %4 is a `:f32`, but `@T` gives them one type"),
+        (
+            FORWARD,
+            "store[0] %a, %p; %x:i8 = load[0] %p",
+            "size: %0 is a `:i32` and %4 is a `:i8`, but `@T` gives them one size",
+        ),
+        (
+            FORWARD,
+            "store[0] %a, %p; %x:f32 = load[0] %p",
+            "type: %0 is a `:i32` and %4 is a `:f32`, but `@T` gives them one type",
+        ),
         (FORWARD, "store[0] %a, %p; effect call; %x:i32 = load[0] %p", "memory: no write follows the last effect"),
-        (FORWARD, "checked_store %a, %p; %x:i32 = load[0] %p", "memory: the last write is `checked_store %0, %2`, and the rule needs `store`"),
+        (
+            FORWARD,
+            "checked_store %a, %p; %x:i32 = load[0] %p",
+            "memory: the last write is `checked_store %0, %2`, and the rule needs `store`",
+        ),
         (
             "(('select', _, 'a@ptr', a), a)",
             "%c:i1 = input 3; %y:i64 = input 4; %x:i64 = select %c, %y, %y",
@@ -160,7 +177,11 @@ fn why_names_each_kind_of_check() {
             "%y:i32 = ishl %a, %b; %z:i32 = nuw ishl %b, %a; %x:i32 = isub %y, %z",
             "variable: `x` is %3 in one place and %4 in another",
         ),
-        ("(('bor(!disjoint)', a, a), a)", "%x:i32 = disjoint bor %a, %a", "condition: `disjoint` holds of %3, and the rule has `!disjoint`"),
+        (
+            "(('bor(!disjoint)', a, a), a)",
+            "%x:i32 = disjoint bor %a, %a",
+            "condition: `disjoint` holds of %3, and the rule has `!disjoint`",
+        ),
         (
             "(('ireduce', ('sextend', a)), ('sextend', a))",
             "%y:i64 = sextend %a; %x:i8 = ireduce %y",

@@ -85,7 +85,7 @@ impl<'a> Candidate<'a> {
         let is_slower =
             self.replacement.ops().any(|op| op.is_slow() && self.replacement.count(op) > self.search.count(op));
         let needs_single_use =
-            self.vocabulary.has_prelude() && !is_root && !op.is_free && (self.replacement.cost() > 1 || is_slower);
+            self.vocabulary.set.has_prelude() && !is_root && !op.is_free && (self.replacement.cost() > 1 || is_slower);
         if needs_single_use && self.search.parts().filter(|&part| part == term).count() == 1 {
             marks.push("is_used_once");
         }
@@ -137,7 +137,7 @@ impl<'a> Candidate<'a> {
 
     /// Keeps a folded constant from overflowing or vanishing where the steps one by one would not.
     fn guard(&self, folded: &Term<'a>) -> Option<String> {
-        let test = match folded.op()?.like.filter(|_| self.vocabulary.has_prelude())? {
+        let test = match folded.op()?.like.filter(|_| self.vocabulary.set.has_prelude())? {
             NirOp::fmul | NirOp::fdiv | NirOp::frcp => "fisnormal",
             NirOp::fadd | NirOp::fsub => "fisfinite",
             _ => return None,

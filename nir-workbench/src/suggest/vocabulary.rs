@@ -47,11 +47,6 @@ impl<'a> Vocabulary<'a> {
         negations.unique().join(" && ")
     }
 
-    /// Whether the rules have the standard conditions and opcodes, which a suggestion may then use.
-    pub fn has_prelude(&self) -> bool {
-        self.set.opcodes.iter().any(|opcode| opcode.in_prelude)
-    }
-
     fn is_enabled(&self, rule: &Rule) -> bool {
         rule.enabled.as_ref().is_none_or(|test| test.holds(self.options))
     }

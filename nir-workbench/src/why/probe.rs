@@ -286,7 +286,7 @@ impl<'a, 'p, 's, 'f, F: AnyIr> Probe<'a, 'p, 's, 'f, F> {
     fn faults_as_written(&self) -> Vec<Fault> {
         let position =
             |id: NodeId| self.target.rule.terms.preorder(NodeId::ROOT).take_while(|&node| node != id).count();
-        let mut faults = self.faults.clone();
+        let mut faults: Vec<Fault> = self.faults.iter().filter_map(|&fault| self.outside_copies(fault)).collect();
         for Fault { mismatch, node } in &mut faults {
             if let Mismatch::Same(other) = mismatch
                 && position(*other) > position(*node)
@@ -295,7 +295,26 @@ impl<'a, 'p, 's, 'f, F: AnyIr> Probe<'a, 'p, 's, 'f, F> {
             }
         }
         faults.sort_by_cached_key(|fault| position(fault.node));
+        faults.dedup_by_key(|fault| (fault.node, fault.mismatch));
         faults
+    }
+
+    /// A later use of a named match is matched as a copy of it, which the author did not write. So what fails there is
+    /// that the two are different values, or else it fails in the original too.
+    fn outside_copies(&self, fault: Fault) -> Option<Fault> {
+        let use_of = |id: NodeId| {
+            let path = std::iter::successors(Some(id), |&id| self.target.users[id]);
+            path.filter_map(|id| Some((id, self.node(id).decorations.copy_of?))).last()
+        };
+        let other = if let Mismatch::Same(other) = fault.mismatch { use_of(other) } else { None };
+        let Some((copy, original)) = use_of(fault.node).or(other).filter(|&(_, it)| self.is_reached(it)) else {
+            return Some(fault);
+        };
+        if self.search.same(copy.index(), original.index()) {
+            return use_of(fault.node).is_none().then_some(fault);
+        }
+        let index = self.target.rule.requirements.iter().position(|it| *it == Requirement::Same(copy, original));
+        Some(index.map_or(fault, |index| Fault { mismatch: Mismatch::Requirement(index, true), node: copy }))
     }
 }
 

@@ -22,7 +22,7 @@ fn is_in_enum(set: &RuleSet, index: usize) -> bool {
 ///
 /// An existing enum has the prelude's opcodes, or with no prelude all of them.
 pub fn variant_names(set: &RuleSet, enum_exists: bool) -> Vec<Option<Ident>> {
-    let has_prelude = set.opcodes.iter().any(|opcode| opcode.in_prelude);
+    let has_prelude = set.has_prelude();
     let is_variant = |index: usize, opcode: &OpcodeDecl| match enum_exists && has_prelude {
         true => opcode.in_prelude && !opcode.is_constant,
         false => is_in_enum(set, index),

@@ -15,7 +15,7 @@ pub trait SearchBuilder {
     fn opcode(&self, index: usize) -> Option<Self::Op>;
 
     /// Adds a constant that has `value` in every lane.
-    fn constant(&mut self, shape: Shape, value: u64) -> Operand;
+    fn constant(&mut self, shape: Shape, value: u128) -> Operand;
 
     /// Chooses what a variable reads. It is asked once, and `kind` is how the first user reads it.
     fn variable(&mut self, index: usize, shape: Shape, kind: Kind) -> Operand;
@@ -53,7 +53,7 @@ impl Instance<'_> {
     ) -> Option<Operand> {
         let (node, bits) = (&self.rule.terms.nodes[id], self.bits(id));
         let whole = match node.kind {
-            NodeKind::Constant(constant) => builder.constant(Shape::vector(bits, lanes), constant.at(bits)),
+            NodeKind::Constant(constant) => builder.constant(Shape::vector(bits, lanes), constant.word_at(bits)),
             NodeKind::Variable { index, .. } => {
                 *bindings[index].get_or_insert_with(|| builder.variable(index, self.variable_shape(index), kind))
             }

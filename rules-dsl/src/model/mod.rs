@@ -289,6 +289,11 @@ impl RuleSet {
 }
 
 impl SetModel {
+    /// Whether some opcodes are a prelude's.
+    pub fn has_prelude(&self) -> bool {
+        self.opcodes.iter().any(|opcode| opcode.in_prelude)
+    }
+
     /// The opcode or conversion of that name.
     pub fn operator(&self, name: &str) -> Option<Operator> {
         self.operators.get(name).copied()

@@ -25,8 +25,8 @@ pub(crate) struct Block {
     pub end: u32,
     /// The position after the last instruction that the block dominates.
     dominated_end: u32,
-    /// The index of the block above it in the dominator tree.
-    parent: Option<u32>,
+    /// In the dominator tree.
+    depth: u32,
 }
 
 /// Blocks whose dominators have yet to be found.
@@ -78,9 +78,9 @@ impl Layout {
             self.blocks[closed].dominated_end = self.order.len() as u32;
         }
         self.order.extend(values);
-        let parent = self.open.last().map(|&parent| parent as u32);
+        let depth = self.open.len() as u32;
         self.open.push(self.blocks.len());
-        self.blocks.push(Block { id, end: self.order.len() as u32, dominated_end: u32::MAX, parent });
+        self.blocks.push(Block { id, end: self.order.len() as u32, dominated_end: u32::MAX, depth });
     }
 
     /// Forgets all blocks, and takes those that `tell` adds.
@@ -123,8 +123,11 @@ impl Layout {
             (flow.values[values.clone()].to_vec(), flow.successors[successors.clone()].iter().map(&index_of).collect())
         });
         let mut graph: Vec<_> = self.blocks().map(|(_, values)| (values.to_vec(), Vec::new())).chain(told).collect();
+        let mut path: Vec<usize> = Vec::new();
         for (index, block) in self.blocks.iter().enumerate() {
-            block.parent.into_iter().for_each(|parent| graph[parent as usize].1.push(index));
+            path.truncate(block.depth as usize);
+            path.last().into_iter().for_each(|&parent| graph[parent].1.push(index));
+            path.push(index);
         }
         graph
     }

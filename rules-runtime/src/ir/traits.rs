@@ -106,4 +106,10 @@ pub trait Ir {
 
     /// Gives a block its new instructions. Those that are left out are dead; the others keep their order.
     fn set_block(&mut self, block: u32, values: &[Value]);
+
+    /// The text form, from an IR that knows more of it than this trait shows. It may change in any release.
+    #[doc(hidden)]
+    fn __text(&self) -> Option<String> {
+        None
+    }
 }

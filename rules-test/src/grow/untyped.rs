@@ -198,8 +198,8 @@ impl<I: Ir> SearchBuilder for RandomSearch<'_, '_, I> {
         I::Op::from_name(&self.grower.set.opcodes[index].info.name)
     }
 
-    fn constant(&mut self, shape: Shape, value: u64) -> Operand {
-        self.grower.add_constant(shape, value)
+    fn constant(&mut self, shape: Shape, value: u128) -> Operand {
+        self.grower.add_constant(shape, value as u64)
     }
 
     fn variable(&mut self, index: usize, shape: Shape, kind: Kind) -> Operand {

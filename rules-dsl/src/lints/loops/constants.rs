@@ -184,7 +184,7 @@ impl Fitting<'_, '_> {
 
 fn value_of(part: &Part) -> Option<u64> {
     match *part {
-        Part::Literal(value) => Some(value),
+        Part::Literal(value) => Some(value as u64),
         Part::Free { value, .. } => value,
         _ => None,
     }

@@ -49,7 +49,7 @@ impl SearchBuilder for SketchBuilder<'_, '_> {
         Some(index)
     }
 
-    fn constant(&mut self, shape: Shape, value: u64) -> Operand {
+    fn constant(&mut self, shape: Shape, value: u128) -> Operand {
         self.sketch.add(shape, Part::Literal(value))
     }
 

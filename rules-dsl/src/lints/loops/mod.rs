@@ -52,8 +52,8 @@ pub fn find<I: AnyIr>(checked: &Checked, solver: &Solver<'_>, host: Option<Hosti
     let (set, mut loops, mut left_out) = (&checked.set, Vec::new(), Vec::new());
     let own_opcodes: Vec<_> = (0..set.opcodes.len()).map(|index| Op::at(set, index)).collect();
     let build_own = |program: &Program| program.build(set);
-    // A host has neither types nor poison.
-    let host = host.filter(|_| !set.dialect.is_typed() && !set.dialect.has_poison);
+    // In a file that stands alone, an opcode may have the name of one of the host's and mean something else.
+    let host = host.filter(|_| set.has_prelude());
     let build_hosted = host.map(|(host, opcodes)| {
         move |program: &Program| (host.build)(&program.is_valid(set).then(|| program.translate(opcodes))??)
     });

@@ -42,7 +42,7 @@ enum Change {
     /// An input becomes a constant.
     Fold(Value),
     /// A free constant gets these bits.
-    Fix(Value, u64),
+    Fix(Value, u128),
     /// An input or a free constant must meet the demands on a variable.
     MeetDemands,
     /// The driver folded this constant from free ones, and it has the wrong value. The right value and its size may be
@@ -134,7 +134,7 @@ impl<I: AnyIr> Comparison<'_, '_, '_, I> {
         match (&node.kind, ir.def(value)) {
             (NodeKind::Variable { .. }, _) => self.variable(node, read),
             (_, Def::Opaque) => self.change(Change::Build(value, id)),
-            (NodeKind::Constant(constant), _) => self.becomes(value, constant.at(ir.shape(value).bits)),
+            (NodeKind::Constant(constant), _) => self.becomes(value, constant.word_at(ir.shape(value).bits)),
             (NodeKind::Apply(_), Def::Op(op)) if self.stage.interpreter.opcodes(self.id, id).contains(&op) => {
                 let before = (self.miss.changes.len(), self.miss.bindings.len(), self.miss.sizes.len());
                 self.operands(id, read, false) || {
@@ -147,13 +147,13 @@ impl<I: AnyIr> Comparison<'_, '_, '_, I> {
     }
 
     /// Makes a value the constant `wanted`.
-    fn becomes(&mut self, value: Value, wanted: u64) -> bool {
+    fn becomes(&mut self, value: Value, wanted: u128) -> bool {
         let ir = self.outcome.ir;
         match (ir.def(value), self.outcome.part(value)) {
-            (Def::Constant, _) if ir.constant(value, 0) == wanted => true,
+            (Def::Constant, _) if ir.word(value, 0).into() == wanted => true,
             (Def::Constant, Some(Part::Free { .. })) => self.change(Change::Fix(value, wanted)),
             (Def::Constant, Some(_)) => false,
-            _ => self.folds(value, DEPTH) && self.change(Change::Refold(Some((wanted, ir.shape(value).bits)))),
+            _ => self.folds(value, DEPTH) && self.change(Change::Refold(Some((wanted as u64, ir.shape(value).bits)))),
         }
     }
 
@@ -210,7 +210,7 @@ impl<I: AnyIr> Comparison<'_, '_, '_, I> {
             (_, Def::Opaque) => self.change(Change::Identify(b.value, a)),
             (Def::Opaque, _) => self.change(Change::Identify(a.value, b)),
             (Def::Constant, Def::Constant) => {
-                self.becomes(b.value, ir.constant(a.value, 0)) || self.becomes(a.value, ir.constant(b.value, 0))
+                self.becomes(b.value, ir.word(a.value, 0).into()) || self.becomes(a.value, ir.word(b.value, 0).into())
             }
             (Def::Op(ours), Def::Op(theirs)) if ours == theirs && depth > 0 && self.miss.steps < STEPS => {
                 ir.each_operand(a.value).zip(ir.each_operand(b.value)).all(|(a, b)| self.same(a, b, depth - 1))
@@ -278,7 +278,7 @@ impl<'a, I: AnyIr> Explorer<'a, '_, I> {
             return Some(Operand { value: part, ..read });
         }
         let part = match ir.def(value) {
-            Def::Constant => Part::Literal(ir.constant(value, 0)),
+            Def::Constant => Part::Literal(ir.word(value, 0).into()),
             Def::Op(op) if depth > 0 => {
                 let operands = ir.each_operand(value).map(|read| self.copy(outcome, sketch, read, depth - 1));
                 let operands = operands.collect::<Option<_>>()?;

@@ -1,6 +1,6 @@
 //! The programs on which loops are replayed.
 
-use rules_runtime::internal::{Access, Keyword, Kind, TypeClass, Word};
+use rules_runtime::internal::{Access, Keyword, Kind, TypeClass};
 use rules_runtime::{Flags, MAX_LANES, Operand, Shape, Value};
 
 use crate::function::{Definition, Draft, Function, NO_VALUE, Op};
@@ -11,8 +11,8 @@ use crate::model::RuleSet;
 pub enum Instruction<Op> {
     /// An unknown value.
     Input(Shape),
-    /// A constant that has these bits in every lane. At 128 bits they are extended with their sign.
-    Constant(Shape, u64),
+    /// A constant that has these bits in every lane.
+    Constant(Shape, u128),
     /// Arithmetic.
     Op(Op, Shape, Flags, Vec<Operand>),
     /// An effect that reads a value.
@@ -108,7 +108,7 @@ impl Program {
                 Instruction::Input(_) => (Definition::Other(Keyword::Input(inputs.next()?)), Vec::new()),
                 Instruction::Constant(shape, bits) => {
                     let lanes = if set.dialect.is_typed() { 1 } else { shape.lanes.into() };
-                    (Definition::Constant(vec![word(set, class, shape.bits, bits)?; lanes]), Vec::new())
+                    (Definition::Constant(vec![word(set, class, bits)?; lanes]), Vec::new())
                 }
                 Instruction::Op(opcode, _, flags, ref reads) => {
                     (Definition::Op(Op::at(set, opcode)?, flags), self.operands(set, &mut draft, opcode, reads)?)
@@ -150,7 +150,7 @@ impl Program {
             Instruction::Constant(Shape { bits, .. }, value)
                 if ty.class.is_attribute() && TypeClass::of(draft.type_of(read.value)) != ty.class =>
             {
-                Some(draft.attribute(ty.class.sized(bits), word(set, ty.class, bits, value)?))
+                Some(draft.attribute(ty.class.sized(bits), word(set, ty.class, value)?))
             }
             _ => Some(Operand::scalar(read.value)),
         });
@@ -159,9 +159,9 @@ impl Program {
 }
 
 /// A constant's bits. Any number stands for some member of an enum.
-fn word(set: &RuleSet, class: TypeClass, bits: u8, value: u64) -> Option<u128> {
+fn word(set: &RuleSet, class: TypeClass, value: u128) -> Option<u128> {
     match class {
-        TypeClass::Enum(index) => u128::from(value).checked_rem(set.names.enums[usize::from(index)].1.len() as u128),
-        _ => Some(Word::from_signed(value, bits)),
+        TypeClass::Enum(index) => value.checked_rem(set.names.enums[usize::from(index)].1.len() as u128),
+        _ => Some(value),
     }
 }

@@ -1,6 +1,6 @@
 //! A program in the making: its inputs can still become terms, and its constants can still change.
 
-use rules_runtime::internal::{Formula, Kind, TypeClass};
+use rules_runtime::internal::{Formula, Kind, TypeClass, Word};
 use rules_runtime::{Flags, Operand, Shape, Value};
 use rustc_hash::FxHashMap;
 
@@ -15,8 +15,8 @@ const PARTS: usize = 512;
 pub enum Part {
     /// An unknown value, and how it is read.
     Input(Kind),
-    Literal(u64),
-    /// Any constant that meets these conditions.
+    Literal(u128),
+    /// Any constant that meets these conditions. At 128 bits its value is extended with its sign.
     Free {
         kind: Kind,
         conditions: Vec<usize>,
@@ -162,7 +162,7 @@ impl Writer<'_> {
         let instruction = match body {
             Part::Input(_) => Instruction::Input(*shape),
             Part::Literal(bits) => Instruction::Constant(*shape, *bits),
-            Part::Free { value, .. } => Instruction::Constant(*shape, (*value)?),
+            Part::Free { value, .. } => Instruction::Constant(*shape, Word::from_signed((*value)?, shape.bits)),
             Part::Op { opcode, flags, operands } => {
                 let reads = operands.iter().map(|&read| {
                     let read = self.sketch.resolve(read);

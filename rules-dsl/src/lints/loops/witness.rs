@@ -56,7 +56,7 @@ impl Recipe {
         let last = set.opcodes[self.opcode].info.operands.len() - 1;
         sketch.apply(set, self.opcode, Shape::vector(self.size, lanes), self.flags, |sketch, index, shape, kind| {
             let one = if kind == Kind::Float { float::encode(1.0, shape.bits) } else { 1 };
-            let constant = || (self.ends_in_one && index == last).then(|| sketch.add(shape, Part::Literal(one)));
+            let constant = || (self.ends_in_one && index == last).then(|| sketch.add(shape, Part::Literal(one.into())));
             first.filter(|_| index == 0).or_else(constant)
         })
     }
