@@ -17,6 +17,7 @@ pub const ALLOWABLE_CODES: &[&str] = &[
     "float-as-integer",
     "hidden-rule",
     "integer-as-float",
+    "never-cheapest",
     "never-enabled",
     "never-fires",
     "no-effect",

@@ -4,13 +4,15 @@
 use std::cell::RefCell;
 
 use rules_runtime::internal::{
-    AnyIr, AnyOpcode, Attempt, Class, ExternCondition, Externs, Finder, Match, Objection, OpInfo, PassData, RuleData,
-    STATE_OPERANDS, State, Step, choice_bit,
+    AnyIr, AnyOpcode, Attempt, Class, Declared, ExternCondition, Externs, Finder, Match, Objection, OpInfo, PassData,
+    RuleData, STATE_OPERANDS, State, Step, choice_bit,
 };
-use rules_runtime::{Build, Def, Opcode, Operand};
+use rules_runtime::{Build, Def, Opcode, Operand, Selection};
 
 use crate::diagnostic::Diagnostic;
-use crate::model::{Condition, Extern, NodeId, NodeKind, Pass, Requirement, Rule, RuleNode, RuleSet, Test};
+use crate::model::{
+    Condition, Extern, NodeId, NodeKind, Pass, Requirement, Rule, RuleNode, RuleSet, SelectBlock, Test,
+};
 use crate::source::Span;
 
 /// One pass of a rule set, under one set of options.
@@ -143,6 +145,13 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
         let (file, line) = (source.path.to_string_lossy(), source.line(rule.origin.span.start) as u32);
         self.data.rules.push(RuleData { replacement, ordinal, file, line });
         Ok(true)
+    }
+
+    /// The selection of the `select` block whose pass this is.
+    pub fn into_selection(self, block: &SelectBlock) -> Selection<Declared, Self> {
+        let (target, enabled) =
+            (self.set.targets[block.target].info.clone(), Vec::from_iter(self.data.rules.iter().map(|it| it.ordinal)));
+        Selection::__with(self, target, block.data().into(), &enabled)
     }
 
     /// The numbers of the rules that have `op` at their root.
@@ -307,6 +316,9 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
             )?;
         }
         meet(search, false)?;
+        if let Some(selected) = &prepared.rule.selected {
+            return require(search.offer(selected.number as u32, terms.search_len), u64::MAX);
+        }
         if prepared.rule.asks_about_uses(self.set) {
             search.defer();
         }

@@ -32,3 +32,7 @@ pub const SUGGESTION_WORK: usize = 100_000_000;
 pub const SYNTAX_ERRORS: usize = 25;
 /// Stack for the compiler's recursion, which `NESTING` bounds.
 pub const STACK_BYTES: usize = 64 << 20;
+/// The cost of one of a target's opcodes.
+pub const COST: u32 = 10_000;
+/// The combinations of types of one opcode, or of options, at which a `select` block is checked to be complete.
+pub const SELECT_CASES: usize = 1 << 16;

@@ -66,7 +66,11 @@ impl Loader<'_> {
                 ItemKind::Pass(_, body) | ItemKind::For(_, _, body) | ItemKind::If(_, body) => {
                     self.follow_includes(body)
                 }
-                ItemKind::Declaration(_) | ItemKind::Let(_) | ItemKind::Rules(_) | ItemKind::Standalone => {}
+                ItemKind::Declaration(_)
+                | ItemKind::Let(_)
+                | ItemKind::Rules(_)
+                | ItemKind::Omit(_)
+                | ItemKind::Standalone => {}
             }
         }
     }

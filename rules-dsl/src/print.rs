@@ -84,9 +84,21 @@ impl Rule {
     /// The rule as a tuple that reads back as the same rule, with loops and `let`s expanded.
     pub fn display<'a>(&'a self, set: &'a RuleSet) -> impl Display {
         let text = |node: NodeId| self.display_node(set, node).to_string();
+        let mut replacement = text(self.replacement);
+        if let Some(selected) = &self.selected {
+            if let Some(goal) = selected.written_goal {
+                let name = &set.targets[selected.target].class(goal).name;
+                let inner = std::mem::take(&mut replacement);
+                replacement += &application(name, [&inner].into_iter()).to_string();
+            }
+            if !selected.effects.is_empty() {
+                replacement =
+                    format!("[{}{replacement}]", String::from_iter(selected.effects.iter().map(|&it| text(it) + ", ")));
+            }
+        }
         RuleText {
             search: text(NodeId::ROOT),
-            replacement: text(self.replacement),
+            replacement,
             enabled: self.enabled.as_ref().map(|test| &*test.text),
             guards: self.guards.iter().map(|guard| text(guard.root)).collect(),
             approximate: self.approximate,
@@ -103,7 +115,10 @@ impl RuleModel {
 
     fn write_node(&self, set: &RuleSet, id: NodeId, f: &mut Formatter<'_>) -> fmt::Result {
         let node = &self.terms.nodes[id];
+        let in_class = node.decorations.target_class.zip(self.selected.as_ref());
+        let class = in_class.map(|(class, selected)| &set.targets[selected.target].class(class).name);
         match (&node.decorations.name, node.decorations.copy_of) {
+            (Some(name), Some(_)) if let Some(class) = class => return write!(f, "'{name}@{class}'"),
             (Some(name), Some(_)) => return f.write_str(name),
             (Some(name), None) => write!(f, "{name} := ")?,
             (None, _) => {}
@@ -149,6 +164,7 @@ impl RuleModel {
                 word.conditions.extend(markers.chain(apply.ignores_exact.then_some("ignore_exact")).map(str::to_owned));
             }
         }
+        word.kind.extend(class.map(|name| &**name));
         word.conditions.extend(node.conditions.iter().map(|&index| set.conditions[index].name.clone()));
         word.conditions
             .extend(node.decorations.negated.iter().map(|&index| format!("!{}", set.conditions[index].name)));

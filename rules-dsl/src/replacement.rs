@@ -26,7 +26,9 @@ impl RuleModel {
         let ignored = |apply: &Apply| if apply.ignores_exact { Flags::EXACT } else { Flags::NONE };
         let inherits = applications.map(|(slot, apply)| (slot.index() as u16, Flags::STRICT.without(ignored(apply))));
         let mut steps = Vec::new();
-        self.push_steps(self.replacement, false, set, opcode, &mut steps)?;
+        if self.selected.is_none() {
+            self.push_steps(self.replacement, false, set, opcode, &mut steps)?;
+        }
         Ok(Some(Replacement { inherits: inherits.collect(), steps, is_inexact: self.inexact }))
     }
 

@@ -67,8 +67,16 @@ impl Key {
             match &node.kind {
                 NodeKind::Apply(apply) => {
                     let members = set.members(&apply.operator).iter().map(|&member| &set.opcodes[member]);
-                    let members: Vec<_> =
-                        members.map(|opcode| (&opcode.info, opcode.is_constant, opcode.is_builder)).collect();
+                    let members: Vec<_> = members
+                        .map(|opcode| {
+                            (
+                                &opcode.info,
+                                opcode.is_constant,
+                                opcode.is_builder,
+                                opcode.machine.as_ref().map(|it| it.result),
+                            )
+                        })
+                        .collect();
                     (members, &apply.operands, apply.waives, apply.adds).hash(&mut hasher);
                 }
                 NodeKind::Variable { index, constant, made_as } => (index, constant, made_as).hash(&mut hasher),
@@ -99,6 +107,11 @@ impl Key {
         let classes: Vec<_> = terms.classes.iter().map(|class| (class.sizes, class.first)).collect();
         let guards: Vec<_> = rule.guards.iter().map(|guard| &guard.formula).collect();
         (variables, classes, guards).hash(&mut hasher);
+        if let Some(selected) = &rule.selected {
+            let (data, classes) = (&selected.data, &set.targets[selected.target].info.classes);
+            (data.goal, &data.sunk, &data.steps, &selected.effects, &selected.leaves, &selected.constants, classes)
+                .hash(&mut hasher);
+        }
         Key(format!("{:x}", hasher.0.finalize()))
     }
 

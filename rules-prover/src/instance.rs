@@ -26,7 +26,7 @@ pub fn instances<'a>(set: &'a RuleSet, rule: &'a Rule, limit: usize) -> (Vec<Ins
 /// The numbers of root lanes that need a proof.
 ///
 /// The lanes that no swizzle or opcode names are all alike, so one stands for them all. Each condition that only some
-/// lane must meet may need one more. Further lanes would only add assumptions.
+/// lane must meet may need one more. Further lanes would only add assumptions. A selector takes each lane alone.
 fn lane_counts(set: &RuleSet, rule: &Rule) -> impl Iterator<Item = u8> {
     let terms = &rule.terms;
     let (mut named, mut witnesses) = (0, 0);
@@ -40,7 +40,9 @@ fn lane_counts(set: &RuleSet, rule: &Rule) -> impl Iterator<Item = u8> {
     }
     root_lane_counts(rule)
         .enumerate()
-        .take_while(move |&(at, lanes)| at == 0 || usize::from(lanes) <= usize::from(named) + 1 + witnesses)
+        .take_while(move |&(at, lanes)| {
+            at == 0 || rule.selected.is_none() && usize::from(lanes) <= usize::from(named) + 1 + witnesses
+        })
         .map(|(_, lanes)| lanes)
 }
 

@@ -39,26 +39,39 @@ mod matching;
 
 mod driver;
 
+mod select;
+
+mod description;
+
+pub use description::Rules;
 pub use driver::{Built, Driver, Observer, Rewrite, RewriteLoop};
 pub use facts::{Bits, Facts, FloatRange};
 pub use graph::Use;
 pub use ir::{Def, FirstOperands, Ir, Layout, Node, Operand, ScalarIr, Swizzle, Value};
-pub use matching::{Build, CompiledPass, Matcher, OptionError, Pass, RulePlace, Rules, Search};
+pub use matching::{Build, CompiledPass, Matcher, OptionError, Pass, RulePlace, Search};
+pub use select::{
+    Cover, Emit, MachineInstruction, MachineOperand, NoRegister, Other, Register, Selection, Selector, Target,
+};
 pub use semantics::{Flags, MAX_LANES, Opcode, Shape, ValueType};
 pub use typed::{Instruction, NewInstruction, Reader, Typed, TypedIr, Unknown};
 
 /// For generated code and the compiler's own crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::description::Description;
     pub use crate::facts::{Possible, Region, holds_without_facts};
     pub use crate::graph::Class;
     pub use crate::ir::arena::{push, room};
     pub use crate::ir::{AnyIr, Dominators, Keyword, Outline, Printable, Printer, STATE_OPERANDS};
     pub use crate::matching::{
-        ANY_LANES, Attempt, Automaton, ClassOf, Code, Compiled, Computation, ConstantClasses, Conversions, Description,
+        ANY_LANES, Attempt, Automaton, ClassOf, Code, Compiled, Computation, ConstantClasses, Conversions,
         ExternBuilder, ExternCondition, ExternConstant, Externs, Finder, Match, Members, Objection, OptionType,
         PassData, Replacement, RuleData, Searches, Shared, State, Step, Table, Transitions, TypeOf, Varints,
         choice_bit, repeats,
+    };
+    pub use crate::select::{
+        Chain, ClassInfo, ClassKind, ClassSet, Declared, Extension, MachineOpInfo, MachineStep, SelectRule, TargetInfo,
+        TypeTable,
     };
     pub use crate::semantics::{
         Access, AnyOpcode, Clause, DeclaredNames, Dialect, Family, FloatRole, Folder, Form, Formula, Kind, Lanes,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-const LAYERS: [&str; 7] = ["semantics", "ir", "typed", "facts", "graph", "matching", "driver"];
+const LAYERS: [&str; 9] = ["semantics", "ir", "typed", "facts", "graph", "matching", "driver", "select", "description"];
 
 #[test]
 fn each_layer_uses_only_those_below_it() {

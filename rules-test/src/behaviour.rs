@@ -2,15 +2,17 @@
 //!
 //! It pays no heed to the states of memory that the driver has threaded through them, as the IR itself does not.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use rules_runtime::internal::{Access, AnyIr, AnyOpcode, Folder, Kind, OpInfo, Role, TypeClass, Word, float};
+use rules_runtime::internal::{Access, AnyIr, AnyOpcode, Kind, OpInfo, Role, TypeClass, Word, float};
 use rules_runtime::{Def, Operand, Value};
 
+use crate::memory::TestMemory;
 use crate::possible::Input;
+use crate::simulator::Stop;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Lane {
+pub enum Lane {
     Bits(u128),
     /// It is undefined, some NaN, or made by an opcode that has no meaning.
     Unknown,
@@ -18,7 +20,7 @@ enum Lane {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-enum Event {
+pub enum Event {
     /// An effect reads these lanes.
     Reads(Vec<Lane>),
     Traps,
@@ -28,25 +30,47 @@ enum Event {
     Unknown,
 }
 
-/// Each event, with the bytes that then differ from those at the start.
-#[derive(Debug)]
-pub struct Behaviour(Vec<(Event, BTreeMap<u64, u8>)>);
+#[derive(Debug, Default)]
+pub struct Behaviour {
+    /// Each with the bytes that then differ from those at the start.
+    pub events: Vec<(Event, BTreeMap<u64, u8>)>,
+    /// The lanes of each value that was reached.
+    pub values: Vec<Vec<Lane>>,
+}
 
 struct Machine<'a, I> {
     ir: &'a I,
     values: Vec<Vec<Lane>>,
-    folder: Folder<u128>,
-    state: u128,
-    /// The addresses of all stores.
-    written: BTreeSet<u64>,
-    has_holes: bool,
+    memory: TestMemory,
+}
+
+impl Lane {
+    pub fn bits(self) -> Option<u128> {
+        if let Lane::Bits(bits) = self { Some(bits) } else { None }
+    }
+}
+
+impl From<Stop> for Event {
+    fn from(stop: Stop) -> Event {
+        match stop {
+            Stop::Trap => Event::Traps,
+            Stop::Crash => Event::Crashes,
+            Stop::NoMeaning => Event::Unknown,
+        }
+    }
 }
 
 impl Behaviour {
+    /// Notes that an effect reads these lanes.
+    pub fn reads(&mut self, lanes: Vec<Lane>, memory: &TestMemory) {
+        self.events.extend((!lanes.is_empty()).then(|| (Event::Reads(lanes), memory.changed_bytes())));
+    }
+
     /// With `has_holes`, memory allows no access at some addresses.
     pub fn of(ir: &impl AnyIr, order: &[Value], input: Input<'_>, has_holes: bool) -> Behaviour {
-        let (values, (folder, written)) = (vec![Vec::new(); ir.value_count()], Default::default());
-        let (mut machine, mut events) = (Machine { ir, values, folder, state: 0, written, has_holes }, Vec::new());
+        let mut machine =
+            Machine { ir, values: vec![Vec::new(); ir.value_count()], memory: TestMemory::new(has_holes) };
+        let mut behaviour = Behaviour::default();
         for &value in order {
             let lanes = 0..ir.value_type(value).lanes();
             let result = match ir.def(value) {
@@ -55,8 +79,10 @@ impl Behaviour {
                 Def::Effect | Def::Branch => {
                     let shown =
                         ir.each_operand(value).filter(|read| TypeClass::of(ir.value_type(read.value)).is_value());
-                    let read: Vec<Lane> = shown.flat_map(|read| &machine.values[read.value.index()]).copied().collect();
-                    events.extend((!read.is_empty()).then(|| (Event::Reads(read), machine.changed_bytes())));
+                    behaviour.reads(
+                        shown.flat_map(|read| &machine.values[read.value.index()]).copied().collect(),
+                        &machine.memory,
+                    );
                     Ok(lanes.map(|_| Lane::Unknown).collect())
                 }
                 _ => Ok(lanes.map(|lane| Lane::Bits(input(value, lane))).collect()),
@@ -64,19 +90,21 @@ impl Behaviour {
             match result {
                 Ok(lanes) => machine.values[value.index()] = lanes,
                 Err(end) => {
-                    events.push((end, machine.changed_bytes()));
+                    behaviour.events.push((end, machine.memory.changed_bytes()));
                     break;
                 }
             }
         }
-        Behaviour(events)
+        Behaviour { values: machine.values, ..behaviour }
     }
 
     /// What is wrong, if `after` does what this cannot.
     pub fn difference(&self, after: &Behaviour) -> Option<String> {
         let allows = |old: &Lane, new: &Lane| old == new || !matches!(old, Lane::Bits(_)) || *new == Lane::Unknown;
-        for (index, (old, old_bytes)) in self.0.iter().enumerate() {
-            let Some((new, new_bytes)) = after.0.get(index) else { return Some(format!("it ends before {old:x?}")) };
+        for (index, (old, old_bytes)) in self.events.iter().enumerate() {
+            let Some((new, new_bytes)) = after.events.get(index) else {
+                return Some(format!("it ends before {old:x?}"));
+            };
             let is_allowed = match (old, new) {
                 (Event::Crashes | Event::Unknown, _) | (_, Event::Unknown) => return None,
                 (Event::Reads(old), Event::Reads(new)) => {
@@ -96,16 +124,10 @@ impl Behaviour {
 }
 
 impl<I: AnyIr> Machine<'_, I> {
-    fn changed_bytes(&self) -> BTreeMap<u64, u8> {
-        let byte = |state: u128, address: u64| self.folder.memory.byte(state.low(), address);
-        let changed = self.written.iter().filter(|&&address| byte(self.state, address) != byte(0, address));
-        changed.map(|&address| (address, byte(self.state, address))).collect()
-    }
-
     fn read(&self, Operand { value, swizzle }: Operand, lane: u16) -> Lane {
         let lanes = &self.values[value.index()];
         match self.ir.dialect().is_typed() {
-            true if TypeClass::of(self.ir.value_type(value)) == TypeClass::Memory => Lane::Bits(self.state),
+            true if TypeClass::of(self.ir.value_type(value)) == TypeClass::Memory => Lane::Bits(self.memory.state),
             true => lanes[usize::from(lane).min(lanes.len() - 1)],
             false => lanes[usize::from(swizzle.lane(lane as u8))],
         }
@@ -120,10 +142,8 @@ impl<I: AnyIr> Machine<'_, I> {
         };
         let operands: Vec<Vec<Lane>> = (0..info.operands.len()).map(lanes).collect();
         let worst = operands.iter().flatten().copied().max().filter(|worst| !matches!(worst, Lane::Bits(_)));
-        let bits = |index: usize, at: u8| match operands[index][usize::from(at).min(operands[index].len() - 1)] {
-            Lane::Bits(bits) => bits,
-            _ => 0,
-        };
+        let bits =
+            |index: usize, at: u8| operands[index][usize::from(at).min(operands[index].len() - 1)].bits().unwrap_or(0);
         let size = ir.shape(value).bits;
         let sizes = info.size_variables(size, |index| ir.shape(ir.operand(value, index).value).bits);
         let (own, is_known) =
@@ -132,30 +152,19 @@ impl<I: AnyIr> Machine<'_, I> {
             Role::Gather => return Ok(operands[usize::from(own)][0]),
             Role::Freeze if worst.is_some() => return Ok(Lane::Unknown),
             Role::Select if matches!(operands[0][0], Lane::Bits(_)) && info.domains.is_empty() => {
-                let picks_first = self.folder.fold(info, sizes, 0, |index, _| [bits(0, 0), 1, 0][index]) == Some(1);
+                let picks_first =
+                    self.memory.folder.fold(info, sizes, 0, |index, _| [bits(0, 0), 1, 0][index]) == Some(1);
                 return Ok(operands[if picks_first { 1 } else { 2 }][0]);
             }
             // The arm that is poison may be the one that is not picked.
             Role::Select if operands[0][0] == Lane::Unknown => return Ok(Lane::Unknown),
             _ if !is_known && has_effect => return Err(Event::Unknown),
             _ if !is_known => return Ok(worst.unwrap_or(Lane::Unknown)),
-            _ if self.folder.traps(info, sizes, own, bits) => return Err(Event::Traps),
+            _ if self.memory.folder.traps(info, sizes, own, bits) => return Err(Event::Traps),
             _ => {}
         }
-        let is_defined = self.folder.is_defined(info, ir.flags(value), sizes, own, bits);
-        self.folder.memory.accesses.clear();
-        let result = self.folder.fold(info, sizes, own, bits).expect("it has a meaning");
-        let accesses = std::mem::take(&mut self.folder.memory.accesses).into_iter();
-        let bytes = Vec::from_iter(
-            accesses.flat_map(|(first, count, _)| (0..count).map(move |at| first.wrapping_add(at.into()))),
-        );
-        if self.has_holes && bytes.iter().any(|address| address % 61 == 33) {
-            return Err(if info.form.faults { Event::Traps } else { Event::Crashes });
-        }
-        if info.form.access == Access::Writes {
-            self.state = result;
-            self.written.extend(bytes);
-        }
+        let is_defined = self.memory.folder.is_defined(info, ir.flags(value), sizes, own, bits);
+        let result = self.memory.fold(info, sizes, own, bits)?;
         let is_any_nan =
             info.role == Role::Compute && info.result.kind == Kind::Float && float::decode(result.low(), size).is_nan();
         Ok(match is_defined {

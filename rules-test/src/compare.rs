@@ -17,28 +17,30 @@ use crate::{constants, grow, possible, unstated};
 /// How many sets of options are tried, the defaults first.
 const CONFIGURATIONS: u64 = 4;
 /// The least number of programs for each of those. There are at least four for each rule, too.
-const PROGRAMS: usize = 250;
+pub const PROGRAMS: usize = 250;
 /// The inputs on which each program is evaluated.
-const TRIALS: u64 = 4;
+pub const TRIALS: u64 = 4;
 
 /// Notes what kinds of rule have fired.
 struct Firings<'a> {
     set: &'a RuleSet,
     count: usize,
-    /// Whether one was inexact or approximate, or had `nsz`, `nnan` or `ninf`.
     may_change_results: bool,
 }
 
 impl<I: AnyIr> Observer<I> for Firings<'_> {
     fn allows(&mut self, _: &I, rewrite: &Rewrite<'_>) -> bool {
         let pass = self.set.passes.iter().find(|pass| pass.name == rewrite.pass).expect("the pass is of this set");
-        let rule = &pass.rules[rewrite.rule];
-        let waives =
-            rule.terms.search().iter().filter_map(|node| node.apply()).any(|apply| apply.waives != Flags::NONE);
-        self.may_change_results |= rule.inexact || rule.approximate || waives;
+        self.may_change_results |= may_change_results(&pass.rules[rewrite.rule]);
         self.count += 1;
         true
     }
+}
+
+/// Whether a rule is inexact or approximate, or has `nsz`, `nnan` or `ninf`.
+pub fn may_change_results(rule: &Rule) -> bool {
+    let mut instructions = rule.terms.search().iter().filter_map(|node| node.apply());
+    rule.inexact || rule.approximate || instructions.any(|apply| apply.waives != Flags::NONE)
 }
 
 /// A function from which [`compare`] can grow programs: an [`Ir`], a [`ScalarIr`](rules_runtime::ScalarIr) or a
@@ -119,7 +121,7 @@ fn run<I: AnyIr<Op: Opcode>, B: Blank<I, IS_TYPED>, const IS_TYPED: bool>(
     let (set, compiled) = (&crate::check(rules).into_result()?, Description::of(rules));
     unstated::check(set)?;
     compiled.externs.constants.iter().try_for_each(|&constant| constants::agree(set, constant))?;
-    let all: Vec<&Rule> = set.rules().collect();
+    let all: Vec<&Rule> = set.passes.iter().flat_map(|pass| &pass.rules).collect();
     let mut firings = Firings { set, count: 0, may_change_results: false };
     for (configuration, options) in (0..).zip(configurations(set)) {
         let generated = (compiled.passes)(&options, compiled.code).map_err(|error| error.to_string())?;
@@ -177,13 +179,7 @@ fn try_program<I: AnyIr<Op: Opcode>, B: Blank<I, IS_TYPED>, const IS_TYPED: bool
         )));
     }
     for trial in (0..TRIALS).filter(|_| !firings.may_change_results) {
-        let input = |function: &I, input: Value, lane: u16| {
-            let place = u64::from(B::__id(function, input)) << 4 ^ u64::from(lane);
-            let (mut rng, ty) =
-                (Rng::with_seed(seed.rotate_left(24) ^ trial << 20 ^ place), function.value_type(input));
-            let is_float = if IS_TYPED { ty.is_float() } else { trial % 2 == 1 };
-            draw_word(&mut rng, if is_float { Kind::Float } else { Kind::Uint }, ty.bits().max(1))
-        };
+        let input = |function: &I, value, lane| input::<I, B, IS_TYPED>(function, value, lane, seed, trial);
         let (old, new) = (|value, lane| input(&before, value, lane), |value, lane| input(&after, value, lane));
         let difference = if IS_TYPED || set.dialect.has_poison || has_declared_traps(set) {
             let has_holes = trial + 1 == TRIALS;
@@ -200,12 +196,28 @@ fn try_program<I: AnyIr<Op: Opcode>, B: Blank<I, IS_TYPED>, const IS_TYPED: bool
     Ok(())
 }
 
+/// The bits of a lane of an input, in one trial of one program.
+pub fn input<I: AnyIr, B: Blank<I, IS_TYPED>, const IS_TYPED: bool>(
+    function: &I,
+    input: Value,
+    lane: u16,
+    seed: u64,
+    trial: u64,
+) -> u128 {
+    let place = u64::from(B::__id(function, input)) << 4 ^ u64::from(lane);
+    let (mut rng, ty) = (Rng::with_seed(seed.rotate_left(24) ^ trial << 20 ^ place), function.value_type(input));
+    let is_float = if IS_TYPED { ty.is_float() } else { trial % 2 == 1 };
+    draw_word(&mut rng, if is_float { Kind::Float } else { Kind::Uint }, ty.bits().max(1))
+}
+
 fn has_declared_traps(set: &RuleSet) -> bool {
-    set.opcodes.iter().any(|opcode| opcode.info.may_trap() && !opcode.info.form.may_trap_if_undefined)
+    set.opcodes
+        .iter()
+        .any(|opcode| opcode.machine.is_none() && opcode.info.may_trap() && !opcode.info.form.may_trap_if_undefined)
 }
 
 /// The default options, and if there are any, random ones that do not conflict.
-fn configurations(set: &RuleSet) -> Vec<Vec<i64>> {
+pub fn configurations(set: &RuleSet) -> Vec<Vec<i64>> {
     let mut rng = Rng::with_seed(0);
     let mut draw = || -> Vec<i64> {
         let values = set.options.iter().map(|option| match &option.ty {
@@ -223,7 +235,7 @@ fn configurations(set: &RuleSet) -> Vec<Vec<i64>> {
 }
 
 /// The options that are not at their defaults, as a last line of a message.
-fn settings(set: &RuleSet, options: &[i64]) -> String {
+pub fn settings(set: &RuleSet, options: &[i64]) -> String {
     let changed = set.options.iter().zip(options).filter(|(option, value)| option.default != **value);
     let changed: Vec<String> = changed.map(|(option, value)| format!("{}={value}", option.name)).collect();
     if changed.is_empty() { String::new() } else { format!("with the options {}", changed.join(", ")) }

@@ -20,8 +20,11 @@ mod compare;
 mod constants;
 mod form;
 mod grow;
+mod memory;
 mod possible;
 mod proofs;
+mod selection;
+mod simulator;
 mod text;
 mod unstated;
 mod values;
@@ -32,6 +35,8 @@ use rules_runtime::internal::AnyIr;
 
 pub use compare::{Blank, compare};
 pub use proofs::{Proofs, Proving, prove};
+pub use selection::compare_selection;
+pub use simulator::{Simulator, Stop};
 pub use text::{Adapter, text};
 
 /// For the project's own tests. It may change in any release.

@@ -248,7 +248,7 @@ impl<'a, 'p, 's, 'f, F: AnyIr> Probe<'a, 'p, 's, 'f, F> {
                 let is_met = !matches!(requirement, Requirement::Call { .. }) && self.pass.meets(requirement, search);
                 (is_met, Mismatch::Requirement(index, requirement.is_structural()))
             }
-            CheckKind::AwaitUses => return None,
+            CheckKind::AwaitUses | CheckKind::Offer(..) => return None,
         };
         (!holds).then_some(mismatch)
     }

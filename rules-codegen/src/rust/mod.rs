@@ -10,6 +10,7 @@ pub mod opcodes;
 mod options;
 mod passes;
 mod search;
+mod select;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -87,7 +88,12 @@ pub fn generate(set: &RuleSet, target: &Target) -> Generated {
     };
     let own = target.conditions.iter();
     let prelude = target.prelude_conditions.iter().chain(&target.conditions).take(1);
-    let (options, options_impl) = options::generate(set, ir.is_generic());
+    let (pass, code) = match ir.is_generic() {
+        true => (quote!(super::Pass), quote!(Generated)),
+        false => (quote!(rt::Pass<Ir>), quote!(&CODE)),
+    };
+    let (options, options_impl) = options::generate(set, &code);
+    let (targets, selections) = select::generate(set, &code);
     let plan = Plan::new(set, &Planned { set, target, names: &names });
     let needs = needs::of(set, &plan);
     let (passes, host) = passes::generate(set, &plan, target, &needs, &|opcode| opcodes::path(&names[opcode]));
@@ -99,6 +105,7 @@ pub fn generate(set: &RuleSet, target: &Target) -> Generated {
         #op
         #options
         #constants
+        #targets
         #alias
         #host
         use #runtime as __rules_runtime;
@@ -110,7 +117,9 @@ pub fn generate(set: &RuleSet, target: &Target) -> Generated {
             use super::{#import __RulesOp as Op, __rules_runtime, __rules_runtime as rt};
             #imports
             #op_impl
+            pub(super) type Pass = #pass;
             #options_impl
+            #selections
             #passes
         }
     };

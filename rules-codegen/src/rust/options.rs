@@ -56,7 +56,7 @@ fn field(option: &OptionDecl) -> Field {
             _ => (quote!(i64), quote!(Int), quote!(value)),
         };
         return Field {
-            encoded: quote!(self.#name as i64),
+            encoded: quote!(it.#name as i64),
             name,
             ty,
             definition: TokenStream::new(),
@@ -72,13 +72,13 @@ fn field(option: &OptionDecl) -> Field {
         OptionType::Enum(_) => (
             quote!(#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)] pub enum #name { #(#idents),* }),
             quote!(Enum(#list)),
-            quote!(self.#name as i64),
+            quote!(it.#name as i64),
             quote!([#(#path::#idents),*][value as usize]),
         ),
         _ => (
             quote!(#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)] pub struct #name { #(pub #idents: ::core::primitive::bool),* }),
             quote!(Flags(#list)),
-            quote!([#((self.#name.#idents as i64) << #bits),*].iter().sum()),
+            quote!([#((it.#name.#idents as i64) << #bits),*].iter().sum()),
             quote!(#path { #(#idents: value >> #bits & 1 != 0),* }),
         ),
     };
@@ -92,8 +92,8 @@ fn field(option: &OptionDecl) -> Field {
     }
 }
 
-/// The struct with the types of its fields, and its methods.
-pub fn generate(set: &RuleSet, is_generic: bool) -> (TokenStream, TokenStream) {
+/// The struct with the types of its fields, and its methods. `code` gives the searches.
+pub fn generate(set: &RuleSet, code: &TokenStream) -> (TokenStream, TokenStream) {
     let is_visible = |index: usize| set.option(&set.options[index].name) == Some(index);
     let visible: Vec<&OptionDecl> =
         (0..set.options.len()).filter(|&index| is_visible(index)).map(|index| &set.options[index]).collect();
@@ -140,8 +140,7 @@ pub fn generate(set: &RuleSet, is_generic: bool) -> (TokenStream, TokenStream) {
         let (test, text) = (expression(&conflict.expression), &conflict.text);
         quote!(if #test != 0 { return Err(rt::OptionError::Conflict(#text.to_owned())); })
     });
-    let (pass, code) =
-        if is_generic { (quote!(super::Pass), quote!(Generated)) } else { (quote!(rt::Pass<Ir>), quote!(&CODE)) };
+    let count = number(set.passes.len());
     let implementation = quote! {
         impl Default for super::Options {
             fn default() -> Self {
@@ -164,14 +163,23 @@ pub fn generate(set: &RuleSet, is_generic: bool) -> (TokenStream, TokenStream) {
             }
 
             /// The passes under these options, early to late. Fails if the options contradict each other.
-            pub fn passes(&self) -> Result<Vec<#pass>, rt::OptionError> {
-                passes(&[#(#values),*], #code)
+            pub fn passes(&self) -> Result<Vec<Pass>, rt::OptionError> {
+                passes(&values(self), #code)
             }
         }
 
-        fn passes<S: Copy>(options: &[i64], code: S) -> Result<Vec<rt::CompiledPass<Op, S>>, rt::OptionError> {
+        fn values(it: &super::Options) -> Vec<i64> {
+            vec![#(#values),*]
+        }
+
+        fn check(options: &[i64]) -> Result<(), rt::OptionError> {
             #(#conflicts)*
-            Ok(PASSES.iter().map(|pass| pass.with_options(options, code)).collect())
+            Ok(())
+        }
+
+        fn passes<S: Copy>(options: &[i64], code: S) -> Result<Vec<rt::CompiledPass<Op, S>>, rt::OptionError> {
+            check(options)?;
+            Ok(PASSES[..#count].iter().map(|pass| pass.with_options(options, code)).collect())
         }
     };
     (declaration, implementation)

@@ -134,7 +134,7 @@ fn code(
             let externs = const {
                 rt::internal::Externs::<Ir> { conditions: &[#(#conditions),*], constants: CONSTANTS, builders: &[#(#builder_entries),*] }
             };
-            rt::internal::Description { files, prelude, externs, code: #reference, passes }.into_rules()
+            rt::internal::Description { files, prelude, externs, code: #reference, passes, selections }.into_rules()
         }
     };
     if !is_generic {

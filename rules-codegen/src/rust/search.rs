@@ -118,6 +118,10 @@ impl Printer<'_> {
                 let formula = self.formula(formula);
                 return quote!(s.#method(#formula));
             }
+            CheckKind::Offer(rule, slots) => {
+                let arguments = list([*rule as u64, *slots as u64]);
+                return quote!(s.offer(#arguments));
+            }
             CheckKind::AwaitUses => return quote!(s.matched_on_uses()),
         };
         quote!(s.#method(#slot, #arguments))

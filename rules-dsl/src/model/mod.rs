@@ -3,6 +3,7 @@
 mod id;
 mod option;
 mod rule;
+mod select;
 
 use std::fmt::{self, Display};
 use std::ops::{Deref, DerefMut};
@@ -18,6 +19,7 @@ pub use option::{OptionDecl, OptionExpr, OptionOperator, OptionTest};
 pub use rule::{
     Apply, Constant, Decorations, Guard, NodeKind, Requirement, Rule, RuleModel, RuleNode, SizeClass, Terms, Variable,
 };
+pub use select::{Machine, SelectBlock, Selected, TargetDecl};
 
 /// Where a rule or declaration is written.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +53,10 @@ pub struct SetModel {
     pub conditions: Vec<Condition>,
     /// The file's own passes, in order. There is at least one.
     pub passes: Vec<Pass>,
+    /// The targets.
+    pub targets: Vec<TargetDecl>,
+    /// The file's own `select` blocks.
+    pub selects: Vec<SelectBlock>,
     /// The name and place of each `let` that nothing uses.
     pub unused_lets: Vec<(String, Span)>,
     /// What holds of the IR as a whole.
@@ -115,7 +121,7 @@ impl DerefMut for RuleSet {
 pub struct OpcodeDecl {
     /// Its signature and meaning.
     pub info: OpInfo,
-    /// Whether no IR has it: it is a `constant`, a `builder`, or a condition of several values.
+    /// Whether no IR has it: it is a `constant`, a `builder`, a condition of several values, or a target's.
     pub is_constant: bool,
     /// Whether a Rust function computes it.
     pub is_extern: bool,
@@ -123,6 +129,8 @@ pub struct OpcodeDecl {
     pub is_builder: bool,
     /// Its function, if it is a condition of several values that is written in Rust. Its meaning is what that guarantees.
     pub condition: Option<Extern>,
+    /// Set for an opcode or form of a target.
+    pub machine: Option<Machine>,
     /// The names of its operands.
     pub parameters: Vec<String>,
     /// Its declaration.
@@ -274,7 +282,8 @@ impl Pass {
 impl RuleSet {
     /// The declarations alone, for another file to add to.
     pub(crate) fn as_prelude(&self) -> RuleSet {
-        let mut set = SetModel { passes: Vec::new(), unused_lets: Vec::new(), ..self.model.clone() };
+        let mut set =
+            SetModel { passes: Vec::new(), selects: Vec::new(), unused_lets: Vec::new(), ..self.model.clone() };
         let generics = set.conversions.iter_mut().map(|conversion| &mut conversion.generic);
         set.opcodes.iter_mut().chain(generics).for_each(|opcode| opcode.in_prelude = true);
         set.options.iter_mut().for_each(|option| option.in_prelude = true);
@@ -282,13 +291,23 @@ impl RuleSet {
         RuleSet { sources: self.sources.clone(), model: set }
     }
 
-    /// Every rule of every pass.
+    /// Every rule of every pass and `select` block.
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
-        self.passes.iter().flat_map(|pass| &pass.rules)
+        self.blocks().flat_map(|pass| &pass.rules)
     }
 }
 
 impl SetModel {
+    /// The passes, and then the names and rules of the `select` blocks.
+    pub fn blocks(&self) -> impl Iterator<Item = &Pass> {
+        self.passes.iter().chain(self.selects.iter().map(|block| &block.pass))
+    }
+
+    /// What an operator has as a target's opcode or form.
+    pub fn machine(&self, operator: Operator) -> Option<&Machine> {
+        self.declaration(operator)?.machine.as_ref()
+    }
+
     /// Whether some opcodes are a prelude's.
     pub fn has_prelude(&self) -> bool {
         self.opcodes.iter().any(|opcode| opcode.in_prelude)

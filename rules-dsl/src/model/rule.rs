@@ -7,7 +7,7 @@ use rules_runtime::internal::{
 };
 use rules_runtime::{Flags, Swizzle};
 
-use super::{ClassId, NodeId, NodeRange, Operator, OptionTest, Origin, SetModel};
+use super::{ClassId, NodeId, NodeRange, Operator, OptionTest, Origin, Selected, SetModel};
 use crate::source::Span;
 
 /// A rewrite.
@@ -35,6 +35,8 @@ pub struct RuleModel {
     pub approximate: bool,
     /// The lints that its author allows, each with its place.
     pub allowed: Vec<(String, Span)>,
+    /// Set for a rule of a `select` block.
+    pub selected: Option<Box<Selected>>,
 }
 
 impl Deref for Rule {
@@ -129,6 +131,8 @@ pub struct Decorations {
     pub class: Option<TypeClass>,
     /// The name in its `@T`, and the first node of the search that has that name.
     pub size_variable: Option<(String, NodeId)>,
+    /// In the replacement of a `select` rule, the target's class that `@` gives it.
+    pub target_class: Option<u8>,
     /// The conditions that a `!` stands before, as indices into [`SetModel::conditions`].
     pub negated: Vec<usize>,
     /// Whether it is the root of a guard, and a `!` stands before it.
@@ -334,6 +338,12 @@ impl Variable {
 }
 
 impl Terms {
+    /// The node of the search whose value a node is, if it is a variable or a named match.
+    pub fn matched(&self, id: NodeId) -> Option<NodeId> {
+        let node = &self.nodes[id];
+        node.decorations.copy_of.or(node.variable().map(|index| self.variables[index].first))
+    }
+
     /// The `root_lanes` that allows every count from 1 to 16.
     pub const ANY_LANES: u32 = ANY_LANES;
 

@@ -28,7 +28,7 @@ pub use search::{Check, CheckKind, SearchPlan, Segment};
 /// [`opcodes`](crate::model::SetModel::opcodes).
 #[derive(Debug, Default)]
 pub struct Plan<'a> {
-    /// The passes, in order.
+    /// The passes in order, and then the `select` blocks.
     pub passes: Vec<PassPlan<'a>>,
     /// The distinct searches.
     pub searches: Pool<SearchPlan>,
@@ -104,7 +104,7 @@ impl<'a> Plan<'a> {
     /// Plans every pass of `set`.
     pub fn new(set: &'a RuleSet, target: &dyn Target) -> Plan<'a> {
         let mut plan = Plan::default();
-        for pass in &set.passes {
+        for pass in set.blocks() {
             let mut rules = Vec::new();
             for (ordinal, rule) in pass.rules.iter().enumerate().filter(|(_, rule)| rule.can_fire()) {
                 let replacement = rule.bind(set, &|opcode| target.has_opcode(opcode).then_some(opcode));
@@ -143,7 +143,11 @@ impl<'a> Plan<'a> {
             file: self.files.intern(source.path.to_string_lossy().into_owned()),
             line: source.line(rule.origin.span.start),
             option_test: self.option_tests.intern(enabled),
-            root_sizes: rule.terms.classes[rule.terms.nodes[NodeId::ROOT].class].sizes,
+            // A chain rule is never searched for, but options enable it like any other.
+            root_sizes: match rule.selected.as_ref().and_then(|selected| selected.data.chain) {
+                Some(_) => Sizes(0),
+                None => rule.terms.classes[rule.terms.nodes[NodeId::ROOT].class].sizes,
+            },
             precheck: Precheck::of(set, rule).map(|precheck| self.prechecks.intern(precheck)),
             search: self.searches.intern(SearchPlan::new(set, rule, &|opcode| target.has_opcode(opcode))),
             inherits,

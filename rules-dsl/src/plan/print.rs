@@ -95,6 +95,7 @@ fn describe(set: &RuleSet, rule: &Rule, Check { slot, kind, .. }: &Check) -> Str
         CheckKind::SameSwizzled(swizzle, home) => format!("is ${home}.{swizzle}"),
         CheckKind::Condition { index, .. } => format!("meets {}", set.conditions[*index].name),
         CheckKind::Guard(index, _) => return format!("where {}", rule.display_node(set, rule.guards[*index].root)),
+        CheckKind::Offer(..) => return "offer this match".to_owned(),
         CheckKind::AwaitUses => return "wait until uses are final".to_owned(),
     };
     format!("${slot} {claim}")

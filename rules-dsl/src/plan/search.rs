@@ -3,7 +3,7 @@
 //! Each check comes as early as its slots allow, the cheap ones first. It names the choices that decide what it sees,
 //! its *conflict set*, so that backtracking can jump over the choices that cannot make it pass.
 
-use rules_runtime::internal::{Formula, Kind, Sizes, choice_bit, holds_without_facts};
+use rules_runtime::internal::{Formula, Kind, MachineStep, Sizes, choice_bit, holds_without_facts};
 use rules_runtime::{Flags, Swizzle};
 
 use crate::model::{Apply, ClassId, Constant, NodeId, NodeKind, Requirement, Rule, RuleSet, Terms, Test};
@@ -76,6 +76,8 @@ pub enum CheckKind {
     Requirement(Requirement),
     /// Always passes, and has the driver match the rule again once the counts of uses are final.
     AwaitUses,
+    /// Always fails, and gives a selector the match of the rule with this index, which has so many slots.
+    Offer(usize, usize),
 }
 
 impl SearchPlan {
@@ -103,7 +105,10 @@ impl SearchPlan {
         planner.conditions_on_values();
         planner.guards();
         rule.requirements.iter().filter(|it| !it.is_structural()).for_each(|it| planner.require(it));
-        if rule.asks_about_uses(set) {
+        if let Some(selected) = &rule.selected {
+            let kind = CheckKind::Offer(selected.number, terms.search_len);
+            planner.current.push(Check { slot: NodeId::ROOT, kind, conflicts: u64::MAX });
+        } else if rule.asks_about_uses(set) {
             planner.check(NodeId::ROOT, CheckKind::AwaitUses);
         }
         planner.done.push(Segment { checks: planner.current, choice: None });
@@ -160,7 +165,10 @@ impl Planner<'_> {
         let Some(apply) = self.terms.nodes[id].apply() else { return };
         let first = apply.operands.at(0);
         let mut conflicts = self.conflicts[id];
-        if self.set.signature(apply.operator).commutative && !self.are_equal(first, first.next()) {
+        if self.set.signature(apply.operator).commutative
+            && !self.are_equal(first, first.next())
+            && !self.cost_alike(first)
+        {
             conflicts |= choice_bit(self.done.len());
             self.done.push(Segment { checks: std::mem::take(&mut self.current), choice: Some(first) });
         }
@@ -171,6 +179,23 @@ impl Planner<'_> {
         inner.iter().chain(&leaves).for_each(|&operand| self.node(operand));
         apply.operands.clone().for_each(|operand| self.conditions_on_uses(operand));
         inner.into_iter().for_each(|operand| self.operands(operand));
+    }
+
+    /// Whether a `select` rule of one instruction only passes this operand and the next on, in one class. The other
+    /// order would then cost the same.
+    fn cost_alike(&self, first: NodeId) -> bool {
+        let Some(selected) = self.rule.selected.as_ref().filter(|_| self.rule.guards.is_empty()) else { return false };
+        let classes = |id: NodeId| {
+            let node = &self.terms.nodes[id];
+            let NodeKind::Variable { index, constant: false, made_as: None } = node.kind else { return None };
+            let is_free = node.conditions.is_empty()
+                && node.decorations == Default::default()
+                && self.terms.search().iter().filter(|other| other.variable() == Some(index)).count() == 1;
+            let own = selected.data.leaves.iter().filter(|(slot, _)| usize::from(*slot) == id.index());
+            is_free.then(|| Vec::from_iter(own.map(|&(_, class)| class)))
+        };
+        selected.data.steps.iter().filter(|step| **step == MachineStep::Open).count() <= 1
+            && classes(first).is_some_and(|own| Some(own) == classes(first.next()))
     }
 
     /// Whether two subpatterns are the same, so that their order cannot matter.
@@ -228,7 +253,7 @@ impl Planner<'_> {
 
     /// The root's number of lanes, and the swizzled variables.
     fn lanes(&mut self) {
-        if self.terms.root_lanes != Terms::ANY_LANES {
+        if self.terms.root_lanes != Terms::ANY_LANES && self.rule.selected.is_none() {
             self.check(NodeId::ROOT, CheckKind::RootLanes(self.terms.root_lanes));
         }
         let mut is_bound: Vec<bool> = self.first_filled.iter().map(Option::is_some).collect();

@@ -6,7 +6,9 @@ mod naming;
 mod opcode;
 mod option;
 mod rule;
+mod select;
 mod signature;
+mod target;
 mod terms;
 mod untyped;
 
@@ -27,7 +29,7 @@ pub use untyped::*;
 
 /// Resolves a file's names against its own declarations and those of `prelude`. `sources` has the text of both.
 pub fn resolve(expanded: Expanded, prelude: Option<&RuleSet>, sources: Sources, findings: &mut Findings) -> Resolved {
-    let Expanded { declarations, mut passes, unused_lets, names, is_standalone } = expanded;
+    let Expanded { declarations, mut passes, targets, selects, unused_lets, names, is_standalone } = expanded;
     let other_ir = prelude.filter(|_| !is_standalone).and_then(|prelude| dialect::other_ir(prelude, &declarations));
     let prelude = prelude.filter(|_| !is_standalone && other_ir.is_none()).map(RuleSet::as_prelude).unwrap_or_default();
     let unused_lets = unused_lets.iter().map(|name| (name.text.to_string(), name.span)).collect();
@@ -65,7 +67,7 @@ pub fn resolve(expanded: Expanded, prelude: Option<&RuleSet>, sources: Sources, 
         let own = promises.get(member.declaration.name.text().unwrap_or_default());
         resolver.definition(operator, &member, own.map_or(&[], Vec::as_slice), origin)
     };
-    let opcodes: Vec<UntypedOpcode> = opcodes.into_iter().map(&mut define).collect();
+    let mut opcodes: Vec<UntypedOpcode> = opcodes.into_iter().map(&mut define).collect();
     for (declaration, origin) in &declarations {
         let outcome = match declaration {
             Declaration::Conflict(test) => resolver.declare_conflict(test),
@@ -84,16 +86,18 @@ pub fn resolve(expanded: Expanded, prelude: Option<&RuleSet>, sources: Sources, 
     for opcode in &opcodes {
         opcode.domains.iter().for_each(|&(flag, _)| resolver.declare_flag_condition(flag, &opcode.site.origin));
     }
+    opcodes.extend(targets.iter().flat_map(|target| resolver.declare_target(target)));
     if passes.is_empty() {
         passes.push(Pass { name: DEFAULT_PASS.to_owned(), runs_once: false, rules: Vec::new() });
     }
     let passes = passes.into_iter().map(|Pass { name, runs_once, rules }| {
-        let rules = rules.into_iter().filter_map(|(value, origin)| resolver.rule(&value, &origin)).collect();
+        let rules = rules.into_iter().filter_map(|(value, origin)| resolver.rule(&value, &origin, None)).collect();
         Pass { name, runs_once, rules }
     });
     let passes = passes.collect();
-    let Resolver { set, conditions, condition_terms, .. } = resolver;
-    Resolved { declared: set, opcodes, conditions, condition_terms, passes, names }
+    let selects = selects.into_iter().filter_map(|block| resolver.select_block(block)).collect();
+    let Resolver { set, conditions, condition_terms, immediates, .. } = resolver;
+    Resolved { declared: set, opcodes, conditions, condition_terms, immediates, passes, selects, names }
 }
 
 struct Resolver<'a> {
@@ -103,6 +107,7 @@ struct Resolver<'a> {
     overloads: FxHashMap<String, Vec<Overload>>,
     conditions: Vec<UntypedCondition>,
     condition_terms: Vec<(UntypedTerms, Site)>,
+    immediates: Vec<(usize, usize, u8)>,
     /// The declaration for which the file sees no prelude, though it does not say `standalone`.
     other_ir: Option<Span>,
     /// How many sites have been numbered.
@@ -128,8 +133,8 @@ impl<'a> Resolver<'a> {
                 own: None,
             });
         }
-        let (conditions, condition_terms) = Default::default();
-        Resolver { set, names, findings, overloads, conditions, condition_terms, other_ir: None, sites: 0 }
+        let (conditions, condition_terms, immediates) = Default::default();
+        Resolver { set, names, findings, overloads, conditions, condition_terms, immediates, other_ir: None, sites: 0 }
     }
 
     /// The `flag` declarations of each opcode, by its name.

@@ -67,6 +67,7 @@ impl Resolver<'_> {
                 is_extern: opcode.has("extern") || opcode.word == OpcodeWord::Builder,
                 is_builder: opcode.word == OpcodeWord::Builder,
                 condition: None,
+                machine: None,
                 origin: origin.clone(),
                 in_prelude: false,
             })
@@ -132,6 +133,7 @@ impl Resolver<'_> {
         let (opcode, span) = (member.declaration, member.declaration.name.span);
         let declared = self.set.declaration(operator).expect("it was declared");
         let (result, mut builder) = (declared.info.result, self.term_builder());
+        builder.target = declared.machine.as_ref().map(|machine| &self.set.targets[machine.target]);
         let operands = NodeRange::new(1..1 + declared.parameters.len());
         builder.search_node(NodeKind::Apply(Apply::new(operator, operands.clone())), span);
         let spans = opcode.operands().map(|parameter| parameter.name.span).chain([span]);

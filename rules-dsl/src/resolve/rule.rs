@@ -19,9 +19,9 @@ struct Extras<'a> {
 }
 
 impl Resolver<'_> {
-    /// The rule, if its terms have no error.
-    pub(super) fn rule(&mut self, value: &Value, origin: &Origin) -> Option<UntypedRule> {
-        let (search, replacement, rest) = self.report_failure(split(value), origin)?;
+    /// The rule, if its terms have no error. It has a `target` in a `select` block.
+    pub(super) fn rule(&mut self, value: &Value, origin: &Origin, target: Option<usize>) -> Option<UntypedRule> {
+        let (search, replacement, rest) = self.report_failure(split(value, target.is_some()), origin)?;
         let mut extras = Extras::default();
         let errors: Vec<Diagnostic> =
             rest.iter().filter_map(|extra| Some(*self.extra(extra, &mut extras).err()?)).collect();
@@ -29,7 +29,11 @@ impl Resolver<'_> {
 
         let mut builder = self.term_builder();
         builder.search(search);
-        builder.term(replacement, Role::Replacement);
+        builder.target = target.map(|target| &self.set.targets[target]);
+        let selects = target.map(|target| (target, builder.selected(replacement)));
+        if selects.is_none() {
+            builder.term(replacement, Role::Replacement);
+        }
         for guard in guards {
             builder.guard(guard);
         }
@@ -37,7 +41,17 @@ impl Resolver<'_> {
         let (is_resolved, has_error) = (!has_error(&diagnostics), !errors.is_empty());
         let site = self.report(errors.into_iter().chain(diagnostics).filter(|it| !it.is_allowed_by(&allowed)), origin);
         let span = value.span;
-        is_resolved.then_some(UntypedRule { site, span, terms, enabled, inexact, approximate, allowed, has_error })
+        is_resolved.then_some(UntypedRule {
+            site,
+            span,
+            terms,
+            selects,
+            enabled,
+            inexact,
+            approximate,
+            allowed,
+            has_error,
+        })
     }
 
     fn extra<'v>(&self, value: &'v Value, extras: &mut Extras<'v>) -> Fallible<()> {
@@ -72,9 +86,14 @@ fn is_search(value: &Value) -> bool {
     }
 }
 
-fn split(rule: &Value) -> Fallible<(&Value, &Value, &[Value])> {
+/// A `select` rule may match any value, to take it from one class to another.
+fn split(rule: &Value, selects: bool) -> Fallible<(&Value, &Value, &[Value])> {
     match rule.items().unwrap_or_default() {
-        [search, replacement, rest @ ..] if is_search(search) => Ok((search, replacement, rest)),
+        [search, replacement, rest @ ..]
+            if is_search(search) || selects && search.text().is_ok_and(|name| !name.contains("->")) =>
+        {
+            Ok((search, replacement, rest))
+        }
         [search, _, ..] => {
             let error =
                 Diagnostic::error("bare-search", search.span, "a search starts with an opcode, or is a constant");

@@ -10,7 +10,7 @@ use super::{WILDCARD, exact_span, fail, malformed, piece_span};
 use crate::diagnostic::Diagnostic;
 use crate::expand::{Names, Sequence, Value, ValueKind};
 use crate::limits;
-use crate::model::{Apply, Constant, Decorations, NodeId, NodeKind, NodeRange, Operator, RuleSet};
+use crate::model::{Apply, Constant, Decorations, NodeId, NodeKind, NodeRange, Operator, RuleSet, TargetDecl};
 use crate::source::Span;
 use crate::syntax::ast::{Clause, Number};
 use crate::syntax::word::{self, Piece, Word};
@@ -45,6 +45,8 @@ pub(super) struct TermBuilder<'a> {
     /// The first node that has each `@T`.
     pub size_variables: FxHashMap<String, NodeId>,
     pub side: Side,
+    /// The target whose opcodes can be named.
+    pub target: Option<&'a TargetDecl>,
     /// Whether the search's root is an opcode that is being declared.
     pub defines_opcode: bool,
     /// The root of the guard that is being read.
@@ -67,6 +69,7 @@ impl Resolver<'_> {
             named: FxHashMap::default(),
             size_variables: FxHashMap::default(),
             side: Side::Search,
+            target: None,
             defines_opcode: false,
             guard: None,
             search_is_partial: false,
@@ -114,7 +117,8 @@ impl TermBuilder<'_> {
 
     /// Adds a term over the search's variables, and returns its root.
     pub fn term(&mut self, value: &Value, role: Role) -> NodeId {
-        let root = self.tree(value, if role == Role::Replacement { Side::Replacement } else { Side::Formula });
+        let is_built = matches!(role, Role::Replacement | Role::Selected | Role::Effect);
+        let root = self.tree(value, if is_built { Side::Replacement } else { Side::Formula });
         self.terms.roots.push((root, role));
         root
     }
@@ -156,6 +160,9 @@ impl TermBuilder<'_> {
         let kind = match &value.kind {
             ValueKind::Number(number) => self.constant(*number, value.span),
             ValueKind::Bool(truth) => Ok(NodeKind::Constant(Constant::Bool(*truth))),
+            ValueKind::Text(_) if let Some((class, rest)) = self.in_class(value) => {
+                self.leaf(id, &rest, read_as).inspect(|_| self.terms.nodes[id].decorations.target_class = Some(class))
+            }
             ValueKind::Text(_) => self.leaf(id, value, read_as),
             ValueKind::Tuple(tuple) if !tuple.items.is_empty() => self.apply(id, &tuple.items, read_as),
             ValueKind::Tuple(_) if self.side == Side::Replacement && self.set.dialect.is_typed() => {
@@ -463,14 +470,20 @@ impl TermBuilder<'_> {
     /// Takes the swizzle from `word` where that names one of several results.
     fn operator(&self, head: &Value, word: &mut Word<'_>, operands: usize) -> Fallible<Operator> {
         let name = word.name;
+        // A `select` rule builds the target's opcode of a name, and a meaning or a guard computes the IR's.
+        let own = self.target.and_then(|target| target.opcodes.get(name.text)).map(|&index| Operator::Opcode(index));
+        if let Some(own) = own.filter(|_| self.is_selecting() || self.set.operator(name.text).is_none()) {
+            return Ok(own);
+        }
         if let Some(&first) = self.set.families.get(name.text) {
             return self.member(first, head, word, operands);
         }
-        let primitives = if self.side == Side::Formula { Primitive::ALL } else { &[] };
+        let primitives = if self.side == Side::Formula || self.is_selecting() { Primitive::ALL } else { &[] };
         let primitive = || primitives.iter().find(|primitive| primitive.name() == name.text);
         self.set.operator(name.text).or_else(|| primitive().copied().map(Operator::Primitive)).ok_or_else(|| {
             let names =
                 self.set.operators.keys().filter(|name| !name.contains(['.', '/'])).chain(self.set.families.keys());
+            let names = names.chain(self.target.into_iter().flat_map(|target| target.opcodes.keys()));
             let known = names.map(String::as_str).chain(primitives.iter().map(|known| known.name()));
             let error =
                 Diagnostic::error("unknown-opcode", self.at(head, name), format!("unknown opcode `{}`", name.text));

@@ -5,7 +5,9 @@ use rules_runtime::{Flags, Swizzle};
 
 use crate::diagnostic::Site;
 use crate::expand::Names;
-use crate::model::{Decorations, NodeId, NodeKind, NodeRange, Operator, OptionTest, Origin, Pass, RuleSet, Test};
+use crate::model::{
+    Decorations, NodeId, NodeKind, NodeRange, Operator, OptionTest, Origin, Pass, RuleSet, SelectBlock, Test,
+};
 use crate::source::Span;
 
 /// A file whose names are resolved.
@@ -17,7 +19,10 @@ pub struct Resolved {
     pub conditions: Vec<UntypedCondition>,
     /// The terms of all conditions, each with one root. Those of a refused declaration are here too, to be checked.
     pub condition_terms: Vec<(UntypedTerms, Site)>,
+    /// For each immediate, the indices of its condition, its target and its class.
+    pub immediates: Vec<(usize, usize, u8)>,
     pub passes: Vec<Pass<UntypedRule>>,
+    pub selects: Vec<SelectBlock<UntypedRule>>,
     /// What expansion saw of names, for the warnings about accidental variables.
     pub names: Names,
 }
@@ -49,8 +54,10 @@ pub struct UntypedRule {
     pub site: Site,
     /// Its tuple, which may be written in a `let` elsewhere.
     pub span: Span,
-    /// The first root is the replacement, and the others are the guards.
+    /// The first root is the replacement. Its effects follow, and then the guards.
     pub terms: UntypedTerms,
+    /// In a `select` block: the target, and the class whose name stands around the replacement.
+    pub selects: Option<(usize, Option<u8>)>,
     pub enabled: Option<OptionTest>,
     pub inexact: bool,
     pub approximate: bool,
@@ -94,7 +101,11 @@ pub struct UntypedVariable {
 pub enum Role {
     /// It is built as instructions, with the size and lanes of the search's root.
     Replacement,
-    /// It has that size too, but is computed lane by lane.
+    /// The replacement of a `select` rule, whose register may be wider or narrower than the root.
+    Selected,
+    /// An instruction that comes before that.
+    Effect,
+    /// It has the root's size, but is computed lane by lane.
     Meaning,
     /// One lane of a meaning that is written as a list.
     Lane,

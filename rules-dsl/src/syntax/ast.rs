@@ -28,6 +28,8 @@ pub enum ItemKind {
     Pass(PassHead, Vec<Item>),
     For(Target, Expression, Vec<Item>),
     If(Expression, Vec<Item>),
+    /// The opcodes that a `select` block needs no rule for.
+    Omit(Expression),
     /// A rule, or a list of them.
     Rules(Expression),
 }
@@ -35,7 +37,17 @@ pub enum ItemKind {
 #[derive(Debug)]
 pub struct PassHead {
     pub name: Expression,
-    pub runs_once: bool,
+    pub kind: BlockKind,
+}
+
+#[derive(Debug)]
+pub enum BlockKind {
+    Pass {
+        runs_once: bool,
+    },
+    Target,
+    /// With the name of its target.
+    Select(Expression),
 }
 
 #[derive(Debug)]
@@ -53,6 +65,17 @@ pub enum Declaration<T> {
     Opcode(OpcodeDeclaration<T>),
     Condition(ConditionDeclaration<T>),
     Ir(IrDeclaration<T>),
+    Class(ClassDeclaration<T>),
+}
+
+/// A target's `register`, `operand` or `immediate`.
+#[derive(Debug)]
+pub struct ClassDeclaration<T> {
+    pub word: Name,
+    pub name: T,
+    pub ty: T,
+    /// `holds`, `at`, `=`, `where` or `limit`, and what follows it.
+    pub clauses: Vec<(Name, T)>,
 }
 
 /// What a file says of its IR, beside the opcodes.
@@ -86,6 +109,7 @@ pub enum OpcodeWord {
     Constant,
     Builder,
     Condition,
+    Form,
 }
 
 #[derive(Debug)]
@@ -103,6 +127,9 @@ pub struct OpcodeDeclaration<T> {
     pub meaning: Option<T>,
     /// `defined`, `nsw`, `nuw`, `traps` or `legal`, and what follows `where`.
     pub domains: Vec<(Name, T)>,
+    /// These two are for a target's opcodes and forms.
+    pub cost: Option<T>,
+    pub syntax: Option<T>,
 }
 
 #[derive(Debug)]
@@ -201,8 +228,21 @@ impl<T> OpcodeDeclaration<T> {
     /// One that has only its name.
     pub fn new(word: OpcodeWord, name: T) -> Self {
         let (attributes, parameters, arity, properties, access, meaning, domains) = Default::default();
-        let results = Results::None;
-        OpcodeDeclaration { word, name, attributes, parameters, arity, results, properties, access, meaning, domains }
+        let (results, cost, syntax) = (Results::None, None, None);
+        OpcodeDeclaration {
+            word,
+            name,
+            attributes,
+            parameters,
+            arity,
+            results,
+            properties,
+            access,
+            meaning,
+            domains,
+            cost,
+            syntax,
+        }
     }
 }
 
@@ -241,6 +281,14 @@ impl<T> Declaration<T> {
                 access: opcode.access.clone(),
                 meaning: opcode.meaning.as_ref().map(&mut *f).transpose()?,
                 domains: map_clauses(&opcode.domains, f)?,
+                cost: opcode.cost.as_ref().map(&mut *f).transpose()?,
+                syntax: opcode.syntax.as_ref().map(&mut *f).transpose()?,
+            }),
+            Declaration::Class(class) => Declaration::Class(ClassDeclaration {
+                word: class.word.clone(),
+                name: f(&class.name)?,
+                ty: f(&class.ty)?,
+                clauses: map_clauses(&class.clauses, f)?,
             }),
             Declaration::Condition(condition) => Declaration::Condition(ConditionDeclaration {
                 name: f(&condition.name)?,

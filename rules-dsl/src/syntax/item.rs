@@ -5,7 +5,7 @@ use super::{AstBuilder, Fallible, SyntaxKind, SyntaxNode, next, past_limit};
 use crate::limits;
 
 /// The words that start an item.
-pub const KEYWORDS: [&str; 18] = [
+pub const KEYWORDS: [&str; 25] = [
     "include",
     "option",
     "conflict",
@@ -24,6 +24,13 @@ pub const KEYWORDS: [&str; 18] = [
     "attribute",
     "flag",
     "builder",
+    "target",
+    "select",
+    "register",
+    "operand",
+    "immediate",
+    "form",
+    "omit",
 ];
 
 /// How the item that starts `text` is written.
@@ -42,6 +49,13 @@ pub fn outline(text: &str) -> &'static str {
         "type" => "`type NAME: SIZE`",
         "attribute" => "`attribute NAME: enum(MEMBER, …)`",
         "flag" => "`flag NAME on OPCODE where PROMISE`",
+        "target" => "`target NAME { … }`",
+        "select" => "`select NAME to TARGET { … }`",
+        "register" => "`register NAME: SIZE holds low_bits`",
+        "operand" => "`operand NAME: SIZE = [CLASS, …]`",
+        "immediate" => "`immediate NAME: TYPE where TEST`",
+        "form" => "`form NAME(a: CLASS, …) -> OPERAND = MEANING`",
+        "omit" => "`omit ['OPCODE', …]`",
         "let" => "`let NAME = VALUE` or `let NAME(x, …) = VALUE`",
         "pass" => "`pass NAME { … }` or `pass NAME once { … }`",
         "for" => "`for NAME in LIST { … }`",
@@ -77,8 +91,18 @@ impl AstBuilder {
                 ItemKind::Let(Let { name: self.name(first)?, parameters, body: self.expression(next(&mut parts))? })
             }
             SyntaxKind::pass => {
-                ItemKind::Pass(PassHead { name: self.title(first)?, runs_once: parts.next().is_some() }, Vec::new())
+                let kind = BlockKind::Pass { runs_once: parts.next().is_some() };
+                ItemKind::Pass(PassHead { name: self.title(first)?, kind }, Vec::new())
             }
+            SyntaxKind::machine => {
+                ItemKind::Pass(PassHead { name: self.title(first)?, kind: BlockKind::Target }, Vec::new())
+            }
+            SyntaxKind::select => {
+                let target = self.title(next(&mut parts.skip(1)))?;
+                span.end = target.span.end;
+                ItemKind::Pass(PassHead { name: self.title(first)?, kind: BlockKind::Select(target) }, Vec::new())
+            }
+            SyntaxKind::omit => ItemKind::Omit(self.expression(first)?),
             SyntaxKind::repeat => {
                 let values = self.expression(next(&mut parts.skip(1)))?;
                 span.end = values.span.end;
@@ -92,6 +116,19 @@ impl AstBuilder {
                     SyntaxKind::option => Declaration::Option(self.option(name, parts)?),
                     SyntaxKind::opcode => Declaration::Opcode(self.opcode(keyword.text(), name, parts)?),
                     SyntaxKind::condition => Declaration::Condition(self.condition(name, parts)?),
+                    SyntaxKind::class => {
+                        let (word, ty) = (self.name(keyword)?, self.expression(next(&mut parts))?);
+                        let clause = |clause: SyntaxNode<'_>| {
+                            let mut parts = clause.children();
+                            Ok((self.name(next(&mut parts))?, self.expression(next(&mut parts))?))
+                        };
+                        Declaration::Class(ClassDeclaration {
+                            word,
+                            name,
+                            ty,
+                            clauses: parts.map(clause).collect::<Fallible<_>>()?,
+                        })
+                    }
                     _ => Declaration::Ir(self.ir(node_kind, first, parts)?),
                 };
                 if let Some(last) = node.children().next_back().filter(|it| it.kind() == SyntaxKind::members) {
@@ -197,6 +234,7 @@ impl AstBuilder {
             "conversion" => OpcodeWord::Conversion,
             "constant" => OpcodeWord::Constant,
             "builder" => OpcodeWord::Builder,
+            "form" => OpcodeWord::Form,
             _ => OpcodeWord::Opcode,
         };
         let mut opcode = OpcodeDeclaration::new(word, name);
@@ -215,6 +253,11 @@ impl AstBuilder {
                     opcode.access = Some((self.name(next(&mut part.children()))?, part.children().len() > 2));
                 }
                 SyntaxKind::property => opcode.properties.push(self.name(part)?),
+                SyntaxKind::detail => {
+                    let mut words = part.children();
+                    let place = if next(&mut words).text() == "cost" { &mut opcode.cost } else { &mut opcode.syntax };
+                    *place = Some(self.expression(next(&mut words))?);
+                }
                 SyntaxKind::domain => {
                     let mut words = part.children();
                     opcode.domains.push((self.name(next(&mut words))?, self.expression(next(&mut words.skip(1)))?));

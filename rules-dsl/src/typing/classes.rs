@@ -24,17 +24,18 @@ struct Checker<'a> {
     pins: Vec<Option<Pin>>,
 }
 
-/// Gives each node of a rule its class, and returns what a matcher must check.
+/// Gives each node of a rule its class, and returns what a matcher must check. A `select` rule has its
+/// replacement checked elsewhere.
 pub(super) fn infer(
     set: &RuleSet,
     terms: &mut Terms,
-    replacement: NodeId,
+    replacement: Option<NodeId>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Requirement> {
     let (parents, pins) = (terms.search_ids().collect(), vec![None; terms.search_len]);
     let mut checker = Checker { set, terms, diagnostics, parents, pins };
     checker.terms.search_ids().for_each(|id| checker.constrain(id));
-    checker.constrain_constant_root(replacement);
+    replacement.into_iter().for_each(|root| checker.constrain_constant_root(root));
     checker.constrain_conditions();
     let mut checks: Vec<Requirement> = checker.terms.search_ids().filter_map(|id| checker.tie(id)).collect();
     for id in checker.terms.search_ids() {
@@ -49,7 +50,7 @@ pub(super) fn infer(
     if checker.terms.nodes[NodeId::ROOT].apply().is_none() {
         checks.push(Requirement::Class(NodeId::ROOT, TypeClass::Any));
     }
-    checker.expect(replacement, checker.terms.nodes[NodeId::ROOT].type_class);
+    replacement.into_iter().for_each(|root| checker.expect(root, checker.terms.nodes[NodeId::ROOT].type_class));
     if let Some(node) = checker.terms.nodes.iter().find(|node| node.swizzle.is_some()) {
         let error = Diagnostic::error("lanes-conflict", node.head, "a typed IR has no swizzles");
         checker.diagnostics.push(error.help("declare an opcode that extracts a lane"));

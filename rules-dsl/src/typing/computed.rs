@@ -5,8 +5,9 @@ use rules_runtime::internal::{ClassOf, Computation};
 use crate::diagnostic::Diagnostic;
 use crate::model::{NodeId, RuleNode, RuleSet, Terms};
 
-/// An error for each computed constant of a rule that could not be worked out as the rule fires.
-pub(super) fn check(set: &RuleSet, terms: &Terms, replacement: NodeId) -> Vec<Diagnostic> {
+/// An error for each computed constant of a rule that could not be worked out as the rule fires. A `select` rule
+/// has its replacement checked elsewhere.
+pub(super) fn check(set: &RuleSet, terms: &Terms, replacement: Option<NodeId>) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     let declaration = |node: &RuleNode| set.declaration(node.apply()?.operator);
     let error = |node: &RuleNode, message: String| Diagnostic::error("computed-constant", node.head, message);
@@ -19,7 +20,7 @@ pub(super) fn check(set: &RuleSet, terms: &Terms, replacement: NodeId) -> Vec<Di
         }
     }
     let mut is_constant = None;
-    let mut stack: Vec<(NodeId, Option<String>)> = vec![(replacement, None)];
+    let mut stack: Vec<(NodeId, Option<String>)> = Vec::from_iter(replacement.map(|root| (root, None)));
     while let Some((id, inside)) = stack.pop() {
         let node = &terms.nodes[id];
         let is_attribute = matches!(node.type_class, ClassOf::Fixed(class) if class.is_attribute());

@@ -1,35 +1,56 @@
 //! Infers the bit size and the lanes of each resolved node, and reduces meanings, conditions and guards to primitives.
 
 mod classes;
+mod complete;
 mod computed;
 mod condition;
 mod effects;
+mod immediate;
 mod lanes;
 mod lower;
 mod opcode;
 mod rule;
+mod select;
 pub mod sizes;
 
 use rules_runtime::internal::{Access, ClassOf, Dialect, OpInfo, TypeClass};
 
 use crate::diagnostic::{Diagnostic, Findings, Site, has_error};
-use crate::model::{NodeId, Pass, RuleNode, RuleSet, Terms, Variable};
+use crate::model::{NodeId, Pass, RuleNode, RuleSet, SelectBlock, Terms, Variable};
 use crate::resolve::{Resolved, UntypedNode, UntypedTerms, UntypedVariable};
 use crate::slips;
 
 /// The rule set, less the rules that have an error.
 pub fn check(resolved: Resolved, findings: &mut Findings) -> RuleSet {
-    let Resolved { declared, opcodes, conditions, condition_terms, passes, names } = resolved;
+    let Resolved { declared, opcodes, conditions, condition_terms, immediates, passes, selects, names } = resolved;
     let mut typer = Typer { set: declared, findings, formula_terms: 0 };
     typer.define_opcodes(opcodes);
-    let instructions = || typer.set.opcodes.iter().map(|opcode| &opcode.info);
+    let instructions = || typer.set.opcodes.iter().filter(|opcode| opcode.machine.is_none()).map(|opcode| &opcode.info);
     let (has_traps, has_memory) =
         (instructions().any(OpInfo::may_trap), instructions().any(|it| it.form.access != Access::None));
     typer.set.dialect = Dialect { has_traps, has_memory, ..typer.set.dialect };
     typer.define_conditions(conditions, condition_terms);
+    immediates
+        .into_iter()
+        .for_each(|(condition, target, class)| immediate::define(&mut typer.set, condition, target, class));
     for Pass { name, runs_once, rules } in passes {
         let rules = rules.into_iter().filter_map(|rule| typer.rule(rule, &names)).collect();
         typer.set.passes.push(Pass { name, runs_once, rules });
+    }
+    for SelectBlock { pass: Pass { name, runs_once, rules }, target, origin, omitted, is_whole } in selects {
+        let (count, order) = (rules.len(), rules.last().map_or(0, |last| last.site.order));
+        let mut rules = Vec::from_iter(rules.into_iter().filter_map(|rule| typer.rule(rule, &names)));
+        rules
+            .iter_mut()
+            .flat_map(|rule| &mut rule.selected)
+            .zip(0..)
+            .for_each(|(selected, number)| selected.number = number);
+        let is_whole = is_whole && rules.len() == count;
+        let block =
+            SelectBlock { pass: Pass { name, runs_once, rules }, target, origin: origin.clone(), omitted, is_whole };
+        // A rule that has an error is missing, which is then no news.
+        typer.findings.report(&Site { origin, order }, is_whole.then(|| complete::check(&typer.set, &block)).flatten());
+        typer.set.selects.push(block);
     }
     typer.set
 }

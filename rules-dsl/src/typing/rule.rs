@@ -4,7 +4,7 @@ use rules_runtime::Flags;
 use rules_runtime::internal::{Clause, Formula, Literal, Size, Term};
 
 use super::lower::{self, Lowering};
-use super::{Typer, classes, computed, effects, infer};
+use super::{Typer, classes, computed, effects, infer, select};
 use crate::diagnostic::{Diagnostic, has_error};
 use crate::expand::Names;
 use crate::model::{Guard, NodeId, Operator, Requirement, Rule, RuleModel, RuleSet, Terms, Test};
@@ -17,28 +17,38 @@ const TRUE: Formula = Formula::new(&[Term::Constant(Literal::Bits(1), Size::Fixe
 impl Typer<'_> {
     /// The rule, if it has no error.
     pub(super) fn rule(&mut self, rule: UntypedRule, names: &Names) -> Option<Rule> {
-        let UntypedRule { site, span, terms, enabled, inexact, approximate, allowed, has_error: failed } = rule;
+        let UntypedRule { site, span, terms, selects, enabled, inexact, approximate, allowed, has_error: failed } =
+            rule;
         let (set, roots, mut of_types) = (&self.set, terms.roots.clone(), Vec::new());
-        let (replacement, guard_roots) = (roots[0].0, &roots[1..]);
+        let (effects, guard_roots) =
+            roots[1..].split_at(roots.iter().filter(|(_, role)| *role == Role::Effect).count());
+        let (replacement, rewritten) = (roots[0].0, selects.is_none().then_some(roots[0].0));
         let mut terms = infer(set, terms, &mut of_types);
         let mut requirements = Vec::new();
         if set.dialect.is_typed() {
             let mut of_classes = Vec::new();
-            requirements = classes::infer(set, &mut terms, replacement, &mut of_classes);
+            requirements = classes::infer(set, &mut terms, rewritten, &mut of_classes);
             // A value of the wrong type often has the wrong size too, which is then no news.
             of_types = if of_classes.is_empty() { of_types } else { of_classes };
         }
-        let mut diagnostics = computed::check(set, &terms, replacement);
+        let mut diagnostics = computed::check(set, &terms, rewritten);
         diagnostics.append(&mut of_types);
         if !has_error(&diagnostics) {
             let replacement_end = guard_roots.first().map_or(terms.nodes.len(), |&(root, _)| root.index());
             slips::variables::check(set, names, &terms, replacement_end, &mut diagnostics);
             slips::literals::check(set, &terms, &roots, span, &mut diagnostics);
         }
+        let mut selected = None;
         let guards = (!failed && !has_error(&diagnostics)).then(|| {
+            if let Some((target, goal)) = selects {
+                let (effects, has_guards) =
+                    (&Vec::from_iter(effects.iter().map(|&(root, _)| root)), !guard_roots.is_empty());
+                let written = select::Written { target, goal, replacement, effects, has_guards, is_inexact: inexact };
+                selected = Some(Box::new(select::check(set, &mut terms, &written, &mut self.formula_terms)?));
+            }
             check_flags(set, &terms, replacement)?;
             requirements.extend(of_search(&terms));
-            requirements.extend(of_built_instructions(set, &terms, replacement));
+            requirements.extend(rewritten.into_iter().flat_map(|root| of_built_instructions(set, &terms, root)));
             requirements.extend(effects::check(set, &terms, replacement)?);
             let guard =
                 |&(root, _): &(NodeId, Role)| guard(set, &terms, root, &mut self.formula_terms, &mut requirements);
@@ -57,6 +67,7 @@ impl Typer<'_> {
             inexact,
             approximate,
             allowed,
+            selected,
         }))
     }
 }

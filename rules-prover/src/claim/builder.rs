@@ -13,7 +13,7 @@ use super::waivers::{Waiver, waivers};
 use super::witness::{Call, Free, Unknowns, open_lane};
 use super::{Claim, Comparison, Lane, Relaxation, TERMS, Value};
 use crate::graph::{FALSE, Graph, TRUE, Term};
-use crate::instance::{input_index, is_memory, trace_lane};
+use crate::instance::{input_index, is_memory, is_value, trace_lane};
 use crate::verdict::Doubt;
 
 /// Which results an instruction has.
@@ -71,7 +71,9 @@ impl Builder<'_> {
     fn lane(&mut self, lane: Option<u8>, over_reals: bool) -> Option<Lane> {
         self.done.retain(|&(_, _, results), _| results == Results::Folded);
         let built = self.instance.rule.replacement;
-        let mut side = |root| lane.map_or(Some(Value::fixed(FALSE)), |lane| self.value(root, lane, Results::Waived));
+        let bits = is_value(self.instance, NodeId::ROOT).then(|| self.instance.bits(NodeId::ROOT));
+        let mut side =
+            |root| lane.map_or(Some(Value::fixed(FALSE)), |lane| self.read(root, lane, bits, Results::Waived));
         let mut sides = [side(built)?, side(NodeId::ROOT)?];
         let mut adds_write = FALSE;
         if lane.is_some() && is_memory(self.instance, NodeId::ROOT) {
@@ -163,7 +165,7 @@ impl Builder<'_> {
     ) -> Option<Vec<Vec<Value>>> {
         let info = self.instance.opcode(id, apply).0;
         let of_operand = |(operand, ty): (NodeId, &Type)| {
-            ty.lanes_read(lane).map(|lane| self.value(operand, lane, results)).collect()
+            ty.lanes_read(lane).map(|lane| self.read(operand, lane, ty.bits, results)).collect()
         };
         apply.operands.clone().zip(info.operands.iter()).map(of_operand).collect()
     }

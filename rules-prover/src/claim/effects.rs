@@ -9,7 +9,7 @@ use rules_runtime::internal::{Access, Clause, Formula, OpInfo, Term as FormulaTe
 
 use super::builder::{Builder, Results};
 use super::conditions::is_below;
-use super::inner_floats;
+use super::{inner_floats, replaced_instructions};
 use crate::graph::{FALSE, TRUE, Term};
 use crate::instance::{class, enumeration, trace_lane};
 
@@ -53,11 +53,17 @@ pub fn deciding_operands(info: &OpInfo) -> u32 {
 /// The nodes of the replacement that become instructions: not those that are matched, or computed as the rule fires.
 pub fn built_instructions(instance: &Instance<'_>) -> Vec<NodeId> {
     let (mut built, mut pending) = (Vec::new(), vec![instance.rule.replacement]);
+    pending.extend(instance.rule.selected.iter().flat_map(|selected| &selected.effects));
     while let Some(id) = pending.pop() {
         let node = &instance.rule.terms.nodes[id];
         let Some(opcode) = node.apply().and_then(|apply| instance.set.declaration(apply.operator)) else { continue };
-        let is_computed =
-            opcode.is_constant && !opcode.is_builder || class(instance, id).is_some_and(|class| class.is_attribute());
+        let is_computed = match instance.rule.selected {
+            Some(_) => opcode.machine.is_none(),
+            None => {
+                opcode.is_constant && !opcode.is_builder
+                    || class(instance, id).is_some_and(|class| class.is_attribute())
+            }
+        };
         if !is_computed && node.decorations.copy_of.is_none() {
             built.push(id);
             pending.extend(node.operands());
@@ -83,7 +89,10 @@ impl Builder<'_> {
     /// Whether a rule of this IR can do harm in any other way than by its value.
     pub(super) fn has_effects(&self) -> bool {
         let set = self.instance.set;
-        set.dialect.has_traps || set.dialect.has_memory || !set.names.enums.is_empty()
+        set.dialect.has_traps
+            || set.dialect.has_memory
+            || !set.names.enums.is_empty()
+            || self.instance.rule.selected.is_some()
     }
 
     pub(super) fn assume_no_earlier_trap(&mut self) -> Option<()> {
@@ -100,7 +109,8 @@ impl Builder<'_> {
                 continue;
             }
             let (ending, graph) = (self.ending(&[id], Results::Folded)?, &mut self.claim.graph);
-            let is_decided = if id == NodeId::ROOT { FALSE } else { graph.not(ending.is_open) };
+            let is_decided =
+                if replaced_instructions(instance).contains(&id) { FALSE } else { graph.not(ending.is_open) };
             let has_trapped = graph.all([is_decided, ending.traps]);
             let has_stopped = graph.any([has_trapped, ending.is_illegal]);
             let goes_on = graph.not(has_stopped);
@@ -115,21 +125,26 @@ impl Builder<'_> {
             return Some(agrees);
         }
         let (instance, built) = (self.instance, built_instructions(self.instance));
-        let (new, old) = (self.ending(&built, Results::Waived)?, self.ending(&[NodeId::ROOT], Results::Possible)?);
-        let mut needs = vec![agrees, self.claim.graph.not(new.is_illegal)];
-        for attribute in built.iter().flat_map(|&id| instance.rule.terms.nodes[id].operands()) {
+        let (new, old) =
+            (self.ending(&built, Results::Waived)?, self.ending(&replaced_instructions(instance), Results::Possible)?);
+        let mut needs = vec![agrees, self.claim.graph.not(new.is_illegal), self.is_extended()?];
+        for attribute in built
+            .iter()
+            .filter(|_| instance.rule.selected.is_none())
+            .flat_map(|&id| instance.rule.terms.nodes[id].operands())
+        {
             if let Some((_, members)) = enumeration(instance, attribute) {
                 let member = self.value(attribute, 0, Results::Waived)?;
                 needs.push(is_below(&mut self.claim.graph, member.bits, members.len()));
                 needs.push(self.claim.graph.not(member.is_undefined));
             }
         }
-        let graph = &mut self.claim.graph;
+        let (immediates_fit, graph) = (self.immediates_fit()?, &mut self.claim.graph);
         let is_decided = graph.not(new.is_open);
         let is_equal = if old.traps == new.traps { TRUE } else { graph.apply(Equal, &[old.traps, new.traps]) };
         let (is_same, surely_traps) = (graph.all([is_decided, is_equal]), graph.all([is_decided, new.traps]));
         let goes_on_alike = graph.all(needs);
-        let needs = [graph.any([old.is_open, is_same]), graph.any([surely_traps, goes_on_alike])];
+        let needs = [graph.any([old.is_open, is_same]), graph.any([surely_traps, goes_on_alike]), immediates_fit];
         Some(graph.all(needs))
     }
 

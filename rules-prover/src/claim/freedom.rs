@@ -8,8 +8,8 @@ use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Formula, Kind, OpInfo, Role, Term};
 use rustc_hash::FxHashSet;
 
-use super::UNDEFINING;
 use super::waivers::Waiver;
+use super::{UNDEFINING, extended_goal};
 use crate::graph::{is_float_arithmetic, reads_float};
 
 #[derive(Clone, Copy, Default)]
@@ -21,6 +21,12 @@ pub struct Freedom {
     pub has_choice: bool,
     /// Whether a minimum or maximum lies between it and the root, which makes a number of a NaN.
     pub is_clamped: bool,
+}
+
+impl Freedom {
+    /// Of a value that a target's instruction reads at another size.
+    const READ_AS_BITS: Freedom =
+        Freedom { is_passed_to_root: false, nan_bits_matter: true, has_choice: false, is_clamped: false };
 }
 
 /// Whether it is float arithmetic, whose NaN may have any sign and payload.
@@ -96,7 +102,11 @@ pub fn freedoms(instance: &Instance<'_>, waivers: &[Waiver]) -> Vec<Freedom> {
         && terms.nodes[NodeId::ROOT].apply().is_some_and(|apply| gives_any_nan(instance.opcode(NodeId::ROOT, apply).0));
     all[rule.replacement] =
         Freedom { is_passed_to_root: !needs_bits, nan_bits_matter: !root_takes_any_nan, ..Freedom::default() };
-    mark_side(instance, rule.replacement, waivers, &mut all);
+    if instance.bits(rule.replacement) != instance.bits(NodeId::ROOT) || extended_goal(instance).is_some() {
+        all[rule.replacement] = Freedom::READ_AS_BITS;
+    }
+    let effects = rule.selected.iter().flat_map(|selected| &selected.effects);
+    effects.chain([&rule.replacement]).for_each(|&root| mark_side(instance, root, waivers, &mut all));
     all
 }
 
@@ -116,7 +126,8 @@ fn mark_side(instance: &Instance<'_>, root: NodeId, waivers: &[Waiver], all: &mu
             all[id].has_choice = true;
         }
         for (index, operand) in apply.operands.clone().enumerate() {
-            all[operand] = of_operand(info, index, own);
+            let is_resized = info.operands[index].bits.is_some_and(|bits| bits != instance.bits(operand));
+            all[operand] = if is_resized { Freedom::READ_AS_BITS } else { of_operand(info, index, own) };
         }
     }
     // Two nodes below the root may be one instruction, and then share its choice.

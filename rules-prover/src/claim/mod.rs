@@ -14,6 +14,7 @@ mod builder;
 mod conditions;
 mod effects;
 mod freedom;
+mod machine;
 mod memory;
 mod waivers;
 mod witness;
@@ -29,6 +30,7 @@ use crate::instance::is_value;
 pub use builder::claim;
 pub use effects::{built_instructions, deciding_operands, lanes_computed};
 pub use freedom::{gives_any_nan, inner_floats, passes_on, promised};
+pub use machine::{Holder, extended_goal, holder, immediates, replaced_instructions};
 pub use memory::{Memory, Plane};
 pub use waivers::{has_real_reading, is_made_as_float};
 pub use witness::Witness;
@@ -75,6 +77,8 @@ pub struct Claim {
     pub float_choices: Vec<Term>,
     /// For each instruction of the search that has a domain, where it is outside of it.
     pub undefined: Vec<(NodeId, Term)>,
+    /// For each narrow value that a target's instruction reads whole, the input that has the bits above it.
+    pub upper_bits: Vec<(Holder, Term)>,
 }
 
 #[derive(Clone, Copy)]
@@ -133,6 +137,7 @@ impl Claim {
             chosen: FxHashMap::default(),
             float_choices: Vec::new(),
             undefined: Vec::new(),
+            upper_bits: Vec::new(),
         };
         let (terms, mut may_be_poison) = (&instance.rule.terms, Vec::new());
         for ((index, variable), is_constant) in

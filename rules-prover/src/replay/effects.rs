@@ -1,10 +1,9 @@
 //! What a counterexample shows beside the values: traps, accesses, attributes and the state of memory.
 
 use rules_dsl::internal::Instance;
-use rules_dsl::internal::model::NodeId;
 
 use super::evaluator::{Evaluator, Outcome};
-use crate::claim::{Plane, built_instructions};
+use crate::claim::{Plane, built_instructions, replaced_instructions};
 use crate::instance::{enumeration, is_memory};
 use crate::report::word;
 
@@ -17,7 +16,7 @@ pub struct Effects {
 }
 
 pub fn compare(instance: &Instance<'_>, evaluator: &mut Evaluator<'_>) -> Option<Effects> {
-    let (root, mut notes, mut traps) = (evaluator.ending(NodeId::ROOT)?, Vec::new(), false);
+    let (root, mut notes, mut traps) = (evaluator.endings(&replaced_instructions(instance))?, Vec::new(), false);
     for id in built_instructions(instance) {
         let (ending, name) = (evaluator.ending(id)?, word(instance.set, instance.rule, id));
         traps |= ending.traps && !ending.is_open;
@@ -27,7 +26,7 @@ pub fn compare(instance: &Instance<'_>, evaluator: &mut Evaluator<'_>) -> Option
         if ending.is_illegal {
             notes.push(format!("the replacement's `{name}` makes an access that memory may not allow"));
         }
-        for attribute in instance.rule.terms.nodes[id].operands() {
+        for attribute in instance.rule.terms.nodes[id].operands().filter(|_| instance.rule.selected.is_none()) {
             let Some((set, members)) = enumeration(instance, attribute) else { continue };
             let member = evaluator.lane(attribute, 0)?;
             if member.is_undefined || member.bits >= members.len() as u128 {
@@ -35,6 +34,7 @@ pub fn compare(instance: &Instance<'_>, evaluator: &mut Evaluator<'_>) -> Option
             }
         }
     }
+    notes.extend(super::machine::faults(instance, evaluator, traps)?);
     let is_wrong = !notes.is_empty() || !root.is_open && root.traps != traps;
     Some(Effects { traps: [root.traps && !root.is_open, traps], is_wrong, notes })
 }

@@ -6,7 +6,9 @@ use rules_runtime::internal::{Access, Folder, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::bits::{float, mask};
-use crate::claim::{Claim, Plane, deciding_operands, gives_any_nan, inner_floats, lanes_computed, passes_on, promised};
+use crate::claim::{
+    Claim, Holder, Plane, deciding_operands, gives_any_nan, holder, inner_floats, lanes_computed, passes_on, promised,
+};
 use crate::instance::{input_index, is_memory, trace_lane};
 
 /// What one lane of a node gives.
@@ -40,10 +42,18 @@ pub struct Evaluator<'a> {
     wanted: FxHashMap<(NodeId, u8), u128>,
     /// The instructions that took such a value, and whether that is because they are undefined.
     pub picks: Vec<(NodeId, u128, bool)>,
+    /// What is above the narrow values that are read whole.
+    pub upper_bits: Vec<(Holder, u128)>,
     pub folder: Folder<u128>,
     /// What each state has beside its bytes, which the folder keeps.
     states: FxHashMap<u128, Addresses>,
     done: FxHashMap<(NodeId, u8), Outcome>,
+}
+
+impl Ending {
+    fn and(self, Ending { traps, is_open, is_illegal }: Ending) -> Ending {
+        Ending { traps: self.traps | traps, is_open: self.is_open | is_open, is_illegal: self.is_illegal | is_illegal }
+    }
 }
 
 impl Outcome {
@@ -57,8 +67,9 @@ impl<'a> Evaluator<'a> {
     pub fn new(instance: &'a Instance<'a>, claim: &Claim, assignment: &'a [u128], values: &[u128]) -> Self {
         let wanted = claim.chosen.iter().map(|(&place, bits)| (place, values[bits.index()])).collect();
         let poison = claim.poison.iter().map(|test| values[test.index()] == 1).collect();
+        let upper_bits = claim.upper_bits.iter().map(|&(holder, input)| (holder, values[input.index()])).collect();
         let (picks, folder, states, done) = Default::default();
-        let mut evaluator = Evaluator { instance, assignment, poison, wanted, picks, folder, states, done };
+        let mut evaluator = Evaluator { instance, assignment, poison, wanted, picks, upper_bits, folder, states, done };
         // Of two cells at one place, the first counts.
         for cell in claim.memory.cells.iter().rev() {
             let [state, address, value] = [cell.state, cell.address, cell.input].map(|term| values[term.index()]);
@@ -114,17 +125,33 @@ impl<'a> Evaluator<'a> {
         Some(result)
     }
 
+    /// The same, for a user that reads so many bits.
+    pub fn read(&mut self, id: NodeId, lane: u8, bits: Option<u8>) -> Option<Outcome> {
+        let (mut outcome, own) = (self.lane(id, lane)?, self.instance.bits(id));
+        let Some(holder) = holder(self.instance, id) else { return Some(outcome) };
+        outcome.is_undefined &= self.instance.rule.terms.nodes[id].variable().is_none();
+        let Some(bits) = bits.filter(|&bits| bits != own) else { return Some(outcome) };
+        let upper =
+            self.upper_bits.iter().find(|(other, _)| *other == holder).map_or(0, |&(_, upper)| upper & !mask(own));
+        Some(Outcome {
+            bits: (holder.extension.apply(outcome.bits, own) | upper) & mask(bits),
+            is_any_nan: false,
+            ..outcome
+        })
+    }
+
+    /// How some nodes end together.
+    pub fn endings(&mut self, nodes: &[NodeId]) -> Option<Ending> {
+        nodes.iter().try_fold(Ending::default(), |all, &id| Some(all.and(self.ending(id)?)))
+    }
+
     /// How a node ends, in all its lanes.
     pub fn ending(&mut self, id: NodeId) -> Option<Ending> {
         let Some(apply) = self.instance.rule.terms.nodes[id].apply() else { return Some(Ending::default()) };
-        lanes_computed(self.instance, id).into_iter().try_fold(Ending::default(), |all, lane| {
-            let (_, Ending { traps, is_open, is_illegal }) = self.instruction(id, apply, 0, lane)?;
-            Some(Ending {
-                traps: all.traps | traps,
-                is_open: all.is_open | is_open,
-                is_illegal: all.is_illegal | is_illegal,
-            })
-        })
+        let lanes = lanes_computed(self.instance, id);
+        lanes
+            .into_iter()
+            .try_fold(Ending::default(), |all, lane| Some(all.and(self.instruction(id, apply, 0, lane)?.1)))
     }
 
     /// Lane `own` of an instruction, which reads lane `read` of the operands without a fixed width.
@@ -133,7 +160,7 @@ impl<'a> Evaluator<'a> {
         let (own, has_poison) = (own.min(info.result.lanes.unwrap_or(1) - 1), self.instance.set.dialect.has_poison);
         let mut operands: Vec<Vec<Outcome>> = Vec::new();
         for (operand, ty) in apply.operands.clone().zip(info.operands.iter()) {
-            operands.push(ty.lanes_read(read).map(|lane| self.lane(operand, lane)).collect::<Option<_>>()?);
+            operands.push(ty.lanes_read(read).map(|lane| self.read(operand, lane, ty.bits)).collect::<Option<_>>()?);
         }
         let operand = |index: usize, lane: u8| operands[index][usize::from(lane).min(operands[index].len() - 1)].bits;
         let is_poison = |index: usize| has_poison && operands[index].iter().any(|lane| lane.is_undefined);

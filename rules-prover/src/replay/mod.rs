@@ -2,6 +2,7 @@
 
 mod effects;
 mod evaluator;
+mod machine;
 
 use rules_dsl::internal::model::NodeId;
 use rules_dsl::internal::{Instance, WILDCARD};
@@ -9,7 +10,7 @@ use rules_runtime::internal::{Kind, TypeClass};
 
 use crate::bits::float;
 use crate::claim::{Claim, Lane, Relaxation, claim, is_made_as_float};
-use crate::instance::{class, enumeration, input_index, is_memory};
+use crate::instance::{class, enumeration, input_index, is_memory, is_value};
 use crate::verdict::{Absence, Pick, Refutation, Value};
 use evaluator::{Evaluator, Outcome};
 
@@ -21,7 +22,8 @@ pub fn replay(instance: &Instance<'_>, assignment: &[u128]) -> Option<Refutation
     let (values, is_float) = (graph.values(&all, assignment), graph.read_as_float(&claim.cone()));
     let mut evaluator = Evaluator::new(instance, &claim, assignment, &values);
     let (roots, mut size) = ([NodeId::ROOT, instance.rule.replacement], instance.bits(NodeId::ROOT));
-    let results = |root: NodeId| (0..instance.lanes).map(|lane| evaluator.lane(root, lane)).collect();
+    let read = is_value(instance, NodeId::ROOT).then_some(size);
+    let results = |root: NodeId| (0..instance.lanes).map(|lane| evaluator.read(root, lane, read)).collect();
     let mut sides: [Vec<Outcome>; 2] = roots.map(results).map(|lanes: Option<_>| lanes.unwrap_or_default());
     let mut effects = effects::compare(instance, &mut evaluator)?;
     if let Some(address) = claim.memory.compared_at {
@@ -65,7 +67,12 @@ pub fn replay(instance: &Instance<'_>, assignment: &[u128]) -> Option<Refutation
     let open = classes().find(|(class, _)| class.sizes.single().is_none());
     let bits = open.or(classes().find(|&(_, bits)| bits > 1)).map_or(1, |(_, bits)| bits);
     let (inputs, picks) = (inputs(instance, &claim, &evaluator, &values, &is_float), picks.collect());
-    let notes = [effects.notes, effects::describe_memory(instance, &evaluator)].concat();
+    let notes = [
+        effects.notes,
+        machine::describe_registers(instance, &evaluator),
+        effects::describe_memory(instance, &evaluator),
+    ]
+    .concat();
     is_shown.then_some(Refutation {
         bits,
         inputs,

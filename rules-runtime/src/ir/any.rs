@@ -70,6 +70,12 @@ pub trait AnyIr {
     #[inline(always)]
     fn place_at(&mut self, _new: Value, _anchor: Value) {}
 
+    /// The IR's own numbers for an instruction and for its result. What only the driver has lacks both.
+    #[inline(always)]
+    fn origin(&self, value: Value) -> (Option<u32>, Option<u32>) {
+        (Some(value.0), Some(value.0))
+    }
+
     /// Like `layout`, but with each block's successors if they are known. Only the printer asks.
     fn control_flow(&self, layout: &mut Layout) {
         self.layout(layout);

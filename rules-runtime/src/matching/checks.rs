@@ -4,7 +4,7 @@
 //! operands have consecutive slots. A slot's swizzle is composed from the root down, so that its lanes line up with
 //! the root's.
 
-use super::search::{Search, Slots};
+use super::search::{Offer, Search, Slots};
 use crate::graph::{Graph, Marks};
 use crate::ir::{AnyIr, Def, Operand, Swizzle, Value};
 use crate::semantics::{AnyOpcode, Flags, Formula, Kind, Term, TypeClass, Word};
@@ -32,6 +32,36 @@ impl<'a, I: AnyIr> Match<'a, I> {
         slots.operands[0] = Operand::whole(root, ir.shape(root).lanes);
         slots.operands[1..].iter_mut().zip(ir.each_operand(root)).for_each(|(slot, operand)| *slot = operand);
         Match(Search { ir, graph, slots, options, root })
+    }
+
+    /// Starts at one lane of an instruction that works lane by lane.
+    #[inline]
+    pub(crate) fn at_lane(
+        ir: &'a I,
+        graph: &'a mut Graph,
+        slots: &'a mut Slots,
+        options: &'a [i64],
+        root: Operand,
+    ) -> Self {
+        let mut search = Match::new(ir, graph, slots, options, root.value);
+        if search.slot(0) != root {
+            search.0.slots.operands[0] = root;
+            if let Def::Op(op) = ir.def(root.value) {
+                search.enter_vector(root, op, 1);
+            }
+        }
+        search
+    }
+
+    /// Ends the search of a `select` rule, which has `count` slots. It notes the match and fails, so that the other
+    /// orders of operands and the other rules are tried too.
+    #[inline(never)]
+    pub fn offer(&mut self, rule: u32, count: usize) -> bool {
+        let Slots { operands, swapped, offers, offered, .. } = &mut *self.0.slots;
+        let swaps = swapped[..count].iter().rfold(0, |swaps, &is_swapped| swaps << 1 | u64::from(is_swapped));
+        offers.push(Offer { rule, start: offered.len() as u32, swaps });
+        offered.extend_from_slice(&operands[..count]);
+        false
     }
 
     /// The operand in a slot.

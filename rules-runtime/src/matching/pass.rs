@@ -66,6 +66,11 @@ impl<Op, S> CompiledPass<Op, S> {
         self.tables.data.rules.is_empty()
     }
 
+    /// The places of the rules that the options leave.
+    pub(crate) fn ordinals(&self) -> impl Iterator<Item = usize> {
+        self.tables.data.rules.iter().map(|rule| rule.ordinal)
+    }
+
     /// Goes on from one candidate to the end of its list, and gives 0 if none passes its quick tests.
     #[inline]
     fn first_that_may_match<I: AnyIr>(&self, mut candidates: u32, ir: &I, root: Value) -> u32

@@ -20,6 +20,21 @@ pub(crate) struct Slots {
     pub lacked_users: bool,
     /// Set where a rule matched on uses that are not final.
     pub deferred: bool,
+    /// For a selector, every match in the function so far.
+    pub offers: Vec<Offer>,
+    /// Their slots, one after another.
+    pub offered: Vec<Operand>,
+}
+
+/// One match of a `select` rule.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Offer {
+    /// The rule's index in its block.
+    pub rule: u32,
+    /// Where its slots start in [`Slots::offered`].
+    pub start: u32,
+    /// A bit for each slot that has changed places with the next.
+    pub swaps: u64,
 }
 
 impl Slots {

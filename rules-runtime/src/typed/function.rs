@@ -269,6 +269,11 @@ impl<T: TypedIr> AnyIr for Typed<T> {
         }
     }
 
+    #[inline]
+    fn origin(&self, value: Value) -> (Option<u32>, Option<u32>) {
+        (self.body.node(value).instruction, self.body.node(value).value)
+    }
+
     fn is_parameter(&self, value: Value) -> bool {
         self.operand_count(value) == 0 && self.body.node(value).instruction.is_none()
     }

@@ -80,7 +80,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
 }
 
 fn jobs(sets: &[RuleSet], shard: Shard) -> Vec<Job<'_>> {
-    let passes = sets.iter().enumerate().flat_map(|(file, set)| set.passes.iter().map(move |pass| (file, set, pass)));
+    let passes = sets.iter().enumerate().flat_map(|(file, set)| set.blocks().map(move |pass| (file, set, pass)));
     let all = passes
         .flat_map(|(file, set, pass)| pass.rules.iter().map(move |rule| Job { file, set, pass: &pass.name, rule }));
     all.enumerate().filter(|&(index, _)| shard.contains(index)).map(|(_, job)| job).collect()

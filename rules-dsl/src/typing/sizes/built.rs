@@ -30,13 +30,15 @@ pub(super) enum Demand {
 
 impl Checker<'_> {
     pub(super) fn size_term(&mut self, root: NodeId, role: Role) {
+        self.selects = matches!(role, Role::Selected | Role::Effect);
         let found = self.infer(root);
         match role {
             Role::Test => {
                 let wanted = self.fixed(Limit { sizes: Sizes::only(1), node: root, cause: Cause::Test });
                 self.expect(root, found, wanted, Demand::Pin);
             }
-            Role::Replacement | Role::Meaning | Role::Lane => {
+            Role::Selected | Role::Effect if found.is_some() => {}
+            Role::Replacement | Role::Selected | Role::Effect | Role::Meaning | Role::Lane => {
                 self.expect(
                     root,
                     found,
@@ -93,6 +95,8 @@ impl Checker<'_> {
         for (operand, ty) in apply.operands.clone().zip(signature.operands) {
             let variable = usize::from(ty.variable);
             match (self.infer(operand), shared[variable]) {
+                // A register or an immediate takes a value of another size.
+                (Some(_), _) if self.set.machine(apply.operator).is_some() && self.selects => {}
                 (found, _) if ty.bits.is_some() => {
                     let wanted = self.fixed(Limit { sizes: ty.sizes(), node: operand, cause: Cause::OperandOf(node) });
                     self.expect(operand, found, wanted, Demand::Pin);
@@ -168,6 +172,10 @@ impl Checker<'_> {
     pub(super) fn restrict_to_buildable(&mut self) {
         let built = NodeRange::new(self.terms.search_len..self.terms.nodes.len());
         let mut limits = self.type_limits(built.clone());
+        let is_machine = |user: NodeId| {
+            self.terms.nodes[user].kind.apply().is_some_and(|it| self.set.machine(it.operator).is_some())
+        };
+        limits.retain(|limit| !matches!(limit.cause, Cause::OperandOf(user) if is_machine(user)));
         let floats =
             built.filter(|&node| matches!(self.terms.nodes[node].kind, NodeKind::Constant(Constant::Float(_))));
         limits.extend(floats.map(|node| Limit { sizes: Kind::Float.sizes(), node, cause: Cause::Literal }));

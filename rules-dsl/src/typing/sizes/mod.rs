@@ -58,6 +58,8 @@ struct Checker<'a> {
     reported_pins: Vec<[Size; 2]>,
     /// For each node, whether it has no size by itself, and will get that of its user.
     awaits_result: Vec<bool>,
+    /// Whether the term in hand is built of a target's instructions.
+    selects: bool,
     /// For each node, the one that reads it. Only advice needs it.
     users: OnceCell<Vec<Option<NodeId>>>,
 }
@@ -67,8 +69,19 @@ pub fn infer(set: &RuleSet, terms: &UntypedTerms, diagnostics: &mut Vec<Diagnost
     let (errors_before, class_of) = (diagnostics.len(), vec![ClassId::new(0); terms.nodes.len()]);
     let (classes, pins, broken, reported_pins, users) = Default::default();
     let awaits_result = vec![false; terms.nodes.len()];
-    let mut checker =
-        Checker { set, terms, diagnostics, class_of, classes, pins, broken, reported_pins, awaits_result, users };
+    let mut checker = Checker {
+        set,
+        terms,
+        diagnostics,
+        class_of,
+        classes,
+        pins,
+        broken,
+        reported_pins,
+        awaits_result,
+        selects: false,
+        users,
+    };
     checker.solve_search();
     for &(root, role) in &terms.roots {
         checker.size_term(root, role);

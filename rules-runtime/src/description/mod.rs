@@ -1,41 +1,12 @@
 //! What a test needs to know of compiled rules.
 
-use super::build::ExternBuilder;
-use super::compiled::Code;
-use super::options::OptionError;
-use super::pass::Pass;
-use super::replacement::ExternConstant;
-use super::search::ExternCondition;
 use crate::ir::AnyIr;
+use crate::matching::{Code, Externs, OptionError, Pass};
+use crate::select::{Declared, Selection};
 
 /// The text of compiled rules, with their passes and their Rust functions. The macro defines one as `RULES`, for the
 /// crate `rules-test`.
 pub struct Rules<I: AnyIr + 'static>(Description<I>);
-
-/// The functions that the author of a rule set has written in Rust.
-pub struct Externs<'a, I: AnyIr> {
-    /// The conditions.
-    pub conditions: &'a [ExternCondition<I>],
-    /// The computed constants.
-    pub constants: &'a [ExternConstant],
-    /// The builders.
-    pub builders: &'a [ExternBuilder<I>],
-}
-
-impl<'a, I: AnyIr> Externs<'a, I> {
-    /// These conditions, and no other function.
-    pub const fn of_conditions(conditions: &'a [ExternCondition<I>]) -> Self {
-        Externs { conditions, constants: &[], builders: &[] }
-    }
-}
-
-impl<I: AnyIr> Clone for Externs<'_, I> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<I: AnyIr> Copy for Externs<'_, I> {}
 
 /// The parts of [`Rules`].
 pub struct Description<I: AnyIr + 'static> {
@@ -48,7 +19,9 @@ pub struct Description<I: AnyIr + 'static> {
     /// The generated searches.
     pub code: &'static Code<I>,
     /// The passes over that code, given the value of each option.
-    pub passes: MakePasses<I>,
+    pub passes: Make<I, Result<Vec<Pass<I>>, OptionError>>,
+    /// The same for the `select` blocks.
+    pub selections: Make<I, Vec<Selection<Declared, Pass<I>>>>,
 }
 
 impl<I: AnyIr> Description<I> {
@@ -63,4 +36,4 @@ impl<I: AnyIr> Description<I> {
     }
 }
 
-type MakePasses<I> = fn(&[i64], &'static Code<I>) -> Result<Vec<Pass<I>>, OptionError>;
+type Make<I, T> = fn(&[i64], &'static Code<I>) -> T;

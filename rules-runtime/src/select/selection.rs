@@ -1,0 +1,189 @@
+//! The rules of a `select` block, under one set of options.
+
+use std::borrow::Cow;
+use std::marker::PhantomData;
+
+use super::target::{ClassKind, ClassSet, TargetInfo, each};
+use crate::matching::CompiledPass;
+use crate::semantics::{Formula, Sizes, TypeClass, ValueType};
+
+/// One step of building a rule's instructions. Operands gather on a stack.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum MachineStep {
+    /// Starts the operands of an instruction.
+    Open,
+    /// Ends them, and builds one with this opcode. Its result, if it has one, is the next operand.
+    Close(u16),
+    /// An operand form, whose own operands follow.
+    Form(u16),
+    /// The value in this slot, in this class.
+    Leaf(u16, u8),
+    /// A constant that is computed from the slots, as an immediate of this class.
+    Constant(Formula, u8),
+    /// The result of the rule's instruction with this number.
+    Earlier(u16),
+}
+
+/// What a rule asks, if its search is only a variable. It then takes a value from one class to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Chain {
+    /// The sizes of the value.
+    pub sizes: Sizes,
+    /// Whether the value must be a float, or must not.
+    pub is_float: Option<bool>,
+}
+
+/// What is needed of a rule once it has matched.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SelectRule {
+    /// The class of its result. Without one, the number of classes.
+    pub goal: u8,
+    /// That of its own instructions.
+    pub cost: u32,
+    /// How many instructions and constants it matches. Of two covers that cost the same, the larger is taken.
+    pub size: u8,
+    /// Each value that it needs, by its slot and class.
+    pub leaves: Cow<'static, [(u16, u8)]>,
+    /// The slots of the instructions below the root that may trap, and that it takes over.
+    pub sunk: Cow<'static, [u16]>,
+    /// How it is built.
+    pub steps: Cow<'static, [MachineStep]>,
+    /// Set for a chain rule.
+    pub chain: Option<Chain>,
+    /// Whether it is marked `~`.
+    pub is_inexact: bool,
+}
+
+/// A way from one class to another: a chain rule, or else an inclusion.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Edge {
+    pub from: u8,
+    pub to: u8,
+    pub cost: u32,
+    pub rule: Option<u32>,
+}
+
+/// What a selector knows of one type.
+#[derive(Clone, Debug, Default)]
+pub struct TypeTable {
+    /// As [`TargetInfo::default_class`].
+    pub default: Option<u8>,
+    /// The classes that hold it.
+    pub holders: ClassSet,
+    pub(super) edges: Vec<Edge>,
+}
+
+impl TypeTable {
+    /// `rules` are those that are enabled, each with its number.
+    pub fn new<'a>(
+        target: &TargetInfo,
+        rules: impl Iterator<Item = (usize, &'a SelectRule)>,
+        ty: ValueType,
+    ) -> TypeTable {
+        let classes = || (0..).zip(target.classes.iter());
+        let holders = classes().fold(0, |all, (index, class)| all | ClassSet::from(class.holds(ty)) << index);
+        let mut edges = Vec::new();
+        for (to, class) in classes() {
+            // A value that fills its register is extended in every way.
+            let whole = match class.kind {
+                ClassKind::Register(whole) if whole != to && class.bits == ty.bits() => Some(whole),
+                _ => None,
+            };
+            let indirect =
+                each(class.includes & holders).fold(0, |all, it| all | target.classes[usize::from(it)].includes);
+            edges.extend(each(class.includes & !indirect).chain(whole).map(|from| Edge {
+                from,
+                to,
+                cost: 0,
+                rule: None,
+            }));
+        }
+        for (number, rule) in rules {
+            let fits =
+                |chain: Chain| chain.sizes.contains(ty.bits()) && chain.is_float.is_none_or(|it| it == ty.is_float());
+            if rule.chain.is_some_and(fits) {
+                edges.push(Edge { from: rule.leaves[0].1, to: rule.goal, cost: rule.cost, rule: Some(number as u32) });
+            }
+        }
+        edges.retain(|edge| holders >> edge.from & holders >> edge.to & 1 == 1);
+        // The sooner a label is final, the fewer rounds it takes to pass it on.
+        edges.sort_by_key(|edge| (!target.classes[usize::from(edge.to)].is_register(), edge.cost));
+        TypeTable { default: target.default_class(ty), holders, edges }
+    }
+
+    /// The classes that a value can be brought into, from this one.
+    pub fn reachable(&self, class: u8) -> ClassSet {
+        let step =
+            |reached: ClassSet| self.edges.iter().fold(reached, |all, edge| all | (all >> edge.from & 1) << edge.to);
+        self.edges.iter().fold(self.holders & 1 << class, |reached, _| step(reached))
+    }
+}
+
+/// A `select` block with its options resolved. Make it once, and run it on many functions.
+///
+/// The macro's `Options` has a method `select_NAME` for each block. `M` finds the matches.
+pub struct Selection<T, M> {
+    pub(super) finder: M,
+    pub(super) target: TargetInfo,
+    pub(super) rules: Cow<'static, [SelectRule]>,
+    /// For each size, one for floats after one for all else. The last is for what no class holds.
+    types: Vec<TypeTable>,
+    pub(super) registers: ClassSet,
+    /// The immediates that a class of operands includes. Only those have labels.
+    pub(super) included_immediates: ClassSet,
+    /// The immediate of which an instruction has at most so many.
+    pub(super) limited: Option<(u8, u8)>,
+    marker: PhantomData<T>,
+}
+
+impl<T, Op, S> Selection<T, CompiledPass<Op, S>> {
+    /// For generated code. It may change in any release.
+    #[doc(hidden)]
+    pub fn __new(pass: CompiledPass<Op, S>, target: TargetInfo, rules: Cow<'static, [SelectRule]>) -> Self {
+        let enabled = Vec::from_iter(pass.ordinals());
+        Self::__with(pass, target, rules, &enabled)
+    }
+}
+
+impl<T, M> Selection<T, M> {
+    /// `enabled` are the numbers of the rules that the options leave. It may change in any release.
+    #[doc(hidden)]
+    pub fn __with(finder: M, target: TargetInfo, rules: Cow<'static, [SelectRule]>, enabled: &[usize]) -> Self {
+        let types = (0..8).flat_map(|log| [ValueType::int(1 << log), ValueType::float(1 << log)]);
+        let table = |ty| TypeTable::new(&target, enabled.iter().map(|&number| (number, &rules[number])), ty);
+        let types = types.map(table).chain([TypeTable::default()]).collect();
+        let (mut registers, mut immediates, mut included, mut limited) = (0, 0, 0, None);
+        for (index, class) in (0..).zip(target.classes.iter()) {
+            included |= class.includes;
+            match class.kind {
+                ClassKind::Register(_) => registers |= 1 << index,
+                ClassKind::Immediate(_, limit) => {
+                    immediates |= 1 << index;
+                    limited = limited.or(limit.map(|limit| (index, limit)));
+                }
+                ClassKind::Operand => {}
+            }
+        }
+        let included_immediates = immediates & included;
+        Selection { finder, target, rules, types, registers, included_immediates, limited, marker: PhantomData }
+    }
+
+    /// The index of a type's table.
+    #[inline]
+    pub(super) fn table_index(&self, ty: ValueType) -> u8 {
+        match ty.bits().checked_ilog2() {
+            Some(log) if ty.lanes() == 1 && TypeClass::of(ty).is_value() => 2 * log as u8 + u8::from(ty.is_float()),
+            _ => self.types.len() as u8 - 1,
+        }
+    }
+
+    #[inline]
+    pub(super) fn table(&self, index: u8) -> &TypeTable {
+        &self.types[usize::from(index)]
+    }
+
+    #[inline]
+    pub(super) fn is_register(&self, class: u8) -> bool {
+        self.registers >> class & 1 == 1
+    }
+}
