@@ -303,7 +303,7 @@ impl<'a, 'p, 's, 'f, F: AnyIr> Probe<'a, 'p, 's, 'f, F> {
     /// that the two are different values, or else it fails in the original too.
     fn outside_copies(&self, fault: Fault) -> Option<Fault> {
         let use_of = |id: NodeId| {
-            let path = std::iter::successors(Some(id), |&id| self.target.users[id]);
+            let path = std::iter::successors(Some(id), |&id| *self.target.users.get(id.index())?);
             path.filter_map(|id| Some((id, self.node(id).decorations.copy_of?))).last()
         };
         let other = if let Mismatch::Same(other) = fault.mismatch { use_of(other) } else { None };
