@@ -5,6 +5,7 @@ use rules_runtime::{Flags, Ir, MAX_LANES, Operand, Shape, Value};
 
 use crate::Op;
 use crate::function::{Block, Function, Instruction};
+use crate::text::words::is_word;
 
 /// Why a function is not well formed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,11 +33,6 @@ impl Function {
     pub fn verify(&self) -> Result<(), VerifyError> {
         verify(self).map(drop)
     }
-}
-
-/// Whether the text form can hold `name` as one word.
-fn is_word(name: &str) -> bool {
-    !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c.is_control() || "#,{}".contains(c))
 }
 
 pub fn verify(function: &Function) -> Result<Dominators, VerifyError> {

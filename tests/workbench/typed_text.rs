@@ -53,7 +53,7 @@ fn a_fault_is_named_with_its_place() {
         ("%x:i32 = iadd %i, %f", "6:21: operand 2 of `iadd` is a `:f32`, but must be a `:i32`"),
         ("%x:i64 = iadd %i, %i", "6:3: the result of `iadd` is a `:i64`, but must be a `:i32`"),
         ("%x:i32x4 = iadd %i, %i", "6:19: operand 1 of `iadd` is a `:i32`, but must be a `:i32x4`"),
-        ("%x:i1 = iadd %c, %c", "6:16: operand 1 of `iadd` has 1 bits, but must have 8, 16, 32, 64 or 128"),
+        ("%x:i1 = iadd %c, %c", "6:16: operand 1 of `iadd` must have 8, 16, 32, 64 or 128 bits, not 1"),
         ("%x:i32 = select %c, %i, %f", "6:27: operand 3 of `select` is a `:f32`, but must be a `:i32`"),
         ("%x:i32 = load[0] %i", "6:20: operand 1 of `load` is a `:i32`, but must be a `:ptr`"),
         ("%x:i8 = sextend %i", "6:3: the `legal where` of `sextend` rules out these sizes"),
@@ -78,6 +78,7 @@ fn a_fault_is_named_with_its_place() {
         ("%x:i32 = nsw const 1", "6:16: only an opcode has flags"),
         ("%x:i32 = phi %i, %f", "6:20: operand 2 is a `:f32`, but must be a whole `:i32`, as the phi is"),
         ("jump next; next:; %x:i32 = phi next: %i", "8:3: a phi has one operand for each predecessor"),
+        ("effect \u{1b}c", "6:10: expected a name, found `\\u{1b}c`"),
         ("jump nowhere", "6:8: there is no block `nowhere`"),
         ("return; trapz %i", "7:3: expected a label or `}` after the end of a block"),
     ];

@@ -97,6 +97,11 @@ impl<'a> Words<'a> {
     }
 }
 
+/// Whether the text form can hold `name` as one word.
+pub fn is_word(name: &str) -> bool {
+    !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c.is_control() || "#,{}".contains(c))
+}
+
 /// A word as a message can show it.
 pub fn quoted(word: &str) -> String {
     format!("`{}`", word[..word.floor_char_boundary(60)].escape_debug())

@@ -1,7 +1,7 @@
 //! What follows the results of a line.
 
 use itertools::Itertools;
-use nir_core::internal::words::{Parsed, Words, expected, number, quoted, split_operand};
+use nir_core::internal::words::{Parsed, Words, expected, is_word, number, quoted, split_operand};
 use rules_dsl::internal::function::{Definition, NO_VALUE, Op};
 use rules_dsl::internal::nearest_name;
 use rules_runtime::internal::{AnyOpcode, Family, Keyword, OpInfo, Sizes, TypeClass};
@@ -31,7 +31,7 @@ impl<'a, 't> Reader<'a, 't> {
     /// An instruction whose first word is reserved.
     fn other(&mut self, results: &Results<'t>, word: &'t str, mut words: Words<'t>) -> Parsed<'t, bool> {
         let slot = |words: &mut Words<'t>| words.expect("the number of a slot", |word| word.parse().ok());
-        let name = |words: &mut Words<'t>| words.expect("a name", |name| Some(name.to_owned().into()));
+        let name = |words: &mut Words<'t>| words.expect("a name", |name| is_word(name).then(|| name.to_owned().into()));
         let takes_several = self.set.dialect.is_typed() && !results.named.contains(&None);
         let (keyword, operands) = match (word, results.named.len()) {
             ("const", 1) => return self.constant(results.value, words).map(|()| false),

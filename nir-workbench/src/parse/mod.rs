@@ -7,7 +7,7 @@ mod instruction;
 
 use nir_core::ParseError;
 use nir_core::internal::names::Names;
-use nir_core::internal::words::{Lines, Parsed, Words, expected, quoted, read_functions};
+use nir_core::internal::words::{Lines, Parsed, Words, expected, is_word, quoted, read_functions};
 use rules_dsl::RuleSet;
 use rules_dsl::internal::function::{Draft, Function, Malformed, NO_VALUE};
 use rules_runtime::internal::TypeClass;
@@ -17,6 +17,9 @@ use rustc_hash::FxHashMap;
 /// Reads and verifies every function of a text.
 pub fn parse<'a>(set: &'a RuleSet, text: &str) -> Result<Vec<Function<'a>>, ParseError> {
     read_functions(text, |name, header, lines| {
+        if !is_word(name) {
+            return Err((name, format!("{name:?} cannot name a function")));
+        }
         let (values, labels, places) = Default::default();
         Reader { set, draft: Draft::new(set, name), values, labels, places }.function(header, lines)
     })

@@ -163,7 +163,7 @@ impl Verifier<'_, '_> {
                 self.spell(found),
                 self.spell(wanted)
             );
-            ensure!(legal.contains(bits), index, "{} of `{name}` has {bits} bits, but must have {legal}", part());
+            ensure!(legal.contains(bits), index, "{} of `{name}` must have {legal} bits, not {bits}", part());
             let is_constant = index.is_some_and(|index| function.def(node.operands[index].value) == Def::Constant);
             ensure!(is_constant || !class.is_attribute(), index, "an attribute is a constant");
         }
