@@ -116,7 +116,7 @@ fn spirv_takes_new_opcodes_as_text_but_not_as_a_module() {
 fn a_rule_that_needs_rust_is_refused_by_name() {
     for (rule, name) in [
         ("(('isub', ('iadd(is_used_once)', a, b), b), a),", "is_used_once"),
-        ("(('imul', a, '#b'), ('ishl', a, ('trailing_zeros', b))),", "trailing_zeros"),
+        ("constant log(a: int) -> int extern (('imul', a, '#b'), ('ishl', a, ('log', b))),", "log"),
         ("(('imul', a, '#b'), ('shift_and_add', a, b)),", "shift_and_add"),
         ("(('load', 0, p, ('store', 0, _, q, m)), ('load', 0, p, m), where ('apart', p, q)),", "apart"),
     ] {
