@@ -46,6 +46,20 @@ fn the_examples_of_the_manual_are_accepted() {
 }
 
 #[test]
+fn other_spellings_are_accepted() {
+    for text in [
+        "opcode swap(a: int, b: int) -> (first: int, second: int) = (b, a)",
+        "opcode shift(a: int, count: int) -> int = ('$ushr', a, count)",
+        "opcode widen(a: int@T) -> int@U = ('$zero_extend@U', a)",
+        "flag exact on isub where True (('isub(exact)', a, 0), ('isub(exact)', a, 1))",
+        "(('band@128', a, 0xffffffffffffffffffffffffffffffff), ('bor', a, 2 ** 127))",
+        "(True, ('bnot', False)), (0, ('total', 1)), (1.0, 2.0)",
+    ] {
+        assert_eq!(summary(&crate::check(text)), "", "{text}");
+    }
+}
+
+#[test]
 fn an_ir_without_128_bits_refuses_them() {
     for (search, code) in [
         ("('ineg@128', a)", "size-invalid"),

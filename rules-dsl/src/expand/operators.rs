@@ -119,7 +119,15 @@ fn integer_infix(operator: &str, a: i128, b: i128, span: Span) -> Fallible<Numbe
         "|" => Some(a | b),
         _ => Some(a ^ b),
     };
-    result.map(Int).ok_or_else(|| arithmetic_error(span, "this overflows 128 bits, or shifts by a negative count"))
+    let wide = || match (operator, u128::try_from(a).ok()?) {
+        ("**", a) => a.checked_pow(count?),
+        ("<<", a) => a.checked_mul(1_u128.checked_shl(count?)?),
+        _ => None,
+    };
+    result.map(Int).or_else(|| wide().map(Number::Wide)).ok_or_else(|| {
+        let error = arithmetic_error(span, "this overflows 128 bits, or shifts by a negative count");
+        Box::new(error.help("a literal of 128 bits can be written in hexadecimal, or as a negative number"))
+    })
 }
 
 /// `sequence[index]`, from the end if `index` is negative.

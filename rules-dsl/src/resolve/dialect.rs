@@ -181,7 +181,16 @@ impl Resolver<'_> {
         };
         let text = value.text().map_err(|_| expected())?;
         let (name, variable) = text.split_once('@').unwrap_or((text, ""));
-        let ty = self.set.parse_type(name).ok_or_else(expected)?;
+        let has_many_lanes = |(scalar, lanes): (&str, &str)| {
+            self.set.parse_type(scalar).is_some() && lanes.parse::<u32>().is_ok_and(|lanes| lanes > MAX_LANES as u32)
+        };
+        let ty = self.set.parse_type(name).ok_or_else(|| match name.rsplit_once('x').is_some_and(has_many_lanes) {
+            true => {
+                let error = past_limit(value.span, format!("a signature names at most {MAX_LANES} lanes"));
+                Box::new(error.help("without a number of lanes, an opcode works lane by lane on any"))
+            }
+            false => expected(),
+        })?;
         if !variable.is_empty() && ty.bits.is_some() && ty.class != TypeClass::Any {
             return fail("signature", value.span, "a type has a size or a size variable, but not both");
         }

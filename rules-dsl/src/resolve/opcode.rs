@@ -41,7 +41,7 @@ pub(super) fn members(declaration: &Declaration) -> Fallible<Vec<Member<'_>>> {
     }
     super::require_distinct("result", &Vec::from_iter(results.iter().map(|result| result.name.clone())))?;
     let meanings = meaning.map(|meaning| match &meaning.kind {
-        ValueKind::List(list) if list.items.len() == results.len() => Ok(&list.items),
+        ValueKind::List(list) | ValueKind::Tuple(list) if list.items.len() == results.len() => Ok(&list.items),
         _ => Err(meaning.is_not(&format!("a list with a term for each of the {} results", results.len()))),
     });
     let meanings = meanings.transpose()?;

@@ -78,7 +78,7 @@ impl Resolver<'_> {
 
 fn is_search(value: &Value) -> bool {
     match &value.kind {
-        ValueKind::Tuple(_) | ValueKind::Number(_) | ValueKind::Clause(Clause::Named, _) => true,
+        ValueKind::Tuple(_) | ValueKind::Number(_) | ValueKind::Bool(_) | ValueKind::Clause(Clause::Named, _) => true,
         ValueKind::Text(text) => {
             word::parse(text).is_ok_and(|word| word.is_number || word.marks.iter().any(|it| it.text == "#"))
         }

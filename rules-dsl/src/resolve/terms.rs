@@ -387,9 +387,23 @@ impl TermBuilder<'_> {
         let types = apply.as_ref().map_or(&[][..], |apply| self.set.signature(apply.operator).operands);
         let places = apply.as_ref().map_or_else(|_| ids.clone().collect(), |apply| self.set.written_operands(apply));
         for (place, operand) in places.into_iter().zip(operands) {
-            self.fill(place, operand, types.get(ids.offset_of(place)).copied());
+            let count =
+                apply.as_ref().ok().filter(|_| ids.offset_of(place) == 1).and_then(|it| self.as_count(it, operand));
+            self.fill(place, count.as_ref().unwrap_or(operand), types.get(ids.offset_of(place)).copied());
         }
         apply.map(NodeKind::Apply)
+    }
+
+    /// In a meaning, an operand of the opcode as the 32-bit count of a primitive shift, if it has another size. The count
+    /// wraps at 128 or less, so nothing is lost.
+    fn as_count(&self, shift: &Apply, count: &Value) -> Option<Value> {
+        use Primitive::{ShiftLeft, SignedShiftRight, UnsignedShiftRight};
+        let is_shift = matches!(shift.operator, Operator::Primitive(ShiftLeft | SignedShiftRight | UnsignedShiftRight));
+        let declared = self.terms.nodes[NodeId::ROOT].kind.apply().filter(|_| is_shift && self.defines_opcode)?;
+        let operand = self.set.signature(declared.operator).operands.get(*self.variables.get(count.text().ok()?)?)?;
+        let value = |kind| Value { kind, span: count.span };
+        let extended = Sequence::new(vec![value(ValueKind::Text("$zero_extend".into())), count.clone()], count.span);
+        extended.ok().filter(|_| operand.bits != Some(32)).map(ValueKind::Tuple).map(value)
     }
 
     fn head(&mut self, id: NodeId, head: &Value, operands: NodeRange, read_as: Option<Type>) -> Fallible<Apply> {
