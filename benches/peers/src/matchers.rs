@@ -2,6 +2,7 @@
 
 use nir_core::{Function, Op, Opcode, Pass, Value};
 use rules_runtime::internal::{Class, Finder, Match, PassData, STATE_OPERANDS, State};
+use rules_runtime::{Build, Operand};
 use with_isle::{Host, VARIANTS};
 
 /// Builds nothing, so that the right-hand sides compile to nothing.
@@ -45,6 +46,14 @@ impl<'a> Isle<'a> {
 impl Finder<Function> for Isle<'_> {
     fn data(&self) -> &PassData<'_, Op> {
         self.ours.data()
+    }
+
+    fn constant_candidates(&self) -> u32 {
+        0
+    }
+
+    fn build(&self, builder: u32, build: &mut Build<'_, Function>, operands: &[Operand]) -> Operand {
+        self.ours.build(builder, build, operands)
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use itertools::Itertools;
-use rules_dsl::internal::model::{ClassId, Constant, NodeId, NodeKind, Rule, Terms};
+use rules_dsl::internal::model::{ClassId, Constant, NodeId, NodeKind, Operator, Rule, Terms};
 use rules_runtime::internal::OpInfo;
 use rules_runtime::internal::{Primitive, Size, signed};
 
@@ -80,7 +80,7 @@ fn declarations(subset: &Subset) -> String {
     }
     let nodes = subset.rules().iter().flat_map(|rule| &rule.terms.nodes);
     let operators: BTreeSet<_> = nodes.filter_map(|node| Some(node.apply()?.operator)).collect();
-    for family in operators.into_iter().filter(|&operator| subset.set.signature(operator).converts) {
+    for family in operators.into_iter().filter(|operator| matches!(operator, Operator::Conversion(_))) {
         let name = subset.set.signature(family).name;
         text += &format!("\n(decl {name} (u64 Value) Value)\n");
         for (index, &member) in subset.set.members(&family).iter().enumerate() {

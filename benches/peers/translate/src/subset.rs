@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
-use rules_dsl::internal::model::{ClassId, Constant, NodeId, NodeKind, Rule, RuleNode, Terms, Test};
+use rules_dsl::internal::model::{ClassId, Constant, Decorations, NodeId, NodeKind, Rule, RuleNode, Terms, Test};
 use rules_dsl::{Disk, Embedded, Files, RuleSet};
 use rules_runtime::Flags;
 use rules_runtime::internal::{Formula, Kind, Literal, OpInfo, Primitive, Size, Term};
@@ -107,7 +107,9 @@ impl Predicate<'_> {
             steps.push(match term {
                 Term::Input(slot, ..) => notation.constant(node(slot).variable().expect("an input is a variable")),
                 Term::Constant(Literal::BitSize(of), own) => notation.truncated(&size(own), &size(of)),
-                Term::Constant(literal, own) => notation.truncated(&size(own), &literal.at(64, |_| 64).to_string()),
+                Term::Constant(literal, own) => {
+                    notation.truncated(&size(own), &literal.at::<u64>(64, |_| 64).to_string())
+                }
                 Term::Apply(primitive, from, to, operands) => {
                     let operands = operands.iter().take(primitive.operands().len());
                     let operands = operands.map(|&step| steps[usize::from(step)].clone()).collect_vec();
@@ -138,13 +140,17 @@ fn is_plain(set: &RuleSet, rule: &Rule) -> bool {
                     && rule.forbidden(apply) | apply.adds == Flags::NONE
             }
             NodeKind::Variable { made_as, .. } => made_as.is_none(),
-            NodeKind::Constant(constant) => !matches!(constant, Constant::Float(_)),
+            NodeKind::Constant(constant) => matches!(constant, Constant::Int(_) | Constant::Bool(_)),
             NodeKind::BitSize(_) => true,
         };
-        kind_is_plain && node.swizzle.is_none() && node.conditions.iter().all(is_on_constants)
+        kind_is_plain
+            && node.decorations == Decorations::default()
+            && node.swizzle.is_none()
+            && node.conditions.iter().all(is_on_constants)
     };
     let guarded = rule.guards.iter().flat_map(|guard| terms.preorder(guard.root));
     rule.can_fire()
+        && rule.requirements.is_empty()
         && terms.nodes.iter().all(is_plain_node)
         && guarded.filter_map(|id| terms.nodes[id].variable()).all(|variable| is_constant[variable])
 }
