@@ -184,7 +184,6 @@ impl Display for Constant {
             Constant::Int(value) if (value as i64).unsigned_abs() < 255 => write!(f, "{}", value as i64),
             Constant::Int(value) if (value as i64) < 0 => write!(f, "-{:#x}", value.wrapping_neg()),
             Constant::Int(value) => write!(f, "{value:#x}"),
-            Constant::Wide(value) if (value as i128) < 0 => write!(f, "~{:#x}", !value),
             Constant::Wide(value) => write!(f, "{value:#x}"),
             Constant::Option(index) => write!(f, "option {index}"),
             // `inf` would be read back as a variable.

@@ -313,6 +313,21 @@ fn a_store_is_dropped_only_if_nothing_can_see_it() {
         x:i32 = load #0 p:ptr; store #0 v:i8 q:ptr; store #0 x p; ret");
 }
 
+#[test]
+#[ignore = "needs Z3 on the PATH; scripts/test runs it"]
+fn the_rules_are_proved() {
+    assert_eq!(rules_test::prove(&borrowed::RULES).unproved, 0);
+}
+
+#[test]
+fn random_programs_keep_their_values() {
+    let names = crate::check("").set.names.clone();
+    let inputs =
+        ["i1", "i8", "i16", "i32", "i64", "i128", "f32", "ptr", "i32x4"].map(|ty| format!("a{ty}:{ty} b{ty}:{ty}"));
+    let blank = Function::parse(&format!("ret {}", inputs.join(" ")), &names);
+    rules_test::compare(&borrowed::RULES, || View(Box::leak(Box::new(blank.clone())), PhantomData));
+}
+
 mod poison {
     rules_macro::rules! {
         ir: crate::View<'_, Op>,
