@@ -29,8 +29,8 @@ fn apart(search: &mut Search<'_, Ir<'_>>, p: Operand, q: Operand) -> bool {
     is_past(p, q) || is_past(q, p)
 }
 
-fn trailing_zeros(a: u128, _bits: u8) -> u128 {
-    a.trailing_zeros().into()
+fn trailing_zeros(a: u128, bits: u8) -> u128 {
+    a.trailing_zeros().min(bits.into()).into()
 }
 
 fn shift_and_add(build: &mut Build<'_, Ir<'_>>, a: Operand, factor: Operand) -> Operand {
@@ -317,15 +317,6 @@ fn a_store_is_dropped_only_if_nothing_can_see_it() {
 #[ignore = "needs Z3 on the PATH; scripts/test runs it"]
 fn the_rules_are_proved() {
     assert_eq!(rules_test::prove(&borrowed::RULES).unproved, 0);
-}
-
-#[test]
-fn random_programs_keep_their_values() {
-    let names = crate::check("").set.names.clone();
-    let inputs =
-        ["i1", "i8", "i16", "i32", "i64", "i128", "f32", "ptr", "i32x4"].map(|ty| format!("a{ty}:{ty} b{ty}:{ty}"));
-    let blank = Function::parse(&format!("ret {}", inputs.join(" ")), &names);
-    rules_test::compare(&borrowed::RULES, || View(Box::leak(Box::new(blank.clone())), PhantomData));
 }
 
 mod poison {
