@@ -328,12 +328,23 @@ mod poison {
             flag unsigned on ishl where ("$eq", ("$ushr", ("$shl", a, ("$zero_extend", count)), ("$zero_extend", count)), a)
             opcode ishl(a: int@T, count: int@U) -> int@T = ("$shl", a, ("$zero_extend", count))
             opcode band(a: int, b: int) -> int commutative = ("$and", a, b)
+            opcode halves(a: int) -> (low: int, high: int)
+            flag even on halves where ("$eq", ("$and", a, 1), 0)
+            flag small on halves where ("$eq", ("$and", a, -2), 0)
             opcode freeze(a: int) -> int freeze
             opcode ult(a: int, b: int) -> bool1 = ("$ult", a, b)
             (("ult", a, b), True, where ("$ult", a, b)),
             (("freeze", x := ("freeze", _)), x),
         }
     }
+}
+
+#[test]
+fn an_instruction_keeps_the_flags_that_all_its_results_do() {
+    let cases = "
+        l:i8 h:i8 = halves/even/small a:i8; x:i8 y:i8 = halves/even a; v:i8 w:i8 = halves/small a; ret l h x w
+        => l:i8 h:i8 = halves a; ret l h l h";
+    expect(cases, crate::optimiser(&poison::RULES, poison::Options::default().passes().unwrap(), &[]));
 }
 
 #[test]

@@ -12,7 +12,7 @@ impl<T: TypedIr> Typed<T> {
     pub fn write(self) -> (T, bool) {
         let Typed { ir, mut body, original_operands, .. } = self;
         let blocks = std::mem::take(&mut body.blocks);
-        let mut writer = Writer { ir, body, shared: BTreeMap::new(), changed: false };
+        let mut writer = Writer { ir, body, shared: BTreeMap::new(), flags: BTreeMap::new(), changed: false };
         for block in &blocks {
             block.values.iter().for_each(|&value| writer.recognise(value));
             let kept = writer.instructions(&block.values);
@@ -30,6 +30,8 @@ struct Writer<T: TypedIr> {
     body: Body<T::Op>,
     /// The results of this block's new instructions that have several, by their first opcode, flags and operands.
     shared: BTreeMap<(usize, u16, Vec<Value>), Vec<u32>>,
+    /// The new flags of instructions. Each of several results may have been merged with another duplicate.
+    flags: BTreeMap<u32, Flags>,
     changed: bool,
 }
 
@@ -151,7 +153,8 @@ impl<T: TypedIr> Writer<T> {
             self.ir.set_operands(instruction, &self.ir_values(operands));
         }
         if node.has_new_flags {
-            self.ir.set_flags(instruction, node.flags);
+            let flags = self.flags.entry(instruction).and_modify(|own| *own = own.merged(node.flags));
+            self.ir.set_flags(instruction, *flags.or_insert(node.flags));
         }
         self.changed |= node.has_new_flags || has_new_operands;
     }
