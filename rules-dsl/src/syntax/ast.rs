@@ -21,7 +21,7 @@ pub struct Item {
 pub enum ItemKind {
     /// The loader fills in the file, if it can be read.
     Include(Name, Option<FileId>),
-    Declaration(Declaration<Expression>),
+    Declaration(Box<Declaration<Expression>>),
     Let(Let),
     /// The file does without the prelude.
     Standalone,

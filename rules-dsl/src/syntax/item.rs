@@ -138,7 +138,7 @@ impl AstBuilder {
                     span.end = span.end.max(part.span.end);
                     Ok::<(), ()>(())
                 });
-                ItemKind::Declaration(declaration)
+                ItemKind::Declaration(Box::new(declaration))
             }
         };
         Ok(Item { kind, span })
