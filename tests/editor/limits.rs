@@ -54,7 +54,7 @@ fn a_rule_file_past_a_limit_is_refused() {
         ("for i in range(10 ** 18) { }".to_owned(), "more than 8000000 steps"),
         ("let all = [range(7000000) for i in range(1000)]".to_owned(), "more than 8000000 steps"),
         (format!("opcode wide({}) -> int", numbered(17, "a§: int, ")), "at most 16 operands"),
-        ("opcode wide(a: intx17) -> int".to_owned(), "expected a type"),
+        ("opcode wide(a: intx17) -> int".to_owned(), "at most 16 lanes"),
         (format!("option many: flags({})", numbered(64, "m§, ")), "at most 63 members"),
         (format!("option many: enum({})", numbered(1025, "m§, ")), "at most 1024 members"),
         ("x ?\n".repeat(100_000), "the rest of this file is not read"),
