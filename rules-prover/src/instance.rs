@@ -61,6 +61,12 @@ pub fn input_index(instance: &Instance<'_>, variable: usize, lane: u8) -> usize 
     before + usize::from(lane.min(instance.variable_shape(variable).lanes - 1))
 }
 
+/// The variable that a guard or an immediate reads in a slot.
+pub fn slot_variable(instance: &Instance<'_>, slot: u16) -> usize {
+    let index = instance.rule.terms.variables.iter().position(|variable| variable.slot == usize::from(slot));
+    index.expect("a formula reads only variables")
+}
+
 /// Follows the lane that a node's user reads through the node's swizzle.
 pub fn trace_lane(instance: &Instance<'_>, node: NodeId, lane: u8) -> Read {
     let terms = &instance.rule.terms;

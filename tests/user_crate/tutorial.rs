@@ -14,8 +14,8 @@ fn the_tutorial_and_the_reference_do_what_they_show() {
 
 #[test]
 #[ignore = "needs Z3 on the PATH; scripts/test runs it"]
-fn the_second_part_does_what_it_shows() {
-    follow(&[include_str!("../../docs/tutorial-typed.md")]);
+fn the_later_parts_do_what_they_show() {
+    follow(&[include_str!("../../docs/tutorial-typed.md"), include_str!("../../docs/tutorial-selection.md")]);
 }
 
 fn follow(pages: &[&str]) {

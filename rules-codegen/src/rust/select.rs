@@ -84,6 +84,8 @@ fn module(target: &TargetDecl) -> TokenStream {
                 pub const ALL: &'static [Op] = &[#(Op::#opcodes),*];
             }
 
+            const CLASSES: &[Class] = &[#(Class::#classes),*];
+
             impl super::__rules_runtime::Target for Target {
                 type Op = Op;
                 type Class = Class;
@@ -93,7 +95,7 @@ fn module(target: &TargetDecl) -> TokenStream {
                 #[inline]
                 fn __op_index(it: Op) -> u16 { #op_index }
                 #[inline]
-                fn __class(index: u8) -> Class { const { &[#(Class::#classes),*] as &[Class] }[index as usize] }
+                fn __class(index: u8) -> Class { CLASSES[index as usize] }
                 #[inline]
                 fn __class_index(it: Class) -> u8 { #class_index }
             }

@@ -59,7 +59,7 @@ impl<'a> Instance<'a> {
     /// Whether every `legal where` of the search and the replacement holds.
     pub fn is_legal(&self) -> bool {
         let terms = &self.rule.terms;
-        terms.search_ids().chain(terms.preorder(self.rule.replacement)).all(|id| {
+        terms.search_ids().chain(self.rule.without_immediates(self.rule.replacement)).all(|id| {
             terms.nodes[id].apply().map(|apply| self.opcode(id, apply)).is_none_or(|(info, sizes)| info.is_legal(sizes))
         })
     }

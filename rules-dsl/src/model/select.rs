@@ -1,9 +1,9 @@
 //! Targets, and the rules that select their instructions.
 
-use rules_runtime::internal::{ClassInfo, ClassKind, SelectRule, Sizes, TargetInfo, Type};
-use rustc_hash::FxHashMap;
+use rules_runtime::internal::{ClassInfo, ClassKind, Formula, SelectRule, Sizes, TargetInfo, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{NodeId, Origin, Pass, Rule};
+use super::{NodeId, Origin, Pass, Rule, RuleModel};
 
 /// A `target` block.
 #[derive(Clone, Debug)]
@@ -67,8 +67,8 @@ pub struct Selected {
     pub effects: Vec<NodeId>,
     /// The nodes of the replacement that stand for matched values, each with the class in which it is read.
     pub leaves: Vec<(NodeId, u8)>,
-    /// The nodes that are computed as the rule fires, each with a class that has immediates.
-    pub constants: Vec<(NodeId, u8)>,
+    /// The nodes that are computed as the rule fires, each with a class that has immediates, and as a formula of slots.
+    pub constants: Vec<(NodeId, u8, Formula)>,
 }
 
 impl TargetDecl {
@@ -95,6 +95,20 @@ impl TargetDecl {
     /// The immediates that a class is or includes.
     pub fn immediates(&self, class: u8) -> impl Iterator<Item = (u8, &ClassInfo)> + Clone {
         self.info.members(class).filter(|(_, class)| matches!(class.kind, ClassKind::Immediate(..)))
+    }
+}
+
+impl RuleModel {
+    /// How a node is computed, if it is an immediate of a `select` rule.
+    pub fn immediate(&self, id: NodeId) -> Option<&Formula> {
+        self.selected.as_ref()?.constants.iter().find(|(own, ..)| *own == id).map(|(.., formula)| formula)
+    }
+
+    /// The nodes of a term in preorder, but for the immediates and what is below them.
+    pub fn without_immediates(&self, root: NodeId) -> impl Iterator<Item = NodeId> {
+        let constants = self.selected.iter().flat_map(|selected| &selected.constants);
+        let hidden: FxHashSet<NodeId> = constants.flat_map(|&(id, ..)| self.terms.preorder(id)).collect();
+        self.terms.preorder(root).filter(move |id| !hidden.contains(id))
     }
 }
 

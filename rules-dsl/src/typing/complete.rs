@@ -48,6 +48,8 @@ pub(super) fn check(set: &RuleSet, block: &SelectBlock) -> Option<Diagnostic> {
             case.opcode.map_or("a constant".to_owned(), |opcode| format!("`{}`", set.opcodes[opcode].info.spelling()));
         missing.push((name, format!("`{}`{options}{others}", display(set, case))));
     }
+    // Each number of operands of a variadic opcode is an opcode of its own.
+    missing.dedup_by(|a, b| a.0 == b.0);
     let what = match &missing[..] {
         [] => return None,
         [(only, _)] => only.clone(),

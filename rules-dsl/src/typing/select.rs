@@ -1,7 +1,7 @@
 //! The replacement of a `select` rule: which class each part is in, and the steps that build it.
 
 use rules_runtime::internal::{
-    Access, Chain, ClassKind, ClassOf, Clause, Formula, MachineStep, SelectRule, Size, Term, TypeClass,
+    Access, Chain, ClassKind, ClassOf, Clause, Formula, Kind, MachineStep, SelectRule, Size, Term, TypeClass,
 };
 
 use super::lower::Lowering;
@@ -38,7 +38,7 @@ struct Checker<'a> {
     total: &'a mut usize,
     is_constant: Vec<bool>,
     leaves: Vec<(NodeId, u8)>,
-    constants: Vec<(NodeId, u8)>,
+    constants: Vec<(NodeId, u8, Formula)>,
 }
 
 pub(super) fn check(set: &RuleSet, terms: &mut Terms, written: &Written<'_>, total: &mut usize) -> Fallible<Selected> {
@@ -216,6 +216,11 @@ impl<'a> Checker<'a> {
         let widen = |class: u8| target.registers_of(class).unwrap_or(class);
         let natural = machine.and_then(|it| it.result).or(own.decorations.target_class.map(widen)).or(only);
         let Some(goal) = written.goal.or(natural) else {
+            if let Some(info) = self.info(id).filter(|_| own.decorations.copy_of.is_none()) {
+                let name = info.spelling();
+                let why = machine.map_or(format!("is no opcode of `{}`", target.name), |_| "has no result, but the search has".to_owned());
+                return self.refuse(id, format!("`{name}` {why}"), None);
+            }
             let help = "put the name of a class around it, as in `('x', a)`";
             return self.refuse(id, "nothing tells in which class this rule gives its value".to_owned(), Some(help));
         };
@@ -232,6 +237,13 @@ impl<'a> Checker<'a> {
 
     /// A rule applies only at the sizes that a class holds.
     fn restrict(&mut self, id: NodeId, class: u8) -> Fallible<()> {
+        if let (ClassOf::Fixed(own), Some(kind)) = (self.terms.nodes[id].type_class, self.target.class(class).ty)
+            && own != TypeClass::Any
+            && (own == TypeClass::Float) != (kind == Kind::Float)
+        {
+            let (is, holds) = if kind == Kind::Float { ("no", "only") } else { ("a", "no") };
+            return self.refuse(id, format!("this is {is} float, but `{}` holds {holds} floats", self.name(class)), None);
+        }
         let (own, held) = (&mut self.terms.classes[self.terms.nodes[id].class], self.target.class(class).sizes);
         let had = std::mem::replace(&mut own.sizes, held);
         own.sizes = had & held;
@@ -299,8 +311,9 @@ impl<'a> Checker<'a> {
             let help = "load it with one of the target's opcodes, or let an `operand` include an immediate";
             return self.refuse(id, format!("this is a constant, but `{name}` has no immediates"), Some(help));
         }
-        self.constants.push((id, class));
-        Ok(Part::Constant(Lowering::of_rule(self.set, self.terms).finish(&[(id, None)], self.total)?, class))
+        let formula = Lowering::of_rule(self.set, self.terms).finish(&[(id, None)], self.total)?;
+        self.constants.push((id, class, formula.clone()));
+        Ok(Part::Constant(formula, class))
     }
 
     fn apply(&mut self, id: NodeId, machine: &Machine) -> Fallible<Part> {

@@ -8,7 +8,7 @@ use rules_runtime::internal::{Formula, Kind, Literal, OptionType, Term as Formul
 use super::Condition;
 use super::builder::{Builder, Results};
 use crate::graph::{Graph, Term};
-use crate::instance::{enumeration, input_index};
+use crate::instance::{enumeration, input_index, slot_variable};
 
 impl Builder<'_> {
     /// Gives the claim all of its conditions.
@@ -103,10 +103,7 @@ impl Builder<'_> {
 
     fn guard(&mut self, guard: &Formula) {
         let instance = self.instance;
-        let variable = |slot: u16| {
-            let index = instance.rule.terms.variables.iter().position(|variable| variable.slot == usize::from(slot));
-            index.expect("a guard reads only variables")
-        };
+        let variable = |slot: u16| slot_variable(instance, slot);
         let width = |step: &FormulaTerm| match *step {
             FormulaTerm::Input(slot, None, _) => instance.variable_shape(variable(slot)).lanes,
             _ => 1,

@@ -112,7 +112,7 @@ pub fn freedoms(instance: &Instance<'_>, waivers: &[Waiver]) -> Vec<Freedom> {
 
 fn mark_side(instance: &Instance<'_>, root: NodeId, waivers: &[Waiver], all: &mut [Freedom]) {
     let terms = &instance.rule.terms;
-    let instructions = || terms.preorder(root).filter_map(|id| Some((id, terms.nodes[id].apply()?)));
+    let instructions = || instance.rule.without_immediates(root).filter_map(|id| Some((id, terms.nodes[id].apply()?)));
     let mut with_choice: FxHashSet<Operator> = FxHashSet::default();
     for (id, apply) in instructions() {
         let (info, own) = (instance.opcode(id, apply).0, all[id]);

@@ -33,7 +33,8 @@ pub fn holder(instance: &Instance<'_>, id: NodeId) -> Option<Holder> {
     let ((selected, target), terms) = (selected(instance)?, &instance.rule.terms);
     let in_class =
         |node, class| Holder { node, class, bits: target.class(class).bits, extension: target.class(class).extension };
-    let Some(&(_, class)) = selected.leaves.iter().chain(&selected.constants).find(|&&(own, _)| own == id) else {
+    let constants = selected.constants.iter().map(|&(id, class, _)| (id, class));
+    let Some((_, class)) = selected.leaves.iter().copied().chain(constants).find(|&(own, _)| own == id) else {
         // What an instruction leaves above its result is for its meaning to say.
         let class = instance.set.machine(terms.nodes[id].apply()?.operator)?.result?;
         return Some(Holder { extension: Extension::Unknown, ..in_class(id, class) });
@@ -57,7 +58,7 @@ pub fn immediates<'a>(instance: &Instance<'a>) -> Vec<(NodeId, &'a str, Vec<&'a 
         let kinds = target.immediates(class).map(|(_, class)| &class.kind);
         kinds.filter_map(|kind| if let ClassKind::Immediate(range, _) = kind { Some(range) } else { None }).collect()
     };
-    selected.constants.iter().map(|&(id, class)| (id, &*target.class(class).name, ranges(class))).collect()
+    selected.constants.iter().map(|&(id, class, _)| (id, &*target.class(class).name, ranges(class))).collect()
 }
 
 /// The instructions of the search whose traps the replacement has: the root, and those that it takes over.

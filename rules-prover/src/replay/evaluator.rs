@@ -9,7 +9,7 @@ use crate::bits::{float, mask};
 use crate::claim::{
     Claim, Holder, Plane, deciding_operands, gives_any_nan, holder, inner_floats, lanes_computed, passes_on, promised,
 };
-use crate::instance::{input_index, is_memory, trace_lane};
+use crate::instance::{input_index, is_memory, slot_variable, trace_lane};
 
 /// What one lane of a node gives.
 #[derive(Clone, Copy)]
@@ -97,6 +97,10 @@ impl<'a> Evaluator<'a> {
             return Some(result);
         }
         let (instance, terms) = (self.instance, &self.instance.rule.terms);
+        if let Some(formula) = instance.rule.immediate(id) {
+            let input = |slot, _| self.assignment[input_index(instance, slot_variable(instance, slot), 0)];
+            return Some(Outcome::fixed(formula.run(&mut Vec::new(), |slot| instance.bits(NodeId::new(slot.into())), input)));
+        }
         let read = trace_lane(instance, id, lane);
         let mut result = match &terms.nodes[id].kind {
             NodeKind::Apply(apply) => self.instruction(id, apply, read.own, read.operands)?.0,

@@ -8,7 +8,7 @@ use rules_dsl::internal::model::{NodeId, NodeKind, Rule};
 use rules_dsl::internal::{
     Instance, VariableDemands, constant_meets, demanded_flags, root_lane_counts, variable_demands,
 };
-use rules_runtime::internal::{AnyIr, AnyOpcode, ClassOf, Kind, OpInfo, Term, Type, TypeClass, Word};
+use rules_runtime::internal::{AnyIr, AnyOpcode, ClassOf, Family, Kind, OpInfo, Term, Type, TypeClass, Word};
 use rules_runtime::{Def, Flags, Opcode, Operand, Typed, TypedIr, Value, ValueType};
 
 use super::read_back::Fingerprints;
@@ -149,6 +149,11 @@ impl<T: TypedIr> Grower<'_, T> {
                 }
                 has_handle = true;
             }
+        }
+        // Equal results of an opcode that has several are written as one instruction.
+        let is_equal = |&known: &Value| self.ir.def(known) == Def::Op(op) && self.ir.each_operand(known).map(|it| it.value).eq(operands.iter().copied());
+        if let Some(known) = self.values.iter().copied().filter(|_| matches!(info.form.family, Family::Results(..))).find(is_equal) {
+            return Some(known);
         }
         let value = self.ir.make_op(op, ty, flags, &Vec::from_iter(operands.into_iter().map(Operand::scalar)));
         self.values.push(value);
