@@ -40,8 +40,8 @@ pub struct Behaviour {
 
 struct Machine<'a, I> {
     ir: &'a I,
-    values: Vec<Vec<Lane>>,
-    memory: TestMemory,
+    values: &'a [Vec<Lane>],
+    memory: &'a mut TestMemory,
 }
 
 impl Lane {
@@ -68,34 +68,43 @@ impl Behaviour {
 
     /// With `has_holes`, memory allows no access at some addresses.
     pub fn of(ir: &impl AnyIr, order: &[Value], input: Input<'_>, has_holes: bool) -> Behaviour {
-        let mut machine =
-            Machine { ir, values: vec![Vec::new(); ir.value_count()], memory: TestMemory::new(has_holes) };
-        let mut behaviour = Behaviour::default();
+        let mut behaviour = Behaviour { events: Vec::new(), values: vec![Vec::new(); ir.value_count()] };
+        let memory = &mut TestMemory::new(has_holes);
         for &value in order {
             let lanes = 0..ir.value_type(value).lanes();
             let result = match ir.def(value) {
-                Def::Op(op) => lanes.map(|lane| machine.lane(value, op.info(), lane)).collect(),
+                Def::Op(op) => behaviour.run(ir, value, op.info(), memory),
                 Def::Constant => Ok(lanes.map(|lane| Lane::Bits(ir.word(value, lane as u8).into())).collect()),
                 Def::Effect | Def::Branch => {
                     let shown =
                         ir.each_operand(value).filter(|read| TypeClass::of(ir.value_type(read.value)).is_value());
-                    behaviour.reads(
-                        shown.flat_map(|read| &machine.values[read.value.index()]).copied().collect(),
-                        &machine.memory,
-                    );
+                    behaviour
+                        .reads(shown.flat_map(|read| &behaviour.values[read.value.index()]).copied().collect(), memory);
                     Ok(lanes.map(|_| Lane::Unknown).collect())
                 }
                 _ => Ok(lanes.map(|lane| Lane::Bits(input(value, lane))).collect()),
             };
             match result {
-                Ok(lanes) => machine.values[value.index()] = lanes,
+                Ok(lanes) => behaviour.values[value.index()] = lanes,
                 Err(end) => {
-                    behaviour.events.push((end, machine.memory.changed_bytes()));
+                    behaviour.events.push((end, memory.changed_bytes()));
                     break;
                 }
             }
         }
-        Behaviour { values: machine.values, ..behaviour }
+        behaviour
+    }
+
+    /// Runs one instruction on the values that its operands have here.
+    pub fn run(
+        &self,
+        ir: &impl AnyIr,
+        value: Value,
+        info: &OpInfo,
+        memory: &mut TestMemory,
+    ) -> Result<Vec<Lane>, Event> {
+        let mut machine = Machine { ir, values: &self.values, memory };
+        (0..ir.value_type(value).lanes()).map(|lane| machine.lane(value, info, lane)).collect()
     }
 
     /// What is wrong, if `after` does what this cannot.
@@ -128,8 +137,8 @@ impl<I: AnyIr> Machine<'_, I> {
         let lanes = &self.values[value.index()];
         match self.ir.dialect().is_typed() {
             true if TypeClass::of(self.ir.value_type(value)) == TypeClass::Memory => Lane::Bits(self.memory.state),
-            true => lanes[usize::from(lane).min(lanes.len() - 1)],
-            false => lanes[usize::from(swizzle.lane(lane as u8))],
+            true => lanes.get(usize::from(lane)).or(lanes.last()).copied().unwrap_or(Lane::Unknown),
+            false => lanes.get(usize::from(swizzle.lane(lane as u8))).copied().unwrap_or(Lane::Unknown),
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use rules_dsl::internal::model::SelectBlock;
 use rules_dsl::internal::{Interpreter, opcode_like};
-use rules_runtime::internal::{Access, AnyIr, AnyOpcode, Declared, Description, Outline, TypeClass, word};
+use rules_runtime::internal::{AnyIr, AnyOpcode, Declared, Description, Outline, TypeClass, word};
 use rules_runtime::{
     Def, Emit, MachineInstruction, MachineOperand, NoRegister, Opcode, Other, Register, Rules, Selection, Selector,
     Value,
@@ -151,7 +151,7 @@ impl Code {
         })
     }
 
-    /// What no rule covers gets the results that it has in `expected`.
+    /// What no rule covers runs on the values that it has in `expected`.
     fn behaviour(
         &self,
         ir: &impl AnyIr,
@@ -179,9 +179,7 @@ impl Code {
                     let read = sizes.map(|bits| Ok(Lane::Bits(simulator.operand(&mut entries)? & word::mask(bits))));
                     behaviour.reads(read.collect::<Result<_, Stop>>()?, &simulator.memory);
                 }
-                Some((_, Def::Op(op))) if op.info().may_trap() || op.info().form.access == Access::Writes => {
-                    return Err(Event::Unknown);
-                }
+                Some((value, Def::Op(op))) => _ = expected.run(ir, value, op.info(), &mut simulator.memory)?,
                 _ => {}
             }
             for lanes in results.chunk_by(|a, b| a.0 == b.0) {

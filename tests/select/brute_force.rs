@@ -35,16 +35,24 @@ type Need = (usize, usize);
 
 fn pattern(rng: &mut Rng, classes: &[usize], depth: u32) -> Pattern {
     let op = rng.usize(..OPCODES.len());
-    let operand = |_| if depth > 0 && rng.bool() { pattern(rng, classes, depth - 1) } else { Pattern::Leaf(*rng.choice(classes).unwrap()) };
+    let operand = |_| {
+        if depth > 0 && rng.bool() {
+            pattern(rng, classes, depth - 1)
+        } else {
+            Pattern::Leaf(*rng.choice(classes).unwrap())
+        }
+    };
     Pattern::Apply(op, (0..OPCODES[op].1).map(operand).collect())
 }
 
 fn rules(rng: &mut Rng, classes: &[usize]) -> Vec<Rule> {
-    let plain = (0..OPCODES.len()).map(|op| (Pattern::Apply(op, (0..OPCODES[op].1).map(|_| Pattern::Leaf(0)).collect()), 0));
+    let plain =
+        (0..OPCODES.len()).map(|op| (Pattern::Apply(op, (0..OPCODES[op].1).map(|_| Pattern::Leaf(0)).collect()), 0));
     let chains = [(0, 1), (1, 0), (0, OPERAND)].map(|(from, to)| (Pattern::Leaf(from), to));
     let others = Vec::from_iter((0..12).map(|_| (pattern(rng, classes, 2), *rng.choice(classes).unwrap())));
     let all = plain.chain(chains).chain(others);
-    all.map(|(pattern, goal)| Rule { pattern, goal, cost: if goal == OPERAND { rng.u64(..2) } else { rng.u64(1..6) } }).collect()
+    all.map(|(pattern, goal)| Rule { pattern, goal, cost: if goal == OPERAND { rng.u64(..2) } else { rng.u64(1..6) } })
+        .collect()
 }
 
 fn text_of(pattern: &Pattern, leaves: &mut Vec<usize>) -> String {
@@ -54,7 +62,11 @@ fn text_of(pattern: &Pattern, leaves: &mut Vec<usize>) -> String {
             format!("'v{}@32'", leaves.len())
         }
         Pattern::Apply(op, operands) => {
-            format!("('{}', {})", OPCODES[*op].0, Vec::from_iter(operands.iter().map(|it| text_of(it, leaves))).join(", "))
+            format!(
+                "('{}', {})",
+                OPCODES[*op].0,
+                Vec::from_iter(operands.iter().map(|it| text_of(it, leaves))).join(", ")
+            )
         }
     }
 }
@@ -65,7 +77,8 @@ fn rule_file(rules: &[Rule]) -> String {
     for (index, Rule { pattern, goal, cost }) in rules.iter().enumerate() {
         let mut leaves = Vec::new();
         let (search, word) = (text_of(pattern, &mut leaves), if *goal == OPERAND { "form" } else { "opcode" });
-        let parameters = Vec::from_iter(leaves.iter().zip(1..).map(|(&class, at)| format!("v{at}: {}", CLASSES[class])));
+        let parameters =
+            Vec::from_iter(leaves.iter().zip(1..).map(|(&class, at)| format!("v{at}: {}", CLASSES[class])));
         let arguments = String::from_iter((1..=leaves.len()).map(|at| format!(", 'v{at}'")));
         writeln!(opcodes, "{word} i{index}({}) -> {} cost {cost}", parameters.join(", "), CLASSES[*goal]).unwrap();
         writeln!(tuples, "({search}, ('i{index}'{arguments})),").unwrap();
@@ -93,7 +106,13 @@ fn matches(graph: &Graph, node: usize, pattern: &Pattern) -> Vec<Vec<Need>> {
 
 /// The least cost below `bound` of all that is pending. Each entry has the classes of its node that wait for it. A
 /// register is built once, and an operand wherever it is used.
-fn cheapest(graph: &Graph, rules: &[Rule], pending: &[(Need, u8)], built: &BTreeSet<Need>, mut bound: u64) -> Option<u64> {
+fn cheapest(
+    graph: &Graph,
+    rules: &[Rule],
+    pending: &[(Need, u8)],
+    built: &BTreeSet<Need>,
+    mut bound: u64,
+) -> Option<u64> {
     let Some((&(need @ (node, class), waiting), rest)) = pending.split_last() else { return Some(0) };
     if waiting >> class & 1 == 1 {
         return None;
@@ -101,12 +120,15 @@ fn cheapest(graph: &Graph, rules: &[Rule], pending: &[(Need, u8)], built: &BTree
     if built.contains(&need) || graph[node].is_none() && class == 0 {
         return cheapest(graph, rules, rest, built, bound);
     }
-    let (built, mut best) = (BTreeSet::from_iter(built.iter().copied().chain((class != OPERAND).then_some(need))), None);
+    let (built, mut best) =
+        (BTreeSet::from_iter(built.iter().copied().chain((class != OPERAND).then_some(need))), None);
     for rule in rules.iter().filter(|rule| rule.goal == class) {
         for leaves in matches(graph, node, &rule.pattern) {
             let leaves = leaves.into_iter().map(|leaf| (leaf, if leaf.0 == node { waiting | 1 << class } else { 0 }));
             let pending = Vec::from_iter(rest.iter().copied().chain(leaves));
-            if let Some(below) = (rule.cost < bound).then(|| cheapest(graph, rules, &pending, &built, bound - rule.cost)).flatten() {
+            if let Some(below) =
+                (rule.cost < bound).then(|| cheapest(graph, rules, &pending, &built, bound - rule.cost)).flatten()
+            {
                 bound = rule.cost + below;
                 best = Some(bound);
             }
@@ -137,7 +159,11 @@ fn function(graph: &Graph) -> nir_core::Function {
     let lines = graph.iter().enumerate().map(|(index, node)| match node {
         None => format!("%{index}:32 = input {index}\n"),
         Some((op, operands)) => {
-            format!("%{index}:32 = {} {}\n", OPCODES[*op].0, Vec::from_iter(operands.iter().map(|it| format!("%{it}"))).join(", "))
+            format!(
+                "%{index}:32 = {} {}\n",
+                OPCODES[*op].0,
+                Vec::from_iter(operands.iter().map(|it| format!("%{it}"))).join(", ")
+            )
         }
     });
     support::function(&format!("func @f {{\n{}output 0, %{}\n}}", String::from_iter(lines), graph.len() - 1))
@@ -158,7 +184,9 @@ fn for_random_graphs(is_shared: bool, classes: &[usize], mut judge: impl FnMut(&
         });
         for size in (1..=6).cycle().take(36) {
             let graph = graph(&mut rng, size, is_shared);
-            let costs = selections.each_ref().map(|it| Selector::new().run(&function(&graph), it, &mut Listing::new(it)).unwrap());
+            let costs = selections
+                .each_ref()
+                .map(|it| Selector::new().run(&function(&graph), it, &mut Listing::new(it)).unwrap());
             assert!(is_shared || costs[0] == costs[1], "{}\n{}", rule_file(&rules), function(&graph));
             judge(&graph, &rules, costs[1]);
         }
@@ -179,7 +207,8 @@ fn a_tree_gets_its_cheapest_cover_in_any_order_of_the_rules() {
 #[test]
 fn a_graph_costs_no_more_than_its_trees() {
     for_random_graphs(true, &[0, OPERAND], |graph, rules, cost| {
-        let uses = |node: usize| graph.iter().flatten().flat_map(|(_, operands)| operands).filter(|&&it| it == node).count();
+        let uses =
+            |node: usize| graph.iter().flatten().flat_map(|(_, operands)| operands).filter(|&&it| it == node).count();
         let of_tree = |root: usize| {
             // Each use of a shared value is an input of its own.
             let mut cut = graph.clone();
@@ -192,8 +221,16 @@ fn a_graph_costs_no_more_than_its_trees() {
             }
             optimum(&cut, rules, root)
         };
-        let (best, trees) = (optimum(graph, rules, graph.len() - 1), (0..graph.len()).filter(|&node| uses(node) != 1).map(of_tree).sum());
-        assert!((best..=trees).contains(&cost), "{cost} is not in {best}..={trees}\n{}\n{}", rule_file(rules), function(graph));
+        let (best, trees) = (
+            optimum(graph, rules, graph.len() - 1),
+            (0..graph.len()).filter(|&node| uses(node) != 1).map(of_tree).sum(),
+        );
+        assert!(
+            (best..=trees).contains(&cost),
+            "{cost} is not in {best}..={trees}\n{}\n{}",
+            rule_file(rules),
+            function(graph)
+        );
     });
 }
 

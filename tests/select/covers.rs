@@ -21,14 +21,17 @@ fn select_with(text: &str, has_sh2add: bool, wanted: Option<Class>) -> Result<(S
     let selection = rules::Options { has_sh2add }.select_lower().unwrap();
     let (mut function, mut listing) = (Function::parse(text, &SET.names), Listing::new(&selection));
     listing.wanted = wanted;
-    let cost = Selector::new().run(&Typed::read(View::<rules::Op>(&mut function, PhantomData)), &selection, &mut listing)?;
+    let cost =
+        Selector::new().run(&Typed::read(View::<rules::Op>(&mut function, PhantomData)), &selection, &mut listing)?;
     Ok((listing.lines.join("; "), cost))
 }
 
 #[track_caller]
 fn expect(cases: &[(&str, &str)]) {
     let found = cases.iter().map(|&(text, expected)| (text, select_with(text, true, None).unwrap().0, expected));
-    let wrong = Vec::from_iter(found.filter(|(_, code, expected)| code != expected).map(|(text, code, _)| format!("{text}\n  gives {code}")));
+    let wrong = Vec::from_iter(
+        found.filter(|(_, code, expected)| code != expected).map(|(text, code, _)| format!("{text}\n  gives {code}")),
+    );
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
@@ -71,7 +74,8 @@ fn operand_forms_serve_every_rule_that_takes_them() {
         ("r:i32 = load #0 p:ptr; ret r", "ld32 x1, 0(x0); [x1]"),
         ("c:i1 = icmp #slt a:i64 b:i64; r:i64 = select c a b; ret r", "pick x2, x0 < x1, x0, x1; [x2]"),
     ]);
-    let branch = |test: &str| select_with(&format!("c:i1 = icmp #{test} a:i64 b:i64; br c"), true, Some(Class::test)).unwrap().0;
+    let branch =
+        |test: &str| select_with(&format!("c:i1 = icmp #{test} a:i64 b:i64; br c"), true, Some(Class::test)).unwrap().0;
     assert_eq!([branch("slt"), branch("ult")], ["[x0 < x1]", "sltu x2, x0, x1; [x2 != 0]"]);
 }
 
@@ -80,7 +84,10 @@ fn a_shared_value_is_absorbed_only_where_that_is_no_dearer() {
     expect(&[
         ("m:i64 = imul a:i64 b:i64; r:i64 = iadd m b; ret r", "madd x2, x0, x1, x1; [x2]"),
         ("m:i64 = imul a:i64 b:i64; r:i64 = iadd m b; ret r m", "mul x2, x0, x1; add x3, x2, x1; [x3, x2]"),
-        ("s:i64 = ishl a:i64 2:i64; r:i64 = iadd s a; t:i64 = iadd s r; ret t", "sh2add x1, x0, x0; sh2add x2, x0, x1; [x2]"),
+        (
+            "s:i64 = ishl a:i64 2:i64; r:i64 = iadd s a; t:i64 = iadd s r; ret t",
+            "sh2add x1, x0, x0; sh2add x2, x0, x1; [x2]",
+        ),
         (
             "block 1; m:i64 = imul a:i64 a; br; block 1 1; r:i64 = iadd m a; br r",
             "mul x1, x0, x0; []; block 1; add x2, x1, x0; [x2]",
@@ -92,10 +99,16 @@ fn a_shared_value_is_absorbed_only_where_that_is_no_dearer() {
 fn a_load_sinks_past_no_write_and_a_trap_past_no_effect() {
     expect(&[
         ("l:i64 = load #0 p:ptr; r:i64 = iadd a:i64 l; ret r", "addm x2, x1, 0(x0); [x2]"),
-        ("l:i64 = load #0 p:ptr; store #0 a:i64 p; r:i64 = iadd a l; ret r", "ld64 x2, 0(x0); st64 x1, 0(x0); add x3, x1, x2; [x3]"),
+        (
+            "l:i64 = load #0 p:ptr; store #0 a:i64 p; r:i64 = iadd a l; ret r",
+            "ld64 x2, 0(x0); st64 x1, 0(x0); add x3, x1, x2; [x3]",
+        ),
         ("l:i64 = load #0 p:ptr; call; r:i64 = iadd a:i64 l; ret r", "ld64 x2, 0(x0); []; add x3, x1, x2; [x3]"),
         ("l:i64 = checked_load p:ptr; r:i64 = iadd a:i64 l; ret r", "addc x2, x1, x0; [x2]"),
-        ("l:i64 = checked_load p:ptr; trapz a:i64; r:i64 = iadd a l; ret r", "ldc x2, x0; teqz x1; add x3, x1, x2; [x3]"),
+        (
+            "l:i64 = checked_load p:ptr; trapz a:i64; r:i64 = iadd a l; ret r",
+            "ldc x2, x0; teqz x1; add x3, x1, x2; [x3]",
+        ),
         ("l:i64 = checked_load p:ptr; r:i64 = iadd a:i64 l; ret", "ldc x2, x0; []"),
         ("q:i64 = udiv a:i64 b:i64; ret", "teqz x1; divu x2, x0, x1; []"),
         ("l:i64 = load #0 p:ptr; ret", "[]"),
@@ -109,8 +122,14 @@ fn phis_and_omitted_opcodes_go_to_the_user() {
             "block 1; br; block 1; i:i64 = phi a:i64 n:i64; n = iadd i 1:i64; br n",
             "[]; block 1; x1 = [x0, x2]; addi x2, x1, 1; [x2]",
         ),
-        ("s:i64 c:i1 = add_carry a:i64 b:i64; r:i64 = isub s a; ret r c", "x2 = x3 = [x0, x1]; sub x4, x2, x0; [x4, x3]"),
-        ("v:i8 w:i8 = call a:i64; r:i64 = sextend v; ret r w", "x1 = x2 = [x0]; slli x3, x1, 56; srai x4, x3, 56; [x4, x2]"),
+        (
+            "s:i64 c:i1 = add_carry a:i64 b:i64; r:i64 = isub s a; ret r c",
+            "x2 = x3 = [x0, x1]; sub x4, x2, x0; [x4, x3]",
+        ),
+        (
+            "v:i8 w:i8 = call a:i64; r:i64 = sextend v; ret r w",
+            "x1 = x2 = [x0]; slli x3, x1, 56; srai x4, x3, 56; [x4, x2]",
+        ),
     ]);
 }
 
@@ -125,7 +144,9 @@ fn a_value_without_a_register_is_an_error() {
 #[test]
 fn random_programs_keep_their_values_traps_and_stores() {
     let blank = "ret a:i8 b:i8 c:i16 d:i32 e:i32 f:i64 g:i64 h:i1 p:ptr q:ptr x:f32 y:f64";
-    rules_test::compare_selection(&rules::RULES, || View(Box::leak(Box::new(Function::parse(blank, &SET.names))), PhantomData));
+    rules_test::compare_selection(&rules::RULES, || {
+        View(Box::leak(Box::new(Function::parse(blank, &SET.names))), PhantomData)
+    });
 }
 
 #[test]
@@ -146,8 +167,13 @@ fn a_rule_that_trusts_upper_bits_fails_that_test() {
 
 #[test]
 fn the_simulator_runs_the_declared_meanings() {
-    let (mut machine, x) = (Simulator::new(&rules::RULES, "toy"), |index| Register::<Target> { index, class: Class::x });
-    let address = [MachineOperand::Form(Op::based), MachineOperand::Register(x(0)), MachineOperand::Immediate(Class::imm12, -4_i64 as u64)];
+    let (mut machine, x) =
+        (Simulator::new(&rules::RULES, "toy"), |index| Register::<Target> { index, class: Class::x });
+    let address = [
+        MachineOperand::Form(Op::based),
+        MachineOperand::Register(x(0)),
+        MachineOperand::Immediate(Class::imm12, -4_i64 as u64),
+    ];
     machine.set(x(0), 0x1234);
     machine.run(Op::st16, None, &[&address[1..2], &address].concat()).unwrap();
     assert_eq!([0x1230, 0x1231].map(|address| machine.byte(address)), [0x34, 0x12]);

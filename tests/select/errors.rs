@@ -32,13 +32,13 @@ fn a_selector_that_lacks_any_needed_rule_shows_the_instruction() {
     let whole = include_str!("select.rules").replace("include 'target.rules'", "");
     assert_eq!(summary(&crate::check(&whole)), "");
     for (old, new, shown) in [
-        ("(('isub', a, b), ('sub', a, b)),", "", "`%2:i1 = isub %0:i1, %1:i1`, and 4 more"),
-        ("('isub', a, b), ('sub'", "('isub@64', a, b), ('sub'", "`%2:i1 = isub %0:i1, %1:i1`, and 3 more"),
+        ("(('isub', a, b), ('sub', a, b)),", "", "`%2:i8 = isub %0:i8, %1:i8`, and 3 more"),
+        ("('isub', a, b), ('sub'", "('isub@64', a, b), ('sub'", "`%2:i8 = isub %0:i8, %1:i8`, and 2 more"),
         ("('isub', a, b), ('sub'", "('isub', a, '#b'), ('sub'", "isub"),
         ("('isub', a, b), ('sub'", "('isub', a, 'b(is_used_once)'), ('sub'", "isub"),
         ("('isub', a, b), ('sub'", "('~isub', a, b), ('sub'", "isub"),
-        ("('mul', a, b))", "('mul', a, b), 'options->has_sh2add')", "imul %0:i1, %1:i1` with has_sh2add=false"),
-        ("'cc.ne', a, b)", "'cc.eq', a, b)", "icmp[ne] %0:i1, %1:i1"),
+        ("('mul', a, b))", "('mul', a, b), 'options->has_sh2add')", "imul %0:i8, %1:i8` with has_sh2add=false"),
+        ("'cc.ne', a, b)", "'cc.eq', a, b)", "icmp[ne] %0:i8, %1:i8"),
         ("('#c@float', ('to_f', ('li', c))),", "", "`%0:f16 = const …`"),
         ("(a, ('zx'", "('a@8', ('zx'", "udiv"),
     ] {
@@ -53,8 +53,10 @@ fn a_selector_that_lacks_any_needed_rule_shows_the_instruction() {
 #[test]
 fn each_rule_prints_so_that_it_reads_back() {
     let set = crate::support::rule_file("tests/select/select.rules");
-    let printed = |set: &rules_dsl::RuleSet| String::from_iter(set.rules().map(|rule| format!("{},\n", rule.display(set))));
-    let again = crate::check(&format!("option has_sh2add: bool\nselect lower to toy {{ omit '*'\n{} }}", printed(&set)));
+    let printed =
+        |set: &rules_dsl::RuleSet| String::from_iter(set.rules().map(|rule| format!("{},\n", rule.display(set))));
+    let again =
+        crate::check(&format!("option has_sh2add: bool\nselect lower to toy {{ omit '*'\n{} }}", printed(&set)));
     assert_eq!((summary(&again), printed(&again.set)), (String::new(), printed(&set)));
     assert_eq!(again.set.selects[0].data(), set.selects[0].data());
 }

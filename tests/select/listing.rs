@@ -25,7 +25,8 @@ impl<'a, T: Target, M> Listing<'a, T, M> {
     }
 
     fn name(&self, register: Register<T>) -> String {
-        let number = self.seen.iter().position(|&index| index == register.index).expect("it is defined before it is read");
+        let number =
+            self.seen.iter().position(|&index| index == register.index).expect("it is defined before it is read");
         format!("{}{number}", self.selection.class_name(register.class))
     }
 }
@@ -46,10 +47,13 @@ impl<T: Target, M> Emit<T> for Listing<'_, T, M> {
     fn other(&mut self, Other { instruction, results, operands, .. }: &Other<'_, T>) -> Result<(), NoRegister> {
         self.note(results.iter().map(|&(_, register)| register));
         let is_phi = !results.is_empty() && self.lines.last().is_some_and(|line| line.starts_with("block"));
-        let registers = operands.iter().filter_map(|it| if let rules_runtime::MachineOperand::Register(it) = *it { Some(it) } else { None });
+        let registers = operands
+            .iter()
+            .filter_map(|it| if let rules_runtime::MachineOperand::Register(it) = *it { Some(it) } else { None });
         self.note(registers.filter(|_| is_phi));
         let results = results.iter().map(|&(_, register)| self.name(register) + " = ");
-        let operands = self.selection.split(operands).map(|it| self.selection.operand_text(it, |it| self.name(it)).to_string());
+        let operands =
+            self.selection.split(operands).map(|it| self.selection.operand_text(it, |it| self.name(it)).to_string());
         let line = format!("{}[{}]", String::from_iter(results), Vec::from_iter(operands).join(", "));
         self.lines.extend(instruction.map(|_| line));
         Ok(())

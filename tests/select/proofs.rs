@@ -3,7 +3,9 @@
 use rules_prover::{Prover, Solver, Verdict};
 
 fn block(rules: &str) -> String {
-    format!("select lower to toy {{ omit '*' ('#c@int', ('li', c)), ('#c@ptr', ('li', c)), ('#c@float', ('to_f', ('li', c))), {rules} }}")
+    format!(
+        "select lower to toy {{ omit '*' ('#c@int', ('li', c)), ('#c@ptr', ('li', c)), ('#c@float', ('to_f', ('li', c))), {rules} }}"
+    )
 }
 
 #[test]
@@ -19,8 +21,11 @@ fn a_wrong_rule_is_refuted_with_the_reason() {
         ("(('udiv@64', a, b), ('divu', a, b))", "the search traps"),
         ("(('isub@64', a, b), [('teqz', b), ('sub', a, b)])", "the replacement traps"),
         ("(('iadd', a, ('udiv@64', b, c)), ('add', a, ('divu', b, c)))", "the search traps"),
-        ("(('sextend@64', a), ('x', a))", "may be anything"),
-        ("(('store', 0, 'v@int16', p, m), ('st32', v, ('based', p, 0), m))", "and the search does not"),
+        ("(('sextend@64', a), ('x', a))", "the replacement gives"),
+        (
+            "(('store', 0, 'v@int16', p, m), ('st32', v, ('based', p, 0), m))",
+            "makes an access that memory may not allow",
+        ),
         ("(('load@int8', 0, p, m), ('ld64', ('based', p, 0), m))", "makes an access that memory may not allow"),
         ("(('iadd@64', a, '#i(imm12)'), ('based', a, 0))", "the replacement gives"),
     ] {
@@ -47,8 +52,14 @@ fn every_rule_of_the_test_selector_is_proved() {
 fn the_cache_tells_classes_apart() {
     let (directory, mut prover) = (tempfile::tempdir().unwrap(), Prover::default());
     prover.set_cache(directory.path()).unwrap();
-    for (rule, is_refuted) in [("('x', ('addw', a, b))", false), ("('zx', ('addw', a, b))", true), ("('sx', ('addw', a, b))", false)] {
+    for (rule, is_refuted) in
+        [("('x', ('addw', a, b))", false), ("('zx', ('addw', a, b))", true), ("('sx', ('addw', a, b))", false)]
+    {
         let set = crate::check(&block(&format!("(('iadd@32', a, b), {rule})"))).into_result().unwrap();
-        assert_eq!(matches!(prover.prove(&set, set.rules().last().unwrap()), Verdict::Refuted(_)), is_refuted, "{rule}");
+        assert_eq!(
+            matches!(prover.prove(&set, set.rules().last().unwrap()), Verdict::Refuted(_)),
+            is_refuted,
+            "{rule}"
+        );
     }
 }

@@ -218,7 +218,9 @@ impl<'a> Checker<'a> {
         let Some(goal) = written.goal.or(natural) else {
             if let Some(info) = self.info(id).filter(|_| own.decorations.copy_of.is_none()) {
                 let name = info.spelling();
-                let why = machine.map_or(format!("is no opcode of `{}`", target.name), |_| "has no result, but the search has".to_owned());
+                let why = machine.map_or(format!("is no opcode of `{}`", target.name), |_| {
+                    "has no result, but the search has".to_owned()
+                });
                 return self.refuse(id, format!("`{name}` {why}"), None);
             }
             let help = "put the name of a class around it, as in `('x', a)`";
@@ -242,7 +244,11 @@ impl<'a> Checker<'a> {
             && (own == TypeClass::Float) != (kind == Kind::Float)
         {
             let (is, holds) = if kind == Kind::Float { ("no", "only") } else { ("a", "no") };
-            return self.refuse(id, format!("this is {is} float, but `{}` holds {holds} floats", self.name(class)), None);
+            return self.refuse(
+                id,
+                format!("this is {is} float, but `{}` holds {holds} floats", self.name(class)),
+                None,
+            );
         }
         let (own, held) = (&mut self.terms.classes[self.terms.nodes[id].class], self.target.class(class).sizes);
         let had = std::mem::replace(&mut own.sizes, held);

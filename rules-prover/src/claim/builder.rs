@@ -13,7 +13,7 @@ use super::waivers::{Waiver, waivers};
 use super::witness::{Call, Free, Unknowns, open_lane};
 use super::{Claim, Comparison, Lane, Relaxation, TERMS, Value};
 use crate::graph::{FALSE, Graph, TRUE, Term};
-use crate::instance::{input_index, is_memory, slot_variable, is_value, trace_lane};
+use crate::instance::{input_index, is_memory, is_value, slot_variable, trace_lane};
 use crate::verdict::Doubt;
 
 /// Which results an instruction has.
@@ -135,7 +135,11 @@ impl Builder<'_> {
         let (instance, terms) = (self.instance, &self.instance.rule.terms);
         if let Some(formula) = instance.rule.immediate(id) {
             let input = |slot, _| self.claim.inputs[input_index(instance, slot_variable(instance, slot), 0)];
-            return Some(Value::fixed(self.claim.graph.inline(formula, |slot| instance.bits(NodeId::new(slot.into())), input)));
+            return Some(Value::fixed(self.claim.graph.inline(
+                formula,
+                |slot| instance.bits(NodeId::new(slot.into())),
+                input,
+            )));
         }
         let mut constant = |value: u128| Value::fixed(self.claim.graph.constant(value, instance.bits(id)));
         let mut value = match &terms.nodes[id].kind {

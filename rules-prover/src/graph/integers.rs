@@ -36,6 +36,7 @@ impl Graph {
                 let high = self.with_constant(UnsignedShiftRight, product, bits.into());
                 self.build(ZeroExtend, bits, &[high])
             }
+            (UnsignedDiv | UnsignedRem | SignedDiv | SignedRem, None) => return self.narrow_division(primitive, a, b),
             (UnsignedDiv, _) => self.with_constant(UnsignedShiftRight, a, power?.trailing_zeros().into()),
             (UnsignedRem, _) => self.with_constant(And, a, power? - 1),
             // Neither dropping the fraction nor widening changes the whole part.
@@ -50,6 +51,22 @@ impl Graph {
             }
             _ => return None,
         })
+    }
+
+    /// A machine divides extended values, and no solver sees that this is the narrow division.
+    fn narrow_division(&mut self, primitive: Primitive, a: Term, b: Term) -> Option<Term> {
+        let (bits, extend) =
+            (self.bits(a), if matches!(primitive, SignedDiv | SignedRem) { SignExtend } else { ZeroExtend });
+        let ([a, ..], [b, ..]) = (self.applied(extend, a)?, self.applied(extend, b)?);
+        let narrow = Some(self.bits(a)).filter(|&narrow| narrow == self.bits(b) && narrow < bits)?;
+        let result = self.apply(primitive, &[a, b]);
+        let extended = self.build(extend, bits, &[result]);
+        if primitive != SignedDiv {
+            return Some(extended);
+        }
+        let tests = [self.with_constant(Equal, a, 1 << (narrow - 1)), self.with_constant(Equal, b, mask(narrow))];
+        let (overflows, positive) = (self.all(tests), self.constant(1 << (narrow - 1), bits));
+        Some(self.select(overflows, positive, extended))
     }
 
     fn rewrite_selection(&mut self, test: Term, then: Term, otherwise: Term) -> Option<Term> {

@@ -113,10 +113,12 @@ const SIGNS: [Primitive; 13] = [
     Select,
 ];
 
+const DIVISIONS: [Primitive; 6] = [UnsignedDiv, UnsignedRem, SignedDiv, SignedRem, ZeroExtend, SignExtend];
+
 #[test]
 fn simplification_keeps_every_bit() {
-    for seed in 0..30_000 {
-        let mut random = Random::new(seed, [&arithmetic()[..], &RING, &SIGNS][seed as usize % 3]);
+    for seed in 0..40_000 {
+        let mut random = Random::new(seed, [&arithmetic()[..], &RING, &SIGNS, &DIVISIONS][seed as usize % 4]);
         let root = random.root(2);
         let (simple, copy) = random.simplified(root, Laws::Ieee);
         for _ in 0..8 {

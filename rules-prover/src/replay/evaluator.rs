@@ -99,7 +99,11 @@ impl<'a> Evaluator<'a> {
         let (instance, terms) = (self.instance, &self.instance.rule.terms);
         if let Some(formula) = instance.rule.immediate(id) {
             let input = |slot, _| self.assignment[input_index(instance, slot_variable(instance, slot), 0)];
-            return Some(Outcome::fixed(formula.run(&mut Vec::new(), |slot| instance.bits(NodeId::new(slot.into())), input)));
+            return Some(Outcome::fixed(formula.run(
+                &mut Vec::new(),
+                |slot| instance.bits(NodeId::new(slot.into())),
+                input,
+            )));
         }
         let read = trace_lane(instance, id, lane);
         let mut result = match &terms.nodes[id].kind {

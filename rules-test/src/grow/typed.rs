@@ -151,8 +151,13 @@ impl<T: TypedIr> Grower<'_, T> {
             }
         }
         // Equal results of an opcode that has several are written as one instruction.
-        let is_equal = |&known: &Value| self.ir.def(known) == Def::Op(op) && self.ir.each_operand(known).map(|it| it.value).eq(operands.iter().copied());
-        if let Some(known) = self.values.iter().copied().filter(|_| matches!(info.form.family, Family::Results(..))).find(is_equal) {
+        let is_equal = |&known: &Value| {
+            self.ir.def(known) == Def::Op(op)
+                && self.ir.each_operand(known).map(|it| it.value).eq(operands.iter().copied())
+        };
+        if let Some(known) =
+            self.values.iter().copied().filter(|_| matches!(info.form.family, Family::Results(..))).find(is_equal)
+        {
             return Some(known);
         }
         let value = self.ir.make_op(op, ty, flags, &Vec::from_iter(operands.into_iter().map(Operand::scalar)));
