@@ -71,7 +71,6 @@ pub struct Words<'a> {
 impl<'a> Iterator for Words<'a> {
     type Item = &'a str;
 
-    #[inline]
     fn next(&mut self) -> Option<&'a str> {
         let parts_words = |byte: u8| byte == b',' || byte.is_ascii_whitespace();
         let start = self.rest.bytes().position(|byte| !parts_words(byte))?;

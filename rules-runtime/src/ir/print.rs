@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Display, Formatter};
 
 use super::{AnyIr, Def, Operand, Swizzle, Value};
-use crate::semantics::{AnyOpcode, DeclaredNames, Family, Kind, MAX_LANES, TypeClass, signed};
+use crate::semantics::{AnyOpcode, DeclaredNames, Family, Kind, MAX_LANES, OpInfo, TypeClass, signed};
 
 /// What an instruction is called that is neither an opcode's nor a constant. Blocks are given by number.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -156,20 +156,15 @@ impl<'a, F: Printable> Printer<'a, F> {
         self.results(line, f)?;
         match ir.def(value) {
             Def::Op(op) => {
-                let (info, names) = (op.info(), self.function.declared_names());
-                names.flag_names(ir.flags(value)).try_for_each(|flag| write!(f, "{flag} "))?;
-                f.write_str(info.declared_name())?;
-                for index in 0..usize::from(info.form.attributes) {
-                    let place = info.value_count() + index;
-                    let attribute = self.attribute(ir.operand(value, place).value, info.operands[place].kind);
-                    write!(f, "{}{attribute}", if index == 0 { "[" } else { ", " })?;
+                let (info, flags) = (op.info(), ir.flags(value));
+                if !flags.is_empty() {
+                    self.function.declared_names().flag_names(flags).try_for_each(|flag| write!(f, "{flag} "))?;
                 }
-                let end = match info.form.attributes {
-                    0 if Keyword::is_reserved(info.declared_name()) => "[]",
-                    0 => "",
-                    _ => "]",
-                };
-                list(f, end, operands)
+                f.write_str(info.declared_name())?;
+                if info.form.attributes != 0 || Keyword::is_reserved(info.declared_name()) {
+                    self.attributes(value, info, f)?;
+                }
+                items(f, operands)
             }
             Def::Constant => {
                 let lanes = (0..ir.shape(value).lanes).map(|lane| -> u128 { ir.word(value, lane).into() });
@@ -179,24 +174,34 @@ impl<'a, F: Printable> Printer<'a, F> {
         }
     }
 
+    fn attributes(&self, value: Value, info: &OpInfo, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str("[")?;
+        for index in 0..usize::from(info.form.attributes) {
+            let place = info.value_count() + index;
+            let attribute = self.attribute(self.function.ir().operand(value, place).value, info.operands[place].kind);
+            write!(f, "{}{attribute}", if index == 0 { "" } else { ", " })?;
+        }
+        f.write_str("]")
+    }
+
     fn results(&self, line: &[Value], f: &mut Formatter<'_>) -> fmt::Result {
-        let ir = self.function.ir();
-        let mut write = |place: usize, result: Option<Value>| {
-            f.write_str(if place == 0 { "" } else { ", " })?;
-            match result {
-                Some(result) => write!(f, "{}:{}", self.value(result), self.type_of(result)),
-                None => f.write_str("_"),
+        let (ir, mut is_first) = (self.function.ir(), true);
+        let mut write = |result: Option<Value>| {
+            if !std::mem::take(&mut is_first) {
+                f.write_str(", ")?;
             }
+            let Some(result) = result else { return f.write_str("_") };
+            self.value(result).fmt(f)?;
+            f.write_str(":")?;
+            self.type_of(result).fmt(f)
         };
         if let Some((_, _, count)) = result_of(ir, line[0]) {
             let has_index = |value: Value, index| result_of(ir, value).is_some_and(|(_, own, _)| own == index);
-            (0..count).try_for_each(|at| write(at.into(), line.iter().copied().find(|&it| has_index(it, at))))?;
-            return f.write_str(" = ");
+            (0..count).try_for_each(|index| write(line.iter().copied().find(|&it| has_index(it, index))))?;
+        } else {
+            line.iter().filter(|&&value| self.function.has_result(value)).try_for_each(|&value| write(Some(value)))?;
         }
-        let mut results = line.iter().filter(|&&value| self.function.has_result(value)).enumerate().peekable();
-        let equals = if results.peek().is_some() { " = " } else { "" };
-        results.try_for_each(|(place, &result)| write(place, Some(result)))?;
-        f.write_str(equals)
+        if is_first { Ok(()) } else { f.write_str(" = ") }
     }
 
     fn ends_block(&self, value: Value) -> bool {
@@ -255,9 +260,16 @@ fn labels(blocks: &[usize]) -> impl Iterator<Item: Display> {
     blocks.iter().map(|block| fmt::from_fn(move |f| write!(f, "b{block}")))
 }
 
-fn list(f: &mut Formatter<'_>, head: impl Display, items: impl Iterator<Item: Display>) -> fmt::Result {
+fn list(f: &mut Formatter<'_>, head: impl Display, all: impl Iterator<Item: Display>) -> fmt::Result {
     write!(f, "{head}")?;
-    items.enumerate().try_for_each(|(index, item)| write!(f, "{} {item}", if index == 0 { "" } else { "," }))
+    items(f, all)
+}
+
+fn items(f: &mut Formatter<'_>, all: impl Iterator<Item: Display>) -> fmt::Result {
+    all.enumerate().try_for_each(|(index, item)| {
+        f.write_str(if index == 0 { " " } else { ", " })?;
+        item.fmt(f)
+    })
 }
 
 /// Whether the IR itself has the value, and not only the driver.
