@@ -184,7 +184,7 @@ impl Claim {
                     self.graph.build(ZeroExtend, 8, &[shifted])
                 }
             };
-            let is_there = self.graph.apply(Equal, &[address, written]);
+            let is_there = self.is_same_address(address, written);
             found = self.graph.select(is_there, new, found);
         }
         found
@@ -193,11 +193,22 @@ impl Claim {
     fn new_cell(&mut self, plane: Plane, state: Term, address: Term) -> Term {
         let input = self.input(if plane == Plane::Byte { 8 } else { 1 });
         let earlier = self.memory.cells.iter().rev().filter(|cell| (cell.plane, cell.state) == (plane, state));
-        let found = earlier.fold(input, |found, cell| {
-            let is_there = self.graph.apply(Equal, &[address, cell.address]);
-            self.graph.select(is_there, cell.input, found)
+        let earlier = Vec::from_iter(earlier.map(|cell| (cell.address, cell.input)));
+        let found = earlier.into_iter().fold(input, |found, (other, input)| {
+            let is_there = self.is_same_address(address, other);
+            self.graph.select(is_there, input, found)
         });
         self.memory.cells.push(Cell { plane, state, address, input });
         found
+    }
+
+    /// All bytes of two accesses are compared through one distance, so that a solver needs no adder for each pair.
+    fn is_same_address(&mut self, a: Term, b: Term) -> Term {
+        let [(a, a_offset), (b, b_offset)] = [a, b].map(|address| {
+            let sum = self.graph.applied(Add, address);
+            sum.and_then(|[base, offset, _]| Some((base, self.graph.value(offset)? as u64))).unwrap_or((address, 0))
+        });
+        let distance = self.graph.apply(Sub, &[b, a]);
+        self.graph.with_constant(Equal, distance, a_offset.wrapping_sub(b_offset).into())
     }
 }

@@ -98,8 +98,18 @@ impl Graph {
             _ if a == b => Some(TRUE),
             TRUE => Some(a),
             FALSE => Some(self.not(a)),
+            _ if self.value(b).is_some_and(|value| self.breaks_a_bound(a, value)) => Some(FALSE),
             _ => self.constant_difference(a, b).map(|difference| if difference == 0 { TRUE } else { FALSE }),
         }
+    }
+
+    /// Whether `term` cannot have this value, since another that is a constant away from it would be below its bound.
+    fn breaks_a_bound(&mut self, term: Term, value: u128) -> bool {
+        let bits = self.bits(term);
+        self.lower_bounds.clone().into_iter().any(|(other, bound)| {
+            let distance = (self.bits(other) == bits).then(|| self.constant_difference(other, term)).flatten();
+            distance.is_some_and(|distance| value.wrapping_add(distance) & mask(bits) < bound)
+        })
     }
 
     fn rewrite_resize(&mut self, primitive: Primitive, bits: u8, a: Term) -> Option<Term> {

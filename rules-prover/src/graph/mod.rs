@@ -53,8 +53,10 @@ pub struct Graph {
     pub laws: Laws,
     nodes: Vec<(Expr, u8)>,
     places: FxHashMap<(Expr, u8), Term>,
-    /// The constants that terms are assumed to equal.
+    /// The constants, or parts of themselves, that terms are assumed to equal.
     facts: FxHashMap<Term, Term>,
+    /// Terms that are assumed to be no less than a number, unsigned.
+    lower_bounds: Vec<(Term, u128)>,
 }
 
 pub fn gives_float(primitive: Primitive) -> bool {
@@ -87,7 +89,8 @@ pub fn commutes(primitive: Primitive) -> bool {
 
 impl Graph {
     pub fn new(laws: Laws) -> Graph {
-        let mut graph = Graph { laws, nodes: Vec::new(), places: FxHashMap::default(), facts: FxHashMap::default() };
+        let (nodes, places, facts, lower_bounds) = Default::default();
+        let mut graph = Graph { laws, nodes, places, facts, lower_bounds };
         graph.constant(0, 1);
         graph.constant(1, 1);
         graph

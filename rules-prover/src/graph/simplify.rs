@@ -67,7 +67,7 @@ impl Graph {
         Some(self.select(test, then, otherwise))
     }
 
-    /// The constant that a term is assumed to equal, or else the term.
+    /// The constant or the part of itself that a term is assumed to equal, or else the term.
     pub fn known(&self, term: Term) -> Term {
         self.facts.get(&term).copied().unwrap_or(term)
     }
@@ -76,9 +76,15 @@ impl Graph {
     pub fn assume(&mut self, test: Term) {
         let (atom, truth) = self.negated(test).map_or((test, TRUE), |atom| (atom, FALSE));
         self.facts.insert(atom, truth);
-        if let Some([term, constant, _]) = self.applied(Equal, test).filter(|parts| self.value(parts[1]).is_some()) {
-            self.facts.insert(term, constant);
+        if let Some([term, bound, _]) = self.applied(UnsignedLess, atom).filter(|_| truth == FALSE) {
+            self.lower_bounds.extend(self.value(bound).map(|bound| (term, bound)));
         }
+        match self.applied(Equal, test) {
+            Some([term, constant, _]) if self.value(constant).is_some() => self.facts.insert(term, constant),
+            // A term that equals a part of itself, as when a sum survives being narrowed and widened again.
+            Some([part, term, _]) if self.cone(&[term]).contains(&part) => self.facts.insert(term, part),
+            _ => None,
+        };
     }
 
     /// What a test is the negation of.
