@@ -22,7 +22,7 @@ struct Declared<Op> {
 
 /// Takes a function's blocks and instructions from [`TypedIr::describe`](super::TypedIr::describe).
 ///
-/// A value may be read before the call that defines it.
+/// A value may be read before the call that defines it. In a block that is never reached, only operands change.
 pub struct Reader<Op> {
     body: Body<Op>,
     /// The node of each of the IR's values, or [`NOTHING`].
@@ -186,6 +186,9 @@ impl<Op: Opcode> Reader<Op> {
         };
         let successors = |block: usize| self.successors[block].iter().map(index_of);
         let dominators = Dominators::new(indices.len(), successors);
+        (0..indices.len())
+            .filter(|&block| !dominators.is_reached(block))
+            .for_each(|block| freeze(&mut self.body, block));
         if Op::__DIALECT.has_memory {
             let edges = (0..indices.len()).flat_map(|block| successors(block).map(move |next| (block, next)));
             memory::thread(&mut self.body, &self.sights, &dominators, edges);
@@ -232,6 +235,18 @@ impl<Op: Opcode> Reader<Op> {
                 self.body.fill_operand(value, at, constant);
             }
         }
+    }
+}
+
+/// Makes effects of all that is in a block which is never reached. Verifiers let such code read a value before it is
+/// defined, even in a cycle, and the driver counts on seeing operands first.
+fn freeze<Op: Opcode>(body: &mut Body<Op>, block: usize) {
+    for &value in &body.blocks[block].values.clone() {
+        if let Def::Op(op) = body.node(value).def {
+            let operands = body.operands_of(value)[..op.info().value_count()].to_vec();
+            body.set_operands(value, operands.into_iter());
+        }
+        body.nodes[value.index()].def = Def::Effect;
     }
 }
 
