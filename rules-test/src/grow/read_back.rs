@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use rules_runtime::internal::{AnyIr, AnyOpcode, DeclaredNames, Folder, Outline, TypeClass};
+use rules_runtime::internal::{AnyIr, AnyOpcode, DeclaredNames, Family, Folder, Outline, TypeClass};
 use rules_runtime::{Def, Flags, Operand, Typed, TypedIr, Value};
 
 /// What each instruction is, by its opcode, its type and all that it reads.
@@ -50,7 +50,13 @@ impl Fingerprints {
                 }
             };
             prints[value.index()] = Some(print);
-            instructions.push((print, value, method));
+            // Only their users can vouch for what the IR may describe as a constant, and for the results of one
+            // instruction, which are written once and together.
+            let is_one_of_several =
+                matches!(ir.def(value), Def::Op(op) if matches!(op.info().form.family, Family::Results(..)));
+            if constants[value.index()].is_none() && !is_one_of_several {
+                instructions.push((print, value, method));
+            }
         }
         Fingerprints { instructions, text: format!("{:#}", Outline::new(ir, "f", names)) }
     }
