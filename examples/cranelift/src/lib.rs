@@ -19,37 +19,40 @@
 //! ```
 
 mod adapter;
+mod conditions;
 
 use cranelift_codegen::ir::Function;
-use rules_runtime::{Driver, Pass, RewriteLoop};
+use rules_runtime::{Driver, RewriteLoop};
 
 pub use adapter::Adapter;
 
 /// The generated code.
 pub mod rules {
+    use std::borrow::BorrowMut;
+
+    use cranelift_codegen::ir::Function;
+    use rules_runtime::{Rules, Typed};
+
     rules_macro::rules! {
-        ir: crate::Adapter,
+        ir: for<F: BorrowMut<Function>> crate::Adapter<F>,
         file: "rules/peephole.rules",
-        conditions: crate::constants,
+        conditions: crate::conditions,
         // Every other opcode has the name of its variant.
         opcodes: cranelift_codegen::ir::Opcode {
-            eq => Icmp, ne => Icmp,
-            slt => Icmp, sle => Icmp, sgt => Icmp, sge => Icmp,
-            ult => Icmp, ule => Icmp, ugt => Icmp, uge => Icmp,
+            icmp_x2 => Icmp, icmp_x4 => Icmp, icmp_x8 => Icmp, icmp_x16 => Icmp, fcmp_x2 => Fcmp, fcmp_x4 => Fcmp,
+            load_notrap => Load, load_readonly => Load, store_notrap => Store,
+            float_to_bits => Bitcast, bits_to_float => Bitcast, truth => Brif,
         },
     }
-}
 
-mod constants {
-    pub fn log2(power: u64, bits: u8) -> u64 {
-        power.trailing_zeros().min(bits.into()).into()
-    }
+    /// The rules, for the crate `rules-test`.
+    pub const RULES: Rules<Typed<crate::Adapter>> = rules();
 }
 
 /// Runs the rules on one function after another.
 pub struct Optimiser {
     driver: Driver,
-    passes: Vec<Pass<Adapter>>,
+    passes: Vec<rules::Pass>,
 }
 
 impl Default for Optimiser {
@@ -60,11 +63,9 @@ impl Default for Optimiser {
 }
 
 impl Optimiser {
-    /// Rewrites, folds, merges duplicates and drops dead arithmetic. Returns whether the function changed.
+    /// Rewrites, folds, merges duplicates and drops dead code in a function that the verifier accepts. Returns whether
+    /// any instruction changed.
     pub fn run(&mut self, function: &mut Function) -> Result<bool, RewriteLoop> {
-        let mut adapter = Adapter::new(std::mem::replace(function, Function::new()));
-        let outcome = self.driver.run(&mut adapter, &self.passes);
-        *function = adapter.into_function();
-        outcome
+        self.driver.run_typed(Adapter::new(function), &self.passes)
     }
 }
