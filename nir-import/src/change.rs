@@ -13,7 +13,7 @@ pub enum Change {
     MadeAsBool,
     LaterMark,
     NanLiteral,
-    Contract,
+    Reassoc,
     OwnResult,
     Impossible,
     Refused,
@@ -43,7 +43,9 @@ impl Change {
                 "a mark on a later occurrence of a variable is enforced, which Mesa 25.2 skips",
             ),
             Change::NanLiteral => ("wider: NaN", "a NaN in the search matches by its bits, and in Mesa never"),
-            Change::Contract => ("narrower: contract", "`contract` is written `~`, which the `keep_` flags block too"),
+            Change::Reassoc => {
+                ("reassoc", "`~` is written `reassoc`, since in this Mesa the preserve flags do not block it")
+            }
             Change::Impossible => ("left out: impossible", "no valid shader has its sizes, so the rule is a comment"),
             Change::Refused => ("left out: refused", "`check` refuses the rule, so it is a comment"),
             Change::OwnResult => {

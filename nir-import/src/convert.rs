@@ -4,7 +4,7 @@ use std::{fmt, io};
 
 use rules_dsl::{Checked, Diagnostic, RuleSet, Severity, Sources};
 
-use crate::document::Document;
+use crate::document::{Document, Draft};
 use crate::error::Error;
 use crate::python::Record;
 use crate::rule::Zeros;
@@ -45,10 +45,7 @@ pub struct Refusals {
 impl MesaFile {
     /// Converts the passes that were recorded of this file.
     pub fn convert(&self, record: &Record, settings: &Settings<'_>) -> Result<Import, Error> {
-        let zeros = settings.zeros.unwrap_or_else(|| self.zeros(record));
-        let mut document = Document::new(record, &self.path, settings.prelude, zeros).map_err(Error::Faults)?;
-        let draft = document.draft();
-        document.narrow_searches(&draft);
+        let (mut document, draft) = self.adapt(record, settings)?;
         let mut diagnostics = document.leave_out_refused(&draft, &self.path, settings.skips_refused);
         for refusal in diagnostics.iter_mut().filter(|it| it.code == "unknown-opcode" && self.nir_directory.is_none()) {
             refusal.notes.push(format!("a new opcode needs Mesa's `{OPCODES_FILE}`; name its directory with `-p`"));
@@ -57,10 +54,35 @@ impl MesaFile {
         if refusals.diagnostics.iter().any(|refusal| refusal.severity == Severity::Error) {
             return Err(Error::Refused(refusals.into()));
         }
+        self.find_single_sweeps(&mut document, settings)?;
+        let summary = fmt::from_fn(|out| summary::write(out, &document)).to_string();
+        Ok(Import { text: document.text().0, summary, refusals })
+    }
+
+    /// The same as checked rules, whose places are the lines of this file. A rule that has an error stays one.
+    pub fn check(&self, record: &Record, settings: &Settings<'_>) -> Result<Checked, Error> {
+        let (mut document, draft) = self.adapt(record, settings)?;
+        document.leave_out_refused(&draft, &self.path, false);
+        self.find_single_sweeps(&mut document, settings)?;
+        let draft = document.draft();
+        let (lines, mut checked) = (document.python_lines(&draft, record), draft.checked);
+        checked.set.sources.set_original(checked.root, &self.path, lines);
+        Ok(checked)
+    }
+
+    fn adapt<'a>(&self, record: &'a Record, settings: &Settings<'a>) -> Result<(Document<'a>, Draft), Error> {
+        let mut matcher = self.matcher(record);
+        matcher.zeros = settings.zeros.unwrap_or(matcher.zeros);
+        let mut document = Document::new(record, &self.path, settings.prelude, matcher).map_err(Error::Faults)?;
+        let draft = document.draft();
+        document.narrow_searches(&draft);
+        Ok((document, draft))
+    }
+
+    fn find_single_sweeps(&self, document: &mut Document<'_>, settings: &Settings<'_>) -> Result<(), Error> {
         let mut draft = document.draft();
         (settings.lint)(&mut draft.checked).map_err(|error| Error::cannot("lint", &self.path, error))?;
         document.find_single_sweeps(&draft);
-        let summary = fmt::from_fn(|out| summary::write(out, &document)).to_string();
-        Ok(Import { text: document.text().0, summary, refusals })
+        Ok(())
     }
 }

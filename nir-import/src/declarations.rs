@@ -17,7 +17,7 @@ const HELPERS: [(&str, &str); 2] =
     [(EITHER_ZERO, "(x: float) = ('feq', x, 0.0)"), (WIDE, "(x) = known ('ine', bit_size(x), '1@32')")];
 
 /// Words among an opcode's conditions that are part of the language.
-const MARKERS: [&str; 4] = ["nsz", "nnan", "ninf", "ignore_exact"];
+const MARKERS: [&str; 6] = ["nsz", "nnan", "ninf", "contract", "reassoc", "ignore_exact"];
 
 /// A condition that the user implements.
 #[derive(Default)]

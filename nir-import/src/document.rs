@@ -14,7 +14,7 @@ use crate::error::{Fault, place};
 use crate::grammar::{is_identifier, one_line};
 use crate::options::Options;
 use crate::python::Record;
-use crate::rule::{Rule, Zeros};
+use crate::rule::{Matcher, Rule};
 
 /// What diagnostics call the text before it is written.
 const DRAFT_NAME: &str = "<imported>";
@@ -41,7 +41,7 @@ impl Draft {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(record: &'a Record, file: &Path, prelude: &'a RuleSet, zeros: Zeros) -> Result<Self, Vec<Fault>> {
+    pub fn new(record: &'a Record, file: &Path, prelude: &'a RuleSet, matcher: Matcher) -> Result<Self, Vec<Fault>> {
         let source = one_line(&file.file_name().unwrap_or_default().to_string_lossy());
         let (options, declarations) = (Options::default(), Declarations::new(prelude, &record.opcodes));
         let mut document = Document { source, passes: Vec::new(), options, declarations };
@@ -60,7 +60,7 @@ impl<'a> Document<'a> {
             pass.parameters.iter().for_each(|(c_type, name)| document.options.add_parameter(c_type, name));
             let mut rules = Vec::new();
             for (index, recorded) in pass.rules.iter().enumerate() {
-                match Rule::read(&recorded.value, recorded.line, zeros).and_then(|rule| document.declare_for(rule)) {
+                match Rule::read(&recorded.value, recorded.line, matcher).and_then(|rule| document.declare_for(rule)) {
                     Ok(rule) => rules.push(rule),
                     Err(message) if recorded.line.is_some() => fault(recorded.line, message),
                     Err(message) => fault(pass.line, format!("in rule {}, {message}", index + 1)),
@@ -158,6 +158,13 @@ impl<'a> Document<'a> {
         (lines.join("\n"), rules_by_line)
     }
 
+    /// For each line of a draft, that of the Python file. A rule from another module has the line of its pass.
+    pub fn python_lines(&self, draft: &Draft, record: &Record) -> Vec<u32> {
+        let line = |&(pass, index): &(usize, usize)| self.passes[pass].1[index].line.or(record.passes[pass].line);
+        let count = draft.checked.set.sources.file(draft.checked.root).line_count();
+        (1..=count).map(|own| draft.rules_by_line.get(&own).and_then(line).unwrap_or(1)).collect()
+    }
+
     fn line(&self, rule: &Rule) -> String {
         let comment = if rule.is_left_out() { "# " } else { "" };
         let text = RuleText {
@@ -165,6 +172,7 @@ impl<'a> Document<'a> {
             replacement: rule.replacement.to_string(),
             enabled: rule.enabled.as_deref(),
             guards: Vec::from_iter(rule.guard.clone()),
+            allowed: Vec::from_iter(rule.is_known_wrong.then_some("refuted")),
             ..RuleText::default()
         };
         let tags: String = rule.changes.iter().map(|change| format!(" [{}]", change.wording().0)).collect();

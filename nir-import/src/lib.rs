@@ -24,6 +24,7 @@ mod document;
 mod error;
 mod grammar;
 mod guard;
+mod modes;
 mod options;
 mod python;
 mod rule;

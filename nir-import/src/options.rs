@@ -235,6 +235,6 @@ impl Display for Options {
             others.get(&**name).map_or(Ok(()), |source| write!(f, "  # {source}"))?;
             writeln!(f)?;
         }
-        Ok(())
+        crate::modes::write(f, |source| self.names.get(&key(source)).map(String::as_str))
     }
 }

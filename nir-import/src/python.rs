@@ -52,7 +52,7 @@ pub enum Value {
     /// A test in C of what was matched.
     When(String),
     /// What Mesa's own tests expect of the rule.
-    TestStatus(serde::de::IgnoredAny),
+    TestStatus(String),
     /// Why a rule could not be recorded.
     Fault(String),
     /// What no rule can hold, described.

@@ -26,6 +26,14 @@ pub enum Zeros {
     Signed,
 }
 
+/// How the `nir_search.c` of one version of Mesa behaves.
+#[derive(Clone, Copy)]
+pub struct Matcher {
+    pub zeros: Zeros,
+    /// Whether `~` fires on an instruction that must keep NaN, infinity or the sign of zero.
+    pub inexact_ignores_preserve: bool,
+}
+
 pub struct Rule {
     pub line: Option<u32>,
     pub search: Term,
@@ -35,11 +43,13 @@ pub struct Rule {
     /// A test in C of what was matched, which no guard can make.
     pub when: Option<String>,
     pub guard: Option<String>,
+    /// Whether Mesa's own test of it is expected to fail.
+    pub is_known_wrong: bool,
     pub changes: BTreeSet<Change>,
 }
 
 impl Rule {
-    pub fn read(value: &Value, line: Option<u32>, zeros: Zeros) -> Result<Rule, String> {
+    pub fn read(value: &Value, line: Option<u32>, matcher: Matcher) -> Result<Rule, String> {
         if let Value::Fault(message) = value {
             return Err(message.clone());
         }
@@ -47,13 +57,24 @@ impl Rule {
         let Value::Tuple(parts) = value else { return Err(not_a_rule()) };
         let [search, replacement, extras @ ..] = &parts[..] else { return Err(not_a_rule()) };
         let (search, replacement) = (Term::read(search)?, Term::read(replacement)?);
-        let mut rule =
-            Rule { line, search, replacement, enabled: None, when: None, guard: None, changes: BTreeSet::new() };
+        let mut rule = Rule {
+            line,
+            search,
+            replacement,
+            enabled: None,
+            when: None,
+            guard: None,
+            is_known_wrong: false,
+            changes: BTreeSet::new(),
+        };
         for extra in extras {
             let (slot, text) = match extra {
                 Value::Text(text) => (&mut rule.enabled, text),
                 Value::When(text) => (&mut rule.when, text),
-                Value::TestStatus(_) => continue,
+                Value::TestStatus(status) => {
+                    rule.is_known_wrong = status == "XFAIL";
+                    continue;
+                }
                 _ => return Err(format!("a rule's condition is a string, and this is {}", extra.describe())),
             };
             if slot.replace(text.clone()).is_some() {
@@ -62,9 +83,9 @@ impl Rule {
         }
         rule.enabled.take_if(|text| text.trim() == "true");
         rule.adapt_when();
-        rule.adapt_search();
+        rule.adapt_search(matcher);
         rule.adapt_replacement();
-        if zeros == Zeros::Either {
+        if matcher.zeros == Zeros::Either {
             rule.match_either_zero();
         }
         Ok(rule)
@@ -93,10 +114,10 @@ impl Rule {
         }
     }
 
-    fn adapt_search(&mut self) {
+    fn adapt_search(&mut self, matcher: Matcher) {
         let mut first_marks = HashMap::new();
         self.search.walk(&mut |term| match term {
-            Term::Apply(word, _) => adapt_searched_opcode(word, &mut self.changes),
+            Term::Apply(word, _) => adapt_searched_opcode(word, matcher, &mut self.changes),
             Term::Variable(word) => {
                 adapt_searched_variable(word, &mut self.changes);
                 let marks = word.conditions.iter().cloned().chain([String::from_iter(word.mark), word.kind.clone()]);
@@ -193,21 +214,24 @@ fn is_lane_count(condition: &str) -> bool {
     matches!(condition, "vec1" | "vec2" | "vec3" | "vec4")
 }
 
-fn adapt_searched_opcode(word: &mut DecoratedName, changes: &mut BTreeSet<Change>) {
+fn adapt_searched_opcode(word: &mut DecoratedName, matcher: Matcher, changes: &mut BTreeSet<Change>) {
     take_conditions(word, |condition| condition == "many-comm-expr");
     let has_ignored_condition = take_conditions(word, |condition| is_preserve(condition) || is_lane_count(condition));
     if word.mark.take_if(|mark| *mark == '!').is_some() || has_ignored_condition {
         changes.insert(Change::NoEffect);
     }
-    if take_conditions(word, |condition| condition == "contract") {
-        word.mark.get_or_insert('~');
-        changes.insert(Change::Contract);
+    if matcher.inexact_ignores_preserve && word.mark.take_if(|mark| *mark == '~').is_some() {
+        word.conditions.insert(0, "reassoc".to_owned());
+        changes.insert(Change::Reassoc);
     }
 }
 
 fn adapt_searched_variable(word: &mut DecoratedName, changes: &mut BTreeSet<Change>) {
     if !take(&mut word.swizzle).is_empty() {
         changes.insert(Change::NoEffect);
+    }
+    if word.kind.is_empty() && take_conditions(word, |condition| condition == "is_created_as_float") {
+        word.kind = "float".to_owned();
     }
     match (&*word.kind, &*word.bits) {
         ("bool", "" | "1") => {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Error;
 use crate::python::{Record, Value};
-use crate::rule::Zeros;
+use crate::rule::{Matcher, Zeros};
 
 pub const OPCODES_FILE: &str = "nir_opcodes.py";
 const MATCHER_FILE: &str = "nir_search.c";
@@ -36,14 +36,23 @@ impl MesaFile {
         [self.path.clone()].into_iter().chain(of_mesa)
     }
 
-    /// How the Mesa that the file was written for matches zeros.
-    pub(crate) fn zeros(&self, record: &Record) -> Zeros {
-        let signed = match self.nir_directory.as_ref().and_then(|it| fs::read(it.join(MATCHER_FILE)).ok()) {
-            // A matcher that tells the zeros apart looks at a float's bits.
-            Some(matcher) => ["dui(", "signbit("].iter().any(|call| String::from_utf8_lossy(&matcher).contains(call)),
+    /// Mesa's `src/compiler/nir`, if that is known.
+    pub fn nir_directory(&self) -> Option<&Path> {
+        self.nir_directory.as_deref()
+    }
+
+    /// How the Mesa that the file was written for matches.
+    pub(crate) fn matcher(&self, record: &Record) -> Matcher {
+        let source = self.nir_directory.as_ref().and_then(|it| fs::read(it.join(MATCHER_FILE)).ok());
+        let has = |words: &[&str]| match &source {
+            Some(source) => words.iter().any(|word| String::from_utf8_lossy(source).contains(word)),
             None => record.passes.iter().flat_map(|pass| &pass.rules).any(|rule| is_newer(&rule.value)),
         };
-        if signed { Zeros::Signed } else { Zeros::Either }
+        // A matcher that tells the zeros apart looks at a float's bits.
+        let zeros = if has(&["dui(", "signbit("]) { Zeros::Signed } else { Zeros::Either };
+        // An older one also has the preserve flags set a variable that switches all inexact rules off.
+        let blocks_inexact = source.is_some() && has(&["ignore_inexact"]);
+        Matcher { zeros, inexact_ignores_preserve: has(&["fp_math_ctrl"]) && !blocks_inexact }
     }
 }
 

@@ -142,7 +142,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
         self.rules.push(prepared);
         let ordinal = self.pass.rules.element_offset(rule).expect("each rule is of this pass");
         let source = self.set.sources.file(rule.origin.span.file);
-        let (file, line) = (source.path.to_string_lossy(), source.line(rule.origin.span.start) as u32);
+        let (file, line) = (source.path.to_string_lossy(), source.shown_line(rule.origin.span.start) as u32);
         self.data.rules.push(RuleData { replacement, ordinal, file, line });
         Ok(true)
     }

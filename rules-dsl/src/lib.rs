@@ -30,6 +30,8 @@ mod limits;
 pub mod lints;
 mod load;
 mod model;
+#[cfg(feature = "instance")]
+mod option_solver;
 mod plan;
 mod print;
 mod render;

@@ -156,7 +156,10 @@ impl RuleModel {
             }
             NodeKind::Apply(apply) => {
                 let is_exact = apply.adds.intersects(Flags::EXACT) || node.decorations.is_negated;
-                word.mark = is_exact.then_some('!').or((self.inexact && id == NodeId::ROOT).then_some('~'));
+                word.mark = is_exact
+                    .then_some('!')
+                    .or((self.inexact && self.rounding.is_none() && id == NodeId::ROOT).then_some('~'));
+                word.conditions.extend(self.rounding.filter(|_| id == NodeId::ROOT).map(|mark| mark.name().to_owned()));
                 word.name = set.signature(apply.operator).name.to_owned();
                 let waivers = MARKERS.iter().filter(|(_, flag)| apply.waives.intersects(*flag)).map(|&(name, _)| name);
                 let markers =

@@ -31,7 +31,12 @@ impl Diagnostic {
 
         let mut main = Group::with_title(level.primary_title(&self.message).id(self.code));
         while let Some(&(first, _)) = labels.first() {
-            let is_near = |at: Span| at.file == first.file && at.start.abs_diff(first.start) as usize <= REACH;
+            let file = sources.file(first.file);
+            let is_near = |at: Span| {
+                at.file == first.file
+                    && at.start.abs_diff(first.start) as usize <= REACH
+                    && (!file.is_converted() || file.line(at.start) == file.line(first.start))
+            };
             let near: Vec<Label<'_>> = labels.extract_if(.., |(at, _)| is_near(*at)).collect();
             main = self.add_excerpt(main, sources, &near);
         }
@@ -63,7 +68,7 @@ impl Diagnostic {
             let kind = if at == self.span { AnnotationKind::Primary } else { AnnotationKind::Context };
             kind.span(within(&bytes, visible(at))).label(text)
         }));
-        if bytes.start == lines.start {
+        if bytes.start == lines.start && !file.is_converted() {
             return group.element(excerpt.path(printable(&file.path.to_string_lossy())));
         }
         // The excerpt would count columns from its own start.
@@ -78,7 +83,7 @@ impl Diagnostic {
         let file = sources.file(first.span.file);
         let bytes = lines_around(file, &hull(self.fix.iter().map(|edit| edit.span.range())));
         let patches = self.fix.iter().map(|edit| Patch::new(within(&bytes, edit.span.range()), &edit.text));
-        (bytes.len() <= LONGEST_PATCHED_LINE)
+        (bytes.len() <= LONGEST_PATCHED_LINE && !file.is_converted())
             .then(|| snippet(file, &bytes).path(printable(&file.path.to_string_lossy())).patches(patches))
     }
 }
@@ -97,7 +102,7 @@ fn lines_around(file: &SourceFile, bytes: &Range<usize>) -> Range<usize> {
 }
 
 fn snippet<'a, T: Clone>(file: &'a SourceFile, bytes: &Range<usize>) -> Snippet<'a, T> {
-    Snippet::source(&file.text[bytes.clone()]).line_start(file.line(bytes.start as u32))
+    Snippet::source(&file.text[bytes.clone()]).line_start(file.shown_line(bytes.start as u32))
 }
 
 fn within(bytes: &Range<usize>, part: Range<usize>) -> Range<usize> {

@@ -47,7 +47,7 @@ fn count_characters(bytes: &[u8]) -> u32 {
 }
 
 /// One rule file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SourceFile {
     /// The path by which the user or an `include` named it.
     pub path: PathBuf,
@@ -56,12 +56,25 @@ pub struct SourceFile {
     line_starts: Vec<u32>,
     /// For each `STRIDE` bytes, how many characters come before them. Columns on a long line are counted from there.
     characters: Vec<u32>,
+    /// If the text was made from the file at `path`, the line there that each of its own stands for.
+    original_lines: Option<Vec<u32>>,
 }
 
 impl SourceFile {
     /// The line, from 1, that holds a byte.
     pub fn line(&self, byte: u32) -> usize {
         self.line_starts.partition_point(|&start| start <= byte)
+    }
+
+    /// The same, as the user knows it.
+    pub fn shown_line(&self, byte: u32) -> usize {
+        let own = self.line(byte);
+        self.original_lines.as_ref().map_or(own, |lines| lines.get(own - 1).map_or(1, |&line| line as usize))
+    }
+
+    /// Whether the text is not that of the file, but was made from it. Only its lines then mean something to the user.
+    pub fn is_converted(&self) -> bool {
+        self.original_lines.is_some()
     }
 
     /// How many lines there are, counting an empty one after the last line break.
@@ -108,8 +121,20 @@ impl Sources {
         for chunk in text.as_bytes().chunks(STRIDE) {
             characters.push(characters[characters.len() - 1] + count_characters(chunk));
         }
-        self.files.push(Arc::new(SourceFile { path: path.to_owned(), text, line_starts, characters }));
+        self.files.push(Arc::new(SourceFile {
+            path: path.to_owned(),
+            text,
+            line_starts,
+            characters,
+            original_lines: None,
+        }));
         FileId(self.files.len() as u32 - 1)
+    }
+
+    /// Says that a text was made from the file at `path`, and which line there each of its lines stands for.
+    pub fn set_original(&mut self, id: FileId, path: &Path, lines: Vec<u32>) {
+        let file = Arc::make_mut(&mut self.files[id.0 as usize]);
+        (file.path, file.original_lines) = (path.to_owned(), Some(lines));
     }
 
     /// The files, in the order of their reading.
@@ -138,6 +163,10 @@ impl Sources {
         let line = file.line(span.start);
         let column =
             1 + file.characters_before(span.start as usize) - file.characters_before(file.lines(line, line).start);
-        Location { path: &file.path, line, column }
+        Location {
+            path: &file.path,
+            line: file.shown_line(span.start),
+            column: if file.is_converted() { 1 } else { column },
+        }
     }
 }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rules_dsl::RuleSet;
+use rules_dsl::internal::float_modes;
 use rules_dsl::internal::model::{Condition, Constant, NodeKind, Rule, Test};
 use rules_runtime::internal::{Primitive, SEMANTICS};
 use sha2::{Digest, Sha256};
@@ -53,66 +54,77 @@ fn version(apply: impl Fn(Primitive, u8, u8, [u64; 3]) -> u64) -> String {
     format!("{}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish())
 }
 
+/// A digest of anything, in hexadecimal.
+pub fn digest(value: impl Hash) -> String {
+    let mut hasher = KeyHasher::default();
+    value.hash(&mut hasher);
+    format!("{:x}", hasher.0.finalize())[..32].to_owned()
+}
+
+/// A digest of all that a rule's verdict depends on: its terms, and the meanings of its opcodes and conditions.
+///
+/// Its place, its pass and the names of its variables do not count. Its option expression counts only through the float
+/// modes that it allows.
+pub fn rule_id(set: &RuleSet, rule: &Rule) -> String {
+    let (mut hasher, terms) = (KeyHasher::default(), &rule.terms);
+    (rule.inexact || rule.approximate, rule.rounding, rule.replacement, float_modes(set, rule)).hash(&mut hasher);
+    (terms.search_len, terms.root_lanes, terms.nodes.len(), set.dialect, &set.names.enums).hash(&mut hasher);
+    for node in &terms.nodes {
+        (node.swizzle, node.class, node.lanes, std::mem::discriminant(&node.kind), node.conditions.len())
+            .hash(&mut hasher);
+        (node.type_class, node.decorations.copy_of, node.decorations.negated.len()).hash(&mut hasher);
+        match &node.kind {
+            NodeKind::Apply(apply) => {
+                let members = set.members(&apply.operator).iter().map(|&member| &set.opcodes[member]);
+                let members: Vec<_> = members
+                    .map(|opcode| {
+                        (
+                            &opcode.info,
+                            opcode.is_constant,
+                            opcode.is_builder,
+                            opcode.machine.as_ref().map(|it| it.result),
+                        )
+                    })
+                    .collect();
+                (members, &apply.operands, apply.waives, apply.adds).hash(&mut hasher);
+            }
+            NodeKind::Variable { index, constant, made_as } => (index, constant, made_as).hash(&mut hasher),
+            NodeKind::Constant(Constant::Option(index)) => {
+                format!("{:?}", set.options[usize::from(*index)].ty).hash(&mut hasher)
+            }
+            NodeKind::Constant(constant) => {
+                terms.classes[node.class].sizes.iter().for_each(|bits| constant.word_at::<u128>(bits).hash(&mut hasher))
+            }
+            NodeKind::BitSize(of) => of.hash(&mut hasher),
+        }
+        for Condition { test, sizes, .. } in
+            node.conditions.iter().chain(&node.decorations.negated).map(|&index| &set.conditions[index])
+        {
+            (std::mem::discriminant(test), sizes).hash(&mut hasher);
+            match test {
+                Test::EveryLane(formula) | Test::AnyLane(formula) | Test::Known(formula) => formula.hash(&mut hasher),
+                Test::Flag(flag) => flag.hash(&mut hasher),
+                Test::Extern(external) => (&external.guarantees, &external.observes).hash(&mut hasher),
+            }
+        }
+    }
+    let variables: Vec<_> =
+        terms.variables.iter().map(|variable| (variable.first, variable.slot, variable.lanes)).collect();
+    let classes: Vec<_> = terms.classes.iter().map(|class| (class.sizes, class.first)).collect();
+    let guards: Vec<_> = rule.guards.iter().map(|guard| &guard.formula).collect();
+    (variables, classes, guards).hash(&mut hasher);
+    if let Some(selected) = &rule.selected {
+        let (data, classes) = (&selected.data, &set.targets[selected.target].info.classes);
+        (data.goal, &data.sunk, &data.steps, &selected.effects, &selected.leaves, &selected.constants, classes)
+            .hash(&mut hasher);
+    }
+    digest(hasher.0.finalize())
+}
+
 impl Key {
-    /// `solver_setup` is the solver's version and budget. The rule's place, its options and the names of its
-    /// variables do not count.
+    /// `solver_setup` is the solver's version and budget.
     pub fn new(set: &RuleSet, rule: &Rule, solver_setup: impl Hash) -> Key {
-        let (mut hasher, terms) = (KeyHasher::default(), &rule.terms);
-        (&*VERSION, solver_setup, rule.inexact || rule.approximate, rule.replacement).hash(&mut hasher);
-        (terms.search_len, terms.root_lanes, terms.nodes.len(), set.dialect, &set.names.enums).hash(&mut hasher);
-        for node in &terms.nodes {
-            (node.swizzle, node.class, node.lanes, std::mem::discriminant(&node.kind), node.conditions.len())
-                .hash(&mut hasher);
-            (node.type_class, node.decorations.copy_of, node.decorations.negated.len()).hash(&mut hasher);
-            match &node.kind {
-                NodeKind::Apply(apply) => {
-                    let members = set.members(&apply.operator).iter().map(|&member| &set.opcodes[member]);
-                    let members: Vec<_> = members
-                        .map(|opcode| {
-                            (
-                                &opcode.info,
-                                opcode.is_constant,
-                                opcode.is_builder,
-                                opcode.machine.as_ref().map(|it| it.result),
-                            )
-                        })
-                        .collect();
-                    (members, &apply.operands, apply.waives, apply.adds).hash(&mut hasher);
-                }
-                NodeKind::Variable { index, constant, made_as } => (index, constant, made_as).hash(&mut hasher),
-                NodeKind::Constant(Constant::Option(index)) => {
-                    format!("{:?}", set.options[usize::from(*index)].ty).hash(&mut hasher)
-                }
-                NodeKind::Constant(constant) => terms.classes[node.class]
-                    .sizes
-                    .iter()
-                    .for_each(|bits| constant.word_at::<u128>(bits).hash(&mut hasher)),
-                NodeKind::BitSize(of) => of.hash(&mut hasher),
-            }
-            for Condition { test, sizes, .. } in
-                node.conditions.iter().chain(&node.decorations.negated).map(|&index| &set.conditions[index])
-            {
-                (std::mem::discriminant(test), sizes).hash(&mut hasher);
-                match test {
-                    Test::EveryLane(formula) | Test::AnyLane(formula) | Test::Known(formula) => {
-                        formula.hash(&mut hasher)
-                    }
-                    Test::Flag(flag) => flag.hash(&mut hasher),
-                    Test::Extern(external) => (&external.guarantees, &external.observes).hash(&mut hasher),
-                }
-            }
-        }
-        let variables: Vec<_> =
-            terms.variables.iter().map(|variable| (variable.first, variable.slot, variable.lanes)).collect();
-        let classes: Vec<_> = terms.classes.iter().map(|class| (class.sizes, class.first)).collect();
-        let guards: Vec<_> = rule.guards.iter().map(|guard| &guard.formula).collect();
-        (variables, classes, guards).hash(&mut hasher);
-        if let Some(selected) = &rule.selected {
-            let (data, classes) = (&selected.data, &set.targets[selected.target].info.classes);
-            (data.goal, &data.sunk, &data.steps, &selected.effects, &selected.leaves, &selected.constants, classes)
-                .hash(&mut hasher);
-        }
-        Key(format!("{:x}", hasher.0.finalize()))
+        Key(digest((&*VERSION, solver_setup, rule_id(set, rule))))
     }
 
     /// Ties an entry to its key, so that neither damage nor a renamed file goes unseen.

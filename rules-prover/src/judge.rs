@@ -3,13 +3,14 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use rules_dsl::RuleSet;
-use rules_dsl::internal::Instance;
-use rules_dsl::internal::model::{ClassId, NodeId, Rule};
+use rules_dsl::internal::model::{ClassId, FloatMode, NodeId, Rule};
+use rules_dsl::internal::{Instance, float_modes};
 use rules_runtime::Flags;
 use rules_runtime::internal::Kind;
 
 use crate::claim::{Relaxation, has_real_reading};
 use crate::instance::instances;
+use crate::modes;
 use crate::solver::Session;
 use crate::trial::{Seen, Trial};
 use crate::verdict::{Doubt, Finding, Liberty, LibertyRemedy, SizeRemedy};
@@ -33,38 +34,66 @@ pub struct Judge<'a> {
     pub budget: u64,
 }
 
-fn first_work(instances: &[Instance<'_>]) -> usize {
+#[derive(Clone)]
+struct Case<'a> {
+    instance: Instance<'a>,
+    mode: FloatMode,
+}
+
+/// Each instance in each of the modes that it can tell apart, or without any in the default one. The plainest come first.
+fn cases<'a>(instances: Vec<Instance<'a>>, modes: &[FloatMode]) -> Vec<Case<'a>> {
+    let mut all = Vec::new();
+    for instance in instances {
+        let (seen, mut own) =
+            (modes::that_matter(&instance), Vec::from_iter(modes.is_empty().then(FloatMode::default)));
+        for mode in modes {
+            let mode =
+                FloatMode { flushed: mode.flushed & seen.flushed, toward_zero: mode.toward_zero & seen.toward_zero };
+            own.extend((!own.contains(&mode)).then_some(mode));
+        }
+        all.extend(own.into_iter().map(|mode| Case { instance: instance.clone(), mode }));
+    }
+    all.sort_by_key(|Case { mode, .. }| mode.flushed.0.count_ones() + mode.toward_zero.0.count_ones());
+    all
+}
+
+fn first_work(instances: &[Case<'_>]) -> usize {
     FIRST_TESTS / instances.len().clamp(4, 40)
 }
 
 impl Judge<'_> {
     pub fn judge(self) -> Finding {
         let (all, is_complete) = instances(self.set, self.rule, INSTANCES);
-        let relaxation = Relaxation::of(self.set, self.rule);
+        let (relaxation, modes) = (Relaxation::of(self.set, self.rule), float_modes(self.set, self.rule));
+        let all = cases(all, if relaxation.over_reals { &[] } else { &modes });
         if !is_complete {
             let tested = Judge { solver: None, budget: 0, ..self }.at(&all, relaxation);
             return if matches!(tested, Finding::Fails { .. }) { tested } else { Finding::Open(Doubt::TooLarge) };
         }
         let mut finding = self.at(&all, relaxation);
-        if let Finding::Fails { size, liberty, .. } = &mut finding {
+        if let Finding::Fails { size, liberty, mode, .. } = &mut finding {
             let brief = Judge { budget: self.budget / REMEDY_SHARE, ..self };
             *size = brief.size_remedy(&all, relaxation);
-            *liberty = if relaxation.over_reals { None } else { brief.liberty_remedy(&all) };
+            *liberty = if relaxation.over_reals && self.rule.rounding.is_none() {
+                None
+            } else {
+                brief.liberty_remedy(&all, relaxation, *mode == [0, 0])
+            };
         }
         finding
     }
 
     /// A counterexample, if a few tests find one.
     pub fn test(self) -> Option<Finding> {
-        self.first_tests(&instances(self.set, self.rule, INSTANCES).0, Relaxation::of(self.set, self.rule))
+        self.first_tests(&cases(instances(self.set, self.rule, INSTANCES).0, &[]), Relaxation::of(self.set, self.rule))
             .break_value()
     }
 
     /// Tests are quick, so all instances have them before the solver sees any.
-    fn first_tests(self, instances: &[Instance<'_>], relaxation: Relaxation) -> ControlFlow<Finding, Vec<Seen>> {
+    fn first_tests(self, instances: &[Case<'_>], relaxation: Relaxation) -> ControlFlow<Finding, Vec<Seen>> {
         let mut seen = Vec::new();
-        for instance in instances {
-            let mut trial = Trial::new(instance, relaxation, self.solver)
+        for &Case { ref instance, mode } in instances {
+            let mut trial = Trial::new(instance, Relaxation { mode, ..relaxation }, self.solver)
                 .map_or_else(|doubt| Break(Finding::Open(doubt)), Continue)?;
             trial.test(first_work(instances)).map_or(Continue(()), Break)?;
             seen.push(trial.seen);
@@ -72,14 +101,15 @@ impl Judge<'_> {
         Continue(seen)
     }
 
-    fn at(self, instances: &[Instance<'_>], relaxation: Relaxation) -> Finding {
+    fn at(self, instances: &[Case<'_>], relaxation: Relaxation) -> Finding {
         let seen = match self.first_tests(instances, relaxation) {
             Continue(seen) => seen,
             Break(finding) => return finding,
         };
         let (mut finding, mut unproved) = (Finding::Vacuous, 0);
-        for (instance, seen) in instances.iter().zip(seen) {
-            let mut trial = Trial::new(instance, relaxation, self.solver).expect("it was built for the first tests");
+        for (&Case { ref instance, mode }, seen) in instances.iter().zip(seen) {
+            let mut trial = Trial::new(instance, Relaxation { mode, ..relaxation }, self.solver)
+                .expect("it was built for the first tests");
             trial.seen = seen;
             let tested = if trial.has_choices() { trial.test(first_work(instances)) } else { None };
             match tested.unwrap_or_else(|| trial.prove(self.budget / (SEARCH_SHARE * unproved).max(1))) {
@@ -101,22 +131,22 @@ impl Judge<'_> {
     }
 
     /// Whether the rule is proved there, if it seems to hold.
-    fn seems_right(self, instances: &[Instance<'_>], relaxation: Relaxation) -> Option<bool> {
+    fn seems_right(self, instances: &[Case<'_>], relaxation: Relaxation) -> Option<bool> {
         match self.at(instances, relaxation) {
             Finding::Holds => Some(true),
-            Finding::Open(Doubt::TooLarge | Doubt::Rounding | Doubt::Choices)
+            Finding::Open(Doubt::TooLarge | Doubt::Rounding | Doubt::Choices | Doubt::GuardRounds)
             | Finding::Vacuous
             | Finding::Fails { .. } => None,
             Finding::Open(_) => Some(false),
         }
     }
 
-    fn size_remedy(self, all: &[Instance<'_>], relaxation: Relaxation) -> Option<SizeRemedy> {
+    fn size_remedy(self, all: &[Case<'_>], relaxation: Relaxation) -> Option<SizeRemedy> {
         let mut classes =
             ClassId::enumerate(&self.rule.terms.classes).filter(|(_, class)| class.sizes.single().is_none());
         classes.find_map(|(index, class)| {
             let at_size = |bits: u8| {
-                let some: Vec<_> = all.iter().filter(|instance| instance.sizes[index] == bits).cloned().collect();
+                let some: Vec<_> = all.iter().filter(|case| case.instance.sizes[index] == bits).cloned().collect();
                 Some((bits, self.seems_right(&some, relaxation)?))
             };
             let (sizes, proofs): (Vec<u8>, Vec<bool>) = class.sizes.iter().filter_map(at_size).unzip();
@@ -126,7 +156,7 @@ impl Judge<'_> {
         })
     }
 
-    fn liberty_remedy(self, all: &[Instance<'_>]) -> Option<LibertyRemedy> {
+    fn liberty_remedy(self, all: &[Case<'_>], own: Relaxation, fails_by_default: bool) -> Option<LibertyRemedy> {
         use Liberty::*;
         let signatures =
             self.rule.terms.nodes.iter().filter_map(|node| Some(self.set.signature(node.apply()?.operator)));
@@ -147,13 +177,16 @@ impl Judge<'_> {
             .into_iter()
             .flat_map(|set| [(set, false), (set, true)])
             .filter(|&(_, everywhere)| is_nested || !everywhere);
-        placed.chain(has_real_reading(self.set, self.rule).then_some((&[Rounding][..], false))).find_map(
-            |(liberties, everywhere)| {
-                let added = liberties.iter().map(|liberty| liberty.row().2).collect::<Flags>();
-                let is_proved =
-                    self.seems_right(all, Relaxation { added, everywhere, over_reals: liberties == [Rounding] })?;
-                Some(LibertyRemedy { liberties: liberties.to_vec(), everywhere, is_proved })
-            },
-        )
+        // Over the reals no mode matters, but `~` is no remedy for a subnormal that is left unflushed.
+        let plain = Vec::from_iter(all.iter().filter(|case| case.mode == FloatMode::default()).cloned());
+        let may_round = has_real_reading(self.set, self.rule) && !own.over_reals && fails_by_default;
+        placed.chain(may_round.then_some((&[Rounding][..], false))).find_map(|(liberties, everywhere)| {
+            let added = liberties.iter().map(|liberty| liberty.row().2).collect::<Flags>();
+            let is_proved = self.seems_right(
+                if liberties == [Rounding] { &plain } else { all },
+                Relaxation { added, everywhere, over_reals: own.over_reals || liberties == [Rounding], ..own },
+            )?;
+            Some(LibertyRemedy { liberties: liberties.to_vec(), everywhere, is_proved })
+        })
     }
 }

@@ -24,10 +24,12 @@ mod bits;
 mod cache;
 mod claim;
 mod decide;
+mod deviation;
 mod gate;
 mod graph;
 mod instance;
 mod judge;
+mod modes;
 mod properties;
 mod query;
 mod reals;
@@ -47,11 +49,15 @@ use std::path::PathBuf;
 use rules_dsl::internal::Instance;
 use rules_dsl::internal::model::{Requirement, Rule, Test};
 use rules_dsl::{Diagnostic, RuleSet};
+use rules_runtime::internal::Sizes;
 
 use cache::{Cache, Key};
+pub use cache::{digest, rule_id};
+pub use deviation::{Deviation, Example};
 pub use gate::Gate;
 use judge::Judge;
 pub use properties::{Properties, Property};
+pub use rules_dsl::internal::model::{FloatMode, Loss};
 use solver::Session;
 pub use solver::{Solver, SolverError};
 use verdict::Finding;
@@ -109,10 +115,18 @@ fn verdict(set: &RuleSet, rule: &Rule, finding: Finding) -> Verdict {
         (Finding::Open(doubt), _) if doubt.is_passing() || doubt == Doubt::NoSolver => Verdict::Tested(doubt),
         (_, Some(condition)) => Verdict::Unknown(condition.to_owned()),
         (Finding::Open(doubt), None) => Verdict::Tested(doubt),
-        (Finding::Fails { sizes, lanes, assignment, size, liberty }, None) => {
-            match replay::replay(&Instance { set, rule, sizes, lanes }, &assignment) {
+        (Finding::Fails { sizes, lanes, mode: [flushed, toward_zero], assignment, size, liberty }, None) => {
+            let mode = FloatMode { flushed: Sizes(flushed), toward_zero: Sizes(toward_zero) };
+            match replay::replay(&Instance { set, rule, sizes, lanes }, mode, &assignment) {
                 Some(shown) => {
-                    Verdict::Refuted(Box::new(Refutation { size_remedy: size, liberty_remedy: liberty, ..shown }))
+                    let rounds = liberty.as_ref().is_some_and(|remedy| remedy.liberties == [Liberty::Rounding]);
+                    let deviation = rounds.then(|| deviation::worst(set, rule)).flatten().map(|worst| worst.describe());
+                    Verdict::Refuted(Box::new(Refutation {
+                        size_remedy: size,
+                        liberty_remedy: liberty,
+                        deviation,
+                        ..shown
+                    }))
                 }
                 None => Verdict::Tested(Doubt::SolverFault("its example does not replay".to_owned())),
             }

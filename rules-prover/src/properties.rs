@@ -24,7 +24,7 @@ pub struct Property<'a> {
 /// The properties of the opcodes that a file declares with a meaning.
 pub struct Properties<'a> {
     /// The file's declarations, with one rule for each property.
-    pub(crate) set: RuleSet,
+    pub set: RuleSet,
     all: Vec<Property<'a>>,
 }
 
@@ -85,7 +85,8 @@ impl<'a> Properties<'a> {
         &self.all
     }
 
-    pub(crate) fn rule(&self, property: &Property<'_>) -> Option<&Rule> {
+    /// The rule of `set` that stands for a property, unless the signature rules that out.
+    pub fn rule(&self, property: &Property<'_>) -> Option<&Rule> {
         Some(&self.set.passes[0].rules[property.rule?])
     }
 }

@@ -16,7 +16,7 @@ pub struct Query {
 impl Query {
     /// Simplifies each test under those before it.
     pub fn new(source: &Graph, tests: &[Term], laws: Laws) -> Query {
-        let mut query = Query { graph: Graph::new(laws), tests: Vec::new() };
+        let mut query = Query { graph: Graph::in_mode(laws, source.mode), tests: Vec::new() };
         let mut copies = vec![None; source.len()];
         for test in conjuncts(source, tests) {
             let copy = query.graph.copy(source, test, &mut copies);

@@ -1,6 +1,6 @@
 //! Verdicts as diagnostics.
 
-use rules_dsl::internal::model::{NodeId, NodeKind, Rule};
+use rules_dsl::internal::model::{FloatMode, Loss, NodeId, NodeKind, Rule};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::internal::Sizes;
 
@@ -48,8 +48,13 @@ fn holds(is_proved: bool) -> &'static str {
 
 impl Refutation {
     fn diagnostic(&self, set: &RuleSet, rule: &Rule) -> Diagnostic {
-        let even = if rule.inexact || rule.approximate { ", by more than rounding" } else { "" };
-        let message = format!("this rule is wrong at {}{even}", bits(self.bits));
+        let how = match rule.rounding {
+            Some(mark) => format!(", by more than `{}` allows", mark.name()),
+            None if rule.inexact || rule.approximate => ", by more than rounding".to_owned(),
+            None => String::new(),
+        };
+        let mode = if self.mode == FloatMode::default() { String::new() } else { format!(", where {}", self.mode) };
+        let message = format!("this rule is wrong at {}{how}{mode}", bits(self.bits));
         let mut diagnostic = Diagnostic::error("refuted", rule.origin.span, message);
         for (root, side, value) in
             [(NodeId::ROOT, "search", &self.search), (rule.replacement, "replacement", &self.replacement)]
@@ -69,9 +74,16 @@ impl Refutation {
             diagnostic = diagnostic.note(format!("{name}@{} = {value}", value.bits));
         }
         diagnostic = self.notes.iter().fold(diagnostic, |diagnostic, note| diagnostic.note(note.clone()));
+        let large = self.deviation.as_ref().filter(|it| it.loss > Loss::Ulps(1));
+        if let Some(deviation) = large {
+            let example = deviation.example.as_ref().map(|example| format!(": {example}")).unwrap_or_default();
+            diagnostic = diagnostic.note(format!("it is wrong by more than a last place, with {deviation}{example}"));
+        }
         let size = self.size_remedy.as_ref().map(|remedy| remedy.advice(set, rule));
-        let advice: Vec<String> =
-            size.into_iter().chain(self.liberty_remedy.as_ref().map(|remedy| remedy.advice(set, rule))).collect();
+        let advice: Vec<String> = size
+            .into_iter()
+            .chain(self.liberty_remedy.as_ref().map(|remedy| remedy.advice(set, rule, large.is_some())))
+            .collect();
         diagnostic.help = (!advice.is_empty()).then(|| advice.join("\n"));
         diagnostic
     }
@@ -99,10 +111,11 @@ impl SizeRemedy {
 }
 
 impl LibertyRemedy {
-    fn advice(&self, set: &RuleSet, rule: &Rule) -> String {
+    fn advice(&self, set: &RuleSet, rule: &Rule, is_large: bool) -> String {
         let (root, holds) = (word(set, rule, NodeId::ROOT), holds(self.is_proved));
         if self.liberties == [Liberty::Rounding] {
-            return format!("{holds} over the reals: write `'~{root}'`, or mark a lowering `approximate`");
+            let caveat = if is_large { "if an error of more than a last place is meant, " } else { "" };
+            return format!("{holds} over the reals: {caveat}write `'~{root}'`, or mark a lowering `approximate`");
         }
         let cases = self.liberties.iter().map(|liberty| liberty.row().1).collect::<Vec<_>>().join(" and ");
         let marks = self.liberties.iter().map(|liberty| liberty.mark()).collect::<Vec<_>>().join(",");

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use rules_dsl::internal::model::{NodeId, Rule, RuleSet};
+use rules_dsl::internal::model::{FloatMode, NodeId, Rule, RuleSet};
 use rules_runtime::Flags;
 use rules_runtime::internal::Kind;
 use serde::{Deserialize, Serialize};
 
 use crate::bits::{float, signed};
+use crate::deviation::Deviation;
 
 /// The outcome for one rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +34,14 @@ pub enum Finding {
     Vacuous,
     Holds,
     Open(Doubt),
-    Fails { sizes: Vec<u8>, lanes: u8, assignment: Vec<u128>, size: Option<SizeRemedy>, liberty: Option<LibertyRemedy> },
+    Fails {
+        sizes: Vec<u8>,
+        lanes: u8,
+        mode: [u8; 2],
+        assignment: Vec<u128>,
+        size: Option<SizeRemedy>,
+        liberty: Option<LibertyRemedy>,
+    },
 }
 
 /// Why a rule was only tested.
@@ -64,6 +72,9 @@ pub enum Doubt {
     /// Its search has several possible results, and no way was found to pick that of the replacement for all inputs.
     #[error("its search has several possible results, and no way was found to pick the replacement's")]
     Choices,
+    /// A guard or a condition rounds, which the prover cannot tell from the rounding of the rule in another mode.
+    #[error("a guard or condition rounds to nearest, while the rule may run where floats round toward zero")]
+    GuardRounds,
     /// It has too many terms or combinations of sizes.
     #[error("it is too large to prove")]
     TooLarge,
@@ -75,6 +86,8 @@ pub enum Doubt {
 pub struct Refutation {
     /// The size at which it is wrong: the first that the rule leaves open, or else that of its values.
     pub bits: u8,
+    /// The float mode in which it is wrong.
+    pub mode: FloatMode,
     /// The name and value of each variable.
     pub inputs: Vec<(String, Value)>,
     /// What the search gives.
@@ -89,6 +102,8 @@ pub struct Refutation {
     pub size_remedy: Option<SizeRemedy>,
     /// The least liberties with which the rule is right, if there are such.
     pub liberty_remedy: Option<LibertyRemedy>,
+    /// Its worst error, if it is right over the reals.
+    pub deviation: Option<Deviation>,
 }
 
 /// One of the results that an instruction may have.
@@ -220,7 +235,7 @@ impl Doubt {
             Doubt::Deadline => Some("raise the timeout"),
             Doubt::SolverFault(_) => Some("check that Z3 runs, and has memory"),
             Doubt::TooLarge => Some("give more of its terms a size"),
-            Doubt::GaveUp(_) | Doubt::Transcendental | Doubt::Rounding | Doubt::Choices => None,
+            Doubt::GaveUp(_) | Doubt::Transcendental | Doubt::Rounding | Doubt::Choices | Doubt::GuardRounds => None,
         }
     }
 }

@@ -2,14 +2,13 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use nir_import::{Error, MesaFile, Record, Refusals, Settings, Zeros};
+use nir_import::{MesaFile, Settings, Zeros};
 
-use crate::files::interrupt::{Guarded, run_guarded};
+use crate::files::python::{record, show};
 use crate::files::{Inputs, STANDARD};
-use crate::output::diagnostics::{self, FindingFormat};
-use crate::output::failure::{Failure, Outcome, show_error};
+use crate::output::failure::Outcome;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,34 +45,4 @@ pub fn run(arguments: &Arguments) -> Outcome {
     show(&import.refusals)?;
     output.write(|out| out.write_all(import.text.as_bytes()))?;
     Ok(io::stderr().write_all(import.summary.as_bytes())?)
-}
-
-/// Runs the file, so that an interruption leaves neither Python nor its folder behind.
-fn record(file: &MesaFile, arguments: &[OsString]) -> Outcome<Record> {
-    let scratch =
-        Guarded::new(tempfile::tempdir).map_err(|error| Failure::cannot("write in", &std::env::temp_dir(), &error))?;
-    let mut python = scratch.with(|scratch| file.recorder(scratch.path()))?;
-    let status = run_guarded(python.args(arguments))
-        .map_err(|error| Failure::cannot("run", Path::new(python.get_program()), &error))?;
-    let folder = scratch.with(|scratch| scratch.path().to_owned());
-    Ok(file.read_record(&folder, status)?)
-}
-
-fn show(Refusals { diagnostics, sources }: &Refusals) -> io::Result<()> {
-    diagnostics.iter().try_for_each(|refusal| diagnostics::show(refusal, sources, FindingFormat::Text))
-}
-
-/// Faults of the file are shown at once.
-impl From<Error> for Failure {
-    fn from(error: Error) -> Failure {
-        match error {
-            Error::Faults(faults) => faults.iter().for_each(|fault| show_error(&fault.to_string())),
-            Error::Refused(refusals) => match show(&refusals) {
-                Ok(()) => show_error("nothing is written; `--skip-refused` keeps such rules as comments"),
-                Err(error) => return error.into(),
-            },
-            Error::Io { .. } | Error::Unfinished(..) => return Failure::error(error),
-        }
-        Failure::Findings
-    }
 }

@@ -83,7 +83,10 @@ fn rule_set(place: &RuleLine, given: Option<&Path>) -> Outcome<Cow<'static, Rule
 
 /// The nearest `X.rules` that includes the file from under `X/`.
 fn includer(place: &RuleLine) -> Option<PathBuf> {
-    let includes = |root: &PathBuf| root.is_file() && files::read_rules(root).is_ok_and(|it| place.is_in(&it.set));
+    let includes = |root: &PathBuf| {
+        root.is_file()
+            && files::read_rules(root, &Default::default(), files::Purpose::Run).is_ok_and(|it| place.is_in(&it.set))
+    };
     let whole = place.file.canonicalize().ok()?;
     // The path as it was given comes first, so that messages keep its spelling.
     let folders = place.file.ancestors().skip(1).chain(whole.ancestors().skip(1));

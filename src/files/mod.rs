@@ -7,6 +7,7 @@ mod clashes;
 pub mod corpus;
 pub mod interrupt;
 mod output;
+pub mod python;
 pub mod rules;
 mod shader;
 mod target;
@@ -20,6 +21,7 @@ use rules_dsl::{Checked, Disk, Embedded, FileId, RuleSet};
 
 pub use self::clashes::Inputs;
 pub use self::output::{Output, print, replace};
+pub use self::python::{Purpose, PythonOptions};
 pub use self::shader::{Contents, SHADER_EXTENSIONS, is_module, read_shader, spirv_message};
 use crate::output::failure::{Failure, Outcome};
 
@@ -34,7 +36,11 @@ pub fn is_prelude(file: FileId) -> bool {
     STANDARD.sources.ids().any(|id| id == file)
 }
 
-pub fn read_rules(path: &Path) -> Outcome<Checked> {
+/// A `.rules` file, or one of Mesa's in Python.
+pub fn read_rules(path: &Path, python: &PythonOptions, purpose: Purpose) -> Outcome<Checked> {
+    if has_extension(path, "py") {
+        return python.read(path, purpose);
+    }
     rules_dsl::check(&Disk::default(), path, Some(&STANDARD)).map_err(|error| Failure::cannot("read", path, &error))
 }
 

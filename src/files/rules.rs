@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use nir_workbench::{Opcodes, Optimiser};
 use rules_dsl::{Embedded, RuleSet};
 
-use super::{STANDARD, read_rules};
+use super::{Purpose, PythonOptions, STANDARD, read_rules};
 use crate::output::diagnostics::{self, FindingFormat};
 use crate::output::failure::{Failure, Outcome};
 
@@ -18,7 +18,7 @@ pub static LIBRARY: LazyLock<RuleSet> = LazyLock::new(|| {
 
 /// The rules of a file, after its errors are shown.
 pub fn load_rules(path: &Path) -> Outcome<RuleSet> {
-    let checked = read_rules(path)?;
+    let checked = read_rules(path, &PythonOptions::default(), Purpose::Run)?;
     checked.errors().try_for_each(|error| diagnostics::show(error, &checked.set.sources, FindingFormat::Text))?;
     if checked.errors().next().is_some() { Err(Failure::Findings) } else { Ok(checked.set) }
 }

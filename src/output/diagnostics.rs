@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::path::{MAIN_SEPARATOR, Path};
 use std::sync::{Mutex, PoisonError};
 
 use clap::ValueEnum;
 use itertools::Itertools;
+use rules_dsl::internal::without_dots;
 use rules_dsl::{Diagnostic, Severity, Sources, Span};
 use serde_json::{Value, json};
 
@@ -30,6 +32,10 @@ pub enum FindingFormat {
     Json,
     /// Annotations for GitHub Actions, on standard output
     Github,
+    /// As `text`, and GitLab's code quality report on standard output
+    Gitlab,
+    /// As `text`, and JUnit's XML on standard output
+    Junit,
 }
 
 /// The codes of the errors that were shown as text.
@@ -37,7 +43,7 @@ static SHOWN_ERRORS: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
 
 pub fn show(diagnostic: &Diagnostic, sources: &Sources, format: FindingFormat) -> io::Result<()> {
     match format {
-        FindingFormat::Text => {
+        FindingFormat::Text | FindingFormat::Gitlab | FindingFormat::Junit => {
             if diagnostic.severity == Severity::Error {
                 SHOWN_ERRORS.lock().unwrap_or_else(PoisonError::into_inner).insert(diagnostic.code);
             }
@@ -56,6 +62,12 @@ pub fn point_to_explanations() {
         if codes.len() == 1 { "this error".to_owned() } else { format!("an error ({})", codes.iter().join(", ")) };
     // The command has failed already, and its status tells.
     let _ = writeln!(io::stderr(), "For more about {subject}, try `nir-rules explain {first}`.");
+}
+
+/// A path as a forge compares it with those of the repository, which is taken to be the working directory.
+pub fn repository_path(path: &Path) -> String {
+    let inside = std::env::current_dir().ok().and_then(|root| path.strip_prefix(root).ok());
+    without_dots(inside.unwrap_or(path)).to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }
 
 /// An object with the place of a span, and the members of `rest`.
@@ -77,8 +89,8 @@ pub fn place(span: Span, sources: &Sources, rest: Value) -> Value {
 fn to_json(diagnostic: &Diagnostic, sources: &Sources) -> Value {
     let labels: Value =
         diagnostic.labels.iter().map(|(span, text)| place(*span, sources, json!({ "message": text }))).collect();
-    let fix: Value =
-        diagnostic.fix.iter().map(|edit| place(edit.span, sources, json!({ "text": edit.text }))).collect();
+    let edits = diagnostic.fix.iter().filter(|edit| !sources.file(edit.span.file).is_converted());
+    let fix: Value = edits.map(|edit| place(edit.span, sources, json!({ "text": edit.text }))).collect();
     let Diagnostic { severity, code, message, notes, help, .. } = diagnostic;
     let members = json!({
         "severity": severity.name(), "code": code, "message": message,

@@ -1,8 +1,5 @@
 //! A diagnostic as a workflow command of GitHub Actions, escaped as `@actions/core` does it.
 
-use std::path::MAIN_SEPARATOR;
-
-use rules_dsl::internal::without_dots;
 use rules_dsl::{Diagnostic, Severity, Sources, Span};
 
 pub fn annotation(diagnostic: &Diagnostic, sources: &Sources) -> String {
@@ -13,8 +10,7 @@ pub fn annotation(diagnostic: &Diagnostic, sources: &Sources) -> String {
     };
     let span = diagnostic.span;
     let (start, end) = (sources.location(span), sources.location(Span { start: span.end, ..span }));
-    // GitHub compares it with the paths of the repository as text.
-    let file = property(&without_dots(start.path).to_string_lossy().replace(MAIN_SEPARATOR, "/"));
+    let file = property(&super::diagnostics::repository_path(start.path));
     // It takes columns only within one line, and counts the last one in.
     let columns = match start.line == end.line {
         true => format!(",col={},endColumn={}", start.column, start.column.max(end.column - 1)),

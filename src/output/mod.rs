@@ -3,4 +3,7 @@
 pub mod diagnostics;
 pub mod diff;
 pub mod failure;
+pub mod findings;
 mod github;
+mod gitlab;
+mod junit;

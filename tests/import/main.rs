@@ -2,6 +2,7 @@
 
 mod faults;
 mod files;
+mod gate;
 mod meanings;
 mod options;
 

@@ -3,6 +3,7 @@
 mod command_line;
 mod composition;
 mod declarations;
+mod float_model;
 mod mutants;
 #[path = "../support/mod.rs"]
 mod support;

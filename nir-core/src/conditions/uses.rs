@@ -1,7 +1,7 @@
 //! Conditions on the users of a value. Each is false where there are too many to look at.
 
 use rules_runtime::internal::{AnyIr, AnyOpcode, Kind};
-use rules_runtime::{Def, Operand, Search, Use, Value};
+use rules_runtime::{Def, Flags, Operand, Search, Use, Value};
 
 use super::op_of;
 use crate::Op;
@@ -77,11 +77,22 @@ pub fn is_used_by_non_fsat<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> 
 }
 
 pub fn is_only_used_as_float<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
+    is_only_read_as_float(search, x, Flags::NONE)
+}
+
+pub fn is_only_used_as_float_nsz<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
+    is_only_read_as_float(search, x, Flags::KEEP_SZ)
+}
+
+/// No user may have a flag of `unwanted`.
+fn is_only_read_as_float<I: AnyIr>(search: &mut Search<'_, I>, x: Operand, unwanted: Flags) -> bool {
     all_final_uses(search, x.value, |search, found| match search.ir().def(found.user) {
         Def::Op(op) if op.is_copy() || found.index != 0 && op_of(search, found.user) == Some(Op::bcsel) => {
             Verdict::LookThrough
         }
-        Def::Op(op) => (op.info().operands[found.index].kind == Kind::Float).into(),
+        Def::Op(op) => (op.info().operands[found.index].kind == Kind::Float
+            && !search.ir().flags(found.user).intersects(unwanted))
+        .into(),
         _ => Verdict::Refuse,
     })
 }

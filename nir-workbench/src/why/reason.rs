@@ -180,7 +180,11 @@ impl<F: Listed> Compared<'_, F> {
         }
         let marks = [(Flags::KEEP_SZ, "nsz"), (Flags::KEEP_NAN, "nnan"), (Flags::KEEP_INF, "ninf")];
         let marks = marks.into_iter().filter(|(flag, _)| blocking.intersects(*flag)).map(|(_, mark)| mark);
-        let marks = if self.rule.inexact { "~".to_owned() } else { marks.format(",").to_string() };
+        let marks = match self.rule.rounding {
+            Some(mark) if blocking.contains(Flags::EXACT) => mark.name().to_owned(),
+            None if self.rule.inexact => "~".to_owned(),
+            _ => marks.format(",").to_string(),
+        };
         format!("has `{}`, and the rule is marked `{marks}`", blocking.names().format(" "))
     }
 

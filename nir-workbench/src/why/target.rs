@@ -83,7 +83,8 @@ impl RuleLine {
             [file, ..] => file,
         };
         let lines = |span: Span| {
-            (set.sources.file(span.file).path == file.path).then(|| file.line(span.start)..=file.line(span.end))
+            (set.sources.file(span.file).path == file.path)
+                .then(|| file.shown_line(span.start)..=file.shown_line(span.end))
         };
         let has_line = |span: Span| lines(span).is_some_and(|lines| lines.contains(&line));
         let mut targets = targets_where(set, |rule| has_line(rule.origin.span));

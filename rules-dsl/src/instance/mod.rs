@@ -5,6 +5,7 @@
 
 mod build;
 mod demands;
+mod modes;
 
 use rules_runtime::internal::{OpInfo, SizeVariables};
 use rules_runtime::{MAX_LANES, Shape};
@@ -12,6 +13,7 @@ use rules_runtime::{MAX_LANES, Shape};
 use crate::model::{Apply, NodeId, Rule, RuleSet};
 pub use build::SearchBuilder;
 pub use demands::{VariableDemands, constant_meets, demanded_flags, lane_test, variable_demands};
+pub use modes::float_modes;
 
 /// A rule that [can fire](crate::model::RuleModel::can_fire), at sizes and lanes that it allows.
 #[derive(Clone)]

@@ -19,7 +19,6 @@ mod hidden;
 pub(crate) mod hosted;
 mod loops;
 mod single;
-mod solver;
 mod unused;
 
 use std::io;
@@ -27,8 +26,8 @@ use std::io;
 use crate::diagnostic::{Diagnostic, Findings};
 use crate::function::Function;
 use crate::model::{Apply, NodeId, Origin, Rule, RuleSet};
+use crate::option_solver::Solver;
 use crate::{Checked, on_deep_stack};
-use solver::Solver;
 
 /// Adds every lint to the diagnostics. No loop is found that needs a condition written in Rust.
 ///

@@ -1,9 +1,9 @@
 //! The lints that look at one rule alone.
 
-use super::solver::{Answer, Solver};
 use super::warn;
 use crate::diagnostic::{Diagnostic, Findings};
 use crate::model::{Rule, RuleSet};
+use crate::option_solver::{Answer, Solver};
 
 /// Returns false if the rule can never fire, so that no other lint says so again.
 pub fn lint(set: &RuleSet, solver: &Solver<'_>, rule: &Rule, findings: &mut Findings) -> bool {

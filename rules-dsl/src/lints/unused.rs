@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::solver::for_each_option;
 use crate::diagnostic::{Diagnostic, Findings};
 use crate::model::{Constant, NodeKind, Origin, RuleSet, Test};
+use crate::option_solver::for_each_option;
 use crate::source::FileId;
 
 pub fn lint(set: &RuleSet, root: FileId, findings: &mut Findings) {
@@ -21,7 +21,12 @@ pub fn lint(set: &RuleSet, root: FileId, findings: &mut Findings) {
     };
 
     let mut is_used = vec![false; set.options.len()];
-    for test in set.rules().filter_map(|rule| rule.enabled.as_ref()).chain(&set.conflicts) {
+    for test in set
+        .rules()
+        .filter_map(|rule| rule.enabled.as_ref())
+        .chain(&set.conflicts)
+        .chain(set.modes.iter().flat_map(|it| &it.test))
+    {
         for_each_option(&test.expression, &mut |index| is_used[index] = true);
     }
     let nodes = || set.rules().flat_map(|rule| &rule.terms.nodes);

@@ -1,6 +1,8 @@
 //! A checked rule set: what typing gives, and all later stages read.
 
 mod id;
+mod loss;
+mod mode;
 mod option;
 mod rule;
 mod select;
@@ -15,9 +17,12 @@ use rustc_hash::FxHashMap;
 
 use crate::source::{Sources, Span};
 pub use id::{ClassId, NodeId, NodeRange};
+pub use loss::Loss;
+pub use mode::{FloatMode, ModeDecl, ModeKind};
 pub use option::{OptionDecl, OptionExpr, OptionOperator, OptionTest};
 pub use rule::{
-    Apply, Constant, Decorations, Guard, NodeKind, Requirement, Rule, RuleModel, RuleNode, SizeClass, Terms, Variable,
+    Apply, Constant, Decorations, Guard, NodeKind, Requirement, Rounding, Rule, RuleModel, RuleNode, SizeClass, Terms,
+    Variable,
 };
 pub use select::{Machine, SelectBlock, Selected, TargetDecl};
 
@@ -49,6 +54,8 @@ pub struct SetModel {
     pub options: Vec<OptionDecl>,
     /// The combinations of options that are refused.
     pub conflicts: Vec<OptionTest>,
+    /// The float modes in which rules must hold too.
+    pub modes: Vec<ModeDecl>,
     /// The conditions, each type of an overloaded one on its own.
     pub conditions: Vec<Condition>,
     /// The file's own passes, in order. There is at least one.

@@ -31,12 +31,34 @@ pub struct RuleModel {
     pub enabled: Option<OptionTest>,
     /// Whether a `~` marks it.
     pub inexact: bool,
+    /// Set if that is by `contract` or `reassoc`, which waive less than `~`.
+    pub rounding: Option<Rounding>,
     /// Whether it is a lowering that changes rounding, yet fires whatever the flags.
     pub approximate: bool,
     /// The lints that its author allows, each with its place.
     pub allowed: Vec<(String, Span)>,
     /// Set for a rule of a `select` block.
     pub selected: Option<Box<Selected>>,
+}
+
+/// A mark that lets a rule round differently, and that only `exact` blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Rounding {
+    /// It may drop a rounding, and may not regroup.
+    Contract,
+    /// It may also regroup.
+    Reassoc,
+}
+
+impl Rounding {
+    /// How it is written.
+    pub fn name(self) -> &'static str {
+        if self == Rounding::Contract { "contract" } else { "reassoc" }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Rounding> {
+        [Rounding::Contract, Rounding::Reassoc].into_iter().find(|mark| mark.name() == name)
+    }
 }
 
 impl Deref for Rule {
@@ -422,7 +444,11 @@ impl RuleModel {
 
     /// The flags that keep an instruction from matching `apply`.
     pub fn forbidden(&self, apply: &Apply) -> Flags {
-        let strict = if self.inexact { Flags::STRICT } else { Flags::NONE };
+        let strict = match self.rounding {
+            Some(_) => Flags::EXACT,
+            None if self.inexact => Flags::STRICT,
+            None => Flags::NONE,
+        };
         apply.waives | if apply.ignores_exact { strict.without(Flags::EXACT) } else { strict }
     }
 }

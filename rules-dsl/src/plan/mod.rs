@@ -141,7 +141,7 @@ impl<'a> Plan<'a> {
             rule,
             ordinal,
             file: self.files.intern(source.path.to_string_lossy().into_owned()),
-            line: source.line(rule.origin.span.start),
+            line: source.shown_line(rule.origin.span.start),
             option_test: self.option_tests.intern(enabled),
             // A chain rule is never searched for, but options enable it like any other.
             root_sizes: match rule.selected.as_ref().and_then(|selected| selected.data.chain) {

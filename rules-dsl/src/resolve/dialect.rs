@@ -7,7 +7,7 @@ use super::{Resolver, fail};
 use crate::diagnostic::Diagnostic;
 use crate::expand::Value;
 use crate::limits;
-use crate::model::{Origin, SetModel};
+use crate::model::{ModeDecl, ModeKind, Origin, SetModel};
 use crate::source::Span;
 use crate::syntax::ast::{Declaration, IrDeclaration, Name, OpcodeDeclaration, OpcodeWord, Results};
 use crate::syntax::{Fallible, past_limit};
@@ -148,12 +148,28 @@ impl Resolver<'_> {
             "float" => (&mut self.set.sizes.float, Kind::Float.sizes()),
             _ => return fail("unknown-name", kind.span, "sizes are listed for `int`, `float` or `bool`"),
         };
-        let size = |size: &Value| {
-            let bits = u8::try_from(size.int()?).ok().filter(|&bits| possible.contains(bits));
-            bits.ok_or_else(|| size.is_not(&possible.to_string()))
-        };
-        let listed: Sizes = list.items()?.iter().map(size).collect::<Fallible<_>>()?;
-        *own = Some(listed).filter(|listed| !listed.is_empty()).ok_or_else(|| list.is_not("at least one size"))?;
+        *own = listed_sizes(list.items()?, possible, list)?;
+        Ok(())
+    }
+
+    pub(super) fn declare_mode(
+        &mut self,
+        name: &Value,
+        sizes: Option<&Value>,
+        test: Option<&Value>,
+        origin: &Origin,
+    ) -> Fallible<()> {
+        let (text, floats) = (name.text()?, Kind::Float.sizes());
+        let kind = ModeKind::ALL.into_iter().find(|&(known, _)| known == text).map(|(_, kind)| kind);
+        let kind = kind.ok_or_else(|| name.is_not("`flush_to_zero` or `round_to_zero`"))?;
+        let sizes = sizes.map_or(Ok(floats), |list| {
+            listed_sizes(list.items().unwrap_or(std::slice::from_ref(list)), floats, list)
+        })?;
+        if let Some(first) = self.set.modes.iter().find(|mode| mode.kind == kind && !(mode.sizes & sizes).is_empty()) {
+            return Err(Box::new(Diagnostic::duplicate("mode", text, name.span, first.origin.span)));
+        }
+        let test = test.map(|test| self.option_test(test)).transpose()?;
+        self.set.modes.push(ModeDecl { kind, sizes, test, origin: origin.clone() });
         Ok(())
     }
 
@@ -264,4 +280,14 @@ fn opcode_needs_types(opcode: &OpcodeDeclaration<Value>) -> Option<&'static str>
         Results::None if traps => Some("opcodes without a result"),
         Results::None | Results::One(_) => None,
     }
+}
+
+/// The `items` of a list of sizes, of which there must be one.
+pub(super) fn listed_sizes(items: &[Value], possible: Sizes, list: &Value) -> Fallible<Sizes> {
+    let size = |size: &Value| {
+        let bits = u8::try_from(size.int()?).ok().filter(|&bits| possible.contains(bits));
+        bits.ok_or_else(|| size.is_not(&possible.to_string()))
+    };
+    let listed: Sizes = items.iter().map(size).collect::<Fallible<_>>()?;
+    Some(listed).filter(|listed| !listed.is_empty()).ok_or_else(|| list.is_not("at least one size"))
 }

@@ -70,6 +70,9 @@ pub fn resolve(expanded: Expanded, prelude: Option<&RuleSet>, sources: Sources, 
     let mut opcodes: Vec<UntypedOpcode> = opcodes.into_iter().map(&mut define).collect();
     for (declaration, origin) in &declarations {
         let outcome = match declaration {
+            Declaration::Mode { name, sizes, test } => {
+                resolver.declare_mode(name, sizes.as_ref(), test.as_ref(), origin)
+            }
             Declaration::Conflict(test) => resolver.declare_conflict(test),
             Declaration::Condition(condition) => resolver.declare_condition(condition, origin),
             _ => Ok(()),

@@ -37,7 +37,7 @@ impl Resolver<'_> {
         for guard in guards {
             builder.guard(guard);
         }
-        let TermBuilder { terms, inexact, diagnostics, .. } = builder;
+        let TermBuilder { terms, inexact, rounding, diagnostics, .. } = builder;
         let (is_resolved, has_error) = (!has_error(&diagnostics), !errors.is_empty());
         let site = self.report(errors.into_iter().chain(diagnostics).filter(|it| !it.is_allowed_by(&allowed)), origin);
         let span = value.span;
@@ -47,7 +47,8 @@ impl Resolver<'_> {
             terms,
             selects,
             enabled,
-            inexact,
+            inexact: inexact || rounding.is_some(),
+            rounding: rounding.filter(|_| !inexact),
             approximate,
             allowed,
             has_error,

@@ -155,11 +155,7 @@ impl Resolver<'_> {
             (info.ty, info.sizes) = (parent.ty, parent.sizes);
         }
         if let Some(list) = clause("at") {
-            let size = |size: &Value| {
-                let bits = u8::try_from(size.int()?).ok().filter(|&bits| info.sizes.contains(bits));
-                bits.ok_or_else(|| size.is_not(&info.sizes.to_string()))
-            };
-            info.sizes = list.items()?.iter().map(size).collect::<Fallible<_>>()?;
+            info.sizes = super::dialect::listed_sizes(list.items()?, info.sizes, list)?;
         }
         for member in clause("=").map_or(Ok(&[][..]), Value::items)? {
             info.includes |= 1 << self.class_of(member.text()?, member)?;

@@ -10,17 +10,21 @@ use super::{WILDCARD, exact_span, fail, malformed, piece_span};
 use crate::diagnostic::Diagnostic;
 use crate::expand::{Names, Sequence, Value, ValueKind};
 use crate::limits;
-use crate::model::{Apply, Constant, Decorations, NodeId, NodeKind, NodeRange, Operator, RuleSet, TargetDecl};
+use crate::model::{
+    Apply, Constant, Decorations, NodeId, NodeKind, NodeRange, Operator, Rounding, RuleSet, TargetDecl,
+};
 use crate::source::Span;
 use crate::syntax::ast::{Clause, Number};
 use crate::syntax::word::{self, Piece, Word};
 use crate::syntax::{Fallible, parse_number, past_limit};
 
 /// Words that stand among an opcode's conditions but are none, with the flag that each waives.
-pub const MARKERS: [(&str, Flags); 5] = [
+pub const MARKERS: [(&str, Flags); 7] = [
     ("nsz", Flags::KEEP_SZ),
     ("nnan", Flags::KEEP_NAN),
     ("ninf", Flags::KEEP_INF),
+    ("contract", Flags::NONE),
+    ("reassoc", Flags::NONE),
     ("ignore_exact", Flags::NONE),
     // Mesa needs this past eight commutative operations.
     ("many-comm-expr", Flags::NONE),
@@ -55,6 +59,8 @@ pub(super) struct TermBuilder<'a> {
     search_is_partial: bool,
     pub terms: UntypedTerms,
     pub inexact: bool,
+    /// The widest of the marks `contract` and `reassoc`.
+    pub rounding: Option<Rounding>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -75,6 +81,7 @@ impl Resolver<'_> {
             search_is_partial: false,
             terms: UntypedTerms::default(),
             inexact: false,
+            rounding: None,
             diagnostics: Vec::new(),
         }
     }
@@ -457,10 +464,14 @@ impl TermBuilder<'_> {
                 apply.adds |= flag;
                 continue;
             }
-            match MARKERS.iter().find(|(name, _)| *name == piece.text) {
+            // A file may have had a condition of such a name before that was a mark.
+            let is_condition =
+                Rounding::named(piece.text).is_some() && self.set.conditions.iter().any(|it| it.name == piece.text);
+            match MARKERS.iter().find(|(name, _)| *name == piece.text && !is_condition) {
                 Some(_) if self.side != Side::Search => self.warn_of_no_effect(head, piece),
                 Some(&(name, waived)) => {
                     apply.waives |= waived;
+                    self.rounding = self.rounding.max(Rounding::named(name));
                     apply.ignores_exact |= name == "ignore_exact";
                 }
                 None => {

@@ -6,7 +6,7 @@ use rules_runtime::{Flags, Swizzle};
 use crate::diagnostic::Site;
 use crate::expand::Names;
 use crate::model::{
-    Decorations, NodeId, NodeKind, NodeRange, Operator, OptionTest, Origin, Pass, RuleSet, SelectBlock, Test,
+    Decorations, NodeId, NodeKind, NodeRange, Operator, OptionTest, Origin, Pass, Rounding, RuleSet, SelectBlock, Test,
 };
 use crate::source::Span;
 
@@ -60,6 +60,7 @@ pub struct UntypedRule {
     pub selects: Option<(usize, Option<u8>)>,
     pub enabled: Option<OptionTest>,
     pub inexact: bool,
+    pub rounding: Option<Rounding>,
     pub approximate: bool,
     pub allowed: Vec<(String, Span)>,
     /// An option expression or an `allow` is wrong. The terms are still typed, so that one run shows their errors too.

@@ -62,6 +62,7 @@ pub struct Let {
 pub enum Declaration<T> {
     Option(OptionDeclaration<T>),
     Conflict(T),
+    Mode { name: T, sizes: Option<T>, test: Option<T> },
     Opcode(OpcodeDeclaration<T>),
     Condition(ConditionDeclaration<T>),
     Ir(IrDeclaration<T>),
@@ -250,6 +251,11 @@ impl<T> Declaration<T> {
     /// The same declaration with `f` applied to each of its expressions.
     pub fn try_map<U, E>(&self, f: &mut impl FnMut(&T) -> Result<U, E>) -> Result<Declaration<U>, E> {
         Ok(match self {
+            Declaration::Mode { name, sizes, test } => Declaration::Mode {
+                name: f(name)?,
+                sizes: sizes.as_ref().map(&mut *f).transpose()?,
+                test: test.as_ref().map(&mut *f).transpose()?,
+            },
             Declaration::Conflict(expression) => Declaration::Conflict(f(expression)?),
             Declaration::Ir(declaration) => Declaration::Ir(match declaration {
                 IrDeclaration::Trait(word) => IrDeclaration::Trait(word.clone()),

@@ -5,10 +5,11 @@ use super::{AstBuilder, Fallible, SyntaxKind, SyntaxNode, next, past_limit};
 use crate::limits;
 
 /// The words that start an item.
-pub const KEYWORDS: [&str; 25] = [
+pub const KEYWORDS: [&str; 26] = [
     "include",
     "option",
     "conflict",
+    "mode",
     "opcode",
     "conversion",
     "constant",
@@ -39,6 +40,7 @@ pub fn outline(text: &str) -> &'static str {
         "include" => "`include 'FILE'`",
         "option" => "`option NAME: TYPE = DEFAULT`",
         "conflict" => "`conflict 'OPTION EXPRESSION'`",
+        "mode" => "`mode flush_to_zero at SIZES where 'OPTION EXPRESSION'`",
         "opcode" => "`opcode NAME(a: TYPE, …) -> TYPE = MEANING`",
         "conversion" => "`conversion NAME(a: TYPE) -> TYPE = MEANING`",
         "constant" => "`constant NAME(a: TYPE, …) -> TYPE extern = MEANING`",
@@ -113,6 +115,16 @@ impl AstBuilder {
                 let name = self.title(first)?;
                 let declaration = match node_kind {
                     SyntaxKind::conflict => Declaration::Conflict(name),
+                    SyntaxKind::mode => {
+                        let (mut sizes, mut test) = (None, None);
+                        while let (Some(word), Some(value)) = (parts.next(), parts.next()) {
+                            match word.kind() {
+                                SyntaxKind::at_word => sizes = Some(self.expression(value)?),
+                                _ => test = Some(self.title(value)?),
+                            }
+                        }
+                        Declaration::Mode { name, sizes, test }
+                    }
                     SyntaxKind::option => Declaration::Option(self.option(name, parts)?),
                     SyntaxKind::opcode => Declaration::Opcode(self.opcode(keyword.text(), name, parts)?),
                     SyntaxKind::condition => Declaration::Condition(self.condition(name, parts)?),

@@ -17,8 +17,18 @@ const TRUE: Formula = Formula::new(&[Term::Constant(Literal::Bits(1), Size::Fixe
 impl Typer<'_> {
     /// The rule, if it has no error.
     pub(super) fn rule(&mut self, rule: UntypedRule, names: &Names) -> Option<Rule> {
-        let UntypedRule { site, span, terms, selects, enabled, inexact, approximate, allowed, has_error: failed } =
-            rule;
+        let UntypedRule {
+            site,
+            span,
+            terms,
+            selects,
+            enabled,
+            inexact,
+            rounding,
+            approximate,
+            allowed,
+            has_error: failed,
+        } = rule;
         let (set, roots, mut of_types) = (&self.set, terms.roots.clone(), Vec::new());
         let (effects, guard_roots) =
             roots[1..].split_at(roots.iter().filter(|(_, role)| *role == Role::Effect).count());
@@ -65,6 +75,7 @@ impl Typer<'_> {
             requirements,
             enabled,
             inexact,
+            rounding,
             approximate,
             allowed,
             selected,

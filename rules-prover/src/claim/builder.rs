@@ -7,7 +7,7 @@ use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Access, Formula, Kind, OpInfo, Role, SizeVariables, Type};
 use rustc_hash::FxHashMap;
 
-use super::conditions::on_one_lane;
+use super::conditions::{is_read_as_float, on_one_lane};
 use super::freedom::{Freedom, domains, freedoms, gives_any_nan, inner_floats, passes_on};
 use super::waivers::{Waiver, waivers};
 use super::witness::{Call, Free, Unknowns, open_lane};
@@ -44,11 +44,14 @@ pub(super) struct Builder<'a> {
 
 /// The claim of a rule whose opcodes all have meanings.
 pub fn claim(instance: &Instance<'_>, relaxation: Relaxation) -> Result<Claim, Doubt> {
-    let (claim, waivers) = (Claim::over_variables(instance), waivers(instance, relaxation));
+    let (claim, waivers) = (Claim::over_variables(instance, relaxation.mode), waivers(instance, relaxation));
     let (freedoms, (done, choices, unknowns, is_merged)) = (freedoms(instance, &waivers), Default::default());
     let mut builder =
         Builder { instance, claim, waivers, freedoms, done, choices, unknowns, is_merged, clamps_a_choice: false };
     builder.assume().ok_or(Doubt::TooLarge)?;
+    if builder.conditions_round_toward_zero() {
+        return Err(Doubt::GuardRounds);
+    }
     // Over the reals only the values are compared, so the effects need a lane of their own.
     let of_effects = (relaxation.over_reals && builder.has_effects()).then_some(None);
     for lane in (0..instance.lanes).map(Some).chain(of_effects) {
@@ -118,7 +121,10 @@ impl Builder<'_> {
         for &condition in &rule.terms.nodes[NodeId::ROOT].conditions {
             let Test::Extern(test) = &set.conditions[condition].test else { continue };
             if let Some(observes) = &test.observes {
-                let seen = sides.map(|side| on_one_lane(graph, observes, side));
+                let seen = sides.map(|side| {
+                    let side = if is_read_as_float(observes) { graph.flush(side) } else { side };
+                    on_one_lane(graph, observes, side)
+                });
                 ways.push(graph.apply(Equal, &seen));
             }
         }
@@ -173,7 +179,14 @@ impl Builder<'_> {
     ) -> Option<Vec<Vec<Value>>> {
         let info = self.instance.opcode(id, apply).0;
         let of_operand = |(operand, ty): (NodeId, &Type)| {
-            ty.lanes_read(lane).map(|lane| self.read(operand, lane, ty.bits, results)).collect()
+            let read = |lane: u8| {
+                let value = self.read(operand, lane, ty.bits, results)?;
+                Some(Value {
+                    bits: if ty.kind == Kind::Float { self.claim.graph.flush(value.bits) } else { value.bits },
+                    ..value
+                })
+            };
+            ty.lanes_read(lane).map(read).collect()
         };
         apply.operands.clone().zip(info.operands.iter()).map(of_operand).collect()
     }
@@ -184,6 +197,7 @@ impl Builder<'_> {
         let result = usize::from(read.own).min(meaning.results.len() - 1);
         let run = self.claim.run(meaning, sizes, &operands);
         let (steps, bits) = (&run.steps, run.steps[usize::from(meaning.results[result])]);
+        let bits = if info.result.kind == Kind::Float { self.claim.graph.flush(bits) } else { bits };
         let domains: Vec<Term> =
             domains(self.instance, id, info).map(|domain| self.claim.run(domain, sizes, &operands).result).collect();
         let (graph, has_poison) = (&mut self.claim.graph, self.instance.set.dialect.has_poison);

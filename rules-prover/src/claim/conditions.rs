@@ -7,8 +7,9 @@ use rules_runtime::internal::{Formula, Kind, Literal, OptionType, Term as Formul
 
 use super::Condition;
 use super::builder::{Builder, Results};
-use crate::graph::{Graph, Term};
+use crate::graph::{Graph, Term, reads_float};
 use crate::instance::{enumeration, input_index, slot_variable};
+use crate::modes::follows_rounding;
 
 impl Builder<'_> {
     /// Gives the claim all of its conditions.
@@ -58,11 +59,35 @@ impl Builder<'_> {
                 let either = [0, u128::MAX].map(|value| graph.with_constant(Equal, lane, value));
                 conditions.push(Condition { test: graph.any(either), subject: Some(lane) });
             }
+            // An opcode has flushed its float result already.
+            for &lane in
+                lanes.iter().filter(|_| matches!(node.kind, NodeKind::Variable { made_as: Some(Kind::Float), .. }))
+            {
+                let flushed = graph.flush(lane);
+                conditions.extend(
+                    (flushed != lane).then(|| Condition { test: graph.apply(Equal, &[lane, flushed]), subject: None }),
+                );
+            }
             if results == Results::Folded {
                 self.repeated_lanes(id, &mut conditions)?;
             }
         }
         Some(conditions)
+    }
+
+    /// Whether the mode would change what a guard or a condition computes. A matcher always rounds to nearest.
+    pub(super) fn conditions_round_toward_zero(&self) -> bool {
+        let &Instance { set, rule, .. } = self.instance;
+        let tests = rule
+            .terms
+            .search()
+            .iter()
+            .flat_map(|node| &node.conditions)
+            .filter_map(|&at| lane_test(&set.conditions[at]));
+        let mut steps =
+            tests.chain(rule.guards.iter().map(|guard| &guard.formula)).flat_map(|formula| formula.terms.iter());
+        !self.claim.graph.mode.toward_zero.is_empty()
+            && steps.any(|step| matches!(*step, FormulaTerm::Apply(it, ..) if follows_rounding(it)))
     }
 
     /// Where a swizzle reads one lane of an instruction twice, it reads one lane of each operand twice.
@@ -155,4 +180,16 @@ pub(super) fn is_below(graph: &mut Graph, term: Term, count: usize) -> Term {
 pub(super) fn on_one_lane(graph: &mut Graph, formula: &Formula, lane: Term) -> Term {
     let bits = graph.bits(lane);
     graph.inline(formula, |_| bits, |_, _| lane)
+}
+
+/// Whether only float primitives read the input of a formula.
+pub(super) fn is_read_as_float(formula: &Formula) -> bool {
+    let is_input = |step: u16| matches!(formula.terms[usize::from(step)], FormulaTerm::Input(..));
+    let reads_no_bits = |step: &FormulaTerm| match *step {
+        FormulaTerm::Apply(it, _, _, read) => {
+            (0..it.operands().len()).all(|at| reads_float(it, at) || !is_input(read[at]))
+        }
+        _ => true,
+    };
+    formula.terms.iter().all(reads_no_bits) && !is_input(formula.results[0])
 }

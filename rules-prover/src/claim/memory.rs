@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Claim, Value};
 use crate::graph::{FALSE, TRUE, Term};
+use crate::modes::is_final_conversion;
 
 /// The name of the state after the first write. No rule has so many variables.
 const FIRST_WRITE: u128 = 1 << 32;
@@ -79,6 +80,15 @@ impl Claim {
         let (mut steps, mut reads_poison) = (Vec::<Term>::new(), self.graph.any(poison));
         for &step in formula.terms.iter() {
             let term = match step {
+                FormulaTerm::Apply(_, _, size, [read, ..]) if is_final_conversion(formula, steps.len()) => {
+                    let (operand, bits) = (self.graph.flush(steps[usize::from(read)]), size.bits(|it| sizes.bits(it)));
+                    let is_toward_zero = self.graph.mode.toward_zero.contains(bits);
+                    self.graph.build(
+                        if is_toward_zero { FloatToFloatTowardZero } else { FloatToFloat },
+                        bits,
+                        &[operand],
+                    )
+                }
                 FormulaTerm::Apply(Load, _, size, read) => {
                     let ([state, address, _], bits) =
                         (read.map(|at| steps[usize::from(at)]), size.bits(|it| sizes.bits(it)));

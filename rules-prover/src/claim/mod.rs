@@ -21,7 +21,7 @@ mod witness;
 
 use rules_dsl::RuleSet;
 use rules_dsl::internal::Instance;
-use rules_dsl::internal::model::{NodeId, Rule};
+use rules_dsl::internal::model::{FloatMode, NodeId, Rule};
 use rules_runtime::Flags;
 use rustc_hash::FxHashMap;
 
@@ -46,6 +46,7 @@ pub struct Relaxation {
     /// Whether those are on every instruction of the search, and not on its root alone.
     pub everywhere: bool,
     pub over_reals: bool,
+    pub mode: FloatMode,
 }
 
 impl Relaxation {
@@ -124,9 +125,9 @@ impl Value {
 
 impl Claim {
     /// One that has the inputs of the variables, and nothing else yet.
-    fn over_variables(instance: &Instance<'_>) -> Claim {
+    fn over_variables(instance: &Instance<'_>, mode: FloatMode) -> Claim {
         let mut claim = Claim {
-            graph: Graph::new(Laws::Verbatim),
+            graph: Graph::in_mode(Laws::Verbatim, mode),
             inputs: Vec::new(),
             variable_inputs: 0,
             poison: Vec::new(),

@@ -284,7 +284,7 @@ impl Claim {
 
     /// The query whether any choices of the search make the sides agree on this assignment.
     pub fn agreement(&self, lane: usize, assignment: &[u128]) -> Query {
-        let (lane, mut graph) = (&self.lanes[lane], Graph::new(Laws::Verbatim));
+        let (lane, mut graph) = (&self.lanes[lane], Graph::in_mode(Laws::Verbatim, self.graph.mode));
         let mut copies = vec![None; self.graph.len()];
         for (&input, &value) in self.inputs.iter().zip(assignment) {
             if lane.choices.iter().all(|choice| choice.input != input) {

@@ -91,7 +91,7 @@ impl Graph {
             Pow => match self.number(b)? {
                 0.0 => self.float(1.0, bits),
                 1.0 => self.canonical(a),
-                2.0 => self.apply(FloatMul, &[a, a]),
+                2.0 if !self.mode.toward_zero.contains(bits) => self.apply(FloatMul, &[a, a]),
                 _ => return None,
             },
             _ => return None,

@@ -1,18 +1,21 @@
 //! Terms over primitives, each stored once. One graph serves evaluation, simplification and the solver.
 
 mod floats;
+mod flush;
 mod integers;
 mod polynomial;
 mod simplify;
 #[cfg(test)]
 pub mod tests;
 
+use rules_dsl::internal::model::FloatMode;
 use rules_runtime::internal::Kind;
 use rules_runtime::internal::Primitive::{self, *};
 use rules_runtime::internal::{Formula, Term as FormulaTerm};
 use rustc_hash::FxHashMap;
 
-use crate::bits::{self, float, mask};
+use crate::bits::{float, mask};
+use crate::modes;
 
 /// A node of a [`Graph`]. Its operands are older than it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,6 +54,10 @@ pub enum Laws {
 #[derive(Clone, Debug)]
 pub struct Graph {
     pub laws: Laws,
+    /// Its primitives round as this says. Only [`Graph::flush`] flushes.
+    pub mode: FloatMode,
+    /// What that has given.
+    flushed: Vec<Term>,
     nodes: Vec<(Expr, u8)>,
     places: FxHashMap<(Expr, u8), Term>,
     /// The constants, or parts of themselves, that terms are assumed to equal.
@@ -88,9 +95,14 @@ pub fn commutes(primitive: Primitive) -> bool {
 }
 
 impl Graph {
+    #[cfg(test)]
     pub fn new(laws: Laws) -> Graph {
-        let (nodes, places, facts, lower_bounds) = Default::default();
-        let mut graph = Graph { laws, nodes, places, facts, lower_bounds };
+        Graph::in_mode(laws, FloatMode::default())
+    }
+
+    pub fn in_mode(laws: Laws, mode: FloatMode) -> Graph {
+        let (flushed, nodes, places, facts, lower_bounds) = Default::default();
+        let mut graph = Graph { laws, mode, flushed, nodes, places, facts, lower_bounds };
         graph.constant(0, 1);
         graph.constant(1, 1);
         graph
@@ -337,7 +349,13 @@ impl Graph {
                 Expr::Constant(value) => value,
                 Expr::Apply(primitive, operands @ [a, b, c]) => {
                     let read = [values[a.index()], values[b.index()], values[c.index()]];
-                    bits::apply(primitive, self.operand_bits(primitive, operands), self.bits(term), read)
+                    modes::apply(
+                        self.mode.toward_zero,
+                        primitive,
+                        self.operand_bits(primitive, operands),
+                        self.bits(term),
+                        read,
+                    )
                 }
             };
         }

@@ -4,7 +4,7 @@ use rules_runtime::internal::Primitive::{self, *};
 
 use super::floats::DEPTH;
 use super::{Expr, FALSE, Graph, Laws, TRUE, Term, commutes, gives_float, is_float_arithmetic, reads_float};
-use crate::bits::{self};
+use crate::modes;
 
 impl Graph {
     /// Applies a primitive, for a result of `bits` bits.
@@ -41,7 +41,7 @@ impl Graph {
     fn fold(&mut self, primitive: Primitive, bits: u8, operands: [Term; 3]) -> Option<Term> {
         let values = [self.value(operands[0])?, self.value(operands[1])?, self.value(operands[2])?];
         let from = self.operand_bits(primitive, operands);
-        let result = bits::apply(primitive, from, bits, values);
+        let result = modes::apply(self.mode.toward_zero, primitive, from, bits, values);
         let rounds = self.laws == Laws::Real
             && is_float_arithmetic(primitive)
             && !crate::reals::gives_exactly(primitive, from, bits, values, result);

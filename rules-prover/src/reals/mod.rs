@@ -7,6 +7,7 @@ mod conditions;
 mod identities;
 mod integers;
 mod interval;
+mod liberties;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use crate::claim::{Claim, Lane, Value};
 use crate::graph::{Expr, FALSE, Graph, TRUE, Term, gives_float, reads_float};
 use conditions::consequence;
 pub use interval::{bounds, gives_exactly, is_rounded};
+pub use liberties::{Breach, Liberties};
 
 /// A claim, read over the reals. Its terms are in the claim's graph.
 pub struct RealClaim {
@@ -40,7 +42,7 @@ pub struct RealLane {
     /// In floats: true where the sides differ in such a case, by more than the sign of zero. A rule that never fails so
     /// needs no proof over the reals.
     pub finite_failure: Term,
-    is_float: bool,
+    pub is_float: bool,
 }
 
 /// For each term of the cone, whether it holds a float.

@@ -1,8 +1,8 @@
 //! Running the sides of a rule in the evaluator that folds constants, which knows nothing of the prover's terms.
 
 use rules_dsl::internal::Instance;
-use rules_dsl::internal::model::{Apply, NodeId, NodeKind};
-use rules_runtime::internal::{Access, Folder, Role};
+use rules_dsl::internal::model::{Apply, FloatMode, NodeId, NodeKind};
+use rules_runtime::internal::{Access, Folder, Kind, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::bits::{float, mask};
@@ -10,6 +10,7 @@ use crate::claim::{
     Claim, Holder, Plane, deciding_operands, gives_any_nan, holder, inner_floats, lanes_computed, passes_on, promised,
 };
 use crate::instance::{input_index, is_memory, slot_variable, trace_lane};
+use crate::modes;
 
 /// What one lane of a node gives.
 #[derive(Clone, Copy)]
@@ -36,6 +37,7 @@ type Addresses = FxHashMap<Plane, FxHashSet<u64>>;
 pub struct Evaluator<'a> {
     instance: &'a Instance<'a>,
     assignment: &'a [u128],
+    mode: FloatMode,
     /// For each input of a variable, whether it is poison.
     pub poison: Vec<bool>,
     /// What the counterexample has the replacement's instructions give. That counts only where they can.
@@ -69,7 +71,18 @@ impl<'a> Evaluator<'a> {
         let poison = claim.poison.iter().map(|test| values[test.index()] == 1).collect();
         let upper_bits = claim.upper_bits.iter().map(|&(holder, input)| (holder, values[input.index()])).collect();
         let (picks, folder, states, done) = Default::default();
-        let mut evaluator = Evaluator { instance, assignment, poison, wanted, picks, upper_bits, folder, states, done };
+        let mut evaluator = Evaluator {
+            instance,
+            assignment,
+            mode: claim.graph.mode,
+            poison,
+            wanted,
+            picks,
+            upper_bits,
+            folder,
+            states,
+            done,
+        };
         // Of two cells at one place, the first counts.
         for cell in claim.memory.cells.iter().rev() {
             let [state, address, value] = [cell.state, cell.address, cell.input].map(|term| values[term.index()]);
@@ -169,11 +182,22 @@ impl<'a> Evaluator<'a> {
         let mut operands: Vec<Vec<Outcome>> = Vec::new();
         for (operand, ty) in apply.operands.clone().zip(info.operands.iter()) {
             operands.push(ty.lanes_read(read).map(|lane| self.read(operand, lane, ty.bits)).collect::<Option<_>>()?);
+            for lane in operands.last_mut().into_iter().flatten().filter(|_| ty.kind == Kind::Float) {
+                lane.bits = modes::flush(self.mode, lane.bits, sizes.of(*ty));
+            }
         }
         let operand = |index: usize, lane: u8| operands[index][usize::from(lane).min(operands[index].len() - 1)].bits;
         let is_poison = |index: usize| has_poison && operands[index].iter().any(|lane| lane.is_undefined);
         self.folder.memory.accesses.clear();
-        let bits = self.folder.fold(info, sizes, own, operand)?;
+        let mut bits = self.folder.fold(info, sizes, own, operand)?;
+        if self.mode != FloatMode::default() && info.form.access == Access::None {
+            bits = modes::fold(self.mode, info.meaning.as_ref()?, sizes, own, operand);
+            bits = if info.result.kind == Kind::Float {
+                modes::flush(self.mode, bits, sizes.of(info.result))
+            } else {
+                bits
+            };
+        }
         let (mut reads_poison, mut is_refused) = ((0..operands.len()).any(is_poison), false);
         if info.form.access != Access::None {
             is_refused = self.access(operand(operands.len() - 1, 0), bits, &mut reads_poison);

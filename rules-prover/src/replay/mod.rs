@@ -4,20 +4,24 @@ mod effects;
 mod evaluator;
 mod machine;
 
-use rules_dsl::internal::model::NodeId;
+use rules_dsl::internal::model::{FloatMode, NodeId};
 use rules_dsl::internal::{Instance, WILDCARD};
 use rules_runtime::internal::{Kind, TypeClass};
 
 use crate::bits::float;
 use crate::claim::{Claim, Lane, Relaxation, claim, is_made_as_float};
 use crate::instance::{class, enumeration, input_index, is_memory, is_value};
+use crate::reals::{Breach, Liberties, RealClaim};
 use crate::verdict::{Absence, Pick, Refutation, Value};
 use evaluator::{Evaluator, Outcome};
 
 /// `None` unless the conditions hold, the claim fails, and the evaluator too finds that the replacement does what the
 /// search cannot.
-pub fn replay(instance: &Instance<'_>, assignment: &[u128]) -> Option<Refutation> {
-    let claim = claim(instance, Relaxation::default()).ok().filter(|claim| claim.inputs.len() == assignment.len())?;
+pub fn replay(instance: &Instance<'_>, mode: FloatMode, assignment: &[u128]) -> Option<Refutation> {
+    let mut claim = claim(instance, Relaxation { mode, ..Relaxation::default() })
+        .ok()
+        .filter(|claim| claim.inputs.len() == assignment.len())?;
+    let breach = breach(instance, &mut claim, assignment);
     let (graph, terms, all) = (&claim.graph, &instance.rule.terms, claim.graph.terms().collect::<Vec<_>>());
     let (values, is_float) = (graph.values(&all, assignment), graph.read_as_float(&claim.cone()));
     let mut evaluator = Evaluator::new(instance, &claim, assignment, &values);
@@ -68,6 +72,7 @@ pub fn replay(instance: &Instance<'_>, assignment: &[u128]) -> Option<Refutation
     let bits = open.or(classes().find(|&(_, bits)| bits > 1)).map_or(1, |(_, bits)| bits);
     let (inputs, picks) = (inputs(instance, &claim, &evaluator, &values, &is_float), picks.collect());
     let notes = [
+        Vec::from_iter(breach),
         effects.notes,
         machine::describe_registers(instance, &evaluator),
         effects::describe_memory(instance, &evaluator),
@@ -75,6 +80,7 @@ pub fn replay(instance: &Instance<'_>, assignment: &[u128]) -> Option<Refutation
     .concat();
     is_shown.then_some(Refutation {
         bits,
+        mode,
         inputs,
         search,
         replacement,
@@ -82,6 +88,27 @@ pub fn replay(instance: &Instance<'_>, assignment: &[u128]) -> Option<Refutation
         notes,
         size_remedy: None,
         liberty_remedy: None,
+        deviation: None,
+    })
+}
+
+/// How the rule breaks its mark `contract` or `reassoc`, if that is all that is wrong.
+fn breach(instance: &Instance<'_>, claim: &mut Claim, assignment: &[u128]) -> Option<String> {
+    let (mark, real) = (instance.rule.rounding?, RealClaim::new(claim));
+    let (liberties, values) = (Liberties::new(mark, claim, &real), claim.graph.values(&claim.cone(), assignment));
+    let lane = claim.lanes.iter().position(|lane| values[lane.failure.index()] == 1)?;
+    let breach = liberties
+        .breach(claim, &real, lane, &values)
+        .filter(|_| !real.fails_beyond_rounding(claim, lane, assignment, &values))?;
+    Some(match breach {
+        Breach::Regroups => {
+            "`contract` may drop a rounding, but this rule regroups: it rounds a result that the search lacks"
+                .to_owned()
+        }
+        Breach::SpecialValue => {
+            "its mark lets it round differently, and fire where NaN, infinity and the sign of zero must be kept"
+                .to_owned()
+        }
     })
 }
 

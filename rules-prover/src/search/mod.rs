@@ -5,9 +5,7 @@ mod exhaust;
 mod sampler;
 mod shrink;
 
-#[cfg(test)]
-pub use edges::draw;
-pub use edges::{edge_values, simplest};
+pub use edges::{draw, edge_values, simplest};
 pub use exhaust::Space;
 pub use sampler::Sampler;
 pub use shrink::shrink;

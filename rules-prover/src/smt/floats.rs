@@ -55,6 +55,7 @@ impl Writer<'_> {
         let (from, to) = (self.graph.bits(first), self.graph.bits(term));
         let [a, b, c] = [first, second, third].map(|operand| self.number(operand));
         let convert = format!("(_ to_fp {})", format(to));
+        let round = if self.graph.mode.toward_zero.contains(to) { "RTZ" } else { "RNE" };
         let extreme = |less: &str, more: &str| {
             let a_is_less = format!("(or (fp.lt {a} {b}) (and (fp.isNegative {a}) (fp.isPositive {b})))");
             format!("(ite (fp.isNaN {a}) {b} (ite (fp.isNaN {b}) {a} (ite {a_is_less} {less} {more})))")
@@ -64,10 +65,10 @@ impl Writer<'_> {
             Select => format!("(ite {} {b} {c})", self.truth(first)),
             FloatNeg => format!("(fp.neg {a})"),
             FloatAbs => format!("(fp.abs {a})"),
-            FloatAdd => format!("(fp.add RNE {a} {b})"),
-            FloatMul => format!("(fp.mul RNE {a} {b})"),
-            FloatDiv => format!("(fp.div RNE {a} {b})"),
-            FloatMulAdd => format!("(fp.fma RNE {a} {b} {c})"),
+            FloatAdd => format!("(fp.add {round} {a} {b})"),
+            FloatMul => format!("(fp.mul {round} {a} {b})"),
+            FloatDiv => format!("(fp.div {round} {a} {b})"),
+            FloatMulAdd => format!("(fp.fma {round} {a} {b} {c})"),
             FloatSqrt => format!("(fp.sqrt RNE {a})"),
             // `fp.min` leaves the order of zeros open.
             FloatMin => extreme(&a, &b),
@@ -82,13 +83,13 @@ impl Writer<'_> {
                 let clamped = format!("(ite (bvsgt {n} {most}) {most} (ite (bvslt {n} {least}) {least} {n}))");
                 let exponent = extract(&format!("(bvadd {clamped} {})", literal(WIDE_BIAS, 32)), WIDE_EXPONENT - 1, 0);
                 let power = format!("(fp #b0 {exponent} {})", literal(0, precision(to) - 1));
-                format!("({convert} RNE (fp.mul RNE {} {power}))", widened(&a, to))
+                format!("({convert} {round} (fp.mul RNE {} {power}))", widened(&a, to))
             }
             FloatToFloat | FloatToFloatTowardZero if from == to => a,
             FloatToFloat => format!("({convert} RNE {a})"),
             FloatToFloatTowardZero => format!("({convert} RTZ {a})"),
-            SignedToFloat => format!("({convert} RNE {})", integer("sign")),
-            UnsignedToFloat => format!("((_ to_fp_unsigned {}) RNE {})", format(to), integer("zero")),
+            SignedToFloat => format!("({convert} {round} {})", integer("sign")),
+            UnsignedToFloat => format!("((_ to_fp_unsigned {}) {round} {})", format(to), integer("zero")),
             _ => unreachable!("`{}` is left open, or gives bits", primitive.name()),
         })
     }

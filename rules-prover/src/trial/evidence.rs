@@ -29,10 +29,13 @@ impl Trial<'_> {
     pub(super) fn weigh(&self, assignment: &[u128], values: &[u128]) -> Evidence {
         let fails = |&lane: &usize| {
             values[self.claim.lanes[lane].failure.index()] == 1
-                && self
-                    .real
-                    .as_ref()
-                    .is_none_or(|real| real.fails_beyond_rounding(&self.claim, lane, assignment, values))
+                && self.real.as_ref().is_none_or(|real| {
+                    real.fails_beyond_rounding(&self.claim, lane, assignment, values)
+                        || self
+                            .liberties
+                            .as_ref()
+                            .is_some_and(|it| it.breach(&self.claim, real, lane, values).is_some())
+                })
         };
         let Some(lane) = (0..self.claim.lanes.len()).find(fails) else { return Evidence::Passes };
         if !self.claim.lanes[lane].has_choices() {

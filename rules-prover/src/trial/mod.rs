@@ -9,7 +9,7 @@ use crate::claim::{Claim, Relaxation, Witness, claim};
 use crate::decide::{Decider, Decision};
 use crate::graph::{Laws, Term};
 use crate::query::Query;
-use crate::reals::RealClaim;
+use crate::reals::{Liberties, RealClaim};
 use crate::search::{Sampler, shrink};
 use crate::solver::Session;
 use crate::verdict::{Doubt, Finding};
@@ -22,6 +22,7 @@ pub struct Trial<'a> {
     instance: &'a Instance<'a>,
     claim: Claim,
     real: Option<RealClaim>,
+    liberties: Option<Liberties>,
     solver: Option<&'a Session<'a>>,
     pub seen: Seen,
     /// The terms of the claim, without those of its reading over the reals.
@@ -46,7 +47,9 @@ impl<'a> Trial<'a> {
         let mut claim = claim(instance, relaxation)?;
         let everything = claim.cone();
         let real = relaxation.over_reals.then(|| RealClaim::new(&mut claim));
-        Ok(Trial { instance, claim, real, solver, seen: Seen::default(), everything })
+        let liberties =
+            instance.rule.rounding.zip(real.as_ref()).map(|(mark, real)| Liberties::new(mark, &claim, real));
+        Ok(Trial { instance, claim, real, liberties, solver, seen: Seen::default(), everything })
     }
 
     /// Whether the search has choices, for which tests find witnesses far sooner than a solver does.
@@ -110,7 +113,15 @@ impl<'a> Trial<'a> {
         let refutes = |assignment: &[u128]| matches!(self.examine(assignment), Evidence::Refutes);
         let assignment = shrink(&self.claim.graph, &self.claim.inputs, assignment, refutes);
         let Instance { sizes, lanes, .. } = self.instance.clone();
-        Finding::Fails { sizes, lanes, assignment, size: None, liberty: None }
+        let mode = self.claim.graph.mode;
+        Finding::Fails {
+            sizes,
+            lanes,
+            mode: [mode.flushed.0, mode.toward_zero.0],
+            assignment,
+            size: None,
+            liberty: None,
+        }
     }
 
     /// Settles the claim if it can, within a budget for each lane.

@@ -171,7 +171,7 @@ impl fmt::Display for Shape {
 }
 
 /// A set of bit sizes. Each legal size is a power of two, so it serves as its own bit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Sizes(pub u8);
 
 impl Sizes {

@@ -1,8 +1,8 @@
 //! A verdict as one line of JSON.
 
 use rules_dsl::RuleSet;
-use rules_dsl::internal::model::Rule;
-use rules_prover::{Refutation, Verdict};
+use rules_dsl::internal::model::{FloatMode, ModeKind, Rule};
+use rules_prover::{Deviation, Loss, Refutation, Verdict, rule_id};
 use serde_json::{Map, Value, json};
 
 use crate::output::diagnostics::place;
@@ -13,6 +13,7 @@ pub fn record(set: &RuleSet, pass: &str, rule: &Rule, verdict: &Verdict, passes:
     let liberty = refutation.and_then(|refutation| refutation.liberty_remedy.as_ref());
     let size = refutation.and_then(|refutation| refutation.size_remedy.as_ref());
     let members = json!({
+        "id": rule_id(set, rule),
         "verdict": verdict.name(),
         "passes": passes,
         "counterexample": refutation.map(counterexample),
@@ -26,6 +27,7 @@ pub fn record(set: &RuleSet, pass: &str, rule: &Rule, verdict: &Verdict, passes:
             "bits": remedy.sizes,
             "proved": remedy.is_proved,
         })),
+        "error": refutation.and_then(|refutation| refutation.deviation.as_ref()).map(error),
         "message": diagnostic.as_ref().map(|diagnostic| &diagnostic.message),
         "help": diagnostic.as_ref().map(|diagnostic| &diagnostic.help),
         "pass": pass,
@@ -35,13 +37,33 @@ pub fn record(set: &RuleSet, pass: &str, rule: &Rule, verdict: &Verdict, passes:
     place(rule.origin.span, &set.sources, members)
 }
 
-fn counterexample(refutation: &Refutation) -> Value {
+fn error(Deviation { loss, typical, example, .. }: &Deviation) -> Value {
+    json!({
+        "kind": loss.name(),
+        "ulp": if let Loss::Ulps(count) = loss { Some(count) } else { None },
+        "typical_ulp": typical,
+        "example": example.as_ref().map(|it| sides(&it.inputs, &it.search, &it.replacement)),
+    })
+}
+
+fn sides(
+    inputs: &[(String, rules_prover::Value)],
+    search: &rules_prover::Value,
+    replacement: &rules_prover::Value,
+) -> Value {
     let value =
         |value: &rules_prover::Value| json!({ "bits": value.bits, "hex": value.hex(), "number": value.number() });
-    let inputs: Map<String, Value> =
-        refutation.inputs.iter().map(|(name, input)| (name.clone(), value(input))).collect();
-    let (search, replacement) = (value(&refutation.search), value(&refutation.replacement));
-    let mut record = json!({ "bits": refutation.bits, "inputs": inputs, "search": search, "replacement": replacement });
+    let inputs: Map<String, Value> = inputs.iter().map(|(name, input)| (name.clone(), value(input))).collect();
+    json!({ "inputs": inputs, "search": value(search), "replacement": value(replacement) })
+}
+
+fn counterexample(refutation: &Refutation) -> Value {
+    let mut record = sides(&refutation.inputs, &refutation.search, &refutation.replacement);
+    record["bits"] = refutation.bits.into();
+    if refutation.mode != FloatMode::default() {
+        let sizes = |(name, kind): (&str, ModeKind)| (name.to_owned(), refutation.mode.sizes(kind).iter().collect());
+        record["mode"] = ModeKind::ALL.into_iter().map(sizes).collect::<Map<String, Value>>().into();
+    }
     if !refutation.notes.is_empty() {
         record["notes"] = json!(refutation.notes);
     }

@@ -1,5 +1,6 @@
 //! `nir-rules prove`.
 
+mod base;
 mod json;
 mod printer;
 mod shard;
@@ -17,17 +18,23 @@ use rules_dsl::internal::model::Rule;
 use rules_prover::{Properties, Prover, Verdict};
 
 use super::prover_options::ProverOptions;
-use crate::files;
-use crate::output::diagnostics::{self, FindingFormat};
+use crate::files::{self, Purpose, PythonOptions};
+use crate::output::diagnostics::FindingFormat;
 use crate::output::failure::{Failure, Outcome};
+use base::Base;
 use printer::{Judged, Printer};
 use shard::Shard;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The `.rules` files
+    /// The `.rules` files, or Mesa's `.py` files, which are executed
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Judge only the rules whose meaning this older file lacks. It may be repeated
+    #[arg(long, value_name = "OLD")]
+    base: Vec<PathBuf>,
+    #[command(flatten)]
+    python: PythonOptions,
     #[command(flatten)]
     proving: ProverOptions,
     /// Pass rules with this verdict, as if each had an `allow` for it
@@ -51,32 +58,44 @@ struct Job<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
+    let mut base = Base::default();
+    for path in &arguments.base {
+        base.add(&files::read_rules(path, &arguments.python.for_base(path, &arguments.files[0]), Purpose::Prove)?.set)?;
+    }
+    let mut printer = Printer::new(arguments.format, &arguments.allow, arguments.files.len());
     // Of each file that can be read, the rules that have no errors.
     let (mut sets, mut outcome) = (Vec::new(), Ok(()));
     for path in &arguments.files {
-        let Ok(checked) = files::read_rules(path).map_err(|failure| failure.record(&mut outcome)) else { continue };
+        let checked = files::read_rules(path, &arguments.python, Purpose::Prove);
+        let Ok(checked) = checked.map_err(|failure| failure.record(&mut outcome)) else { continue };
         for error in checked.errors() {
-            diagnostics::show(error, &checked.set.sources, printer::beside_records(arguments.format))?;
+            printer.show(error, &checked.set)?;
             Failure::Findings.record(&mut outcome);
         }
         sets.push(checked.set);
     }
-    let jobs = jobs(&sets, arguments.shard);
+    let mut jobs = jobs(&sets, arguments.shard);
+    let unchanged = jobs.extract_if(.., |job| base.has(job.set, job.rule)).count();
     let guarded = arguments.proving.prover()?;
     let prover = &*guarded.prover;
-    let mut printer = Printer::new(arguments.format, &arguments.allow, sets.len());
     for (file, set) in sets.iter().enumerate() {
         let properties = Properties::of(set)?;
         let own = properties.all().par_iter().enumerate().filter(|&(index, _)| arguments.shard.contains(index));
-        let errors: Vec<_> = own.filter_map(|(_, property)| prover.prove_property(&properties, property)).collect();
+        let new =
+            own.filter(|(_, property)| !properties.rule(property).is_some_and(|rule| base.has(&properties.set, rule)));
+        let errors: Vec<_> = new.filter_map(|(_, property)| prover.prove_property(&properties, property)).collect();
         errors.iter().try_for_each(|error| printer.property(file, set, error))?;
     }
     prove_in_order(prover, &jobs, |job, judged| printer.rule(job, judged))?;
-    // Another shard may hold the turn of a loop that needs the `allow`.
-    if arguments.shard.is_whole() {
+    // Another shard, or the base, may hold the turn of a loop that needs the `allow`.
+    if arguments.shard.is_whole() && unchanged == 0 {
         printer.unneeded_allows(&sets)?;
     }
-    if printer.finish()? { outcome } else { outcome.and(Err(Failure::Findings)) }
+    if printer.finish((!arguments.base.is_empty()).then_some(unchanged))? {
+        outcome
+    } else {
+        outcome.and(Err(Failure::Findings))
+    }
 }
 
 fn jobs(sets: &[RuleSet], shard: Shard) -> Vec<Job<'_>> {

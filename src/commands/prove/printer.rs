@@ -4,16 +4,18 @@ use std::io::{self, Write};
 
 use nir_workbench::counted;
 use rules_dsl::{Diagnostic, RuleSet};
-use rules_prover::{Doubt, Gate, Verdict};
+use rules_prover::{Doubt, Gate, Verdict, rule_id};
 
 use super::{Job, json};
-use crate::output::diagnostics::{self, FindingFormat};
+use crate::output::diagnostics::FindingFormat;
+use crate::output::findings::Findings;
 
 /// The verdict on a rule, and the warning if it is always undefined.
 pub type Judged = (Verdict, Option<Diagnostic>);
 
 pub struct Printer {
     format: FindingFormat,
+    findings: Findings,
     /// One for each file.
     gates: Vec<Gate>,
     counts: [(&'static str, u64); 6],
@@ -22,19 +24,16 @@ pub struct Printer {
     lack_solver: u64,
 }
 
-/// The format of what is no verdict: JSON records are verdicts alone.
-pub fn beside_records(format: FindingFormat) -> FindingFormat {
-    if format == FindingFormat::Json { FindingFormat::Text } else { format }
-}
-
 impl Printer {
     pub fn new(format: FindingFormat, allowed: &[String], files: usize) -> Printer {
         let (gates, counts) = (vec![Gate::new(allowed); files], Verdict::NAMES.map(|name| (name, 0)));
-        Printer { format, gates, counts, failures: 0, lack_solver: 0 }
+        // JSON records are verdicts alone.
+        let findings = Findings::new(if format == FindingFormat::Json { FindingFormat::Text } else { format });
+        Printer { format, findings, gates, counts, failures: 0, lack_solver: 0 }
     }
 
-    fn show(&self, diagnostic: &Diagnostic, set: &RuleSet) -> io::Result<()> {
-        diagnostics::show(diagnostic, &set.sources, beside_records(self.format))
+    pub fn show(&mut self, diagnostic: &Diagnostic, set: &RuleSet) -> io::Result<()> {
+        self.findings.show(diagnostic, &set.sources)
     }
 
     pub fn property(&mut self, file: usize, set: &RuleSet, error: &Diagnostic) -> io::Result<()> {
@@ -56,26 +55,36 @@ impl Printer {
         // That there is no solver is shown at the first rule, and counted for the rest.
         let lacks_solver = !passes && *verdict == Verdict::Tested(Doubt::NoSolver);
         self.lack_solver += u64::from(lacks_solver);
-        let is_shown = !passes && (!lacks_solver || self.lack_solver == 1);
-        verdict.diagnostic(set, rule).filter(|_| is_shown).map_or(Ok(()), |error| self.show(&error, set))
+        let is_counted = lacks_solver
+            && self.lack_solver > 1
+            && !matches!(self.format, FindingFormat::Gitlab | FindingFormat::Junit);
+        let (name, error) = (
+            format!("{pass}: {}", rule.display(set)),
+            verdict.diagnostic(set, rule).filter(|_| !passes && !is_counted),
+        );
+        self.findings.add(&name, &rule_id(set, rule), rule.origin.span, error.as_ref(), &set.sources)
     }
 
-    pub fn unneeded_allows(&self, sets: &[RuleSet]) -> io::Result<()> {
+    pub fn unneeded_allows(&mut self, sets: &[RuleSet]) -> io::Result<()> {
         let mut files = self.gates.iter().zip(sets);
-        files.try_for_each(|(gate, set)| gate.unneeded_allows().try_for_each(|warning| self.show(&warning, set)))
+        files.try_for_each(|(gate, set)| {
+            gate.unneeded_allows().try_for_each(|warning| self.findings.show(&warning, &set.sources))
+        })
     }
 
-    /// Sums up, and returns whether everything passes.
-    pub fn finish(self) -> io::Result<bool> {
+    /// Sums up, and returns whether everything passes. `unchanged` rules were in the base.
+    pub fn finish(self, unchanged: Option<usize>) -> io::Result<bool> {
+        self.findings.finish("prove", false)?;
         if self.lack_solver > 1 {
             let more = counted(self.lack_solver - 1, "more rule");
             writeln!(io::stderr(), "error: the same goes for {more}; `--allow tested` passes them all")?;
         }
         if self.format != FindingFormat::Json {
             let rules = counted(self.counts.iter().map(|(_, count)| count).sum(), "rule");
+            let base = unchanged.map(|count| format!("; {count} more as in the base")).unwrap_or_default();
             writeln!(
                 io::stderr(),
-                "{rules}: {}",
+                "{rules}: {}{base}",
                 self.counts.map(|(name, count)| format!("{count} {name}")).join(", ")
             )?;
         }

@@ -10,10 +10,10 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::solver::{Answer, Demand, Solver};
 use super::{warn, with_loop_values};
 use crate::diagnostic::{Diagnostic, Findings};
 use crate::model::{NodeId, NodeKind, Rule, RuleSet};
+use crate::option_solver::{Answer, Demand, Solver};
 use cover::Cover;
 
 /// How many earlier rules one rule is compared with.

@@ -22,8 +22,8 @@ use super::sketch::{Part, Sketch};
 use super::stage::{ATTEMPT_WORK, Ending, RuleId, Stage, Visit};
 use super::witness::Witnesses;
 use crate::instance::{Instance, root_lane_counts};
-use crate::lints::solver::Answer;
 use crate::model::{ClassId, Rule};
+use crate::option_solver::Answer;
 
 /// The most work that is spent on one seed.
 const WORK_PER_SEED: usize = 1_500_000;

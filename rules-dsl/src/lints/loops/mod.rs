@@ -21,11 +21,11 @@ mod witness;
 
 use rules_runtime::internal::{AnyIr, ExternCondition};
 
-use super::solver::Solver;
 use crate::Checked;
 use crate::diagnostic::Diagnostic;
 use crate::function::Op;
 use crate::model::{Pass, RuleSet};
+use crate::option_solver::Solver;
 use explore::Explorer;
 pub use program::Instruction;
 use program::Program;

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use super::instantiate::Variation;
 use super::sketch::Sketch;
 use crate::instance::Instance;
-use crate::lints::solver::Demand;
 use crate::model::Rule;
+use crate::option_solver::Demand;
 
 /// The program of a trial.
 pub enum Subject<'a> {

@@ -9,8 +9,8 @@ use rules_runtime::{Def, Value};
 use super::explore::Explorer;
 use super::program::Program;
 use super::stage::{Ending, RuleId, Trace};
-use crate::lints::solver::Changes;
 use crate::model::{NodeId, Pass, Rule, RuleSet};
+use crate::option_solver::Changes;
 
 /// The most loops that are reported.
 const LOOPS: usize = 100;

@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::program::Program;
 use super::sketch::Sketch;
 use crate::interpret::Interpreter;
-use crate::lints::solver::{Changes, Solver};
 use crate::model::{NodeId, NodeKind, Pass, Requirement, Rule, RuleSet};
+use crate::option_solver::{Changes, Solver};
 
 /// The work of building a function and starting the driver on it.
 const RUN_WORK: usize = 300;
