@@ -68,7 +68,7 @@ impl Diagnostic {
             let kind = if at == self.span { AnnotationKind::Primary } else { AnnotationKind::Context };
             kind.span(within(&bytes, visible(at))).label(text)
         }));
-        if bytes.start == lines.start && !file.is_converted() {
+        if bytes.start == lines.start {
             return group.element(excerpt.path(printable(&file.path.to_string_lossy())));
         }
         // The excerpt would count columns from its own start.

@@ -115,7 +115,10 @@ impl LibertyRemedy {
         let (root, holds) = (word(set, rule, NodeId::ROOT), holds(self.is_proved));
         if self.liberties == [Liberty::Rounding] {
             let caveat = if is_large { "if an error of more than a last place is meant, " } else { "" };
-            return format!("{holds} over the reals: {caveat}write `'~{root}'`, or mark a lowering `approximate`");
+            // Mesa has no such mark.
+            let is_python = set.sources.file(rule.origin.span.file).is_converted();
+            let lowering = if is_python { "" } else { ", or mark a lowering `approximate`" };
+            return format!("{holds} over the reals: {caveat}write `'~{root}'`{lowering}");
         }
         let cases = self.liberties.iter().map(|liberty| liberty.row().1).collect::<Vec<_>>().join(" and ");
         let marks = self.liberties.iter().map(|liberty| liberty.mark()).collect::<Vec<_>>().join(",");

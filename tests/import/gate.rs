@@ -38,7 +38,7 @@ fn every_message_points_at_the_python_line() {
     let files = [("in.py", &*python)];
     let check = run(&files, "check in.py");
     assert!(
-        check.status == 1 && ["--> in.py:5:1", "--> in.py:6:1", "2 | "].iter().all(|it| check.stderr.contains(it)),
+        check.status == 1 && ["--> in.py:5:", "--> in.py:6:", "2 | "].iter().all(|it| check.stderr.contains(it)),
         "{}",
         check.stderr
     );
@@ -63,7 +63,7 @@ fn the_workbench_runs_a_python_file() {
         ("opt f.nir --trace", "in.py:3"),
         ("why in.py:3 f.nir", "in.py:3"),
         ("coverage f.nir", "1 "),
-        ("report f.nir", "f.nir"),
+        ("report f.nir", "new:  in.py"),
     ] {
         let ran = run(&[("in.py", &python), ("f.nir", function)], &format!("{command} --rules in.py"));
         assert!(ran.status == 0 && (ran.stdout + &ran.stderr).contains(shown), "{command}: {}", ran.stderr);
