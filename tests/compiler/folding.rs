@@ -51,9 +51,9 @@ fn every_opcode_folds_to_the_reference_at_every_size() {
 
 #[test]
 fn all_opcodes_but_the_vendors_have_a_meaning() {
-    let vendors = ["_agx", "_amd", "_dxil", "_ir3", "_mdg", "_nv", "_pan", "_v3d", "_vc4"];
-    assert_eq!(Op::ALL.len(), 481);
-    assert_eq!(Op::ALL.iter().filter(|op| op.info().has_meaning()).count(), 438);
+    let vendors = ["_agx", "_amd", "_dxil", "_ir3", "_mdg", "_nv", "_pan", "_pco", "_v3d", "_vc4"];
+    assert_eq!(Op::ALL.len(), 515);
+    assert_eq!(Op::ALL.iter().filter(|op| op.info().has_meaning()).count(), 467);
     for info in Op::ALL.iter().map(|op| op.info()) {
         assert_eq!(info.has_meaning(), !vendors.iter().any(|vendor| info.name.ends_with(vendor)), "{}", info.name);
     }
