@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use rules_runtime::Flags;
 use rules_runtime::internal::{ClassOf, TypeClass};
 
-use crate::model::{Constant, NodeId, NodeKind, Rule, RuleModel, RuleSet};
+use crate::model::{Loss, Constant, NodeId, NodeKind, Rule, RuleModel, RuleSet};
 use crate::resolve::MARKERS;
 
 /// An opcode, variable or literal as it stands between quotes, such as `#b@uint32(is_odd).xy`. Empty parts are left out.
@@ -63,6 +63,8 @@ pub struct RuleText<'a> {
     pub guards: Vec<String>,
     /// Whether it is marked `approximate`.
     pub approximate: bool,
+    /// What follows `within`.
+    pub bound: Option<Loss>,
     /// The code of each `allow`.
     pub allowed: Vec<&'a str>,
 }
@@ -75,6 +77,7 @@ impl Display for RuleText<'_> {
         if self.approximate {
             f.write_str(", approximate")?;
         }
+        self.bound.iter().try_for_each(|bound| write!(f, ", {}", bound.clause()))?;
         self.allowed.iter().try_for_each(|lint| write!(f, ", allow '{lint}'"))?;
         f.write_str(")")
     }
@@ -102,6 +105,7 @@ impl Rule {
             enabled: self.enabled.as_ref().map(|test| &*test.text),
             guards: self.guards.iter().map(|guard| text(guard.root)).collect(),
             approximate: self.approximate,
+            bound: self.bound,
             allowed: self.allowed.iter().map(|(lint, _)| &**lint).collect(),
         }
     }

@@ -15,7 +15,7 @@ use crate::instance::instances;
 use crate::modes::least_normal;
 use crate::reals::RealClaim;
 use crate::search::{Sampler, shrink};
-use crate::verdict::Value;
+use crate::verdict::{Refutation, Value};
 
 /// The most combinations of sizes that are searched.
 const INSTANCES: usize = 6;
@@ -49,11 +49,11 @@ pub struct Example {
 }
 
 /// The worst error, with the instance and the assignment that have it.
-pub struct Worst<'a> {
-    pub loss: Loss,
-    pub typical: Option<u64>,
-    pub instance: Instance<'a>,
-    pub assignment: Vec<u128>,
+struct Worst<'a> {
+    loss: Loss,
+    typical: Option<u64>,
+    instance: Instance<'a>,
+    assignment: Vec<u128>,
 }
 
 struct Gauge {
@@ -62,8 +62,20 @@ struct Gauge {
     cone: Vec<Term>,
 }
 
-/// `None` if no finite input was found on which the search gives a finite result.
-pub fn worst<'a>(set: &'a RuleSet, rule: &'a Rule) -> Option<Worst<'a>> {
+/// Searches a rule for its worst error. `None` if no finite input was found on which the search gives a finite result.
+pub fn worst_error(set: &RuleSet, rule: &Rule) -> Option<Deviation> {
+    worst(set, rule).map(|worst| worst.describe())
+}
+
+/// Inputs on which a rule errs by more than it states.
+pub fn past_bound(set: &RuleSet, rule: &Rule) -> Option<Refutation> {
+    let bound = rule.bound?;
+    let worst = worst(set, rule).filter(|worst| worst.loss > bound)?;
+    Some(Refutation { deviation: Some(worst.describe()), ..worst.replay()? })
+}
+
+fn worst<'a>(set: &'a RuleSet, rule: &'a Rule) -> Option<Worst<'a>> {
+    crate::opcode_without_meaning(set, rule).is_none().then_some(())?;
     let found = instances(set, rule, 4096).0.into_iter().take(INSTANCES).filter_map(|instance| {
         let mut claim = claim(&instance, Relaxation::default()).ok()?;
         let (cone, real) = (claim.cone(), RealClaim::new(&mut claim));
@@ -75,10 +87,12 @@ pub fn worst<'a>(set: &'a RuleSet, rule: &'a Rule) -> Option<Worst<'a>> {
 }
 
 impl Worst<'_> {
-    pub fn describe(&self) -> Deviation {
-        let shown = crate::replay::replay(&self.instance, FloatMode::default(), &self.assignment)
-            .filter(|_| self.loss > Loss::Ulps(0));
-        let example = shown.map(|it| Example { inputs: it.inputs, search: it.search, replacement: it.replacement });
+    fn replay(&self) -> Option<Refutation> {
+        crate::replay::replay(&self.instance, FloatMode::default(), &self.assignment).filter(|_| self.loss > Loss::Ulps(0))
+    }
+
+    fn describe(&self) -> Deviation {
+        let example = self.replay().map(|it| Example { inputs: it.inputs, search: it.search, replacement: it.replacement });
         Deviation { loss: self.loss, typical: self.typical, example }
     }
 }
@@ -172,6 +186,14 @@ impl Gauge {
             }
             _ => None,
         }
+    }
+}
+
+impl Deviation {
+    /// All of it as a sentence without a stop.
+    pub fn measured(&self) -> String {
+        let example = self.example.as_ref().map(|example| format!(": {example}")).unwrap_or_default();
+        format!("measured, not proved: {self}{example}")
     }
 }
 

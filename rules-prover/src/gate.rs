@@ -41,7 +41,8 @@ impl Gate {
             is_marked |= name == verdict.name();
             *self.marks.entry((*span, name.clone())).or_default() |= name == verdict.name() || is_provisional;
         }
-        self.allows(verdict.name()) || is_marked && !has_failed
+        let lacks_bound = *verdict == Verdict::Inexact && crate::report::lacks_bound(rule);
+        !lacks_bound && (self.allows(verdict.name()) || is_marked && !has_failed)
     }
 
     /// A warning for each `allow` of a verdict that no rule so far has had. The turns of a loop share their `allow`.

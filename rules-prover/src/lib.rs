@@ -53,7 +53,7 @@ use rules_runtime::internal::Sizes;
 
 use cache::{Cache, Key};
 pub use cache::{digest, rule_id};
-pub use deviation::{Deviation, Example};
+pub use deviation::{Deviation, Example, worst_error};
 pub use gate::Gate;
 use judge::Judge;
 pub use properties::{Properties, Property};
@@ -120,7 +120,7 @@ fn verdict(set: &RuleSet, rule: &Rule, finding: Finding) -> Verdict {
             match replay::replay(&Instance { set, rule, sizes, lanes }, mode, &assignment) {
                 Some(shown) => {
                     let rounds = liberty.as_ref().is_some_and(|remedy| remedy.liberties == [Liberty::Rounding]);
-                    let deviation = rounds.then(|| deviation::worst(set, rule)).flatten().map(|worst| worst.describe());
+                    let deviation = rounds.then(|| worst_error(set, rule)).flatten();
                     Verdict::Refuted(Box::new(Refutation {
                         size_remedy: size,
                         liberty_remedy: liberty,
@@ -177,7 +177,11 @@ impl Prover {
         }
         match opcode_without_meaning(set, rule) {
             Some(opcode) => Verdict::Unknown(opcode.to_owned()),
-            None => verdict(set, rule, self.find(set, rule)),
+            None => {
+                let verdict = verdict(set, rule, self.find(set, rule));
+                let may_pass = matches!(verdict, Verdict::Inexact | Verdict::Tested(_));
+                may_pass.then(|| deviation::past_bound(set, rule)).flatten().map_or(verdict, |it| Verdict::Refuted(Box::new(it)))
+            }
         }
     }
 

@@ -4,10 +4,11 @@ use rules_dsl::internal::model::{FloatMode, Loss, NodeId, NodeKind, Rule};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::internal::Sizes;
 
+use crate::deviation::worst_error;
 use crate::verdict::{Doubt, Liberty, LibertyRemedy, Pick, Refutation, SizeRemedy, Verdict};
 
 impl Verdict {
-    /// An error for a rule that is neither `proved` nor `inexact`. Its code is the verdict.
+    /// An error for a rule that is neither `proved` nor `inexact`, whose code is the verdict, or for one that lacks its bound.
     pub fn diagnostic(&self, set: &RuleSet, rule: &Rule) -> Option<Diagnostic> {
         let error = |message: String, remedy: Option<&str>| {
             let remedy = remedy.map_or(String::new(), |remedy| format!("{remedy}, or "));
@@ -18,6 +19,7 @@ impl Verdict {
             Diagnostic::error(self.name(), rule.origin.span, message).help(help)
         };
         let diagnostic = match self {
+            Verdict::Inexact if lacks_bound(rule) => missing_bound(set, rule),
             Verdict::Proved | Verdict::Inexact => return None,
             Verdict::Refuted(refutation) => refutation.diagnostic(set, rule),
             Verdict::Tested(doubt) => error(format!("this rule is tested, not proved: {doubt}"), doubt.remedy()),
@@ -37,6 +39,18 @@ impl Verdict {
     }
 }
 
+/// A rule that fires on `exact` code must say by how much it errs.
+pub fn lacks_bound(rule: &Rule) -> bool {
+    rule.approximate && rule.bound.is_none()
+}
+
+fn missing_bound(set: &RuleSet, rule: &Rule) -> Diagnostic {
+    let message = "an `approximate` rule fires on `exact` code, and so must state its worst error";
+    let (error, worst) = (Diagnostic::error("missing-bound", rule.origin.span, message), worst_error(set, rule));
+    let help = format!("add `{}` after `approximate`", worst.as_ref().map_or(Loss::Ulps(0), |it| it.loss).clause());
+    worst.into_iter().fold(error, |error, worst| error.note(worst.measured())).help(help)
+}
+
 fn bits(count: impl ToString) -> String {
     let count = count.to_string();
     format!("{count} {}", if count == "1" { "bit" } else { "bits" })
@@ -48,7 +62,9 @@ fn holds(is_proved: bool) -> &'static str {
 
 impl Refutation {
     fn diagnostic(&self, set: &RuleSet, rule: &Rule) -> Diagnostic {
+        let past = self.deviation.as_ref().zip(rule.bound).filter(|_| self.liberty_remedy.is_none());
         let how = match rule.rounding {
+            _ if let Some((found, bound)) = past => format!(", by {}, which is past its bound `{}`", found.loss, bound.clause()),
             Some(mark) => format!(", by more than `{}` allows", mark.name()),
             None if rule.inexact || rule.approximate => ", by more than rounding".to_owned(),
             None => String::new(),
@@ -74,7 +90,7 @@ impl Refutation {
             diagnostic = diagnostic.note(format!("{name}@{} = {value}", value.bits));
         }
         diagnostic = self.notes.iter().fold(diagnostic, |diagnostic, note| diagnostic.note(note.clone()));
-        let large = self.deviation.as_ref().filter(|it| it.loss > Loss::Ulps(1));
+        let large = self.deviation.as_ref().filter(|it| it.loss > Loss::Ulps(1) && past.is_none());
         if let Some(deviation) = large {
             let example = deviation.example.as_ref().map(|example| format!(": {example}")).unwrap_or_default();
             diagnostic = diagnostic.note(format!("it is wrong by more than a last place, with {deviation}{example}"));

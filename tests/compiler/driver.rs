@@ -100,6 +100,20 @@ fn facts_follow_a_late_rewrite_past_the_reach_of_any_search() {
 }
 
 #[test]
+fn a_circle_that_a_user_would_end_is_left_by_taking_users_first() {
+    for used_once in ["", "(is_used_once)"] {
+        let rules = format!(
+            "(('ushr', ('iand{used_once}', a, 63), b), ('ushr', ('ubfe', a, 0, 6), b)),
+            (('ubfe', a, 0, 6), ('iand', a, 63)),
+            (('ushr', ('ubfe', a, 0, 6), 2), ('ubfe', a, 2, 4)),"
+        );
+        let before = "%0:32 = input 0; %1:32 = const 63; %2:32 = iand %0, %1; %3:32 = const 2; %4:32 = ushr %2, %3; output 0, %4";
+        let after = "%0:32 = input 0; %1:32 = const 2; %2:32 = const 4; %3:32 = ubfe %0, %1, %2; output 0, %3";
+        assert_becomes(&rules.replace("'ushr'", "'ushr@32'"), before, after);
+    }
+}
+
+#[test]
 fn rules_that_never_settle_are_named() {
     let cases = [
         ("(('inot', a), a),\n(('ineg', a), ('isub', 0, a)),\n(('isub', 0, a), ('ineg', a)),", vec![2, 3]),

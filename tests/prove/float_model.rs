@@ -175,3 +175,41 @@ fn a_large_error_is_named_before_the_mark_that_excuses_it() {
         "{fused:?}"
     );
 }
+
+#[test]
+#[ignore = "needs Z3 on the PATH; scripts/test runs it"]
+fn a_rule_is_refuted_past_its_bound_and_an_approximate_one_needs_one() {
+    let (third, fused) = ("('fdiv@32', a, 3.0), ('fmul', a, 1.0 / 3)", "('~fadd@32', ('fmul', a, b), c), ('ffma', a, b, c)");
+    expect(
+        &prover_with_z3(),
+        "",
+        &[
+            (&format!("({third}, approximate)"), "add `within 1` after `approximate`"),
+            (&format!("({third}, approximate, within 1)"), "inexact"),
+            (&format!("({third}, approximate, within 0)"), "by 1 ULP, which is past its bound `within 0`"),
+            (&format!("({fused}, within 1000)"), "which is past its bound"),
+            (&format!("({fused}, within 'overflow')"), "inexact"),
+            ("(('~fmul@32', ('fmul', a, b), c), ('fmul', a, ('fmul', b, c)), within 'underflow')", "refuted"),
+        ],
+    );
+    for bound in ["-1", "'much'", "1, within 2"] {
+        assert!(support::check(&format!("({fused}, within {bound})")).errors().count() > 0, "{bound}");
+    }
+}
+
+#[test]
+fn the_worst_error_tells_rules_apart() {
+    use rules_prover::Loss;
+    let measure = |rule: &str| {
+        let set = support::rules(rule);
+        let found = rules_prover::worst_error(&set, set.rules().next().unwrap()).unwrap();
+        assert_eq!(found.example.is_some(), found.loss > Loss::Ulps(0), "{rule}");
+        (found.loss, found.typical.unwrap())
+    };
+    assert_eq!(measure("(('~fmul', a, 0.0), 0.0)"), (Loss::Ulps(0), 0));
+    assert_eq!(measure("(('~fdiv@32', a, 3.0), ('fmul', a, 1.0 / 3))"), (Loss::Ulps(1), 1));
+    assert_eq!(measure("(('~fdiv@32', a, b), ('fmul', a, ('frcp', b)))"), (Loss::Nan, 1));
+    assert_eq!(measure("(('~fadd@32', ('fmul', a, b), c), ('ffma', a, b, c))").1, 1);
+    let (loss, typical) = measure("(('~fadd@64', ('fadd', ('fadd', a, 1e30), b), -1e30), ('fadd', a, b))");
+    assert!(loss == Loss::Cancellation && typical > 1 << 50);
+}

@@ -157,6 +157,7 @@ impl fmt::Display for Value {
                 return write!(f, "{} := {}", inner.items[0].text().unwrap_or_default(), inner.items[1]);
             }
             ValueKind::Clause(Clause::Where, inner) => ("where ", inner, ""),
+            ValueKind::Clause(Clause::Within, inner) => ("within ", inner, ""),
             ValueKind::Clause(Clause::Allow, inner) => ("allow ", inner, ""),
         };
         f.write_str(open)?;

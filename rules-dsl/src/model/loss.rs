@@ -19,6 +19,14 @@ pub enum Loss {
 }
 
 impl Loss {
+    /// Those that are no number.
+    pub const NAMED: [Loss; 4] = [Loss::Cancellation, Loss::Underflow, Loss::Overflow, Loss::Nan];
+
+    /// The clause with which a rule states it as its bound.
+    pub fn clause(self) -> String {
+        if let Loss::Ulps(count) = self { format!("within {count}") } else { format!("within '{}'", self.name()) }
+    }
+
     /// The word for its kind.
     pub fn name(self) -> &'static str {
         match self {

@@ -7,7 +7,7 @@ use rules_runtime::internal::{
 };
 use rules_runtime::{Flags, Swizzle};
 
-use super::{ClassId, NodeId, NodeRange, Operator, OptionTest, Origin, Selected, SetModel};
+use super::{ClassId, Loss, NodeId, NodeRange, Operator, OptionTest, Origin, Selected, SetModel};
 use crate::source::Span;
 
 /// A rewrite.
@@ -35,6 +35,8 @@ pub struct RuleModel {
     pub rounding: Option<Rounding>,
     /// Whether it is a lowering that changes rounding, yet fires whatever the flags.
     pub approximate: bool,
+    /// The worst error that it may have.
+    pub bound: Option<Loss>,
     /// The lints that its author allows, each with its place.
     pub allowed: Vec<(String, Span)>,
     /// Set for a rule of a `select` block.

@@ -4,7 +4,7 @@ use super::terms::TermBuilder;
 use super::{Resolver, Role, UntypedRule, fail};
 use crate::diagnostic::{ALLOWABLE_CODES, Diagnostic, has_error};
 use crate::expand::{Value, ValueKind};
-use crate::model::{OptionTest, Origin};
+use crate::model::{Loss, OptionTest, Origin};
 use crate::source::Span;
 use crate::syntax::ast::Clause;
 use crate::syntax::{Fallible, word};
@@ -15,6 +15,7 @@ struct Extras<'a> {
     enabled: Option<OptionTest>,
     guards: Vec<&'a Value>,
     approximate: bool,
+    bound: Option<Loss>,
     allowed: Vec<(String, Span)>,
 }
 
@@ -25,7 +26,7 @@ impl Resolver<'_> {
         let mut extras = Extras::default();
         let errors: Vec<Diagnostic> =
             rest.iter().filter_map(|extra| Some(*self.extra(extra, &mut extras).err()?)).collect();
-        let Extras { enabled, guards, approximate, allowed } = extras;
+        let Extras { enabled, guards, approximate, bound, allowed } = extras;
 
         let mut builder = self.term_builder();
         builder.search(search);
@@ -50,6 +51,7 @@ impl Resolver<'_> {
             inexact: inexact || rounding.is_some(),
             rounding: rounding.filter(|_| !inexact),
             approximate,
+            bound,
             allowed,
             has_error,
         })
@@ -66,12 +68,22 @@ impl Resolver<'_> {
                 }
                 extras.allowed.push((name.to_owned(), span));
             }
+            ValueKind::Clause(Clause::Within, _) if extras.bound.is_some() => {
+                return fail("wrong-value", value.span, "a rule has one bound");
+            }
+            ValueKind::Clause(Clause::Within, bound) => {
+                let bound = &bound.items[0];
+                let named = Loss::NAMED.into_iter().find(|loss| bound.text().is_ok_and(|text| text == loss.name()));
+                let ulps = bound.int().ok().and_then(|count| count.try_into().ok()).map(Loss::Ulps);
+                let wanted = "a number of ULP, `'cancellation'`, `'underflow'`, `'overflow'` or `'nan'`";
+                extras.bound = Some(named.or(ulps).ok_or_else(|| bound.is_not(wanted))?);
+            }
             ValueKind::Text(text) if &**text == "approximate" => extras.approximate = true,
             ValueKind::Text(_) | ValueKind::Bool(_) if extras.enabled.is_some() => {
                 return fail("wrong-value", value.span, "a rule has one option expression; join them with `&&`");
             }
             ValueKind::Text(_) | ValueKind::Bool(_) => extras.enabled = Some(self.option_test(value)?),
-            _ => return Err(value.is_not("an option expression, `where TEST`, `approximate` or `allow 'LINT'`")),
+            _ => return Err(value.is_not("an option expression, `where TEST`, `approximate`, `within BOUND` or `allow 'LINT'`")),
         }
         Ok(())
     }

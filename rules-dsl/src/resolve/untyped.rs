@@ -5,7 +5,7 @@ use rules_runtime::{Flags, Swizzle};
 
 use crate::diagnostic::Site;
 use crate::expand::Names;
-use crate::model::{
+use crate::model::{Loss, 
     Decorations, NodeId, NodeKind, NodeRange, Operator, OptionTest, Origin, Pass, Rounding, RuleSet, SelectBlock, Test,
 };
 use crate::source::Span;
@@ -62,6 +62,7 @@ pub struct UntypedRule {
     pub inexact: bool,
     pub rounding: Option<Rounding>,
     pub approximate: bool,
+    pub bound: Option<Loss>,
     pub allowed: Vec<(String, Span)>,
     /// An option expression or an `allow` is wrong. The terms are still typed, so that one run shows their errors too.
     pub has_error: bool,

@@ -213,6 +213,7 @@ pub struct Generator {
 pub enum Clause {
     Where,
     Allow,
+    Within,
     /// As a value, `name := term` has the name and the term.
     Named,
 }

@@ -54,12 +54,13 @@ impl AstBuilder {
                 return Ok(Expression { span: span.to(term.span), kind: ExpressionKind::Named(name, Box::new(term)) });
             }
             SyntaxKind::splice | SyntaxKind::clause => {
-                let is_where = node.text().starts_with("where");
+                let words = [("where", Clause::Where), ("within", Clause::Within)];
+                let clause = words.into_iter().find(|(word, _)| node.text().starts_with(word)).map_or(Clause::Allow, |it| it.1);
                 let inner = Box::new(self.expression(next(&mut node.children().rev()))?);
                 let span = span.to(inner.span);
                 let kind = match node_kind {
                     SyntaxKind::splice => ExpressionKind::Splice(inner),
-                    _ => ExpressionKind::Clause(if is_where { Clause::Where } else { Clause::Allow }, inner),
+                    _ => ExpressionKind::Clause(clause, inner),
                 };
                 return Ok(Expression { kind, span });
             }

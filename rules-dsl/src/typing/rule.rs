@@ -25,7 +25,7 @@ impl Typer<'_> {
             enabled,
             inexact,
             rounding,
-            approximate,
+            approximate, bound,
             allowed,
             has_error: failed,
         } = rule;
@@ -77,6 +77,7 @@ impl Typer<'_> {
             inexact,
             rounding,
             approximate,
+            bound,
             allowed,
             selected,
         }))

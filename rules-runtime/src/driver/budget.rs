@@ -11,6 +11,9 @@ use crate::matching::{PassData, RulePlace};
 /// The rules of this many rewrites, the last ones, are named in the error.
 const REMEMBERED: usize = 256;
 
+/// Lowerings of lowerings make far shorter chains.
+const LONG_CHAIN: u32 = 24;
+
 /// A pass did not settle: some of its rules undo or feed each other.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -56,6 +59,12 @@ impl Budget {
     #[inline]
     fn generation(&self, value: Value) -> u32 {
         value.index().checked_sub(self.first_new).map_or(0, |index| self.generations[index])
+    }
+
+    /// Whether so many rewrites have led to `root` that they may be going round.
+    #[inline]
+    pub fn may_be_circle(&self, root: Value) -> bool {
+        self.generation(root) >= LONG_CHAIN
     }
 
     /// Notes that the new instruction `value` helps to replace `ancestor`.

@@ -7,6 +7,9 @@
 //!
 //! The worklist always takes the earliest instruction, and holds every one at which a rule could fire. So the result
 //! does not depend on how well a matcher filters, and generated code and interpreter agree exactly.
+//!
+//! A rule may undo part of another's replacement before a third can match the whole of it. Mesa's rules do, since Mesa
+//! takes users first. So once a chain of rewrites is long enough to be a circle, what is built is matched in that order.
 
 mod budget;
 mod build;
@@ -247,7 +250,10 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     fn fire(&mut self, root: Value, rule: u32) {
         let driver = &mut *self.driver;
         driver.slots.swapped.fill(false);
-        if std::mem::take(&mut driver.slots.deferred) {
+        if driver.budget.may_be_circle(root) {
+            driver.graph.users_first_from = driver.graph.users_first_from.min(self.ir.value_count() as u32);
+        }
+        if std::mem::take(&mut driver.slots.deferred) || root.0 >= driver.graph.users_first_from && !driver.graph.uses_are_final {
             driver.graph.enqueue(root);
         } else if root.index() >= self.unmatched {
             // It was built by a pass that runs once.

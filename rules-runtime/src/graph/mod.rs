@@ -81,8 +81,10 @@ pub(crate) struct Graph {
     pub(crate) demands: Demands,
     pub facts: facts::Cache,
     pub(crate) readings: Readings,
-    /// Instructions at which a rule may fire, by position.
-    queue: BinaryHeap<Reverse<(u32, Value)>>,
+    /// Instructions at which a rule may fire, by position and then by [`Graph::rank`].
+    queue: BinaryHeap<Reverse<(u32, u32)>>,
+    /// Of the instructions of one position, those from this id on are matched users first.
+    pub(crate) users_first_from: u32,
     /// Instructions whose cached facts may be out of date, by position.
     stale: BinaryHeap<Reverse<(u32, Value)>>,
     stack: Vec<Value>,
@@ -125,7 +127,7 @@ impl Graph {
         self.users.clear();
         self.facts.clear();
         self.stale.clear();
-        self.uses_are_final = false;
+        (self.uses_are_final, self.users_first_from) = (false, u32::MAX);
         let (mut dead, mut rest) = (0, order);
         while let Some(phi) = count_uses(ir, &mut self.values, &mut rest, &mut dead, &mut self.demands.readers) {
             dead -= self.revive(ir, phi) - 1;
@@ -276,13 +278,21 @@ impl Graph {
         let info = &mut self.values[value.index()];
         if info.marks & (Marks::LIVE | Marks::QUEUED) == Marks::LIVE {
             info.marks |= Marks::QUEUED;
-            self.queue.push(Reverse((info.position, value)));
+            let position = info.position;
+            self.queue.push(Reverse((position, self.rank(value.0))));
         }
+    }
+
+    /// Reverses the order of the ids that are matched users first. It is its own inverse.
+    #[inline]
+    fn rank(&self, id: u32) -> u32 {
+        if id >= self.users_first_from { !(id - self.users_first_from) } else { id }
     }
 
     /// The position of the earliest live instruction on the worklist.
     fn earliest_queued(&mut self) -> Option<u32> {
-        while let Some(&Reverse((position, value))) = self.queue.peek() {
+        while let Some(&Reverse((position, rank))) = self.queue.peek() {
+            let value = Value(self.rank(rank));
             if self.has(value, Marks::LIVE) {
                 return Some(position);
             }
@@ -295,7 +305,8 @@ impl Graph {
     /// Takes that instruction from the worklist.
     pub(crate) fn dequeue(&mut self) -> Option<Value> {
         self.earliest_queued()?;
-        let Reverse((_, value)) = self.queue.pop()?;
+        let Reverse((_, rank)) = self.queue.pop()?;
+        let value = Value(self.rank(rank));
         self.info_mut(value).marks.remove(Marks::QUEUED);
         Some(value)
     }

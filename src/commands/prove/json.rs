@@ -5,9 +5,10 @@ use rules_dsl::internal::model::{FloatMode, ModeKind, Rule};
 use rules_prover::{Deviation, Loss, Refutation, Verdict, rule_id};
 use serde_json::{Map, Value, json};
 
+use super::printer::Judged;
 use crate::output::diagnostics::place;
 
-pub fn record(set: &RuleSet, pass: &str, rule: &Rule, verdict: &Verdict, passes: bool) -> Value {
+pub fn record(set: &RuleSet, pass: &str, rule: &Rule, Judged { verdict, deviation, .. }: &Judged, passes: bool) -> Value {
     let refutation = if let Verdict::Refuted(refutation) = verdict { Some(&**refutation) } else { None };
     let diagnostic = verdict.diagnostic(set, rule);
     let liberty = refutation.and_then(|refutation| refutation.liberty_remedy.as_ref());
@@ -27,7 +28,7 @@ pub fn record(set: &RuleSet, pass: &str, rule: &Rule, verdict: &Verdict, passes:
             "bits": remedy.sizes,
             "proved": remedy.is_proved,
         })),
-        "error": refutation.and_then(|refutation| refutation.deviation.as_ref()).map(error),
+        "error": deviation.as_ref().map(error),
         "message": diagnostic.as_ref().map(|diagnostic| &diagnostic.message),
         "help": diagnostic.as_ref().map(|diagnostic| &diagnostic.help),
         "pass": pass,
@@ -41,6 +42,7 @@ fn error(Deviation { loss, typical, example, .. }: &Deviation) -> Value {
     json!({
         "kind": loss.name(),
         "ulp": if let Loss::Ulps(count) = loss { Some(count) } else { None },
+        "measured": true,
         "typical_ulp": typical,
         "example": example.as_ref().map(|it| sides(&it.inputs, &it.search, &it.replacement)),
     })

@@ -120,7 +120,7 @@ fn prove_in_order(
         let (sender, verdicts) = mpsc::channel();
         scope.spawn(move || {
             jobs.iter().enumerate().par_bridge().try_for_each(|(index, &Job { set, rule, .. })| {
-                sender.send((index, (prover.prove(set, rule), prover.always_undefined(set, rule)))).ok()
+                sender.send((index, Judged::of(prover, set, rule))).ok()
             })
         });
         let (mut waiting, mut next) = (BTreeMap::new(), 0);

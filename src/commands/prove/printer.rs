@@ -3,15 +3,34 @@
 use std::io::{self, Write};
 
 use nir_workbench::counted;
+use rules_dsl::internal::model::Rule;
 use rules_dsl::{Diagnostic, RuleSet};
-use rules_prover::{Doubt, Gate, Verdict, rule_id};
+use rules_prover::{Deviation, Doubt, Gate, Prover, Verdict, rule_id, worst_error};
 
 use super::{Job, json};
+use crate::files;
 use crate::output::diagnostics::FindingFormat;
 use crate::output::findings::Findings;
 
-/// The verdict on a rule, and the warning if it is always undefined.
-pub type Judged = (Verdict, Option<Diagnostic>);
+pub struct Judged {
+    pub verdict: Verdict,
+    /// If its search is always undefined.
+    pub warning: Option<Diagnostic>,
+    /// The worst error, if it is inexact or would be with a mark.
+    pub deviation: Option<Deviation>,
+}
+
+impl Judged {
+    pub fn of(prover: &Prover, set: &RuleSet, rule: &Rule) -> Judged {
+        let verdict = prover.prove(set, rule);
+        let deviation = match &verdict {
+            Verdict::Inexact => worst_error(set, rule),
+            Verdict::Refuted(refutation) => refutation.deviation.clone(),
+            _ => None,
+        };
+        Judged { verdict, warning: prover.always_undefined(set, rule), deviation }
+    }
+}
 
 pub struct Printer {
     format: FindingFormat,
@@ -44,13 +63,17 @@ impl Printer {
         self.show(error, set)
     }
 
-    pub fn rule(&mut self, Job { file, set, pass, rule }: Job<'_>, (verdict, warning): &Judged) -> io::Result<()> {
+    pub fn rule(&mut self, Job { file, set, pass, rule }: Job<'_>, judged @ Judged { verdict, warning, deviation }: &Judged) -> io::Result<()> {
         let passes = self.gates[file].admits(rule, verdict);
         self.counts.iter_mut().filter(|(name, _)| *name == verdict.name()).for_each(|(_, count)| *count += 1);
         self.failures += u64::from(!passes);
         warning.iter().try_for_each(|warning| self.show(warning, set))?;
         if self.format == FindingFormat::Json {
-            return writeln!(io::stdout(), "{}", json::record(set, pass, rule, verdict, passes));
+            return writeln!(io::stdout(), "{}", json::record(set, pass, rule, judged, passes));
+        }
+        if let Some(deviation) = deviation.as_ref().filter(|_| passes && *verdict == Verdict::Inexact) {
+            let place = set.sources.location(rule.origin.span);
+            writeln!(io::stderr(), "{}:{}: inexact; {}", files::shown(place.path), place.line, deviation.measured())?;
         }
         // That there is no solver is shown at the first rule, and counted for the rest.
         let lacks_solver = !passes && *verdict == Verdict::Tested(Doubt::NoSolver);
