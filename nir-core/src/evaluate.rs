@@ -50,6 +50,32 @@ pub struct Trace {
 /// and where it depends on such a lane, as `iadd(x, 0)` does and `iand(x, 0)` does not. An opaque operation gives a hash
 /// of its name and operands.
 pub fn evaluate(function: &Function, max_blocks: usize, mut input: impl FnMut(u32, Shape, u8) -> u64) -> Trace {
+    run(function, max_blocks, |machine, value, events| {
+        let shape = function.shape(value);
+        match function.instruction(value) {
+            Instruction::Input(slot) => (0..shape.lanes).map(|lane| Some(input(slot, shape, lane) & mask(shape.bits))).collect(),
+            Instruction::Opaque(name) => machine.unknown(value, name),
+            _ => machine.unknown(value, events),
+        }
+    })
+}
+
+/// The same, where `unknown(name, operands, shape, lane)` gives the bits of opaque values and of effects too. The name of
+/// an input is its slot.
+pub fn evaluate_with(function: &Function, max_blocks: usize, mut unknown: impl FnMut(&str, &[u64], Shape, u8) -> u64) -> Trace {
+    run(function, max_blocks, |machine, value, _| {
+        let name = match function.instruction(value) {
+            Instruction::Input(slot) => slot.to_string(),
+            Instruction::Opaque(name) | Instruction::Effect(name) => name.to_owned(),
+            _ => return Vec::new(),
+        };
+        let (shape, operands) = (function.shape(value), machine.operand_lanes(value).into_iter().collect::<Option<Vec<u64>>>());
+        (0..shape.lanes).map(|lane| Some(unknown(&name, operands.as_ref()?, shape, lane) & mask(shape.bits))).collect()
+    })
+}
+
+/// `unknown` gets each value that is not computed, and how many events there have been.
+fn run(function: &Function, max_blocks: usize, mut unknown: impl FnMut(&Machine<'_>, Value, usize) -> Lanes) -> Trace {
     let mut machine = Machine { function, values: vec![Vec::new(); function.value_count()], folder: Folder::default() };
     let mut events = Vec::new();
     let (mut from, mut block) = (Block(0), Block(0));
@@ -60,13 +86,10 @@ pub fn evaluate(function: &Function, max_blocks: usize, mut input: impl FnMut(u3
             let lanes = match function.instruction(value) {
                 Instruction::Op(op) => (0..shape.lanes).map(|lane| machine.arithmetic(value, op, lane)).collect(),
                 Instruction::Constant(lanes) => lanes.iter().copied().map(Some).collect(),
-                Instruction::Input(slot) => {
-                    (0..shape.lanes).map(|lane| Some(input(slot, shape, lane) & mask(shape.bits))).collect()
-                }
-                Instruction::Opaque(name) => machine.unknown(value, name),
+                Instruction::Input(_) | Instruction::Opaque(_) => unknown(&machine, value, events.len()),
                 Instruction::Output(_) | Instruction::Effect(_) => {
                     events.push(Event { value, lanes: machine.operand_lanes(value) });
-                    machine.unknown(value, events.len())
+                    unknown(&machine, value, events.len())
                 }
                 Instruction::Jump(target) => {
                     next = Some(target);

@@ -20,7 +20,7 @@ mod text;
 mod verify;
 
 pub use builder::Builder;
-pub use evaluate::{Ending, Event, Trace, evaluate};
+pub use evaluate::{Ending, Event, Trace, evaluate, evaluate_with};
 pub use function::{Block, Function, Instruction};
 #[doc(hidden)]
 pub use library::__prelude;

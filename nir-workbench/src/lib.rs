@@ -17,6 +17,7 @@
 //! | Why did this rule not fire? | [`Inquiry`] |
 //! | Which rules would save more? | [`suggest()`] |
 //! | What does a change do to many shaders? | [`Comparison`], [`Tally`] |
+//! | Does the result do what the input did? | [`Verifier`], [`StepCheck`] |
 //! | Can these rules loop, or hide each other? | [`lint()`] |
 //!
 //! Each works on [`Nir`], or on the opcodes that a rule file has [`Declared`]. Reading shaders and printing answers are left to the caller.
@@ -30,6 +31,7 @@ mod parse;
 mod report;
 mod suggest;
 mod trace;
+mod verify;
 mod why;
 
 pub use coverage::{Firings, RuleCount, rule_counts};
@@ -43,4 +45,5 @@ pub use report::{
 };
 pub use suggest::{Flaw, Request, SuggestError, Suggestion, Suggestions, suggest};
 pub use trace::{Trace, TracedRewrite};
+pub use verify::{Difference, Refinement, StepCheck, StepFault, Steps, Unknowns, Verifier};
 pub use why::{Answer, Case, CaseGroup, Inquiry, Reason, RuleLine, RuleLineError, Target};

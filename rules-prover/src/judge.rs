@@ -62,7 +62,7 @@ fn first_work(instances: &[Case<'_>]) -> usize {
 }
 
 impl Judge<'_> {
-    pub fn judge(self) -> Finding {
+    pub fn judge(self, seeks_remedies: bool) -> Finding {
         let (all, is_complete) = instances(self.set, self.rule, INSTANCES);
         let (relaxation, modes) = (Relaxation::of(self.set, self.rule), float_modes(self.set, self.rule));
         let all = cases(all, if relaxation.over_reals { &[] } else { &modes });
@@ -71,7 +71,7 @@ impl Judge<'_> {
             return if matches!(tested, Finding::Fails { .. }) { tested } else { Finding::Open(Doubt::TooLarge) };
         }
         let mut finding = self.at(&all, relaxation);
-        if let Finding::Fails { size, liberty, mode, .. } = &mut finding {
+        if let Finding::Fails { size, liberty, mode, .. } = &mut finding && seeks_remedies {
             let brief = Judge { budget: self.budget / REMEDY_SHARE, ..self };
             *size = brief.size_remedy(&all, relaxation);
             *liberty = if relaxation.over_reals && self.rule.rounding.is_none() {

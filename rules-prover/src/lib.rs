@@ -172,13 +172,22 @@ impl Prover {
 
     /// Judges one rule of a set, whatever its option expression says.
     pub fn prove(&self, set: &RuleSet, rule: &Rule) -> Verdict {
+        self.judge(set, rule, true)
+    }
+
+    /// The same, but it spends no time on what would make a refuted rule right.
+    pub fn decide(&self, set: &RuleSet, rule: &Rule) -> Verdict {
+        self.judge(set, rule, false)
+    }
+
+    fn judge(&self, set: &RuleSet, rule: &Rule, seeks_remedies: bool) -> Verdict {
         if !rule.can_fire() {
             return Verdict::Vacuous;
         }
         match opcode_without_meaning(set, rule) {
             Some(opcode) => Verdict::Unknown(opcode.to_owned()),
             None => {
-                let verdict = verdict(set, rule, self.find(set, rule));
+                let verdict = verdict(set, rule, self.find(set, rule, seeks_remedies));
                 let may_pass = matches!(verdict, Verdict::Inexact | Verdict::Tested(_));
                 may_pass.then(|| deviation::past_bound(set, rule)).flatten().map_or(verdict, |it| Verdict::Refuted(Box::new(it)))
             }
@@ -195,16 +204,16 @@ impl Prover {
         undefined::always_undefined(set, rule, self.solver.as_ref().map(Session::new).as_ref())
     }
 
-    fn find(&self, set: &RuleSet, rule: &Rule) -> Finding {
+    fn find(&self, set: &RuleSet, rule: &Rule, seeks_remedies: bool) -> Finding {
         let share = if rule.allowed.iter().any(|(code, _)| code == "tested") { TESTED_SHARE } else { 1 };
         let (solver, budget) = (self.solver.as_ref(), BUDGET / share * u64::from(self.effort.get()));
         let entry =
-            self.cache.as_ref().map(|cache| (cache, Key::new(set, rule, (solver.map(|z3| &z3.version), budget))));
+            self.cache.as_ref().map(|cache| (cache, Key::new(set, rule, (solver.map(|z3| &z3.version), budget, seeks_remedies))));
         if let Some(finding) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
             return finding;
         }
         let session = solver.map(Session::new);
-        let finding = Judge { set, rule, solver: session.as_ref(), budget }.judge();
+        let finding = Judge { set, rule, solver: session.as_ref(), budget }.judge(seeks_remedies);
         match (finding, session.and_then(Session::into_mishap)) {
             (Finding::Open(_), Some(mishap)) => Finding::Open(mishap),
             (Finding::Open(doubt), None) if doubt.is_passing() => Finding::Open(doubt),

@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod coverage;
+mod eval;
 mod expand;
 mod explain;
 mod fmt;
@@ -13,6 +14,7 @@ pub mod prover_options;
 mod report;
 mod suggest;
 mod trace;
+mod verify;
 mod why;
 
 use clap::{CommandFactory, Parser};
@@ -34,6 +36,10 @@ pub enum Command {
     Prove(prove::Arguments),
     /// Optimise the functions of shaders
     Opt(opt::Arguments),
+    /// Prove that each function of a shader does what it did before, or show inputs on which it differs
+    Verify(verify::Arguments),
+    /// Run the functions of a shader on given inputs
+    Eval(eval::Arguments),
     /// Compare two configurations over shaders
     Report(report::Arguments),
     /// Lay out rule files
@@ -60,6 +66,8 @@ pub fn run(command: Command) -> Outcome {
         Command::Check(arguments) => check::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
+        Command::Eval(arguments) => eval::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Fmt(arguments) => fmt::run(&arguments),
         Command::Expand(arguments) => expand::run(&arguments),

@@ -6,12 +6,15 @@ use std::sync::OnceLock;
 use itertools::Either;
 use nir_core::Driver;
 use nir_spirv::{Growth, Module};
-use nir_workbench::{Declared, Nir, Opcodes, Optimiser, changed_settings, option_name};
+use nir_workbench::{Declared, Listed, Nir, Opcodes, Optimiser, Steps, changed_settings, option_name};
 use rayon::prelude::*;
 use rules_dsl::RuleSet;
+use rules_runtime::Observer;
 use rules_runtime::internal::Printable;
 
+use crate::commands::prover_options::ProverOptions;
 use crate::commands::trace::{self, Tracer};
+use crate::commands::verify::Checker;
 use crate::files::batch::{Batch, Jobs};
 use crate::files::rules::{self, load_rules, with_opcodes};
 use crate::files::walk::{self, Shader};
@@ -45,10 +48,15 @@ pub struct Arguments {
     /// Print what changed in each function, not the result
     #[arg(long)]
     diff: bool,
+    /// Prove each step and each whole function right, and write no result that is wrong
+    #[arg(long)]
+    verify: bool,
     #[command(flatten)]
     trace: trace::Arguments,
     #[command(flatten)]
     jobs: Jobs,
+    #[command(flatten, next_help_heading = "With --verify")]
+    proving: ProverOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
@@ -84,8 +92,10 @@ fn run_over<O: Opcodes>(opcodes: O, rules: Option<&RuleSet>, arguments: &Argumen
         listed.map_or_else(|| Either::Left(walk::in_given_order(paths, None)), |it| Either::Right(it.into_iter()));
     let names_files = arguments.has_many_shaders();
     let (mut has_result, mut gravest) = (false, Ok(()));
-    let worker =
-        Worker { arguments, opcodes, rules, optimiser, for_modules: OnceLock::new(), tracer: &tracer, batch: &batch };
+    let guarded = arguments.verify.then(|| arguments.proving.prover()).transpose()?;
+    let checker = guarded.as_ref().map(|it| Checker::new(rules.unwrap_or_else(|| &rules::LIBRARY), &it.prover));
+    let (checker, for_modules) = (checker.as_ref(), OnceLock::new());
+    let worker = Worker { arguments, opcodes, rules, optimiser, for_modules, checker, tracer: &tracer, batch: &batch };
     let work = |shader: Shader| worker.optimise(&shader.path).map(|it| (shader, it));
     batch.run(shaders, work, |result| {
         tracer.trace().check()?;
@@ -104,6 +114,7 @@ fn run_over<O: Opcodes>(opcodes: O, rules: Option<&RuleSet>, arguments: &Argumen
         Ok(())
     })?;
     tracer.finish()?;
+    checker.map_or(Ok(()), Checker::finish)?;
     if has_result {
         output.finish()?;
     }
@@ -160,6 +171,7 @@ struct Worker<'a, O: Opcodes> {
     optimiser: Optimiser<'a, O>,
     /// A module that stays one can hold only NIR's opcodes, whatever the rules declare.
     for_modules: OnceLock<Outcome<Optimiser<'a>>>,
+    checker: Option<&'a Checker<'a>>,
     tracer: &'a Tracer<'a>,
     batch: &'a Batch,
 }
@@ -180,33 +192,49 @@ impl<'a, O: Opcodes + 'a> Worker<'a, O> {
         let optimiser = self.for_modules.get_or_init(|| rules::optimiser(Nir, self.rules, pass.as_deref(), settings));
         let optimiser = optimiser.as_ref().map_err(Failure::clone)?;
         module.set_exact(self.arguments.exact);
-        match self.tracer.observe(path, |observer| optimiser.run_on_module(&mut module, growth, observer)) {
-            Ok(()) => Ok(module.to_bytes()),
-            Err(error @ nir_spirv::Error::Invalid { .. }) => Err(Failure::Error(files::spirv_message(path, &error))),
-            Err(finding) => Err(Failure::Finding(files::spirv_message(path, &finding))),
+        let failure = |error: nir_spirv::Error| match error {
+            nir_spirv::Error::Invalid { .. } => Failure::Error(files::spirv_message(path, &error)),
+            _ => Failure::Finding(files::spirv_message(path, &error)),
+        };
+        let before = self.checker.map(|_| module.functions()).transpose().map_err(failure)?;
+        let (done, steps) = self.observe(path, |observer| optimiser.run_on_module(&mut module, growth, observer));
+        done.map_err(failure)?;
+        if let Some((checker, before)) = self.checker.zip(before) {
+            checker.compare(path, [&before, &module.functions().map_err(failure)?], &steps)?;
         }
+        Ok(module.to_bytes())
     }
 
-    /// Fails at the first function that the rules do not settle on.
+    fn observe<F: Listed, T>(&self, path: &Path, work: impl FnOnce(Option<&mut dyn Observer<F>>) -> T) -> (T, Steps) {
+        self.tracer.observe(path, |trace| Checker::observe(self.checker, trace, work))
+    }
+
+    /// Fails at the first function that the rules do not settle on, or get wrong.
     fn functions(&self, path: &Path, functions: Vec<O::Function>) -> Outcome<Vec<u8>> {
         let Worker { arguments, opcodes, optimiser, tracer, batch, .. } = self;
         let mut texts = vec![Vec::new(); functions.len()];
         let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
-        let loops = functions.zip(&mut texts).map_init(
+        let failures = functions.zip(&mut texts).map_init(
             || Driver::new().exact(arguments.exact),
             |driver, (mut function, text)| {
-                let original = arguments.diff.then(|| function.clone());
-                if let Err(rewrite_loop) = tracer.observe(path, |it| optimiser.run(driver, &mut function, it)) {
-                    return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
+                let original = (arguments.diff || arguments.verify).then(|| function.clone());
+                let (done, steps) = self.observe(path, |it| optimiser.run(driver, &mut function, it));
+                if let Err(rewrite_loop) = done {
+                    return Some(Failure::Finding(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name())));
                 }
-                *text = original
+                if let Some((checker, original)) = self.checker.zip(original.as_ref())
+                    && let Err(failure) = checker.compare(path, [original, &function].map(std::slice::from_ref), &steps)
+                {
+                    return Some(failure);
+                }
+                *text = original.filter(|_| arguments.diff)
                     .map_or_else(|| function.to_string(), |original| changes(*opcodes, &original, &function))
                     .into();
                 batch.count_function();
                 None
             },
         );
-        loops.find_map_first(|message| message).map_or_else(|| Ok(texts.concat()), |it| Err(Failure::Finding(it)))
+        failures.find_map_first(|failure| failure).map_or_else(|| Ok(texts.concat()), Err)
     }
 }
 
