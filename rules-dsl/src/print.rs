@@ -83,10 +83,18 @@ impl Display for RuleText<'_> {
     }
 }
 
+/// Gives the text that stands in the place of a node, if any does.
+type Instead<'a> = &'a dyn Fn(NodeId) -> Option<String>;
+
 impl Rule {
     /// The rule as a tuple that reads back as the same rule, with loops and `let`s expanded.
     pub fn display<'a>(&'a self, set: &'a RuleSet) -> impl Display {
-        let text = |node: NodeId| self.display_node(set, node).to_string();
+        self.text(set, &|_| None)
+    }
+
+    /// Its parts, where each node for which `instead` gives a text is written so.
+    pub fn text<'a>(&'a self, set: &RuleSet, instead: Instead<'_>) -> RuleText<'a> {
+        let text = |node: NodeId| fmt::from_fn(|f| self.write_node(set, node, instead, f)).to_string();
         let mut replacement = text(self.replacement);
         if let Some(selected) = &self.selected {
             if let Some(goal) = selected.written_goal {
@@ -114,10 +122,13 @@ impl Rule {
 impl RuleModel {
     /// One of the rule's terms.
     pub fn display_node<'a>(&'a self, set: &'a RuleSet, node: NodeId) -> impl Display {
-        fmt::from_fn(move |f| self.write_node(set, node, f))
+        fmt::from_fn(move |f| self.write_node(set, node, &|_| None, f))
     }
 
-    fn write_node(&self, set: &RuleSet, id: NodeId, f: &mut Formatter<'_>) -> fmt::Result {
+    fn write_node(&self, set: &RuleSet, id: NodeId, instead: Instead<'_>, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(text) = instead(id) {
+            return f.write_str(&text);
+        }
         let node = &self.terms.nodes[id];
         let in_class = node.decorations.target_class.zip(self.selected.as_ref());
         let class = in_class.map(|(class, selected)| &set.targets[selected.target].class(class).name);
@@ -177,7 +188,8 @@ impl RuleModel {
             .extend(node.decorations.negated.iter().map(|&index| format!("!{}", set.conditions[index].name)));
         match (word.to_string(), node.apply()) {
             (opcode, Some(apply)) => {
-                application(opcode, set.written_operands(apply).into_iter().map(|it| self.display_node(set, it))).fmt(f)
+                let operand = |it: NodeId| fmt::from_fn(move |f| self.write_node(set, it, instead, f));
+                application(opcode, set.written_operands(apply).into_iter().map(operand)).fmt(f)
             }
             (bare, None) if bare == word.name => f.write_str(&bare),
             (decorated, None) => write!(f, "'{decorated}'"),

@@ -93,6 +93,11 @@ impl<'a> Cursor<'a> {
         &before[before.trim_end_matches(is_letter).len()..]
     }
 
+    /// The first rule whose search starts at the position.
+    pub fn rule_of_root(&self) -> Option<&'a Rule> {
+        self.nodes().into_iter().find(|&(_, node)| node == NodeId::ROOT).map(|(rule, _)| rule)
+    }
+
     /// The nodes that are written at the position: one for each iteration of a loop, and each use of a `let`.
     pub(crate) fn nodes(&self) -> Vec<(&'a Rule, NodeId)> {
         let is_in_term =

@@ -31,6 +31,7 @@ pub fn remap(earlier: &Diagnosed, now: &Sources) -> Vec<Diagnostic> {
     let remapped = earlier.diagnostics.iter().cloned().filter_map(|mut found| {
         found.span = follow(found.span)?;
         found.labels = found.labels.into_iter().filter_map(|(span, text)| Some((follow(span)?, text))).collect();
+        found.fix.iter_mut().try_for_each(|edit| follow(edit.span).map(|span| edit.span = span))?;
         Some(found)
     });
     remapped.collect()

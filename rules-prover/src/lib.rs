@@ -26,7 +26,9 @@ mod claim;
 mod decide;
 mod deviation;
 mod gate;
+mod generalise;
 mod graph;
+mod guard;
 mod instance;
 mod judge;
 mod modes;
@@ -40,6 +42,7 @@ mod smt;
 mod solver;
 mod trial;
 mod undefined;
+mod variants;
 mod verdict;
 
 use std::io;
@@ -54,6 +57,7 @@ use rules_runtime::internal::Sizes;
 use cache::{Cache, Key};
 pub use cache::{digest, rule_id};
 pub use deviation::{Deviation, Example, worst_error};
+pub use guard::GuardRemedy;
 pub use gate::Gate;
 use judge::Judge;
 pub use properties::{Properties, Property};
@@ -68,6 +72,8 @@ const BUDGET: u64 = 40_000_000;
 
 /// The part of that for a rule whose author expects no proof.
 const TESTED_SHARE: u64 = 16;
+/// The part for a rule that the prover has guessed.
+const GLANCE_SHARE: u64 = 4;
 
 fn opcode_without_meaning<'a>(set: &'a RuleSet, rule: &Rule) -> Option<&'a str> {
     let mut opcodes = rule.terms.nodes.iter().filter_map(|node| set.declaration(node.apply()?.operator));
@@ -134,6 +140,12 @@ fn verdict(set: &RuleSet, rule: &Rule, finding: Finding) -> Verdict {
     }
 }
 
+/// The start of the names of a rule's query files, and of their text.
+fn describe_queries(set: &RuleSet, rule: &Rule, purpose: &str) -> [String; 2] {
+    let place = set.sources.location(rule.origin.span);
+    [format!("line{}-{}{purpose}", place.line, rule_id(set, rule)), format!("{}:{}\n{}", place.path.display(), place.line, rule.display(set))]
+}
+
 /// Judges rules. Threads may share one. By default it has neither solver nor cache.
 pub struct Prover {
     solver: Option<Solver>,
@@ -151,6 +163,11 @@ impl Prover {
     /// Proves with this solver what is too large to exhaust.
     pub fn set_solver(&mut self, solver: Solver) {
         self.solver = Some(solver);
+    }
+
+    /// The solver that it has been given.
+    pub fn solver(&self) -> Option<&Solver> {
+        self.solver.as_ref()
     }
 
     /// Multiplies the resources that the solver may spend on a rule.
@@ -172,22 +189,34 @@ impl Prover {
 
     /// Judges one rule of a set, whatever its option expression says.
     pub fn prove(&self, set: &RuleSet, rule: &Rule) -> Verdict {
-        self.judge(set, rule, true)
+        let mut verdict = self.judge(set, rule, true, 1);
+        let is_known = rule.allowed.iter().any(|(code, _)| code == "refuted");
+        if let Verdict::Refuted(refutation) = &mut verdict && !is_known && refutation.deviation.is_none() {
+            let sizes = Vec::from_iter(refutation.inputs.iter().map(|(name, value)| (name.clone(), value.bits, 0)));
+            let instance = guard::bound(set, rule, &sizes).map(|(instance, _)| instance);
+            refutation.guard_remedy = instance.and_then(|it| self.find_guard(&set.declarations(), &it, None));
+        }
+        verdict
     }
 
     /// The same, but it spends no time on what would make a refuted rule right.
     pub fn decide(&self, set: &RuleSet, rule: &Rule) -> Verdict {
-        self.judge(set, rule, false)
+        self.judge(set, rule, false, 1)
     }
 
-    fn judge(&self, set: &RuleSet, rule: &Rule, seeks_remedies: bool) -> Verdict {
+    /// The same with little work, for a rule that is one guess of many.
+    fn glance(&self, set: &RuleSet, rule: &Rule) -> Verdict {
+        self.judge(set, rule, false, GLANCE_SHARE)
+    }
+
+    fn judge(&self, set: &RuleSet, rule: &Rule, seeks_remedies: bool, share: u64) -> Verdict {
         if !rule.can_fire() {
             return Verdict::Vacuous;
         }
         match opcode_without_meaning(set, rule) {
             Some(opcode) => Verdict::Unknown(opcode.to_owned()),
             None => {
-                let verdict = verdict(set, rule, self.find(set, rule, seeks_remedies));
+                let verdict = verdict(set, rule, self.find(set, rule, seeks_remedies, share));
                 let may_pass = matches!(verdict, Verdict::Inexact | Verdict::Tested(_));
                 may_pass.then(|| deviation::past_bound(set, rule)).flatten().map_or(verdict, |it| Verdict::Refuted(Box::new(it)))
             }
@@ -201,18 +230,20 @@ impl Prover {
 
     /// A warning, if an instruction of a rule's search is undefined wherever the rule fires.
     pub fn always_undefined(&self, set: &RuleSet, rule: &Rule) -> Option<Diagnostic> {
-        undefined::always_undefined(set, rule, self.solver.as_ref().map(Session::new).as_ref())
+        let describe = || describe_queries(set, rule, "-undefined");
+        undefined::always_undefined(set, rule, self.solver.as_ref().map(|it| Session::new(it, &describe)).as_ref())
     }
 
-    fn find(&self, set: &RuleSet, rule: &Rule, seeks_remedies: bool) -> Finding {
-        let share = if rule.allowed.iter().any(|(code, _)| code == "tested") { TESTED_SHARE } else { 1 };
+    fn find(&self, set: &RuleSet, rule: &Rule, seeks_remedies: bool, share: u64) -> Finding {
+        let share = if rule.allowed.iter().any(|(code, _)| code == "tested") { TESTED_SHARE } else { share };
         let (solver, budget) = (self.solver.as_ref(), BUDGET / share * u64::from(self.effort.get()));
         let entry =
             self.cache.as_ref().map(|cache| (cache, Key::new(set, rule, (solver.map(|z3| &z3.version), budget, seeks_remedies))));
         if let Some(finding) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
             return finding;
         }
-        let session = solver.map(Session::new);
+        let describe = || describe_queries(set, rule, "");
+        let session = solver.map(|solver| Session::new(solver, &describe));
         let finding = Judge { set, rule, solver: session.as_ref(), budget }.judge(seeks_remedies);
         match (finding, session.and_then(Session::into_mishap)) {
             (Finding::Open(_), Some(mishap)) => Finding::Open(mishap),

@@ -4,7 +4,7 @@
 use std::io;
 
 use rules_dsl::internal::model::{OpcodeDecl, Rule};
-use rules_dsl::{Diagnostic, Embedded, RuleSet};
+use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::internal::{Kind, Role};
 
 use crate::verdict::Verdict;
@@ -67,16 +67,9 @@ impl<'a> Properties<'a> {
         if all.is_empty() {
             return Ok(Properties { set: RuleSet::default(), all });
         }
-        let (mut text, mut starts) = (String::new(), Vec::new());
-        for Property { sides: [search, replacement], guard, .. } in &all {
-            starts.push(text.len());
-            text += &format!("({search}, {replacement}{guard}),\n");
-        }
-        let set =
-            rules_dsl::check(&Embedded(&[("properties.rules", &text)]), "properties.rules".as_ref(), Some(set))?.set;
-        for (index, rule) in set.rules().enumerate() {
-            all[starts.partition_point(|&start| start <= rule.origin.span.range().start) - 1].rule = Some(index);
-        }
+        let texts = all.iter().map(|Property { sides: [search, replacement], guard, .. }| format!("({search}, {replacement}{guard})"));
+        let (set, places) = crate::variants::variants(set, texts)?;
+        places.into_iter().enumerate().for_each(|(index, place)| all[place].rule = Some(index));
         Ok(Properties { set, all })
     }
 

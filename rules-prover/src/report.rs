@@ -1,9 +1,10 @@
 //! Verdicts as diagnostics.
 
 use rules_dsl::internal::model::{FloatMode, Loss, NodeId, NodeKind, Rule};
-use rules_dsl::{Diagnostic, RuleSet};
+use rules_dsl::{Diagnostic, RuleSet, Span};
 use rules_runtime::internal::Sizes;
 
+use crate::GuardRemedy;
 use crate::deviation::worst_error;
 use crate::verdict::{Doubt, Liberty, LibertyRemedy, Pick, Refutation, SizeRemedy, Verdict};
 
@@ -99,7 +100,11 @@ impl Refutation {
         let advice: Vec<String> = size
             .into_iter()
             .chain(self.liberty_remedy.as_ref().map(|remedy| remedy.advice(set, rule, large.is_some())))
+            .chain(self.guard_remedy.as_ref().map(|remedy| remedy.advice(set, rule)))
             .collect();
+        if let Some((remedy, end)) = self.guard_remedy.as_ref().zip(place_for_extras(set, rule)) {
+            diagnostic = diagnostic.edit(end, format!(", {}", remedy.clauses()));
+        }
         diagnostic.help = (!advice.is_empty()).then(|| advice.join("\n"));
         diagnostic
     }
@@ -112,6 +117,30 @@ pub fn word(set: &RuleSet, rule: &Rule, node: NodeId) -> String {
         NodeKind::Variable { index, .. } => rule.terms.variables[*index].name.clone(),
         NodeKind::BitSize(of) => word(set, rule, *of),
         NodeKind::Constant(constant) => constant.to_string(),
+    }
+}
+
+/// Just inside the closing bracket of a rule that is written out for itself.
+fn place_for_extras(set: &RuleSet, rule: &Rule) -> Option<Span> {
+    let (span, file) = (rule.origin.span, set.sources.file(rule.origin.span.file));
+    let inner = set.sources.text(span).strip_prefix('(')?.strip_suffix(')')?;
+    let is_own = rule.origin.loop_values.is_none() && !file.is_converted() && rule.terms.nodes.iter().all(|node| span.contains(node.span));
+    (is_own && !inner.ends_with([',', ' ', '\t', '\n', '\r'])).then_some(Span { start: span.end - 1, end: span.end - 1, ..span })
+}
+
+impl GuardRemedy {
+    fn clauses(&self) -> String {
+        Vec::from_iter(self.guards.iter().map(|guard| format!("where {guard}"))).join(", ")
+    }
+
+    fn advice(&self, set: &RuleSet, rule: &Rule) -> String {
+        let holds = holds(self.is_proved);
+        if !set.sources.file(rule.origin.span.file).is_converted() {
+            return format!("{holds} with a guard: add `{}`", self.clauses());
+        }
+        let conditions = self.guards.iter().filter_map(|guard| guard.strip_prefix("('")?.strip_suffix(')')?.split_once("', "));
+        let conditions = Vec::from_iter(conditions.map(|(condition, variable)| format!("`{condition}` on `{variable}`")));
+        format!("{holds} with the condition {}", conditions.join(" and "))
     }
 }
 

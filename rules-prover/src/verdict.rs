@@ -102,6 +102,8 @@ pub struct Refutation {
     pub size_remedy: Option<SizeRemedy>,
     /// The least liberties with which the rule is right, if there are such.
     pub liberty_remedy: Option<LibertyRemedy>,
+    /// The weakest simple guards with which it is right, if such are found.
+    pub guard_remedy: Option<crate::GuardRemedy>,
     /// Its worst error, if it is right over the reals.
     pub deviation: Option<Deviation>,
 }

@@ -7,6 +7,7 @@ mod eval;
 mod expand;
 mod explain;
 mod fmt;
+mod generalise;
 mod import;
 mod opt;
 mod prove;
@@ -34,6 +35,9 @@ pub enum Command {
     Check(check::Arguments),
     /// Prove rules, or show inputs on which they are wrong
     Prove(prove::Arguments),
+    /// Find the most general proved rule of which a given one is a special case
+    #[command(alias = "generalize")]
+    Generalise(generalise::Arguments),
     /// Optimise the functions of shaders
     Opt(opt::Arguments),
     /// Prove that each function of a shader does what it did before, or show inputs on which it differs
@@ -65,6 +69,7 @@ pub fn run(command: Command) -> Outcome {
         Command::Import(arguments) => import::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Prove(arguments) => prove::run(&arguments),
+        Command::Generalise(arguments) => generalise::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),

@@ -115,6 +115,7 @@ fn run_over<O: Opcodes>(opcodes: O, rules: Option<&RuleSet>, arguments: &Argumen
     })?;
     tracer.finish()?;
     checker.map_or(Ok(()), Checker::finish)?;
+    guarded.as_ref().map_or(Ok(()), |it| arguments.proving.finish(&it.prover))?;
     if has_result {
         output.finish()?;
     }

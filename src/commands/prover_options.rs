@@ -19,6 +19,12 @@ pub struct ProverOptions {
     /// Only simplify, exhaust and test
     #[arg(long, conflicts_with = "solver")]
     no_solver: bool,
+    /// Do not ask cvc5 or Bitwuzla, if they are on the PATH, what Z3 leaves open
+    #[arg(long)]
+    only_z3: bool,
+    /// Write each query to a file of SMT-LIB in this folder. No verdict then comes from the cache
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["no_solver", "cache"])]
+    dump_smt: Option<PathBuf>,
     /// Multiply the work that the solver may spend on a rule
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = positive::<NonZeroU32>)]
     effort: NonZeroU32,
@@ -53,14 +59,28 @@ impl Drop for CacheCloser {
 }
 
 impl ProverOptions {
+    /// Fails if a query could not be written.
+    pub fn finish(&self, prover: &Prover) -> Outcome {
+        let failure = self.dump_smt.as_deref().zip(prover.solver().and_then(Solver::dump_error));
+        failure.map_or(Ok(()), |(folder, error)| Err(Failure::cannot("write in", folder, error)))
+    }
+
     pub fn prover(&self) -> Outcome<GuardedProver> {
         let mut prover = Prover::default();
         prover.set_effort(self.effort);
         if !self.no_solver {
             let program = self.solver.as_deref().unwrap_or(Path::new("z3"));
             match Solver::start(program, Duration::from_secs(self.timeout.get())) {
-                Ok(solver) => prover.set_solver(solver),
-                Err(error) if self.solver.is_some() => return Err(Failure::error(error)),
+                Ok(mut solver) => {
+                    if !self.only_z3 {
+                        solver.add_others();
+                    }
+                    if let Some(folder) = &self.dump_smt {
+                        solver.dump_queries(folder).map_err(|error| Failure::cannot("write in", folder, &error))?;
+                    }
+                    prover.set_solver(solver);
+                }
+                Err(error) if self.solver.is_some() || self.dump_smt.is_some() => return Err(Failure::error(error)),
                 Err(error) => writeln!(
                     io::stderr(),
                     "warning: {error}\nnote: most proofs need it; get Z3 with `pip install z3-solver`, and put it on \
@@ -70,7 +90,7 @@ impl ProverOptions {
         }
         if let Some(given) = &self.cache {
             prover.set_cache(given).map_err(|error| Failure::cannot("keep verdicts in", given, &error))?;
-        } else if let Some(usual) = dirs::cache_dir().filter(|_| !self.no_cache)
+        } else if let Some(usual) = dirs::cache_dir().filter(|_| !self.no_cache && self.dump_smt.is_none())
             && let Err(error) = prover.set_cache(usual.join("nir-rules"))
         {
             writeln!(io::stderr(), "warning: cannot keep verdicts in `{}`: {error}", usual.display())?;

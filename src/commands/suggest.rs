@@ -78,7 +78,7 @@ fn run_over(opcodes: impl Opcodes, given: Option<&RuleSet>, arguments: &Argument
     let found = found.map_err(Failure::error)?;
     output.write(|out| write(out, &found, arguments.format))?;
     writeln!(io::stderr(), "{}", summary(&found, walked.functions))?;
-    walked.outcome
+    arguments.proving.finish(&guarded.prover).and(walked.outcome)
 }
 
 fn summary(found: &Suggestions<'_>, functions: u64) -> String {

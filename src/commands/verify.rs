@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     for (name, outcome) in outcomes {
         tally.add(&arguments.after, name, Some(outcome), &Steps::default())?;
     }
-    tally.finish(false)
+    arguments.proving.finish(&guarded.prover).and(tally.finish(false))
 }
 
 /// What `opt --verify` does beside the passes of one rule set. Threads may share one.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use nir_workbench::{Opcodes, Optimiser};
-use rules_dsl::{Embedded, RuleSet};
+use rules_dsl::{Checked, Embedded, RuleSet};
 
 use super::{Purpose, PythonOptions, STANDARD, read_rules};
 use crate::output::diagnostics::{self, FindingFormat};
@@ -18,7 +18,11 @@ pub static LIBRARY: LazyLock<RuleSet> = LazyLock::new(|| {
 
 /// The rules of a file, after its errors are shown.
 pub fn load_rules(path: &Path) -> Outcome<RuleSet> {
-    let checked = read_rules(path, &PythonOptions::default(), Purpose::Run)?;
+    without_errors(read_rules(path, &PythonOptions::default(), Purpose::Run)?)
+}
+
+/// Shows the errors of a file, and fails if there are any.
+pub fn without_errors(checked: Checked) -> Outcome<RuleSet> {
     checked.errors().try_for_each(|error| diagnostics::show(error, &checked.set.sources, FindingFormat::Text))?;
     if checked.errors().next().is_some() { Err(Failure::Findings) } else { Ok(checked.set) }
 }

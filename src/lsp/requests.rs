@@ -46,7 +46,11 @@ impl<'a> Question<'a> {
 }
 
 fn hover(question: &Question<'_>) -> Answer {
-    let paragraphs = hover::hover(&question.cursor()?);
+    let cursor = question.cursor()?;
+    let mut paragraphs = hover::hover(&cursor);
+    let inexact = cursor.rule_of_root().filter(|rule| rule.inexact || rule.approximate);
+    let error = inexact.and_then(|rule| rules_prover::worst_error(cursor.set, rule));
+    paragraphs.extend(error.map(|error| hover::Paragraph::Code(format!("# {}", error.measured()))));
     let contents = HoverContents::Markup(convert::markup(&paragraphs, &question.server.client.hover_markup));
     Ok(json!((!paragraphs.is_empty()).then_some(Hover { contents, range: None })))
 }
@@ -100,7 +104,7 @@ fn code_actions(question: &Question<'_>) -> Answer {
     }
     let sources = &analysis.checked.set.sources;
     #[expect(clippy::mutable_key_type, reason = "a `Uri` is hashed by its text, which does not change")]
-    let action = |(title, found): (String, &Diagnostic)| {
+    let action = |(title, found): (String, Diagnostic)| {
         let mut changes: HashMap<_, Vec<_>> = HashMap::new();
         for edit in &found.fix {
             let uri = convert::file_uri(workspace, sources, edit.span.file)?;
@@ -109,11 +113,11 @@ fn code_actions(question: &Question<'_>) -> Answer {
         Some(CodeAction {
             title,
             kind: Some(CodeActionKind::QUICKFIX),
-            diagnostics: Some(vec![convert::diagnostic(workspace, sources, found)]),
+            diagnostics: Some(vec![convert::diagnostic(workspace, sources, &found)]),
             edit: Some(WorkspaceEdit::new(changes)),
             ..Default::default()
         })
     };
     let lines = range.start.line as usize + 1..=range.end.line as usize + 1;
-    Ok(json!(diagnostics::fixes(analysis, file, lines).filter_map(action).collect_vec()))
+    Ok(json!(diagnostics::fixes(analysis, question.document, file, lines).into_iter().filter_map(action).collect_vec()))
 }

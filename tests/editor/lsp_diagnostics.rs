@@ -90,6 +90,26 @@ fn lints_come_after_a_pause() {
 }
 
 #[test]
+fn a_guard_that_mends_a_refuted_rule_is_a_code_action() {
+    let text = "(('iadd@8', a, '#b'), ('ior', a, b)),\n";
+    let folder = Folder::with(&[("a.rules", text)]);
+    let mut client = Client::start(&folder);
+    client.edit("a.rules", text);
+    client.tell_of("textDocument/didSave", "a.rules");
+    client.expect("a.rules", &["refuted"]);
+    let actions = client.ask_at("codeAction", "a.rules", &format!("‸{text}"));
+    let fixed = crate::client::apply(text, &actions[0]["edit"]["changes"][client.uri("a.rules")]);
+    assert_eq!(fixed, "(('iadd@8', a, '#b'), ('ior', a, b), where ('ieq', ('iand', a, b), 0)),\n");
+}
+
+#[test]
+fn the_root_of_an_inexact_rule_shows_its_worst_error() {
+    let folder = Folder::with(&[]);
+    let hover = Client::start(&folder).ask_at("hover", "a.rules", "(('~fd‸iv@32', a, 3.0), ('fmul', a, 1.0 / 3)),");
+    assert!(hover["contents"]["value"].as_str().unwrap().contains("measured, not proved: 1 ULP at worst"), "{hover}");
+}
+
+#[test]
 fn a_counterexample_comes_on_save_moves_with_its_rule_and_goes_when_that_is_edited() {
     let text = "(('isub', a, 0), a),\nfor s in [8, 16] {\n  (('isub@{s}', a, 1), a),\n}\n";
     let folder = Folder::with(&[("a.rules", text)]);

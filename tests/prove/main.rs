@@ -4,7 +4,9 @@ mod command_line;
 mod composition;
 mod declarations;
 mod float_model;
+mod generalise;
 mod mutants;
+mod reach;
 #[path = "../support/mod.rs"]
 mod support;
 mod verdicts;

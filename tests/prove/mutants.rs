@@ -140,7 +140,7 @@ fn no_wrong_mutant_is_proved() {
     let judge = |set: &RuleSet| {
         let rule = set.rules().next().unwrap();
         let (verdict, is_wrong) =
-            (prover.prove(set, rule), !rule.inexact && !rule.approximate && evaluation_shows_wrong(set, rule));
+            (prover.decide(set, rule), !rule.inexact && !rule.approximate && evaluation_shows_wrong(set, rule));
         assert!(
             !is_wrong || matches!(verdict, Verdict::Refuted(_) | Verdict::Tested(_)),
             "{} is wrong, yet {verdict:?}",

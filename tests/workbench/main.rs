@@ -16,6 +16,7 @@ mod text;
 mod trace;
 mod typed_text;
 mod unreadable;
+mod verify;
 mod why;
 
 use std::fs;

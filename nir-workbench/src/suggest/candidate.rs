@@ -24,6 +24,8 @@ pub struct Candidate<'a> {
     pub everywhere: bool,
     /// Whether it matches only the sizes at which it was found.
     pub is_sized: bool,
+    /// The text of a more general rule that stands for it.
+    pub general: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +57,7 @@ impl<'a> Candidate<'a> {
             liberties: Vec::new(),
             everywhere: false,
             is_sized: false,
+ general: None,
         }
     }
 
@@ -157,6 +160,9 @@ fn literal(value: u64, bits: u8, is_float: bool) -> String {
 
 impl Display for Candidate<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(general) = &self.general {
+            return write!(f, "{general},");
+        }
         let is_float = self.search.gives_float();
         let sides = [(&self.search, Side::Search), (&self.replacement, Side::Replacement)];
         let options = (!self.options.is_empty()).then(|| format!("'{}'", self.options));

@@ -3,6 +3,7 @@
 use rules_prover::{Liberty, Prover, Verdict};
 
 use super::candidate::Candidate;
+use super::term::Term;
 use super::trial::Trial;
 use crate::opcodes::Opcodes;
 
@@ -28,6 +29,14 @@ pub fn prove<'a>(
         sized.is_sized = true;
         with_marks(sized, trial, prover)
     })
+}
+
+/// The most general form of a proved candidate that has a literal.
+pub fn generalised<'a>(candidate: &Candidate<'a>, trial: &Trial<'_, impl Opcodes>, prover: &Prover) -> Option<Candidate<'a>> {
+    candidate.search.parts().find(|part| matches!(part, Term::Literal(..)))?;
+    let (checked, mut general) = (trial.alone(&[candidate])?, candidate.clone());
+    general.general = Some(prover.generalise(&checked.set, checked.set.rules().next()?).ok()?);
+    Some(general)
 }
 
 fn with_marks<'a>(

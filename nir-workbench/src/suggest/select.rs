@@ -97,6 +97,18 @@ impl<'a, O: Opcodes> Selection<'a, O> {
             Ok(proved) => proved,
             Err(flaw) => return Ok(Some(flaw)),
         };
+        // One rule for all constants of a kind takes the place of the proposals for each.
+        let general = proof::generalised(&proved, self.trial, self.prover);
+        let cost = |candidate| self.trial.run(&self.kept.iter().chain([candidate]).collect_vec()).map_or(usize::MAX, |it| it.cost());
+        if let Some(general) = general.as_ref().filter(|general| cost(general) < cost(&proved)).cloned()
+            && self.keep(general)?.is_none()
+        {
+            return Ok(None);
+        }
+        self.keep(proved)
+    }
+
+    fn keep(&mut self, proved: Candidate<'a>) -> io::Result<Option<Flaw>> {
         let all = self.kept.iter().chain([&proved]).collect_vec();
         let Some(results) = self.trial.run(&all) else { return Ok(Some(Flaw::Loops)) };
         // With its marks it may match less.

@@ -130,9 +130,9 @@ impl Writer<'_> {
 impl<'a> Verifier<'a> {
     /// For functions over the opcodes of `set`.
     pub fn new(set: &RuleSet, prover: &'a Prover) -> Verifier<'a> {
-        let mut declarations = set.clone();
+        let mut declarations = set.declarations();
         // A function's floats are IEEE 754's, whatever modes the rules must also hold in.
-        (declarations.passes, declarations.selects, declarations.modes) = Default::default();
+        declarations.modes.clear();
         Verifier { declarations, prover, verdicts: Mutex::default() }
     }
 

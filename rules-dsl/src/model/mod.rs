@@ -287,6 +287,13 @@ impl Pass {
 }
 
 impl RuleSet {
+    /// The set without its rules, as a prelude for others.
+    pub fn declarations(&self) -> RuleSet {
+        let mut declarations = self.clone();
+        (declarations.passes, declarations.selects) = Default::default();
+        declarations
+    }
+
     /// The declarations alone, for another file to add to.
     pub(crate) fn as_prelude(&self) -> RuleSet {
         let mut set =

@@ -4,17 +4,6 @@ use rules_runtime::internal::Primitive::{self, *};
 
 use crate::graph::{FALSE, Graph, Term};
 
-fn magnitude(graph: &mut Graph, term: Term) -> Term {
-    let is_negative = graph.with_constant(SignedLess, term, 0);
-    negated_if(graph, is_negative, term)
-}
-
-fn negated_if(graph: &mut Graph, test: Term, term: Term) -> Term {
-    let zero = graph.constant(0, graph.bits(term));
-    let negated = graph.apply(Sub, &[zero, term]);
-    graph.select(test, negated, term)
-}
-
 pub fn integer_facts(graph: &mut Graph, primitive: Primitive, [a, b, _]: [Term; 3], result: Term) -> Vec<Term> {
     let is = |graph: &mut Graph, term: Term, value: u128| graph.with_constant(Equal, term, value);
     let is_zero = is(graph, result, 0);
@@ -40,12 +29,10 @@ fn division(graph: &mut Graph, is_signed: bool, a: Term, b: Term) -> Vec<Term> {
     let rest = graph.apply(Sub, &[a, multiple]);
     let mut facts = vec![graph.apply(Equal, &[remainder, rest])];
     if is_signed {
-        // Signed division is that of the magnitudes, with signs put back.
-        let ([a_size, b_size], signs) = ([a, b].map(|term| magnitude(graph, term)), graph.apply(Xor, &[a, b]));
-        for (result, sign, primitive) in [(quotient, signs, UnsignedDiv), (remainder, a, UnsignedRem)] {
-            let (is_negative, size) =
-                (graph.with_constant(SignedLess, sign, 0), graph.apply(primitive, &[a_size, b_size]));
-            let signed = negated_if(graph, is_negative, size);
+        let [a_size, b_size] = [a, b].map(|term| graph.magnitude(term));
+        for (result, primitive) in [(quotient, UnsignedDiv), (remainder, UnsignedRem)] {
+            let size = graph.apply(primitive, &[a_size, b_size]);
+            let signed = graph.with_sign_of_division(size, a, (primitive == UnsignedDiv).then_some(b));
             facts.push(graph.apply(Equal, &[result, signed]));
         }
         facts.extend(bounds(graph, a_size, b_size));

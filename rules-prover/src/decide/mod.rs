@@ -10,16 +10,18 @@ mod tests;
 use crate::graph::{Laws, Term};
 use crate::query::Query;
 use crate::search::Space;
-use crate::smt::{Reading, Script, divides_by_constant};
+use crate::smt::{Reading, Script, suits_integers};
 use crate::solver::{Answer, Session};
 use crate::verdict::Doubt;
 pub use lemmas::is_opaque;
 use lemmas::{is_hard, is_very_hard, with_lemmas};
 
 /// Trying every input comes before the solver if it takes at most this many primitives.
-const QUICK_EXHAUSTION: u64 = 1 << 21;
+const QUICK_EXHAUSTION: u64 = 1 << 23;
 /// It comes after the solver if it takes at most this many.
-const LONG_EXHAUSTION: u64 = 1 << 28;
+const LONG_EXHAUSTION: u64 = 1 << 29;
+/// As the last resort, it may take this many for each unit of the solver's resources. That is enough for 32 bits.
+const LAST_EXHAUSTION: u64 = 1 << 13;
 /// The solver's resources for a first try, which settles most queries.
 pub const FIRST_TRY: u64 = 2_000_000;
 /// The part of the budget that a query over the reals gets. There a unit of resources takes far longer.
@@ -46,6 +48,8 @@ pub struct Decider<'a> {
     pub budget: u64,
     /// The values of the inputs that a query does not read.
     pub base: &'a [u128],
+    /// Whether it is worth minutes to try every input.
+    pub is_thorough: bool,
 }
 
 impl Decider<'_> {
@@ -58,13 +62,13 @@ impl Decider<'_> {
     }
 
     fn over_reals(&mut self, query: &Query) -> Decision {
-        let exact = self.ask(|| Script::new(query, Reading::default()), self.budget / REAL_SHARE);
+        let exact = self.ask_as(query, Reading::default(), self.budget / REAL_SHARE);
         let is_rounded = |&term: &Term| {
             query.graph.value(term).is_some_and(|value| crate::reals::is_rounded(value, query.graph.bits(term)))
         };
         if matches!(exact, Decision::Example(_)) && query.cone().iter().any(is_rounded) {
             let reading = Reading { simple_fractions: true, ..Reading::default() };
-            if let Decision::Impossible = self.ask(|| Script::new(query, reading), self.budget / REAL_SHARE) {
+            if let Decision::Impossible = self.ask_as(query, reading, self.budget / REAL_SHARE) {
                 return Decision::Impossible;
             }
         }
@@ -72,7 +76,7 @@ impl Decider<'_> {
     }
 
     fn in_bits(&mut self, query: &Query) -> Decision {
-        let first = self.briefly(query);
+        let (whole, first) = (self.budget, self.briefly(query));
         let Decision::Open(doubt) = first else { return first };
         if let Some(decision) = self.exhaust(query, LONG_EXHAUSTION) {
             return decision;
@@ -80,12 +84,30 @@ impl Decider<'_> {
         if doubt.is_passing() {
             return Decision::Open(doubt);
         }
+        if let Some(decision) = self.ask_others(query, whole) {
+            return decision;
+        }
         // Half of the budget is kept from the cases, for the whole query may be the easier.
         let kept = self.budget / 2;
         self.budget -= kept;
         let by_cases = self.by_cases(query, SPLITS);
         self.budget += kept;
-        by_cases.unwrap_or_else(|| self.solve(query, self.budget))
+        match by_cases.unwrap_or_else(|| self.solve(query, self.budget)) {
+            Decision::Open(doubt) if self.is_thorough && self.solver.is_some() && !doubt.is_passing() => {
+                self.exhaust(query, whole.saturating_mul(LAST_EXHAUSTION)).unwrap_or(Decision::Open(doubt))
+            }
+            decision => decision,
+        }
+    }
+
+    fn ask_others(&self, query: &Query, limit: u64) -> Option<Decision> {
+        let (told, unknowns) = with_lemmas(query, is_opaque);
+        let script = Script::new(&told, Reading { unknowns: &unknowns, is_standard: true, ..Reading::default() });
+        self.solver?.ask_others(&script, limit).find_map(|answer| match answer {
+            Answer::Unsatisfiable => Some(Decision::Impossible),
+            Answer::Satisfiable(printed) => script.assignment(&printed, self.base).filter(|it| query.holds(it)).map(Decision::Example),
+            Answer::Open(_) => None,
+        })
     }
 
     fn exhaust(&self, query: &Query, limit: u64) -> Option<Decision> {
@@ -104,13 +126,15 @@ impl Decider<'_> {
 
     /// `None` if the integers do not settle it.
     fn over_integers(&mut self, query: &Query) -> Option<Decision> {
-        match divides_by_constant(query)
-            .then(|| self.ask(|| Script::linear(query), LINEAR_TRY.max(self.budget / 64)))?
-        {
-            Decision::Example(assignment) if !query.holds(&assignment) => None,
-            Decision::Open(doubt) if !doubt.is_passing() => None,
-            decision => Some(decision),
+        suits_integers(query).then_some(())?;
+        for case in cases::by_scale(query).map_or_else(|| vec![query.clone()], |cases| cases.filter(|case| !case.is_plainly_false()).collect()) {
+            match self.ask(|_| Script::linear(&case), LINEAR_TRY.max(self.budget / 64)) {
+                    Decision::Impossible => {}
+                    Decision::Example(assignment) => return query.holds(&assignment).then_some(Decision::Example(assignment)),
+                    Decision::Open(doubt) => return doubt.is_passing().then_some(Decision::Open(doubt)),
+            }
         }
+        Some(Decision::Impossible)
     }
 
     /// `None` if there is nothing to split on, or some case stays open.
@@ -142,7 +166,7 @@ impl Decider<'_> {
         let mut doubt = Doubt::Effort;
         for (index, (told, unknowns)) in attempts.iter().enumerate() {
             let share = if index + 1 == attempts.len() { limit } else { FIRST_TRY.max(limit / 4) };
-            doubt = match self.ask(|| Script::new(told, Reading { unknowns, ..Reading::default() }), share) {
+            doubt = match self.ask_as(told, Reading { unknowns, ..Reading::default() }, share) {
                 Decision::Example(assignment) if !query.holds(&assignment) => match unknowns.is_empty() {
                     true => Doubt::SolverFault("its example does not replay".to_owned()),
                     false => Doubt::Transcendental,
@@ -154,13 +178,18 @@ impl Decider<'_> {
         Decision::Open(doubt)
     }
 
-    fn ask(&mut self, script: impl FnOnce() -> Script, limit: u64) -> Decision {
+    fn ask_as(&mut self, query: &Query, reading: Reading<'_>, limit: u64) -> Decision {
+        self.ask(|is_standard| Script::new(query, Reading { is_standard, ..reading }), limit)
+    }
+
+    /// `write` is told whether to keep to the standard.
+    fn ask(&mut self, write: impl Fn(bool) -> Script, limit: u64) -> Decision {
         let Some(solver) = self.solver else { return Decision::Open(Doubt::NoSolver) };
         if self.budget == 0 {
             return Decision::Open(Doubt::Effort);
         }
-        let script = script();
-        let reply = match solver.check(&script, limit.min(self.budget)) {
+        let script = write(false);
+        let reply = match solver.check(&script, || write(true), limit.min(self.budget)) {
             Ok(reply) => reply,
             Err(doubt) => {
                 self.budget = 0;

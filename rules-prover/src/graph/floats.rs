@@ -114,11 +114,45 @@ impl Graph {
                 let converted = self.build(primitive, bits, &[inner]);
                 Some(self.signed(sign, converted))
             }
+            // With two digits more than twice as many, rounding twice is rounding once (Figueroa, 1995).
+            Expr::Apply(operation @ (FloatAdd | FloatMul | FloatDiv | FloatSqrt), _)
+                if primitive == FloatToFloat && bits < from && self.mode.toward_zero.is_empty() =>
+            {
+                let narrow = self.operands(a).to_vec().into_iter().map(|operand| self.narrowed(operand, bits));
+                let narrow = narrow.collect::<Option<Vec<Term>>>()?;
+                Some(self.apply(operation, &narrow))
+            }
             _ => None,
         }
     }
 
+    /// A float of fewer bits that has the same number.
+    fn narrowed(&mut self, term: Term, bits: u8) -> Option<Term> {
+        match (self.node(term), self.number(term)) {
+            (_, Some(number)) => float::is_exact(number, bits).then(|| self.float(number, bits)),
+            (Expr::Apply(FloatToFloat, [inner, ..]), _) if self.bits(inner) <= bits => Some(self.build(FloatToFloat, bits, &[inner])),
+            (Expr::Apply(sign @ (FloatNeg | FloatAbs), [inner, ..]), _) => self.narrowed(inner, bits).map(|it| self.apply(sign, &[it])),
+            _ => None,
+        }
+    }
+
+    /// A term as another times a power of two from 1 up. That is exact, or else it overflows.
+    fn exact_multiple(&self, term: Term) -> (Term, f64) {
+        match self.node(term) {
+            Expr::Apply(FloatAdd, [a, b, _]) if a == b => (a, 2.0),
+            Expr::Apply(FloatMul, [a, b, _]) => {
+                self.number(b).filter(|&factor| factor > 1.0 && libm::frexp(factor).0 == 0.5).map_or((term, 1.0), |it| (a, it))
+            }
+            _ => (term, 1.0),
+        }
+    }
+
     fn rewrite_sum(&mut self, a: Term, b: Term) -> Option<Term> {
+        let [(first, times), (second, more)] = [a, b].map(|term| self.exact_multiple(term));
+        let is_exact = times.max(more) <= 1024.0 && float::is_exact(times + more, self.bits(a));
+        if first == second && a != b && is_exact {
+            return Some(self.with_number(FloatMul, first, times + more));
+        }
         let zero = self.number(b).filter(|&number| number == 0.0)?;
         let same = self.canonical(a);
         if zero.is_sign_negative() {

@@ -133,6 +133,12 @@ impl Graph {
         if self.value(wrapped) == Some(0) || self.value(a) == Some(0) {
             return Some(a);
         }
+        // Only the sign is left after the greatest count, so two counts add up to at most that.
+        if let Some([inner, first, _]) = self.applied(SignedShiftRight, a).filter(|_| primitive == SignedShiftRight) {
+            let sum = self.apply(Add, &[first, wrapped]);
+            let both = self.with_constant(UnsignedMin, sum, u128::from(self.bits(a) - 1));
+            return Some(self.apply(primitive, &[inner, both]));
+        }
         (wrapped != count).then(|| self.apply(primitive, &[a, wrapped]))
     }
 }

@@ -1,5 +1,6 @@
 //! Terms over primitives, each stored once. One graph serves evaluation, simplification and the solver.
 
+mod division;
 mod floats;
 mod flush;
 mod integers;

@@ -1,5 +1,6 @@
 //! Looking for inputs without a solver.
 
+mod columns;
 mod edges;
 mod exhaust;
 mod sampler;

@@ -40,9 +40,11 @@ impl Writer<'_> {
         format!("((_ to_fp {}) {})", format(self.graph.bits(term)), self.bits(term))
     }
 
-    pub(super) fn bits_of_float(&self, term: Term) -> String {
+    /// `given` are those of a number, if Z3 is not to compute them.
+    pub(super) fn bits_of_float(&self, term: Term, given: Option<&str>) -> String {
         let (number, bits) = (self.number(term), self.graph.bits(term));
-        format!("(ite (fp.isNaN {number}) {} (fp.to_ieee_bv {number}))", literal(float::encode(f64::NAN, bits), bits))
+        let own = given.map_or_else(|| format!("(fp.to_ieee_bv {number})"), str::to_owned);
+        format!("(ite (fp.isNaN {number}) {} {own})", literal(float::encode(f64::NAN, bits), bits))
     }
 
     /// The number that a term holds, unless it is left open.
@@ -73,6 +75,9 @@ impl Writer<'_> {
             // `fp.min` leaves the order of zeros open.
             FloatMin => extreme(&a, &b),
             FloatMax => extreme(&b, &a),
+            Floor if self.reading.is_standard => format!("(fp.roundToIntegral RTN {a})"),
+            Ceil if self.reading.is_standard => format!("(fp.roundToIntegral RTP {a})"),
+            Trunc if self.reading.is_standard => format!("(fp.roundToIntegral RTZ {a})"),
             Floor => integral(&a, to, "(fp.isNegative x)"),
             Ceil => integral(&a, to, "(fp.isPositive x)"),
             Trunc => integral(&a, to, "false"),

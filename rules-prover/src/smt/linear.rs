@@ -1,9 +1,11 @@
 //! A query over bits, as one over the integers. A quotient or high product by a constant is linear there, where its
 //! circuit is beyond the solver: a wrong 64-bit multiplier for a division is found in milliseconds.
 //!
-//! A term `n` is `bn`: its unsigned value, or a `Bool` if it has one bit. What is not linear may have any value.
+//! A term `n` is `bn`: its unsigned value, or a `Bool` if it has one bit. What is not linear may have any value
+//! that the facts about [products](super::products) allow.
 
 use rules_runtime::internal::Primitive::{self, *};
+use rustc_hash::FxHashMap;
 
 use super::{Reading, Script, Writer};
 use crate::bits::{mask, signed};
@@ -13,23 +15,36 @@ use crate::query::Query;
 /// The most runs of ones in a mask.
 const RUNS: u32 = 4;
 
-/// Whether the integers are worth a try.
-pub fn divides_by_constant(query: &Query) -> bool {
+/// Whether the integers are worth a try: it has a quotient, a remainder or the upper half of a product.
+pub fn suits_integers(query: &Query) -> bool {
     let graph = &query.graph;
     query.cone().into_iter().any(|term| match graph.node(term) {
-        Expr::Apply(UnsignedDiv | UnsignedRem | SignedDiv | SignedRem | UnsignedMulHigh | SignedMulHigh, [_, b, _]) => {
-            graph.value(b).is_some()
-        }
+        Expr::Apply(UnsignedDiv | UnsignedRem | SignedDiv | SignedRem | UnsignedMulHigh | SignedMulHigh, _) => true,
         // The simplifier writes a narrow high product so.
         Expr::Apply(UnsignedShiftRight | SignedShiftRight, [a, ..]) => {
-            graph.applied(Mul, a).is_some_and(|[_, factor, _]| graph.value(factor).is_some())
+            graph.long_product(a).is_some() || graph.applied(Mul, a).is_some_and(|[_, factor, _]| graph.value(factor).is_some())
         }
         _ => false,
     })
 }
 
+/// The query with every division by an unknown in terms of the unsigned quotient.
+fn with_unsigned_quotients(query: &Query) -> Query {
+    let (mut graph, mut copies) = (query.graph.clone(), FxHashMap::default());
+    for term in query.cone() {
+        let Expr::Apply(primitive @ (UnsignedRem | SignedDiv | SignedRem), [a, b, _]) = graph.node(term) else { continue };
+        if graph.value(b).is_none() {
+            let [a, b] = [a, b].map(|operand| graph.substitute(operand, &mut copies));
+            let result = graph.by_unsigned_quotient(primitive, a, b);
+            copies.insert(term, result);
+        }
+    }
+    let tests = query.tests.iter().map(|&test| graph.substitute(test, &mut copies)).collect();
+    Query { graph, tests }
+}
+
 /// Two to a power of at most 128.
-fn power(exponent: u32) -> String {
+pub(super) fn power(exponent: u32) -> String {
     1_u128.checked_shl(exponent).map_or_else(|| format!("(+ {} 1)", u128::MAX), |power| power.to_string())
 }
 
@@ -40,23 +55,27 @@ fn number(value: i128) -> String {
 impl Script {
     /// The query over the integers. An example may be none of the query, and must be replayed.
     pub fn linear(query: &Query) -> Script {
+        let query = with_unsigned_quotients(query);
         let (graph, cone) = (&query.graph, query.cone());
         let mut writer = Writer::new(graph, Reading::default());
         for (number, &term) in cone.iter().filter(|&&term| graph.value(term).is_none()).enumerate() {
             writer.numbers[term.index()] = number;
-            let (name, bits, body) = (writer.name('b', term), graph.bits(term), writer.linear_body(term));
+            let (name, bits) = (writer.name('b', term), graph.bits(term));
+            let body = writer.linear_body(term).or_else(|| writer.product_body(term));
             let needs_bounds = body.is_none() && bits > 1;
             writer.introduce(&name, if bits == 1 { "Bool" } else { "Int" }, body);
             if needs_bounds {
                 writer.assert(&format!("(<= 0 {name} {})", mask(bits)));
+                writer.constrain(term);
             }
         }
-        writer.finish(&query.tests, &cone, "(check-sat)")
+        writer.relate_products(&cone);
+        writer.finish(&query.tests, &cone, "(check-sat)", "QF_LIA")
     }
 }
 
 impl Writer<'_> {
-    fn unsigned(&self, term: Term) -> String {
+    pub(super) fn unsigned(&self, term: Term) -> String {
         match (self.graph.value(term), self.graph.bits(term)) {
             (Some(value), _) => value.to_string(),
             (None, 1) => format!("(ite {} 1 0)", self.name('b', term)),
@@ -64,7 +83,7 @@ impl Writer<'_> {
         }
     }
 
-    fn signed(&self, term: Term) -> String {
+    pub(super) fn signed(&self, term: Term) -> String {
         let (value, bits) = (self.unsigned(term), self.graph.bits(term));
         match self.graph.value(term) {
             Some(constant) => number(signed(constant, bits)),
@@ -132,6 +151,9 @@ impl Writer<'_> {
             (UnsignedMax, _) => least(a.clone(), b.clone(), [&b, &a]),
             (SignedMin, _) => least(self.signed(first), self.signed(second), [&a, &b]),
             (SignedMax, _) => least(self.signed(first), self.signed(second), [&b, &a]),
+            (LeadingZeros, _) => (0..from).fold(from.to_string(), |lower, bit| {
+                format!("(ite (>= {a} {}) {} {lower})", power(bit.into()), from - 1 - bit)
+            }),
             (ZeroExtend | SignExtend, _) if bits < from => wrapped(a),
             (ZeroExtend, _) => a,
             (SignExtend, _) => lifted(self.signed(first)),
@@ -141,7 +163,7 @@ impl Writer<'_> {
 
     /// Whether the product of a widened term and a constant cannot wrap.
     fn fits(&self, term: Term, factor: u128, bits: u8) -> bool {
-        let greatest = mask(self.graph.bits(self.graph.applied(ZeroExtend, term).map_or(term, |[narrow, ..]| narrow)));
+        let greatest = mask(self.graph.bits(self.graph.unwidened(term)));
         greatest.checked_mul(factor).is_some_and(|product| product <= mask(bits))
     }
 }

@@ -6,6 +6,7 @@
 mod floats;
 mod integers;
 mod linear;
+mod products;
 mod reals;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,7 @@ use rules_runtime::internal::Primitive::{self, *};
 use crate::bits::{float, is_float_size, mask};
 use crate::graph::{Expr, Graph, Laws, Term, is_float_arithmetic, reads_float};
 use crate::query::Query;
-pub use linear::divides_by_constant;
+pub use linear::suits_integers;
 
 /// How far to depart from a query's exact meaning.
 #[derive(Clone, Copy, Default)]
@@ -24,6 +25,8 @@ pub struct Reading<'a> {
     pub unknowns: &'a [Term],
     /// Over the reals, whether a rounded constant is the simplest fraction that rounds to it.
     pub simple_fractions: bool,
+    /// Whether to do without Z3's own conversion of a float to its bits.
+    pub is_standard: bool,
 }
 
 pub struct Script {
@@ -31,6 +34,7 @@ pub struct Script {
     pub text: String,
     /// The command that decides them.
     pub check: &'static str,
+    logic: &'static str,
     /// The name of each input that they mention.
     pub names: Vec<String>,
     /// For each name, its place in an assignment and its size.
@@ -51,6 +55,7 @@ struct Writer<'a> {
     forms: Vec<Forms>,
     text: String,
     atoms: Vec<reals::Atom>,
+    products: products::Products,
 }
 
 pub fn is_transcendental(primitive: Primitive) -> bool {
@@ -75,14 +80,23 @@ impl Script {
         }
         writer.relate_atoms();
         let has_numbers = writer.forms.iter().any(|forms| forms.number);
-        let check = match graph.laws {
-            Laws::Real if has_numbers => "(check-sat)",
+        let (check, logic) = match graph.laws {
+            Laws::Real if has_numbers => ("(check-sat)", "ALL"),
             _ if has_numbers => {
-                "(check-sat-using (then simplify fpa2bv simplify propagate-values bit-blast simplify sat))"
+                ("(check-sat-using (then simplify fpa2bv simplify propagate-values bit-blast simplify sat))", "QF_BVFP")
             }
-            _ => "(check-sat-using qfbv)",
+            _ => ("(check-sat-using qfbv)", "QF_BV"),
         };
-        writer.finish(&query.tests, &written, check)
+        writer.finish(&query.tests, &written, check, logic)
+    }
+
+    pub fn has_floats(&self) -> bool {
+        self.logic == "QF_BVFP"
+    }
+
+    /// As a whole file, for any solver.
+    pub fn standalone(&self) -> String {
+        format!("(set-logic {})\n{}(check-sat)\n", self.logic, self.text)
     }
 
     /// `base`, with the values that the solver printed for [`Script::names`]. Reals are rounded.
@@ -107,17 +121,17 @@ impl Script {
 impl<'a> Writer<'a> {
     fn new(graph: &'a Graph, reading: Reading<'a>) -> Self {
         let (numbers, forms) = (vec![0; graph.len()], vec![Forms::default(); graph.len()]);
-        Writer { graph, reading, numbers, forms, text: String::new(), atoms: Vec::new() }
+        Writer { graph, reading, numbers, forms, text: String::new(), atoms: Vec::new(), products: Default::default() }
     }
 
     /// Asserts the tests, once the terms that they need are `written`.
-    fn finish(mut self, tests: &[Term], written: &[Term], check: &'static str) -> Script {
+    fn finish(mut self, tests: &[Term], written: &[Term], check: &'static str, logic: &'static str) -> Script {
         tests.iter().for_each(|&test| self.assert(&self.truth(test)));
         let name =
             |term: Term| self.name(if self.is_real() && self.forms[term.index()].number { 'f' } else { 'b' }, term);
         let (names, inputs) =
             self.graph.inputs(written).map(|(term, index)| (name(term), (index, self.graph.bits(term)))).unzip();
-        Script { text: self.text, check, names, inputs }
+        Script { text: self.text, check, logic, names, inputs }
     }
 
     fn is_real(&self) -> bool {
@@ -128,7 +142,8 @@ impl<'a> Writer<'a> {
     fn operation(&self, term: Term) -> Option<(Primitive, [Term; 3])> {
         let Expr::Apply(primitive, operands) = self.graph.node(term) else { return None };
         let is_open = self.reading.unknowns.contains(&term)
-            || if self.is_real() { primitive == Exponent } else { is_transcendental(primitive) };
+            || if self.is_real() { primitive == Exponent } else { is_transcendental(primitive) }
+            || self.reading.is_standard && primitive == Exponent;
         (!is_open).then_some((primitive, operands))
     }
 
@@ -186,7 +201,12 @@ impl<'a> Writer<'a> {
             self.introduce(&self.name('f', term), &sort, self.float(term, operation));
         }
         if forms.bits && is_arithmetic {
-            self.introduce(&self.name('b', term), &bits_sort, (!is_real).then(|| self.bits_of_float(term)));
+            let name = self.name('b', term);
+            self.introduce(&name, &bits_sort, (!is_real && !self.reading.is_standard).then(|| self.bits_of_float(term, None)));
+            if !is_real && self.reading.is_standard {
+                let (bits, number) = (self.bits_of_float(term, Some(&name)), self.number(term));
+                self.assert(&format!("(and (= {name} {bits}) (= {} {number}))", self.float_of_bits(term)));
+            }
         }
     }
 

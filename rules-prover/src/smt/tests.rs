@@ -133,7 +133,7 @@ fn the_solver_computes_each_primitive_over_the_integers_as_rust_does() {
     let is_linear = |&&primitive: &&Primitive| {
         !gives_float(primitive)
             && !reads_float(primitive, 0)
-            && !matches!(primitive, CountOnes | LeadingZeros | Reverse)
+            && !matches!(primitive, CountOnes | Reverse)
     };
     for &primitive in arithmetic().iter().filter(is_linear) {
         for sizes in sizes(primitive) {
@@ -153,6 +153,34 @@ fn the_solver_computes_each_primitive_over_the_integers_as_rust_does() {
             let answer = solver.check(&Script::linear(&samples.into_query()), u64::MAX).unwrap().answer;
             assert_eq!(answer, Answer::Unsatisfiable, "{primitive:?} at {sizes:?}");
         }
+    }
+}
+
+/// A false fact about products would rule out an assignment, and so prove anything of it.
+#[test]
+#[ignore = "needs Z3 on the PATH; scripts/test runs it"]
+fn the_facts_about_products_allow_the_true_values() {
+    let (solver, mut rng) = (z3(), Rng::with_seed(4));
+    for turn in 0..160 {
+        let (mut graph, bits) = (Graph::new(Laws::Verbatim), [8, 8, 16, 64][turn % 4]);
+        let [x, n, d, k, step] = [0, 1, 2, 3, 4].map(|index| graph.intern(Expr::Input(index), bits));
+        // The reciprocal has a quotient in it, and `step` gives it any value.
+        let (part, count) = (graph.apply(UnsignedDiv, &[k, d]), rng.u8(..bits));
+        let m = graph.apply([Add, Sub, Or][turn % 3], &[part, step]);
+        let high = graph.apply(if rng.bool() { UnsignedMulHigh } else { SignedMulHigh }, &[x, m]);
+        let mut terms = vec![x, n, d, k, step, graph.with_constant(UnsignedShiftRight, high, count.into())];
+        terms.extend([UnsignedDiv, SignedDiv, UnsignedRem, SignedRem, Mul].map(|it| graph.apply(it, &[n, d])));
+        let less = graph.with_constant(Add, d, u128::MAX);
+        terms.push(graph.apply(And, &[d, less]));
+        let (ones, dividend) = (crate::bits::mask(bits), draw(&mut rng, bits, false));
+        let divisor = ((1 << count) + rng.u128(..=1 << count)) & ones;
+        let reciprocal = (((1 << (bits + count)) - 1) / divisor.max(1) + rng.u128(..3)) & ones;
+        let factor = [dividend, dividend + 1, dividend.wrapping_neg()][rng.usize(..3)] & ones;
+        let own = if turn % 3 == 1 { reciprocal.wrapping_neg() & ones } else { reciprocal };
+        let values = graph.values(&terms, &[factor, dividend, divisor, 0, own]);
+        let tests = terms.iter().map(|&term| graph.with_constant(Equal, term, values[term.index()])).collect();
+        let answer = solver.check(&Script::linear(&Query { graph, tests }), u64::MAX).unwrap().answer;
+        assert!(matches!(answer, Answer::Satisfiable(_)), "turn {turn}");
     }
 }
 

@@ -1,11 +1,12 @@
-//! Z3, as a pool of child processes.
+//! Z3, as a pool of child processes, and other solvers beside it.
 
+mod others;
 mod process;
 mod session;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -13,11 +14,13 @@ use sha2::{Digest, Sha256};
 
 use crate::smt::Script;
 use crate::verdict::Doubt;
+use others::Other;
 use process::Process;
 pub use session::Session;
 
 /// The most memory of one process, in megabytes.
 const MEMORY: u32 = 2048;
+const Z3_ARGUMENTS: &[&str] = &["-in", "-smt2"];
 const FIRST_ANSWER: Duration = Duration::from_secs(10);
 
 /// Z3. Each thread that proves rules gets a process of its own, and all end when this is dropped.
@@ -25,6 +28,9 @@ pub struct Solver {
     program: PathBuf,
     pub(crate) version: String,
     deadline: Duration,
+    others: Vec<Other>,
+    /// Where queries are written, and the first failure to do so.
+    dump: Option<(PathBuf, OnceLock<io::Error>)>,
     idle: Mutex<Vec<Process>>,
     /// By the digest of the commands. Instances of one rule, and rules of one loop, often ask the same.
     replies: Mutex<FxHashMap<[u8; 32], Reply>>,
@@ -74,18 +80,38 @@ impl Solver {
     pub fn start(program: impl AsRef<Path>, deadline: Duration) -> Result<Solver, SolverError> {
         let program = program.as_ref().to_owned();
         let mut process =
-            Process::start(&program).map_err(|source| SolverError::Start { program: program.clone(), source })?;
+            Process::start(&program, Z3_ARGUMENTS).map_err(|source| SolverError::Start { program: program.clone(), source })?;
         let trial = "(get-info :version) (declare-const x Bool) (assert x) (check-sat) (assert (not x)) (check-sat)";
         let reason = match process.ask(trial, FIRST_ANSWER).as_deref() {
             Ok([version, first, second]) if first == "sat" && second == "unsat" => {
                 let (version, idle) = (version.clone(), Mutex::new(vec![process]));
-                return Ok(Solver { program, version, deadline, idle, replies: Mutex::default() });
+                return Ok(Solver { program, version, deadline, others: Vec::new(), dump: None, idle, replies: Mutex::default() });
             }
             Ok(lines) => format!("it said {:?}", &lines[..lines.len().min(3)]),
             Err(Doubt::SolverFault(fault)) => fault.clone(),
             Err(_) => format!("it was silent for {} seconds", FIRST_ANSWER.as_secs()),
         };
         Err(SolverError::Answer { program, reason })
+    }
+
+    /// Lets cvc5 and Bitwuzla, if they are on the `PATH`, try what Z3 leaves open. Gives the names of those that are.
+    pub fn add_others(&mut self) -> Vec<&'static str> {
+        self.others = Other::installed();
+        self.others.iter().for_each(|other| self.version += &other.version);
+        self.others.iter().map(|other| other.name).collect()
+    }
+
+    /// Writes each query to a file of standard SMT-LIB in this directory, which is made if it is missing.
+    pub fn dump_queries(&mut self, directory: impl Into<PathBuf>) -> io::Result<()> {
+        let directory = directory.into();
+        std::fs::create_dir_all(&directory)?;
+        self.dump = Some((directory, OnceLock::new()));
+        Ok(())
+    }
+
+    /// Why some query could not be written.
+    pub fn dump_error(&self) -> Option<&io::Error> {
+        self.dump.as_ref()?.1.get()
     }
 
     /// Decides a script, with at most `limit` units of resources.
@@ -109,7 +135,7 @@ impl Solver {
         }
         let idle = lock(&self.idle).pop();
         let mut process = idle
-            .map_or_else(|| Process::start(&self.program), Ok)
+            .map_or_else(|| Process::start(&self.program, Z3_ARGUMENTS), Ok)
             .map_err(|error| Doubt::SolverFault(error.to_string()))?;
         let reply = self.converse(&mut process, &commands, names, limit)?;
         lock(&self.idle).push(process);
@@ -131,10 +157,7 @@ impl Solver {
         let spent = count(after).ok_or_else(complaint)?.saturating_sub(count(before).ok_or_else(complaint)?);
         let answer = match word.as_str() {
             "unsat" => Answer::Unsatisfiable,
-            "sat" => {
-                let value = |name: &String| Ok(process.ask(&format!("(get-value ({name}))"), self.deadline)?.join(" "));
-                Answer::Satisfiable(names.iter().map(value).collect::<Result<_, _>>()?)
-            }
+            "sat" => Answer::Satisfiable(process.values(names, self.deadline)?),
             _ if spent >= limit => Answer::Open(Doubt::Effort),
             "unknown" => {
                 let said = process.ask("(get-info :reason-unknown)", self.deadline)?.join(" ");

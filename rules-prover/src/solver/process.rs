@@ -41,9 +41,9 @@ fn start_warden(_: &mut Command) -> io::Result<Option<Child>> {
 }
 
 impl Process {
-    pub fn start(program: &Path) -> io::Result<Process> {
+    pub fn start(program: &Path, arguments: &[&str]) -> io::Result<Process> {
         let mut command = Command::new(program);
-        command.args(["-in", "-smt2"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         // Z3 frees its tables after each query. If glibc hands them back, the next query spends most of its time on
         // page faults.
         command.envs([("MALLOC_TRIM_THRESHOLD_", "268435456"), ("MALLOC_MMAP_THRESHOLD_", "33554432")]);
@@ -79,6 +79,16 @@ impl Process {
             }
         }
         Err(Doubt::SolverFault("its answer has no end".to_owned()))
+    }
+
+    /// What it prints for each name, after it has found an example.
+    pub fn values(&mut self, names: &[String], patience: Duration) -> Result<Vec<String>, Doubt> {
+        names.iter().map(|name| Ok(self.ask(&format!("(get-value ({name}))"), patience)?.join(" "))).collect()
+    }
+
+    /// What it prints without being asked.
+    pub fn first_line(self, patience: Duration) -> Option<String> {
+        self.output.recv_timeout(patience).ok()
     }
 }
 

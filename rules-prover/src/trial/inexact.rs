@@ -78,7 +78,7 @@ impl Trial<'_> {
             let is_right_at = |zero: f64| {
                 let is_zero = self.claim.graph.with_number(Equal, input, zero);
                 let goal = self.claim.graph.all([is_zero, finite_failure]);
-                let mut brief = Decider { budget: decider.budget / 16, ..*decider };
+                let mut brief = Decider { budget: decider.budget / 16, is_thorough: false, ..*decider };
                 matches!(self.decide(goal, Laws::Ieee, &mut brief), Decision::Impossible)
             };
             if [0.0, -0.0].into_iter().all(is_right_at) {

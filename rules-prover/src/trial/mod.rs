@@ -108,6 +108,29 @@ impl<'a> Trial<'a> {
         None
     }
 
+    /// Of so many inputs, those on which the search is defined and the rule holds, and those on which it fails.
+    pub fn parted_samples(&self, count: usize) -> [Vec<Vec<u128>>; 2] {
+        let (Claim { graph, inputs, lanes, .. }, conditions) = (&self.claim, self.claim.assumptions());
+        let (mut sampler, mut values, mut parts) = (Sampler::new(graph, inputs, &conditions, 0), vec![0; graph.len()], [Vec::new(), Vec::new()]);
+        for assignment in std::iter::repeat_with(|| sampler.next()).take(count) {
+            graph.evaluate(&self.everything, &assignment, &mut values);
+            let is_defined = lanes.iter().all(|lane| values[lane.search().is_undefined.index()] == 0);
+            match conditions.iter().all(|test| values[test.index()] == 1).then(|| self.weigh(&assignment, &values)) {
+                Some(Evidence::Passes) if is_defined => parts[0].push(assignment),
+                Some(Evidence::Refutes) => parts[1].push(assignment),
+                _ => {}
+            }
+        }
+        parts
+    }
+
+    /// For each variable, whether it is read as a float.
+    pub fn float_variables(&self) -> Vec<bool> {
+        let is_read = self.claim.graph.read_as_float(&self.everything);
+        let firsts = (0..self.instance.rule.terms.variables.len()).map(|at| crate::instance::input_index(self.instance, at, 0));
+        firsts.map(|first| is_read[self.claim.inputs[first].index()]).collect()
+    }
+
     /// The finding for an assignment that refutes the rule, which is made simpler first.
     fn fails_on(&self, assignment: Vec<u128>) -> Finding {
         let refutes = |assignment: &[u128]| matches!(self.examine(assignment), Evidence::Refutes);
@@ -124,10 +147,10 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Settles the claim if it can, within a budget for each lane.
-    pub fn prove(&mut self, budget: u64) -> Finding {
+    /// Settles the claim if it can, within a budget for each lane. See [`Decider::is_thorough`].
+    pub fn prove(&mut self, budget: u64, is_thorough: bool) -> Finding {
         let (solver, zeros) = (self.solver, vec![0; self.claim.inputs.len()]);
-        let mut decider = Decider { solver, budget, base: &zeros };
+        let mut decider = Decider { solver, budget, base: &zeros, is_thorough: false };
         let found = self.seen.conditions.clone().map(Decision::Example);
         let base = match found
             .unwrap_or_else(|| decider.decide(&Query::new(&self.claim.graph, &self.claim.assumptions(), Laws::Ieee)))
@@ -137,7 +160,7 @@ impl<'a> Trial<'a> {
             Decision::Example(assignment) => assignment,
         };
         for lane in 0..self.claim.lanes.len() {
-            let mut decider = Decider { solver, budget, base: &base };
+            let mut decider = Decider { solver, budget, base: &base, is_thorough };
             let finding = match self.real {
                 Some(_) => self.prove_inexact(lane, &mut decider),
                 None => self

@@ -9,6 +9,11 @@ const WORD: Type = Type::new(Kind::Uint, Some(32), None);
 const LONG: Type = Type::new(Kind::Uint, Some(64), None);
 const BIT: Type = Type::new(Kind::Bool, Some(1), None);
 
+#[inline]
+fn each_row([a, b, c]: [&[u64]; 3], results: &mut [u64], compute: impl Fn([u64; 3]) -> u64) {
+    results.iter_mut().zip(a).zip(b).zip(c).for_each(|(((result, &a), &b), &c)| *result = compute([a, b, c]));
+}
+
 macro_rules! primitives {
     ($($(#[$doc:meta])* $variant:ident $name:literal ($($operand:ident),*) -> $result:ident,)*) => {
         /// A total function on the bits of up to three scalars.
@@ -32,6 +37,15 @@ macro_rules! primitives {
             /// The type of the result.
             pub fn result(self) -> Type {
                 match self { $(Primitive::$variant => $result,)* }
+            }
+
+            /// As [`Primitive::apply`], for each row of three columns. Each primitive gets a loop of its own.
+            #[inline]
+            pub fn apply_to_each(self, from: u8, to: u8, operands: [&[u64]; 3], results: &mut [u64]) {
+                match (self, from, to) {
+                    $((Primitive::$variant, 32, 32) => each_row(operands, results, |row| Primitive::$variant.compute(32, 32, row)),
+                    (Primitive::$variant, ..) => each_row(operands, results, |row| Primitive::$variant.compute(from, to, row)),)*
+                }
             }
         }
     };
@@ -192,7 +206,13 @@ impl Primitive {
     /// value's size are zero.
     ///
     /// Transcendentals come from `libm` in double precision, which gives the same bits on every host.
-    pub fn apply(self, from: u8, to: u8, [a, b, c]: [u64; 3]) -> u64 {
+    pub fn apply(self, from: u8, to: u8, operands: [u64; 3]) -> u64 {
+        self.compute(from, to, operands)
+    }
+
+    // A build that does not optimise would keep all arms in each copy.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn compute(self, from: u8, to: u8, [a, b, c]: [u64; 3]) -> u64 {
         use Primitive::*;
         let int = |value: u64| signed(value, from);
         let real = |value: u64| decode(value, from);

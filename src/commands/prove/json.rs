@@ -28,6 +28,7 @@ pub fn record(set: &RuleSet, pass: &str, rule: &Rule, Judged { verdict, deviatio
             "bits": remedy.sizes,
             "proved": remedy.is_proved,
         })),
+        "guards": refutation.and_then(|it| it.guard_remedy.as_ref()).map(|it| json!({ "where": it.guards, "proved": it.is_proved })),
         "error": deviation.as_ref().map(error),
         "message": diagnostic.as_ref().map(|diagnostic| &diagnostic.message),
         "help": diagnostic.as_ref().map(|diagnostic| &diagnostic.help),

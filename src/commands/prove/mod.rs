@@ -87,6 +87,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         errors.iter().try_for_each(|error| printer.property(file, set, error))?;
     }
     prove_in_order(prover, &jobs, |job, judged| printer.rule(job, judged))?;
+    arguments.proving.finish(prover)?;
     // Another shard, or the base, may hold the turn of a loop that needs the `allow`.
     if arguments.shard.is_whole() && unchanged == 0 {
         printer.unneeded_allows(&sets)?;
