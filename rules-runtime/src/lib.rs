@@ -70,8 +70,8 @@ pub mod internal {
         choice_bit, repeats,
     };
     pub use crate::select::{
-        Chain, ClassInfo, ClassKind, ClassSet, Declared, Extension, MachineOpInfo, MachineStep, SelectRule, TargetInfo,
-        TypeTable,
+        Chain, ClassInfo, ClassKind, ClassSet, Declared, Edge, Extension, MachineOpInfo, MachineStep, SelectRule,
+        TargetInfo, TypeTable,
     };
     pub use crate::semantics::{
         Access, AnyOpcode, Clause, DeclaredNames, Dialect, Family, FloatRole, Folder, Form, Formula, Kind, Lanes,

@@ -19,7 +19,7 @@ mod target;
 
 pub use emit::{Emit, MachineInstruction, MachineOperand, NoRegister, Other, Register};
 pub use explain::Cover;
-pub use selection::{Chain, MachineStep, SelectRule, Selection, TypeTable};
+pub use selection::{Chain, Edge, MachineStep, SelectRule, Selection, TypeTable};
 pub use target::{ClassInfo, ClassKind, ClassSet, Declared, Extension, MachineOpInfo, Target, TargetInfo};
 
 use crate::graph::Graph;
@@ -40,12 +40,14 @@ pub struct Selector<T: Target> {
     /// For each node, one for each class and then one for an instruction without a result.
     labels: Vec<Label>,
     code: reduce::Code<T>,
+    /// Whether the labels are as building has left them.
+    is_built: bool,
 }
 
 impl<T: Target> Default for Selector<T> {
     fn default() -> Self {
         let (layout, graph, slots, first_node, nodes, labels) = Default::default();
-        Selector { layout, graph, slots, first_node, nodes, labels, code: reduce::Code::default() }
+        Selector { layout, graph, slots, first_node, nodes, labels, code: reduce::Code::default(), is_built: false }
     }
 }
 
@@ -78,7 +80,7 @@ impl<T: Target> Selector<T> {
         run.label(&layout);
         let outcome =
             run.reduce(&layout, emit).map_err(Into::into).and_then(|cost| run.hand_over(&layout, emit).map(|()| cost));
-        self.layout = layout;
+        (self.layout, self.is_built) = (layout, true);
         outcome
     }
 }

@@ -56,10 +56,14 @@ pub struct SelectRule {
 
 /// A way from one class to another: a chain rule, or else an inclusion.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Edge {
+pub struct Edge {
+    /// The class that it reads.
     pub from: u8,
+    /// The class that it gives.
     pub to: u8,
+    /// That of its instructions.
     pub cost: u32,
+    /// The number of its rule.
     pub rule: Option<u32>,
 }
 
@@ -70,7 +74,8 @@ pub struct TypeTable {
     pub default: Option<u8>,
     /// The classes that hold it.
     pub holders: ClassSet,
-    pub(super) edges: Vec<Edge>,
+    /// The ways between those, in the order in which they are tried.
+    pub edges: Vec<Edge>,
 }
 
 impl TypeTable {
