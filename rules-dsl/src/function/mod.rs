@@ -162,6 +162,14 @@ impl<'a> AnyIr for Function<'a> {
         values.clone_into(&mut self.blocks[block as usize]);
     }
 
+    fn origin(&self, value: Value) -> (Option<u32>, Option<u32>) {
+        let (node, has_result) = (self.node(value), self.has_result(value));
+        // Attributes and states of memory have no keyword, and neither have the results of an unknown instruction.
+        let is_written =
+            node.keyword.is_some() || matches!(node.def, Def::Op(_)) || node.def == Def::Constant && has_result;
+        (is_written.then_some(value.0), has_result.then_some(value.0))
+    }
+
     fn memory_at(&self, value: Value) -> Option<Value> {
         self.node(value).memory
     }
