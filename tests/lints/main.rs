@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cheapest;
 mod hidden;
 mod loops;
 mod options;

@@ -15,6 +15,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod cheapest;
 mod hidden;
 pub(crate) mod hosted;
 mod loops;
@@ -41,9 +42,10 @@ fn run(checked: &mut Checked, loops: impl FnOnce(&Checked, &Solver<'_>) -> Vec<D
         let (set, mut findings) = (&checked.set, Findings::default());
         let solver = Solver::new(set);
         for pass in &set.passes {
-            let live: Vec<&Rule> =
-                pass.rules.iter().filter(|rule| single::lint(set, &solver, rule, &mut findings)).collect();
-            hidden::lint(set, &solver, &live, &mut findings);
+            hidden::lint(set, &solver, &single::lint(set, &solver, pass, &mut findings), &mut findings);
+        }
+        for block in &set.selects {
+            cheapest::lint(set, &solver, block, &single::lint(set, &solver, &block.pass, &mut findings), &mut findings);
         }
         // What has an error is not in the set, and neither are its uses.
         if checked.errors().next().is_none() {

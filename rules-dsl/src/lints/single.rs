@@ -2,12 +2,12 @@
 
 use super::warn;
 use crate::diagnostic::{Diagnostic, Findings};
-use crate::model::{Rule, RuleSet};
+use crate::model::{Pass, Rule, RuleSet};
 use crate::option_solver::{Answer, Solver};
 
-/// Returns false if the rule can never fire, so that no other lint says so again.
-pub fn lint(set: &RuleSet, solver: &Solver<'_>, rule: &Rule, findings: &mut Findings) -> bool {
-    can_be_enabled(set, solver, rule, findings) && rule.can_fire()
+/// Returns the rules that can fire, so that no other lint speaks of the rest again.
+pub fn lint<'a>(set: &RuleSet, solver: &Solver<'_>, pass: &'a Pass, findings: &mut Findings) -> Vec<&'a Rule> {
+    pass.rules.iter().filter(|rule| can_be_enabled(set, solver, rule, findings) && rule.can_fire()).collect()
 }
 
 fn can_be_enabled(set: &RuleSet, solver: &Solver<'_>, rule: &Rule, findings: &mut Findings) -> bool {

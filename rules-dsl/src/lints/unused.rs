@@ -47,7 +47,10 @@ pub fn lint(set: &RuleSet, root: FileId, findings: &mut Findings) {
     // One use counts for all types of a condition, and one warning does too.
     let conditions = nodes().flat_map(|node| node.conditions.iter().chain(&node.decorations.negated));
     let mut settled: FxHashSet<&str> = conditions.map(|&index| &*set.conditions[index].name).collect();
-    // A flag comes with a condition of its name. Like an opcode or a type, it describes the IR, used or not.
+    // A flag or an immediate comes with a condition of its name. Like an opcode, it describes an IR or a machine, used or not.
+    let immediates =
+        set.targets.iter().flat_map(|it| (0..it.classes.len() as u8).filter_map(|at| set.range_of(it, at)));
+    settled.extend(immediates.map(|index| &*set.conditions[index].name));
     for condition in set.conditions.iter().filter(|it| !it.in_prelude && set.names.flag(&it.name).is_none()) {
         if settled.insert(&condition.name) {
             report("unused-condition", "condition", &condition.name, &condition.origin);

@@ -3,7 +3,7 @@
 use rules_runtime::internal::{ClassInfo, ClassKind, Formula, SelectRule, Sizes, TargetInfo, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{NodeId, Origin, Pass, Rule, RuleModel};
+use super::{NodeId, Origin, Pass, Rule, RuleModel, SetModel};
 
 /// A `target` block.
 #[derive(Clone, Debug)]
@@ -95,6 +95,38 @@ impl TargetDecl {
     /// The immediates that a class is or includes.
     pub fn immediates(&self, class: u8) -> impl Iterator<Item = (u8, &ClassInfo)> + Clone {
         self.info.members(class).filter(|(_, class)| matches!(class.kind, ClassKind::Immediate(..)))
+    }
+}
+
+impl SetModel {
+    /// The condition that a class declares if it is an immediate, as an index into [`SetModel::conditions`].
+    pub fn range_of(&self, target: &TargetDecl, class: u8) -> Option<usize> {
+        let (name, (origin, _)) = (&target.class(class).name, &target.classes[usize::from(class)]);
+        self.conditions.iter().position(|condition| condition.origin == *origin && condition.name == *name)
+    }
+
+    /// The pass or `select` block with this index among [`SetModel::blocks`].
+    pub fn block(&self, index: usize) -> &Pass {
+        self.passes.get(index).unwrap_or_else(|| &self.selects[index - self.passes.len()].pass)
+    }
+
+    /// How that block starts, as `pass main` or `select lower to small`.
+    pub fn heading(&self, index: usize) -> String {
+        match index.checked_sub(self.passes.len()).map(|index| &self.selects[index]) {
+            Some(block) => format!("select {} to {}", block.pass.name, self.targets[block.target].name),
+            None => format!("pass {}", self.passes[index].name),
+        }
+    }
+
+    /// What a `select` rule costs and gives, as `cost 2 into sx`.
+    pub fn price(&self, selected: &Selected) -> String {
+        let goal = self.goal_name(selected).map(|name| format!(" into {name}"));
+        format!("cost {}{}", selected.data.cost, goal.unwrap_or_default())
+    }
+
+    /// The name of the class that a `select` rule gives, if it has a result.
+    pub fn goal_name(&self, selected: &Selected) -> Option<&str> {
+        Some(&self.targets[selected.target].info.classes.get(usize::from(selected.data.goal))?.name)
     }
 }
 

@@ -28,30 +28,61 @@ pub struct Cover<'a> {
     goals: Vec<(NodeId, NodeId)>,
     steps: usize,
     compares_replacements: bool,
+    /// If all ways to match are asked for, the counterparts of each so far.
+    found: Option<Vec<Vec<NodeId>>>,
 }
 
 impl<'a> Cover<'a> {
     /// Whether `general` matches wherever `specific` does.
     pub fn matches(set: &'a RuleSet, general: &'a Rule, specific: &'a Rule) -> bool {
-        Cover::run(set, general, specific, false)
+        Cover::new(set, general, specific).run(NodeId::ROOT)
     }
 
     /// Whether both match the same and build the same.
     pub fn repeats(set: &'a RuleSet, first: &'a Rule, second: &'a Rule) -> bool {
-        Cover::run(set, first, second, true) && Cover::matches(set, second, first)
+        Cover { compares_replacements: true, ..Cover::new(set, first, second) }.run(NodeId::ROOT)
+            && Cover::matches(set, second, first)
     }
 
-    fn run(set: &'a RuleSet, general: &'a Rule, specific: &'a Rule, compares_replacements: bool) -> bool {
-        let (bindings, goals) = (vec![None; general.terms.variables.len()], vec![(NodeId::ROOT, NodeId::ROOT)]);
+    /// Each way in which `general` matches at a node wherever `specific` matches, as the counterparts of its nodes.
+    pub fn all_at(set: &'a RuleSet, general: &'a Rule, specific: &'a Rule, node: NodeId) -> Vec<Vec<NodeId>> {
+        let mut cover = Cover { found: Some(Vec::new()), ..Cover::new(set, general, specific) };
+        cover.run(node);
+        cover.found.unwrap_or_default()
+    }
+
+    fn new(set: &'a RuleSet, general: &'a Rule, specific: &'a Rule) -> Self {
+        let (bindings, goals) = (vec![None; general.terms.variables.len()], Vec::new());
         let counterparts = vec![NodeId::ROOT; general.terms.search_len];
-        let mut cover =
-            Cover { set, general, specific, bindings, counterparts, goals, steps: 0, compares_replacements };
-        specific.terms.root_lanes & !general.terms.root_lanes == 0 && cover.solve()
+        Cover {
+            set,
+            general,
+            specific,
+            bindings,
+            counterparts,
+            goals,
+            steps: 0,
+            compares_replacements: false,
+            found: None,
+        }
+    }
+
+    fn run(&mut self, node: NodeId) -> bool {
+        self.goals.push((NodeId::ROOT, node));
+        self.specific.terms.root_lanes & !self.general.terms.root_lanes == 0 && self.solve()
+    }
+
+    /// Whether a condition holds of a node wherever its rule matches.
+    pub fn implies_condition(set: &'a RuleSet, rule: &'a Rule, node: NodeId, condition: usize) -> bool {
+        let node = &rule.terms.nodes[node];
+        Cover::new(set, rule, rule).is_sure_to_hold(condition, node, rule.terms.classes[node.class].sizes)
     }
 
     /// Meets all goals, or else leaves goals and bindings as they were.
     fn solve(&mut self) -> bool {
-        let Some((ours, theirs)) = self.goals.pop() else { return self.rest_agrees() };
+        let Some((ours, theirs)) = self.goals.pop() else {
+            return self.rest_agrees() && self.found.as_mut().map(|all| all.push(self.counterparts.clone())).is_none();
+        };
         self.steps += 1;
         let solved = self.steps < STEPS && self.covers(ours, theirs);
         self.goals.push((ours, theirs));

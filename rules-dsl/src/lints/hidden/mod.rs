@@ -14,10 +14,10 @@ use super::{warn, with_loop_values};
 use crate::diagnostic::{Diagnostic, Findings};
 use crate::model::{NodeId, NodeKind, Rule, RuleSet};
 use crate::option_solver::{Answer, Demand, Solver};
-use cover::Cover;
+pub(super) use cover::Cover;
 
 /// How many earlier rules one rule is compared with.
-const COMPARISONS: usize = 512;
+pub(super) const COMPARISONS: usize = 512;
 /// The most rules that may hide one together, each under other options.
 const HIDERS: usize = 8;
 
@@ -71,7 +71,7 @@ fn features(set: &RuleSet, family: &[usize], rule: &Rule) -> Vec<Vec<Feature>> {
 }
 
 /// Whether `rule` is enabled only where one of `others` is.
-fn implies(solver: &Solver<'_>, rule: &Rule, others: &[&Rule]) -> bool {
+pub(super) fn implies(solver: &Solver<'_>, rule: &Rule, others: &[&Rule]) -> bool {
     let disabled = others.iter().map(|other| Some((&other.enabled.as_ref()?.expression, false)));
     let Some(mut demands) = disabled.collect::<Option<Vec<Demand<'_>>>>() else { return true };
     demands.extend(rule.enabled.iter().map(|test| (&test.expression, true)));
@@ -109,6 +109,6 @@ fn hidden(rule: &Rule, hiders: &[&Rule]) -> Diagnostic {
     warning.help("put the more specific rule first, or remove it")
 }
 
-fn point_at(warning: Diagnostic, other: &Rule, text: &str) -> Diagnostic {
+pub(super) fn point_at(warning: Diagnostic, other: &Rule, text: &str) -> Diagnostic {
     warning.label(other.origin.span, with_loop_values(text, &other.origin))
 }
