@@ -27,8 +27,16 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         found.render(&checked.set.sources, false);
     }
     if checked.errors().next().is_none() {
-        let printed =
-            |set: &RuleSet| set.rules().take(8).map(|rule| format!("{},\n", rule.display(set))).collect::<String>();
+        let printed = |set: &RuleSet| {
+            let blocks =
+                set.blocks().enumerate().filter(|(_, pass)| !pass.rules.is_empty()).take(4).map(|(index, pass)| {
+                    // A `select` block must be complete, so all of it is printed.
+                    let (omit, count) = if index < set.passes.len() { ("", 8) } else { ("omit '*'", usize::MAX) };
+                    let rules = pass.rules.iter().take(count).map(|rule| format!("{},\n", rule.display(set)));
+                    format!("{} {{ {omit}\n{}}}\n", set.heading(index), String::from_iter(rules))
+                });
+            String::from_iter(blocks)
+        };
         let again = check(&printed(&checked.set), Some(&checked.set)).into_result();
         assert_eq!(again.map(|set| printed(&set)), Ok(printed(&checked.set)));
     }

@@ -11,7 +11,7 @@ use crate::Analysis;
 /// What kind of name can stand at a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Context {
-    /// A comment.
+    /// A comment, or the assembly after `syntax`.
     Nothing,
     /// After a `.`: a member of an attribute, one of several results, or a swizzle.
     Part,
@@ -132,6 +132,7 @@ fn string_context(before: &[Token<'_>], string: &str, typed: &str) -> Context {
         "include" => Context::Include,
         _ if is_after('{', '}') => Context::Interpolation,
         "allow" => Context::Lint,
+        "syntax" => Context::Nothing,
         _ if lead.trim_end().ends_with("->") => Context::Option,
         keyword if keyword == "conflict" || string.contains("->") => Context::Member,
         _ if is_after('(', ')') => Context::Condition,

@@ -101,6 +101,13 @@ fn size(set: &RuleSet, rule: &Rule, id: NodeId) -> String {
         _ => format!("{sizes} bits"),
     };
     let class = if let ClassOf::Fixed(class) = node.type_class { set.names.of_class(class) } else { None };
+    let bits = match rule.selected.as_deref() {
+        Some(selected) if id == rule.replacement => format!("{bits}; {}", set.price(selected)),
+        Some(selected) if let Some(&(_, class)) = selected.leaves.iter().find(|(leaf, _)| *leaf == id) => {
+            format!("{bits}; read in {}", set.targets[selected.target].class(class).name)
+        }
+        _ => bits,
+    };
     match node.lanes.fixed() {
         _ if let Some(class) = class => format!("{name}: {class}"),
         None => format!("{name}: {bits}"),

@@ -14,6 +14,8 @@ mod cursor;
 pub mod diagnostics;
 mod format;
 pub mod hover;
+mod machine;
+pub mod outline;
 mod remap;
 mod roots;
 mod scopes;

@@ -14,7 +14,10 @@ pub fn visible(tree: &SyntaxTree, offset: usize) -> Vec<Binding<'_>> {
     let lists = tree.nodes_at(offset).filter(|node| matches!(node.kind(), SyntaxKind::list | SyntaxKind::partial_list));
     let mut in_lists: Vec<_> = lists.flat_map(SyntaxNode::children).flat_map(loop_names).collect();
     in_lists.reverse();
-    let parameters = tree.items().rfind(|item| item.range().start <= offset).into_iter().flat_map(parameters);
+    // An opcode is whole without its meaning, so one that is being typed follows it as a `=` and a fragment.
+    let last = Vec::from_iter(tree.items().rev().filter(|item| item.range().start <= offset).take(3));
+    let equals = last.iter().take(2).position(|item| item.text().starts_with('='));
+    let parameters = last.get(equals.map_or(0, |at| at + 1)).copied().into_iter().flat_map(parameters);
     in_lists.into_iter().chain(parameters).chain(in_blocks(tree, offset)).collect()
 }
 
@@ -42,8 +45,22 @@ pub fn in_blocks(tree: &SyntaxTree, offset: usize) -> Vec<Binding<'_>> {
     visible
 }
 
-fn opens_block(item: SyntaxNode<'_>) -> bool {
+/// The line that opens the `pass`, `target` or `select` block around `offset`.
+pub fn named_block(tree: &SyntaxTree, offset: usize) -> Option<SyntaxNode<'_>> {
+    let mut open = Vec::new();
+    for item in tree.items().take_while(|item| item.range().start < offset) {
+        if opens_block(item) {
+            open.push(item);
+        } else if item.kind() == SyntaxKind::close {
+            open.pop();
+        }
+    }
+    open.into_iter().rfind(|item| matches!(item.kind(), SyntaxKind::pass | SyntaxKind::machine | SyntaxKind::select))
+}
+
+pub fn opens_block(item: SyntaxNode<'_>) -> bool {
     match item.kind() {
+        SyntaxKind::machine | SyntaxKind::select => true,
         SyntaxKind::pass | SyntaxKind::repeat | SyntaxKind::when | SyntaxKind::open => true,
         SyntaxKind::partial_repeat => item.children().any(opens_block),
         _ => false,

@@ -11,12 +11,13 @@ use rules_runtime::internal::{Kind as ValueKind, OptionType, Primitive, Type, Ty
 
 use crate::codes;
 use crate::cursor::{Context, Cursor, is_letter};
-use crate::{roots, scopes};
+use crate::{machine, roots, scopes};
 
-const KEYWORDS: &str = "allow and any approximate associative attribute builder commutative condition conflict constant \
-    conversion defined else extern False flag for freeze guarantees if in include ir known legal let memory not nsw nuw \
-    observes on once opcode option or pass poison reads selection sizes standalone traps True type typed untyped uses \
-    where writes";
+const KEYWORDS: &str = "allow and any approximate associative at attribute builder commutative condition conflict \
+    constant conversion cost defined else extern False flag for form freeze guarantees holds if immediate in include \
+    ir known legal let limit low_bits memory mode not nsw nuw observes omit on once opcode operand option or pass \
+    poison reads register select selection sign_extended sizes standalone syntax target to traps True type typed \
+    untyped uses where writes zero_extended";
 
 /// What kind of thing a name stands for, by which an editor picks its icon.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +28,7 @@ pub enum SymbolKind {
     Variable,
     /// An option.
     Property,
-    /// A `type` or an `attribute`.
+    /// A `type`, an `attribute`, a target or one of its classes.
     Type,
     /// A bit size, or the code of a lint.
     Value,
@@ -54,11 +55,11 @@ pub struct Symbol {
 }
 
 impl Symbol {
-    fn new(text: impl ToString, kind: SymbolKind, summary: impl ToString) -> Symbol {
+    pub(crate) fn new(text: impl ToString, kind: SymbolKind, summary: impl ToString) -> Symbol {
         Symbol { text: text.to_string(), kind, summary: summary.to_string(), place: None, loop_values: None }
     }
 
-    fn declared(self, origin: &Origin) -> Symbol {
+    pub(crate) fn declared(self, origin: &Origin) -> Symbol {
         let place = Some((origin.span, Some(origin.span.start as usize)));
         Symbol { place, loop_values: origin.loop_values.as_deref().map(str::to_owned), ..self }
     }
@@ -66,6 +67,11 @@ impl Symbol {
 
 /// The symbols that can stand at the position. Each comes before those that it hides.
 pub fn visible(cursor: &Cursor<'_>) -> Vec<Symbol> {
+    let [before, after] = machine::visible(cursor);
+    before.into_iter().chain(outside_targets(cursor)).chain(after).collect()
+}
+
+fn outside_targets(cursor: &Cursor<'_>) -> Vec<Symbol> {
     let set = cursor.set;
     let functions = || BUILT_INS.iter().map(|name| Symbol::new(name, SymbolKind::Function, "a built-in function"));
     match cursor.context {
@@ -118,6 +124,9 @@ pub fn visible(cursor: &Cursor<'_>) -> Vec<Symbol> {
 /// What the name at the position means. A condition may have several declarations.
 pub fn resolve(cursor: &Cursor<'_>) -> Vec<Symbol> {
     let (set, is_written) = (cursor.set, |name: &Symbol| name.text == cursor.name());
+    if let Some(meant) = machine::resolve(cursor).filter(|meant| !meant.is_empty()) {
+        return meant;
+    }
     let mut names: Vec<Symbol> = visible(cursor).into_iter().filter(is_written).collect();
     names.retain(|name| name.place.is_some() || !name.summary.is_empty());
     if cursor.context != Context::Condition {
@@ -183,6 +192,10 @@ fn variables<'a>(cursor: &'a Cursor<'_>) -> impl Iterator<Item = Symbol> + 'a {
 /// Its summary has the operands as a rule writes them: attributes first, and memory last.
 pub(crate) fn opcode(set: &RuleSet, opcode: &OpcodeDecl) -> Symbol {
     let (info, name) = (&opcode.info, opcode.info.spelling());
+    if let Some(machine) = &opcode.machine {
+        return Symbol::new(name, SymbolKind::Function, machine::signature(set, opcode, machine))
+            .declared(&opcode.origin);
+    }
     let has_several_sizes = info.form.size_variables > 1 && set.dialect.is_typed();
     let spelt = |ty: Type| match ty.class {
         TypeClass::Any | TypeClass::Int | TypeClass::Float if has_several_sizes && ty.bits.is_none() => {

@@ -94,6 +94,8 @@ impl Inline {
             || token == "=" && self.text.ends_with(':')
             || matches!(token, "(" | "[")
                 && self.text.ends_with(|last: char| last.is_alphanumeric() || "_)]".contains(last))
+                // These are keywords only before a space.
+                && !matches!(self.text.rsplit([' ', '\n']).next(), Some("omit" | "at" | "cost" | "limit"))
     }
 
     fn write(&mut self, text: &str) {

@@ -48,6 +48,7 @@ pub fn of_server() -> InitializeResult {
         text_document_sync: Some(sync.into()),
         hover_provider: Some(true.into()),
         completion_provider: Some(CompletionOptions { trigger_characters: Some(triggers), ..Default::default() }),
+        document_symbol_provider: Some(OneOf::Left(true)),
         definition_provider: Some(OneOf::Left(true)),
         document_formatting_provider: Some(OneOf::Left(true)),
         code_action_provider: Some(actions.into()),

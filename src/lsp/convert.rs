@@ -98,3 +98,14 @@ pub fn markup(paragraphs: &[Paragraph], kind: &MarkupKind) -> MarkupContent {
     };
     MarkupContent { kind: kind.clone(), value: paragraphs.iter().map(text).join("\n\n") }
 }
+
+/// What has no kind is a block.
+pub fn symbol_kind(kind: Option<SymbolKind>) -> lsp_types::SymbolKind {
+    match kind {
+        None => lsp_types::SymbolKind::NAMESPACE,
+        Some(SymbolKind::Function) => lsp_types::SymbolKind::FUNCTION,
+        Some(SymbolKind::Property) => lsp_types::SymbolKind::PROPERTY,
+        Some(SymbolKind::Type) => lsp_types::SymbolKind::CLASS,
+        Some(_) => lsp_types::SymbolKind::VARIABLE,
+    }
+}

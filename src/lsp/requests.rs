@@ -4,12 +4,14 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use lsp_server::{ErrorCode, ResponseError};
-use lsp_types::request::{CodeActionRequest, Completion, Formatting, GotoDefinition, HoverRequest, Request};
+use lsp_types::request::{
+    CodeActionRequest, Completion, DocumentSymbolRequest, Formatting, GotoDefinition, HoverRequest, Request,
+};
 use lsp_types::{
     CodeAction, CodeActionKind, CompletionItem, Documentation, Hover, HoverContents, MarkupKind, Range, WorkspaceEdit,
 };
 use rules_dsl::{Diagnostic, FileId, Span};
-use rules_ide::{Analysis, Context, Cursor, Document, diagnostics, hover, symbols};
+use rules_ide::{Analysis, Context, Cursor, Document, diagnostics, hover, outline, symbols};
 use serde_json::{Value, json};
 
 use super::parameters::Parameters;
@@ -32,6 +34,7 @@ pub fn handler(method: &str) -> Result<fn(&Question<'_>) -> Answer, ResponseErro
         HoverRequest::METHOD => Ok(hover),
         Completion::METHOD => Ok(completion),
         GotoDefinition::METHOD => Ok(definition),
+        DocumentSymbolRequest::METHOD => Ok(outline),
         Formatting::METHOD => Ok(formatting),
         CodeActionRequest::METHOD => Ok(code_actions),
         _ => Err(error(ErrorCode::MethodNotFound, format!("there is no method `{method}`"))),
@@ -82,6 +85,17 @@ fn definition(question: &Question<'_>) -> Answer {
     let (cursor, workspace) = (question.cursor()?, &question.server.workspace);
     let places = symbols::resolve(&cursor).into_iter().filter_map(|name| Some(name.place?.0)).unique();
     Ok(json!(places.filter_map(|span| convert::location(workspace, &cursor.set.sources, span)).collect_vec()))
+}
+
+/// A flat list, which every client takes. Each entry names its block.
+fn outline(question: &Question<'_>) -> Answer {
+    let (workspace, sources) = (&question.server.workspace, &question.analysis.checked.set.sources);
+    let symbol = |entry: outline::Entry| {
+        let location = convert::location(workspace, sources, Span::new(question.file, entry.bytes))?;
+        let kind = convert::symbol_kind(entry.kind);
+        Some(json!({ "name": entry.name, "kind": kind, "location": location, "containerName": entry.block }))
+    };
+    Ok(outline::entries(question.analysis, question.file).into_iter().filter_map(symbol).collect())
 }
 
 fn formatting(question: &Question<'_>) -> Answer {

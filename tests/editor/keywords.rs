@@ -6,9 +6,10 @@ use crate::Folder;
 use crate::client::Client;
 
 fn keywords() -> BTreeSet<&'static str> {
-    let rules = include_str!("../../rules-dsl/src/syntax/grammar.pest").lines().filter(|line| line.contains("!letter"));
+    let is_keyword = |line: &&str| line.contains("!letter") || line.contains("_word ") && line.contains("= @{");
+    let rules = include_str!("../../rules-dsl/src/syntax/grammar.pest").lines().filter(is_keyword);
     let strings = rules.flat_map(|line| line.split('"').skip(1).step_by(2));
-    strings.filter(|word| word.chars().all(char::is_alphabetic)).collect()
+    strings.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic)).collect()
 }
 
 #[test]

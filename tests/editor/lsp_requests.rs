@@ -48,6 +48,7 @@ fn completion_offers_what_can_stand_there() {
         ("for gone in [1] { }\nfor size in [8] {\n  (('iadd@{‸", "size", "gone"),
         ("let f(gone) = gone\nlet g(part) = ('ineg', ‸", "part", "gone"),
         ("include 'sub/masks.rules'\n(('iand', a, ‸", "low_byte", "iand"),
+        ("opcode twice(part: int) -> int = ('iadd', ‸", "part", "iadd"),
         ("include 'sub/‸", "sub/masks.rules", "iadd"),
     ] {
         let names = client.completions(marked);

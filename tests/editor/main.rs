@@ -14,6 +14,7 @@ mod lsp_requests;
 mod saved;
 #[path = "../support/mod.rs"]
 mod support;
+mod targets;
 
 use std::fs;
 use std::path::{Path, PathBuf};

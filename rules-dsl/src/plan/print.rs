@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use rules_runtime::internal::{Literal, Size, Step, TypeOf};
+use rules_runtime::internal::{Literal, MachineStep, Size, Step, TypeOf};
 
 use super::{Check, CheckKind, OperandSet, Place, Plan, RulePlan};
-use crate::model::{Constant, Requirement, Rule, RuleSet};
+use crate::model::{Constant, Requirement, Rule, RuleSet, Selected};
 use crate::render::printable;
 
 impl Plan<'_> {
@@ -14,20 +14,32 @@ impl Plan<'_> {
         fmt::from_fn(move |f| {
             for (index, pass) in self.passes.iter().enumerate() {
                 let (gap, states) = (if index == 0 { "" } else { "\n" }, &pass.automaton.states);
-                writeln!(f, "{gap}pass {}: {} states", pass.pass.name, states.len())?;
+                writeln!(f, "{gap}{}: {} states", set.heading(index), states.len())?;
                 let mut candidacies = vec![0; pass.rules.len()];
                 states.iter().flat_map(|(_, rules)| rules).for_each(|&rule| candidacies[rule as usize] += 1);
                 for (rule, states) in pass.rules.iter().zip(candidacies) {
                     writeln!(f, "\n  {}:{}: {}", printable(&self.files[rule.file]), rule.line, rule.rule.display(set))?;
-                    writeln!(f, "    candidate in {states} of the states, at {} bits", rule.root_sizes)?;
-                    self.write_rule(f, set, rule)?;
+                    match rule.rule.selected.as_ref().and_then(|selected| selected.data.chain) {
+                        Some(chain) => writeln!(f, "    chain rule, at {} bits", chain.sizes)?,
+                        None => {
+                            writeln!(f, "    candidate in {states} of the states, at {} bits", rule.root_sizes)?;
+                            self.write_search(f, set, rule)?;
+                        }
+                    }
+                    match &rule.rule.selected {
+                        Some(selected) => write_selected(f, set, selected)?,
+                        None => {
+                            let steps = rule.steps.iter().map(|&step| describe_step(set, self.steps[step]));
+                            writeln!(f, "    build: {}", steps.collect::<Vec<_>>().join(", "))?;
+                        }
+                    }
                 }
             }
             Ok(())
         })
     }
 
-    fn write_rule(&self, f: &mut Formatter<'_>, set: &RuleSet, rule: &RulePlan<'_>) -> fmt::Result {
+    fn write_search(&self, f: &mut Formatter<'_>, set: &RuleSet, rule: &RulePlan<'_>) -> fmt::Result {
         if let Some(index) = rule.precheck {
             let [first, second] = self.prechecks[index].0;
             writeln!(f, "    precheck: {first} is {second}")?;
@@ -41,9 +53,24 @@ impl Plan<'_> {
                 .iter()
                 .try_for_each(|slot| writeln!(f, "{indent}either order of ${slot} and ${}:", slot.next()))?;
         }
-        let steps = rule.steps.iter().map(|&step| describe_step(set, self.steps[step]));
-        writeln!(f, "    build: {}", steps.collect::<Vec<_>>().join(", "))
+        Ok(())
     }
+}
+
+fn write_selected(f: &mut Formatter<'_>, set: &RuleSet, selected: &Selected) -> fmt::Result {
+    let (target, data) = (&set.targets[selected.target], &selected.data);
+    let name = |op: u16| &target.info.opcodes[usize::from(op)].name;
+    let steps = data.steps.iter().filter_map(|step| match *step {
+        MachineStep::Open => None,
+        MachineStep::Close(op) => Some(name(op).to_string()),
+        MachineStep::Form(form) => Some(format!("form {}", name(form))),
+        MachineStep::Leaf(slot, class) => Some(format!("${slot}@{}", target.class(class).name)),
+        MachineStep::Constant(_, class) => Some(format!("compute {}", target.class(class).name)),
+        MachineStep::Earlier(number) => Some(format!("instruction {} again", number + 1)),
+    });
+    let steps = steps.collect::<Vec<_>>().join(", ");
+    writeln!(f, "    build: {}", if steps.is_empty() { "nothing" } else { &steps })?;
+    writeln!(f, "    {}", set.price(selected))
 }
 
 /// Past this, the text of a long search would grow as the square of its length.

@@ -191,7 +191,7 @@ impl<'a> Printer<'a> {
             self.words[index].role == Role::Keyword && keywords.contains(&&*self.words[index].text)
         };
         let separators: [&dyn Fn(usize) -> bool; 3] =
-            [&|index| is_keyword(index, &["for", "else"]), &|index| is_keyword(index, &["if"]), &|index| {
+            [&|index| is_keyword(index, &["for", "else", "syntax"]), &|index| is_keyword(index, &["if"]), &|index| {
                 self.words[index].role == Role::Infix
             }];
         match separators.into_iter().map(|separator| self.parts(range.clone(), separator)).find(|parts| parts.len() > 1)

@@ -49,7 +49,7 @@ impl<'a> PassAutomaton<'a> {
 }
 
 pub fn write_figures(out: &mut dyn Write, set: &RuleSet) -> io::Result<()> {
-    for (index, pass) in set.passes.iter().enumerate() {
+    for (index, pass) in set.blocks().enumerate() {
         let PassAutomaton { automaton, rules, classes } = PassAutomaton::new(set, pass);
         let candidates: Vec<usize> =
             automaton.states.iter().map(|state| state.1.len()).filter(|&count| count > 0).collect();
@@ -65,7 +65,7 @@ pub fn write_figures(out: &mut dyn Write, set: &RuleSet) -> io::Result<()> {
             ("candidates, mean", format!("{mean:.1}")),
             ("candidates, most", candidates.iter().max().unwrap_or(&0).to_string()),
         ];
-        writeln!(out, "{}pass {}", if index == 0 { "" } else { "\n" }, pass.name)?;
+        writeln!(out, "{}{}", if index == 0 { "" } else { "\n" }, set.heading(index))?;
         figures.iter().try_for_each(|(name, figure)| writeln!(out, "  {name:<22} {figure:>8}"))?;
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Automata in Graphviz's language: one graph, with a cluster for each pass.
+//! Automata in Graphviz's language: one graph, with a cluster for each pass and `select` block.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -17,8 +17,8 @@ const COLUMNS: usize = 200;
 
 pub fn write(out: &mut dyn Write, set: &RuleSet) -> io::Result<()> {
     writeln!(out, "digraph automaton {{\n  rankdir=LR\n  node [fontname=monospace]")?;
-    for (number, pass) in set.passes.iter().enumerate() {
-        writeln!(out, "  subgraph cluster_{number} {{\n    label={}", label([format!("pass {}", pass.name)]))?;
+    for (number, pass) in set.blocks().enumerate() {
+        writeln!(out, "  subgraph cluster_{number} {{\n    label={}", label([set.heading(number)]))?;
         write_pass(out, set, &PassAutomaton::new(set, pass), number)?;
         writeln!(out, "  }}")?;
     }

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use itertools::Itertools;
 use nir_workbench::{rule_place, select_pass};
 use rules_codegen::internal::Target;
 use rules_dsl::RuleSet;
@@ -26,7 +27,7 @@ pub struct Arguments {
     /// What to show
     #[arg(long, value_enum, default_value_t)]
     to: View,
-    /// Show only this pass
+    /// Show only this pass or `select` block
     #[arg(long, value_name = "NAME")]
     pass: Option<String>,
     /// Write to this file; `-` is standard output
@@ -51,8 +52,11 @@ enum View {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let mut set = load_rules(&arguments.file)?;
-    set.passes = select_pass(std::mem::take(&mut set.passes), arguments.pass.as_deref(), |pass| &pass.name)
-        .map_err(Failure::error)?;
+    if let Some(wanted) = &arguments.pass {
+        select_pass(set.blocks().collect(), Some(wanted), |pass| &pass.name).map_err(Failure::error)?;
+        set.passes.retain(|pass| pass.name == *wanted);
+        set.selects.retain(|block| block.pass.name == *wanted);
+    }
     let output = Inputs::default().rules([&set]).output(arguments.output.as_deref())?;
     match arguments.to {
         View::Rules => output.write(|out| write_rules(out, &set)),
@@ -70,10 +74,21 @@ fn origin(set: &RuleSet, rule: &Rule) -> String {
 }
 
 fn write_rules(out: &mut dyn Write, set: &RuleSet) -> io::Result<()> {
-    for (index, pass) in set.passes.iter().enumerate() {
+    for (index, pass) in set.blocks().enumerate() {
         let once = if pass.runs_once { " once" } else { "" };
-        writeln!(out, "{}pass {}{once} {{", if index == 0 { "" } else { "\n" }, pass.name)?;
-        pass.rules.iter().try_for_each(|rule| writeln!(out, "  {},  # {}", rule.display(set), origin(set, rule)))?;
+        writeln!(out, "{}{}{once} {{", if index == 0 { "" } else { "\n" }, set.heading(index))?;
+        let block = index.checked_sub(set.passes.len()).map(|index| &set.selects[index]);
+        if let Some(block) = block.filter(|block| !block.omitted.is_empty()) {
+            let entries = block.omitted.iter().map(|&(opcode, sizes)| {
+                let size = sizes.single().map(|bits| format!("@{bits}"));
+                format!("'{}{}'", set.opcodes[opcode].info.spelling(), size.unwrap_or_default())
+            });
+            writeln!(out, "  omit [{}]", entries.unique().format(", "))?;
+        }
+        for rule in &pass.rules {
+            let price = rule.selected.as_ref().map(|selected| format!("; {}", set.price(selected)));
+            writeln!(out, "  {},  # {}{}", rule.display(set), origin(set, rule), price.unwrap_or_default())?;
+        }
         writeln!(out, "}}")?;
     }
     Ok(())

@@ -8,12 +8,18 @@ use serde_json::{Map, Value, json};
 use super::printer::Judged;
 use crate::output::diagnostics::place;
 
-pub fn record(set: &RuleSet, pass: &str, rule: &Rule, Judged { verdict, deviation, .. }: &Judged, passes: bool) -> Value {
+pub fn record(
+    set: &RuleSet,
+    pass: &str,
+    rule: &Rule,
+    Judged { verdict, deviation, .. }: &Judged,
+    passes: bool,
+) -> Value {
     let refutation = if let Verdict::Refuted(refutation) = verdict { Some(&**refutation) } else { None };
     let diagnostic = verdict.diagnostic(set, rule);
     let liberty = refutation.and_then(|refutation| refutation.liberty_remedy.as_ref());
     let size = refutation.and_then(|refutation| refutation.size_remedy.as_ref());
-    let members = json!({
+    let mut members = json!({
         "id": rule_id(set, rule),
         "verdict": verdict.name(),
         "passes": passes,
@@ -35,6 +41,9 @@ pub fn record(set: &RuleSet, pass: &str, rule: &Rule, Judged { verdict, deviatio
         "with": rule.origin.loop_values.as_deref(),
         "rule": rule.display(set).to_string(),
     });
+    if let Some(selected) = &rule.selected {
+        members["target"] = json!(set.targets[selected.target].name);
+    }
     place(rule.origin.span, &set.sources, members)
 }
 
