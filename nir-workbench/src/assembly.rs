@@ -1,6 +1,7 @@
 //! A selected function as text, for any target and IR.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use itertools::Itertools;
 use rules_runtime::internal::{AnyOpcode, Finder, Keyword, Printer};
@@ -11,35 +12,53 @@ use rustc_hash::FxHashMap;
 
 use crate::listing::Listed;
 
-/// Selects instructions for a function, and prints one a line. A register is `%`, its class and a number.
-///
-/// Inputs, outputs, phis, branches and unknown operations are as in the text form, with the lanes of a vector in
-/// brackets. An opcode that no rule covers is `pseudo`, its name and its operands.
-pub fn assembly<F: Listed, T: Target, M: Finder<F>>(
-    function: &F,
-    selection: &Selection<T, M>,
-    selector: &mut Selector<T>,
-) -> Result<String, NoRegister> {
-    let printer = Printer::new(function);
-    let lines = function.block_values().flat_map(|block| printer.lines(block));
-    let instructions = lines.filter_map(|line| Some((function.origin(line[0]).0?, line[0]))).collect();
-    let text = format!("func @{} {{\n", function.name());
-    let mut listing = Listing { function, selection, instructions, numbers: FxHashMap::default(), open: None, text };
-    selector.run(function, selection, &mut listing)?;
-    listing.end_block();
-    Ok(listing.text + "}\n")
+/// The instructions that are selected for a function.
+pub struct Assembly {
+    /// One a line. A register is `%`, its class and a number.
+    ///
+    /// Inputs, outputs, phis, branches and unknown operations are as in the text form, with the lanes of a vector in
+    /// brackets. An opcode that no rule covers is `pseudo`, its name and its operands.
+    pub text: String,
+    /// The sum of the costs of the target's opcodes and forms, and 1 for each `pseudo`.
+    pub cost: u64,
+    /// For each of the IR's values, the bytes of the instructions in its place.
+    lines: FxHashMap<Value, Vec<Range<usize>>>,
+}
+
+impl Assembly {
+    /// Selects instructions for a function, and prints them.
+    pub fn new<F: Listed, T: Target, M: Finder<F>>(
+        function: &F,
+        selection: &Selection<T, M>,
+        selector: &mut Selector<T>,
+    ) -> Result<Assembly, NoRegister> {
+        let instructions =
+            function.block_values().flatten().filter_map(|&it| Some((function.origin(it).0?, it))).collect();
+        let (text, lines, numbers) =
+            (format!("func @{} {{\n", function.name()), FxHashMap::default(), FxHashMap::default());
+        let mut listing = Listing { function, selection, instructions, numbers, open: None, text, lines, pseudos: 0 };
+        let cost = selector.run(function, selection, &mut listing)?;
+        listing.end_block();
+        Ok(Assembly { text: listing.text + "}\n", cost: cost + listing.pseudos, lines: listing.lines })
+    }
+
+    pub(crate) fn lines_of(&self, value: Value) -> Vec<String> {
+        self.lines.get(&value).into_iter().flatten().map(|bytes| self.text[bytes.clone()].trim().to_owned()).collect()
+    }
 }
 
 struct Listing<'a, F, T, M> {
     function: &'a F,
     selection: &'a Selection<T, M>,
-    /// The first value of each of the IR's instructions.
+    /// The value of each of the IR's instructions.
     instructions: FxHashMap<u32, Value>,
     /// Registers are numbered in the order in which they are first named.
     numbers: FxHashMap<u32, usize>,
     /// The block in hand, if it has a label and no jump or branch has ended it.
     open: Option<u32>,
     text: String,
+    lines: FxHashMap<Value, Vec<Range<usize>>>,
+    pseudos: u64,
 }
 
 impl<F: Listed, T: Target, M> Listing<'_, F, T, M> {
@@ -87,9 +106,12 @@ impl<F: Listed, T: Target, M> Emit<T> for Listing<'_, F, T, M> {
         }
     }
 
-    fn instruction(&mut self, &MachineInstruction { op, result, operands, .. }: &MachineInstruction<'_, T>) {
+    fn instruction(&mut self, &MachineInstruction { op, result, operands, replaces, .. }: &MachineInstruction<'_, T>) {
         self.number(result, operands);
         let line = format!("  {}\n", self.selection.assembly(op, result, operands, |it| self.name(it)));
+        if let Some(&value) = replaces.and_then(|id| self.instructions.get(&id)) {
+            self.lines.entry(value).or_default().push(self.text.len()..self.text.len() + line.len());
+        }
         self.text += &line;
     }
 
@@ -97,10 +119,11 @@ impl<F: Listed, T: Target, M> Emit<T> for Listing<'_, F, T, M> {
         self.number(results.iter().map(|&(_, register)| register), operands);
         let defined = results.iter().map(|&(_, register)| self.name(register)).join(", ");
         let value = instruction.and_then(|id| self.instructions.get(&id).copied());
+        self.pseudos += u64::from(value.is_some_and(|it| matches!(self.function.def(it), Def::Constant | Def::Op(_))));
         let body = match value.map(|value| (value, self.function.def(value), self.operands(value, operands))) {
             None => "parameter".to_owned(),
             Some((value, Def::Constant, _)) => format!("pseudo const {:#x}", self.function.word(value, 0).into()),
-            Some((_, Def::Op(op), operands)) => format!("pseudo {} {}", op.info().declared_name(), operands.join(", ")),
+            Some((_, Def::Op(op), operands)) => format!("pseudo {} {}", op.info().spelling(), operands.join(", ")),
             Some((value, _, operands)) => {
                 self.open.take_if(|_| Printer::new(self.function).ends_block(value));
                 self.function.keyword(value).with(&operands).to_string()

@@ -13,7 +13,7 @@
 //! |---|---|
 //! | What do these rules and options make of a function? | [`Optimiser`] |
 //! | Which rewrites did they make? | [`Trace`] |
-//! | Which instructions does a target get? | [`assembly()`] |
+//! | Which instructions does a target get? | [`Assembly`]; with the rules that won, [`Backend`] |
 //! | How often does each rule fire? | [`Firings`], [`rule_counts`] |
 //! | Why did this rule not fire? | [`Inquiry`] |
 //! | Which rules would save more? | [`suggest()`] |
@@ -23,6 +23,7 @@
 //! Each works on [`Nir`], or on the opcodes that a rule file has [`Declared`]. Reading shaders and printing answers are left to the caller.
 
 mod assembly;
+mod backend;
 mod coverage;
 mod lint;
 mod listing;
@@ -34,15 +35,16 @@ mod suggest;
 mod trace;
 mod why;
 
-pub use assembly::assembly;
+pub use assembly::Assembly;
+pub use backend::{Backend, Bid, CoveredValue, RunError, Winner, select_block};
 pub use coverage::{Firings, RuleCount, rule_counts};
 pub use lint::lint;
 pub use listing::{Listed, counted, rule_place};
 pub use opcodes::{Declared, Nir, Opcodes};
 pub use optimiser::{ConfigurationError, Optimiser, changed_settings, option_name, option_values, select_pass};
 pub use report::{
-    Base, Change, Comparison, Measured, NamedChange, OneSided, Program, ProgramGroup, ProgramId, Side, Statistics,
-    Summary, Tally, Unsettled,
+    Base, Change, Comparison, Measured, NamedChange, OneSided, Program, ProgramGroup, ProgramId, RuleChange, RuleUse,
+    Side, Statistics, Summary, Tally, Unsettled,
 };
 pub use suggest::{Flaw, Request, SuggestError, Suggestion, Suggestions, suggest};
 pub use trace::{Trace, TracedRewrite};

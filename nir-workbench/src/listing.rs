@@ -25,6 +25,13 @@ pub fn matched(function: &impl Listed, values: impl Iterator<Item = Value>) -> V
     }
 }
 
+/// The lines of what a cover stands for, the root last. That alone may be a constant, or have no opcode.
+pub fn covered(function: &impl Listed, inner: impl Iterator<Item = Value>, root: Value) -> Vec<String> {
+    let mut lines = instructions(function, inner);
+    lines.push(instruction(function, root));
+    lines
+}
+
 /// The line of a constant or of arithmetic, such as `%5:32 = fmul %3.x, 0.5`.
 pub fn instruction(function: &impl Listed, value: Value) -> String {
     let types =

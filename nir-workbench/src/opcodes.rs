@@ -9,7 +9,7 @@ use rules_runtime::internal::{AnyIr, AnyOpcode, ExternCondition, OpInfo, Printab
 use rules_runtime::{Def, Opcode};
 
 use crate::listing::Listed;
-use crate::optimiser::{ConfigurationError, Optimiser};
+use crate::optimiser::Optimiser;
 
 /// A set of opcodes, with the type of the functions over it.
 pub trait Opcodes: Copy + Send + Sync {
@@ -40,8 +40,8 @@ pub trait Opcodes: Copy + Send + Sync {
         lines.filter(|line| matches!(function.def(line[0]), Def::Op(op) if !self.is_free(op))).count()
     }
 
-    /// The library's passes, if they are compiled for these opcodes. The arguments are those of [`Optimiser::new`].
-    fn library<'a>(self, _: Option<&str>, _: &[String]) -> Option<Result<Optimiser<'a, Self>, ConfigurationError>> {
+    /// Passes that are compiled for NIR, if these are its opcodes.
+    fn adopt<'a>(self, _: Optimiser<'a>) -> Option<Optimiser<'a, Self>> {
         None
     }
 }
@@ -80,8 +80,8 @@ impl Opcodes for Nir {
         function.cost()
     }
 
-    fn library<'a>(self, pass: Option<&str>, settings: &[String]) -> Option<Result<Optimiser<'a>, ConfigurationError>> {
-        Some(Optimiser::new(None, pass, settings))
+    fn adopt<'a>(self, passes: Optimiser<'a>) -> Option<Optimiser<'a>> {
+        Some(passes)
     }
 }
 

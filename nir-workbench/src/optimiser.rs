@@ -2,7 +2,7 @@
 
 use nir_core::{Driver, Function, OptionError, Options, Pass, RewriteLoop};
 use nir_spirv::{Growth, Module};
-use rules_dsl::internal::{Interpreter, nearest_name};
+use rules_dsl::internal::{Interpreter, model, nearest_name};
 use rules_dsl::{Diagnostic, RuleSet};
 use rules_runtime::internal::{AnyIr, Externs, OptionType};
 use rules_runtime::{Matcher, Observer};
@@ -38,6 +38,22 @@ pub enum ConfigurationError {
         wanted: String,
         /// The names of all passes.
         known: Vec<String>,
+    },
+    /// No `select` block is for the target.
+    #[error("no `select` block is for a target `{wanted}`{}", .known.iter().fold(String::new(), |text, it| text + "; one is for `" + it + "`"))]
+    UnknownTarget {
+        /// The name that was asked for.
+        wanted: String,
+        /// The targets that have a block.
+        known: Vec<String>,
+    },
+    /// Several `select` blocks are for the target.
+    #[error("several `select` blocks are for `{target}`; name one of them: {}", .blocks.join(", "))]
+    SeveralBlocks {
+        /// The name that was asked for.
+        target: String,
+        /// Their names.
+        blocks: Vec<String>,
     },
     /// A rule needs an opcode or a condition that is not there. The spans are those of the rule set's sources.
     #[error("{}", .0.message)]
@@ -128,12 +144,19 @@ pub(crate) fn interpreters<'a, O: Opcodes + 'a>(
     options: &[i64],
 ) -> Result<Vec<Interpreter<'a, O::Function>>, ConfigurationError> {
     let passes = select_pass(set.passes.iter().collect(), pass, |pass| &pass.name)?;
+    passes.into_iter().map(|pass| interpreter(opcodes, set, pass, options)).collect()
+}
+
+/// The interpreter of a pass or a `select` block.
+pub(crate) fn interpreter<'a, O: Opcodes + 'a>(
+    opcodes: O,
+    set: &'a RuleSet,
+    pass: &'a model::Pass,
+    options: &[i64],
+) -> Result<Interpreter<'a, O::Function>, ConfigurationError> {
     let opcode = |index: usize| opcodes.like(&set.opcodes[index].info);
-    let interpreter = |pass| {
-        Interpreter::over(set, pass, options, Externs::of_conditions(opcodes.conditions()), &opcode)
-            .map_err(ConfigurationError::Uninterpretable)
-    };
-    passes.into_iter().map(interpreter).collect()
+    Interpreter::over(set, pass, options, Externs::of_conditions(opcodes.conditions()), &opcode)
+        .map_err(ConfigurationError::Uninterpretable)
 }
 
 /// The value of each option of a set.

@@ -62,6 +62,11 @@ impl Trace {
         self.failure.take().map_or(Ok(()), Err)
     }
 
+    /// Notes that something else could not be shown, as if `show` had failed.
+    pub fn fail(&mut self, error: io::Error) {
+        self.failure.get_or_insert(error);
+    }
+
     fn is_at_limit(&self) -> bool {
         self.limit == Some(self.count)
     }

@@ -180,7 +180,10 @@ impl Prover {
             None => {
                 let verdict = verdict(set, rule, self.find(set, rule));
                 let may_pass = matches!(verdict, Verdict::Inexact | Verdict::Tested(_));
-                may_pass.then(|| deviation::past_bound(set, rule)).flatten().map_or(verdict, |it| Verdict::Refuted(Box::new(it)))
+                may_pass
+                    .then(|| deviation::past_bound(set, rule))
+                    .flatten()
+                    .map_or(verdict, |it| Verdict::Refuted(Box::new(it)))
             }
         }
     }

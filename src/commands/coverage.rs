@@ -7,14 +7,14 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use itertools::Itertools;
-use nir_workbench::{Declared, Firings, Opcodes, RuleCount, counted, option_values, rule_counts, rule_place};
+use nir_workbench::{Declared, Firings, Opcodes, RuleCount, RunError, counted, option_values, rule_counts, rule_place};
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::Rule;
 use serde_json::json;
 
 use crate::files::corpus::Corpus;
 use crate::files::printable;
-use crate::files::rules::{self, LIBRARY, load_rules, with_opcodes};
+use crate::files::rules::{self, LIBRARY, RDNA2, load_rules, with_opcodes};
 use crate::output::diagnostics::place;
 use crate::output::failure::{Failure, Outcome};
 
@@ -25,6 +25,9 @@ pub struct Arguments {
     /// Count the rules of this file, not those of the library
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
+    /// Count the rules that select for this target too: `rdna2`, or one of `--rules`
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
     /// Write to this file; `-` is standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -53,16 +56,25 @@ pub fn run(arguments: &Arguments) -> Outcome {
 }
 
 fn run_over(opcodes: impl Opcodes, given: Option<&RuleSet>, arguments: &Arguments) -> Outcome {
-    let corpus = &arguments.corpus;
-    let set = given.unwrap_or_else(|| &LIBRARY);
-    let optimiser = rules::optimiser(opcodes, given, None, &corpus.settings)?;
-    let mut rows = rule_counts(set, &option_values(set, &corpus.settings).map_err(Failure::error)?, corpus.exact);
+    let (corpus, target) = (&arguments.corpus, arguments.target.as_deref());
+    let optimiser = rules::optimiser(opcodes, given, target, None, &corpus.settings)?;
+    let backend = target.map(|target| rules::backend(opcodes, given, target, &corpus.settings)).transpose()?;
+    let (set, settings) = match (given, target) {
+        (None, Some(_)) => (&*RDNA2, &[][..]),
+        _ => (given.unwrap_or_else(|| &LIBRARY), &corpus.settings[..]),
+    };
+    let options = option_values(set, settings).map_err(Failure::error)?;
+    let mut rows = rule_counts(set, backend.as_ref().map(|backend| backend.block), &options, corpus.exact);
     let output = corpus.inputs().rules(given).output(arguments.output.as_deref())?;
     let walked = corpus.each_function(
         opcodes,
         |driver, _, mut function| {
             let mut firings = Firings::new(set);
-            optimiser.run(driver, &mut function, Some(&mut firings)).map(|_| firings)
+            optimiser.run(driver, &mut function, Some(&mut firings))?;
+            if let Some(backend) = &backend {
+                firings.add_covers(&backend.assemble_counting(&function, corpus.exact)?.1);
+            }
+            Ok::<_, RunError>(firings)
         },
         |firings| firings.add_to(&mut rows),
     )?;
@@ -78,6 +90,11 @@ fn run_over(opcodes: impl Opcodes, given: Option<&RuleSet>, arguments: &Argument
 
 fn total(rows: &[&RuleCount<'_>]) -> u64 {
     rows.iter().map(|row| row.count).sum()
+}
+
+/// What the instructions of a `select` rule cost, in all the places where it won.
+fn cost(row: &RuleCount<'_>) -> Option<u64> {
+    Some(row.count * u64::from(row.rule.selected.as_ref()?.data.cost))
 }
 
 /// The rows in groups, in the order of their keys.
@@ -100,7 +117,8 @@ fn write_text(out: &mut dyn Write, set: &RuleSet, rows: &[RuleCount<'_>], functi
     for expanded in
         as_written.values().filter(|expanded| total(expanded) > 0).sorted_by_key(|expanded| Reverse(total(expanded)))
     {
-        writeln!(out, "{:>8}  {}", total(expanded), line(expanded[0].rule))?;
+        let cost = expanded.iter().map(|row| cost(row)).sum::<Option<u64>>().map(|cost| format!("  # cost {cost}"));
+        writeln!(out, "{:>8}  {}{}", total(expanded), line(expanded[0].rule), cost.unwrap_or_default())?;
     }
     let mut unfired = [0, 0];
     for (heading, is_enabled) in [("Never fired:", true), ("Switched off by the options:", false)] {
@@ -119,11 +137,18 @@ fn write_text(out: &mut dyn Write, set: &RuleSet, rows: &[RuleCount<'_>], functi
             }
         }
     }
-    let ([off, never], rewrites) = (unfired, rows.iter().map(|row| row.count).sum());
+    let (covers, rewrites): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.rule.selected.is_some());
+    let ([off, never], mut work) = (unfired, counted(total(&rewrites), "rewrite"));
+    if !covers.is_empty() {
+        work += &format!(
+            ", and {} at a cost of {},",
+            counted(total(&covers), "cover"),
+            rows.iter().filter_map(cost).sum::<u64>()
+        );
+    }
     writeln!(
         out,
-        "\n{} in {}. Of {} after loops, {} fired, {never} never did, and the options switch off {off}.",
-        counted(rewrites, "rewrite"),
+        "\n{work} in {}. Of {} after loops, {} fired, {never} never did, and the options switch off {off}.",
         counted(functions, "function"),
         counted(rows.len() as u64, "rule"),
         rows.len() - never - off,
@@ -131,9 +156,12 @@ fn write_text(out: &mut dyn Write, set: &RuleSet, rows: &[RuleCount<'_>], functi
 }
 
 fn write_json(out: &mut dyn Write, set: &RuleSet, rows: &[RuleCount<'_>]) -> io::Result<()> {
-    rows.iter().try_for_each(|RuleCount { pass, rule, is_enabled, count }| {
+    rows.iter().try_for_each(|row @ RuleCount { pass, rule, is_enabled, count }| {
         let (with, text) = (rule.origin.loop_values.as_deref(), rule.display(set).to_string());
-        let members = json!({ "pass": pass, "with": with, "rule": text, "enabled": is_enabled, "count": count });
+        let mut members = json!({ "pass": pass, "with": with, "rule": text, "enabled": is_enabled, "count": count });
+        if let Some(cost) = cost(row) {
+            members["cost"] = json!(cost);
+        }
         writeln!(out, "{}", place(rule.origin.span, &set.sources, members))
     })
 }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use itertools::Either;
 use nir_core::Driver;
 use nir_spirv::{Growth, Module};
-use nir_workbench::{Declared, Nir, Opcodes, Optimiser, assembly, changed_settings, option_name};
+use nir_workbench::{Assembly, Declared, Nir, Opcodes, Optimiser, changed_settings, option_name};
 use rayon::prelude::*;
 use rules_dsl::RuleSet;
 use rules_runtime::internal::Printable;
@@ -40,8 +40,8 @@ pub struct Arguments {
     /// Run only this pass
     #[arg(long, value_name = "NAME")]
     pass: Option<String>,
-    /// Optimise for this target, and print its instructions
-    #[arg(long, value_name = "NAME", value_parser = ["rdna2"], conflicts_with_all = ["rules", "pass", "diff", "out_dir"])]
+    /// After the passes, select and print instructions for this target: `rdna2`, or one of `--rules`
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["diff", "out_dir"])]
     target: Option<String>,
     /// Switch all inexact (`~`) rules off
     #[arg(long)]
@@ -60,35 +60,41 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let advice = "it takes one shader and no `--diff` or `--target`; for several, use `--out-dir`";
         return Err(Failure::Error(format!("`-o` names a SPIR-V file, so {advice}")));
     }
-    if arguments.target.is_some() {
-        let optimiser = Optimiser::compiled(nir_rdna2::options(), nir_rdna2::passes, None, &arguments.settings);
-        let (optimiser, selection) =
-            (optimiser.map_err(|it| Failure::configuration(it, None))?, nir_rdna2::selection());
-        let print = |function: &_| assembly(function, &selection, &mut Selector::new().exact(arguments.exact));
-        return run_over(Nir, None, optimiser, &print, arguments);
+    let (rules, tracer) = (arguments.rules.as_deref().map(load_rules).transpose()?, &Tracer::new(&arguments.trace));
+    let (Arguments { settings, exact, .. }, rules) = (arguments, rules.as_ref());
+    match arguments.target.as_deref() {
+        // A trace needs the rules, which generated code only runs.
+        Some(_) if rules.is_none() && !tracer.shows() => {
+            let selection = nir_rdna2::selection();
+            let print = |_: &Path, it: &_| Ok(Assembly::new(it, &selection, &mut Selector::new().exact(*exact))?.text);
+            run_over(Nir, None, &print, tracer, arguments)
+        }
+        Some(target) => with_opcodes!(rules.and_then(Declared::of), |opcodes| {
+            rules.map_or_else(|| rules::require_built_in(target), |_| Ok(()))?;
+            let backend = rules::backend(opcodes, rules, target, settings)?;
+            run_over(opcodes, rules, &|path, it| tracer.select(&backend, path, it, *exact), tracer, arguments)
+        }),
+        None => with_opcodes!(rules.and_then(Declared::of), |opcodes| {
+            run_over(opcodes, rules, &|_, function| Ok(function.to_string()), tracer, arguments)
+        }),
     }
-    let rules = arguments.rules.as_deref().map(load_rules).transpose()?;
-    with_opcodes!(rules.as_ref().and_then(Declared::of), |opcodes| {
-        let optimiser = rules::optimiser(opcodes, rules.as_ref(), arguments.pass.as_deref(), &arguments.settings)?;
-        run_over(opcodes, rules.as_ref(), optimiser, &|function| Ok(function.to_string()), arguments)
-    })
 }
 
-/// Gives the text of a function that is optimised.
-type Print<'a, O> = &'a (dyn Fn(&<O as Opcodes>::Function) -> Result<String, NoRegister> + Sync);
+/// Gives the text of an optimised function of a shader.
+type Print<'a, O> = &'a (dyn Fn(&Path, &<O as Opcodes>::Function) -> Result<String, NoRegister> + Sync);
 
 fn run_over<'a, O: Opcodes + 'a>(
     opcodes: O,
     rules: Option<&'a RuleSet>,
-    optimiser: Optimiser<'a, O>,
     print: Print<'a, O>,
+    tracer: &'a Tracer<'a>,
     arguments: &'a Arguments,
 ) -> Outcome {
-    let Arguments { paths, out_dir, .. } = arguments;
-    let tracer = Tracer::new(&arguments.trace);
+    let Arguments { paths, out_dir, target, pass, settings, .. } = arguments;
+    let optimiser = rules::optimiser(opcodes, rules, target.as_deref(), pass.as_deref(), settings)?;
     let inputs = Inputs::default().rules(rules).shaders(if arguments.may_replace_input() { &[] } else { paths });
     let mut output = inputs.output(arguments.output.as_deref())?;
-    arguments.check_standard_output(&output, &tracer)?;
+    arguments.check_standard_output(&output, tracer)?;
     let (out_dir, listed) = out_dir.as_deref().map(|folder| inputs.output_folder(folder)).transpose()?.unzip();
 
     let is_one_module = arguments.output_has_extension("spv");
@@ -106,16 +112,8 @@ fn run_over<'a, O: Opcodes + 'a>(
         listed.map_or_else(|| Either::Left(walk::in_given_order(paths, None)), |it| Either::Right(it.into_iter()));
     let names_files = arguments.has_many_shaders();
     let (mut has_result, mut gravest) = (false, Ok(()));
-    let worker = Worker {
-        arguments,
-        opcodes,
-        rules,
-        optimiser,
-        print,
-        for_modules: OnceLock::new(),
-        tracer: &tracer,
-        batch: &batch,
-    };
+    let worker =
+        Worker { arguments, opcodes, rules, optimiser, print, for_modules: OnceLock::new(), tracer, batch: &batch };
     let work = |shader: Shader| worker.optimise(&shader.path).map(|it| (shader, it));
     batch.run(shaders, work, |result| {
         tracer.trace().check()?;
@@ -208,7 +206,8 @@ impl<'a, O: Opcodes + 'a> Worker<'a, O> {
 
     fn module(&self, path: &Path, mut module: Module) -> Outcome<Vec<u8>> {
         let (Arguments { pass, settings, .. }, growth) = (self.arguments, self.arguments.growth());
-        let optimiser = self.for_modules.get_or_init(|| rules::optimiser(Nir, self.rules, pass.as_deref(), settings));
+        let optimiser =
+            self.for_modules.get_or_init(|| rules::optimiser(Nir, self.rules, None, pass.as_deref(), settings));
         let optimiser = optimiser.as_ref().map_err(Failure::clone)?;
         module.set_exact(self.arguments.exact);
         match self.tracer.observe(path, |observer| optimiser.run_on_module(&mut module, growth, observer)) {
@@ -230,7 +229,7 @@ impl<'a, O: Opcodes + 'a> Worker<'a, O> {
                 if let Err(rewrite_loop) = tracer.observe(path, |it| optimiser.run(driver, &mut function, it)) {
                     return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
                 }
-                match original.map_or_else(|| print(&function), |it| Ok(changes(*opcodes, &it, &function))) {
+                match original.map_or_else(|| print(path, &function), |it| Ok(changes(*opcodes, &it, &function))) {
                     Ok(printed) => *text = printed.into(),
                     Err(lack) => return Some(format!("{}: in @{}, {lack}", path.display(), function.name())),
                 }

@@ -58,8 +58,8 @@ fn run_over(opcodes: impl Opcodes, given: Option<&RuleSet>, arguments: &Argument
     let Arguments { ref corpus, size, shapes, min_saved, top, .. } = *arguments;
     let set = given.unwrap_or_else(|| &LIBRARY);
     // This refuses a pass that does not exist.
-    rules::optimiser(opcodes, given, arguments.pass.as_deref(), &corpus.settings)?;
-    let optimiser = rules::optimiser(opcodes, given, None, &corpus.settings)?;
+    rules::optimiser(opcodes, given, None, arguments.pass.as_deref(), &corpus.settings)?;
+    let optimiser = rules::optimiser(opcodes, given, None, None, &corpus.settings)?;
     let output = corpus.inputs().rules(given).files(&arguments.proving.solver).output(arguments.output.as_deref())?;
     let mut inputs = Vec::new();
     let walked = corpus.each_function(

@@ -5,13 +5,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use nir_workbench::{Answer, CaseGroup, Declared, Inquiry, Opcodes, RuleLine, Target, counted, rule_place};
+use nir_workbench::{
+    Answer, CaseGroup, Declared, Inquiry, Opcodes, RuleLine, Target, counted, rule_place, select_block,
+};
 use rules_dsl::RuleSet;
 use rules_runtime::internal::Printable;
 use serde_json::{Value, json};
 
 use crate::files::corpus::Corpus;
-use crate::files::rules::{LIBRARY, load_rules, with_opcodes};
+use crate::files::rules::{self, LIBRARY, RDNA2, load_rules, with_opcodes};
 use crate::files::{self, printable};
 use crate::output::diagnostics::{Format, place};
 use crate::output::failure::{Failure, Outcome};
@@ -27,6 +29,9 @@ pub struct Arguments {
     /// from under `X/`; else the rule's file]
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
+    /// Ask about selection for this target. Without `--rules` it is `rdna2`, whose built-in passes run first
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
     /// Of a rule in a loop, only the turns whose values have this text, such as "op = 'iadd'"
     #[arg(long, value_name = "TEXT")]
     with: Option<String>,
@@ -50,13 +55,38 @@ pub fn run(arguments: &Arguments) -> Outcome {
 
 fn run_over(opcodes: impl Opcodes, set: &RuleSet, arguments: &Arguments) -> Outcome {
     let Arguments { place, corpus, .. } = arguments;
-    let targets = &place.targets(set, arguments.with.as_deref()).map_err(Failure::error)?;
-    let inquiry = Inquiry::new(opcodes, set, targets, &corpus.settings, corpus.exact);
+    let mut targets = place.targets(set, arguments.with.as_deref()).map_err(Failure::error)?;
+    let (mut settings, mut earlier) = (corpus.settings.clone(), None);
+    let mut target = arguments.target.as_deref().or(std::ptr::eq(set, &*RDNA2).then_some("rdna2"));
+    if let Some(name) = target.filter(|_| arguments.rules.is_none()) {
+        rules::require_built_in(name)?;
+        let with_target = nir_rdna2::SETTINGS.iter().map(|&it| it.to_owned()).chain(settings.clone()).collect_vec();
+        // A file without the block is the library, or stands in for it. A lowering would find nothing left by itself.
+        (earlier, settings) = match (set.selects.is_empty(), targets.iter().any(|it| it.rule.selected.is_some())) {
+            (true, _) => (None, with_target),
+            (false, true) => (Some(rules::optimiser(opcodes, None, target, None, &settings)?), Vec::new()),
+            (false, false) => (Some(rules::optimiser(opcodes, None, None, None, &with_target)?), Vec::new()),
+        };
+        target.take_if(|_| set.selects.is_empty());
+    }
+    if let Some(name) = target {
+        let block = select_block(set, name).map_err(Failure::error)?;
+        targets.retain(|it| it.pass < set.passes.len() || std::ptr::eq(set.block(it.pass), &block.pass));
+        if targets.is_empty() {
+            return Err(Failure::Error(format!(
+                "that rule is not in `{}`, which selects for `{name}`",
+                block.pass.name
+            )));
+        }
+    }
+    let targets = &targets;
+    let inquiry = Inquiry::new(opcodes, set, targets, &settings, corpus.exact);
     let inquiry = inquiry.map_err(|error| Failure::configuration(error, Some(set)))?;
     let mut answer = Answer::default();
     let walked = corpus.each_function(
         opcodes,
         |driver, shader, mut function| {
+            earlier.iter().try_for_each(|passes| passes.run(driver, &mut function, None).map(drop))?;
             inquiry.run(driver, &mut function).map(|cases| (shader.name.clone(), function.name().to_owned(), cases))
         },
         |(shader, function, cases)| answer.add(&shader, &function, cases),
@@ -75,8 +105,10 @@ fn rule_set(place: &RuleLine, given: Option<&Path>) -> Outcome<Cow<'static, Rule
         return load_rules(root).map(Cow::Owned);
     }
     // A trace names the library's files, which need not be on this disk.
-    if !place.file.exists() && place.is_in(&LIBRARY) {
-        return Ok(Cow::Borrowed(&LIBRARY));
+    if !place.file.exists()
+        && let Some(built_in) = [&LIBRARY, &RDNA2].into_iter().find(|set| place.is_in(set))
+    {
+        return Ok(Cow::Borrowed(built_in));
     }
     load_rules(&includer(place).unwrap_or_else(|| place.file.clone())).map(Cow::Owned)
 }
@@ -106,9 +138,10 @@ impl Printer<'_> {
         for (span, expanded) in
             &self.targets.iter().sorted_by_key(|it| it.rule.origin.span).chunk_by(|it| it.rule.origin.span)
         {
-            let passes = expanded.map(|target| &self.set.passes[target.pass].name).unique().format(" and ");
+            let headings = expanded.map(|target| self.set.heading(target.pass)).unique().join(" and ");
+            let passes = headings.replace(" and pass ", " and ");
             let text = self.set.sources.text(span).split_whitespace().format(" ");
-            lines.push(format!("{} (pass {passes}): {text}", rule_place(self.set, span)));
+            lines.push(format!("{} ({passes}): {text}", rule_place(self.set, span)));
         }
         let functions = counted(functions, "function");
         lines.push(match fired.iter().map(|group| group.count).sum() {
@@ -134,7 +167,14 @@ impl Printer<'_> {
             format!("  {}{}: {}", if index == 0 { "" } else { "also " }, reason.kind, reason.message)
         });
         let instructions = case.instructions.iter().map(|line| format!("    {line}"));
-        [String::new(), head].into_iter().chain(instructions).chain(reasons).collect()
+        let won = match (case.winner, case.cost) {
+            (Some((span, cost)), _) => Some((rule_place(self.set, span), cost)),
+            (None, cost @ Some(_)) if case.reasons.is_empty() => Some(("this rule".to_owned(), cost)),
+            _ => None,
+        };
+        let won = won
+            .map(|(rule, cost)| cost.iter().fold(format!("  won: {rule}"), |it, cost| format!("{it}, at cost {cost}")));
+        [String::new(), head].into_iter().chain(instructions).chain(reasons).chain(won).collect()
     }
 
     fn write_json(&self, out: &mut dyn Write, functions: u64, top: usize) -> io::Result<()> {
@@ -148,9 +188,9 @@ impl Printer<'_> {
         let (target, sources) = (&self.targets[case.target], &self.set.sources);
         let reasons =
             case.reasons.iter().map(|it| place(it.span, sources, json!({ "kind": it.kind, "message": it.message })));
-        let members = json!({
+        let mut members = json!({
             "outcome": if case.reasons.is_empty() { "fired" } else { "missed" },
-            "pass": self.set.passes[target.pass].name,
+            "pass": self.set.block(target.pass).name,
             "with": target.rule.origin.loop_values.as_deref(),
             "count": count,
             "shader": shader,
@@ -159,6 +199,10 @@ impl Printer<'_> {
             "instructions": case.instructions,
             "reasons": reasons.collect::<Value>(),
         });
+        if target.rule.selected.is_some() {
+            members["cost"] = json!(case.cost);
+            members["winner"] = json!(case.winner.map(|(span, cost)| place(span, sources, json!({ "cost": cost }))));
+        }
         place(target.rule.origin.span, sources, members)
     }
 }

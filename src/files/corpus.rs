@@ -1,8 +1,9 @@
 //! The shaders that a question is asked of.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
-use nir_core::{Driver, RewriteLoop};
+use nir_core::Driver;
 use nir_workbench::Opcodes;
 use rayon::prelude::*;
 use rules_runtime::internal::Printable;
@@ -41,11 +42,11 @@ impl Corpus {
     }
 
     /// Does `work` for each function on all cores, and hands the results to `take` in order. A file that cannot be
-    /// read or a function that does not settle is reported, and the others are still done.
-    pub fn each_function<O: Opcodes, T: Send>(
+    /// read or a function that `work` fails on is reported, and the others are still done.
+    pub fn each_function<O: Opcodes, T: Send, E: Display>(
         &self,
         opcodes: O,
-        work: impl Fn(&mut Driver, &Shader, O::Function) -> Result<T, RewriteLoop> + Sync,
+        work: impl Fn(&mut Driver, &Shader, O::Function) -> Result<T, E> + Sync,
         mut take: impl FnMut(T),
     ) -> Outcome<Walked> {
         let mut batch = Batch::new(&self.jobs)?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use nir_workbench::{Opcodes, Optimiser};
+use nir_workbench::{Backend, Opcodes, Optimiser};
 use rules_dsl::{Embedded, RuleSet};
 
 use super::{Purpose, PythonOptions, STANDARD, read_rules};
@@ -11,10 +11,22 @@ use crate::output::diagnostics::{self, FindingFormat};
 use crate::output::failure::{Failure, Outcome};
 
 /// The library as checked rules, for commands that speak of the rules that generated code only runs.
-pub static LIBRARY: LazyLock<RuleSet> = LazyLock::new(|| {
-    let checked = rules_dsl::check(&Embedded(nir_library::FILES), "rules/library.rules".as_ref(), Some(&STANDARD));
-    checked.expect("the library is built in").set
-});
+pub static LIBRARY: LazyLock<RuleSet> = LazyLock::new(|| built_in("rules/library.rules"));
+
+/// The same of the built-in target: its own passes, which run after the library's, and its `select` block.
+pub static RDNA2: LazyLock<RuleSet> = LazyLock::new(|| built_in("rules/rdna2.rules"));
+
+fn built_in(path: &str) -> RuleSet {
+    rules_dsl::check(&Embedded(nir_library::FILES), path.as_ref(), Some(&STANDARD)).expect("the file is built in").set
+}
+
+/// Fails unless that is the name of the built-in target.
+pub fn require_built_in(target: &str) -> Outcome {
+    if target == "rdna2" {
+        return Ok(());
+    }
+    Err(Failure::Error(format!("only the target `rdna2` is built in; for `{target}`, give its file with `--rules`")))
+}
 
 /// The rules of a file, after its errors are shown.
 pub fn load_rules(path: &Path) -> Outcome<RuleSet> {
@@ -23,16 +35,40 @@ pub fn load_rules(path: &Path) -> Outcome<RuleSet> {
     if checked.errors().next().is_some() { Err(Failure::Findings) } else { Ok(checked.set) }
 }
 
-/// The passes of `rules`, or else of the library, with an error as a command's failure.
+/// The passes of `rules`, or else those that are built in for the target or for none, with an error as a command's failure.
 pub fn optimiser<'a, O: Opcodes + 'a>(
     opcodes: O,
     rules: Option<&'a RuleSet>,
+    target: Option<&str>,
     pass: Option<&str>,
     settings: &[String],
 ) -> Outcome<Optimiser<'a, O>> {
-    let compiled = if rules.is_none() { opcodes.library(pass, settings) } else { None };
-    let interpreted = || Optimiser::interpreting(opcodes, rules.unwrap_or_else(|| &LIBRARY), pass, settings);
-    compiled.unwrap_or_else(interpreted).map_err(|error| Failure::configuration(error, rules))
+    let failure = |error| Failure::configuration(error, rules);
+    let interpreted = |set| Optimiser::interpreting(opcodes, set, pass, settings).map_err(failure);
+    match (rules, target) {
+        (Some(set), _) => interpreted(set),
+        (None, None) => {
+            let compiled = opcodes.adopt(Optimiser::new(None, pass, settings).map_err(failure)?);
+            compiled.map_or_else(|| interpreted(&LIBRARY), Ok)
+        }
+        (None, Some(target)) => {
+            require_built_in(target)?;
+            let compiled =
+                Optimiser::compiled(nir_rdna2::options(), nir_rdna2::passes, pass, settings).map_err(failure)?;
+            opcodes.adopt(compiled).ok_or_else(|| Failure::error("the built-in target takes only NIR's opcodes"))
+        }
+    }
+}
+
+/// What selects for a target after those passes. The settings of the built-in one are for the library alone.
+pub fn backend<'a, O: Opcodes + 'a>(
+    opcodes: O,
+    rules: Option<&'a RuleSet>,
+    target: &str,
+    settings: &[String],
+) -> Outcome<Backend<'a, O>> {
+    let (set, settings) = rules.map_or_else(|| (&*RDNA2, &[][..]), |set| (set, settings));
+    Backend::new(opcodes, set, target, settings).map_err(|error| Failure::configuration(error, Some(set)))
 }
 
 /// Evaluates a generic call with the given `Option<Declared>` as `$opcodes`, or else with NIR's.

@@ -7,6 +7,7 @@ mod many;
 mod saved;
 #[path = "../support/mod.rs"]
 mod support;
+mod targets;
 
 use std::fs;
 use std::path::PathBuf;

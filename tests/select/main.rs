@@ -10,6 +10,7 @@ mod ir;
 mod brute_force;
 mod covers;
 mod errors;
+mod inline;
 mod listing;
 mod proofs;
 

@@ -8,6 +8,7 @@ mod declared;
 mod endings;
 #[cfg(target_os = "linux")]
 mod outputs;
+mod selection;
 mod suggest;
 #[path = "../support/mod.rs"]
 mod support;

@@ -6,7 +6,7 @@ mod sides;
 mod statistics;
 mod summary;
 
-pub use program::{Measured, Program, ProgramId};
+pub use program::{Measured, Program, ProgramId, RuleUse};
 pub use sides::{Base, Comparison, Side, Unsettled};
 pub use statistics::Statistics;
-pub use summary::{Change, NamedChange, OneSided, ProgramGroup, Summary, Tally};
+pub use summary::{Change, NamedChange, OneSided, ProgramGroup, RuleChange, Summary, Tally};

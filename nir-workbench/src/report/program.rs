@@ -1,8 +1,10 @@
 //! What a report knows of one function.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use rules_dsl::internal::printable;
+use serde::{Deserialize, Serialize};
 
 /// What tells a program from all others.
 #[derive(Clone, Debug)]
@@ -28,10 +30,21 @@ impl fmt::Display for ProgramId {
     }
 }
 
+/// What one `select` rule adds to a program.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct RuleUse {
+    /// How often it wins.
+    pub count: u32,
+    /// What its own instructions cost in all.
+    pub cost: u32,
+}
+
 /// A program as one side leaves it.
 pub struct Measured {
-    /// By [`Opcodes::cost`](crate::Opcodes::cost).
+    /// By [`Opcodes::cost`](crate::Opcodes::cost), or for a target by [`Assembly::cost`](crate::Assembly::cost).
     pub cost: u32,
+    /// For a target, the `select` rules that were built, each by its text.
+    pub covers: BTreeMap<String, RuleUse>,
     /// Empty unless the comparison keeps it.
     pub text: String,
 }

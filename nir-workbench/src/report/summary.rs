@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use super::program::ProgramId;
+use super::program::{Program, ProgramId};
 use super::statistics::Statistics;
 
 /// A cost on two sides.
@@ -55,6 +56,17 @@ pub struct NamedChange {
     pub change: Change,
 }
 
+/// A `select` rule that wins more or less often, or at another cost.
+#[derive(Serialize)]
+pub struct RuleChange {
+    /// Its text, after loops and `let`s.
+    pub rule: String,
+    /// How often it wins.
+    pub count: Change,
+    /// What its own instructions cost in all.
+    pub cost: Change,
+}
+
 /// The programs that only one side has, and the names of the first few.
 #[derive(Clone, Default, Serialize)]
 pub struct OneSided {
@@ -82,6 +94,9 @@ pub struct Summary {
     pub winners: Vec<NamedChange>,
     /// The largest rises.
     pub losers: Vec<NamedChange>,
+    /// For a target, the rules whose share of the cost changes most.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub covers: Vec<RuleChange>,
     /// Those that only the base has.
     pub lost: OneSided,
     /// Those that only the new side has.
@@ -98,6 +113,8 @@ pub struct Tally {
     counts: BTreeMap<Change, u64>,
     winners: Ranking,
     losers: Ranking,
+    /// For each `select` rule, its count and its cost.
+    covers: BTreeMap<String, [Change; 2]>,
     lost: OneSided,
     gained: OneSided,
     added: u64,
@@ -112,11 +129,21 @@ impl Tally {
         Tally { top, ..Tally::default() }
     }
 
-    /// Counts a program with its [costs](super::Program::costs).
-    pub fn add(&mut self, id: &ProgramId, [before, after]: [Option<u32>; 2]) {
-        let one_sided = match (before, after) {
+    /// Counts a program, as the new side with this index has it.
+    pub fn add(&mut self, Program { id, before, after, .. }: &Program, side: usize) {
+        let one_sided = match (before, &after[side]) {
             (Some(before), Some(after)) => {
-                return self.add_shared(id, Change { before: before.into(), after: after.into() });
+                for (rule, used) in &before.covers {
+                    let [count, cost] = self.covers.entry(rule.clone()).or_default();
+                    (count.before, cost.before) =
+                        (count.before + u64::from(used.count), cost.before + u64::from(used.cost));
+                }
+                for (rule, used) in &after.covers {
+                    let [count, cost] = self.covers.entry(rule.clone()).or_default();
+                    (count.after, cost.after) =
+                        (count.after + u64::from(used.count), cost.after + u64::from(used.cost));
+                }
+                return self.add_shared(id, Change { before: before.cost.into(), after: after.cost.into() });
             }
             (Some(_), None) => &mut self.lost,
             (None, Some(_)) => &mut self.gained,
@@ -146,7 +173,11 @@ impl Tally {
     /// The figures of all programs that were added.
     pub fn finish(self, unread_files: u64) -> Summary {
         let all = self.group(|_| true);
+        let covers = self.covers.iter().map(|(rule, &[count, cost])| RuleChange { rule: rule.clone(), count, cost });
+        let size = |it: &RuleChange| [it.cost, it.count].map(|change| change.difference().unsigned_abs());
+        let covers = covers.filter(|it| size(it) != [0, 0]).sorted_by_key(|it| Reverse(size(it)));
         Summary {
+            covers: covers.take(self.top).collect(),
             programs: all.programs,
             total: all.total,
             affected: self.group(|difference| difference != 0),

@@ -266,6 +266,7 @@ impl<'a, 'p, 's, 'f, F: AnyIr> Probe<'a, 'p, 's, 'f, F> {
 
     fn finish(&mut self, mut distance: u32) {
         if self.faults.is_empty()
+            && self.target.rule.selected.is_none()
             && let Some(objection) = self.pass.objection(self.target.rule, self.search)
         {
             self.faults.push(Fault { mismatch: Mismatch::Safeguard(objection), node: NodeId::ROOT });

@@ -46,7 +46,7 @@ pub enum RuleLineError {
 
 /// One expanded rule of those on a [`RuleLine`].
 pub struct Target<'a> {
-    /// The index of its pass.
+    /// The index of its pass or `select` block. The blocks come after the passes.
     pub pass: usize,
     /// Its index in that pass.
     pub(super) ordinal: usize,
@@ -113,7 +113,7 @@ impl RuleLine {
 
 fn targets_where<'a>(set: &'a RuleSet, is_wanted: impl Fn(&Rule) -> bool) -> Vec<Target<'a>> {
     let mut targets = Vec::new();
-    for (pass, rules) in set.passes.iter().map(|pass| &pass.rules).enumerate() {
+    for (pass, rules) in set.blocks().map(|pass| &pass.rules).enumerate() {
         for (ordinal, rule) in rules.iter().enumerate().filter(|(_, rule)| is_wanted(rule)) {
             let mut plan = SearchPlan::new(set, rule, &|_| true);
             plan.segments[0].checks.splice(..0, SearchPlan::root_checks(set, rule, &|_| true));

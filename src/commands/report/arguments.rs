@@ -22,7 +22,8 @@ Examples:
   nir-rules report shaders/ --rules b.rules --base-rules a.rules
   nir-rules report shaders/ -o old.json                Save a report, and after a change:
   nir-rules report shaders/ --base-report old.json -o report.html
-  nir-rules report shaders/ --set fuse_ffma --sweep ffma_max_uses=2..6";
+  nir-rules report shaders/ --set fuse_ffma --sweep ffma_max_uses=2..6
+  nir-rules report shaders/ --target rdna2 --exact     What inexact rules save on a target";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -39,6 +40,9 @@ pub struct Arguments {
     /// How many programs each list of the text names
     #[arg(long, value_name = "N", default_value_t = 5)]
     pub(super) top: usize,
+    /// Select for this target on both sides, and compare the costs of its instructions: `rdna2`, or one of `--rules`
+    #[arg(long, value_name = "NAME")]
+    pub(super) target: Option<String>,
     /// Set an option on both sides
     #[arg(long, value_name = "OPTION[=VALUE]")]
     pub(super) both: Vec<String>,

@@ -17,6 +17,18 @@ pub struct Heading {
     pub new: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sweep: Option<Sweep>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+}
+
+impl Heading {
+    /// What is counted, as a sentence.
+    pub fn measure(&self) -> String {
+        match &self.target {
+            Some(target) => format!("Counts are the costs of the instructions that are selected for {target}."),
+            None => "Counts are of ALU instructions other than mov, vecN, fneg and fabs.".to_owned(),
+        }
+    }
 }
 
 /// Rules, a choice of pass, and options.
@@ -25,6 +37,7 @@ struct Configuration<'a> {
     /// Whether those suit the opcodes that the functions are read over.
     can_run: bool,
     pass: Option<&'a str>,
+    target: Option<&'a str>,
     /// Whether inexact rules are off.
     is_exact: bool,
     /// Only those that change an option.
@@ -49,8 +62,10 @@ impl<'a> Configuration<'a> {
             )));
         }
         let settings: Vec<String> = self.settings.iter().cloned().chain(extra).collect();
-        match rules::optimiser(opcodes, self.rules.map(|(_, set)| set), self.pass, &settings) {
-            Ok(optimiser) => Ok(Side { label, optimiser, is_exact: self.is_exact }),
+        let set = self.rules.map(|(_, set)| set);
+        let backend = || self.target.map(|target| rules::backend(opcodes, set, target, &settings)).transpose();
+        match rules::optimiser(opcodes, set, self.target, self.pass, &settings).and_then(|it| Ok((it, backend()?))) {
+            Ok((optimiser, backend)) => Ok(Side { label, optimiser, backend, is_exact: self.is_exact }),
             Err(Failure::Error(message)) => Err(Failure::Error(format!("{label}: {message}"))),
             Err(failure) => Err(failure),
         }
@@ -64,19 +79,30 @@ pub fn comparison<'a, O: Opcodes + 'a>(
     [base_rules, new_rules]: [Option<&'a RuleSet>; 2],
     [base_runs, new_runs]: [bool; 2],
 ) -> Outcome<(Comparison<'a, O>, Heading)> {
-    let base = Configuration {
-        rules: arguments.base_rules.as_deref().zip(base_rules),
-        can_run: base_runs,
-        pass: arguments.base_pass.as_deref(),
-        is_exact: arguments.base_exact,
-        settings: changed_settings(base_rules, &[&arguments.both[..], &arguments.base_set].concat()),
+    let target = arguments.target.as_deref();
+    // The built-in target has other defaults, so any setting may change an option.
+    let changed = |rules: Option<&RuleSet>, own: &[String]| match [&arguments.both[..], own].concat() {
+        settings if rules.is_none() && target.is_some() => settings,
+        settings => changed_settings(rules, &settings),
     };
     let new = Configuration {
         rules: arguments.rules.as_deref().zip(new_rules),
         can_run: new_runs,
         pass: arguments.pass.as_deref(),
+        target,
         is_exact: arguments.exact,
-        settings: changed_settings(new_rules, &[&arguments.both[..], &arguments.set].concat()),
+        settings: changed(new_rules, &arguments.set),
+    };
+    // Only the file that has a target can select for it, so there both sides start from that.
+    let start = new.rules.filter(|_| target.is_some());
+    let rules = arguments.base_rules.as_deref().zip(base_rules).or(start);
+    let base = Configuration {
+        rules,
+        can_run: base_runs || base_rules.is_none() && start.is_some(),
+        pass: arguments.base_pass.as_deref(),
+        target,
+        is_exact: arguments.base_exact,
+        settings: changed(rules.map(|(_, set)| set), &arguments.base_set),
     };
     let new_sides = match &arguments.sweep {
         None => vec![new.side(opcodes, "the new side".to_owned(), None)?],
@@ -85,9 +111,12 @@ pub fn comparison<'a, O: Opcodes + 'a>(
             settings.map(|it| new.side(opcodes, format!("the new side with {it}"), Some(it))).collect::<Outcome<_>>()?
         }
     };
-    let shared = changed_settings(None, &arguments.both);
+    let shared = changed(start.map(|(_, set)| set), &[]);
     let is_plain = |side: &Configuration<'_>| {
-        side.rules.is_none() && side.pass.is_none() && !side.is_exact && side.settings == shared
+        side.rules.map(|(path, _)| path) == start.map(|(path, _)| path)
+            && side.pass.is_none()
+            && !side.is_exact
+            && side.settings == shared
     };
     let (base, described) = match &arguments.base_report {
         Some(path) => (Base::Saved, format!("as saved in {}", path.display())),
@@ -98,9 +127,14 @@ pub fn comparison<'a, O: Opcodes + 'a>(
         {
             (Base::Input, "the input, unoptimised".to_owned())
         }
-        None => (Base::Optimised(base.side(opcodes, "the base".to_owned(), None)?), base.describe()),
+        None => (Base::Optimised(base.side(opcodes, "the base".to_owned(), None)?.into()), base.describe()),
     };
-    let heading = Heading { base: described, new: new.describe(), sweep: arguments.sweep.clone() };
+    let heading = Heading {
+        base: described,
+        new: new.describe(),
+        sweep: arguments.sweep.clone(),
+        target: arguments.target.clone(),
+    };
     let keeps_base_text = arguments.format() == Format::Html;
     let keeps_new_text = keeps_base_text || arguments.can_be_base();
     Ok((Comparison { opcodes, base, new: new_sides, keeps_base_text, keeps_new_text }, heading))

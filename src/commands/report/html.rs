@@ -55,7 +55,10 @@ pub fn program<'a>(out: &mut dyn Write, program: &'a Program) -> io::Result<()> 
 pub fn end(out: &mut dyn Write, heading: &Heading, summaries: &[Summary]) -> io::Result<()> {
     let text = text::render(heading, summaries).to_string();
     out.write_all(b"],\n\"report\":")?;
-    write_json(out, &json!({ "heading": heading, "summaries": summaries, "text": text }))?;
+    write_json(
+        out,
+        &json!({ "heading": heading, "measure": heading.measure(), "summaries": summaries, "text": text }),
+    )?;
     write!(out, "}}{}", halves().1.replace("{{script}}", &SCRIPTS.concat()))
 }
 

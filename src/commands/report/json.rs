@@ -1,14 +1,16 @@
 //! A report as JSON, one object a line. Users keep these: add members and kinds of line, and change none.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use nir_workbench::{Program, Summary};
+use nir_workbench::{Program, RuleUse, Summary};
 use serde::Serialize;
 
 use super::configuration::Heading;
 
-/// Rises only when an older reader would misread the file.
-pub const VERSION: u32 = 1;
+/// Rises only when an older reader would misread the file. One of version 1 would take the costs on a target for
+/// counts of the IR's instructions, so only a report for a target has version 2.
+pub const VERSION: u32 = 2;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -26,6 +28,8 @@ enum Line<'a> {
         before: Option<u32>,
         after: Option<u32>,
         text: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        covers: Option<&'a BTreeMap<String, RuleUse>>,
     },
     Summary {
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,13 +45,17 @@ fn write(out: &mut dyn Write, line: &Line<'_>) -> io::Result<()> {
 }
 
 pub fn begin(out: &mut dyn Write, heading: &Heading) -> io::Result<()> {
-    write(out, &Line::Report { version: VERSION, measure: "cost", heading })
+    write(out, &Line::Report { version: if heading.target.is_some() { VERSION } else { 1 }, measure: "cost", heading })
 }
 
 pub fn program(out: &mut dyn Write, program: &Program) -> io::Result<()> {
     let text = program.after[0].as_ref().map(|after| &*after.text);
+    let covers = program.after[0].as_ref().map(|after| &after.covers).filter(|covers| !covers.is_empty());
     let (id, [before, after]) = (&program.id, program.costs(0));
-    write(out, &Line::Program { file: &id.file, name: &id.name, occurrence: id.occurrence, before, after, text })
+    write(
+        out,
+        &Line::Program { file: &id.file, name: &id.name, occurrence: id.occurrence, before, after, text, covers },
+    )
 }
 
 pub fn end(out: &mut dyn Write, heading: &Heading, summaries: &[Summary]) -> io::Result<()> {

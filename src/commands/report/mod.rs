@@ -39,7 +39,11 @@ fn run_over(opcodes: impl Opcodes, rules: [Option<&RuleSet>; 2], runs: [bool; 2]
     let inputs = Inputs::default().shaders(&arguments.paths).rules(rules.into_iter().flatten());
     let inputs = inputs.files(arguments.base_report.iter().filter(|_| !arguments.can_be_base()));
     let output = inputs.output(arguments.output.as_deref())?;
-    let saved = arguments.base_report.as_deref().map(|path| Saved::open(path, comparison.new.len())).transpose()?;
+    let saved = arguments
+        .base_report
+        .as_deref()
+        .map(|path| Saved::open(path, comparison.new.len(), arguments.target.is_some()))
+        .transpose()?;
     if let Some(saved) = &saved {
         heading.base = format!("{}, {}", saved.description, heading.base);
     }
@@ -111,7 +115,7 @@ impl Report<'_> {
     fn add(&mut self, programs: &[Program]) -> Outcome {
         for program in programs {
             for (side, tally) in self.tallies.iter_mut().enumerate() {
-                tally.add(&program.id, program.costs(side));
+                tally.add(program, side);
             }
         }
         self.output.append(|out| {

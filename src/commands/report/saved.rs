@@ -1,12 +1,12 @@
 //! A saved report as the base. Its files are in the order of the walk, so it is read alongside, one file at a time.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use nir_workbench::{Measured, Program, ProgramId};
+use nir_workbench::{Measured, Program, ProgramId, RuleUse};
 use rules_dsl::NotUtf8;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -30,6 +30,7 @@ enum Start {
 struct Header {
     new: String,
     sweep: Option<IgnoredAny>,
+    target: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -51,11 +52,17 @@ struct Record {
     #[serde(deserialize_with = "Option::deserialize")]
     after: Option<u32>,
     text: Option<String>,
+    #[serde(default)]
+    covers: BTreeMap<String, RuleUse>,
 }
 
 impl Record {
     fn measured(&mut self) -> Option<Measured> {
-        Some(Measured { cost: self.after?, text: self.text.take().unwrap_or_default() })
+        Some(Measured {
+            cost: self.after?,
+            covers: std::mem::take(&mut self.covers),
+            text: self.text.take().unwrap_or_default(),
+        })
     }
 }
 
@@ -72,7 +79,7 @@ pub struct Saved<'a> {
 }
 
 impl<'a> Saved<'a> {
-    pub fn open(path: &'a Path, new_sides: usize) -> Outcome<Self> {
+    pub fn open(path: &'a Path, new_sides: usize, has_target: bool) -> Outcome<Self> {
         let reader = BufReader::new(File::open(path).map_err(|error| Failure::cannot("read", path, &error))?);
         let (line, line_number, next, description) = Default::default();
         let mut saved = Saved { path, reader, line, line_number, next, new_sides, description };
@@ -86,6 +93,13 @@ impl<'a> Saved<'a> {
         let header: Header = saved.parse()?;
         if header.sweep.is_some() {
             return Err(saved.error("a sweep cannot be a base; save a report of one value, with `--set`"));
+        }
+        match header.target {
+            Some(name) if !has_target => {
+                return Err(saved.error(format!("this report is for a target; give `--target {name}`")));
+            }
+            None if has_target => return Err(saved.error("this report is for no target; save one with `--target`")),
+            _ => {}
         }
         saved.description = header.new;
         saved.next = saved.read_record()?;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
-use nir_workbench::{Change, NamedChange, OneSided, ProgramGroup, Statistics, Summary};
+use nir_workbench::{Change, NamedChange, OneSided, ProgramGroup, RuleChange, Statistics, Summary};
 
 use super::arguments::Sweep;
 use super::configuration::Heading;
@@ -12,7 +12,7 @@ use crate::files::printable;
 pub fn render(heading: &Heading, summaries: &[Summary]) -> impl Display {
     fmt::from_fn(move |f| {
         writeln!(f, "base: {}\nnew:  {}", printable(&heading.base), printable(&heading.new))?;
-        writeln!(f, "Counts are of ALU instructions other than mov, vecN, fneg and fabs.\n")?;
+        writeln!(f, "{}\n", printable(&heading.measure()))?;
         match &heading.sweep {
             None => comparison(f, &summaries[0])?,
             Some(sweep) => table(f, sweep, summaries)?,
@@ -41,6 +41,12 @@ fn comparison(f: &mut Formatter<'_>, summary: &Summary) -> fmt::Result {
     }
     ranking(f, "largest winners", &summary.winners)?;
     ranking(f, "largest losers", &summary.losers)?;
+    if !summary.covers.is_empty() {
+        writeln!(f, "\nrules whose covers change most:")?;
+    }
+    for RuleChange { rule, count, cost } in &summary.covers {
+        writeln!(f, "  {}\n    wins {} -> {}, cost {}", printable(rule), count.before, count.after, costs(*cost))?;
+    }
     one_sided(f, "LOST (only in the base)", &summary.lost)?;
     one_sided(f, "GAINED (only on the new side)", &summary.gained)
 }

@@ -134,6 +134,7 @@ for (const [column, title] of Object.entries(COLUMNS)) {
 byId("search").addEventListener("input", () => showTable());
 byId("more").addEventListener("click", () => showTable({ limit: 2 * view.limit }));
 byId("base").textContent = heading.base;
+byId("measure").textContent = data.report.measure;
 byId("text").textContent = data.report.text;
 if (heading.sweep) showSweep(heading.sweep);
 choose(0);
