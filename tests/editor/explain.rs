@@ -34,6 +34,7 @@ fn each_wrong_example_has_its_code_and_each_right_one_has_none() {
         let command = command.split('`').next().unwrap();
         let mut words: Vec<&str> = command.split(' ').chain(["example.rules"]).collect();
         match words[0] {
+            "opt" if command.contains(".spv") => words.push(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/tile.spv")),
             "opt" => words.push("shader.nir"),
             "prove" => words.push("--no-cache"),
             _ => {}
