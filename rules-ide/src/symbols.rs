@@ -17,7 +17,7 @@ const KEYWORDS: &str = "allow and any approximate associative at attribute build
     constant conversion cost defined else extern False flag for form freeze guarantees holds if immediate in include \
     ir known legal let limit low_bits memory mode not nsw nuw observes omit on once opcode operand option or pass \
     poison reads register select selection sign_extended sizes standalone syntax target to traps True type typed \
-    untyped uses where writes zero_extended";
+    untyped uses where within writes zero_extended";
 
 /// What kind of thing a name stands for, by which an editor picks its icon.
 #[derive(Clone, Copy, PartialEq, Eq)]
