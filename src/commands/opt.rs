@@ -6,13 +6,16 @@ use std::sync::OnceLock;
 use itertools::Either;
 use nir_core::Driver;
 use nir_spirv::{Growth, Module};
-use nir_workbench::{Assembly, Declared, Nir, Opcodes, Optimiser, changed_settings, option_name};
+use nir_workbench::{Assembly, Declared, Listed, Nir, Opcodes, Optimiser, Steps, changed_settings, option_name};
 use rayon::prelude::*;
 use rules_dsl::RuleSet;
+use rules_runtime::Observer;
 use rules_runtime::internal::Printable;
 use rules_runtime::{NoRegister, Selector};
 
+use crate::commands::prover_options::ProverOptions;
 use crate::commands::trace::{self, Tracer};
+use crate::commands::verify::Checker;
 use crate::files::batch::{Batch, Jobs};
 use crate::files::rules::{self, load_rules, with_opcodes};
 use crate::files::walk::{self, Shader};
@@ -41,7 +44,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     pass: Option<String>,
     /// After the passes, select and print instructions for this target: `rdna2`, or one of `--rules`
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["diff", "out_dir"])]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["diff", "out_dir", "verify"])]
     target: Option<String>,
     /// Switch all inexact (`~`) rules off
     #[arg(long)]
@@ -49,10 +52,15 @@ pub struct Arguments {
     /// Print what changed in each function, not the result
     #[arg(long)]
     diff: bool,
+    /// Prove each step and each whole function right, and write no result that is wrong
+    #[arg(long)]
+    verify: bool,
     #[command(flatten)]
     trace: trace::Arguments,
     #[command(flatten)]
     jobs: Jobs,
+    #[command(flatten, next_help_heading = "With --verify")]
+    proving: ProverOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
@@ -112,8 +120,10 @@ fn run_over<'a, O: Opcodes + 'a>(
         listed.map_or_else(|| Either::Left(walk::in_given_order(paths, None)), |it| Either::Right(it.into_iter()));
     let names_files = arguments.has_many_shaders();
     let (mut has_result, mut gravest) = (false, Ok(()));
-    let worker =
-        Worker { arguments, opcodes, rules, optimiser, print, for_modules: OnceLock::new(), tracer, batch: &batch };
+    let guarded = arguments.verify.then(|| arguments.proving.prover()).transpose()?;
+    let checker = guarded.as_ref().map(|it| Checker::new(rules.unwrap_or_else(|| &rules::LIBRARY), &it.prover));
+    let (checker, for_modules) = (checker.as_ref(), OnceLock::new());
+    let worker = Worker { arguments, opcodes, rules, optimiser, print, for_modules, checker, tracer, batch: &batch };
     let work = |shader: Shader| worker.optimise(&shader.path).map(|it| (shader, it));
     batch.run(shaders, work, |result| {
         tracer.trace().check()?;
@@ -132,6 +142,7 @@ fn run_over<'a, O: Opcodes + 'a>(
         Ok(())
     })?;
     tracer.finish()?;
+    checker.map_or(Ok(()), Checker::finish)?;
     if has_result {
         output.finish()?;
     }
@@ -189,6 +200,7 @@ struct Worker<'a, O: Opcodes> {
     print: Print<'a, O>,
     /// A module that stays one can hold only NIR's opcodes, whatever the rules declare.
     for_modules: OnceLock<Outcome<Optimiser<'a>>>,
+    checker: Option<&'a Checker<'a>>,
     tracer: &'a Tracer<'a>,
     batch: &'a Batch,
 }
@@ -210,34 +222,57 @@ impl<'a, O: Opcodes + 'a> Worker<'a, O> {
             self.for_modules.get_or_init(|| rules::optimiser(Nir, self.rules, None, pass.as_deref(), settings));
         let optimiser = optimiser.as_ref().map_err(Failure::clone)?;
         module.set_exact(self.arguments.exact);
-        match self.tracer.observe(path, |observer| optimiser.run_on_module(&mut module, growth, observer)) {
-            Ok(()) => Ok(module.to_bytes()),
-            Err(error @ nir_spirv::Error::Invalid { .. }) => Err(Failure::Error(files::spirv_message(path, &error))),
-            Err(finding) => Err(Failure::Finding(files::spirv_message(path, &finding))),
+        let failure = |error: nir_spirv::Error| match error {
+            nir_spirv::Error::Invalid { .. } => Failure::Error(files::spirv_message(path, &error)),
+            _ => Failure::Finding(files::spirv_message(path, &error)),
+        };
+        let before = self.checker.map(|_| module.functions()).transpose().map_err(failure)?;
+        let (done, steps) = self.observe(path, |observer| optimiser.run_on_module(&mut module, growth, observer));
+        done.map_err(failure)?;
+        if let Some((checker, before)) = self.checker.zip(before) {
+            checker.compare(path, [&before, &module.functions().map_err(failure)?], &steps)?;
         }
+        Ok(module.to_bytes())
     }
 
-    /// Fails at the first function that the rules do not settle on.
+    fn observe<F: Listed, T>(&self, path: &Path, work: impl FnOnce(Option<&mut dyn Observer<F>>) -> T) -> (T, Steps) {
+        self.tracer.observe(path, |trace| Checker::observe(self.checker, trace, work))
+    }
+
+    /// Fails at the first function that the rules do not settle on, or get wrong.
     fn functions(&self, path: &Path, functions: Vec<O::Function>) -> Outcome<Vec<u8>> {
         let Worker { arguments, opcodes, optimiser, print, tracer, batch, .. } = self;
         let mut texts = vec![Vec::new(); functions.len()];
         let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
-        let loops = functions.zip(&mut texts).map_init(
+        let failures = functions.zip(&mut texts).map_init(
             || Driver::new().exact(arguments.exact),
             |driver, (mut function, text)| {
-                let original = arguments.diff.then(|| function.clone());
-                if let Err(rewrite_loop) = tracer.observe(path, |it| optimiser.run(driver, &mut function, it)) {
-                    return Some(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name()));
+                let original = (arguments.diff || arguments.verify).then(|| function.clone());
+                let (done, steps) = self.observe(path, |it| optimiser.run(driver, &mut function, it));
+                if let Err(rewrite_loop) = done {
+                    return Some(Failure::Finding(format!(
+                        "{}: in @{}, {rewrite_loop}",
+                        path.display(),
+                        function.name()
+                    )));
                 }
+                if let Some((checker, original)) = self.checker.zip(original.as_ref())
+                    && let Err(failure) = checker.compare(path, [original, &function].map(std::slice::from_ref), &steps)
+                {
+                    return Some(failure);
+                }
+                let original = original.filter(|_| arguments.diff);
                 match original.map_or_else(|| print(path, &function), |it| Ok(changes(*opcodes, &it, &function))) {
                     Ok(printed) => *text = printed.into(),
-                    Err(lack) => return Some(format!("{}: in @{}, {lack}", path.display(), function.name())),
+                    Err(lack) => {
+                        return Some(Failure::Finding(format!("{}: in @{}, {lack}", path.display(), function.name())));
+                    }
                 }
                 batch.count_function();
                 None
             },
         );
-        loops.find_map_first(|message| message).map_or_else(|| Ok(texts.concat()), |it| Err(Failure::Finding(it)))
+        failures.find_map_first(|failure| failure).map_or_else(|| Ok(texts.concat()), Err)
     }
 }
 
