@@ -13,6 +13,7 @@
 //! |---|---|
 //! | What do these rules and options make of a function? | [`Optimiser`] |
 //! | Which rewrites did they make? | [`Trace`] |
+//! | Which instructions does a target get? | [`assembly()`] |
 //! | How often does each rule fire? | [`Firings`], [`rule_counts`] |
 //! | Why did this rule not fire? | [`Inquiry`] |
 //! | Which rules would save more? | [`suggest()`] |
@@ -22,6 +23,7 @@
 //!
 //! Each works on [`Nir`], or on the opcodes that a rule file has [`Declared`]. Reading shaders and printing answers are left to the caller.
 
+mod assembly;
 mod coverage;
 mod lint;
 mod listing;
@@ -34,6 +36,7 @@ mod trace;
 mod verify;
 mod why;
 
+pub use assembly::assembly;
 pub use coverage::{Firings, RuleCount, rule_counts};
 pub use lint::lint;
 pub use listing::{Listed, counted, rule_place};

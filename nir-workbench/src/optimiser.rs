@@ -54,8 +54,17 @@ impl<'a> Optimiser<'a> {
         if let Some(set) = rules {
             return Optimiser::interpreting(Nir, set, pass, settings);
         }
-        let mut options = Options::default();
-        let passes = settings.iter().try_for_each(|setting| options.set(setting)).and_then(|()| options.passes());
+        Optimiser::compiled(Options::default(), Options::passes, pass, settings)
+    }
+
+    /// The generated passes that `passes` gives, once the settings have changed `options`.
+    pub fn compiled(
+        mut options: Options,
+        passes: fn(&Options) -> Result<Vec<Pass>, OptionError>,
+        pass: Option<&str>,
+        settings: &[String],
+    ) -> Result<Self, ConfigurationError> {
+        let passes = settings.iter().try_for_each(|setting| options.set(setting)).and_then(|()| passes(&options));
         let passes = passes.map_err(|error| setting_error(error, Options::NAMES.iter().copied()))?;
         Ok(Optimiser(Passes::Generated(select_pass(passes, pass, |pass| pass.name())?, run)))
     }

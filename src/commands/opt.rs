@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 use itertools::Either;
 use nir_core::Driver;
 use nir_spirv::{Growth, Module};
-use nir_workbench::{Declared, Listed, Nir, Opcodes, Optimiser, Steps, changed_settings, option_name};
+use nir_workbench::{Declared, Listed, Nir, Opcodes, Optimiser, Steps, assembly, changed_settings, option_name};
 use rayon::prelude::*;
 use rules_dsl::RuleSet;
 use rules_runtime::Observer;
 use rules_runtime::internal::Printable;
+use rules_runtime::{NoRegister, Selector};
 
 use crate::commands::prover_options::ProverOptions;
 use crate::commands::trace::{self, Tracer};
@@ -42,6 +43,9 @@ pub struct Arguments {
     /// Run only this pass
     #[arg(long, value_name = "NAME")]
     pass: Option<String>,
+    /// Optimise for this target, and print its instructions
+    #[arg(long, value_name = "NAME", value_parser = ["rdna2"], conflicts_with_all = ["rules", "pass", "diff", "out_dir", "verify"])]
+    target: Option<String>,
     /// Switch all inexact (`~`) rules off
     #[arg(long)]
     exact: bool,
@@ -61,16 +65,34 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     if arguments.output_has_extension("spv") && !arguments.keeps_spirv() {
-        let advice = "it takes one shader and no `--diff`; for several, use `--out-dir`";
+        let advice = "it takes one shader and no `--diff` or `--target`; for several, use `--out-dir`";
         return Err(Failure::Error(format!("`-o` names a SPIR-V file, so {advice}")));
     }
+    if arguments.target.is_some() {
+        let optimiser = Optimiser::compiled(nir_rdna2::options(), nir_rdna2::passes, None, &arguments.settings);
+        let (optimiser, selection) =
+            (optimiser.map_err(|it| Failure::configuration(it, None))?, nir_rdna2::selection());
+        let print = |function: &_| assembly(function, &selection, &mut Selector::new().exact(arguments.exact));
+        return run_over(Nir, None, optimiser, &print, arguments);
+    }
     let rules = arguments.rules.as_deref().map(load_rules).transpose()?;
-    with_opcodes!(rules.as_ref().and_then(Declared::of), |opcodes| run_over(opcodes, rules.as_ref(), arguments))
+    with_opcodes!(rules.as_ref().and_then(Declared::of), |opcodes| {
+        let optimiser = rules::optimiser(opcodes, rules.as_ref(), arguments.pass.as_deref(), &arguments.settings)?;
+        run_over(opcodes, rules.as_ref(), optimiser, &|function| Ok(function.to_string()), arguments)
+    })
 }
 
-fn run_over<O: Opcodes>(opcodes: O, rules: Option<&RuleSet>, arguments: &Arguments) -> Outcome {
+/// Gives the text of a function that is optimised.
+type Print<'a, O> = &'a (dyn Fn(&<O as Opcodes>::Function) -> Result<String, NoRegister> + Sync);
+
+fn run_over<'a, O: Opcodes + 'a>(
+    opcodes: O,
+    rules: Option<&'a RuleSet>,
+    optimiser: Optimiser<'a, O>,
+    print: Print<'a, O>,
+    arguments: &'a Arguments,
+) -> Outcome {
     let Arguments { paths, out_dir, .. } = arguments;
-    let optimiser = rules::optimiser(opcodes, rules, arguments.pass.as_deref(), &arguments.settings)?;
     let tracer = Tracer::new(&arguments.trace);
     let inputs = Inputs::default().rules(rules).shaders(if arguments.may_replace_input() { &[] } else { paths });
     let mut output = inputs.output(arguments.output.as_deref())?;
@@ -95,7 +117,8 @@ fn run_over<O: Opcodes>(opcodes: O, rules: Option<&RuleSet>, arguments: &Argumen
     let guarded = arguments.verify.then(|| arguments.proving.prover()).transpose()?;
     let checker = guarded.as_ref().map(|it| Checker::new(rules.unwrap_or_else(|| &rules::LIBRARY), &it.prover));
     let (checker, for_modules) = (checker.as_ref(), OnceLock::new());
-    let worker = Worker { arguments, opcodes, rules, optimiser, for_modules, checker, tracer: &tracer, batch: &batch };
+    let worker =
+        Worker { arguments, opcodes, rules, optimiser, print, for_modules, checker, tracer: &tracer, batch: &batch };
     let work = |shader: Shader| worker.optimise(&shader.path).map(|it| (shader, it));
     batch.run(shaders, work, |result| {
         tracer.trace().check()?;
@@ -132,7 +155,7 @@ impl Arguments {
 
     /// Whether `-o` gets the one shader's result in the shader's own format, and so may name it.
     fn may_replace_input(&self) -> bool {
-        let is_own_result = self.output.is_some() && !self.has_many_shaders() && !self.diff;
+        let is_own_result = self.output.is_some() && !self.has_many_shaders() && !self.diff && self.target.is_none();
         is_own_result && (self.keeps_spirv() || !files::is_module(&self.paths[0]))
     }
 
@@ -153,7 +176,7 @@ impl Arguments {
     /// Whether SPIR-V is written as that, and not as text.
     fn keeps_spirv(&self) -> bool {
         let has_own_file = self.output.is_some() && !self.has_many_shaders() && !self.output_has_extension("nir");
-        self.out_dir.is_some() || has_own_file && !self.diff
+        self.out_dir.is_some() || has_own_file && !self.diff && self.target.is_none()
     }
 
     /// Only a lowering is worth more instructions. A rule file may hold some, whatever its options are called.
@@ -169,6 +192,7 @@ struct Worker<'a, O: Opcodes> {
     opcodes: O,
     rules: Option<&'a RuleSet>,
     optimiser: Optimiser<'a, O>,
+    print: Print<'a, O>,
     /// A module that stays one can hold only NIR's opcodes, whatever the rules declare.
     for_modules: OnceLock<Outcome<Optimiser<'a>>>,
     checker: Option<&'a Checker<'a>>,
@@ -211,7 +235,7 @@ impl<'a, O: Opcodes + 'a> Worker<'a, O> {
 
     /// Fails at the first function that the rules do not settle on, or get wrong.
     fn functions(&self, path: &Path, functions: Vec<O::Function>) -> Outcome<Vec<u8>> {
-        let Worker { arguments, opcodes, optimiser, tracer, batch, .. } = self;
+        let Worker { arguments, opcodes, optimiser, print, tracer, batch, .. } = self;
         let mut texts = vec![Vec::new(); functions.len()];
         let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
         let failures = functions.zip(&mut texts).map_init(
@@ -219,17 +243,22 @@ impl<'a, O: Opcodes + 'a> Worker<'a, O> {
             |driver, (mut function, text)| {
                 let original = (arguments.diff || arguments.verify).then(|| function.clone());
                 let (done, steps) = self.observe(path, |it| optimiser.run(driver, &mut function, it));
+                let finding = |fault: &dyn std::fmt::Display| {
+                    Failure::Finding(format!("{}: in @{}, {fault}", path.display(), function.name()))
+                };
                 if let Err(rewrite_loop) = done {
-                    return Some(Failure::Finding(format!("{}: in @{}, {rewrite_loop}", path.display(), function.name())));
+                    return Some(finding(&rewrite_loop));
                 }
                 if let Some((checker, original)) = self.checker.zip(original.as_ref())
                     && let Err(failure) = checker.compare(path, [original, &function].map(std::slice::from_ref), &steps)
                 {
                     return Some(failure);
                 }
-                *text = original.filter(|_| arguments.diff)
-                    .map_or_else(|| function.to_string(), |original| changes(*opcodes, &original, &function))
-                    .into();
+                let diff = original.filter(|_| arguments.diff).map(|it| Ok(changes(*opcodes, &it, &function)));
+                match diff.unwrap_or_else(|| print(&function)) {
+                    Ok(printed) => *text = printed.into(),
+                    Err(lack) => return Some(finding(&lack)),
+                }
                 batch.count_function();
                 None
             },

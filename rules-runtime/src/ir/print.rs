@@ -34,6 +34,11 @@ impl Keyword<'_> {
     pub fn is_reserved(word: &str) -> bool {
         matches!(word, "const" | "input" | "output" | "phi" | "opaque" | "effect" | "jump" | "branch" | "return")
     }
+
+    /// The instruction with these operands, and without its results.
+    pub fn with(&self, operands: &[impl Display]) -> impl Display {
+        fmt::from_fn(move |f| write_keyword(self, operands.iter(), f))
+    }
 }
 
 /// A function, with all that the text form shows and the driver need not know.
@@ -204,7 +209,8 @@ impl<'a, F: Printable> Printer<'a, F> {
         if is_first { Ok(()) } else { f.write_str(" = ") }
     }
 
-    fn ends_block(&self, value: Value) -> bool {
+    /// Whether an instruction names the blocks that control goes to.
+    pub fn ends_block(&self, value: Value) -> bool {
         matches!(self.function.ir().def(value), Def::Effect | Def::Branch)
             && matches!(self.function.keyword(value), Keyword::Jump(to) | Keyword::Branch(to) if !to.is_empty())
     }

@@ -1,0 +1,43 @@
+//! Selects AMD RDNA 2 instructions for NIR. Run [`passes`] on a function, and then a `Selector` with [`selection`].
+//!
+//! ```
+//! let text = "func @f {\n %0:32 = input 0\n %1:32 = fmul %0, %0\n %2:32 = fadd %1, %0\n output 0, %2\n}";
+//! let mut function = nir_core::parse(text)?.remove(0);
+//! nir_core::Driver::new().run(&mut function, &nir_rdna2::passes(&nir_rdna2::options())?)?;
+//! assert!(function.ops().eq([nir_core::Op::ffma]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+use nir_core::{OptionError, Options, Pass};
+
+mod generated {
+    nir_core::rules! { root: env!("OUT_DIR"), file: "rules/rdna2.rules" }
+}
+
+pub use generated::RULES;
+pub use generated::rdna2::{Class, Op, Target};
+
+/// The rules that select, for a `Selector`.
+pub type Selection = generated::Selection<Target>;
+
+/// What the library is told of the target, as `--set` spells it.
+pub const SETTINGS: &[&str] = &["fuse_ffma", "has_bitfield_select", "lower_fdot", "lower_vector_cmp"];
+
+/// The library's options with those [`SETTINGS`].
+pub fn options() -> Options {
+    let mut options = Options::default();
+    SETTINGS.iter().for_each(|setting| options.set(setting).expect("the library has the option"));
+    options
+}
+
+/// The library's passes under these options, and then the target's own.
+pub fn passes(options: &Options) -> Result<Vec<Pass>, OptionError> {
+    let mut passes = options.passes()?;
+    passes.extend(generated::Options::default().passes()?);
+    Ok(passes)
+}
+
+/// The rules that select. Make them once, and run them on many functions.
+pub fn selection() -> Selection {
+    generated::Options::default().select_instructions().expect("the default options do not conflict")
+}
