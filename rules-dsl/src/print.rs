@@ -120,7 +120,18 @@ impl RuleModel {
     fn write_node(&self, set: &RuleSet, id: NodeId, f: &mut Formatter<'_>) -> fmt::Result {
         let node = &self.terms.nodes[id];
         let in_class = node.decorations.target_class.zip(self.selected.as_ref());
-        let class = in_class.map(|(class, selected)| &set.targets[selected.target].class(class).name);
+        let class = in_class.map(|(class, selected)| &*set.targets[selected.target].class(class).name);
+        // After `@` there is room for a size or for a class, and only on a name.
+        match class.filter(|_| node.variable().is_none() && node.decorations.copy_of.is_none() || node.bits.is_some()) {
+            Some(class) => {
+                application(class, [&fmt::from_fn(|f| self.write_term(set, id, None, f))].into_iter()).fmt(f)
+            }
+            None => self.write_term(set, id, class, f),
+        }
+    }
+
+    fn write_term(&self, set: &RuleSet, id: NodeId, class: Option<&str>, f: &mut Formatter<'_>) -> fmt::Result {
+        let node = &self.terms.nodes[id];
         match (&node.decorations.name, node.decorations.copy_of) {
             (Some(name), Some(_)) if let Some(class) = class => return write!(f, "'{name}@{class}'"),
             (Some(name), Some(_)) => return f.write_str(name),
@@ -171,7 +182,7 @@ impl RuleModel {
                 word.conditions.extend(markers.chain(apply.ignores_exact.then_some("ignore_exact")).map(str::to_owned));
             }
         }
-        word.kind.extend(class.map(|name| &**name));
+        word.kind.extend(class);
         word.conditions.extend(node.conditions.iter().map(|&index| set.conditions[index].name.clone()));
         word.conditions
             .extend(node.decorations.negated.iter().map(|&index| format!("!{}", set.conditions[index].name)));

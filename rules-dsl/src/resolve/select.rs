@@ -72,13 +72,16 @@ impl TermBuilder<'_> {
             ValueKind::List(list) if let Some(parts) = list.items.split_last() => parts,
             _ => (value, &[][..]),
         };
-        let goal = match last.items() {
-            Ok([head, inner]) => head.text().ok().and_then(|name| self.target?.class_named(name)).zip(Some(inner)),
-            _ => None,
-        };
+        let goal = self.class_around(last);
         self.term(goal.map_or(last, |(_, inner)| inner), Role::Selected);
         effects.iter().for_each(|effect| _ = self.term(effect, Role::Effect));
         goal.map(|(class, _)| class)
+    }
+
+    /// Of `('sx', TERM)`, the class and the term.
+    pub(super) fn class_around<'v>(&self, value: &'v Value) -> Option<(u8, &'v Value)> {
+        let Ok([head, inner]) = value.items() else { return None };
+        Some((self.target?.class_named(head.text().ok()?)?, inner))
     }
 
     /// Of `'a@sx'` in a replacement, the class and the rest.

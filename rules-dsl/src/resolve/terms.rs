@@ -171,6 +171,13 @@ impl TermBuilder<'_> {
                 self.leaf(id, &rest, read_as).inspect(|_| self.terms.nodes[id].decorations.target_class = Some(class))
             }
             ValueKind::Text(_) => self.leaf(id, value, read_as),
+            ValueKind::Tuple(_)
+                if let Some((class, inner)) = self.class_around(value).filter(|_| self.is_selecting()) =>
+            {
+                self.fill(id, inner, read_as);
+                self.terms.nodes[id].decorations.target_class = Some(class);
+                return;
+            }
             ValueKind::Tuple(tuple) if !tuple.items.is_empty() => self.apply(id, &tuple.items, read_as),
             ValueKind::Tuple(_) if self.side == Side::Replacement && self.set.dialect.is_typed() => {
                 Ok(self.typed_literal(id, TypeClass::Nothing, 1, 0))

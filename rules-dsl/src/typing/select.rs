@@ -264,6 +264,9 @@ impl<'a> Checker<'a> {
         let (target, wanted_name) = (self.target, self.name(wanted));
         if let Some(machine) = self.machine(id) {
             return match machine.result {
+                _ if self.terms.nodes[id].decorations.target_class.is_some() => {
+                    self.refuse(id, "only at the root can a class stand around an opcode or a form".to_owned(), None)
+                }
                 Some(class) if target.includes(wanted, class) => self.apply(id, machine),
                 Some(class) => {
                     self.refuse(id, format!("this gives `{}`, but `{wanted_name}` is needed", self.name(class)), None)
@@ -362,7 +365,7 @@ impl<'a> Checker<'a> {
                     };
                     limited.push(formula);
                     if limited.len() > limit.into() {
-                        let help = "load one into a register, or name a narrower immediate, as in `'c@inline'`";
+                        let help = "load one into a register, or name a narrower immediate, as in `('inline', TERM)`";
                         return self.refuse(id, format!("this may have more than {limit} of `{name}`"), Some(help));
                     }
                 }
