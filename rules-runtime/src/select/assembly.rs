@@ -3,13 +3,13 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{MachineOperand, Register, Selection, Target};
-use crate::semantics::Kind;
+use crate::semantics::{Kind, float};
 
 type Name<'a, T> = &'a dyn Fn(Register<T>, &mut Formatter<'_>) -> fmt::Result;
 
 impl<T: Target, M> Selection<T, M> {
     /// An instruction in the `syntax` of its opcode, or else as its name, its result and its operands. `name` gives the
-    /// text of a register. A signed immediate is in decimal, and any other above 64 in hexadecimal.
+    /// text of a register. A signed immediate or a finite float is in decimal, and any other above 64 in hexadecimal.
     pub fn assembly<N: Display>(
         &self,
         op: T::Op,
@@ -83,7 +83,13 @@ impl<T: Target, M> Selection<T, M> {
             MachineOperand::Register(register) => name(register, f),
             MachineOperand::Form(form) => self.write(form, None, &entries[1..], name, f),
             MachineOperand::Immediate(class, bits) => {
-                match self.target.classes[usize::from(T::__class_index(class))].ty {
+                let class = &self.target.classes[usize::from(T::__class_index(class))];
+                let number = (class.ty == Some(Kind::Float)).then(|| float::decode(bits, class.bits));
+                match class.ty {
+                    _ if let Some(number) = number.filter(|it| it.is_finite()) => match class.bits {
+                        64 => write!(f, "{number:?}"),
+                        _ => write!(f, "{:?}", number as f32),
+                    },
                     Some(Kind::Int) => write!(f, "{}", bits as i64),
                     _ if bits <= 64 => write!(f, "{bits}"),
                     _ => write!(f, "{bits:#x}"),

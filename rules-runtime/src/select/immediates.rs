@@ -94,7 +94,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     fn gather_leaf(&mut self, leaf: Operand, class: u8, found: &mut Vec<Limited>) {
         let (node, selection) = (self.node(leaf), self.selection);
         match *self.label_at(node, class) {
-            label if !label.has_limited || selection.is_register(class) => {}
+            label if label.limited == 0 || selection.is_register(class) => {}
             label => match label.way {
                 Way::Given => {
                     found.push((

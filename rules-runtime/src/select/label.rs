@@ -59,12 +59,12 @@ pub(super) struct Label {
     pub register: u32,
     /// How many instructions and constants the rule and its forms match.
     size: u8,
-    /// Whether an instruction that has it as an operand gets an immediate of the limited class.
-    pub has_limited: bool,
+    /// How many immediates of the limited class an instruction gets, at most, if it has this as an operand.
+    pub limited: u8,
 }
 
 impl Label {
-    const NONE: Label = Label { cost: NEVER, way: Way::Given, register: 0, size: 0, has_limited: false };
+    const NONE: Label = Label { cost: NEVER, way: Way::Given, register: 0, size: 0, limited: 0 };
     const GIVEN: Label = Label { cost: 0, ..Label::NONE };
 
     #[inline]
@@ -220,9 +220,8 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
         if self.ir.def(root.value) == Def::Constant {
             for class in each(self.selection.included_immediates & !paid) {
                 if self.fits(class, self.bits(root), self.ir.shape(root.value).bits) {
-                    let has_limited = self.selection.limited.is_some_and(|(limited, _)| limited == class);
-                    *self.label_mut(node, class) =
-                        Label { size: 2 - u8::from(has_limited), has_limited, ..Label::GIVEN };
+                    let limited = self.selection.limited.is_some_and(|(limited, _)| limited == class).into();
+                    *self.label_mut(node, class) = Label { size: 2 - limited, limited, ..Label::GIVEN };
                 }
             }
         }
@@ -249,14 +248,13 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
         while std::mem::take(&mut is_changed) {
             for (index, edge) in (0..).zip(&table.edges) {
                 let from = labels[usize::from(edge.from)];
-                let (size, has_limited) =
-                    if registers >> edge.from & 1 == 1 { (0, false) } else { (from.size, from.has_limited) };
+                let (size, limited) = if registers >> edge.from & 1 == 1 { (0, 0) } else { (from.size, from.limited) };
                 let new = Label {
                     cost: from.cost.saturating_add(edge.cost),
                     way: Way::Edge(index),
                     register: 0,
                     size,
-                    has_limited,
+                    limited,
                 };
                 if new.cost != NEVER && new.rank() < labels[usize::from(edge.to)].rank() && paid >> edge.to & 1 == 0 {
                     labels[usize::from(edge.to)] = new;
@@ -285,11 +283,14 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
             label.cost = label.cost.saturating_add(leaf.cost);
             if !self.selection.is_register(class) {
                 label.size = label.size.saturating_add(leaf.size);
-                label.has_limited |= leaf.has_limited;
+                label.limited = label.limited.saturating_add(leaf.limited);
             }
         }
-        if label.has_limited && label.cost != NEVER {
-            label.cost = label.cost.saturating_add(self.cost_of_excess(offer, rule));
+        if let Some((_, limit)) = self.selection.limited {
+            label.limited = label.limited.saturating_add(self.selection.computed_limited[offer.rule as usize]);
+            if label.limited > limit && label.cost != NEVER {
+                label.cost = label.cost.saturating_add(self.cost_of_excess(offer, rule));
+            }
         }
         (label.cost != NEVER).then_some(label)
     }

@@ -133,6 +133,8 @@ pub struct Selection<T, M> {
     pub(super) included_immediates: ClassSet,
     /// The immediate of which an instruction has at most so many.
     pub(super) limited: Option<(u8, u8)>,
+    /// For each rule, how many of the constants that it computes may be of that class.
+    pub(super) computed_limited: Vec<u8>,
     marker: PhantomData<T>,
 }
 
@@ -165,7 +167,25 @@ impl<T, M> Selection<T, M> {
             }
         }
         let included_immediates = immediates & included;
-        Selection { finder, target, rules, types, registers, included_immediates, limited, marker: PhantomData }
+        let may_be_limited = |step: &&MachineStep| match (step, limited) {
+            (&&MachineStep::Constant(_, class), Some((limited, _))) => {
+                target.members(class).any(|(it, _)| it == limited)
+            }
+            _ => false,
+        };
+        let count = |rule: &SelectRule| rule.steps.iter().filter(may_be_limited).count().try_into().unwrap_or(u8::MAX);
+        let computed_limited = rules.iter().map(count).collect();
+        Selection {
+            finder,
+            target,
+            rules,
+            types,
+            registers,
+            included_immediates,
+            limited,
+            computed_limited,
+            marker: PhantomData,
+        }
     }
 
     /// The index of a type's table.
