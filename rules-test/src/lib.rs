@@ -35,7 +35,7 @@ use rules_runtime::internal::AnyIr;
 
 pub use compare::{Blank, compare};
 pub use proofs::{Proofs, Proving, prove};
-pub use selection::compare_selection;
+pub use selection::{compare_selection, compare_selection_on};
 pub use simulator::{Simulator, Stop};
 pub use text::{Adapter, text};
 

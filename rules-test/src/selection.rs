@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use rules_dsl::internal::model::SelectBlock;
+use rules_dsl::RuleSet;
+use rules_dsl::internal::model::{Rule, SelectBlock};
 use rules_dsl::internal::{Interpreter, opcode_like};
 use rules_runtime::internal::{AnyIr, AnyOpcode, Declared, Description, Outline, TypeClass, word};
 use rules_runtime::{
-    Def, Emit, MachineInstruction, MachineOperand, NoRegister, Opcode, Other, Register, Rules, Selection, Selector,
+    Def, Emit, Ir, MachineInstruction, MachineOperand, NoRegister, Opcode, Other, Register, Rules, Selection, Selector,
     Value,
 };
 
@@ -57,27 +58,46 @@ pub fn compare_selection<I: AnyIr<Op: Opcode>, B: Blank<I, IS_TYPED>, const IS_T
     rules: &Rules<I>,
     blank: impl Fn() -> B,
 ) {
-    if let Err(failure) = run(rules, &blank) {
+    let program = |set: &RuleSet, rules: &[Rule], seed: u64| {
+        let index = seed as u32 as usize;
+        let grow = || blank().__grow(set, rules.get(index % rules.len().max(1)), seed);
+        (index < PROGRAMS.max(4 * rules.len())).then(grow).transpose()
+    };
+    if let Err(failure) = run::<I, B, IS_TYPED>(rules, usize::MAX, &program) {
         panic!("{failure}\n");
     }
 }
 
+/// Like [`compare_selection`], on programs of your own, such as what your lowerings leave, and under the default options.
+///
+/// Each block runs once, in order, and a phi has any value.
+#[track_caller]
+pub fn compare_selection_on<I: Ir<Op: Opcode> + Clone>(rules: &Rules<I>, programs: &[I]) {
+    let program = |_: &RuleSet, _: &[Rule], seed: u64| Ok(programs.get(seed as usize).cloned());
+    if let Err(failure) = run::<I, I, false>(rules, 1, &program) {
+        panic!("{failure}\n");
+    }
+}
+
+/// Gives the program for a block's rules and a seed, whose low half counts from 0, until there are no more.
+type Programs<'a, I> = &'a dyn Fn(&RuleSet, &[Rule], u64) -> Result<Option<I>, String>;
+
 fn run<I: AnyIr<Op: Opcode>, B: Blank<I, IS_TYPED>, const IS_TYPED: bool>(
     rules: &Rules<I>,
-    blank: &dyn Fn() -> B,
+    most_configurations: usize,
+    programs: Programs<'_, I>,
 ) -> Result<(), String> {
     let (set, compiled) = (&crate::check(rules).into_result()?, Description::of(rules));
     let mut outcome = Err("there is no `select` block".to_owned());
-    for (configuration, options) in (0..).zip(configurations(set)) {
+    for (configuration, options) in (0..).zip(configurations(set)).take(most_configurations) {
         for (block, generated) in set.selects.iter().zip((compiled.selections)(&options, compiled.code)) {
             let opcode = |index: usize| opcode_like(&set.opcodes[index].info);
             let interpreter = Interpreter::over(set, &block.pass, &options, compiled.externs, &opcode);
             let interpreted = interpreter.map_err(|error| error.render(&set.sources, false))?.into_selection(block);
             let (mut simulator, rules) = (Simulator::of(set.clone(), block.target), &block.pass.rules);
             outcome = Err(String::new());
-            for index in 0..PROGRAMS.max(4 * rules.len()) {
-                let seed = configuration << 32 | index as u64;
-                let program = blank().__grow(set, rules.get(index % rules.len().max(1)), seed)?;
+            for seed in configuration << 32.. {
+                let Some(program) = programs(set, rules, seed)? else { break };
                 let (mut selector, mut ours, mut theirs) = (Selector::new(), Code::default(), Code::default());
                 if let Err(lack) = selector.run(&program, &generated, &mut ours) {
                     outcome = outcome.map_err(|_| format!("no program could be selected: {lack}"));
