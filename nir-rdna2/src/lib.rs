@@ -21,7 +21,39 @@ pub use generated::rdna2::{Class, Op, Target};
 pub type Selection = generated::Selection<Target>;
 
 /// What the library is told of the target, as `--set` spells it.
-pub const SETTINGS: &[&str] = &["fuse_ffma", "has_bitfield_select", "lower_fdot", "lower_vector_cmp"];
+pub const SETTINGS: &[&str] = &[
+    "fuse_ffma",
+    "has_bitfield_select",
+    "has_bfm",
+    "lower_fmod",
+    "lower_fdot",
+    "lower_vector_cmp",
+    "lower_iabs",
+    "lower_uadd_carry",
+    "lower_usub_borrow",
+    "lower_hadd",
+    "lower_idiv_const",
+    "lower_bitfield_insert",
+    "lower_extract_byte",
+    "lower_extract_word",
+    "lower_insert_byte",
+    "lower_insert_word",
+    "lower_pack_unorm_2x16",
+    "lower_pack_snorm_2x16",
+    "lower_pack_unorm_4x8",
+    "lower_pack_snorm_4x8",
+    "lower_pack_half_2x16",
+    "lower_pack_32_2x16",
+    "lower_pack_32_4x8",
+    "lower_pack_64_2x32",
+    "lower_pack_64_4x16",
+    "lower_unpack_half_2x16",
+    "lower_unpack_32_2x16",
+    "lower_unpack_32_4x8",
+    "lower_unpack_64_2x32",
+    "lower_unpack_64_4x16",
+    "lower_unpack_32_2x16_split",
+];
 
 /// The library's options with those [`SETTINGS`].
 pub fn options() -> Options {
@@ -30,10 +62,15 @@ pub fn options() -> Options {
     options
 }
 
-/// The library's passes under these options, and then the target's own.
+/// The library's passes under these options, and the target's own lowerings.
+///
+/// The library first simplifies what the lowerings would take apart, and then what they have built. Since it may build
+/// what the target lacks, they also come last.
 pub fn passes(options: &Options) -> Result<Vec<Pass>, OptionError> {
+    let lowerings = || generated::Options::default().passes();
     let mut passes = options.passes()?;
-    passes.extend(generated::Options::default().passes()?);
+    passes.retain(|pass| pass.name() != "late");
+    passes.extend(lowerings()?.into_iter().chain(options.passes()?).chain(lowerings()?));
     Ok(passes)
 }
 
