@@ -10,6 +10,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use nir_core::{Driver, Function, Ir, Pass};
+use rules_runtime::{Emit, MachineInstruction, NoRegister, Other, Selector, Target};
 use support::random::{self, Style};
 
 mod chosen {
@@ -44,12 +45,43 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         optimised.extend(nir_core::parse(&function.to_string())?);
     }
     let mut run = |passes: &[Pass], function: &mut Function| drop(black_box(driver.run(function, passes)));
-    time("whole loop", &functions, |function| run(&passes, function));
-    time("idle pass", &optimised, |function| run(&passes[main..=main], function));
-    time("bare walk", &functions, |function| bare_walk(function));
+    time("whole loop", &functions, alu_count(&functions), |function| run(&passes, function));
+    time("idle pass", &optimised, alu_count(&optimised), |function| run(&passes[main..=main], function));
+    time("bare walk", &functions, alu_count(&functions), |function| bare_walk(function));
+    time_selection(&functions)?;
     let cost = |functions: &[Function]| functions.iter().map(Function::cost).sum::<usize>();
     println!("cost {} -> {}", cost(&functions), cost(&optimised));
     Ok(())
+}
+
+/// Selection for RDNA 2 alone, on what its passes leave. Its time too is for each ALU instruction of the input.
+fn time_selection(functions: &[Function]) -> Result<(), Box<dyn std::error::Error>> {
+    let (passes, selection) = (nir_rdna2::passes(&nir_rdna2::options())?, nir_rdna2::selection());
+    let (mut driver, mut selector, mut lowered) = (Driver::new(), Selector::new(), Vec::new());
+    for function in functions {
+        lowered.extend(nir_core::parse(&support::optimised(function, &passes).to_string())?);
+    }
+    let count = alu_count(functions);
+    time("rdna2 passes", functions, count, |function| drop(black_box(driver.run(function, &passes))));
+    time("rdna2 select", &lowered, count, |function| drop(black_box(selector.run(function, &selection, &mut Discard))));
+    Ok(())
+}
+
+struct Discard;
+
+impl<T: Target> Emit<T> for Discard {
+    type Error = NoRegister;
+
+    fn block(&mut self, _: u32) {}
+
+    fn instruction(&mut self, instruction: &MachineInstruction<'_, T>) {
+        black_box(instruction);
+    }
+
+    fn other(&mut self, other: &Other<'_, T>) -> Result<(), NoRegister> {
+        black_box(other);
+        Ok(())
+    }
 }
 
 fn alu_count(functions: &[Function]) -> usize {
@@ -57,7 +89,7 @@ fn alu_count(functions: &[Function]) -> usize {
 }
 
 /// Each function is copied, untimed, just before its run, so that it is in cache as it would be inside a compiler.
-fn time(label: &str, functions: &[Function], mut pass: impl FnMut(&mut Function)) {
+fn time(label: &str, functions: &[Function], count: usize, mut pass: impl FnMut(&mut Function)) {
     let mut timed = |function: &Function| {
         let mut copy = function.clone();
         let start = Instant::now();
@@ -68,7 +100,7 @@ fn time(label: &str, functions: &[Function], mut pass: impl FnMut(&mut Function)
     let nanoseconds = best.as_secs_f64() * 1e9;
     println!(
         "{label:<14} {:8.1} ns/ALU  {:8.3} ms",
-        nanoseconds / alu_count(functions).max(1) as f64,
+        nanoseconds / count.max(1) as f64,
         nanoseconds / 1e6
     );
 }

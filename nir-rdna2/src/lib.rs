@@ -22,7 +22,7 @@ pub type Selection = generated::Selection<Target>;
 
 /// What the library is told of the target, as `--set` spells it.
 pub const SETTINGS: &[&str] = &[
-    "fuse_ffma",
+    "fuse_ffma", "ffma_max_uses=16",
     "has_bitfield_select",
     "has_bfm",
     "lower_fmod",
@@ -67,11 +67,9 @@ pub fn options() -> Options {
 /// The library first simplifies what the lowerings would take apart, and then what they have built. Since it may build
 /// what the target lacks, they also come last.
 pub fn passes(options: &Options) -> Result<Vec<Pass>, OptionError> {
-    let lowerings = || generated::Options::default().passes();
-    let mut passes = options.passes()?;
-    passes.retain(|pass| pass.name() != "late");
-    passes.extend(lowerings()?.into_iter().chain(options.passes()?).chain(lowerings()?));
-    Ok(passes)
+    let round = || Ok([options.passes()?, generated::Options::default().passes()?].into_iter().flatten());
+    let first = round()?.filter(|pass| ["early", "main", "lower"].contains(&pass.name()));
+    Ok(first.chain(round()?).collect())
 }
 
 /// The rules that select. Make them once, and run them on many functions.

@@ -62,6 +62,25 @@ fn each_rule_prints_so_that_it_reads_back() {
 }
 
 #[test]
+fn a_class_around_a_computed_constant_keeps_it_within_a_limit() {
+    let with = |second: &str| {
+        crate::support::check(&format!(
+            "target t {{
+               register r: 32 immediate short: uint32 where ('ult', x, 32) immediate long: uint32 limit 1
+               operand any: 32 = [r, short, long]
+               opcode li(a: any) -> r = a opcode field(a: r, b: any, c: any) -> r = ('iand', ('ushr', a, b), c)
+             }}
+             select s to t {{ omit '*' ('#c', ('li', c)),
+               (('ushr', ('iand', a, '#m'), '#n'), ('field', a, {second}, ('ushr', m, n))), }}"
+        ))
+    };
+    assert!(summary(&with("('iand', n, 31)")).contains("this may have more than 1 of `long`"));
+    let named = "('short', ('iand', n, 31))";
+    let set = with(named).into_result().unwrap();
+    assert!(set.rules().last().unwrap().display(&set).to_string().contains(named));
+}
+
+#[test]
 fn the_example_of_the_manual_is_accepted() {
     let example = include_str!("../../docs/selection.md").split("```").nth(1).unwrap().strip_prefix("python").unwrap();
     assert_eq!(summary(&crate::support::check(example)), "");

@@ -51,6 +51,7 @@ pub fn all<'a, I: AnyIr + 'a>() -> &'a [ExternCondition<I>] {
             is_used_by_non_fsat,
             is_only_used_as_float,
             is_only_used_as_float_nsz,
+            is_wanted_negated,
             is_only_used_by_fadd,
             is_only_used_by_iadd,
             is_only_used_by_iand,

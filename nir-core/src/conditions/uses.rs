@@ -97,6 +97,16 @@ fn is_only_read_as_float<I: AnyIr>(search: &mut Search<'_, I>, x: Operand, unwan
     })
 }
 
+pub fn is_wanted_negated<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
+    let mut is_wanted = false;
+    let reads_float = |search: &mut Search<'_, I>, found: Use| {
+        let is_negation = op_of(search, found.user) == Some(Op::fneg);
+        is_wanted |= is_negation && !is_only_used_as_float(search, Operand::scalar(found.user));
+        matches!(search.ir().def(found.user), Def::Op(op) if op.info().operands[found.index].kind == Kind::Float)
+    };
+    search.all_uses(x.value, reads_float) == Some(true) && is_wanted
+}
+
 pub fn is_only_used_by_fadd<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     all_final_uses(search, x.value, |search, found| match op_of(search, found.user) {
         Some(Op::fneg | Op::fabs) => Verdict::LookThrough,
