@@ -98,11 +98,7 @@ fn time(label: &str, functions: &[Function], count: usize, mut pass: impl FnMut(
     };
     let best = (0..ROUNDS).map(|_| functions.iter().map(&mut timed).sum::<Duration>()).min().unwrap_or_default();
     let nanoseconds = best.as_secs_f64() * 1e9;
-    println!(
-        "{label:<14} {:8.1} ns/ALU  {:8.3} ms",
-        nanoseconds / count.max(1) as f64,
-        nanoseconds / 1e6
-    );
+    println!("{label:<14} {:8.1} ns/ALU  {:8.3} ms", nanoseconds / count.max(1) as f64, nanoseconds / 1e6);
 }
 
 /// The floor for any pass: reads every instruction, and the instruction behind each of its operands.

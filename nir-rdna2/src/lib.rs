@@ -22,7 +22,8 @@ pub type Selection = generated::Selection<Target>;
 
 /// What the library is told of the target, as `--set` spells it.
 pub const SETTINGS: &[&str] = &[
-    "fuse_ffma", "ffma_max_uses=16",
+    "fuse_ffma",
+    "ffma_max_uses=16",
     "has_bitfield_select",
     "has_bfm",
     "lower_fmod",
@@ -68,7 +69,7 @@ pub fn options() -> Options {
 /// what the target lacks, they also come last.
 pub fn passes(options: &Options) -> Result<Vec<Pass>, OptionError> {
     let round = || Ok([options.passes()?, generated::Options::default().passes()?].into_iter().flatten());
-    let first = round()?.filter(|pass| ["early", "main", "lower"].contains(&pass.name()));
+    let first = round()?.filter(|pass| !["late", "combine"].contains(&pass.name()));
     Ok(first.chain(round()?).collect())
 }
 

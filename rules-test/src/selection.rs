@@ -88,8 +88,12 @@ fn run<I: AnyIr<Op: Opcode>, B: Blank<I, IS_TYPED>, const IS_TYPED: bool>(
     programs: Programs<'_, I>,
 ) -> Result<(), String> {
     let (set, compiled) = (&crate::check(rules).into_result()?, Description::of(rules));
+    // A prelude's options are for its own rules, unless these test some.
+    let has_options = set.options.iter().any(|it| !it.in_prelude) || set.rules().any(|it| it.enabled.is_some());
     let mut outcome = Err("there is no `select` block".to_owned());
-    for (configuration, options) in (0..).zip(configurations(set)).take(most_configurations) {
+    for (configuration, options) in
+        (0..).zip(configurations(set)).take(if has_options { most_configurations } else { 1 })
+    {
         for (block, generated) in set.selects.iter().zip((compiled.selections)(&options, compiled.code)) {
             let opcode = |index: usize| opcode_like(&set.opcodes[index].info);
             let interpreter = Interpreter::over(set, &block.pass, &options, compiled.externs, &opcode);

@@ -77,9 +77,12 @@ fn each_opcode_is_taken_with_each_pair_of_operands_that_has_one_literal() {
         let choices = Vec::from_iter(machine(op).operands.iter().zip(1..).map(|(&class, index)| members(class, index)));
         let each = || choices.iter().enumerate().flat_map(|(place, all)| all.iter().map(move |it| (place, it)));
         for (one, other) in each().flat_map(|one| each().map(move |other| (one, other))) {
-            let chosen = |place: usize| [one, other].iter().find(|it| it.0 == place).map_or(&choices[place][0], |it| it.1);
+            let chosen =
+                |place: usize| [one, other].iter().find(|it| it.0 == place).map_or(&choices[place][0], |it| it.1);
             let operands = Vec::from_iter((0..choices.len()).flat_map(chosen).copied());
-            let literal = |it: &_| if let MachineOperand::Immediate(nir_rdna2::Class::literal, bits) = *it { Some(bits) } else { None };
+            let literal = |it: &_| {
+                if let MachineOperand::Immediate(nir_rdna2::Class::literal, bits) = *it { Some(bits) } else { None }
+            };
             if BTreeSet::from_iter(operands.iter().filter_map(literal)).len() < 2 {
                 let name = |it: Register<Target>| format!("%{}{}", SELECTION.class_name(it.class), it.index);
                 let line = SELECTION.assembly(op, machine(op).result.map(|it| register(it, 0)), &operands, name);

@@ -14,7 +14,9 @@ fn function(case: &str) -> nir_core::Function {
             let (word, size) = operand.split_once(':').unwrap_or((operand, if bits == "1" { "32" } else { bits }));
             let (value, slot) = (word.split('.').next().unwrap(), lines.len());
             let constant = match word.parse::<f64>() {
-                Ok(it) if word.contains('.') => Some(rules_runtime::internal::float::encode(it, size.parse().unwrap()).to_string()),
+                Ok(it) if word.contains('.') => {
+                    Some(rules_runtime::internal::float::encode(it, size.parse().unwrap()).to_string())
+                }
                 parsed => (parsed.is_ok() || word.starts_with("0x")).then(|| word.to_owned()),
             };
             if let Some(constant) = constant {
@@ -36,7 +38,8 @@ fn function(case: &str) -> nir_core::Function {
 
 fn instructions(case: &str) -> Vec<String> {
     let text = assembly(&function(case));
-    let lines = text.lines().filter(|line| line.starts_with("  ") && !line.contains("input") && !line.contains("output"));
+    let lines =
+        text.lines().filter(|line| line.starts_with("  ") && !line.contains("input") && !line.contains("output"));
     lines.map(str::to_owned).collect()
 }
 

@@ -15,6 +15,16 @@ pub fn is_float_slot(slot: u32) -> bool {
 ///
 /// `after` must be an optimised copy of `before`.
 pub fn difference(before: &Function, after: &Function, seed: u64, trials: u64) -> Option<String> {
+    compare(before, after, seed, trials, false)
+}
+
+/// Like [`difference`], but `after` may have a lane that the evaluator cannot tell. Over several instructions it loses
+/// sight of the known bits of an undefined value.
+pub fn known_difference(before: &Function, after: &Function, seed: u64, trials: u64) -> Option<String> {
+    compare(before, after, seed, trials, true)
+}
+
+fn compare(before: &Function, after: &Function, seed: u64, trials: u64, allows_unknown: bool) -> Option<String> {
     (0..trials).find_map(|trial| {
         let input = |slot: u32, shape: Shape, lane: u8| {
             let mut rng = Rng::with_seed(seed << 40 ^ trial << 24 ^ u64::from(slot) << 4 ^ u64::from(lane));
@@ -31,7 +41,10 @@ pub fn difference(before: &Function, after: &Function, seed: u64, trials: u64) -
                 _ => false,
             };
             let agree = |(a, b): (&Option<u64>, &Option<u64>)| {
-                a.is_none() || a == b || a.zip(*b).is_some_and(|(a, b)| is_nan(a) && is_nan(b))
+                a.is_none()
+                    || a == b
+                    || allows_unknown && b.is_none()
+                    || a.zip(*b).is_some_and(|(a, b)| is_nan(a) && is_nan(b))
             };
             wanted.value != got.value
                 || wanted.lanes.len() != got.lanes.len()

@@ -10,10 +10,11 @@ use walkdir::WalkDir;
 
 use crate::cargo::{CHECKOUT, cargo, kept, succeed};
 
-const LIBRARIES: [&str; 12] = [
+const LIBRARIES: [&str; 13] = [
     "nir-core",
     "nir-import",
     "nir-library",
+    "nir-rdna2",
     "nir-spirv",
     "nir-workbench",
     "rules-codegen",
