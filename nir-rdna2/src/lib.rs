@@ -63,10 +63,10 @@ pub fn options() -> Options {
     options
 }
 
-/// The library's passes under these options, and the target's own lowerings.
+/// The library's passes under these options, and the target's own.
 ///
 /// The library first simplifies what the lowerings would take apart, and then what they have built. Since it may build
-/// what the target lacks, they also come last.
+/// what the target lacks, they run again after it. Fusion waits for that second round.
 pub fn passes(options: &Options) -> Result<Vec<Pass>, OptionError> {
     let round = || Ok([options.passes()?, generated::Options::default().passes()?].into_iter().flatten());
     let first = round()?.filter(|pass| !["late", "combine"].contains(&pass.name()));

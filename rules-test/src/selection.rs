@@ -70,7 +70,7 @@ pub fn compare_selection<I: AnyIr<Op: Opcode>, B: Blank<I, IS_TYPED>, const IS_T
 
 /// Like [`compare_selection`], on programs of your own, such as what your lowerings leave, and under the default options.
 ///
-/// Each block runs once, in order, and a phi has any value.
+/// Each program has one block.
 #[track_caller]
 pub fn compare_selection_on<I: Ir<Op: Opcode> + Clone>(rules: &Rules<I>, programs: &[I]) {
     let program = |_: &RuleSet, _: &[Rule], seed: u64| Ok(programs.get(seed as usize).cloned());

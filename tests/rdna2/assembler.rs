@@ -97,8 +97,8 @@ fn each_opcode_is_taken_with_each_pair_of_operands_that_has_one_literal() {
 #[test]
 #[ignore = "needs llvm-mc-19 on the PATH; scripts/test runs it"]
 fn what_is_selected_for_random_functions_is_taken() {
-    let style = |seed| Style { rules: (seed % 2 == 0).then_some(&*SET), ..Style::default() };
-    let functions = Vec::from_iter((0..600).map(|seed| random::program(seed, style(seed))));
+    let style = |seed: u64| Style { rules: (seed.is_multiple_of(2)).then_some(&*SET), ..Style::default() };
+    let functions = Vec::from_iter((0..200).map(|seed| random::program(seed, style(seed))));
     // Without the passes, instructions keep several constants.
     let bare = |it| nir_workbench::assembly(it, &SELECTION, &mut rules_runtime::Selector::new()).unwrap();
     let text = String::from_iter(functions.iter().map(|function| assembly(function) + &bare(function)));

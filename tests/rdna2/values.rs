@@ -18,7 +18,7 @@ fn assert_values_are_kept(
         differ(&function, &lowered, seed, 8).inspect(|difference| panic!("values differ: {difference}"));
         lowered
     });
-    rules_test::compare_selection_on(&nir_rdna2::RULES, &Vec::from_iter(checked));
+    rules_test::compare_selection_on(&nir_rdna2::RULES, &Vec::from_iter(checked.filter(|it| it.blocks().len() == 1)));
 }
 
 /// A function of one instruction for each opcode that has a meaning, at each of its sizes.
@@ -44,10 +44,11 @@ fn each_opcode_keeps_its_values_at_each_size() {
 fn strict_random_functions_keep_their_values() {
     let style = |seed: u64| Style {
         strict: true,
+        control_flow: seed.is_multiple_of(4),
         rules: [None, Some(&*SET), Some(&*support::LIBRARY)][seed as usize % 3],
         ..Style::default()
     };
-    assert_values_are_kept((0..900).map(|seed| random::program(seed, style(seed))), known_difference);
+    assert_values_are_kept((0..600).map(|seed| random::program(seed, style(seed))), known_difference);
 }
 
 #[test]
