@@ -53,7 +53,9 @@ pub fn evaluate(function: &Function, max_blocks: usize, mut input: impl FnMut(u3
     run(function, max_blocks, |machine, value, events| {
         let shape = function.shape(value);
         match function.instruction(value) {
-            Instruction::Input(slot) => (0..shape.lanes).map(|lane| Some(input(slot, shape, lane) & mask(shape.bits))).collect(),
+            Instruction::Input(slot) => {
+                (0..shape.lanes).map(|lane| Some(input(slot, shape, lane) & mask(shape.bits))).collect()
+            }
             Instruction::Opaque(name) => machine.unknown(value, name),
             _ => machine.unknown(value, events),
         }
@@ -62,14 +64,19 @@ pub fn evaluate(function: &Function, max_blocks: usize, mut input: impl FnMut(u3
 
 /// The same, where `unknown(name, operands, shape, lane)` gives the bits of opaque values and of effects too. The name of
 /// an input is its slot.
-pub fn evaluate_with(function: &Function, max_blocks: usize, mut unknown: impl FnMut(&str, &[u64], Shape, u8) -> u64) -> Trace {
+pub fn evaluate_with(
+    function: &Function,
+    max_blocks: usize,
+    mut unknown: impl FnMut(&str, &[u64], Shape, u8) -> u64,
+) -> Trace {
     run(function, max_blocks, |machine, value, _| {
         let name = match function.instruction(value) {
             Instruction::Input(slot) => slot.to_string(),
             Instruction::Opaque(name) | Instruction::Effect(name) => name.to_owned(),
             _ => return Vec::new(),
         };
-        let (shape, operands) = (function.shape(value), machine.operand_lanes(value).into_iter().collect::<Option<Vec<u64>>>());
+        let (shape, operands) =
+            (function.shape(value), machine.operand_lanes(value).into_iter().collect::<Option<Vec<u64>>>());
         (0..shape.lanes).map(|lane| Some(unknown(&name, operands.as_ref()?, shape, lane) & mask(shape.bits))).collect()
     })
 }

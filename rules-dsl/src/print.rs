@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use rules_runtime::Flags;
 use rules_runtime::internal::{ClassOf, TypeClass};
 
-use crate::model::{Loss, Constant, NodeId, NodeKind, Rule, RuleModel, RuleSet};
+use crate::model::{Constant, Loss, NodeId, NodeKind, Rule, RuleModel, RuleSet};
 use crate::resolve::MARKERS;
 
 /// An opcode, variable or literal as it stands between quotes, such as `#b@uint32(is_odd).xy`. Empty parts are left out.

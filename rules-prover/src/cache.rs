@@ -67,7 +67,13 @@ pub fn digest(value: impl Hash) -> String {
 /// modes that it allows.
 pub fn rule_id(set: &RuleSet, rule: &Rule) -> String {
     let (mut hasher, terms) = (KeyHasher::default(), &rule.terms);
-    (rule.inexact || rule.approximate, (rule.rounding, rule.bound, rule.approximate), rule.replacement, float_modes(set, rule)).hash(&mut hasher);
+    (
+        rule.inexact || rule.approximate,
+        (rule.rounding, rule.bound, rule.approximate),
+        rule.replacement,
+        float_modes(set, rule),
+    )
+        .hash(&mut hasher);
     (terms.search_len, terms.root_lanes, terms.nodes.len(), set.dialect, &set.names.enums).hash(&mut hasher);
     for node in &terms.nodes {
         (node.swizzle, node.class, node.lanes, std::mem::discriminant(&node.kind), node.conditions.len())

@@ -88,11 +88,13 @@ fn worst<'a>(set: &'a RuleSet, rule: &'a Rule) -> Option<Worst<'a>> {
 
 impl Worst<'_> {
     fn replay(&self) -> Option<Refutation> {
-        crate::replay::replay(&self.instance, FloatMode::default(), &self.assignment).filter(|_| self.loss > Loss::Ulps(0))
+        crate::replay::replay(&self.instance, FloatMode::default(), &self.assignment)
+            .filter(|_| self.loss > Loss::Ulps(0))
     }
 
     fn describe(&self) -> Deviation {
-        let example = self.replay().map(|it| Example { inputs: it.inputs, search: it.search, replacement: it.replacement });
+        let example =
+            self.replay().map(|it| Example { inputs: it.inputs, search: it.search, replacement: it.replacement });
         Deviation { loss: self.loss, typical: self.typical, example }
     }
 }

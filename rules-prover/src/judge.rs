@@ -71,7 +71,9 @@ impl Judge<'_> {
             return if matches!(tested, Finding::Fails { .. }) { tested } else { Finding::Open(Doubt::TooLarge) };
         }
         let mut finding = self.at(&all, relaxation);
-        if let Finding::Fails { size, liberty, mode, .. } = &mut finding && seeks_remedies {
+        if let Finding::Fails { size, liberty, mode, .. } = &mut finding
+            && seeks_remedies
+        {
             let brief = Judge { budget: self.budget / REMEDY_SHARE, ..self };
             *size = brief.size_remedy(&all, relaxation);
             *liberty = if relaxation.over_reals && self.rule.rounding.is_none() {

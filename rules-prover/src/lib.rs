@@ -189,7 +189,10 @@ impl Prover {
             None => {
                 let verdict = verdict(set, rule, self.find(set, rule, seeks_remedies));
                 let may_pass = matches!(verdict, Verdict::Inexact | Verdict::Tested(_));
-                may_pass.then(|| deviation::past_bound(set, rule)).flatten().map_or(verdict, |it| Verdict::Refuted(Box::new(it)))
+                may_pass
+                    .then(|| deviation::past_bound(set, rule))
+                    .flatten()
+                    .map_or(verdict, |it| Verdict::Refuted(Box::new(it)))
             }
         }
     }
@@ -207,8 +210,10 @@ impl Prover {
     fn find(&self, set: &RuleSet, rule: &Rule, seeks_remedies: bool) -> Finding {
         let share = if rule.allowed.iter().any(|(code, _)| code == "tested") { TESTED_SHARE } else { 1 };
         let (solver, budget) = (self.solver.as_ref(), BUDGET / share * u64::from(self.effort.get()));
-        let entry =
-            self.cache.as_ref().map(|cache| (cache, Key::new(set, rule, (solver.map(|z3| &z3.version), budget, seeks_remedies))));
+        let entry = self
+            .cache
+            .as_ref()
+            .map(|cache| (cache, Key::new(set, rule, (solver.map(|z3| &z3.version), budget, seeks_remedies))));
         if let Some(finding) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
             return finding;
         }

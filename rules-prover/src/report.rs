@@ -64,7 +64,9 @@ impl Refutation {
     fn diagnostic(&self, set: &RuleSet, rule: &Rule) -> Diagnostic {
         let past = self.deviation.as_ref().zip(rule.bound).filter(|_| self.liberty_remedy.is_none());
         let how = match rule.rounding {
-            _ if let Some((found, bound)) = past => format!(", by {}, which is past its bound `{}`", found.loss, bound.clause()),
+            _ if let Some((found, bound)) = past => {
+                format!(", by {}, which is past its bound `{}`", found.loss, bound.clause())
+            }
             Some(mark) => format!(", by more than `{}` allows", mark.name()),
             None if rule.inexact || rule.approximate => ", by more than rounding".to_owned(),
             None => String::new(),

@@ -42,7 +42,9 @@ fn number(text: &str, bits: u8) -> Option<u64> {
     let integer = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16));
     match integer {
         Ok(value) => (-(1 << (bits - 1))..1 << bits).contains(&value).then_some(value as u64 & mask(bits)),
-        Err(_) => text.parse().ok().filter(|_| Kind::Float.sizes().contains(bits)).map(|value| float::encode(value, bits)),
+        Err(_) => {
+            text.parse().ok().filter(|_| Kind::Float.sizes().contains(bits)).map(|value| float::encode(value, bits))
+        }
     }
 }
 
@@ -57,12 +59,19 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let mut out = io::stdout().lock();
     for function in &functions {
         let unknowns = unknowns(arguments, function)?;
-        let unknown = |name: &str, operands: &[u64], shape: Shape, lane| unknowns.lane(name, operands, lane, shape.bits);
+        let unknown =
+            |name: &str, operands: &[u64], shape: Shape, lane| unknowns.lane(name, operands, lane, shape.bits);
         let trace = nir_core::evaluate_with(function, arguments.max_blocks, unknown);
         writeln!(out, "@{}", function.name())?;
         for event in &trace.events {
-            let sizes = function.each_operand(event.value).flat_map(|it| it.swizzle.lanes().map(move |_| function.shape(it.value).bits));
-            let lanes = event.lanes.iter().zip(sizes).map(|(lane, bits)| lane.map_or("undefined".to_owned(), |lane| shown(lane, bits)));
+            let sizes = function
+                .each_operand(event.value)
+                .flat_map(|it| it.swizzle.lanes().map(move |_| function.shape(it.value).bits));
+            let lanes = event
+                .lanes
+                .iter()
+                .zip(sizes)
+                .map(|(lane, bits)| lane.map_or("undefined".to_owned(), |lane| shown(lane, bits)));
             match function.instruction(event.value) {
                 Instruction::Output(slot) => writeln!(out, "  output {slot}: {}", lanes.format(", "))?,
                 Instruction::Effect(name) => writeln!(out, "  effect {name}: {}", lanes.format(", "))?,
@@ -98,12 +107,25 @@ fn unknowns(arguments: &Arguments, function: &Function) -> Outcome<Unknowns> {
         };
         // An input that one version of a function does not read may be gone from it.
         let Some(shape) = function.block_values().flatten().find(is_named).map(|&value| function.shape(value)) else {
-            writeln!(io::stderr(), "note: @{} has no input or opaque value `{}`", function.name(), files::printable(name))?;
+            writeln!(
+                io::stderr(),
+                "note: @{} has no input or opaque value `{}`",
+                function.name(),
+                files::printable(name)
+            )?;
             continue;
         };
         let values = lanes.iter().map(|lane| number(lane, shape.bits)).collect::<Option<Vec<u64>>>();
-        let misfit = || Failure::Error(format!("`{}` does not fit `{}`, which is a `:{shape}`", lanes.join(","), files::printable(name)));
-        unknowns.given.insert(name.clone(), values.filter(|lanes| lanes.len() <= shape.lanes.into()).ok_or_else(misfit)?);
+        let misfit = || {
+            Failure::Error(format!(
+                "`{}` does not fit `{}`, which is a `:{shape}`",
+                lanes.join(","),
+                files::printable(name)
+            ))
+        };
+        unknowns
+            .given
+            .insert(name.clone(), values.filter(|lanes| lanes.len() <= shape.lanes.into()).ok_or_else(misfit)?);
     }
     Ok(unknowns)
 }

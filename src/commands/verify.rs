@@ -30,7 +30,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let [before, after] = [&arguments.before, &arguments.after].map(|path| files::read_shader(Nir, path));
     let (before, after, guarded) = (before?, after?, arguments.proving.prover()?);
     let (verifier, tally) = (Verifier::new(&STANDARD, &guarded.prover), Tally::default());
-    let outcomes: Vec<_> = pairs(&before, &after).into_par_iter().map(|(name, pair)| (name, verify(&verifier, pair))).collect();
+    let outcomes: Vec<_> =
+        pairs(&before, &after).into_par_iter().map(|(name, pair)| (name, verify(&verifier, pair))).collect();
     for (name, outcome) in outcomes {
         tally.add(&arguments.after, name, Some(outcome), &Steps::default())?;
     }
@@ -79,13 +80,17 @@ impl<'a> Checker<'a> {
 /// Each function of either version, with both versions if both have it. Those of one name go in their order.
 fn pairs<'a, F: Printable>(before: &'a [F], after: &'a [F]) -> Vec<(&'a str, Option<[&'a F; 2]>)> {
     let mut rest = after.iter().rev().into_group_map_by(|function| function.name());
-    let mut pairs = Vec::from_iter(before.iter().map(|old| (old.name(), rest.get_mut(old.name()).and_then(Vec::pop).map(|new| [old, new]))));
+    let mut pairs = Vec::from_iter(
+        before.iter().map(|old| (old.name(), rest.get_mut(old.name()).and_then(Vec::pop).map(|new| [old, new]))),
+    );
     pairs.extend(rest.into_values().flatten().map(Printable::name).sorted().map(|name| (name, None)));
     pairs
 }
 
 fn verify<F: Listed>(verifier: &Verifier<'_>, pair: Option<[&F; 2]>) -> Refinement {
-    pair.map_or(Refinement::Unverified("only one of the two has it".to_owned()), |[before, after]| verifier.verify(before, after))
+    pair.map_or(Refinement::Unverified("only one of the two has it".to_owned()), |[before, after]| {
+        verifier.verify(before, after)
+    })
 }
 
 #[derive(Default)]
@@ -147,8 +152,14 @@ impl Tally {
     fn finish(&self, has_steps: bool) -> Outcome {
         let Counts { functions, steps } = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         for (noun, counts) in [("function", functions), ("step", steps)].into_iter().take(1 + usize::from(has_steps)) {
-            let words = counts.iter().zip(["verified", "unverified", "refuted", "inexact"]).take(3 + usize::from(has_steps));
-            writeln!(io::stderr(), "{}: {}", counted(counts.iter().sum(), noun), words.map(|(count, word)| format!("{count} {word}")).join(", "))?;
+            let words =
+                counts.iter().zip(["verified", "unverified", "refuted", "inexact"]).take(3 + usize::from(has_steps));
+            writeln!(
+                io::stderr(),
+                "{}: {}",
+                counted(counts.iter().sum(), noun),
+                words.map(|(count, word)| format!("{count} {word}")).join(", ")
+            )?;
         }
         if !has_steps && functions[1] + functions[2] > 0 { Err(Failure::Findings) } else { Ok(()) }
     }

@@ -179,7 +179,8 @@ fn a_large_error_is_named_before_the_mark_that_excuses_it() {
 #[test]
 #[ignore = "needs Z3 on the PATH; scripts/test runs it"]
 fn a_rule_is_refuted_past_its_bound_and_an_approximate_one_needs_one() {
-    let (third, fused) = ("('fdiv@32', a, 3.0), ('fmul', a, 1.0 / 3)", "('~fadd@32', ('fmul', a, b), c), ('ffma', a, b, c)");
+    let (third, fused) =
+        ("('fdiv@32', a, 3.0), ('fmul', a, 1.0 / 3)", "('~fadd@32', ('fmul', a, b), c), ('ffma', a, b, c)");
     expect(
         &prover_with_z3(),
         "",

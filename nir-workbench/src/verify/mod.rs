@@ -98,7 +98,8 @@ impl Verifier<'_> {
         if let Some(difference) = pairs().find_map(|(place, old, new)| graph.difference(place, old, new)) {
             return Refinement::Refuted(Box::new(difference));
         }
-        let mut sweep = Sweep { verifier: self, merged: (0..first_new).map(Id).collect(), similar: HashMap::new(), graph };
+        let mut sweep =
+            Sweep { verifier: self, merged: (0..first_new).map(Id).collect(), similar: HashMap::new(), graph };
         sweep.merge_from(first_new);
         let mut outcome = pairs().fold(Refinement::Verified, |outcome, (place, old, new)| match outcome {
             Refinement::Refuted(_) => outcome,
@@ -106,10 +107,15 @@ impl Verifier<'_> {
         });
         // Two phis were taken to be equal as they enter their loop. Each turn must keep them so.
         for (phi, later) in &new.back_edges {
-            let Some((_, earlier)) = old.back_edges.iter().find(|(own, _)| *own == sweep.merged[phi.0]) else { continue };
+            let Some((_, earlier)) = old.back_edges.iter().find(|(own, _)| *own == sweep.merged[phi.0]) else {
+                continue;
+            };
             let is_kept = |(&old, new): (&Id, &Id)| sweep.proves(old, sweep.merged[new.0]);
-            if outcome == Refinement::Verified && (earlier.len() != later.len() || !earlier.iter().zip(later).all(is_kept)) {
-                outcome = Refinement::Unverified("a value that goes round a loop is not shown to be the same".to_owned());
+            if outcome == Refinement::Verified
+                && (earlier.len() != later.len() || !earlier.iter().zip(later).all(is_kept))
+            {
+                outcome =
+                    Refinement::Unverified("a value that goes round a loop is not shown to be the same".to_owned());
             }
         }
         outcome
@@ -145,7 +151,8 @@ impl Sweep<'_> {
             let node = &self.graph.nodes[index];
             let operands = node.operands.iter().map(|operand| self.merged[operand.0]).collect();
             let new = self.graph.add(Node { kind: node.kind.clone(), bits: node.bits, operands }, None);
-            let similar = self.similar.get(&self.graph.signature(new)).filter(|_| new.0 >= first_new).into_iter().flatten();
+            let similar =
+                self.similar.get(&self.graph.signature(new)).filter(|_| new.0 >= first_new).into_iter().flatten();
             // Where a rewrite has dropped several steps, the last of them is what the users read.
             let mut candidates = similar.rev().filter(|&&old| self.graph.may_refine(old, new)).take(CANDIDATES);
             let found = candidates.find(|&&old| self.proves(old, new));
@@ -157,10 +164,14 @@ impl Sweep<'_> {
         let [first, second] = [old, new].map(|id| &self.graph.nodes[id.0]);
         match (&first.kind, &second.kind) {
             _ if old == new => true,
-            (Kind::Unknown(_), Kind::Unknown(_)) if first.kind == second.kind && first.operands.len() == second.operands.len() => {
+            (Kind::Unknown(_), Kind::Unknown(_))
+                if first.kind == second.kind && first.operands.len() == second.operands.len() =>
+            {
                 first.operands.iter().zip(&second.operands).all(|(&old, &new)| self.proves(old, new))
             }
-            _ => matches!(self.verifier.prove(&self.graph, Window::between(&self.graph, old, new), false), Proof::Found),
+            _ => {
+                matches!(self.verifier.prove(&self.graph, Window::between(&self.graph, old, new), false), Proof::Found)
+            }
         }
     }
 }

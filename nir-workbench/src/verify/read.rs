@@ -42,7 +42,10 @@ impl<'a, F: Listed> Reader<'a, F> {
     }
 
     fn all_lanes(&self, value: Value) -> Vec<Id> {
-        self.function.each_operand(value).flat_map(|read| (0..read.swizzle.count()).map(move |lane| self.lane(read, lane))).collect()
+        self.function
+            .each_operand(value)
+            .flat_map(|read| (0..read.swizzle.count()).map(move |lane| self.lane(read, lane)))
+            .collect()
     }
 
     /// Reads a constant or arithmetic. `is_first` tells that it is of the first function.
@@ -60,7 +63,9 @@ impl<'a, F: Listed> Reader<'a, F> {
                 _ => self.graph.opcodes.entry(op.number()).or_insert_with(|| info.clone()),
             };
             let reads = function.each_operand(value).zip(info.operands.iter());
-            let operands = reads.flat_map(|(read, ty)| ty.lanes_read(lane).map(move |at| (read, at))).map(|(read, at)| self.lane(read, at));
+            let operands = reads
+                .flat_map(|(read, ty)| ty.lanes_read(lane).map(move |at| (read, at)))
+                .map(|(read, at)| self.lane(read, at));
             let promises = info.domains.iter().map(|&(flag, _)| flag & flags).collect();
             let kind = Kind::Op(op.number(), if info.result.lanes.is_some() { lane } else { 0 }, promises);
             let node = Node { kind, bits: shape.bits, operands: operands.collect() };
@@ -71,12 +76,25 @@ impl<'a, F: Listed> Reader<'a, F> {
     }
 
     /// One lane of an unknown. Only inputs are one value each time that they are read.
-    fn unknown(&mut self, source: &Source, (lane, bits): (u8, u8), [block, effects]: [usize; 2], operands: &[Id]) -> Id {
+    fn unknown(
+        &mut self,
+        source: &Source,
+        (lane, bits): (u8, u8),
+        [block, effects]: [usize; 2],
+        operands: &[Id],
+    ) -> Id {
         let node = |count: usize| {
             let place = if let Source::Input(_) = source { [0; 3] } else { [block, effects, count] };
-            Node { kind: Kind::Unknown(Unknown { source: source.clone(), lane, place }), bits, operands: operands.to_vec() }
+            Node {
+                kind: Kind::Unknown(Unknown { source: source.clone(), lane, place }),
+                bits,
+                operands: operands.to_vec(),
+            }
         };
-        let is_taken = |count: &usize| !matches!(source, Source::Input(_)) && self.graph.has(&node(*count)).is_some_and(|id| self.seen.contains(&id));
+        let is_taken = |count: &usize| {
+            !matches!(source, Source::Input(_))
+                && self.graph.has(&node(*count)).is_some_and(|id| self.seen.contains(&id))
+        };
         let id = self.graph.add(node((0..).take_while(is_taken).count()), None);
         self.seen.insert(id);
         id
@@ -91,11 +109,17 @@ impl<'a, F: Listed> Reader<'a, F> {
     /// Gives the operands that come round a loop.
     fn phi(&mut self, phi: Value, block: usize) -> Vec<Operand> {
         let others = self.function.each_operand(phi).filter(|read| read.value != phi);
-        let (earlier, later): (Vec<Operand>, Vec<Operand>) = others.partition(|read| self.lanes.contains_key(&read.value));
+        let (earlier, later): (Vec<Operand>, Vec<Operand>) =
+            others.partition(|read| self.lanes.contains_key(&read.value));
         // Phis with the same operands are the same only if those come from the same blocks.
-        let from = self.function.each_operand(phi).map(|read| u32::from(read.value == phi) + 2 * u32::from(later.contains(&read)));
+        let from = self
+            .function
+            .each_operand(phi)
+            .map(|read| u32::from(read.value == phi) + 2 * u32::from(later.contains(&read)));
         let blocks = if let Keyword::Phi(blocks) = self.function.keyword(phi) { blocks } else { Vec::new() };
-        let source = Source::Computed(from.chain(blocks.iter().map(|&it| it as u32)).fold(0, |all: u32, it| all.wrapping_mul(0x0100_0193) ^ it));
+        let source = Source::Computed(
+            from.chain(blocks.iter().map(|&it| it as u32)).fold(0, |all: u32, it| all.wrapping_mul(0x0100_0193) ^ it),
+        );
         let shape = self.function.shape(phi);
         let lanes = (0..shape.lanes).map(|lane| {
             let operands = Vec::from_iter(earlier.iter().map(|&read| self.lane(read, lane)));
@@ -119,9 +143,12 @@ impl Side {
         let mut layout = Layout::default();
         layout.fill(|layout| function.layout(layout));
         let is_seen = |value: &Value| matches!(function.def(*value), Def::Effect | Def::Branch);
-        let (mut live, mut pending) = (HashSet::new(), Vec::from_iter(layout.blocks().flat_map(|(_, values)| values).copied().filter(is_seen)));
+        let (mut live, mut pending) =
+            (HashSet::new(), Vec::from_iter(layout.blocks().flat_map(|(_, values)| values).copied().filter(is_seen)));
         while let Some(value) = pending.pop() {
-            pending.extend(live.insert(value).then(|| function.each_operand(value).map(|read| read.value)).into_iter().flatten());
+            pending.extend(
+                live.insert(value).then(|| function.each_operand(value).map(|read| read.value)).into_iter().flatten(),
+            );
         }
         let (mut reader, mut observations, mut loops) = (Reader::new(function, graph), Vec::new(), Vec::new());
         for (block, values) in layout.blocks() {
@@ -132,7 +159,9 @@ impl Side {
                     Def::Phi => loops.push((value, reader.phi(value, block))),
                     _ => {
                         let (keyword, lanes) = (owned(function.keyword(value)), reader.all_lanes(value));
-                        let effects = observations[first..].iter().rposition(|it: &Observation| matches!(it.keyword, Keyword::Effect(_)));
+                        let effects = observations[first..]
+                            .iter()
+                            .rposition(|it: &Observation| matches!(it.keyword, Keyword::Effect(_)));
                         let place = [block, effects.map_or(0, |last| last + 1)];
                         match &keyword {
                             Keyword::Input(slot) => reader.leave_unknown(value, &Source::Input(*slot), place, &[]),
@@ -148,12 +177,15 @@ impl Side {
             }
         }
         // Outputs to different slots may come in any order.
-        let slot = |it: &Observation| if let Keyword::Output(slot) = it.keyword { Some((it.block, slot)) } else { None };
+        let slot =
+            |it: &Observation| if let Keyword::Output(slot) = it.keyword { Some((it.block, slot)) } else { None };
         let are_outputs = |a: &Observation, b: &Observation| slot(a).zip(slot(b)).is_some() && a.block == b.block;
         observations.chunk_by_mut(are_outputs).for_each(|run| run.sort_by_key(slot));
         let lanes = loops.iter().filter(|(_, later)| !later.is_empty()).flat_map(|(phi, later)| {
             let reader = &reader;
-            (0..).zip(&reader.lanes[phi]).map(move |(lane, &id)| (id, later.iter().map(|&read| reader.lane(read, lane)).collect()))
+            (0..)
+                .zip(&reader.lanes[phi])
+                .map(move |(lane, &id)| (id, later.iter().map(|&read| reader.lane(read, lane)).collect()))
         });
         Side { back_edges: lanes.collect(), observations }
     }
@@ -161,10 +193,11 @@ impl Side {
     /// Where the two first differ in more than values.
     pub fn differs_in_effects(&self, other: &Side) -> Option<String> {
         let count = self.observations.len().max(other.observations.len());
-        let [old, new] = (0..count).map(|index| [self, other].map(|side| side.observations.get(index))).find(|pair| {
-            let [old, new] = pair.map(|it| it.map(|it| (it.block, &it.keyword, &it.sizes)));
-            old != new
-        })?;
+        let [old, new] =
+            (0..count).map(|index| [self, other].map(|side| side.observations.get(index))).find(|pair| {
+                let [old, new] = pair.map(|it| it.map(|it| (it.block, &it.keyword, &it.sizes)));
+                old != new
+            })?;
         Some(format!("the blocks or effects differ, first at {}", old.or(new)?.describe(0)))
     }
 }

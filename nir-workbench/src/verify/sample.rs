@@ -55,7 +55,10 @@ impl Samples {
                 (Kind::Unknown(Unknown { source: Source::Computed(_), place, lane }), _) => {
                     (draw((place, lane, &values), seed, node.bits), latitude)
                 }
-                _ => (Unknowns { seed, ..Unknowns::default() }.lane(&key(node), &values, lane_of(node), node.bits), latitude),
+                _ => (
+                    Unknowns { seed, ..Unknowns::default() }.lane(&key(node), &values, lane_of(node), node.bits),
+                    latitude,
+                ),
             }
         }))
     }
@@ -91,15 +94,23 @@ impl Instruction<'_> {
     /// The result, and whether it is defined.
     fn fold(&self, folder: &mut Folder, values: &[u64]) -> (u64, bool) {
         let width = |index: usize| usize::from(self.info.operands[index].lanes.unwrap_or(1));
-        let operand = |index: usize, lane: u8| values[(0..index).map(width).sum::<usize>() + usize::from(lane).min(width(index) - 1)];
+        let operand = |index: usize, lane: u8| {
+            values[(0..index).map(width).sum::<usize>() + usize::from(lane).min(width(index) - 1)]
+        };
         let result = folder.fold(self.info, self.sizes, self.lane, operand);
-        (result.unwrap_or(0), result.is_some() && folder.is_defined(self.info, self.flags, self.sizes, self.lane, operand))
+        (
+            result.unwrap_or(0),
+            result.is_some() && folder.is_defined(self.info, self.flags, self.sizes, self.lane, operand),
+        )
     }
 
     fn run(&self, folder: &mut Folder, bits: u8, operands: &[(u64, Latitude)]) -> (u64, Latitude) {
         let mut values = Vec::from_iter(operands.iter().map(|it| it.0));
         let (result, is_defined) = self.fold(folder, &values);
-        if self.info.role == Role::Select && self.info.operands[0].kind != TypeKind::Float && operands[0].1 == Latitude::None {
+        if self.info.role == Role::Select
+            && self.info.operands[0].kind != TypeKind::Float
+            && operands[0].1 == Latitude::None
+        {
             let picked = operands[if self.fold(folder, &[values[0], 1, 0]).0 == 1 { 1 } else { 2 }];
             return (result, picked.1.max(latitude(result, bits, self.flags)));
         }
@@ -135,16 +146,19 @@ impl Graph {
     pub fn signature(&self, id: Id) -> u64 {
         let bits = self.nodes[id.0].bits;
         let is_special = |value: u64| is_zero(value, bits) || bits >= 16 && float::decode(value, bits).is_nan();
-        let values = self.samples[id.0].0[..ORDINARY_SEEDS].iter().map(|&(value, _)| if is_special(value) { 0 } else { value });
+        let values =
+            self.samples[id.0].0[..ORDINARY_SEEDS].iter().map(|&(value, _)| if is_special(value) { 0 } else { value });
         FxBuildHasher.hash_one((bits, Vec::from_iter(values)))
     }
 
     /// The first seed with which `new` has a value that `old` cannot.
     fn telling_seed(&self, old: Id, new: Id) -> Option<usize> {
-        self.samples[old.0].0.iter().zip(&self.samples[new.0].0).position(|(&(allowed, latitude), &(value, _))| match latitude {
-            Latitude::None => value != allowed,
-            Latitude::EitherZero => !is_zero(value, self.nodes[new.0].bits),
-            Latitude::Any => false,
+        self.samples[old.0].0.iter().zip(&self.samples[new.0].0).position(|(&(allowed, latitude), &(value, _))| {
+            match latitude {
+                Latitude::None => value != allowed,
+                Latitude::EitherZero => !is_zero(value, self.nodes[new.0].bits),
+                Latitude::Any => false,
+            }
         })
     }
 
@@ -156,18 +170,27 @@ impl Graph {
     pub fn difference(&self, place: String, old: Id, new: Id) -> Option<Difference> {
         let seed = self.telling_seed(old, new)?;
         let (cone, value) = (self.cone(&[old, new]), |id: Id| self.samples[id.0].0[seed].0);
-        let sources = cone.iter().filter_map(|&id| if let Kind::Unknown(it) = &self.nodes[id.0].kind { Some((id, &it.source)) } else { None });
+        let sources = cone.iter().filter_map(|&id| {
+            if let Kind::Unknown(it) = &self.nodes[id.0].kind { Some((id, &it.source)) } else { None }
+        });
         sources.clone().all(|(_, source)| !matches!(source, Source::Computed(_))).then_some(())?;
-        let inputs = sources.clone().filter(|(_, source)| matches!(source, Source::Input(_))).map(|(id, _)| (id, value(id)));
+        let inputs =
+            sources.clone().filter(|(_, source)| matches!(source, Source::Input(_))).map(|(id, _)| (id, value(id)));
         let shown = sources.clone().map(|(id, _)| (self.name_of(id, seed), value(id))).collect();
-        Some(Difference { place, unknowns: self.unknowns(inputs, seed), shown, results: [old, new].map(|id| format!("{:#x}", value(id))) })
+        Some(Difference {
+            place,
+            unknowns: self.unknowns(inputs, seed),
+            shown,
+            results: [old, new].map(|id| format!("{:#x}", value(id))),
+        })
     }
 
     /// What a message calls an unknown.
     pub fn name_of(&self, id: Id, seed: usize) -> String {
         let node = &self.nodes[id.0];
         let is_input = matches!(node.kind, Kind::Unknown(Unknown { source: Source::Input(_), .. }));
-        let operands = String::from_iter(node.operands.iter().map(|it| format!(" {:#x}", self.samples[it.0].0[seed].0)));
+        let operands =
+            String::from_iter(node.operands.iter().map(|it| format!(" {:#x}", self.samples[it.0].0[seed].0)));
         let lane = if lane_of(node) == 0 { String::new() } else { format!("lane {} of ", lane_of(node)) };
         format!("{lane}{}{}{operands}", if is_input { "input " } else { "" }, key(node))
     }

@@ -60,7 +60,8 @@ impl<'a, 'o, F> StepCheck<'a, 'o, F> {
 
     /// Whether the rule leans on its root's users to read only a part of it.
     fn changes_unread_bits(&self, rule: &Rule) -> bool {
-        let mut conditions = rule.terms.nodes[NodeId::ROOT].conditions.iter().map(|&index| &self.set.conditions[index].test);
+        let mut conditions =
+            rule.terms.nodes[NodeId::ROOT].conditions.iter().map(|&index| &self.set.conditions[index].test);
         conditions.any(|test| matches!(test, Test::Extern(test) if test.observes.is_some()))
     }
 }
@@ -79,14 +80,26 @@ impl<F: Listed> Observer<F> for StepCheck<'_, '_, F> {
         }
         let outcome = match check(self.verifier, function, rewrite, result, made) {
             Refinement::Verified => return self.steps.verified += 1,
-            _ if self.changes_unread_bits(rule) => Refinement::Unverified("it is right only for the users that its root has".to_owned()),
+            _ if self.changes_unread_bits(rule) => {
+                Refinement::Unverified("it is right only for the users that its root has".to_owned())
+            }
             outcome => outcome,
         };
-        self.steps.faults.push(StepFault { function: function.name().to_owned(), rule: rewrite.place.clone(), outcome });
+        self.steps.faults.push(StepFault {
+            function: function.name().to_owned(),
+            rule: rewrite.place.clone(),
+            outcome,
+        });
     }
 }
 
-fn check(verifier: &Verifier<'_>, function: &impl Listed, rewrite: &Rewrite<'_>, result: Value, made: &[Value]) -> Refinement {
+fn check(
+    verifier: &Verifier<'_>,
+    function: &impl Listed,
+    rewrite: &Rewrite<'_>,
+    result: Value,
+    made: &[Value],
+) -> Refinement {
     let (mut near, mut pending) = (HashSet::new(), VecDeque::from([rewrite.root, result]));
     while let Some(value) = pending.pop_front() {
         let is_own = rewrite.matched.contains(&value) || made.contains(&value);
@@ -97,13 +110,24 @@ fn check(verifier: &Verifier<'_>, function: &impl Listed, rewrite: &Rewrite<'_>,
     let mut graph = Graph::default();
     let mut reader = Reader::new(function, &mut graph);
     [rewrite.root, result].into_iter().for_each(|root| read(&mut reader, root, &near, made));
-    let inside = rewrite.matched.iter().chain(made).filter(|&&value| matches!(function.def(value), Def::Op(op) if !rules_runtime::internal::AnyOpcode::is_copy(op)));
-    let (inside, lanes) = (Vec::from_iter(inside.flat_map(|value| reader.lanes.get(value)).flatten().copied()), reader.lanes);
+    let inside = rewrite.matched.iter().chain(made).filter(
+        |&&value| matches!(function.def(value), Def::Op(op) if !rules_runtime::internal::AnyOpcode::is_copy(op)),
+    );
+    let (inside, lanes) =
+        (Vec::from_iter(inside.flat_map(|value| reader.lanes.get(value)).flatten().copied()), reader.lanes);
     let place = format!("`{}`", instruction(function, rewrite.root));
     lanes[&rewrite.root].iter().zip(&lanes[&result]).fold(Refinement::Verified, |outcome, (&old, &new)| {
         outcome.and(match graph.difference(place.clone(), old, new) {
             Some(difference) => Refinement::Refuted(Box::new(difference)),
-            None => verifier.check(&graph, place.clone(), Window { old, new, inside: graph.cone(&[old, new]).into_iter().filter(|id| inside.contains(id)).collect() }),
+            None => verifier.check(
+                &graph,
+                place.clone(),
+                Window {
+                    old,
+                    new,
+                    inside: graph.cone(&[old, new]).into_iter().filter(|id| inside.contains(id)).collect(),
+                },
+            ),
         })
     })
 }
@@ -120,7 +144,9 @@ fn read<F: Listed>(reader: &mut Reader<'_, F>, value: Value, near: &HashSet<Valu
         def => {
             let source = match matches!(def, Def::Opaque | Def::Effect).then(|| function.keyword(value)) {
                 Some(Keyword::Input(slot)) => Source::Input(slot),
-                Some(Keyword::Opaque(name) | Keyword::Effect(name)) if function.operand_count(value) == 0 => Source::Named(name.into_owned()),
+                Some(Keyword::Opaque(name) | Keyword::Effect(name)) if function.operand_count(value) == 0 => {
+                    Source::Named(name.into_owned())
+                }
                 Some(Keyword::Opaque(name) | Keyword::Effect(name)) => Source::Named(format!("{name}%{}", value.0)),
                 _ => Source::Computed(0),
             };

@@ -29,7 +29,10 @@ impl Unknowns {
 
     /// The arguments with which `nir-rules eval` takes them.
     pub fn arguments(&self) -> Vec<String> {
-        let given = self.given.iter().map(|(name, lanes)| format!("{name}={}", lanes.iter().map(|it| format!("{it:#x}")).join(",")));
+        let given = self
+            .given
+            .iter()
+            .map(|(name, lanes)| format!("{name}={}", lanes.iter().map(|it| format!("{it:#x}")).join(",")));
         given.chain((self.seed != 0).then(|| format!("--seed={}", self.seed))).collect()
     }
 }

@@ -63,7 +63,9 @@ impl Window {
     /// Adds the instructions that are variables. Returns whether there were any, and room for them.
     fn widen(&mut self, graph: &Graph) -> bool {
         let read = self.inside.iter().flat_map(|id| &graph.nodes[id.0].operands).chain([&self.old, &self.new]);
-        let more = BTreeSet::from_iter(read.copied().filter(|id| !self.inside.contains(id) && graph.info(&graph.nodes[id.0]).is_some()));
+        let more = BTreeSet::from_iter(
+            read.copied().filter(|id| !self.inside.contains(id) && graph.info(&graph.nodes[id.0]).is_some()),
+        );
         self.inside.extend(&more);
         !more.is_empty() && self.inside.len() <= INSTRUCTIONS
     }
@@ -102,7 +104,9 @@ impl Writer<'_> {
     fn term(&mut self, id: Id, is_search: bool) -> Option<String> {
         self.words = self.words.checked_sub(1)?;
         let (graph, node) = (self.graph, &self.graph.nodes[id.0]);
-        let (&Kind::Op(_, lane, promises), Some(info)) = (&node.kind, graph.info(node).filter(|_| self.window.inside.contains(&id))) else {
+        let (&Kind::Op(_, lane, promises), Some(info)) =
+            (&node.kind, graph.info(node).filter(|_| self.window.inside.contains(&id)))
+        else {
             if let Kind::Constant(value) = node.kind {
                 return Some(format!("'{value:#x}@{}'", node.bits));
             }
@@ -111,13 +115,16 @@ impl Writer<'_> {
         };
         self.built.extend((!is_search).then_some(id));
         let has_floats = info.role == Role::Select || info.types().any(|ty| ty.kind == TypeKind::Float);
-        let waived = if self.has_marks && has_floats && !self.built.contains(&id) { !graph.demands[id.0] } else { Flags::NONE };
-        let waivers = [(Flags::KEEP_SZ, "nsz"), (Flags::KEEP_NAN, "nnan"), (Flags::KEEP_INF, "ninf")].map(|(flag, mark)| (waived.contains(flag), mark));
+        let waived =
+            if self.has_marks && has_floats && !self.built.contains(&id) { !graph.demands[id.0] } else { Flags::NONE };
+        let waivers = [(Flags::KEEP_SZ, "nsz"), (Flags::KEEP_NAN, "nnan"), (Flags::KEEP_INF, "ninf")]
+            .map(|(flag, mark)| (waived.contains(flag), mark));
         let promised = [(Flags::NSW, ["nsw", "no_signed_wrap"]), (Flags::NUW, ["nuw", "no_unsigned_wrap"])];
         let promised = promised.map(|(flag, marks)| (promises.contains(flag), marks[usize::from(is_search)]));
         let marks = waivers.into_iter().chain(promised).filter(|&(has, _)| has).map(|(_, mark)| mark).join(",");
         let marks = if marks.is_empty() { marks } else { format!("({marks})") };
-        let swizzle = if info.result.is_vector() { format!(".{}", rules_runtime::Swizzle::new(&[lane])) } else { String::new() };
+        let swizzle =
+            if info.result.is_vector() { format!(".{}", rules_runtime::Swizzle::new(&[lane])) } else { String::new() };
         let mut text = format!("('{}@{}{marks}{swizzle}'", info.spelling(), node.bits);
         for lanes in node.each_operand(info) {
             let terms = lanes.iter().map(|&lane| self.term(lane, is_search)).collect::<Option<Vec<_>>>()?.join(", ");
@@ -138,23 +145,45 @@ impl<'a> Verifier<'a> {
 
     /// `is_final` tells that no larger window will be tried if this fails, so that it is worth the solver's full effort.
     pub(super) fn prove(&self, graph: &Graph, mut window: Window, is_final: bool) -> Proof {
-        let mut outcome = if window.old == window.new { return Proof::Found } else { Proof::Open("the change is too large".to_owned()) };
+        let mut outcome = if window.old == window.new {
+            return Proof::Found;
+        } else {
+            Proof::Open("the change is too large".to_owned())
+        };
         for _ in 0..=WIDENINGS {
             let mut tried = String::new();
             for has_marks in [false, true] {
-                let mut writer = Writer { graph, window: &window, variables: Vec::new(), built: BTreeSet::new(), has_marks, words: WORDS };
+                let mut writer = Writer {
+                    graph,
+                    window: &window,
+                    variables: Vec::new(),
+                    built: BTreeSet::new(),
+                    has_marks,
+                    words: WORDS,
+                };
                 let Some(rule) = writer.rule() else { return outcome };
                 if std::mem::replace(&mut tried, rule.clone()) == rule {
                     break;
                 }
                 outcome = match self.verdict(format!("({rule}{}),", if is_final { "" } else { ", allow 'tested'" })) {
                     Ok(Verdict::Proved) => return Proof::Found,
-                    Ok(Verdict::Refuted(refutation)) if writer.variables.iter().all(|id| graph.nodes[id.0].is_free()) => {
-                        let input = |(name, value): &(String, rules_prover::Value)| Some((writer.variables[name[1..].parse::<usize>().ok()?], value.lanes[0]? as u64));
-                        Proof::Fails(refutation.inputs.iter().filter_map(input).collect(), [refutation.search.hex(), refutation.replacement.hex()])
+                    Ok(Verdict::Refuted(refutation))
+                        if writer.variables.iter().all(|id| graph.nodes[id.0].is_free()) =>
+                    {
+                        let input = |(name, value): &(String, rules_prover::Value)| {
+                            Some((writer.variables[name[1..].parse::<usize>().ok()?], value.lanes[0]? as u64))
+                        };
+                        Proof::Fails(
+                            refutation.inputs.iter().filter_map(input).collect(),
+                            [refutation.search.hex(), refutation.replacement.hex()],
+                        )
                     }
-                    Ok(Verdict::Refuted(_)) => Proof::Open("it would differ on some values of what it reads, which may never occur".to_owned()),
-                    Ok(Verdict::Tested(doubt)) if has_marks || !rule.contains("'f") => return Proof::Open(doubt.to_string()),
+                    Ok(Verdict::Refuted(_)) => {
+                        Proof::Open("it would differ on some values of what it reads, which may never occur".to_owned())
+                    }
+                    Ok(Verdict::Tested(doubt)) if has_marks || !rule.contains("'f") => {
+                        return Proof::Open(doubt.to_string());
+                    }
                     Ok(Verdict::Tested(doubt)) => Proof::Open(doubt.to_string()),
                     Ok(Verdict::Unknown(name)) => return Proof::Open(format!("`{name}` has no meaning")),
                     Ok(other) => return Proof::Open(format!("the prover finds it {}", other.name())),
@@ -173,10 +202,14 @@ impl<'a> Verifier<'a> {
         if let Some(known) = verdicts().get(&rule) {
             return known.clone();
         }
-        let checked = rules_dsl::check(&Embedded(&[("window.rules", &rule)]), "window.rules".as_ref(), Some(&self.declarations));
+        let checked =
+            rules_dsl::check(&Embedded(&[("window.rules", &rule)]), "window.rules".as_ref(), Some(&self.declarations));
         let verdict = checked.map_err(|error| error.to_string()).and_then(|checked| match checked.set.rules().next() {
             Some(own) => Ok(self.prover.decide(&checked.set, own)),
-            None => Err(format!("it cannot be written as a rule: {}", checked.errors().map(|error| &error.message).join("; "))),
+            None => Err(format!(
+                "it cannot be written as a rule: {}",
+                checked.errors().map(|error| &error.message).join("; ")
+            )),
         });
         verdicts().insert(rule, verdict.clone());
         verdict

@@ -83,7 +83,11 @@ impl Resolver<'_> {
                 return fail("wrong-value", value.span, "a rule has one option expression; join them with `&&`");
             }
             ValueKind::Text(_) | ValueKind::Bool(_) => extras.enabled = Some(self.option_test(value)?),
-            _ => return Err(value.is_not("an option expression, `where TEST`, `approximate`, `within BOUND` or `allow 'LINT'`")),
+            _ => {
+                return Err(
+                    value.is_not("an option expression, `where TEST`, `approximate`, `within BOUND` or `allow 'LINT'`")
+                );
+            }
         }
         Ok(())
     }

@@ -252,7 +252,7 @@ impl Resolver<'_> {
                 .ok_or_else(|| cost.is_not(&format!("0 to {}", limits::COST)))
         };
         let cost = opcode.cost.as_ref().map_or(Ok((!is_form).into()), cost)?;
-        let (info, syntax) = (self.signature(&member(&plain))?, syntax(opcode, name, result.is_some())?.into());
+        let (info, syntax) = (self.signature(&member(&plain))?, syntax(opcode, name, result.is_some())?);
         let names = opcode.parameters.iter().map(|parameter| parameter.name.text.to_string());
         let (index, target) = (self.set.opcodes.len(), self.set.targets.len() - 1);
         let machine = Machine { target, index: self.target().opcodes.len() as u16, is_form, cost, operands, result };

@@ -5,8 +5,9 @@ use rules_runtime::{Flags, Swizzle};
 
 use crate::diagnostic::Site;
 use crate::expand::Names;
-use crate::model::{Loss, 
-    Decorations, NodeId, NodeKind, NodeRange, Operator, OptionTest, Origin, Pass, Rounding, RuleSet, SelectBlock, Test,
+use crate::model::{
+    Decorations, Loss, NodeId, NodeKind, NodeRange, Operator, OptionTest, Origin, Pass, Rounding, RuleSet, SelectBlock,
+    Test,
 };
 use crate::source::Span;
 

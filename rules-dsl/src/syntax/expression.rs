@@ -55,7 +55,8 @@ impl AstBuilder {
             }
             SyntaxKind::splice | SyntaxKind::clause => {
                 let words = [("where", Clause::Where), ("within", Clause::Within)];
-                let clause = words.into_iter().find(|(word, _)| node.text().starts_with(word)).map_or(Clause::Allow, |it| it.1);
+                let clause =
+                    words.into_iter().find(|(word, _)| node.text().starts_with(word)).map_or(Clause::Allow, |it| it.1);
                 let inner = Box::new(self.expression(next(&mut node.children().rev()))?);
                 let span = span.to(inner.span);
                 let kind = match node_kind {

@@ -25,7 +25,8 @@ impl Typer<'_> {
             enabled,
             inexact,
             rounding,
-            approximate, bound,
+            approximate,
+            bound,
             allowed,
             has_error: failed,
         } = rule;

@@ -253,7 +253,9 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         if driver.budget.may_be_circle(root) {
             driver.graph.users_first_from = driver.graph.users_first_from.min(self.ir.value_count() as u32);
         }
-        if std::mem::take(&mut driver.slots.deferred) || root.0 >= driver.graph.users_first_from && !driver.graph.uses_are_final {
+        if std::mem::take(&mut driver.slots.deferred)
+            || root.0 >= driver.graph.users_first_from && !driver.graph.uses_are_final
+        {
             driver.graph.enqueue(root);
         } else if root.index() >= self.unmatched {
             // It was built by a pass that runs once.

@@ -8,7 +8,13 @@ use serde_json::{Map, Value, json};
 use super::printer::Judged;
 use crate::output::diagnostics::place;
 
-pub fn record(set: &RuleSet, pass: &str, rule: &Rule, Judged { verdict, deviation, .. }: &Judged, passes: bool) -> Value {
+pub fn record(
+    set: &RuleSet,
+    pass: &str,
+    rule: &Rule,
+    Judged { verdict, deviation, .. }: &Judged,
+    passes: bool,
+) -> Value {
     let refutation = if let Verdict::Refuted(refutation) = verdict { Some(&**refutation) } else { None };
     let diagnostic = verdict.diagnostic(set, rule);
     let liberty = refutation.and_then(|refutation| refutation.liberty_remedy.as_ref());

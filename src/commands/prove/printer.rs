@@ -63,7 +63,11 @@ impl Printer {
         self.show(error, set)
     }
 
-    pub fn rule(&mut self, Job { file, set, pass, rule }: Job<'_>, judged @ Judged { verdict, warning, deviation }: &Judged) -> io::Result<()> {
+    pub fn rule(
+        &mut self,
+        Job { file, set, pass, rule }: Job<'_>,
+        judged @ Judged { verdict, warning, deviation }: &Judged,
+    ) -> io::Result<()> {
         let passes = self.gates[file].admits(rule, verdict);
         self.counts.iter_mut().filter(|(name, _)| *name == verdict.name()).for_each(|(_, count)| *count += 1);
         self.failures += u64::from(!passes);
