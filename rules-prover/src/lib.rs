@@ -240,8 +240,10 @@ impl Prover {
     fn find(&self, set: &RuleSet, rule: &Rule, seeks_remedies: bool, share: u64) -> Finding {
         let share = if rule.allowed.iter().any(|(code, _)| code == "tested") { TESTED_SHARE } else { share };
         let (solver, budget) = (self.solver.as_ref(), BUDGET / share * u64::from(self.effort.get()));
-        let entry =
-            self.cache.as_ref().map(|cache| (cache, Key::new(set, rule, (solver.map(|z3| &z3.version), budget, seeks_remedies))));
+        let entry = self
+            .cache
+            .as_ref()
+            .map(|cache| (cache, Key::new(set, rule, (solver.map(|z3| &z3.version), budget, seeks_remedies))));
         if let Some(finding) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
             return finding;
         }
