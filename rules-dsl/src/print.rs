@@ -135,13 +135,13 @@ impl RuleModel {
         // After `@` there is room for a size or for a class, and only on a name.
         match class.filter(|_| node.variable().is_none() && node.decorations.copy_of.is_none() || node.bits.is_some()) {
             Some(class) => {
-                application(class, [&fmt::from_fn(|f| self.write_term(set, id, None, f))].into_iter()).fmt(f)
+                application(class, [&fmt::from_fn(|f| self.write_term(set, id, None, instead, f))].into_iter()).fmt(f)
             }
-            None => self.write_term(set, id, class, f),
+            None => self.write_term(set, id, class, instead, f),
         }
     }
 
-    fn write_term(&self, set: &RuleSet, id: NodeId, class: Option<&str>, f: &mut Formatter<'_>) -> fmt::Result {
+    fn write_term(&self, set: &RuleSet, id: NodeId, class: Option<&str>, instead: Instead<'_>, f: &mut Formatter<'_>) -> fmt::Result {
         let node = &self.terms.nodes[id];
         match (&node.decorations.name, node.decorations.copy_of) {
             (Some(name), Some(_)) if let Some(class) = class => return write!(f, "'{name}@{class}'"),

@@ -35,9 +35,10 @@ pub(super) fn check(set: &RuleSet, block: &SelectBlock) -> Option<Diagnostic> {
     };
     let constants = value_types(set, block, any).map(|ty| Case { opcode: None, types: vec![ty], members: Vec::new() });
     let mut missing: Vec<(String, String)> = Vec::new();
-    for cases in
-        [constants.collect()].into_iter().chain(opcodes.map(|(index, opcode)| cases(set, block, index, &opcode.info)))
-    {
+    let of_opcodes = opcodes.map(|(index, opcode)| cases(set, block, index, &opcode.info).ok_or(opcode.info.spelling()));
+    for cases in [Ok(constants.collect())].into_iter().chain(of_opcodes) {
+        let too_many = |name: &str| (format!("`{name}`"), format!("`{name}` for sure, since it has too many types and members"));
+        let Ok(cases) = cases.map_err(|name| missing.push(too_many(name))) else { continue };
         let mut failures = cases.iter().filter_map(|case| Some((case, options_without_rule(set, block, case)?)));
         let Some((case, options)) = failures.next() else { continue };
         let others = match failures.count() {
@@ -83,7 +84,8 @@ fn value_types<'a>(set: &'a RuleSet, block: &SelectBlock, declared: Type) -> imp
     })
 }
 
-fn cases(set: &RuleSet, block: &SelectBlock, opcode: usize, info: &OpInfo) -> Vec<Case> {
+/// `None` if they are too many to look at, and the block does not omit the opcode.
+fn cases(set: &RuleSet, block: &SelectBlock, opcode: usize, info: &OpInfo) -> Option<Vec<Case>> {
     let declared: Vec<Type> = [info.result].into_iter().chain(info.operands.iter().copied()).collect();
     let mut all = vec![Case { opcode: Some(opcode), types: Vec::new(), members: Vec::new() }];
     for (at, &ty) in declared.iter().enumerate() {
@@ -111,7 +113,11 @@ fn cases(set: &RuleSet, block: &SelectBlock, opcode: usize, info: &OpInfo) -> Ve
         };
         let longer =
             all.iter().flat_map(|case| choices.iter().filter(|it| agrees(case, it.0)).map(|it| extend(case, it)));
-        all = longer.take(limits::SELECT_CASES).collect();
+        all = longer.take(limits::SELECT_CASES + 1).collect();
+        if all.len() > limits::SELECT_CASES {
+            let is_omitted = block.omitted.iter().any(|&(omitted, sizes)| omitted == opcode && set.value_sizes().iter().all(|it| sizes.contains(it)));
+            return is_omitted.then(Vec::new);
+        }
     }
     all.retain(|case| {
         let sizes: SizeVariables = info.size_variables(case.types[0].bits(), |index| case.types[index + 1].bits());
@@ -121,7 +127,7 @@ fn cases(set: &RuleSet, block: &SelectBlock, opcode: usize, info: &OpInfo) -> Ve
         };
         info.is_legal(sizes) && !block.omitted.iter().any(is_omitted)
     });
-    all
+    Some(all)
 }
 
 /// Whether a rule matches every instruction of a case.
