@@ -2,10 +2,11 @@
 
 use rules_dsl::internal::model::{NodeId, NodeKind, Test};
 use rules_dsl::internal::{Instance, lane_test};
+use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Formula, Kind, Literal, OptionType, Term as FormulaTerm};
 
-use super::Condition;
+use super::{Condition, lanes_computed, promised};
 use super::builder::{Builder, Results};
 use crate::graph::{Graph, Term, reads_float};
 use crate::instance::{enumeration, input_index, slot_variable};
@@ -17,7 +18,34 @@ impl Builder<'_> {
         self.claim.conditions = self.conditions(Results::Folded)?;
         self.instance.rule.guards.iter().for_each(|guard| self.guard(&guard.formula));
         self.variables();
+        self.assume_no_wrap()?;
         self.assume_no_earlier_trap()
+    }
+
+    /// Without poison, `nsw` and `nuw` state a fact: a program in which they wrap has no meaning, as in SPIR-V.
+    fn assume_no_wrap(&mut self) -> Option<()> {
+        let (instance, terms) = (self.instance, &self.instance.rule.terms);
+        let applied = terms.search_nodes().filter_map(|(id, node)| Some((id, node.apply()?)));
+        for (id, apply) in applied.filter(|_| !instance.set.dialect.has_poison) {
+            let ((info, sizes), flags) = (instance.opcode(id, apply), promised(instance, id) & (Flags::NSW | Flags::NUW));
+            // What was chosen as the program ran need not be what the folder picks.
+            let is_chosen = |below: NodeId| {
+                let only_wraps = |apply| instance.opcode(below, apply).0.domains.iter().all(|(flag, _)| flag.intersects(Flags::NSW | Flags::NUW));
+                let is_integer = |apply| instance.opcode(below, apply).0.types().all(|ty| ty.kind != Kind::Float);
+                terms.nodes[below].apply().is_some_and(|apply| !only_wraps(apply) || !is_integer(apply))
+            };
+            if terms.preorder(id).skip(1).any(is_chosen) {
+                continue;
+            }
+            for (_, promise) in info.domains.iter().filter(|(flag, _)| flags.intersects(*flag)) {
+                for lane in lanes_computed(instance, id) {
+                    let operands = self.operands(id, apply, lane, Results::Folded)?;
+                    let is_kept = self.claim.run(promise, sizes, &operands).result;
+                    self.assume_that(is_kept);
+                }
+            }
+        }
+        Some(())
     }
 
     pub(super) fn assume_that(&mut self, test: Term) {

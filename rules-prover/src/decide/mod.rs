@@ -27,7 +27,7 @@ pub const FIRST_TRY: u64 = 2_000_000;
 /// The part of the budget that a query over the reals gets. There a unit of resources takes far longer.
 const REAL_SHARE: u64 = 16;
 /// The resources for a query over the integers, which is settled at once or not at all.
-const LINEAR_TRY: u64 = 400_000;
+const LINEAR_TRY: u64 = 1_500_000;
 /// What one case costs at least, so that there cannot be too many.
 const CASE_COST: u64 = 10_000;
 /// How deep cases are split into cases.

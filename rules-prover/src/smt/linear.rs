@@ -70,7 +70,7 @@ impl Script {
             }
         }
         writer.relate_products(&cone);
-        writer.finish(&query.tests, &cone, "(check-sat)", "QF_LIA")
+        writer.finish(&query.tests, &cone, "(check-sat-using smt)", "ALL")
     }
 }
 

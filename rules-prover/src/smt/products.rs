@@ -73,6 +73,10 @@ impl Writer<'_> {
         let (graph, bits) = (self.graph, self.graph.bits(term));
         let Expr::Apply(primitive, [first, second, _]) = graph.node(term) else { return };
         let [a, b, own] = [first, second, term].map(|it| self.unsigned(it));
+        if let Some(name) = [(And, "and"), (Or, "or"), (Xor, "xor")].into_iter().find_map(|(it, name)| (it == primitive).then_some(name)) {
+            let [x, y, result] = [&a, &b, &own].map(|value| format!("(>= {value} {})", power(u32::from(bits) - 1)));
+            self.assert(&format!("(= {result} ({name} {x} {y}))"));
+        }
         let common = match primitive {
             UnsignedDiv => {
                 let rest = format!("(- {a} {})", self.product(term, second));
@@ -116,7 +120,7 @@ impl Writer<'_> {
                 self.assert(&format!("(<= 0 {name} (* {} {y}))", mask(bits)));
                 // A quotient is often cut to a narrower size.
                 let sizes = [8, 16, 32, 64].into_iter().filter(|&size| size < bits && graph.applied(UnsignedDiv, own).is_some());
-                for step in [0, 1, bits - 1].into_iter().chain(sizes).map(|size| power(size.into())) {
+                for step in [0, 1, bits - 1].into_iter().chain(sizes).map(|size| power(size.into())).chain([mask(bits).to_string()]) {
                     self.assert(&format!("(ite (< {x} {step}) (<= {name} (* (- {step} 1) {y})) (>= {name} (* {step} {y})))"));
                 }
                 if graph.divisors(own).contains(&other) || graph.applied(SignExtend, own).is_some() {
@@ -167,7 +171,9 @@ impl Writer<'_> {
         let counts = BTreeSet::from_iter(counts.chain([0]));
         for [x, reciprocal] in cone.iter().filter_map(|&term| graph.long_product(term)).flat_map(|[a, b]| [[a, b], [b, a]]) {
             let (own, bits) = (graph.cone(&[reciprocal]), graph.bits(x));
-            let quotients = cone.iter().filter(|it| !own.contains(it) && graph.applied(UnsignedDiv, **it).is_some());
+            // A reciprocal follows from the divisor alone.
+            let is_foreign = |dividend: Term| graph.inputs(&graph.cone(&[dividend])).any(|(input, _)| !own.contains(&input));
+            let quotients = cone.iter().filter(|&&it| graph.applied(UnsignedDiv, it).is_some_and(|[dividend, ..]| is_foreign(dividend)));
             for &quotient in quotients {
                 for divisor in graph.divisors(reciprocal) {
                     for &count in counts.range(..u128::from(bits)) {
