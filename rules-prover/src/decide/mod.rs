@@ -27,7 +27,9 @@ pub const FIRST_TRY: u64 = 2_000_000;
 /// The part of the budget that a query over the reals gets. There a unit of resources takes far longer.
 const REAL_SHARE: u64 = 16;
 /// The resources for a query over the integers, which is settled at once or not at all.
-const LINEAR_TRY: u64 = 1_500_000;
+const LINEAR_TRY: u64 = 400_000;
+/// The resources for each of the cases of a product with a reciprocal. Nothing else proves those.
+const RECIPROCAL_TRY: u64 = 10_000_000;
 /// What one case costs at least, so that there cannot be too many.
 const CASE_COST: u64 = 10_000;
 /// How deep cases are split into cases.
@@ -127,9 +129,14 @@ impl Decider<'_> {
     /// `None` if the integers do not settle it.
     fn over_integers(&mut self, query: &Query) -> Option<Decision> {
         suits_integers(query).then_some(())?;
-        for case in cases::by_scale(query).map_or_else(|| vec![query.clone()], |cases| cases.filter(|case| !case.is_plainly_false()).collect()) {
-            match self.ask(|_| Script::linear(&case), LINEAR_TRY.max(self.budget / 64)) {
-                    Decision::Impossible => {}
+        let (cases, limit) = match cases::by_scale(query) {
+            Some(cases) => (cases.filter(|case| !case.is_plainly_false()).collect(), RECIPROCAL_TRY),
+            None => (vec![query.clone()], LINEAR_TRY.max(self.budget / 64)),
+        };
+        for case in cases {
+            // There are at most as many cases as bits, so they need not share the budget.
+            match (Decider { ..*self }).ask(|_| Script::linear(&case), limit) {
+                Decision::Impossible => {}
                     Decision::Example(assignment) => return query.holds(&assignment).then_some(Decision::Example(assignment)),
                     Decision::Open(doubt) => return doubt.is_passing().then_some(Decision::Open(doubt)),
             }

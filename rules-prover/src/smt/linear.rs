@@ -70,7 +70,9 @@ impl Script {
             }
         }
         writer.relate_products(&cone);
-        writer.finish(&query.tests, &cone, "(check-sat-using smt)", "ALL")
+        // Z3's older simplex is the quicker on the many bounds of products.
+        let check = if writer.products.is_empty() { "(check-sat)" } else { "(check-sat-using (using-params smt :arith.solver 2))" };
+        writer.finish(&query.tests, &cone, check, "ALL")
     }
 }
 

@@ -19,6 +19,12 @@ const RELATED: usize = 48;
 #[derive(Default)]
 pub struct Products(BTreeSet<[Term; 2]>);
 
+impl Products {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl Graph {
     /// What a term is a widened copy of, or else the term.
     pub fn unwidened(&self, term: Term) -> Term {
@@ -123,7 +129,8 @@ impl Writer<'_> {
                 for step in [0, 1, bits - 1].into_iter().chain(sizes).map(|size| power(size.into())).chain([mask(bits).to_string()]) {
                     self.assert(&format!("(ite (< {x} {step}) (<= {name} (* (- {step} 1) {y})) (>= {name} (* {step} {y})))"));
                 }
-                if graph.divisors(own).contains(&other) || graph.applied(SignExtend, own).is_some() {
+                let is_choice = graph.applied(Select, own).is_some_and(|[_, a, b]| graph.value(a).and(graph.value(b)).is_some());
+                if graph.divisors(own).contains(&other) || graph.applied(SignExtend, own).is_some() || is_choice {
                     self.distribute(&name, own, other);
                 }
             }
