@@ -20,7 +20,8 @@ pub fn export(name: &Ident, prelude: &RuleSet, target: &Target) -> TokenStream {
         ),
         |path| quote!(pub use #path as conditions;),
     );
-    let externs = prelude.conditions.iter().filter_map(Function::of_condition).map(|function| {
+    let of_several = prelude.opcodes.iter().filter(|opcode| opcode.condition.is_some()).filter_map(Function::of_opcode);
+    let externs = prelude.conditions.iter().filter_map(Function::of_condition).chain(of_several).map(|function| {
         let name = ident(function.name);
         function.entry(quote!(conditions::#name))
     });
