@@ -7,7 +7,7 @@
 use super::search::{Offer, Search, Slots};
 use crate::graph::{Graph, Marks};
 use crate::ir::{AnyIr, Def, Operand, Swizzle, Value};
-use crate::semantics::{AnyOpcode, Flags, Formula, Kind, Term, TypeClass, Word};
+use crate::semantics::{AnyOpcode, Flags, Formula, Kind, Role, Term, TypeClass, Word};
 
 /// The outcome of part of a search: success, or its conflict set. That has a bit for each choice of operand order that
 /// the failure depends on, so backtracking can jump over the others.
@@ -367,7 +367,17 @@ impl<'a, I: AnyIr> Match<'a, I> {
                 operand.then(Swizzle::new(&[at.min(operand.swizzle.count() - 1)]))
             };
             if !all_constant {
-                return facts.run(ir, guard, size_of, |slot, at| pick(slot, at.unwrap_or(lane))).bits.ones == 1;
+                // The facts of a vector are those that all its lanes share, so one that is named is traced to its source.
+                let input = |slot: u16, at: Option<u8>| {
+                    let read = pick(slot, at.unwrap_or(lane));
+                    match ir.def(read.value) {
+                        Def::Op(op) if at.is_some() && op.info().role == Role::Gather => {
+                            ir.operand(read.value, read.swizzle.lane(0).into())
+                        }
+                        _ => read,
+                    }
+                };
+                return facts.run(ir, guard, size_of, input).bits.ones == 1;
             }
             let input = |slot: u16, at: Option<u8>| {
                 let Operand { value, swizzle } = pick(slot, at.unwrap_or(lane));
