@@ -25,8 +25,10 @@ fn op_of<I: AnyIr>(search: &Search<'_, I>, value: Value) -> Option<Op> {
 }
 
 macro_rules! by_name {
-    ($($name:ident $([$option:literal])?),* $(,)?) => {
-        [$((stringify!($name), |search, operands, _options| $name(search, operands[0] $(, _options[$option])?))),*]
+    ($($name:ident $(($second:literal))? $([$option:literal])?),* $(,)?) => {
+        [$((stringify!($name), |search, operands, _options| {
+            $name(search, operands[0] $(, operands[$second])? $(, _options[$option])?)
+        })),*]
     };
 }
 
@@ -44,7 +46,15 @@ pub fn all<'a, I: AnyIr + 'a>() -> &'a [ExternCondition<I>] {
             is_not_fmul,
             is_not_const_and_not_fsign,
             may_have_a_range,
+            is_a_number_for(1),
+            is_finite_for(1),
+            is_created_as_float,
+            is_undef,
             is_used_once,
+            has_multiple_uses,
+            is_not_only_used_by_fadd,
+            cannot_add_output_modifier,
+            xz_components_unused,
             is_used_by_if,
             is_not_used_by_if,
             is_only_used_by_if,

@@ -3,7 +3,7 @@
 use rules_runtime::internal::{AnyIr, AnyOpcode, Kind};
 use rules_runtime::{Def, Flags, Operand, Search, Use, Value};
 
-use super::op_of;
+use super::{is_created_as_float, op_of};
 use crate::Op;
 
 /// How many instructions one query may look through.
@@ -60,6 +60,20 @@ pub fn is_used_once<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     search.use_count(x.value) == Some(1)
 }
 
+pub fn has_multiple_uses<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
+    search.use_count(x.value).is_none_or(|count| count > 1)
+}
+
+pub fn cannot_add_output_modifier<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
+    !is_created_as_float(search, x) || has_multiple_uses(search, x)
+}
+
+pub fn xz_components_unused<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
+    all_final_uses(search, x.value, |search, found| {
+        search.ir().operand(found.user, found.index).swizzle.lanes().all(|lane| lane != 0 && lane != 2).into()
+    })
+}
+
 pub fn is_used_by_if<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
     search.all_uses(x.value, |search, found| !is_branch(search, found)) == Some(false)
 }
@@ -112,6 +126,11 @@ pub fn is_only_used_by_fadd<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) ->
         Some(Op::fneg | Op::fabs) => Verdict::LookThrough,
         op => (op == Some(Op::fadd)).into(),
     })
+}
+
+pub fn is_not_only_used_by_fadd<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
+    // Until the uses are known, neither this nor its opposite holds.
+    search.all_uses(x.value, |_, _| true).is_some() && !is_only_used_by_fadd(search, x)
 }
 
 pub fn is_only_used_by_iadd<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {

@@ -1,7 +1,7 @@
 //! Conditions on a constant as a whole, and on what made a value.
 
-use rules_runtime::internal::{AnyIr, float, signed};
-use rules_runtime::{Operand, Search};
+use rules_runtime::internal::{AnyIr, AnyOpcode, Kind, float, signed};
+use rules_runtime::{Def, Flags, FloatRange, Operand, Search};
 
 use super::op_of;
 use crate::Op;
@@ -68,4 +68,22 @@ pub fn may_have_a_range<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> boo
         }
         Some(_) => true,
     }
+}
+
+pub fn is_created_as_float<I: AnyIr>(search: &mut Search<'_, I>, x: Operand) -> bool {
+    matches!(search.ir().def(x.value), Def::Op(op) if op.info().result.kind == Kind::Float)
+}
+
+pub fn is_undef<I: AnyIr>(_: &mut Search<'_, I>, _: Operand) -> bool {
+    false
+}
+
+pub fn is_a_number_for<I: AnyIr>(search: &mut Search<'_, I>, x: Operand, user: Operand) -> bool {
+    !search.flags(user.value).contains(Flags::KEEP_NAN) || !search.facts(x).float.may_be_nan
+}
+
+pub fn is_finite_for<I: AnyIr>(search: &mut Search<'_, I>, x: Operand, user: Operand) -> bool {
+    let is_bounded = |range: FloatRange| range.low > f64::NEG_INFINITY && range.high < f64::INFINITY;
+    is_a_number_for(search, x, user)
+        && (!search.flags(user.value).contains(Flags::KEEP_INF) || is_bounded(search.facts(x).float))
 }
