@@ -83,7 +83,11 @@ impl<'a, O: Opcodes + 'a> Backend<'a, O> {
     /// The block of `set` that selects for the target `name`, or has that name itself. A setting is `OPTION[=VALUE]`.
     pub fn new(opcodes: O, set: &'a RuleSet, name: &str, settings: &[String]) -> Result<Self, ConfigurationError> {
         let block = select_block(set, name)?;
-        let interpreter = interpreter(opcodes, set, &block.pass, &option_values(set, settings)?)?;
+        let interpreter = interpreter(opcodes, set, &block.pass, &option_values(set, settings)?);
+        // A block without one of its rules may not be complete.
+        if let Some(fault) = interpreter.left_out.first() {
+            return Err(ConfigurationError::Uninterpretable(Box::new(fault.clone())));
+        }
         Ok(Backend { set, block, selection: interpreter.into_selection(block) })
     }
 

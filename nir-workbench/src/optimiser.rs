@@ -55,7 +55,7 @@ pub enum ConfigurationError {
         /// Their names.
         blocks: Vec<String>,
     },
-    /// A rule needs an opcode or a condition that is not there. The spans are those of the rule set's sources.
+    /// A rule of a `select` block needs an opcode or a condition that is not there. The spans are those of the rule set's sources.
     #[error("{}", .0.message)]
     Uninterpretable(Box<Diagnostic>),
 }
@@ -110,6 +110,12 @@ impl<'a, O: Opcodes + 'a> Optimiser<'a, O> {
         Ok(Optimiser(Passes::Interpreted(interpreters(opcodes, set, pass, &option_values(set, settings)?)?)))
     }
 
+    /// Why each enabled rule that needs a missing opcode or function does not run. The spans are those of its set.
+    pub fn left_out(&self) -> impl Iterator<Item = &Diagnostic> {
+        let passes = if let Passes::Interpreted(passes) = &self.0 { &passes[..] } else { &[] };
+        passes.iter().flat_map(|pass| &pass.left_out)
+    }
+
     /// Runs each pass on a function, and returns whether that changed.
     pub fn run(
         &self,
@@ -144,7 +150,7 @@ pub(crate) fn interpreters<'a, O: Opcodes + 'a>(
     options: &[i64],
 ) -> Result<Vec<Interpreter<'a, O::Function>>, ConfigurationError> {
     let passes = select_pass(set.passes.iter().collect(), pass, |pass| &pass.name)?;
-    passes.into_iter().map(|pass| interpreter(opcodes, set, pass, options)).collect()
+    Ok(passes.into_iter().map(|pass| interpreter(opcodes, set, pass, options)).collect())
 }
 
 /// The interpreter of a pass or a `select` block.
@@ -153,10 +159,9 @@ pub(crate) fn interpreter<'a, O: Opcodes + 'a>(
     set: &'a RuleSet,
     pass: &'a model::Pass,
     options: &[i64],
-) -> Result<Interpreter<'a, O::Function>, ConfigurationError> {
+) -> Interpreter<'a, O::Function> {
     let opcode = |index: usize| opcodes.like(&set.opcodes[index].info);
-    Interpreter::over(set, pass, options, Externs::of_conditions(opcodes.conditions()), &opcode)
-        .map_err(ConfigurationError::Uninterpretable)
+    Interpreter::leaving_out(set, pass, options, Externs::of_conditions(opcodes.conditions()), &opcode)
 }
 
 /// The value of each option of a set.

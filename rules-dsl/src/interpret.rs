@@ -26,6 +26,8 @@ pub struct Interpreter<'a, I: AnyIr> {
     pub(crate) missing_externs_hold: bool,
     /// Whether the finder of [`Interpreter::with_finder`] is asked at constants, even if no rule has one as its root.
     pub visits_constants: bool,
+    /// Why each enabled rule that cannot run is left out.
+    pub left_out: Vec<Diagnostic>,
     rules: Vec<Prepared<'a, I::Op>>,
     /// For each of the IR's opcodes, the rules that have it at their root.
     by_root: Vec<Vec<u32>>,
@@ -74,14 +76,28 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
         externs: Externs<'a, I>,
         opcode: &impl Fn(usize) -> Option<I::Op>,
     ) -> Result<Self, Box<Diagnostic>> {
+        let interpreter = Interpreter::leaving_out(set, pass, options, externs, opcode);
+        interpreter.left_out.first().cloned().map_or(Ok(interpreter), |fault| Err(Box::new(fault)))
+    }
+
+    /// Like [`Interpreter::over`], but a rule that cannot run is [left out](Self::left_out).
+    pub fn leaving_out(
+        set: &'a RuleSet,
+        pass: &'a Pass,
+        options: &[i64],
+        externs: Externs<'a, I>,
+        opcode: &impl Fn(usize) -> Option<I::Op>,
+    ) -> Self {
         let mut interpreter = Interpreter::without_rules(set, pass, options, externs);
         let enabled = |rule: &&Rule| rule.can_fire() && rule.enabled.as_ref().is_none_or(|test| test.holds(options));
         for rule in pass.rules.iter().filter(enabled) {
-            if interpreter.add(rule, opcode)? {
-                interpreter.require_externs(rule)?;
-            }
+            let fault = match interpreter.require_externs(rule) {
+                Ok(()) => interpreter.add(rule, opcode).err(),
+                Err(fault) => (!matches!(rule.bind(set, opcode), Ok(None))).then_some(fault),
+            };
+            interpreter.left_out.extend(fault.map(|fault| *fault));
         }
-        Ok(interpreter)
+        interpreter
     }
 
     pub(crate) fn without_rules(set: &'a RuleSet, pass: &'a Pass, options: &[i64], externs: Externs<'a, I>) -> Self {
@@ -102,6 +118,7 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
             at_constants: Vec::new(),
             missing_externs_hold: false,
             visits_constants: false,
+            left_out: Vec::new(),
             rules: Vec::new(),
             by_root: Vec::new(),
             is_inner: Vec::new(),

@@ -82,6 +82,7 @@ fn run_over(opcodes: impl Opcodes, set: &RuleSet, arguments: &Arguments) -> Outc
     let targets = &targets;
     let inquiry = Inquiry::new(opcodes, set, targets, &settings, corpus.exact);
     let inquiry = inquiry.map_err(|error| Failure::configuration(error, Some(set)))?;
+    rules::warn_of_left_out(inquiry.left_out(), set)?;
     let mut answer = Answer::default();
     let walked = corpus.each_function(
         opcodes,

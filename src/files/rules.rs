@@ -1,10 +1,12 @@
 //! The rules that a command runs: those of a file, or the library that is built in.
 
+use std::io;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use rules_dsl::{Checked, Embedded, RuleSet};
-use nir_workbench::{Backend, Opcodes, Optimiser};
+use itertools::Itertools;
+use nir_workbench::{Backend, Opcodes, Optimiser, counted, rule_place};
+use rules_dsl::{Checked, Diagnostic, Embedded, RuleSet, Severity};
 
 use super::{Purpose, PythonOptions, STANDARD, read_rules};
 use crate::output::diagnostics::{self, FindingFormat};
@@ -28,9 +30,14 @@ pub fn require_built_in(target: &str) -> Outcome {
     Err(Failure::Error(format!("only the target `rdna2` is built in; for `{target}`, give its file with `--rules`")))
 }
 
-/// The rules of a file, after its errors are shown.
+/// The rules of a file, after its errors are shown. A rule of Mesa's that has one is left out.
 pub fn load_rules(path: &Path) -> Outcome<RuleSet> {
-    without_errors(read_rules(path, &PythonOptions::default(), Purpose::Run)?)
+    let checked = read_rules(path, &PythonOptions::default(), Purpose::Run)?;
+    if !super::has_extension(path, "py") {
+        return without_errors(checked);
+    }
+    warn_of_left_out(checked.errors().unique_by(|error| rule_place(&checked.set, error.span)), &checked.set)?;
+    Ok(checked.set)
 }
 
 /// Shows the errors of a file, and fails if there are any.
@@ -50,7 +57,11 @@ pub fn optimiser<'a, O: Opcodes + 'a>(
     let failure = |error| Failure::configuration(error, rules);
     let interpreted = |set| Optimiser::interpreting(opcodes, set, pass, settings).map_err(failure);
     match (rules, target) {
-        (Some(set), _) => interpreted(set),
+        (Some(set), _) => {
+            let optimiser = interpreted(set)?;
+            warn_of_left_out(optimiser.left_out(), set)?;
+            Ok(optimiser)
+        }
         (None, None) => {
             let compiled = opcodes.adopt(Optimiser::new(None, pass, settings).map_err(failure)?);
             compiled.map_or_else(|| interpreted(&LIBRARY), Ok)
@@ -73,6 +84,17 @@ pub fn backend<'a, O: Opcodes + 'a>(
 ) -> Outcome<Backend<'a, O>> {
     let (set, settings) = rules.map_or_else(|| (&*RDNA2, &[][..]), |set| (set, settings));
     Backend::new(opcodes, set, target, settings).map_err(|error| Failure::configuration(error, Some(set)))
+}
+
+/// Shows the first of the rules that do not run for each cause, with their number.
+pub fn warn_of_left_out<'a>(faults: impl Iterator<Item = &'a Diagnostic>, set: &RuleSet) -> io::Result<()> {
+    let by_cause = faults.into_group_map_by(|fault| &fault.message).into_values();
+    for faults in by_cause.sorted_by_key(|faults| faults[0].span) {
+        let mut warning = faults[0].clone().note(format!("{} left out", counted(faults.len() as u64, "rule")));
+        warning.severity = Severity::Warning;
+        diagnostics::show_once(warning.render(&set.sources, true) + "\n")?;
+    }
+    Ok(())
 }
 
 /// Evaluates a generic call with the given `Option<Declared>` as `$opcodes`, or else with NIR's.

@@ -54,6 +54,13 @@ pub fn show(diagnostic: &Diagnostic, sources: &Sources, format: FindingFormat) -
     }
 }
 
+/// Writes to standard error, unless that text has been written. A command may read or prepare the same rules twice.
+pub fn show_once(text: String) -> io::Result<()> {
+    static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let is_new = SHOWN.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone());
+    if is_new { writeln!(anstream::stderr(), "{text}") } else { Ok(()) }
+}
+
 /// Says how to learn more of the errors that a command has shown.
 pub fn point_to_explanations() {
     let codes = SHOWN_ERRORS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -113,16 +113,20 @@ fn spirv_takes_new_opcodes_as_text_but_not_as_a_module() {
 }
 
 #[test]
-fn a_rule_that_needs_rust_is_refused_by_name() {
+fn a_rule_that_needs_rust_is_left_out_by_name() {
     for (rule, name) in [
         ("(('isub', ('iadd(is_used_once)', a, b), b), a),", "is_used_once"),
         ("constant log(a: int) -> int extern (('imul', a, '#b'), ('ishl', a, ('log', b))),", "log"),
         ("(('imul', a, '#b'), ('shift_and_add', a, b)),", "shift_and_add"),
         ("(('load', 0, p, ('store', 0, _, q, m)), ('load', 0, p, m), where ('apart', p, q)),", "apart"),
     ] {
-        let ran = run(files(&format!("include 'opcodes.rules'\n{rule}"), FUNCTION), "opt f.nir --rules r.rules");
+        let ran = run(files(&format!("include 'opcodes.rules'\n{rule}"), "func @f {\n}"), "opt f.nir --rules r.rules");
         let message = format!("`{name}` is written in Rust, so only compiled rules can use it");
-        assert!(ran.status == 1 && ran.errors.contains(&message), "{}", ran.errors);
+        assert!(
+            ran.status == 0 && ran.errors.contains("1 rule left out") && ran.errors.contains(&message),
+            "{}",
+            ran.errors
+        );
     }
 }
 

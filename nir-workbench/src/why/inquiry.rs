@@ -107,14 +107,19 @@ impl<'a, O: Opcodes + 'a> Inquiry<'a, O> {
     ) -> Result<Self, ConfigurationError> {
         let options = option_values(set, settings)?;
         let needed = (0..set.passes.len()).chain(targets.iter().map(|target| target.pass)).unique();
-        let passes = needed.map(|index| Ok((index, interpreter(opcodes, set, set.block(index), &options)?)));
-        let mut passes = passes.collect::<Result<BTreeMap<_, _>, _>>()?;
+        let passes = needed.map(|index| (index, interpreter(opcodes, set, set.block(index), &options)));
+        let mut passes = BTreeMap::from_iter(passes);
         // A target is also compared while earlier passes run.
         let slots = targets.iter().map(|target| target.rule.terms.slots()).max().unwrap_or(0);
         passes.values_mut().for_each(|pass| pass.data.slots = slots.max(pass.data.slots));
         let has_constant_root = targets.iter().any(|target| target.rule.terms.nodes[NodeId::ROOT].apply().is_none());
         passes.values_mut().for_each(|pass| pass.visits_constants = has_constant_root);
         Ok(Inquiry { set, passes, targets, is_exact })
+    }
+
+    /// As [`Optimiser::left_out`](crate::Optimiser::left_out).
+    pub fn left_out(&self) -> impl Iterator<Item = &rules_dsl::Diagnostic> {
+        self.passes.values().flat_map(|pass| &pass.left_out)
     }
 
     /// Runs the passes on a function, and any `select` block that is asked about, and gives its cases for an [`Answer`](super::Answer).
