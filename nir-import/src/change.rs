@@ -9,6 +9,7 @@ pub enum Change {
     NoEffect,
     Guard,
     When,
+    ConditionMoved,
     AnyBool,
     MadeAsBool,
     LaterMark,
@@ -34,6 +35,9 @@ impl Change {
             Change::NoEffect => ("idle mark", "a mark or swizzle that has no effect in Mesa is left out"),
             Change::Guard => ("guard", "the test in `when(…)` is a `where` guard"),
             Change::When => ("when", "the test in `when(…)` is a condition of the root, to be written in Rust"),
+            Change::ConditionMoved => {
+                ("condition moved", "a condition that looks at its operand's user, or at one lane, is written as that")
+            }
             Change::AnyBool => ("wider: any bool", "`@bool` matches any value of 1 bit, where Mesa asks what made it"),
             Change::MadeAsBool => {
                 ("narrower: sized bool", "a sized `@bool` does not look through logic opcodes, as Mesa's does")

@@ -1,11 +1,14 @@
 //! From the record of a file to checked text.
 
+use std::path::Path;
 use std::{fmt, io};
 
 use rules_dsl::{Checked, Diagnostic, RuleSet, Severity, Sources};
 
+use crate::declarations::Declarations;
 use crate::document::{Document, Draft};
 use crate::error::Error;
+use crate::meanings::Meanings;
 use crate::python::Record;
 use crate::rule::Zeros;
 use crate::summary;
@@ -17,10 +20,18 @@ pub struct Settings<'a> {
     pub prelude: &'a RuleSet,
     /// Without it, zeros match as they do in the file's own Mesa.
     pub zeros: Option<Zeros>,
+    /// A rule file of declarations, which take the place of those that the import would make.
+    pub meanings: Option<&'a Path>,
     /// Whether a rule that has an error is kept as a comment, so that the import goes on.
     pub skips_refused: bool,
     /// Adds the lints. A pass in which they find a rule that matches its own result is made to run `once`.
     pub lint: fn(&mut Checked) -> io::Result<()>,
+}
+
+impl Settings<'_> {
+    fn read_meanings(&self) -> Result<Option<Meanings>, Error> {
+        self.meanings.map(|path| Meanings::read(path, self.prelude)).transpose()
+    }
 }
 
 /// A converted file.
@@ -45,7 +56,8 @@ pub struct Refusals {
 impl MesaFile {
     /// Converts the passes that were recorded of this file.
     pub fn convert(&self, record: &Record, settings: &Settings<'_>) -> Result<Import, Error> {
-        let (mut document, draft) = self.adapt(record, settings)?;
+        let meanings = settings.read_meanings()?;
+        let (mut document, draft) = self.adapt(record, settings, meanings.as_ref())?;
         let mut diagnostics = document.leave_out_refused(&draft, &self.path, settings.skips_refused);
         for refusal in diagnostics.iter_mut().filter(|it| it.code == "unknown-opcode" && self.nir_directory.is_none()) {
             refusal.notes.push(format!("a new opcode needs Mesa's `{OPCODES_FILE}`; name its directory with `-p`"));
@@ -60,21 +72,38 @@ impl MesaFile {
     }
 
     /// The same as checked rules, whose places are the lines of this file. A rule that has an error stays one.
-    pub fn check(&self, record: &Record, settings: &Settings<'_>) -> Result<Checked, Error> {
-        let (mut document, draft) = self.adapt(record, settings)?;
+    ///
+    /// They come with a sentence for each opcode that differs from the standard one.
+    pub fn check(&self, record: &Record, settings: &Settings<'_>) -> Result<(Checked, Vec<String>), Error> {
+        let meanings = settings.read_meanings()?;
+        let (mut document, draft) = self.adapt(record, settings, meanings.as_ref())?;
         document.leave_out_refused(&draft, &self.path, false);
         self.find_single_sweeps(&mut document, settings)?;
         let draft = document.draft();
         let (lines, mut checked) = (document.python_lines(&draft, record), draft.checked);
         checked.set.sources.set_original(checked.root, &self.path, lines);
-        Ok(checked)
+        Ok((checked, document.declarations.differences().collect()))
     }
 
-    fn adapt<'a>(&self, record: &'a Record, settings: &Settings<'a>) -> Result<(Document<'a>, Draft), Error> {
+    fn adapt<'a>(
+        &self,
+        record: &'a Record,
+        settings: &Settings<'a>,
+        meanings: Option<&'a Meanings>,
+    ) -> Result<(Document<'a>, Draft), Error> {
         let mut matcher = self.matcher(record);
         matcher.zeros = settings.zeros.unwrap_or(matcher.zeros);
-        let mut document = Document::new(record, &self.path, settings.prelude, matcher).map_err(Error::Faults)?;
-        let draft = document.draft();
+        let declarations = Declarations::new(settings.prelude, record, self.header(), meanings);
+        let mut document = Document::new(record, &self.path, declarations, matcher).map_err(Error::Faults)?;
+        document.declarations.define_opcodes().map_err(|error| Error::cannot("convert", &self.path, error))?;
+        let mut draft = document.draft();
+        if document.drop_refused_meanings(&draft) {
+            draft = document.draft();
+        }
+        let faults = document.faults_of_meanings(&draft);
+        if !faults.is_empty() {
+            return Err(Error::Faults(faults));
+        }
         document.narrow_searches(&draft);
         Ok((document, draft))
     }

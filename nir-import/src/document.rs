@@ -5,19 +5,22 @@ use std::fmt::Write;
 use std::path::Path;
 
 use rules_dsl::internal::print::RuleText;
-use rules_dsl::{Checked, Diagnostic, Embedded, RuleSet, Severity, Span};
+use rules_dsl::{Checked, Diagnostic, Embedded, Severity, Span};
 
 use crate::c;
 use crate::change::Change;
 use crate::declarations::Declarations;
 use crate::error::{Fault, place};
 use crate::grammar::{is_identifier, one_line};
+use crate::opcodes::Definition;
 use crate::options::Options;
 use crate::python::Record;
 use crate::rule::{Matcher, Rule};
 
 /// What diagnostics call the text before it is written.
 const DRAFT_NAME: &str = "<imported>";
+/// The line before the user's meanings.
+const MEANINGS_HEAD: &str = "# From the file of meanings.";
 
 pub struct Document<'a> {
     /// The name of the Python file.
@@ -29,6 +32,7 @@ pub struct Document<'a> {
 
 /// A document as text, and what `check` makes of that.
 pub struct Draft {
+    text: String,
     pub checked: Checked,
     /// For each line that holds a rule, the indices of its pass and of the rule there.
     rules_by_line: HashMap<usize, (usize, usize)>,
@@ -41,9 +45,14 @@ impl Draft {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(record: &'a Record, file: &Path, prelude: &'a RuleSet, matcher: Matcher) -> Result<Self, Vec<Fault>> {
+    pub fn new(
+        record: &'a Record,
+        file: &Path,
+        declarations: Declarations<'a>,
+        matcher: Matcher,
+    ) -> Result<Self, Vec<Fault>> {
         let source = one_line(&file.file_name().unwrap_or_default().to_string_lossy());
-        let (options, declarations) = (Options::default(), Declarations::new(prelude, &record.opcodes));
+        let (options, helpers) = (Options::default(), declarations.helpers());
         let mut document = Document { source, passes: Vec::new(), options, declarations };
         let (mut faults, mut names) = (Vec::new(), HashSet::new());
         let mut fault = |line, message| faults.push(Fault { file: file.to_owned(), line, message });
@@ -60,7 +69,9 @@ impl<'a> Document<'a> {
             pass.parameters.iter().for_each(|(c_type, name)| document.options.add_parameter(c_type, name));
             let mut rules = Vec::new();
             for (index, recorded) in pass.rules.iter().enumerate() {
-                match Rule::read(&recorded.value, recorded.line, matcher).and_then(|rule| document.declare_for(rule)) {
+                match Rule::read(&recorded.value, recorded.line, matcher, helpers)
+                    .and_then(|rule| document.declare_for(rule))
+                {
                     Ok(rule) => rules.push(rule),
                     Err(message) if recorded.line.is_some() => fault(recorded.line, message),
                     Err(message) => fault(pass.line, format!("in rule {}, {message}", index + 1)),
@@ -73,6 +84,7 @@ impl<'a> Document<'a> {
 
     fn declare_for(&mut self, mut rule: Rule) -> Result<Rule, String> {
         rule.enabled = rule.enabled.map(|text| c::parse(&text).map(|test| self.options.truth(&test))).transpose()?;
+        self.declarations.header.adapt(&mut rule, self.declarations.prelude);
         self.declarations.add(&mut rule);
         Ok(rule)
     }
@@ -82,7 +94,33 @@ impl<'a> Document<'a> {
         let (text, rules_by_line) = self.text();
         let checked =
             rules_dsl::check(&Embedded(&[(DRAFT_NAME, &text)]), DRAFT_NAME.as_ref(), Some(self.declarations.prelude));
-        Draft { checked: checked.expect("the file is in memory"), rules_by_line }
+        Draft { checked: checked.expect("the file is in memory"), text, rules_by_line }
+    }
+
+    /// What is wrong in the file of meanings, now that it sees the tree's opcodes.
+    pub fn faults_of_meanings(&self, draft: &Draft) -> Vec<Fault> {
+        let (Some(meanings), sources) = (self.declarations.meanings, &draft.checked.set.sources) else {
+            return Vec::new();
+        };
+        let head = 1 + draft.text.lines().position(|line| line == MEANINGS_HEAD).expect("it was written");
+        let line = |span: Span| sources.location(span).line.checked_sub(head).filter(|_| draft.rule_at(span).is_none());
+        let errors = draft.checked.errors().filter_map(|error| Some(meanings.fault(line(error.span)?, &error.message)));
+        let rules = draft.checked.set.rules().filter_map(|rule| line(rule.origin.span));
+        errors.chain(rules.map(|line| meanings.fault(line, "a file of meanings has no rules"))).collect()
+    }
+
+    /// Leaves its signature alone to each opcode whose meaning has an error, and tells whether there was one.
+    pub fn drop_refused_meanings(&mut self, draft: &Draft) -> bool {
+        let (lines, mut has_dropped) = (Vec::from_iter(draft.text.lines()), false);
+        for error in draft.checked.errors() {
+            let line = lines.get(draft.checked.set.sources.location(error.span).line - 1).unwrap_or(&"");
+            let is_there = |it: &&mut Definition| it.signature.as_ref().is_some_and(|text| line.starts_with(text));
+            if let Some(definition) = self.declarations.opcodes.values_mut().find(is_there) {
+                has_dropped |= definition.meaning.take().is_some();
+                definition.obstacle = Some(format!("`check` refuses its meaning: {}", error.message));
+            }
+        }
+        has_dropped
     }
 
     /// Only the size checker can tell the sizes of conversions and literals, and which nodes have the root's lanes.
@@ -140,7 +178,8 @@ impl<'a> Document<'a> {
         for (tag, sentence) in self.changes().keys().map(|change| change.wording()) {
             writeln!(head, "# [{tag}] {sentence}.").expect("a string takes any text");
         }
-        let sections = [head, self.options.to_string(), self.declarations.to_string()];
+        let meanings = self.declarations.meanings.map(|it| format!("{MEANINGS_HEAD}\n{}\n", it.text.trim_end()));
+        let sections = [head, self.options.to_string(), self.declarations.to_string(), meanings.unwrap_or_default()];
         let mut lines: Vec<String> = Vec::new();
         for section in sections.iter().filter(|section| !section.is_empty()) {
             lines.extend(section.split('\n').map(str::to_owned));
@@ -168,10 +207,10 @@ impl<'a> Document<'a> {
     fn line(&self, rule: &Rule) -> String {
         let comment = if rule.is_left_out() { "# " } else { "" };
         let text = RuleText {
-            search: rule.search.to_string(),
+            search: rule.search.named(&rule.names, &mut 0),
             replacement: rule.replacement.to_string(),
             enabled: rule.enabled.as_deref(),
-            guards: Vec::from_iter(rule.guard.clone()),
+            guards: rule.guards.clone(),
             allowed: Vec::from_iter(rule.is_known_wrong.then_some("refuted")),
             ..RuleText::default()
         };

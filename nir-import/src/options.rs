@@ -154,7 +154,7 @@ impl Options {
     /// Whether it is something that a driver sets.
     fn is_value(&self, expression: &Expression<'_>) -> bool {
         match expression.kind {
-            Kind::Path | Kind::Opaque => true,
+            Kind::Path | Kind::Cast(..) | Kind::Call(..) | Kind::Opaque => true,
             Kind::Name => self.parameters.contains(expression.text),
             _ => false,
         }

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 use rules_dsl::{Disk, Files};
+use rules_runtime::MAX_LANES;
+use rules_runtime::internal::{Kind, Sizes, Type};
 use serde::Deserialize;
 
 use crate::error::{Error, Fault};
@@ -20,7 +22,9 @@ const RECORD_FILE: &str = "record.json";
 pub struct Record {
     pub(crate) passes: Vec<Pass>,
     /// All of `nir_opcodes.py`, if that was found.
-    pub(crate) opcodes: BTreeMap<String, Signature>,
+    pub(crate) opcodes: BTreeMap<String, Opcode>,
+    /// The C functions of the constant folder, by name.
+    pub(crate) functions: BTreeMap<String, String>,
     /// The modules that the file imported, and the files that it opened for reading.
     pub inputs: Vec<OsString>,
 }
@@ -81,12 +85,55 @@ impl Value {
     }
 }
 
-/// An opcode's types, spelt as in a rule file.
-#[derive(Deserialize, PartialEq, Eq)]
-pub struct Signature {
-    pub operands: Vec<String>,
-    pub result: String,
+/// An opcode of `nir_opcodes.py`.
+#[derive(Deserialize)]
+pub struct Opcode {
+    pub operands: Vec<SpeltType>,
+    pub result: SpeltType,
     pub commutative: bool,
+    /// The C that folds it.
+    pub expression: String,
+}
+
+impl Opcode {
+    pub fn operand_types(&self) -> impl Iterator<Item = Type> {
+        self.operands.iter().map(|ty| ty.0)
+    }
+
+    pub fn types(&self) -> impl Iterator<Item = Type> {
+        self.operand_types().chain([self.result.0])
+    }
+
+    /// What its unsized types can be. Without any, the folder is told 32.
+    pub fn sizes(&self) -> impl Iterator<Item = u8> {
+        let each = self.types().filter(|ty| ty.bits.is_none()).map(Type::sizes);
+        each.reduce(|all, sizes| all & sizes).unwrap_or(Sizes::only(32)).iter()
+    }
+}
+
+/// A type that is recorded as a rule file spells it, such as `float32x3`.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct SpeltType(pub Type);
+
+impl TryFrom<String> for SpeltType {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let number = |digits: &str| if digits.is_empty() { Some(None) } else { digits.parse().ok().map(Some) };
+        let read = |kind: Kind| {
+            let rest = text.strip_prefix(kind.name())?;
+            let (bits, lanes) = rest.split_once('x').unwrap_or((rest, ""));
+            let ty = Type::new(kind, number(bits)?, number(lanes)?);
+            let has_size = ty.bits.is_none_or(|bits| kind.sizes().iter().any(|size| size == bits));
+            (has_size && ty.lanes.is_none_or(|lanes| usize::from(lanes) <= MAX_LANES)).then_some(ty)
+        };
+        Kind::ALL
+            .into_iter()
+            .find_map(read)
+            .map(SpeltType)
+            .ok_or_else(|| format!("no opcode can have the type `{text}`"))
+    }
 }
 
 /// An exception that ended the file.

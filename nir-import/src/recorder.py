@@ -11,6 +11,7 @@ import enum
 import importlib.util
 import json
 import os
+import re
 import signal
 import struct
 import sys
@@ -160,9 +161,18 @@ def signatures() -> dict[str, Any]:
             "operands": list(map(spell, opcode.input_types, opcode.input_sizes)),
             "result": spell(opcode.output_type, opcode.output_size),
             "commutative": "2src_commutative" in opcode.algebraic_properties,
+            "expression": str(getattr(opcode, "const_expr", "")),
         }
         for name, opcode in nir_opcodes.opcodes.items()
     }
+
+
+def folder_functions() -> dict[str, str]:
+    """The source of each C function in the constant folder, by its name. Opcodes call them."""
+    path = os.path.join(NIR_DIRECTORY, "nir_constant_expressions.py")
+    text = read_source(path) if NIR_DIRECTORY and os.path.isfile(path) else ""
+    found = re.finditer(r"^static\s[\w\s]*?(\w+)\([^(){};]*\)\s*\{.*?^\}", text, re.MULTILINE | re.DOTALL)
+    return {function[1]: function[0] for function in found}
 
 
 def note_opened(event: str, arguments: tuple[Any, ...]) -> None:
@@ -229,7 +239,7 @@ def run() -> dict[str, Any]:
     except SystemExit as stop:
         if stop.code:
             raise
-    return {"passes": passes, "opcodes": opcodes, "inputs": inputs()}
+    return {"passes": passes, "opcodes": opcodes, "functions": folder_functions(), "inputs": inputs()}
 
 
 try:

@@ -1,16 +1,17 @@
 //! One rule, adapted so that it means here what it means in Mesa. `docs/mesa.md` lists the differences.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::take;
 
 use rules_dsl::internal::model::{self, Constant, NodeId, NodeKind, Operator};
 use rules_dsl::internal::print::DecoratedName;
-use rules_runtime::internal::{Lanes, mask, signed};
+use rules_runtime::internal::{Kind, Lanes, mask, signed};
 
 use crate::change::Change;
+use crate::evaluate::Helpers;
+use crate::guard;
 use crate::python::Value;
 use crate::term::{Term, take_conditions};
-use crate::{c, guard};
 
 /// The condition that stands for a zero of either sign.
 pub const EITHER_ZERO: &str = "is_either_zero";
@@ -42,14 +43,16 @@ pub struct Rule {
     pub enabled: Option<String>,
     /// A test in C of what was matched, which no guard can make.
     pub when: Option<String>,
-    pub guard: Option<String>,
+    pub guards: Vec<String>,
+    /// The names by which guards know opcodes of the search, which are counted from the root.
+    pub names: BTreeMap<usize, String>,
     /// Whether Mesa's own test of it is expected to fail.
     pub is_known_wrong: bool,
     pub changes: BTreeSet<Change>,
 }
 
 impl Rule {
-    pub fn read(value: &Value, line: Option<u32>, matcher: Matcher) -> Result<Rule, String> {
+    pub fn read(value: &Value, line: Option<u32>, matcher: Matcher, helpers: Helpers<'_>) -> Result<Rule, String> {
         if let Value::Fault(message) = value {
             return Err(message.clone());
         }
@@ -63,7 +66,8 @@ impl Rule {
             replacement,
             enabled: None,
             when: None,
-            guard: None,
+            guards: Vec::new(),
+            names: BTreeMap::new(),
             is_known_wrong: false,
             changes: BTreeSet::new(),
         };
@@ -82,7 +86,7 @@ impl Rule {
             }
         }
         rule.enabled.take_if(|text| text.trim() == "true");
-        rule.adapt_when();
+        rule.adapt_when(helpers);
         rule.adapt_search(matcher);
         rule.adapt_replacement();
         if matcher.zeros == Zeros::Either {
@@ -95,21 +99,21 @@ impl Rule {
         self.changes.contains(&Change::Impossible) || self.changes.contains(&Change::Refused)
     }
 
-    fn adapt_when(&mut self) {
-        let mut constants = guard::Constants::new();
+    fn adapt_when(&mut self, helpers: Helpers<'_>) {
+        let mut variables = guard::Variables::new();
         self.search.walk(&mut |term| {
-            let Term::Variable(word @ DecoratedName { mark: Some('#'), .. }) = term else { return };
-            // These are no conditions: they give the constant its type in C.
-            take_conditions(word, |condition| matches!(condition, "float" | "bool"));
-            for (name, signed) in [("int", true), ("uint", false)] {
-                if take_conditions(word, |condition| condition == name) {
-                    constants.insert(word.name.clone(), signed);
+            let Term::Variable(word) = term else { return };
+            let known = variables.entry(word.name.clone()).or_default();
+            // These are no conditions: they give a constant its type in C.
+            for kind in Kind::ALL {
+                if word.mark == Some('#') && take_conditions(word, |condition| condition == kind.name()) {
+                    *known = Some(kind);
                 }
             }
         });
-        self.guard = self.when.as_deref().and_then(|text| guard::test(&c::parse(text).ok()?, &constants));
-        if self.guard.is_some() {
+        if let Some(guard) = self.when.as_deref().and_then(|text| guard::test(text, &variables, helpers)) {
             self.when = None;
+            self.guards.push(guard);
             self.changes.insert(Change::Guard);
         }
     }

@@ -31,11 +31,18 @@ pub fn write(out: &mut Formatter<'_>, document: &Document<'_>) -> fmt::Result {
         None => name.clone(),
     });
     section(out, "conditions to implement in Rust", conditions)?;
-    let opcodes = document.declarations.opcodes.keys().map(|name| match document.declarations.prelude.operator(name) {
-        Some(_) => format!("{name}, whose signature is not the standard one"),
-        None => (*name).to_owned(),
-    });
-    section(out, "opcodes declared by their signature alone", opcodes)
+    let opcodes = || document.declarations.opcodes.iter();
+    let from_c = opcodes().filter(|(_, it)| it.meaning.is_some() && it.difference.is_none()).map(|(name, _)| *name);
+    let from_c = Some(Vec::from_iter(from_c).join(", ")).filter(|names| !names.is_empty());
+    section(out, "opcodes whose meaning is their C in the tree", from_c.into_iter())?;
+    let differences = document.declarations.differences();
+    section(out, "opcodes that differ from the standard ones, and have the tree's meaning", differences)?;
+    let unread = |lacks_meaning: bool| {
+        let chosen = opcodes().filter(move |(_, it)| it.lacks_meaning() == lacks_meaning);
+        chosen.filter_map(|(name, definition)| Some(format!("{name}: {}", definition.obstacle.as_ref()?)))
+    };
+    section(out, "opcodes that keep the standard meaning where their C is out of reach", unread(false))?;
+    section(out, "opcodes without a meaning, which `--meanings` can give", unread(true))
 }
 
 fn section(out: &mut Formatter<'_>, title: &str, items: impl Iterator<Item = String>) -> fmt::Result {

@@ -1,5 +1,6 @@
 //! A search or replacement: read as Mesa spells it, and written as we do.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use rules_dsl::internal::model::Constant;
@@ -71,6 +72,15 @@ impl Term {
             Value::Bool(truth) => Ok(Term::Literal(Constant::Bool(*truth).to_string())),
             _ => Err(format!("a term is a tuple, a string or a number, and this is {}", value.describe())),
         }
+    }
+
+    /// Its text, with `names` for some of its opcodes. Those are counted from `next`, each before its operands.
+    pub fn named(&self, names: &BTreeMap<usize, String>, next: &mut usize) -> String {
+        let Term::Apply(word, operands) = self else { return self.to_string() };
+        let name = names.get(next).map(|name| format!("{name} := ")).unwrap_or_default();
+        *next += 1;
+        let operands = Vec::from_iter(operands.iter().map(|operand| operand.named(names, next)));
+        format!("{name}{}", print::application(word, operands.iter()))
     }
 
     /// Visits every term, each before its operands.

@@ -4,12 +4,14 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::conditions::Header;
 use crate::error::Error;
 use crate::python::{Record, Value};
 use crate::rule::{Matcher, Zeros};
 
 pub const OPCODES_FILE: &str = "nir_opcodes.py";
 const MATCHER_FILE: &str = "nir_search.c";
+const CONDITIONS_FILE: &str = "nir_search_helpers.h";
 
 /// A Python program that makes passes with Mesa's `nir_algebraic`.
 pub struct MesaFile {
@@ -32,13 +34,23 @@ impl MesaFile {
 
     /// The files that any import of it reads. [`Record::inputs`] has those that are known only once it has run.
     pub fn inputs(&self) -> impl Iterator<Item = PathBuf> {
-        let of_mesa = self.nir_directory.iter().flat_map(|it| [OPCODES_FILE, MATCHER_FILE].map(|name| it.join(name)));
+        let of_mesa = self
+            .nir_directory
+            .iter()
+            .flat_map(|it| [OPCODES_FILE, MATCHER_FILE, CONDITIONS_FILE].map(|name| it.join(name)));
         [self.path.clone()].into_iter().chain(of_mesa)
     }
 
     /// Mesa's `src/compiler/nir`, if that is known.
     pub fn nir_directory(&self) -> Option<&Path> {
         self.nir_directory.as_deref()
+    }
+
+    /// What the conditions of its tree mean. Without a tree they are the standard ones.
+    pub(crate) fn header(&self) -> Header {
+        let source = self.nir_directory.as_ref().and_then(|it| fs::read(it.join(CONDITIONS_FILE)).ok());
+        source
+            .map_or_else(Header::default, |source| Header::new(|word| String::from_utf8_lossy(&source).contains(word)))
     }
 
     /// How the Mesa that the file was written for matches.

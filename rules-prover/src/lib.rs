@@ -67,6 +67,12 @@ pub use solver::{Solver, SolverError};
 use verdict::Finding;
 pub use verdict::{Doubt, Liberty, LibertyRemedy, Refutation, SizeRemedy, Value, Verdict};
 
+/// For the project's other crates. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::search::{draw, simplest};
+}
+
 /// The solver's resources for one lane at one combination of sizes, at an effort of 1.
 const BUDGET: u64 = 40_000_000;
 

@@ -18,6 +18,9 @@ pub struct PythonOptions {
     /// Mesa's `src/compiler/nir`, for the opcodes of a `.py` file [default: found from the file]
     #[arg(short = 'p', long, value_name = "DIRECTORY")]
     pub import_path: Option<PathBuf>,
+    /// Declarations that give a meaning to the C conditions and opcodes of a `.py` file
+    #[arg(long, value_name = "FILE.rules")]
+    pub meanings: Option<PathBuf>,
 }
 
 /// What a command does with rules.
@@ -33,13 +36,22 @@ impl PythonOptions {
     pub fn read(&self, path: &Path, purpose: Purpose) -> Outcome<Checked> {
         let file = MesaFile::open(path, self.import_path.as_deref())?;
         let lint = if purpose == Purpose::Run { nir_workbench::lint } else { |_: &mut Checked| Ok(()) };
-        Ok(file.check(&record(&file, &[])?, &Settings { prelude: &STANDARD, zeros: None, skips_refused: true, lint })?)
+        let meanings = self.meanings.as_deref();
+        let settings = Settings { prelude: &STANDARD, zeros: None, meanings, skips_refused: true, lint };
+        let (checked, differences) = file.check(&record(&file, &[])?, &settings)?;
+        for difference in differences.iter().filter(|_| purpose == Purpose::Prove) {
+            diagnostics::show_once(format!("note: in this tree {difference}"))?;
+        }
+        Ok(checked)
     }
 
     /// These options for an older version of the file `new`, which may be a copy outside of any tree.
     pub fn for_base(&self, base: &Path, new: &Path) -> PythonOptions {
         let tree_of = |path| MesaFile::open(path, None).ok()?.nir_directory().map(Path::to_owned);
-        PythonOptions { import_path: tree_of(base).or(self.import_path.clone()).or_else(|| tree_of(new)) }
+        PythonOptions {
+            import_path: tree_of(base).or(self.import_path.clone()).or_else(|| tree_of(new)),
+            ..self.clone()
+        }
     }
 }
 
@@ -64,7 +76,7 @@ impl From<Error> for Failure {
         match error {
             Error::Faults(faults) => faults.iter().for_each(|fault| show_error(&fault.to_string())),
             Error::Refused(refusals) => match show(&refusals) {
-                Ok(()) => show_error("nothing is written; `--skip-refused` keeps such rules as comments"),
+                Ok(()) => show_error("nothing is written; without `--strict` such rules are kept as comments"),
                 Err(error) => return error.into(),
             },
             Error::Io { .. } | Error::Unfinished(..) => return Failure::error(error),

@@ -49,11 +49,12 @@ fn a_huge_or_deep_term_is_refused() {
 }
 
 #[test]
-fn a_rule_that_check_refuses_stops_the_import_unless_it_is_skipped() {
+fn a_rule_that_check_refuses_is_a_comment_unless_the_import_is_strict() {
     let python = file_of("(('iadd', a, 0), a),\n(('ineg', a), ('u2u32', a)),");
-    let stopped = Import::of_file(&python, &[]);
+    let stopped = Import::of_file(&python, &["--strict"]);
     assert!(stopped.failure().contains("error[size-") && stopped.failure().contains("imported from in.py:3"));
-    let skipped = Import::of_file(&python, &["--skip-refused"]);
+    let skipped = Import::of_file(&python, &[]);
+    assert_eq!(skipped.text(), Import::of_file(&python, &["--skip-refused"]).text());
     assert_eq!(skipped.rules()[1], "# (('ineg', a), ('u2u32', a)),  # in.py:3 [left out: refused]");
     assert!(skipped.run.stderr.contains("imported 2 rules (1 only as a comment)"));
 }

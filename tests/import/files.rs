@@ -18,7 +18,7 @@ fn a_driver_s_file_needs_no_arguments() {
 #[test]
 fn a_new_opcode_needs_its_signature() {
     let python = file_of("(('blend_acme', a, a), a),");
-    let alone = Import::of_file(&python, &[]);
+    let alone = Import::of_file(&python, &["--strict"]);
     assert!(alone.failure().contains("imported from in.py:2") && alone.failure().contains("with `-p`"));
     let text = Import::of_file(&python, &["-p", &format!("{TREE}/compiler/nir")]).text();
     assert!(text.contains("opcode blend_acme(src0: float32, src1: float32) -> float32 commutative\n"));

@@ -4,6 +4,7 @@ mod faults;
 mod files;
 mod gate;
 mod meanings;
+mod opcodes;
 mod options;
 
 use std::fs;
@@ -37,8 +38,12 @@ fn file_of(rules: &str) -> String {
 
 impl Import {
     fn of_file(python: &str, arguments: &[&str]) -> Import {
+        Import::of_files(&[("in.py", python)], arguments)
+    }
+
+    fn of_files(files: &[(&str, &str)], arguments: &[&str]) -> Import {
         let directory = TempDir::new().unwrap();
-        fs::write(directory.path().join("in.py"), python).unwrap();
+        files.iter().for_each(|(name, text)| fs::write(directory.path().join(name), text).unwrap());
         let run = nir_rules(directory.path(), &[&["import", "in.py", "-o", "out.rules"], arguments].concat());
         Import { directory, run }
     }

@@ -70,6 +70,7 @@ fn spellings_that_mean_the_same_need_no_remark() {
             "(('iadd', ('unpack_64_2x32', a), ('unpack_64_2x32.b', a)), 0)",
             "(('iadd', ('unpack_64_2x32.x', a), ('unpack_64_2x32.y', a)), 0)",
         ),
+        ("(('udiv', 0, '#b(is_not_const_zero)'), 0)", "(('udiv', 0, '#b(is_not_zero)'), 0)"),
         ("(('ior', a, True), True)", "(('ior', a, True), True)"),
         ("(('fneg', ('b2f', a)), 1.0)", "(('fneg', ('b2f', a)), 1.0)"),
     ];
@@ -86,6 +87,12 @@ fn arithmetic_in_when_is_a_guard_with_c_s_types() {
         // An `int` is sign-extended on its way to 64 bits, and an `unsigned` is not.
         ("uint", "b == ~0 || b == 1 << 3", [(0xffffffff, false), (8, true), (1, false)]),
         ("uint", "b == ~0u || b + 1 == 0x80000001", [(0xffffffff, true), (0x80000000, true), (0, false)]),
+        ("uint", "b == BITFIELD64_MASK(a->bit_size)", [(0xffffffff, true), (0xffff, false), (0, false)]),
+        ("uint", "b & BITFIELD64_BIT(b->bit_size - 1)", [(0x80000000, true), (0x7fffffff, false), (1, false)]),
+        ("uint", "(int8_t)b < 0 && (unsigned short)b == b", [(0x80, true), (0x10080, false), (0x100, false)]),
+        // Where C is undefined, the rule does not fire.
+        ("uint", "(1 << b) != 4 && 7 / b != 9", [(1, true), (32, false), (0, false)]),
+        ("float", "fabs(b) > 0.5", [(0xbf800000, true), (0x3f000000, false), (0x7fc00000, false)]),
     ];
     for (ty, test, expectations) in cases {
         let import = Import::of_rules(&format!("(('imul', a, '#b({ty})'), a, TransformCondExpr('{test}'))"));
@@ -104,6 +111,7 @@ fn newer_float_flags_become_keep_marks() {
     );
     let replacement = "('fsat(keep_sz)', ('!fneg(keep_nan,keep_inf)', ('fsign(keep_sz,keep_nan,keep_inf)', a)))";
     assert_eq!(import.rules(), [format!("(('fabs', a), {replacement}),  # in.py:2")]);
+    assert!(!import.text().contains("condition") && !import.run.stderr.contains("conditions"));
 }
 
 #[test]

@@ -2,18 +2,18 @@
 from types import SimpleNamespace
 
 
-def signature(result, operands, lanes=0, properties=""):
+def signature(result, operands, c, lanes=0, properties=""):
     return SimpleNamespace(
         output_type=result, output_size=lanes, input_types=operands, input_sizes=[lanes] * len(operands),
-        algebraic_properties=properties,
+        algebraic_properties=properties, const_expr=c,
     )
 
 
 opcodes = {
-    "iadd": signature("int", ["int", "int"], properties="2src_commutative associative"),
-    "ineg": signature("int32", ["int32"]),
-    "blend_acme": signature("float32", ["float32", "float32"], properties="2src_commutative"),
-    "swap_acme": signature("uint", ["uint"], lanes=2),
+    "iadd": signature("int", ["int", "int"], "src0 + src1", properties="2src_commutative associative"),
+    "ineg": signature("int32", ["int32"], "-src0"),
+    "blend_acme": signature("float32", ["float32", "float32"], "blend(src0, src1)", properties="2src_commutative"),
+    "swap_acme": signature("uint", ["uint"], "dst.x = src0.y; dst.y = src0.x;", lanes=2),
 }
 
 
