@@ -139,6 +139,31 @@ fn a_value_without_a_register_is_an_error() {
     assert_eq!(error("r:i128 = iadd a:i128 a; ret r", None), "the target has no register for a value of 128 bits");
     assert_eq!(error("ret v:i32x4", None), "the target has no register for a vector");
     assert_eq!(error("ret a:i64", Some(Class::test)), "no rule brings a value of 64 bits into the class `test`");
+    assert_eq!(
+        error("c:i1 = icmp #slt a:i128 a; br c", Some(Class::address)),
+        "the target has no register for a value of 128 bits"
+    );
+}
+
+#[test]
+fn a_trap_may_test_the_instruction_that_gives_the_result() {
+    mod tested {
+        rules_macro::rules! {
+            ir: crate::ir::View<'_, Op>,
+            rules: {
+                include "target.rules"
+                select lower to toy {
+                    omit "*" ("#c@int", ("li", c)), ("#c@ptr", ("li", c)), ("#c@float", ("to_f", ("li", c))),
+                    (("udiv@64", a, b), [("teqz", ("divu", a, b)), ("divu", a, b)]),
+                }
+            }
+        }
+    }
+    let selection = tested::Options::default().select_lower().unwrap();
+    let mut function = Function::parse("q:i64 = udiv a:i64 b:i64; ret q", &SET.names);
+    let (typed, mut listing) = (Typed::read(View(&mut function, PhantomData)), Listing::new(&selection));
+    Selector::new().run::<Typed<View<'_, tested::Op>>, _, _>(&typed, &selection, &mut listing).unwrap();
+    assert_eq!(listing.lines, ["divu x2, x0, x1", "teqz x2", "[x2]"]);
 }
 
 #[test]

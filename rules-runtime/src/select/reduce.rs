@@ -159,13 +159,22 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     fn class_for(&self, leaf: Operand, wanted: Option<u8>) -> Fallible<u8> {
         let node = self.node(leaf);
         let default = self.selection.table(self.selector.nodes[node].table).default;
-        wanted.or(default).filter(|&class| self.label_at(node, class).cost != NEVER).ok_or_else(|| {
-            let class = wanted
-                .filter(|_| default.is_some())
-                .map(|it| self.selection.target.classes[usize::from(it)].name.to_string());
-            let ty = self.ir.value_type(leaf.value);
-            NoRegister { value: self.ir.origin(leaf.value).1, ty: if self.has_lanes() { ty.lane() } else { ty }, class }
-        })
+        let class = wanted.or(default).filter(|&class| self.label_at(node, class).cost != NEVER);
+        class.ok_or_else(|| self.no_register(leaf, wanted))
+    }
+
+    /// Where the value has an operand that no register holds, that is the cause.
+    #[cold]
+    fn no_register(&self, leaf: Operand, wanted: Option<u8>) -> NoRegister {
+        let ty = |read: Operand| self.ir.value_type(read.value);
+        let ty = |read: Operand| if self.has_lanes() { ty(read).lane() } else { ty(read) };
+        let is_unheld = |&read: &Operand| {
+            ty(read).class().is_value() && self.selection.table(self.selection.table_index(ty(read))).default.is_none()
+        };
+        let unheld = [leaf].into_iter().chain(self.ir.each_operand(leaf.value)).find(is_unheld);
+        let name = |class: u8| self.selection.target.classes[usize::from(class)].name.to_string();
+        let (cause, class) = (unheld.unwrap_or(leaf), wanted.filter(|_| unheld.is_none()).map(name));
+        NoRegister { value: self.ir.origin(cause.value).1, ty: ty(cause), class }
     }
 
     /// The rule of a label and its slots, or else the class that it includes.
@@ -299,7 +308,12 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
                 MachineStep::Close(op) => {
                     let start = code.starts.pop().expect("each instruction is opened");
                     let class = selection.target.opcodes[usize::from(op)].result;
-                    let own = result.filter(|_| index + 1 == steps.len()).or_else(|| Some(self.new_register(class?)));
+                    // A trap in front of the last instruction may have needed it first.
+                    let is_last = match steps[steps.len() - 1] {
+                        MachineStep::Earlier(number) => code.earlier.len() == first + usize::from(number),
+                        _ => index + 1 == steps.len(),
+                    };
+                    let own = result.filter(|_| is_last).or_else(|| Some(self.new_register(class?)));
                     self.load_excess(start, at)?;
                     self.close(at, Some((T::__op(op), own)), start);
                     self.selector.code.earlier.push(own);
