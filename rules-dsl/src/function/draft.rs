@@ -109,8 +109,7 @@ impl<'a> Draft<'a> {
         }
         if function.dialect().has_memory {
             let sights: Vec<Sight> = function.nodes.iter().map(|node| sight(node.keyword.as_deref())).collect();
-            let edges = successors.iter().enumerate().flat_map(|(from, all)| all.iter().map(move |&to| (from, to)));
-            thread_memory(&mut function, &sights, &dominators, edges);
+            thread_memory(&mut function, &sights, &dominators, successors.iter().flatten().copied());
         }
         Ok(function)
     }
@@ -125,8 +124,12 @@ fn sight(keyword: Option<&Keyword<'_>>) -> Sight {
 }
 
 impl Threaded for Function<'_> {
-    fn values_mut(&mut self, block: usize) -> &mut Vec<Value> {
-        &mut self.blocks[block]
+    fn values(&self, block: usize) -> &[Value] {
+        &self.blocks[block]
+    }
+
+    fn set_values(&mut self, block: usize, values: &[Value]) {
+        values.clone_into(&mut self.blocks[block]);
     }
 
     fn info(&self, value: Value) -> Option<&OpInfo> {

@@ -16,11 +16,14 @@ impl Dominators {
     /// The tree of `count` blocks, at least one.
     pub fn new<S: Iterator<Item = usize>>(count: usize, successors: impl Fn(usize) -> S) -> Dominators {
         let parents = immediate_dominators(count, successors);
-        let mut children = vec![Vec::new(); count];
-        let (reached, unreached): (Vec<usize>, Vec<usize>) = (1..count).partition(|&block| parents[block].is_some());
-        reached.into_iter().chain(unreached).for_each(|block| children[parents[block].unwrap_or(0)].push(block));
-        let (mut order, mut ranges) = (Vec::new(), vec![(0, 0); count]);
-        let mut stack = vec![(0, Some(0))];
+        let mut children = Lists::new(count);
+        for is_reached in [true, false] {
+            let blocks = (1..count).filter(|&block| parents[block].is_some() == is_reached);
+            blocks.for_each(|block| children.push(parents[block].unwrap_or(0), block));
+        }
+        let (mut order, mut ranges) = (Vec::with_capacity(count), vec![(0, 0); count]);
+        let mut stack = Vec::with_capacity(2 * count);
+        stack.push((0, Some(0)));
         while let Some((block, depth)) = stack.pop() {
             let Some(depth) = depth else {
                 ranges[block].1 = order.len();
@@ -29,7 +32,7 @@ impl Dominators {
             ranges[block].0 = order.len();
             order.push((block, depth));
             stack.push((block, None));
-            stack.extend(children[block].iter().rev().map(|&child| (child, Some(depth + 1))));
+            stack.extend(children.take(block).map(|child| (child, Some(depth + 1))));
         }
         Dominators { order, ranges, parents }
     }
@@ -53,6 +56,32 @@ impl Dominators {
     /// The blocks in preorder, with their depths.
     pub fn preorder(&self) -> &[(usize, usize)] {
         &self.order
+    }
+}
+
+/// A list of blocks for each block, in two allocations.
+struct Lists {
+    last: Vec<usize>,
+    /// Each with the place of the one before it in its list.
+    entries: Vec<(usize, usize)>,
+}
+
+impl Lists {
+    fn new(count: usize) -> Lists {
+        Lists { last: vec![NONE; count], entries: Vec::with_capacity(2 * count) }
+    }
+
+    #[inline]
+    fn push(&mut self, list: usize, block: usize) {
+        self.entries.push((block, self.last[list]));
+        self.last[list] = self.entries.len() - 1;
+    }
+
+    /// Empties a list, the last entry first.
+    #[inline]
+    fn take(&mut self, list: usize) -> impl Iterator<Item = usize> {
+        let first = self.entries.get(std::mem::replace(&mut self.last[list], NONE));
+        std::iter::successors(first, |&&(_, before)| self.entries.get(before)).map(|&(block, _)| block)
     }
 }
 
@@ -87,11 +116,12 @@ fn immediate_dominators<S: Iterator<Item = usize>>(
     count: usize,
     successors: impl Fn(usize) -> S,
 ) -> Vec<Option<usize>> {
-    let mut predecessors = vec![Vec::new(); count];
-    (0..count).for_each(|block| successors(block).for_each(|successor| predecessors[successor].push(block)));
-    let (mut numbers, mut blocks, mut parents) = (vec![NONE; predecessors.len()], Vec::new(), Vec::new());
-    let mut stack = vec![(0, 0)];
+    let (mut predecessors, mut numbers, mut result) = (Lists::new(count), vec![NONE; count], vec![None; count]);
+    let (mut blocks, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    let mut stack = Vec::with_capacity(count);
+    stack.push((0, 0));
     while let Some((block, parent)) = stack.pop() {
+        predecessors.push(block, parent);
         if numbers[block] == NONE {
             numbers[block] = blocks.len();
             stack.extend(successors(block).map(|successor| (successor, blocks.len())));
@@ -106,21 +136,19 @@ fn immediate_dominators<S: Iterator<Item = usize>>(
         best: (0..count).collect(),
         path: Vec::new(),
     };
-    let (mut dominator, mut buckets) = (vec![0; count], vec![Vec::new(); count]);
+    let (mut dominator, mut buckets) = (vec![0; count], Lists::new(count));
     for vertex in (1..count).rev() {
-        let reached = predecessors[blocks[vertex]].iter().map(|block| numbers[*block]);
-        for predecessor in reached.filter(|&number| number != NONE) {
+        for predecessor in predecessors.take(blocks[vertex]) {
             let best = forest.evaluate(predecessor);
             forest.semi[vertex] = forest.semi[vertex].min(forest.semi[best]);
         }
-        buckets[forest.semi[vertex]].push(vertex);
+        buckets.push(forest.semi[vertex], vertex);
         forest.ancestor[vertex] = parents[vertex];
-        for waiting in std::mem::take(&mut buckets[parents[vertex]]) {
+        for waiting in buckets.take(parents[vertex]) {
             let best = forest.evaluate(waiting);
             dominator[waiting] = if forest.semi[best] < forest.semi[waiting] { best } else { parents[vertex] };
         }
     }
-    let mut result = vec![None; predecessors.len()];
     for vertex in 1..count {
         if dominator[vertex] != forest.semi[vertex] {
             dominator[vertex] = dominator[dominator[vertex]];

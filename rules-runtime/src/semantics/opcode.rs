@@ -280,11 +280,13 @@ impl OpInfo {
     }
 
     /// Whether it traps on some operands, so that the driver may not drop it.
+    #[inline]
     pub fn may_trap(&self) -> bool {
         self.form.faults || self.form.may_trap_if_undefined || self.clause(Clause::Traps).next().is_some()
     }
 
     /// How many of its operands are values of the IR. Its attributes follow them, and then the state of memory.
+    #[inline]
     pub fn value_count(&self) -> usize {
         self.operands.len() - usize::from(self.form.attributes) - usize::from(self.form.access != Access::None)
     }

@@ -97,6 +97,22 @@ impl ValueType {
         ValueType { class, bits, lanes }
     }
 
+    /// A number that no other type has.
+    #[inline]
+    pub(crate) fn key(self) -> u64 {
+        let class = match self.class {
+            TypeClass::Int => 0,
+            TypeClass::Float => 1,
+            TypeClass::Named(index) => 2 | u64::from(index) << 8,
+            TypeClass::Immediate => 3,
+            TypeClass::Enum(index) => 4 | u64::from(index) << 8,
+            TypeClass::Memory => 5,
+            TypeClass::Nothing => 6,
+            TypeClass::Any => 7,
+        };
+        class | u64::from(self.bits) << 16 | u64::from(self.lanes) << 24
+    }
+
     pub(crate) const fn class(self) -> TypeClass {
         self.class
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Reader, TypedIr};
+use super::{Reader, Threaded, TypedIr};
 use crate::ir::{AnyIr, Def, FirstOperands, Layout, Operand, Value};
 use crate::semantics::{Dialect, Flags, Opcode, Shape, ValueType};
 
@@ -29,16 +29,20 @@ pub(super) struct Node<Op> {
     pub has_new_flags: bool,
 }
 
-#[derive(Debug)]
+/// Its ranges are parts of the lists of [`Body`] that have their names.
+#[derive(Clone, Debug)]
 pub(super) struct Block {
     pub id: u32,
     /// In the dominator tree.
     pub depth: usize,
-    pub values: Vec<Value>,
-    /// By their ids.
-    pub successors: Vec<u32>,
-    /// The IR's instructions, as it described them.
-    pub instructions: Vec<u32>,
+    pub values: Range<u32>,
+    pub successors: Range<u32>,
+    pub instructions: Range<u32>,
+}
+
+#[inline]
+pub(super) fn part<'a, T>(all: &'a [T], range: &Range<u32>) -> &'a [T] {
+    &all[range.start as usize..range.end as usize]
 }
 
 /// The part of [`Typed`] that does not depend on the IR's type.
@@ -49,10 +53,16 @@ pub(super) struct Body<Op> {
     pub constants: Vec<u128>,
     /// In a preorder of the dominator tree, once the function is read.
     pub blocks: Vec<Block>,
+    pub values: Vec<Value>,
+    /// By their ids.
+    pub successors: Vec<u32>,
+    /// The IR's instructions, as it described them.
+    pub instructions: Vec<u32>,
 }
 
 impl<Op: Copy> Body<Op> {
-    pub fn add(&mut self, def: Def<Op>, ty: ValueType, operands: impl Iterator<Item = Value>) -> Value {
+    #[inline(always)]
+    pub fn add(&mut self, def: Def<Op>, ty: ValueType, operands: &[Value]) -> Value {
         let value = Value(self.nodes.len() as u32);
         self.nodes.push(Node {
             def,
@@ -67,18 +77,28 @@ impl<Op: Copy> Body<Op> {
             has_new_operands: false,
             has_new_flags: false,
         });
-        self.set_operands(value, operands);
+        if !operands.is_empty() {
+            self.set_operands(value, operands);
+        }
         value
     }
 
-    pub fn set_operands(&mut self, user: Value, operands: impl Iterator<Item = Value>) {
+    #[inline]
+    pub fn set_operands(&mut self, user: Value, operands: &[Value]) {
         let start = self.operands.len();
-        self.operands.extend(operands);
+        self.operands.extend_from_slice(operands);
+        self.take_operands(user, start);
+    }
+
+    /// Gives `user` the operands from `start` on.
+    #[inline]
+    pub fn take_operands(&mut self, user: Value, start: usize) {
         let node = &mut self.nodes[user.index()];
         node.operands = start as u32..self.operands.len() as u32;
         node.first = FirstOperands::new(NOTHING, self.operands[start..].iter().copied().map(Operand::scalar));
     }
 
+    #[inline]
     pub fn fill_operand(&mut self, user: Value, index: usize, operand: Value) {
         let node = &mut self.nodes[user.index()];
         node.first.set(index, Operand::scalar(operand));
@@ -93,9 +113,16 @@ impl<Op: Copy> Body<Op> {
     }
 
     pub fn add_constant(&mut self, ty: ValueType, bits: u128) -> Value {
-        let value = self.add(Def::Constant, ty, std::iter::empty());
+        let value = self.add(Def::Constant, ty, &[]);
         self.set_constant(value, bits);
         value
+    }
+
+    /// Each block's id with its index, sorted.
+    pub fn block_indices(&self) -> Vec<(u32, usize)> {
+        let mut indices = Vec::from_iter(self.blocks.iter().map(|block| block.id).zip(0..));
+        indices.sort_unstable();
+        indices
     }
 
     #[inline]
@@ -124,7 +151,7 @@ pub struct Typed<T: TypedIr> {
     pub(super) body: Body<T::Op>,
     /// [`Body::operands`] as they were read.
     pub(super) original_operands: Vec<Value>,
-    /// The index in [`Body::blocks`] of each block's id, sorted.
+    /// The index in [`Body::blocks`] of each block's id, sorted, once a block has changed.
     block_indices: Vec<(u32, usize)>,
 }
 
@@ -138,9 +165,7 @@ impl<T: TypedIr> Typed<T> {
         let mut reader = Reader::new();
         ir.describe(&mut reader);
         let body = reader.finish();
-        let mut block_indices: Vec<(u32, usize)> = body.blocks.iter().map(|block| block.id).zip(0..).collect();
-        block_indices.sort_unstable();
-        Typed { ir, original_operands: body.operands.clone(), body, block_indices }
+        Typed { ir, original_operands: body.operands.clone(), body, block_indices: Vec::new() }
     }
 
     /// The IR, as it was before the run.
@@ -173,7 +198,9 @@ impl<T: TypedIr> AnyIr for Typed<T> {
     }
 
     fn layout(&self, layout: &mut Layout) {
-        self.body.blocks.iter().for_each(|block| layout.block(block.id, block.depth, block.values.iter().copied()));
+        for Block { id, depth, values, .. } in &self.body.blocks {
+            layout.block(*id, *depth, part(&self.body.values, values).iter().copied());
+        }
     }
 
     #[inline]
@@ -231,8 +258,11 @@ impl<T: TypedIr> AnyIr for Typed<T> {
     }
 
     fn set_block(&mut self, block: u32, values: &[Value]) {
+        if self.block_indices.is_empty() {
+            self.block_indices = self.body.block_indices();
+        }
         let found = self.block_indices.partition_point(|&(id, _)| id < block);
-        values.clone_into(&mut self.body.blocks[self.block_indices[found].1].values);
+        self.body.set_values(self.block_indices[found].1, values);
     }
 
     #[inline(always)]
@@ -251,7 +281,9 @@ impl<T: TypedIr> AnyIr for Typed<T> {
     }
 
     fn make_op(&mut self, op: T::Op, ty: ValueType, flags: Flags, operands: &[Operand]) -> Value {
-        let value = self.body.add(Def::Op(op), ty, operands.iter().map(|operand| operand.value));
+        let (value, start) = (self.body.add(Def::Op(op), ty, &[]), self.body.operands.len());
+        self.body.operands.extend(operands.iter().map(|operand| operand.value));
+        self.body.take_operands(value, start);
         let node = &mut self.body.nodes[value.index()];
         (node.flags, node.anchor) = (flags, Some(NOTHING));
         value
@@ -265,6 +297,7 @@ impl<T: TypedIr> AnyIr for Typed<T> {
 
     fn control_flow(&self, layout: &mut Layout) {
         for Block { id, values, successors, .. } in &self.body.blocks {
+            let (values, successors) = (part(&self.body.values, values), part(&self.body.successors, successors));
             layout.block_with_successors(*id, values.iter().copied(), successors.iter().copied());
         }
     }

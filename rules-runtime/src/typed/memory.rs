@@ -3,7 +3,7 @@
 //! A block with one predecessor goes on from that one's last state. Any other starts from an unknown state, as does
 //! what follows an unknown effect.
 
-use super::function::{Body, NOTHING};
+use super::function::{Body, NOTHING, part};
 use crate::ir::{Def, Dominators, Value};
 use crate::semantics::{Access, OpInfo, Opcode, TypeClass, ValueType};
 
@@ -25,7 +25,10 @@ pub enum Sight {
 /// A function whose instructions are to get their states of memory.
 pub trait Threaded {
     /// The instructions of the block with this index.
-    fn values_mut(&mut self, block: usize) -> &mut Vec<Value>;
+    fn values(&self, block: usize) -> &[Value];
+
+    /// Gives it others.
+    fn set_values(&mut self, block: usize, values: &[Value]);
 
     /// The declaration of an instruction's opcode, if it has one.
     fn info(&self, value: Value) -> Option<&OpInfo>;
@@ -37,28 +40,31 @@ pub trait Threaded {
     fn set_state(&mut self, value: Value, state: Value, access: Access);
 }
 
-/// `sights` is by value. `edges` are the pairs of a block and a successor, by index.
+/// `sights` is by value. `targets` has the index of a block for each edge that leads to it.
 pub fn thread(
     body: &mut impl Threaded,
     sights: &[Sight],
     dominators: &Dominators,
-    edges: impl Iterator<Item = (usize, usize)>,
+    targets: impl Iterator<Item = usize>,
 ) {
-    let mut predecessors = vec![Vec::new(); dominators.preorder().len()];
-    edges.for_each(|(from, to)| predecessors[to].push(from));
-    let mut last_states = vec![None; predecessors.len()];
+    // For each block: how many edges lead to it, and the state at its end.
+    let mut blocks = vec![(0_u32, None); dominators.preorder().len()];
+    targets.for_each(|to| blocks[to].0 += 1);
+    let mut walk = Walk { body, values: Vec::with_capacity(64), state: NOTHING, is_seen: true };
     for &(block, _) in dominators.preorder() {
-        let values = std::mem::take(body.values_mut(block));
-        let mut walk = Walk { body, values: Vec::with_capacity(values.len() + 2), state: NOTHING, is_seen: true };
-        let only = if let [only] = predecessors[block][..] { Some(only) } else { None };
-        match only.filter(|&only| dominators.parent(block) == Some(only)).and_then(|only| last_states[only]) {
+        // The only predecessor of a block that is reached is its parent.
+        match dominators.parent(block).filter(|_| blocks[block].0 == 1).and_then(|only| blocks[only].1) {
             Some(state) => walk.state = state,
             None => walk.forget(),
         }
-        values.into_iter().for_each(|value| walk.add(value, sights.get(value.index()).copied().unwrap_or_default()));
+        for index in 0..walk.body.values(block).len() {
+            let value = walk.body.values(block)[index];
+            walk.add(value, sights.get(value.index()).copied().unwrap_or_default());
+        }
         walk.observe();
-        last_states[block] = Some(walk.state);
-        *body.values_mut(block) = walk.values;
+        blocks[block].1 = Some(walk.state);
+        walk.body.set_values(block, &walk.values);
+        walk.values.clear();
     }
 }
 
@@ -71,6 +77,7 @@ struct Walk<'a, B> {
 }
 
 impl<B: Threaded> Walk<'_, B> {
+    #[inline]
     fn add(&mut self, value: Value, sight: Sight) {
         let effects = self.body.info(value).map(|info| (info.form.access, info.may_trap()));
         let (access, may_trap) = effects.unwrap_or((Access::None, false));
@@ -100,8 +107,20 @@ impl<B: Threaded> Walk<'_, B> {
 }
 
 impl<Op: Opcode> Threaded for Body<Op> {
-    fn values_mut(&mut self, block: usize) -> &mut Vec<Value> {
-        &mut self.blocks[block].values
+    #[inline]
+    fn values(&self, block: usize) -> &[Value] {
+        part(&self.values, &self.blocks[block].values)
+    }
+
+    fn set_values(&mut self, block: usize, values: &[Value]) {
+        let own = &mut self.blocks[block].values;
+        if values.len() > own.len() {
+            own.start = self.values.len() as u32;
+            self.values.extend_from_slice(values);
+        } else {
+            self.values[own.start as usize..][..values.len()].copy_from_slice(values);
+        }
+        own.end = own.start + values.len() as u32;
     }
 
     fn info(&self, value: Value) -> Option<&OpInfo> {
@@ -109,13 +128,14 @@ impl<Op: Opcode> Threaded for Body<Op> {
     }
 
     fn add_effect(&mut self, ty: ValueType, state: Option<Value>) -> Value {
-        self.add(Def::Effect, ty, state.into_iter())
+        self.add(Def::Effect, ty, state.as_slice())
     }
 
+    #[inline]
     fn set_state(&mut self, value: Value, state: Value, access: Access) {
         self.nodes[value.index()].memory = state;
         if access != Access::None {
-            self.fill_operand(value, self.operands_of(value).len() - 1, state);
+            self.fill_operand(value, self.node(value).operands.len() - 1, state);
         }
     }
 }

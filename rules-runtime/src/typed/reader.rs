@@ -1,23 +1,26 @@
 //! Reading a typed function into the driver's form.
 
 use std::collections::BTreeMap;
-use std::iter::empty;
 use std::ops::Range;
 
-use super::function::{Block, Body, NOTHING};
+use super::function::{Block, Body, NOTHING, Node, part};
 use super::memory::{self, Sight};
-use super::{Instruction, Unknown};
-use crate::ir::{Def, Dominators, Value, arena};
-use crate::semantics::{Access, Family, MAX_OPERANDS, OpInfo, Opcode, TypeClass, ValueType, word};
+use super::{Instruction, Threaded, Unknown};
+use crate::ir::{Def, Dominators, Value, arena, hash_constant, mix};
+use crate::semantics::{Access, Family, MAX_OPERANDS, OpInfo, Opcode, SizeVariables, Type, TypeClass, ValueType, word};
 
-/// A declared instruction, whose operands' types may not be known until the whole function is.
+/// The size of each of a reader's caches.
+const RECENT: usize = 64;
+
+/// An opcode, with the types of its result and of at most three values.
+type Signature = (usize, [u64; 4]);
+
+/// A declared instruction that reads a value whose type is not known yet.
 struct Declared<Op> {
     op: Op,
-    /// Its part of its block's values: one for each result, or one if it has none.
+    /// Its part of [`Body::values`]: one for each result, or one if it has none.
     values: Range<usize>,
-    /// Its part of [`Reader::attributes`].
-    attributes: Range<usize>,
-    block: usize,
+    attributes: Vec<u64>,
 }
 
 /// Takes a function's blocks and instructions from [`TypedIr::describe`](super::TypedIr::describe).
@@ -27,35 +30,60 @@ pub struct Reader<Op> {
     body: Body<Op>,
     /// The node of each of the IR's values, or [`NOTHING`].
     nodes: Vec<u32>,
-    successors: Vec<Vec<u32>>,
     declared: Vec<Declared<Op>>,
-    attributes: Vec<u64>,
     /// Each phi, with one of its operands.
     incoming: Vec<(Value, Value)>,
     /// What each node that is no declared opcode does with memory.
     sights: Vec<Sight>,
     /// The constants that stand for attributes, each made once.
     interned: BTreeMap<(ValueType, u64), Value>,
+    /// Some of those, by a hash.
+    recent: [Value; RECENT],
+    /// Some signatures that their declarations cover, by a hash, with their size variables.
+    covered: [Option<(Signature, SizeVariables)>; RECENT],
 }
 
 impl<Op: Opcode> Reader<Op> {
     pub(super) fn new() -> Self {
-        let mut body = Body { nodes: Vec::new(), operands: Vec::new(), constants: Vec::new(), blocks: Vec::new() };
+        let (nodes, operands, constants, blocks, values, successors, instructions) = Default::default();
+        let mut body = Body { nodes, operands, constants, blocks, values, successors, instructions };
         body.add_constant(TypeClass::Nothing.sized(1), 0);
-        let (nodes, successors, declared, attributes, incoming, sights, interned) = Default::default();
-        Reader { body, nodes, successors, declared, attributes, incoming, sights, interned }
+        let (nodes, declared, incoming, sights, interned) = Default::default();
+        Reader { body, nodes, declared, incoming, sights, interned, recent: [NOTHING; RECENT], covered: [None; RECENT] }
+    }
+
+    /// Makes room for about so many blocks and instructions, and for the values whose numbers are below `values`.
+    /// This only saves time.
+    pub fn reserve(&mut self, blocks: usize, instructions: usize, values: usize) {
+        // Parameters, attributes and states of memory have nodes too.
+        let (body, nodes) = (&mut self.body, instructions + instructions / 2 + blocks + 16);
+        body.nodes.reserve(nodes);
+        body.operands.reserve(3 * nodes);
+        body.constants.reserve(nodes / 2);
+        body.blocks.reserve(blocks);
+        body.values.reserve(3 * nodes);
+        body.successors.reserve(2 * blocks);
+        body.instructions.reserve(instructions + blocks);
+        arena::pad(&mut self.sights, nodes);
+        arena::pad(&mut self.nodes, values);
     }
 
     /// Starts a block, with the ids of those that it can jump to.
     pub fn block(&mut self, id: u32, successors: impl IntoIterator<Item = u32>) {
-        self.body.blocks.push(Block {
-            id,
-            depth: 0,
-            values: Vec::new(),
-            successors: Vec::new(),
-            instructions: Vec::new(),
-        });
-        self.successors.push(successors.into_iter().collect());
+        self.end_block();
+        let (body, from) = (&mut self.body, |start: usize| start as u32..start as u32);
+        let first = body.successors.len() as u32;
+        successors.into_iter().for_each(|successor| body.successors.push(successor));
+        let (values, instructions) = (from(body.values.len()), from(body.instructions.len()));
+        body.blocks.push(Block { id, depth: 0, values, successors: first..body.successors.len() as u32, instructions });
+    }
+
+    fn end_block(&mut self) {
+        let Body { blocks, values, instructions, .. } = &mut self.body;
+        match blocks.last_mut() {
+            Some(last) => (last.values.end, last.instructions.end) = (values.len() as u32, instructions.len() as u32),
+            None => assert!(values.is_empty(), "`describe` starts a block before all else"),
+        }
     }
 
     /// Adds a value of which nothing is known, and which no instruction defines, such as a parameter of the function.
@@ -93,16 +121,17 @@ impl<Op: Opcode> Reader<Op> {
             return self.unknown(id, as_unknown(op.info()), operands, results);
         };
         self.note_instruction(Some(id));
-        let first = self.current().values.len();
+        let (first, mut is_typed) = (self.body.values.len(), true);
         for index in 0..results.len().max(1) {
             let node = self.define(Some(id), results.get(index).copied(), Def::Op(Op::ALL[op.index() + index]));
-            self.read(node, operands, op.info().operands.len());
+            is_typed &= self.read(node, operands, op.info().operands.len());
             self.body.nodes[node.index()].flags = flags;
         }
-        let (values, start) = (first..self.current().values.len(), self.attributes.len());
-        self.attributes.extend(attributes);
-        let (attributes, block) = (start..self.attributes.len(), self.body.blocks.len() - 1);
-        self.declared.push(Declared { op, values, attributes, block });
+        let values = first..self.body.values.len();
+        match is_typed {
+            true => self.complete(op, values, attributes),
+            false => self.declared.push(Declared { op, values, attributes: attributes.to_vec() }),
+        }
     }
 
     /// Adds any other instruction.
@@ -114,7 +143,7 @@ impl<Op: Opcode> Reader<Op> {
         self.make_unknown(node, effect);
         for &result in results.iter().filter(|_| only.is_none()) {
             let part = self.define(None, Some(result), Def::Opaque);
-            self.body.set_operands(part, [node].into_iter());
+            self.body.set_operands(part, &[node]);
         }
     }
 
@@ -127,130 +156,188 @@ impl<Op: Opcode> Reader<Op> {
         };
     }
 
-    fn current(&mut self) -> &mut Block {
-        self.body.blocks.last_mut().expect("`describe` starts a block before all else")
-    }
-
+    #[inline]
     fn note_instruction(&mut self, instruction: Option<u32>) {
-        self.current().instructions.extend(instruction);
+        instruction.into_iter().for_each(|instruction| self.body.instructions.push(instruction));
     }
 
+    #[inline(always)]
     fn node_of(&mut self, value: u32) -> Value {
-        arena::pad(&mut self.nodes, value as usize + 1);
-        if self.nodes[value as usize] == NOTHING.0 {
-            let node = self.body.add(Def::Opaque, ValueType::OTHER, empty());
-            self.body.nodes[node.index()].value = Some(value);
-            self.nodes[value as usize] = node.0;
+        match self.nodes.get(value as usize) {
+            Some(&node) if node != NOTHING.0 => Value(node),
+            _ => self.add_node(value),
         }
-        Value(self.nodes[value as usize])
     }
 
+    #[inline]
+    fn add_node(&mut self, value: u32) -> Value {
+        arena::pad(&mut self.nodes, value as usize + 1);
+        let node = self.body.add(Def::Opaque, ValueType::OTHER, &[]);
+        self.body.nodes[node.index()].value = Some(value);
+        self.nodes[value as usize] = node.0;
+        node
+    }
+
+    #[inline(always)]
     fn define(&mut self, instruction: Option<u32>, result: Option<(u32, ValueType)>, def: Def<Op>) -> Value {
         let (value, ty) = match result {
             Some((value, ty)) => (self.node_of(value), ty),
-            None => (self.body.add(def, ValueType::OTHER, empty()), TypeClass::Nothing.sized(1)),
+            None => (self.body.add(def, ValueType::OTHER, &[]), TypeClass::Nothing.sized(1)),
         };
         let node = &mut self.body.nodes[value.index()];
         (node.def, node.ty, node.instruction) = (def, ty, instruction);
-        self.current().values.push(value);
+        self.body.values.push(value);
         value
     }
 
-    /// Gives `user` these operands, and room for `count` in all.
-    fn read(&mut self, user: Value, operands: &[u32], count: usize) {
-        operands.iter().for_each(|&operand| _ = self.node_of(operand));
-        let given = operands.iter().map(|&operand| Value(self.nodes[operand as usize]));
-        self.body.set_operands(user, given.chain(std::iter::repeat(NOTHING)).take(count));
+    /// Gives `user` these operands, and room for `count` in all. Returns whether the type of each is known.
+    #[inline(always)]
+    fn read(&mut self, user: Value, operands: &[u32], count: usize) -> bool {
+        let (start, mut is_typed) = (self.body.operands.len(), true);
+        for &operand in operands {
+            let node = self.node_of(operand);
+            is_typed &= self.body.node(node).ty.bits() != ValueType::OTHER.bits();
+            self.body.operands.push(node);
+        }
+        (operands.len()..count).for_each(|_| self.body.operands.push(NOTHING));
+        self.body.take_operands(user, start);
+        is_typed
     }
 
     pub(super) fn finish(mut self) -> Body<Op> {
+        self.end_block();
         if self.body.blocks.is_empty() {
             return self.body;
         }
         self.incoming.sort_by_key(|&(phi, _)| phi);
         for operands in self.incoming.chunk_by(|a, b| a.0 == b.0) {
-            if self.body.node(operands[0].0).def == Def::Phi {
-                self.body.set_operands(operands[0].0, operands.iter().map(|&(_, operand)| operand));
+            let (phi, start) = (operands[0].0, self.body.operands.len());
+            if self.body.node(phi).def == Def::Phi {
+                self.body.operands.extend(operands.iter().map(|&(_, operand)| operand));
+                self.body.take_operands(phi, start);
             }
         }
-        std::mem::take(&mut self.declared).into_iter().for_each(|declared| self.complete(declared));
-        // An opcode without operands has this constant in their places. With two uses, it is never their sole read.
-        let keeper = self.body.add(Def::Effect, TypeClass::Nothing.sized(1), [NOTHING; 2].into_iter());
-        self.body.blocks[0].values.splice(0..0, [NOTHING, keeper].into_iter().chain(self.interned.into_values()));
-
-        let mut indices: Vec<(u32, usize)> = self.body.blocks.iter().map(|block| block.id).zip(0..).collect();
-        indices.sort_unstable();
-        let index_of = |id: &u32| match indices.binary_search_by_key(id, |&(id, _)| id) {
-            Ok(found) => indices[found].1,
-            Err(_) => panic!("block {id} is a successor, but `describe` does not have it"),
-        };
-        let successors = |block: usize| self.successors[block].iter().map(index_of);
-        let dominators = Dominators::new(indices.len(), successors);
-        (0..indices.len())
-            .filter(|&block| !dominators.is_reached(block))
-            .for_each(|block| freeze(&mut self.body, block));
-        if Op::__DIALECT.has_memory {
-            let edges = (0..indices.len()).flat_map(|block| successors(block).map(move |next| (block, next)));
-            memory::thread(&mut self.body, &self.sights, &dominators, edges);
+        for Declared { op, values, attributes } in std::mem::take(&mut self.declared) {
+            self.complete(op, values, &attributes);
         }
-        let complete = |(block, successors)| Some(Block { successors, ..block });
-        let mut blocks: Vec<Option<Block>> = self.body.blocks.drain(..).zip(self.successors).map(complete).collect();
-        let in_order = |&(index, depth): &(usize, usize)| Some(Block { depth, ..blocks[index].take()? });
-        self.body.blocks.extend(dominators.preorder().iter().filter_map(in_order));
-        self.body
+        let Reader { mut body, sights, interned, .. } = self;
+        // An opcode without operands has this constant in their places. With two uses, it is never their sole read.
+        let keeper = body.add(Def::Effect, TypeClass::Nothing.sized(1), &[NOTHING; 2]);
+        let entry = [NOTHING, keeper].into_iter().chain(interned.into_values()).chain(body.values(0).iter().copied());
+        body.set_values(0, &Vec::from_iter(entry));
+
+        let indices = body.block_indices();
+        let index_of = |&id: &u32| match indices.get(id as usize) {
+            Some(&(own, index)) if own == id => index,
+            _ => match indices.binary_search_by_key(&id, |&(id, _)| id) {
+                Ok(found) => indices[found].1,
+                Err(_) => panic!("block {id} is a successor, but `describe` does not have it"),
+            },
+        };
+        let (targets, blocks) = (Vec::from_iter(body.successors.iter().map(index_of)), &body.blocks);
+        let dominators =
+            Dominators::new(blocks.len(), |block| part(&targets, &blocks[block].successors).iter().copied());
+        (0..indices.len()).filter(|&block| !dominators.is_reached(block)).for_each(|block| freeze(&mut body, block));
+        if Op::__DIALECT.has_memory {
+            memory::thread(&mut body, &sights, &dominators, targets.into_iter());
+        }
+        let in_order = |&(index, depth): &(usize, usize)| Block { depth, ..body.blocks[index].clone() };
+        body.blocks = dominators.preorder().iter().map(in_order).collect();
+        body
     }
 
     /// Gives a declared instruction its attributes, or makes it an unknown one if its types do not fit.
-    fn complete(&mut self, Declared { op, values, attributes, block }: Declared<Op>) {
-        let (info, first) = (op.info(), self.body.blocks[block].values[values.start]);
+    #[inline]
+    fn complete(&mut self, op: Op, values: Range<usize>, attributes: &[u64]) {
+        let (info, first) = (op.info(), self.body.values[values.start]);
         let count = info.value_count();
         if info.form.access == Access::Writes {
             self.body.nodes[first.index()].ty = memory::STATE;
         }
-        let mut types = [memory::STATE; MAX_OPERANDS];
-        types.iter_mut().zip(&self.body.operands_of(first)[..count]).for_each(|(ty, &it)| *ty = self.body.node(it).ty);
-        let own_bits = self.body.node(first).ty.bits();
-        let sizes = info.size_variables(own_bits, |index| if index < count { types[index].bits() } else { own_bits });
-        let places = count..count + attributes.len();
-        places.clone().for_each(|at| types[at] = info.operands[at].class.sized(sizes.of(info.operands[at])));
-        let fits = |&value: &Value| match self.body.node(value) {
-            node @ &super::function::Node { def: Def::Op(op), .. } => op.info().takes_types(node.ty, |at| types[at]),
-            _ => false,
-        };
-        let are_members = places.clone().zip(&self.attributes[attributes.clone()]).all(|(at, &member)| {
-            !matches!(types[at].class(), TypeClass::Enum(index) if member >= Op::__ENUM_LENGTHS[usize::from(index)].into())
-        });
-        let is_covered = are_members && self.body.blocks[block].values[values.clone()].iter().all(fits);
-        for position in values {
-            let value = self.body.blocks[block].values[position];
-            if !is_covered {
-                let operands = self.body.operands_of(value)[..count].to_vec();
-                self.body.set_operands(value, operands.into_iter());
+        let is_member = |(declared, &member): (&Type, &u64)| !matches!(declared.class, TypeClass::Enum(index) if member >= Op::__ENUM_LENGTHS[usize::from(index)].into());
+        let declared = || info.operands[count..].iter().zip(attributes);
+        let Some(sizes) = self.recall_sizes(op, values.clone()).filter(|_| declared().all(is_member)) else {
+            for position in values {
+                let value = self.body.values[position];
+                keep_operands(&mut self.body, value, count);
                 self.make_unknown(value, as_unknown(info));
-                continue;
             }
-            for (at, &bits) in places.clone().zip(&self.attributes[attributes.clone()]) {
-                let key = (types[at], bits & crate::semantics::mask(types[at].bits()));
-                let constant = *self.interned.entry(key).or_insert_with(|| self.body.add_constant(key.0, key.1.into()));
-                self.body.fill_operand(value, at, constant);
-            }
+            return;
+        };
+        for (at, (&declared, &bits)) in (count..).zip(declared()) {
+            let constant = self.attribute(declared.class.sized(sizes.of(declared)), bits);
+            values.clone().for_each(|position| self.body.fill_operand(self.body.values[position], at, constant));
         }
     }
+
+    /// As [`sizes_if_covered`], which is slow. A function has few signatures.
+    #[inline]
+    fn recall_sizes(&mut self, op: Op, values: Range<usize>) -> Option<SizeVariables> {
+        let (body, count) = (&self.body, op.info().value_count());
+        let (&[only], ..=3) = (&body.values[values.clone()], count) else {
+            return sizes_if_covered(body, op, &body.values[values]);
+        };
+        let (own, key) = (body.node(only), |value: Value| body.node(value).ty.key());
+        let [a, b, c] = own.first.values;
+        // Past the values come places that are not filled yet, or the first again.
+        let types = [own.ty.key(), key(a), key(b), key(c)];
+        let hash = types.iter().fold(op.index() as u64, |hash, &ty| mix(hash, ty));
+        let (signature, entry) = ((op.index(), types), &mut self.covered[hash as usize % RECENT]);
+        if entry.is_none_or(|(known, _)| known != signature) {
+            *entry = Some((signature, sizes_if_covered(body, op, &[only])?));
+        }
+        entry.map(|(_, sizes)| sizes)
+    }
+
+    /// The constant that stands for an attribute.
+    #[inline]
+    fn attribute(&mut self, ty: ValueType, bits: u64) -> Value {
+        let (body, bits) = (&mut self.body, bits & crate::semantics::mask(ty.bits()));
+        let recent = &mut self.recent[hash_constant(ty.bits(), bits) as usize % RECENT];
+        if (body.node(*recent).ty, body.bits_of(*recent)) != (ty, bits.into()) {
+            *recent = *self.interned.entry((ty, bits)).or_insert_with(|| body.add_constant(ty, bits.into()));
+        }
+        *recent
+    }
+}
+
+/// The size variables of the instruction that has these nodes, if its declaration covers its types.
+#[inline(never)]
+fn sizes_if_covered<Op: Opcode>(body: &Body<Op>, op: Op, values: &[Value]) -> Option<SizeVariables> {
+    let (info, own_bits) = (op.info(), body.node(values[0]).ty.bits());
+    let (count, mut types) = (info.value_count(), [memory::STATE; MAX_OPERANDS]);
+    types.iter_mut().zip(&body.operands_of(values[0])[..count]).for_each(|(ty, &it)| *ty = body.node(it).ty);
+    let sizes = info.size_variables(own_bits, |index| if index < count { types[index].bits() } else { own_bits });
+    for at in count..count + usize::from(info.form.attributes) {
+        types[at] = info.operands[at].class.sized(sizes.of(info.operands[at]));
+    }
+    let fits = |&value: &Value| match *body.node(value) {
+        Node { def: Def::Op(op), ty, .. } => op.info().takes_types(ty, |at| types[at]),
+        _ => false,
+    };
+    values.iter().all(fits).then_some(sizes)
+}
+
+/// Takes from an instruction all operands but the first `count`.
+fn keep_operands<Op: Opcode>(body: &mut Body<Op>, value: Value, count: usize) {
+    let operands = body.operands_of(value)[..count].to_vec();
+    body.set_operands(value, &operands);
 }
 
 /// Makes effects of all that is in a block which is never reached. Verifiers let such code read a value before it is
 /// defined, even in a cycle, and the driver counts on seeing operands first.
 fn freeze<Op: Opcode>(body: &mut Body<Op>, block: usize) {
-    for &value in &body.blocks[block].values.clone() {
+    for position in body.blocks[block].values.clone() {
+        let value = body.values[position as usize];
         if let Def::Op(op) = body.node(value).def {
-            let operands = body.operands_of(value)[..op.info().value_count()].to_vec();
-            body.set_operands(value, operands.into_iter());
+            keep_operands(body, value, op.info().value_count());
         }
         body.nodes[value.index()].def = Def::Effect;
     }
 }
 
 /// The first opcode that stands for an instruction, if its numbers of attributes, operands and results are as declared.
+#[inline]
 fn member<Op: Opcode>(op: Op, instruction: &Instruction<'_, Op>) -> Option<Op> {
     let (op, results) = match op.info().form.family {
         Family::Arities(index, count) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::function::{Body, Node, Typed};
+use super::function::{Body, Node, Typed, part};
 use super::{NewInstruction, TypedIr};
 use crate::ir::{Def, Value};
 use crate::semantics::{Access, AnyOpcode, Family, Flags, OpInfo, Opcode, TypeClass, ValueType};
@@ -11,16 +11,18 @@ impl<T: TypedIr> Typed<T> {
     /// Makes the changes in the IR, and gives it back, with whether there were any.
     pub fn write(self) -> (T, bool) {
         let Typed { ir, mut body, original_operands, .. } = self;
-        let blocks = std::mem::take(&mut body.blocks);
+        let (blocks, values) = (std::mem::take(&mut body.blocks), std::mem::take(&mut body.values));
         let mut writer = Writer { ir, body, shared: BTreeMap::new(), flags: BTreeMap::new(), changed: false };
         for block in &blocks {
-            block.values.iter().for_each(|&value| writer.recognise(value));
-            let kept = writer.instructions(&block.values);
-            if !kept.eq(block.instructions.iter().copied().map(Some)) {
-                writer.refill(block.id, &block.values);
+            let values = part(&values, &block.values);
+            values.iter().for_each(|&value| writer.recognise(value));
+            let described = part(&writer.body.instructions, &block.instructions);
+            if !writer.instructions(values).eq(described.iter().copied().map(Some)) {
+                writer.refill(block.id, values);
             }
         }
-        blocks.iter().flat_map(|block| &block.values).for_each(|&value| writer.update(value, &original_operands));
+        let all = blocks.iter().flat_map(|block| part(&values, &block.values));
+        all.for_each(|&value| writer.update(value, &original_operands));
         (writer.ir, writer.changed)
     }
 }
@@ -147,8 +149,9 @@ impl<T: TypedIr> Writer<T> {
         let all = self.body.operands_of(value);
         let operands = if let Def::Op(op) = node.def { &all[..op.info().value_count()] } else { all };
         // A node that was recognised is a new operand to the driver, but not to the IR.
-        let original = || &original_operands[node.operands.start as usize..][..operands.len()];
-        let has_new_operands = node.has_new_operands && self.ir_values(operands) != self.ir_values(original());
+        let originals = || operands.iter().zip(&original_operands[node.operands.start as usize..]);
+        let differ = |(&new, &old): (&Value, &Value)| self.body.node(new).value != self.body.node(old).value;
+        let has_new_operands = node.has_new_operands && originals().any(differ);
         if has_new_operands {
             self.ir.set_operands(instruction, &self.ir_values(operands));
         }
