@@ -81,7 +81,7 @@ fn size(size: Size) -> TokenStream {
     quote!(#variant(#value))
 }
 
-fn literal(literal: Literal) -> TokenStream {
+pub fn literal(literal: Literal) -> TokenStream {
     let (variant, value) = match literal {
         Literal::Bits(value) => (quote!(Bits), proc_macro2::TokenTree::from(bits(value)).into()),
         Literal::Float(value) => (quote!(Float), proc_macro2::TokenTree::from(bits(value)).into()),

@@ -3,6 +3,7 @@
 mod constants;
 mod data;
 pub mod externs;
+mod formula;
 mod ir_type;
 mod names;
 mod needs;

@@ -28,7 +28,7 @@ pub fn generate(
     opcode: OpcodePath<'_>,
 ) -> (TokenStream, TokenStream) {
     let is_generic = target.ir.is_generic();
-    let mut printer = Printer { set, opcode, is_generic, formulas: Pool::default() };
+    let mut printer = Printer { set, opcode, is_generic, formulas: Pool::default(), is_selecting: false };
     let mut searches = Vec::new();
     for rule in plan.rules() {
         // The first rule that has a search names it.

@@ -11,7 +11,7 @@ use rules_dsl::internal::plan::{Check, CheckKind, Pool, SearchPlan, Segment};
 use rules_runtime::internal::{Formula, choice_bit};
 
 use super::externs::Function;
-use super::{data, number};
+use super::{data, formula, number};
 
 /// Nested loops try every combination of orders, which is no burden up to this many choices.
 const MOST_NESTED_CHOICES: usize = 4;
@@ -24,6 +24,8 @@ pub struct Printer<'a> {
     pub is_generic: bool,
     /// The formulas that the searches name, as `FORMULA_0` and so on.
     pub formulas: Pool<Formula>,
+    /// Whether the search in hand is a `select` rule's. Those run at every instruction, so their tests are compiled.
+    pub is_selecting: bool,
 }
 
 impl Printer<'_> {
@@ -35,6 +37,8 @@ impl Printer<'_> {
 
     /// The body of such a function that returns whether the search matches.
     pub fn body(&mut self, SearchPlan { segments }: &SearchPlan) -> TokenStream {
+        let last = segments.last().and_then(|segment| segment.checks.last());
+        self.is_selecting = last.is_some_and(|check| matches!(check.kind, CheckKind::Offer(..)));
         if segments.len() > MOST_NESTED_CHOICES + 1 { self.chained(segments) } else { self.nested(segments) }
     }
 
@@ -112,15 +116,25 @@ impl Printer<'_> {
                 let (home, swizzle) = (number(*home), data::swizzle(*swizzle));
                 (quote!(same_swizzled), quote!(#home, #swizzle))
             }
-            CheckKind::Condition { index, needs_facts } => self.condition(*index, *needs_facts),
+            CheckKind::Condition { index, needs_facts } => {
+                let (method, test) = self.condition(*index, *needs_facts);
+                let interpreted = quote!(s.#method(#slot, #test));
+                return match &self.set.conditions[*index].test {
+                    Test::EveryLane(test) if self.is_selecting => {
+                        formula::test(test, Some(check.slot.index()), interpreted)
+                    }
+                    _ => interpreted,
+                };
+            }
             CheckKind::Guard(_, formula) => {
                 let method = if formula.reads_options() { quote!(guard_with_options) } else { quote!(guard) };
-                let formula = self.formula(formula);
-                return quote!(s.#method(#formula));
+                let name = self.formula(formula);
+                let interpreted = quote!(s.#method(#name));
+                return if self.is_selecting { formula::test(formula, None, interpreted) } else { interpreted };
             }
             CheckKind::Offer(rule, slots) => {
-                let arguments = list([*rule as u64, *slots as u64]);
-                return quote!(s.offer(#arguments));
+                let (rule, slots) = (number(*rule), number(*slots));
+                return quote!(s.offer_of::<#slots>(#rule));
             }
             CheckKind::AwaitUses => return quote!(s.matched_on_uses()),
         };

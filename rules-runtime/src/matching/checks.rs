@@ -55,13 +55,19 @@ impl<'a, I: AnyIr> Match<'a, I> {
 
     /// Ends the search of a `select` rule, which has `count` slots. It notes the match and fails, so that the other
     /// orders of operands and the other rules are tried too.
-    #[inline(never)]
+    #[inline(always)]
     pub fn offer(&mut self, rule: u32, count: usize) -> bool {
         let Slots { operands, swapped, offers, offered, .. } = &mut *self.0.slots;
         let swaps = swapped[..count].iter().rfold(0, |swaps, &is_swapped| swaps << 1 | u64::from(is_swapped));
         offers.push(Offer { rule, start: offered.len() as u32, swaps });
         offered.extend_from_slice(&operands[..count]);
         false
+    }
+
+    /// [`Match::offer`], compiled for one number of slots.
+    #[inline(never)]
+    pub fn offer_of<const COUNT: usize>(&mut self, rule: u32) -> bool {
+        self.offer(rule, COUNT)
     }
 
     /// The operand in a slot.
@@ -74,6 +80,13 @@ impl<'a, I: AnyIr> Match<'a, I> {
     #[inline]
     pub fn bits(&self, slot: usize) -> u8 {
         self.0.ir.shape(self.slot(slot).value).bits
+    }
+
+    /// The constant in a slot of a `select` rule, which reads one lane. Of 128 bits, these are the low 64.
+    #[inline(always)]
+    pub fn number(&self, slot: usize) -> Option<u64> {
+        let Operand { value, swizzle } = self.slot(slot);
+        (self.0.ir.def(value) == Def::Constant).then(|| self.0.ir.word(value, swizzle.lane(0)).low())
     }
 
     /// The values of the options.

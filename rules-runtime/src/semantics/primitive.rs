@@ -210,6 +210,12 @@ impl Primitive {
         self.compute(from, to, operands)
     }
 
+    /// [`Primitive::apply`] of the one with this index in [`Primitive::ALL`], which compiles to that operation alone.
+    #[inline]
+    pub fn apply_known<const INDEX: usize>(from: u8, to: u8, operands: [u64; 3]) -> u64 {
+        const { Primitive::ALL[INDEX] }.compute(from, to, operands)
+    }
+
     // A build that does not optimise would keep all arms in each copy.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn compute(self, from: u8, to: u8, [a, b, c]: [u64; 3]) -> u64 {

@@ -1,0 +1,66 @@
+//! A test of constants as straight-line Rust.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use rules_runtime::internal::{Formula, Literal, Size, Term};
+
+use super::{data, number};
+
+/// An expression for whether a formula holds of a match. Its inputs are slots, or for a condition all are the `only` one.
+/// Where one is no constant or has more than 64 bits, the expression `interpreted` decides.
+pub fn test(formula: &Formula, only: Option<usize>, interpreted: TokenStream) -> TokenStream {
+    let slot = |index: u16| only.unwrap_or(index.into());
+    let (mut inputs, mut sized, mut is_narrow) = (BTreeSet::new(), BTreeSet::new(), true);
+    let mut size = |size: Size| match size {
+        Size::Fixed(bits) => {
+            is_narrow &= bits <= 64;
+            quote!(#bits)
+        }
+        Size::Of(index) => {
+            sized.insert(slot(index));
+            let slot = number(slot(index));
+            quote!(s.bits(#slot))
+        }
+    };
+    let (name, mut steps) = (|index: u16| format_ident!("t{index}"), Vec::new());
+    for (index, &term) in (0..).zip(formula.terms.iter()) {
+        let (own, bits) = (name(index), size(term.size()));
+        let value = match term {
+            Term::Input(_, Some(1..), _) | Term::Constant(Literal::Option(_) | Literal::Wide(_), _) => {
+                return interpreted;
+            }
+            Term::Input(index, ..) => {
+                inputs.insert(slot(index));
+                let input = format_ident!("slot{}", slot(index));
+                quote!(#input)
+            }
+            Term::Constant(Literal::BitSize(of), _) => {
+                let of = size(of);
+                quote!(Literal::Bits(#of as u64).at::<u64>(#bits, |_| 0))
+            }
+            Term::Constant(literal, _) => {
+                let literal = data::literal(literal);
+                quote!(#literal.at::<u64>(#bits, |_| 0))
+            }
+            Term::Apply(primitive, from, _, operands) => {
+                let (primitive, from, operands) = (format_ident!("{primitive:?}"), size(from), operands.map(name));
+                quote!(Primitive::apply_known::<{ Primitive::#primitive as usize }>(#from, #bits, [#(#operands),*]))
+            }
+        };
+        steps.push(quote!(let #own = #value;));
+    }
+    if !is_narrow || inputs.is_empty() {
+        return interpreted;
+    }
+    let (names, slots) = (inputs.iter().map(|slot| format_ident!("slot{slot}")), inputs.iter().copied().map(number));
+    let (sized, result) = (sized.into_iter().map(number), name(formula.results[0]));
+    // A condition of this kind holds only of a constant.
+    let of_others = only.map(|_| quote!((None,) => false,));
+    quote!((match (#(s.number(#slots),)*) {
+        (#(Some(#names),)*) if true #(&& s.bits(#sized) <= 64)* => { #(#steps)* #result != 0 }
+        #of_others
+        _ => #interpreted,
+    }))
+}
