@@ -47,7 +47,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
             emit.other(&Other { instruction, results: &held.results, operands })?;
             held.results.clear();
         }
-        if with_followers {
+        if with_followers && !held.followers.is_empty() {
             held.followers.drain(..).for_each(|entry| self.give(entry, emit));
         }
         Ok(())

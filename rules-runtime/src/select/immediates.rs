@@ -4,7 +4,7 @@ use super::label::Way;
 use super::{ClassKind, MachineStep, Run, SelectRule, Target};
 use crate::ir::{AnyIr, Operand};
 use crate::matching::{Finder, Offer};
-use crate::semantics::{Formula, Word};
+use crate::semantics::{Formula, Literal, Size, Term, Word};
 
 /// An immediate of the limited class: its bits, and the IR's constant with the cost of its register, unless a rule has
 /// computed it.
@@ -29,13 +29,17 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     }
 
     /// What a rule computes, as the first immediate of a class that takes it.
+    #[inline]
     pub(super) fn compute(&mut self, formula: &Formula, class: u8, slot: impl Fn(&Self, u16) -> Operand) -> (u8, u64) {
-        let mut values = std::mem::take(I::Word::scratch(&mut self.selector.slots.values));
-        let size_of = |at: u16| self.ir.shape(slot(self, at).value).bits;
-        let constant = formula.run(&mut values, size_of, |at, _| Word::truncate(self.bits(slot(self, at)))).into();
-        let size = formula.terms[usize::from(formula.results[0])].size().bits(size_of);
-        *I::Word::scratch(&mut self.selector.slots.values) = values;
+        let (constant, size) = match *formula.terms {
+            [Term::Input(at, ..)] => (self.bits(slot(self, at)), self.ir.shape(slot(self, at).value).bits),
+            [Term::Constant(literal @ Literal::Bits(_), Size::Fixed(size))] => (literal.at(size, |_| size), size),
+            _ => self.evaluate(formula, slot),
+        };
         let selection = self.selection;
+        if selection.target.classes[usize::from(class)].includes == 0 {
+            return (class, self.encode(class, constant, size));
+        }
         let mut immediates =
             selection.target.members(class).filter(|(_, it)| matches!(it.kind, ClassKind::Immediate(..)));
         // That some immediate takes it is part of the rule's proof, so the last one need not be asked.
@@ -44,6 +48,17 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
             found = if self.fits(found, constant, size) { break } else { next };
         }
         (found, self.encode(found, constant, size))
+    }
+
+    /// The value of a formula over slots, and its size.
+    #[inline(never)]
+    fn evaluate(&mut self, formula: &Formula, slot: impl Fn(&Self, u16) -> Operand) -> (u128, u8) {
+        let mut values = std::mem::take(I::Word::scratch(&mut self.selector.slots.values));
+        let size_of = |at: u16| self.ir.shape(slot(self, at).value).bits;
+        let constant = formula.run(&mut values, size_of, |at, _| Word::truncate(self.bits(slot(self, at)))).into();
+        let size = formula.terms[usize::from(formula.results[0])].size().bits(size_of);
+        *I::Word::scratch(&mut self.selector.slots.values) = values;
+        (constant, size)
     }
 
     /// A constant of the IR, with what it costs in a register.

@@ -68,8 +68,8 @@ impl Label {
     const GIVEN: Label = Label { cost: 0, ..Label::NONE };
 
     #[inline]
-    fn rank(&self) -> (u32, Reverse<u8>) {
-        (self.cost, Reverse(self.size))
+    fn rank(&self) -> u64 {
+        u64::from(self.cost) << 8 | u64::from(!self.size)
     }
 }
 
@@ -154,7 +154,8 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
             self.selector.nodes[node] = Node { epoch, table, is_pinned, is_unique, ..Node::default() };
             if is_covered {
                 self.find_matches(root, node, candidates);
-                self.relax(root, node);
+                let immediates = if def == Def::Constant { self.label_immediates(root, node) } else { 0 };
+                self.relax(node, immediates);
                 is_covered = each(self.selection.registers).any(|class| self.label_at(node, class).cost != NEVER);
             }
         }
@@ -173,7 +174,7 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
         *self.label_mut(node, default) = Label::GIVEN;
         let own = &mut self.selector.nodes[node];
         (own.paid, own.is_unique, own.is_given) = (1 << default, true, true);
-        self.relax(root, node);
+        self.relax(node, ClassSet::MAX);
     }
 
     #[inline]
@@ -213,60 +214,66 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
         self.source(self.selector.slots.offered[offer.start as usize + usize::from(slot)])
     }
 
-    /// Works out a node's labels that are not final, from its matches and the labels of their leaves.
-    pub(super) fn relax(&mut self, root: Operand, node: usize) {
-        let Node { offers: (start, end), paid, table, is_unique, .. } = self.selector.nodes[node];
-        let table = self.selection.table(table);
-        if self.ir.def(root.value) == Def::Constant {
-            for class in each(self.selection.included_immediates & !paid) {
-                if self.fits(class, self.bits(root), self.ir.shape(root.value).bits) {
-                    let limited = self.selection.limited.is_some_and(|(limited, _)| limited == class).into();
-                    *self.label_mut(node, class) = Label { size: 2 - limited, limited, ..Label::GIVEN };
-                }
+    /// Gives a constant its labels as an immediate, and returns their classes.
+    fn label_immediates(&mut self, root: Operand, node: usize) -> ClassSet {
+        let mut found = 0;
+        for class in each(self.selection.included_immediates) {
+            if self.fits(class, self.bits(root), self.ir.shape(root.value).bits) {
+                let limited = self.selection.limited.is_some_and(|(limited, _)| limited == class).into();
+                *self.label_mut(node, class) = Label { size: 2 - limited, limited, ..Label::GIVEN };
+                found |= 1 << class;
             }
         }
+        found
+    }
+
+    /// Works out a node's labels that are not final, from its matches and the labels of their leaves. The edges have yet
+    /// to pass on those of the classes in `changed`.
+    #[inline]
+    fn relax(&mut self, node: usize, mut changed: ClassSet) {
+        let Node { offers: (start, end), paid, table, is_unique, .. } = self.selector.nodes[node];
+        let table = self.selection.table(table);
         let closed = if is_unique && paid != 0 { self.selection.registers } else { paid };
         let open = (table.holders | 1 << (self.width - 1)) & !closed;
         for index in start..end {
             let (offer, rule) = self.offer(index);
-            // A form that is final keeps its rule, but its leaves may have been paid for since.
-            let is_own =
-                || !self.selection.is_register(rule.goal) && self.label_at(node, rule.goal).way == Way::Offer(index);
-            let Some(new) = (open >> rule.goal & 1 == 1 || is_own()).then(|| self.price(index, node)).flatten() else {
-                continue;
-            };
             let old = *self.label_at(node, rule.goal);
+            // A form that is final keeps its rule, but its leaves may have been paid for since.
+            let is_own = || !self.selection.is_register(rule.goal) && old.way == Way::Offer(index);
+            if rule.cost > old.cost || open >> rule.goal & 1 == 0 && !is_own() {
+                continue;
+            }
+            let Some(new) = self.price(index, node) else { continue };
             // Generated code and the interpreter try the orders of commutative operands in different ways.
             let is_less_swapped = |way: Way| matches!(way, Way::Offer(other) if self.offer(other).0.rule == offer.rule && offer.swaps < self.offer(other).0.swaps);
             if new.rank() < old.rank() || new.rank() == old.rank() && is_less_swapped(old.way) {
                 *self.label_mut(node, rule.goal) = new;
+                changed |= 1 << rule.goal;
             }
         }
         let (registers, labels) =
             (self.selection.registers, &mut self.selector.labels[node * self.width..][..self.width]);
-        let mut is_changed = true;
-        while std::mem::take(&mut is_changed) {
+        while changed != 0 {
+            let mut sources = std::mem::take(&mut changed);
             for (index, edge) in (0..).zip(&table.edges) {
-                let from = labels[usize::from(edge.from)];
+                if sources >> edge.from & !paid >> edge.to & 1 == 0 {
+                    continue;
+                }
+                let from = &labels[usize::from(edge.from)];
                 let (size, limited) = if registers >> edge.from & 1 == 1 { (0, 0) } else { (from.size, from.limited) };
-                let new = Label {
-                    cost: from.cost.saturating_add(edge.cost),
-                    way: Way::Edge(index),
-                    register: 0,
-                    size,
-                    limited,
-                };
-                if new.cost != NEVER && new.rank() < labels[usize::from(edge.to)].rank() && paid >> edge.to & 1 == 0 {
+                let cost = from.cost.saturating_add(edge.cost);
+                let new = Label { cost, way: Way::Edge(index), register: 0, size, limited };
+                if cost != NEVER && new.rank() < labels[usize::from(edge.to)].rank() {
                     labels[usize::from(edge.to)] = new;
-                    // No edge leads from an operand back to a register, in most targets.
-                    is_changed |= table.edges[..index as usize].iter().any(|earlier| earlier.from == edge.to);
+                    sources |= 1 << edge.to;
+                    changed |= table.read_earlier[index as usize];
                 }
             }
         }
     }
 
     /// The label that a match gives, if it can be used.
-    #[inline]
+    #[inline(always)]
     pub(super) fn price(&mut self, index: u32, node: usize) -> Option<Label> {
         let (offer, rule) = self.offer(index);
         let can_sink = |&slot: &u16| {
@@ -301,6 +308,7 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
         each(self.selection.registers).min_by_key(rank).filter(|&class| self.label_at(node, class).cost != NEVER)
     }
 
+    #[inline]
     fn pay_cheapest(&mut self, read: Operand) {
         let root = self.source(read);
         let node = self.node(root);
@@ -310,17 +318,22 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
     }
 
     /// Takes it that a node will be built in a class, and so costs its users nothing there.
+    #[inline]
     pub(super) fn pay(&mut self, root: Operand, class: u8, levels: u8) {
         let node = self.node(root);
         if self.selector.nodes[node].paid >> class & 1 == 0 {
-            self.make_final(node, class, levels, false);
-            // Any other class should come from this one. Only if none can is the instruction repeated.
-            let Node { is_unique, paid, .. } = self.selector.nodes[node];
-            for other in each(self.selection.registers & !paid).filter(|_| is_unique) {
-                self.label_mut(node, other).cost = self.label_at(node, other).cost.max(NEVER / 2);
-            }
-            self.relax(root, node);
+            self.pay_node(node, class, levels);
         }
+    }
+
+    fn pay_node(&mut self, node: usize, class: u8, levels: u8) {
+        self.make_final(node, class, levels, false);
+        // Any other class should come from this one. Only if none can is the instruction repeated.
+        let Node { is_unique, paid, .. } = self.selector.nodes[node];
+        for other in each(self.selection.registers & !paid).filter(|_| is_unique) {
+            self.label_mut(node, other).cost = self.label_at(node, other).cost.max(NEVER / 2);
+        }
+        self.relax(node, if is_unique { ClassSet::MAX } else { paid });
     }
 
     /// `is_source` tells that a final label of the same node rests on this one.

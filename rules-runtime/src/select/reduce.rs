@@ -156,6 +156,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     }
 
     /// The wanted class, or else the default one, if the value can be brought into it.
+    #[inline]
     fn class_for(&self, leaf: Operand, wanted: Option<u8>) -> Fallible<u8> {
         let node = self.node(leaf);
         let default = self.selection.table(self.selector.nodes[node].table).default;
@@ -178,6 +179,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     }
 
     /// The rule of a label and its slots, or else the class that it includes.
+    #[inline(always)]
     fn rule_of(&self, root: Operand, way: Way) -> Result<(u32, Bindings), Option<u8>> {
         match way {
             Way::Given => Err(None),
@@ -229,6 +231,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         }
     }
 
+    #[inline]
     fn numbered(&self, index: u32, class: u8) -> Register<T> {
         let ClassKind::Register(whole) = self.selection.target.classes[usize::from(class)].kind else {
             unreachable!("only a class of registers has one")

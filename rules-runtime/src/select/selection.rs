@@ -72,6 +72,8 @@ pub struct Edge {
 pub struct TypeTable {
     /// As [`TargetInfo::default_class`].
     pub default: Option<u8>,
+    /// For each edge, the class that it gives if an earlier edge reads that, which then needs another round.
+    pub(super) read_earlier: Vec<ClassSet>,
     /// The classes that hold it.
     pub holders: ClassSet,
     /// The ways between those, in the order in which they are tried.
@@ -113,7 +115,12 @@ impl TypeTable {
         edges.retain(|edge| holders >> edge.from & holders >> edge.to & 1 == 1);
         // The sooner a label is final, the fewer rounds it takes to pass it on.
         edges.sort_by_key(|edge| (!target.classes[usize::from(edge.to)].is_register(), edge.cost));
-        TypeTable { default: target.default_class(ty), holders, edges }
+        let read_earlier = |(index, edge): (usize, &Edge)| {
+            // To go straight back gains nothing.
+            ClassSet::from(edges[..index].iter().any(|it| it.from == edge.to && it.to != edge.from)) << edge.to
+        };
+        let read_earlier = edges.iter().enumerate().map(read_earlier).collect();
+        TypeTable { default: target.default_class(ty), read_earlier, holders, edges }
     }
 
     /// The classes that a value can be brought into, from this one.
