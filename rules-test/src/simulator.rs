@@ -55,6 +55,22 @@ impl Simulator {
         &self.set.targets[self.target]
     }
 
+    /// The index of an opcode or form among the declarations.
+    fn declaration<T: Target>(&self, op: T::Op) -> usize {
+        self.target().opcodes[&*self.target().info.opcodes[usize::from(T::__op_index(op))].name]
+    }
+
+    /// The class of each operand of an opcode or form, for a test that tries them all.
+    pub fn operand_classes<T: Target>(&self, op: T::Op) -> Vec<T::Class> {
+        let machine = self.set.opcodes[self.declaration::<T>(op)].machine.iter();
+        machine.flat_map(|it| &it.operands).map(|&class| T::__class(class)).collect()
+    }
+
+    /// The class of its result, if it has one.
+    pub fn result_class<T: Target>(&self, op: T::Op) -> Option<T::Class> {
+        self.target().info.opcodes[usize::from(T::__op_index(op))].result.map(T::__class)
+    }
+
     /// All the bits of a register. One that nothing has written holds 0.
     pub fn get<T: Target>(&self, register: Register<T>) -> u128 {
         self.registers.get(register.index as usize).copied().unwrap_or(0)
@@ -121,8 +137,8 @@ impl Simulator {
         op: T::Op,
         entries: &mut std::slice::Iter<'_, MachineOperand<T>>,
     ) -> Result<u128, Stop> {
-        let own = &self.target().info.opcodes[usize::from(T::__op_index(op))];
-        let (index, count) = (self.target().opcodes[&*own.name], own.operands);
+        let (index, count) =
+            (self.declaration::<T>(op), self.target().info.opcodes[usize::from(T::__op_index(op))].operands);
         let mut operands: Vec<u128> = (0..count).map(|_| self.operand(entries)).collect::<Result<_, _>>()?;
         let info = &self.set.opcodes[index].info;
         operands.extend((info.form.access != Access::None).then_some(self.memory.state));
