@@ -1,4 +1,4 @@
-//! Proved peephole rules for Cranelift's IR.
+//! Proved peephole rules for Cranelift's IR, and a proved instruction selector for [RISC-V](riscv).
 //!
 //! ```
 //! use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -20,6 +20,7 @@
 
 mod adapter;
 mod conditions;
+pub mod riscv;
 
 use cranelift_codegen::ir::Function;
 use rules_runtime::{Driver, RewriteLoop};
@@ -35,13 +36,16 @@ pub mod rules {
 
     rules_macro::rules! {
         ir: for<F: BorrowMut<Function>> crate::Adapter<F>,
-        file: "rules/peephole.rules",
+        file: "rules/cranelift.rules",
         conditions: crate::conditions,
         // Every other opcode has the name of its variant.
         opcodes: cranelift_codegen::ir::Opcode {
             icmp_x2 => Icmp, icmp_x4 => Icmp, icmp_x8 => Icmp, icmp_x16 => Icmp, fcmp_x2 => Fcmp, fcmp_x4 => Fcmp,
             load_notrap => Load, load_readonly => Load, store_notrap => Store,
-            float_to_bits => Bitcast, bits_to_float => Bitcast, truth => Brif,
+            float_to_bits => Bitcast, bits_to_float => Bitcast, truth => Brif, taken => Brif,
+            load_le => Load, uload8_le => Uload8, uload16_le => Uload16, uload32_le => Uload32,
+            sload8_le => Sload8, sload16_le => Sload16, sload32_le => Sload32,
+            store_le => Store, istore8_le => Istore8, istore16_le => Istore16, istore32_le => Istore32,
         },
     }
 

@@ -7,6 +7,7 @@
 //! - Cranelift has no constant of 128 bits. The instructions that spell one are shown as a single constant.
 
 mod read;
+mod select;
 mod write;
 
 use std::borrow::BorrowMut;
@@ -16,11 +17,14 @@ use cranelift_codegen::ir::{Block, Function, Inst, Type, Value, types};
 use rules_runtime::{NewInstruction, Reader, TypedIr, ValueType};
 
 use crate::rules::{self, Op};
+pub(crate) use select::SlotOffsets;
 
 /// A function while it is rewritten. `F` is `&mut Function`, or `Function` to own it.
 pub struct Adapter<F = Function> {
     function: F,
     numbers: Numbers,
+    /// Set if it is for a selector.
+    slots: Option<SlotOffsets>,
 }
 
 impl<F: BorrowMut<Function>> Adapter<F> {
@@ -28,7 +32,18 @@ impl<F: BorrowMut<Function>> Adapter<F> {
     pub fn new(mut function: F) -> Adapter<F> {
         let dfg = &mut function.borrow_mut().dfg;
         dfg.resolve_all_aliases();
-        Adapter { numbers: Numbers { blocks: dfg.num_blocks() as u32 }, function }
+        Adapter { numbers: Numbers { blocks: dfg.num_blocks() as u32 }, function, slots: None }
+    }
+
+    /// With the opcodes that a selector sees. Nothing is written back, so aliases stay.
+    pub(crate) fn for_selection(function: F, slots: SlotOffsets) -> Adapter<F> {
+        let numbers = Numbers { blocks: function.borrow().dfg.num_blocks() as u32 };
+        Adapter { function, numbers, slots: Some(slots) }
+    }
+
+    /// The instruction that the driver knows by this number, if Cranelift has it.
+    pub(crate) fn inst(&self, number: u32) -> Option<Inst> {
+        self.numbers.entity(number)
     }
 
     /// The function.
@@ -94,7 +109,10 @@ impl<F: BorrowMut<Function>> TypedIr for Adapter<F> {
     type Op = Op;
 
     fn describe(&self, reader: &mut Reader<Op>) {
-        read::describe(self.function(), self.numbers, reader);
+        match &self.slots {
+            Some(slots) => select::describe(self.function(), self.numbers, slots, reader),
+            None => read::describe(self.function(), self.numbers, reader),
+        }
     }
 
     fn clear_block(&mut self, block: u32) {

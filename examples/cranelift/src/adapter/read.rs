@@ -13,6 +13,7 @@ pub(super) fn describe(function: &Function, numbers: Numbers, reader: &mut Reade
     let (parts, opaque) = (parts_of_wide_constants(function), blocks_with_unknown_arguments(function));
     let (mut operands, mut results) = (Vec::new(), Vec::new());
     let typed = |&value: &Value| (numbers.of(value), value_type(dfg.value_type(value)));
+    reader.reserve(dfg.num_blocks(), dfg.num_insts(), numbers.blocks as usize + dfg.num_values());
     for block in layout.blocks() {
         reader.block(block.as_u32(), function.block_successors(block).map(Block::as_u32));
         for (value, ty) in dfg.block_params(block).iter().map(typed) {
@@ -57,7 +58,8 @@ fn blocks_with_unknown_arguments(function: &Function) -> EntitySet<Block> {
 }
 
 /// The bits of a constant's lanes, if they are all alike.
-fn constant(dfg: &DataFlowGraph, inst: Inst) -> Option<u128> {
+#[inline]
+pub(super) fn constant(dfg: &DataFlowGraph, inst: Inst) -> Option<u128> {
     Some(match dfg.insts[inst] {
         InstructionData::UnaryImm { imm, .. } => (imm.bits() as u64).into(),
         InstructionData::UnaryIeee16 { imm, .. } => imm.bits().into(),
@@ -104,7 +106,7 @@ fn set_of<E: EntityRef>(entities: impl Iterator<Item = E>) -> EntitySet<E> {
 }
 
 /// The opcode that the rules have for an instruction, with its attributes and their number. The reader tests the types.
-fn declared(dfg: &DataFlowGraph, inst: Inst, results: &[(u32, ValueType)]) -> Option<(Op, [u64; 3], usize)> {
+pub(super) fn declared(dfg: &DataFlowGraph, inst: Inst, results: &[(u32, ValueType)]) -> Option<(Op, [u64; 3], usize)> {
     let (data, result) = (&dfg.insts[inst], results.first().map_or(ValueType::OTHER, |&(_, ty)| ty));
     let compare = |scalar: Op, test: Option<usize>| match result.lanes() {
         1 => Some((scalar, [test? as u64, 0, 0], 1)),
@@ -147,7 +149,7 @@ fn declared(dfg: &DataFlowGraph, inst: Inst, results: &[(u32, ValueType)]) -> Op
     }
 }
 
-fn effect(dfg: &DataFlowGraph, data: &InstructionData) -> Unknown {
+pub(super) fn effect(dfg: &DataFlowGraph, data: &InstructionData) -> Unknown {
     let opcode = data.opcode();
     let may_fault = opcode.can_load() && !data.memflags_data(dfg).is_some_and(|flags| flags.notrap());
     match () {

@@ -39,10 +39,10 @@ pub(super) fn append(function: &mut Function, block: Block, new: &NewInstruction
         (Format::FloatCompare, &[test], &[a, b]) => {
             Data::FloatCompare { opcode, args: [a, b], cond: FloatCC::all()[test as usize] }
         }
-        (Format::Load, &[flags, _, offset], &[arg]) => {
+        (Format::Load, &[flags, .., offset], &[arg]) => {
             Data::Load { opcode, arg, flags: MemFlags::from_u32(flags as u32), offset: (offset as i32).into() }
         }
-        (Format::Store, &[flags, _, offset], &[x, p]) => Data::Store {
+        (Format::Store, &[flags, .., offset], &[x, p]) => Data::Store {
             opcode,
             args: [x, p],
             flags: MemFlags::from_u32(flags as u32),

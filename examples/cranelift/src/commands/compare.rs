@@ -39,20 +39,20 @@ impl Side {
 }
 
 /// Cranelift's passes, with tables that are reused as in a compiler.
-struct Cranelift {
-    context: Context,
-    flags: Flags,
+pub struct Cranelift {
+    pub context: Context,
+    pub flags: Flags,
 }
 
 impl Cranelift {
-    fn new() -> Cranelift {
+    pub fn new() -> Cranelift {
         let mut flags = settings::builder();
         flags.set("opt_level", "speed").and(flags.set("enable_verifier", "false")).expect("Cranelift has these");
         Cranelift { context: Context::new(), flags: Flags::new(flags) }
     }
 
     /// What `Context::optimize` does before its e-graph pass. Both sides start from this.
-    fn prepare(&mut self, function: &Function) -> Function {
+    pub fn prepare(&mut self, function: &Function) -> Function {
         let Cranelift { context, flags } = self;
         context.func = function.clone();
         context.flowgraph();
@@ -63,7 +63,7 @@ impl Cranelift {
     }
 
     /// The time includes the flow graph and the dominator tree, as ours does.
-    fn optimise(&mut self, function: &Function) -> (&Function, Duration) {
+    pub fn optimise(&mut self, function: &Function) -> (&Function, Duration) {
         self.context.func = function.clone();
         let start = Instant::now();
         self.context.flowgraph();

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cranelift_codegen::ir::Function;
-use cranelift_reader::{Details, ParseOptions};
+use cranelift_reader::{Details, ParseOptions, TestFile};
 use walkdir::WalkDir;
 
 use super::{Status, catch};
@@ -13,6 +13,8 @@ use super::{Status, catch};
 pub struct File<'a> {
     pub path: &'a Path,
     pub text: &'a str,
+    /// Whether it has `test run` and no `test interpret`.
+    pub is_only_compiled: bool,
     pub functions: Vec<(Function, Details<'a>)>,
 }
 
@@ -52,11 +54,12 @@ pub fn unreadable(message: &str) -> Status {
 
 fn read<T>(path: &Path, visit: impl FnOnce(&File<'_>) -> T) -> Result<T, String> {
     let text = std::fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?;
-    // No backend is compiled in, and the reader refuses the settings of a target that it has skipped.
+    // Few back ends are compiled in, and the reader refuses the settings of a target that it has skipped.
     let is_setting = |line: &str| matches!(line.split_whitespace().next(), Some("set" | "target"));
     let text = &String::from_iter(text.split_inclusive('\n').map(|line| if is_setting(line) { "\n" } else { line }));
     let parsed = catch(|| cranelift_reader::parse_test(text, ParseOptions::default()));
     let parsed = parsed.map_err(|panic| format!("{}: Cranelift's reader fails: {panic}", path.display()))?;
-    let functions = parsed.map_err(|error| format!("{}:{error}", path.display()))?.functions;
-    Ok(visit(&File { path, text, functions }))
+    let TestFile { commands, functions, .. } = parsed.map_err(|error| format!("{}:{error}", path.display()))?;
+    let has = |name: &str| commands.iter().any(|it| it.command == name);
+    Ok(visit(&File { path, text, is_only_compiled: has("run") && !has("interpret"), functions }))
 }

@@ -1,14 +1,14 @@
 //! Running calls in Cranelift's interpreter.
 
 use cranelift_codegen::data_value::DataValue;
-use cranelift_codegen::ir::{Function, LibCall};
+use cranelift_codegen::ir::{AbiParam, Function, Inst, InstructionData, LibCall, Opcode, TrapCode};
 use cranelift_interpreter::environment::FunctionStore;
 use cranelift_interpreter::interpreter::{self, InterpreterError, InterpreterState, LibCallValues};
 use cranelift_interpreter::step::{ControlFlow, CraneliftTrap};
 use cranelift_reader::Invocation;
 
 use super::catch;
-use super::test::{Outcome, Runner};
+use super::test::{Outcome, Runner, are_equal, name_in_calls};
 
 /// The most instructions that one call may run.
 const FUEL: u64 = 200_000;
@@ -20,7 +20,7 @@ const MAX_FRAME_BYTES: u64 = 1 << 24;
 pub struct Interpreter;
 
 impl Runner for Interpreter {
-    fn run(&self, functions: &[Function], calls: &[&Invocation]) -> Vec<Outcome> {
+    fn run(&mut self, functions: &[Function], calls: &[&Invocation]) -> Vec<Outcome> {
         let refuse = |reason: &str| calls.iter().map(|_| Outcome::Unsupported(reason.to_owned())).collect();
         let frame = |function: &Function| function.sized_stack_slots.values().map(|slot| u64::from(slot.size)).sum();
         if functions.iter().map(frame).any(|bytes: u64| bytes > MAX_FRAME_BYTES) {
@@ -28,10 +28,10 @@ impl Runner for Interpreter {
         }
         let mut store = FunctionStore::default();
         for function in functions {
-            if store.index_of(&function.name.to_string()).is_some() {
+            if store.index_of(&format!("%{}", name_in_calls(function))).is_some() {
                 return refuse("two functions of the file have one name");
             }
-            store.add(function.name.to_string(), function);
+            store.add(format!("%{}", name_in_calls(function)), function);
         }
         let run_all = || calls.iter().map(|invocation| call(store.clone(), invocation)).collect();
         std::thread::scope(|scope| {
@@ -41,6 +41,58 @@ impl Runner for Interpreter {
             }
         })
     }
+
+    fn doubt(&self, function: &Function, outcome: &Outcome, expected: &[DataValue]) -> Option<&'static str> {
+        let (dfg, layout) = (&function.dfg, &function.layout);
+        let has = |test: &dyn Fn(Inst) -> bool| layout.blocks().flat_map(|block| layout.block_insts(block)).any(test);
+        let is = |inst: Inst, opcode: Opcode| dfg.insts[inst].opcode() == opcode;
+        let leaves_its_slot = |inst: Inst| {
+            matches!(dfg.insts[inst], InstructionData::StackAddr { stack_slot, offset, .. }
+                if i64::from(offset) >= function.sized_stack_slots[stack_slot].size.into())
+        };
+        let makes_vector = |inst: Inst| {
+            is(inst, Opcode::Bitcast)
+                && dfg.value_type(dfg.first_result(inst)).is_vector()
+                && !dfg.value_type(dfg.inst_args(inst)[0]).is_vector()
+        };
+        let traps = |code| matches!(outcome, Outcome::Traps(trap) if *trap == CraneliftTrap::User(code).to_string());
+        match outcome {
+            _ if traps(TrapCode::INTEGER_OVERFLOW)
+                && has(&|it| is(it, Opcode::Srem))
+                && !has(&|it| is(it, Opcode::Sdiv)) =>
+            {
+                Some("the interpreter traps on `srem` of the least integer by -1, which is 0")
+            }
+            _ if traps(TrapCode::HEAP_OUT_OF_BOUNDS) && has(&leaves_its_slot) => {
+                Some("it reaches past a stack slot, so it depends on a back end's frame")
+            }
+            Outcome::Returns(_) if has(&makes_vector) => {
+                Some("the interpreter loses lanes in a `bitcast` of a scalar to a vector")
+            }
+            Outcome::Returns(values) if differ_only_in_nans(&function.signature.returns, values, expected) => {
+                Some("it returns another NaN, and processors differ in those")
+            }
+            _ => None,
+        }
+    }
+}
+
+fn differ_only_in_nans(types: &[AbiParam], ours: &[DataValue], theirs: &[DataValue]) -> bool {
+    let as_one_nan = |values: &[DataValue]| -> Vec<Option<Vec<u8>>> {
+        let lanes = types.iter().zip(values).flat_map(|(AbiParam { value_type: ty, .. }, value)| {
+            let mut bytes = [0; 16];
+            value.write_to_slice_le(&mut bytes);
+            let is_nan = |lane: &[u8]| match DataValue::read_from_slice_le(lane, ty.lane_type()) {
+                DataValue::F32(it) => it.is_nan(),
+                DataValue::F64(it) => it.is_nan(),
+                _ => false,
+            };
+            let lanes = bytes.chunks(ty.lane_type().bytes() as usize).take(ty.lane_count() as usize);
+            Vec::from_iter(lanes.map(|lane| (!is_nan(lane)).then(|| lane.to_vec())))
+        });
+        lanes.collect()
+    };
+    !are_equal(ours, theirs) && as_one_nan(ours) == as_one_nan(theirs)
 }
 
 fn call(store: FunctionStore<'_>, Invocation { func, args }: &Invocation) -> Outcome {

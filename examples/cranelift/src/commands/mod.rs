@@ -1,6 +1,9 @@
 //! The commands, and what they share.
 
+pub mod assemble;
+pub mod bench;
 pub mod compare;
+pub mod emulator;
 mod files;
 pub mod interpreter;
 pub mod opt;
@@ -13,6 +16,8 @@ use std::sync::Once;
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::settings::{self, Flags};
 use cranelift_rules::Optimiser;
+
+pub use files::unreadable;
 
 /// The exit status. Of several, the greatest counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -16,13 +16,21 @@ use super::{Status, catch, optimise, verify};
 /// A way to execute the functions of one file.
 pub trait Runner {
     /// What comes of each call, from a fresh state. A call names a function without its `%`.
-    fn run(&self, functions: &[Function], calls: &[&Invocation]) -> Vec<Outcome>;
+    fn run(&mut self, functions: &[Function], calls: &[&Invocation]) -> Vec<Outcome>;
+
+    /// Why this outcome of a function says nothing about a line that expects other values, if the runner knows a reason.
+    fn doubt(&self, _function: &Function, _outcome: &Outcome, _expected: &[DataValue]) -> Option<&'static str> {
+        None
+    }
 }
 
 /// What comes of a call.
+#[derive(Clone)]
 pub enum Outcome {
     Returns(Vec<DataValue>),
     Traps(String),
+    /// It crashes or does not end, as this says.
+    Dies(String),
     /// The runner cannot tell, for this reason. Skips are tallied by it.
     Unsupported(String),
 }
@@ -32,6 +40,7 @@ impl fmt::Display for Outcome {
         match self {
             Outcome::Returns(values) => write!(f, "returns {}", DisplayDataValues(values)),
             Outcome::Traps(trap) => write!(f, "traps ({trap})"),
+            Outcome::Dies(how) => f.write_str(how),
             Outcome::Unsupported(reason) => write!(f, "cannot be run ({reason})"),
         }
     }
@@ -65,7 +74,7 @@ struct Tally {
     invalid: usize,
 }
 
-pub fn run(paths: &[PathBuf], runner: &impl Runner, verbose: bool, out: &mut impl Write) -> io::Result<Status> {
+pub fn run(paths: &[PathBuf], runner: &mut impl Runner, verbose: bool, out: &mut impl Write) -> io::Result<Status> {
     let (mut optimiser, mut tally) = (Optimiser::default(), Tally::default());
     let status = files::for_each(paths, |file| {
         let (mut status, mut lines, mut optimised, broken) = (Status::Success, Vec::new(), Vec::new(), tally.broken);
@@ -87,7 +96,9 @@ pub fn run(paths: &[PathBuf], runner: &impl Runner, verbose: bool, out: &mut imp
         let outcomes = runner.run(&originals, &calls).into_iter().zip(runner.run(&optimised, &calls));
         for (line, (before, after)) in lines.iter().zip(outcomes) {
             let place = format_args!("{}:{}: {}", file.path.display(), line.number, line.call);
-            match line.judge(&before, &after, tally.broken > broken) {
+            let callee = originals.iter().find(|it| name_in_calls(it) == line.call.func);
+            let doubt = callee.and_then(|callee| runner.doubt(callee, &before, &line.expected));
+            match line.judge(&before, &after, doubt, callee.is_some(), tally.broken > broken) {
                 Verdict::Passed => tally.passed += 1,
                 Verdict::Failed(message) => {
                     tally.failed += 1;
@@ -120,8 +131,9 @@ fn read_lines(file: &File<'_>, index: usize, is_valid: bool, lines: &mut Vec<Run
         let parsed = catch(|| cranelift_reader::parse_run_command(text, &function.signature));
         match parsed.and_then(|parsed| parsed.map_err(|error| error.message)) {
             Ok(Some(RunCommand::Run(mut call, comparison, expected))) => {
-                if text == "run" {
-                    call.func = function.name.to_string().trim_start_matches('%').to_owned();
+                // Cranelift's `test run` calls the function above the line, whatever the line names.
+                if text == "run" || file.is_only_compiled {
+                    call.func = name_in_calls(function);
                 }
                 lines.push(RunLine { number, is_valid, call, comparison, expected });
             }
@@ -132,7 +144,13 @@ fn read_lines(file: &File<'_>, index: usize, is_valid: bool, lines: &mut Vec<Run
     status
 }
 
-fn are_equal(ours: &[DataValue], theirs: &[DataValue]) -> bool {
+/// A function's name as an [`Invocation`] has it.
+pub fn name_in_calls(function: &Function) -> String {
+    function.name.to_string().trim_start_matches('%').to_owned()
+}
+
+/// Whether they have the same bits.
+pub fn are_equal(ours: &[DataValue], theirs: &[DataValue]) -> bool {
     ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| ours.bitwise_eq(theirs))
 }
 
@@ -142,17 +160,26 @@ impl RunLine {
         matches!(outcome, Outcome::Returns(values) if are_equal(values, &self.expected) == wants_equal)
     }
 
-    /// A line that is not met is skipped only if the rules have made no difference to it that can be seen.
-    fn judge(&self, before: &Outcome, after: &Outcome, is_file_broken: bool) -> Verdict {
+    /// A line that is not met is skipped only if it cannot be run, or the runner has a `doubt` about what the function
+    /// does without the rules and the rules have made no difference.
+    fn judge(
+        &self,
+        before: &Outcome,
+        after: &Outcome,
+        doubt: Option<&str>,
+        has_callee: bool,
+        is_file_broken: bool,
+    ) -> Verdict {
         use Outcome::{Returns, Traps, Unsupported};
-        let skip = |reason: &str| Verdict::Skipped(format!("without the rules too, {reason}"));
-        match (before, after) {
+        let skip = |reason: &str| Verdict::Skipped(reason.to_owned());
+        match (before, after, doubt) {
             _ if is_file_broken => Verdict::Failed("the rules have broken a function of this file".to_owned()),
+            _ if !has_callee => Verdict::Failed("the file has no such function".to_owned()),
             _ if !self.is_valid => skip("the verifier rejects the function"),
             _ if self.is_met_by(after) => Verdict::Passed,
-            (Unsupported(reason), _) => skip(reason),
-            (Traps(old), Traps(new)) if old == new => skip(&format!("it traps ({old})")),
-            (Returns(old), Returns(new)) if are_equal(old, new) => skip("it returns another value"),
+            (Unsupported(reason), Unsupported(_), _) => skip(reason),
+            (Traps(old), Traps(new), Some(doubt)) if old == new => skip(doubt),
+            (Returns(old), Returns(new), Some(doubt)) if are_equal(old, new) => skip(doubt),
             _ => Verdict::Failed(format!(
                 "expected {} {}, but it {after}; without the rules it {before}",
                 self.comparison,

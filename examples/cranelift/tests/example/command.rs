@@ -3,13 +3,13 @@
 use std::process::Command;
 
 /// The exit status, the standard output and the standard error.
-fn run(arguments: &[&str]) -> (i32, String, String) {
+pub fn run(arguments: &[&str]) -> (i32, String, String) {
     let output = Command::new(env!("CARGO_BIN_EXE_cranelift-rules")).args(arguments).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
 
-fn run_on(command: &[&str], text: &str) -> (i32, String, String) {
+pub fn run_on(command: &[&str], text: &str) -> (i32, String, String) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("file.clif");
     std::fs::write(&path, text).unwrap();
@@ -26,7 +26,7 @@ fn every_run_line_of_a_folder_passes() {
 }
 
 #[test]
-fn what_fails_without_the_rules_too_is_skipped_by_reason() {
+fn a_wrong_expectation_fails_and_what_cannot_be_judged_is_skipped() {
     let text = "test run
         set enable_llvm_abi_extensions
         target x86_64
@@ -51,18 +51,37 @@ fn what_fails_without_the_rules_too_is_skipped_by_reason() {
             return v0
         }
         ; run: %invalid(1) == 1
+        function %remainder(i8, i8) -> i8 {
+        block0(v0: i8, v1: i8):
+            v2 = srem v0, v1
+            return v2
+        }
+        ; run: %remainder(-128, -1) == 0
+        ; run: %only_test_run_takes_any_name(7, 4) == 3
+        function %same(f32) -> f32 {
+        block0(v0: f32):
+            return v0
+        }
+        ; run: %same(+NaN) == -NaN
+        ; run: %same(+NaN) == 0.0
         ; running on is no run line";
     let (status, out, _) = run_on(&["test", "--verbose"], text);
-    for reason in ["it returns another value", "it traps", "it runs more than", "the verifier rejects the function"] {
-        assert!(out.contains(&format!("1 skipped: without the rules too, {reason}")), "{reason}\n{out}");
+    for reason in [
+        "it returns another NaN",
+        "the interpreter traps on `srem`",
+        "it runs more than",
+        "the verifier rejects the function",
+    ] {
+        assert!(out.contains(&format!("1 skipped: {reason}")), "{reason}\n{out}");
     }
-    assert!(out.contains("file.clif:11: %quotient(6, 3): "), "{out}");
+    assert!(out.contains("file.clif:11: %quotient(6, 3): expected == 3, but it returns 2"), "{out}");
+    assert!(out.contains("file.clif:12: %quotient(6, 0): expected == 0, but it traps"), "{out}");
     assert!(
         out.ends_with(
-            "2 pass the verifier after the rules, 0 do not, 1 did not before\n2 passed, 0 failed, 4 skipped\n"
+            "4 pass the verifier after the rules, 0 do not, 1 did not before\n3 passed, 3 failed, 4 skipped\n"
         )
     );
-    assert_eq!(status, 0);
+    assert_eq!(status, 1);
 }
 
 /// The function breaks the promise of its alias regions, so the rules change what it returns.

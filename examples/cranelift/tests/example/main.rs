@@ -1,8 +1,10 @@
 //! The rules are proved, the adapter is faithful, and Cranelift itself agrees with the results.
 
 mod command;
+mod meanings;
 mod random;
 mod rewrites;
+mod riscv;
 
 use cranelift_codegen::ir::Function;
 use cranelift_codegen::settings::{self, Flags};
@@ -33,7 +35,7 @@ fn optimise(optimiser: &mut Optimiser, before: &Function) -> Function {
 #[test]
 fn every_rule_is_proved() {
     let proofs = rules_test::prove(&RULES);
-    assert!(proofs.proved >= 400 && proofs.inexact == 0 && proofs.unproved == 0, "{proofs:?}");
+    assert!(proofs.proved >= 850 && proofs.inexact == 0 && proofs.unproved == 0, "{proofs:?}");
 }
 
 /// The instructions show `compare` which memory flags, stack slots and trap codes there are.

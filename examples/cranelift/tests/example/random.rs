@@ -82,7 +82,7 @@ const TRAPPING: &[(&str, &str, &str)] = &[
 /// Mostly a number at the edge of something.
 fn integer(rng: &mut Rng, bits: u32) -> u128 {
     let power = 1 << rng.u32(..bits);
-    let edges = [0, 0, 1, 2, u128::MAX, power, power - 1, 1 << (bits - 1), rng.u128(..8), rng.u128(..)];
+    let edges = [0, 0, 1, 2, u128::MAX, power, power - 1, 1 << (bits - 1), rng.u128(..8), rng.u128(..), !power];
     edges[rng.usize(..edges.len())] & u128::MAX >> (128 - bits)
 }
 
@@ -91,7 +91,7 @@ fn float(rng: &mut Rng) -> f64 {
     edges[rng.usize(..edges.len())] * if rng.bool() { 1.0 } else { -1.0 }
 }
 
-fn draw(rng: &mut Rng, ty: Type) -> DataValue {
+pub fn draw(rng: &mut Rng, ty: Type) -> DataValue {
     let lane = |rng: &mut Rng| match (ty.lane_type().is_float(), ty.lane_bits()) {
         (true, bits) if rng.u8(..12) == 0 => integer(rng, bits) | 0x7ff << (bits - 12),
         (true, 32) => (float(rng) as f32).to_bits().into(),
@@ -104,7 +104,7 @@ fn draw(rng: &mut Rng, ty: Type) -> DataValue {
     DataValue::read_from_slice_le(&lanes.sum::<u128>().to_le_bytes()[..ty.bytes() as usize], ty)
 }
 
-struct Generator {
+struct Generator<'a> {
     rng: Rng,
     text: String,
     count: usize,
@@ -112,11 +112,12 @@ struct Generator {
     values: Vec<(String, &'static str)>,
     /// Of a hundred operands, how many are new constants. With many, the folder is tested; with few, the rules.
     constants: u8,
-    /// The types of the function's parameters, as Cranelift has them.
+    /// The types of the function's parameters, by their names and as Cranelift has them. It uses no others.
+    names: &'a [&'static str],
     types: Vec<Type>,
 }
 
-impl Generator {
+impl Generator<'_> {
     fn name(&mut self) -> String {
         self.count += 1;
         format!("v{}", self.count)
@@ -133,7 +134,7 @@ impl Generator {
     }
 
     fn constant(&mut self, name: &'static str) -> String {
-        let ty = self.types[TYPES.iter().position(|&known| known == name).unwrap()];
+        let ty = self.types[self.names.iter().position(|&known| known == name).unwrap()];
         let instruction = match draw(&mut self.rng, ty) {
             DataValue::I128(bits) => {
                 let [low, high] = [bits, bits >> 64].map(|half| self.define(format!("iconst.i64 {}", half as i64)));
@@ -156,7 +157,18 @@ impl Generator {
     }
 
     fn choose(&mut self, choices: &'static str, separator: char) -> &'static str {
-        self.rng.choice(Vec::from_iter(choices.split(separator))).unwrap()
+        let allowed = Vec::from_iter(choices.split(separator).filter(|word| self.allows(word)));
+        self.rng.choice(allowed).unwrap()
+    }
+
+    /// A function that lacks some types is for a back end, which lacks big-endian accesses too.
+    fn allows(&self, word: &str) -> bool {
+        self.names == TYPES || self.names.contains(&word) || !TYPES.contains(&word) && !word.ends_with("big")
+    }
+
+    fn can_build(&self, (types, _, words): (&str, &str, &str)) -> bool {
+        let has_choice = |choices: &str, separator| choices.split(separator).any(|word| self.allows(word));
+        has_choice(types, ' ') && words.split(' ').all(|word| has_choice(word, '|'))
     }
 
     fn word(&mut self, word: &'static str, ty: &'static str) -> String {
@@ -192,12 +204,12 @@ impl Generator {
         self.values.extend(results);
     }
 
-    /// Some instructions, and then a value of each of `TYPES`.
+    /// Some instructions, and then a value of each type.
     fn straight_line(&mut self, forms: &[(&'static str, &'static str, &'static str)]) -> String {
         for _ in 0..self.rng.usize(5..30) {
             match self.rng.u8(..100) {
                 0 => self.instruction(TRAPPING),
-                1..10 => {
+                1..10 if self.allows("f32") => {
                     self.instruction(FLOAT_ARITHMETIC);
                     let (result, ty) = self.values.pop().unwrap();
                     let (is_nan, other) = (self.define(format!("fcmp uno {result}, {result}")), self.operand(ty));
@@ -207,32 +219,42 @@ impl Generator {
                 _ => self.instruction(forms),
             }
         }
-        let last = |ty| self.values.iter().rfind(|(_, own)| *own == ty).unwrap().0.clone();
-        TYPES.map(last).join(", ")
+        // A type that comes again takes the value before.
+        let last = |(index, &ty): (usize, &&str)| {
+            let earlier = self.names[..index].iter().filter(|&&own| own == ty).count();
+            self.values.iter().rev().filter(|(_, own)| *own == ty).nth(earlier).unwrap().0.clone()
+        };
+        Vec::from_iter(self.names.iter().enumerate().map(last)).join(", ")
     }
 
-    /// Starts a block that has a parameter of each of `TYPES`, and then `more`.
+    /// Starts a block that has a parameter of each type, and then `more`.
     fn block(&mut self, number: u32, more: &str) {
-        let parameters = TYPES.map(|ty| (self.name(), ty));
-        let list = parameters.each_ref().map(|(name, ty)| format!("{name}: {ty}")).join(", ");
+        let parameters = Vec::from_iter(self.names.iter().map(|&ty| (self.name(), ty)));
+        let list = Vec::from_iter(parameters.iter().map(|(name, ty)| format!("{name}: {ty}"))).join(", ");
         self.line(format!("block{number}({list}{more}):"));
         self.values.extend(parameters);
     }
 }
 
 /// A diamond, whose last block is followed by a loop of three turns.
-fn random_function(seed: u64) -> Function {
-    let signature = format!("function %f({0}) -> {0}", TYPES.join(", "));
+pub fn random_function(seed: u64, names: &[&'static str]) -> Function {
+    let signature = format!("function %f({0}) -> {0}", names.join(", "));
     let empty = cranelift_reader::parse_functions(&format!("{signature} {{}}")).unwrap().remove(0);
     let types = empty.signature.params.iter().map(|parameter| parameter.value_type).collect();
     let (text, constants) = (format!("{signature} {{\nss0 = explicit_slot 32\n"), [15, 30, 85][seed as usize % 3]);
-    let mut it = Generator { rng: Rng::with_seed(seed), text, count: 9, values: Vec::new(), constants, types };
+    let mut it = Generator { rng: Rng::with_seed(seed), text, count: 9, values: Vec::new(), constants, names, types };
     // With few forms in a function, they meet each other often.
-    let forms = Vec::from_iter((0..it.rng.usize(3..12)).map(|_| *it.rng.choice(FORMS).unwrap()));
+    let possible = Vec::from_iter(FORMS.iter().copied().filter(|&form| it.can_build(form)));
+    let forms = Vec::from_iter((0..it.rng.usize(3..12)).map(|_| *it.rng.choice(&possible).unwrap()));
     it.block(0, "");
-    it.line("v0 = stack_addr.i64 ss0");
+    it.line("v0 = stack_addr.i64 ss0\nv6 = iconst.i64 0x0123_4567_89ab_cdef");
+    (0..4).for_each(|word| it.line(format!("store v6, v0+{}", 8 * word)));
     let (arguments, test) = (it.straight_line(&forms), it.word("#i", ""));
-    it.line(format!("brif {test}, block1({arguments}), block2({arguments})"));
+    let (index, [one, other]) = (it.operand("i32"), [1, 2].map(|side| format!("block{side}({arguments})")));
+    it.line(match seed % 4 {
+        0 => format!("br_table {index}, {one}, [{other}, {one}, {other}]"),
+        _ => format!("brif {test}, {one}, {other}"),
+    });
     let dominating = it.values.len();
     for side in [1, 2] {
         it.block(side, "");
@@ -248,7 +270,7 @@ fn random_function(seed: u64) -> Function {
 }
 
 /// The bytes of the results, or the trap.
-fn interpret(function: &Function, arguments: &[DataValue]) -> Result<Vec<[u8; 16]>, String> {
+pub fn interpret(function: &Function, arguments: &[DataValue]) -> Result<Vec<[u8; 16]>, String> {
     let mut store = FunctionStore::default();
     store.add("%f".to_owned(), function);
     let bytes = |value: &DataValue| {
@@ -263,12 +285,16 @@ fn interpret(function: &Function, arguments: &[DataValue]) -> Result<Vec<[u8; 16
     }
 }
 
+/// As many as the variable `SEEDS` says.
+pub fn seeds(by_default: u64) -> std::ops::Range<u64> {
+    0..std::env::var("SEEDS").map_or(by_default, |count| count.parse().expect("`SEEDS` is a number"))
+}
+
 #[test]
 fn cranelift_accepts_the_results_and_computes_the_same() {
-    let seeds = std::env::var("SEEDS").map_or(400, |count| count.parse().expect("`SEEDS` is a number"));
     let (mut optimiser, mut returns, mut traps) = (Optimiser::default(), 0, 0);
-    for seed in 0..seeds {
-        let (before, mut rng) = (random_function(seed), Rng::with_seed(seed));
+    for seed in seeds(400) {
+        let (before, mut rng) = (random_function(seed, &TYPES), Rng::with_seed(seed));
         let after = optimise(&mut optimiser, &before);
         for _ in 0..4 {
             let arguments = Vec::from_iter(before.signature.params.iter().map(|it| draw(&mut rng, it.value_type)));
