@@ -308,8 +308,8 @@ fn sizes_if_covered<Op: Opcode>(body: &Body<Op>, op: Op, values: &[Value]) -> Op
     let (count, mut types) = (info.value_count(), [memory::STATE; MAX_OPERANDS]);
     types.iter_mut().zip(&body.operands_of(values[0])[..count]).for_each(|(ty, &it)| *ty = body.node(it).ty);
     let sizes = info.size_variables(own_bits, |index| if index < count { types[index].bits() } else { own_bits });
-    for at in count..count + usize::from(info.form.attributes) {
-        types[at] = info.operands[at].class.sized(sizes.of(info.operands[at]));
+    for (ty, &declared) in types.iter_mut().zip(&*info.operands).skip(count).take(info.form.attributes.into()) {
+        *ty = declared.class.sized(sizes.of(declared));
     }
     let fits = |&value: &Value| match *body.node(value) {
         Node { def: Def::Op(op), ty, .. } => op.info().takes_types(ty, |at| types[at]),
