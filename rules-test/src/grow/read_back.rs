@@ -42,7 +42,10 @@ impl Fingerprints {
                 }
                 Def::Op(op) => (digest((op.number(), ty, ir.flags(value), read)), "`append` or `append_constant`"),
                 _ if operands.iter().any(|&operand| TypeClass::of(ir.value_type(operand)).is_value()) => {
-                    (digest(read), "`keep` or `set_operands`")
+                    match operands.iter().any(|operand| constants[operand.index()].is_some()) {
+                        true => (digest(read), "`keep` or `set_operands`, after `append` or `append_constant`,"),
+                        false => (digest(read), "`keep` or `set_operands`"),
+                    }
                 }
                 _ => {
                     prints[value.index()] = ir.original_value(Operand::scalar(value)).map(digest);
