@@ -93,6 +93,14 @@ pub fn float_facts(graph: &mut Graph, primitive: Primitive, operands: [Term; 3],
             facts.given(result.zero, result.signed, Equal, both_signed);
             for (x, y) in [(a, b), (b, a)] {
                 facts.follows(x.value, 0.0, term, y.value);
+                // A fraction is exact, or else off by too little to show in the whole part.
+                let whole = facts.graph.applied(FloatNeg, y.value).map(|[whole, ..]| whole);
+                let is_whole_part = |&whole: &Term| [Floor, Ceil, Trunc].iter().any(|&it| facts.graph.applied(it, whole).is_some_and(|of| of[0] == x.value));
+                if let Some(whole) = whole.filter(is_whole_part).filter(|_| facts.graph.mode.toward_zero.is_empty()) {
+                    let without = facts.graph.apply(FloatNeg, &[term]);
+                    let rest = facts.graph.apply(FloatAdd, &[x.value, without]);
+                    facts.given(TRUE, rest, FloatEqual, whole);
+                }
             }
         }
         FloatMul => {

@@ -41,6 +41,21 @@ fn every_lemma_is_true() {
 }
 
 #[test]
+fn the_lemma_on_fractions_is_true_of_every_half() {
+    for rounding in [Floor, Ceil, Trunc] {
+        let mut graph = Graph::new(Laws::Verbatim);
+        let number = graph.intern(Expr::Input(0), 16);
+        let whole = graph.apply(rounding, &[number]);
+        let negated = graph.apply(FloatNeg, &[whole]);
+        let fraction = graph.apply(FloatAdd, &[number, negated]);
+        let (mut told, unknowns) = with_lemmas(&Query { graph, tests: vec![fraction] }, is_hard);
+        let all = told.graph.all(told.tests.split_off(1));
+        told.tests = vec![told.graph.not(all)];
+        assert_eq!((unknowns.len(), Space::new(&told).find(&[0])), (3, None), "{rounding:?}");
+    }
+}
+
+#[test]
 fn exhaustion_skips_only_bits_that_do_not_matter() {
     for seed in 0..3000 {
         let mut random =

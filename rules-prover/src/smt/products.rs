@@ -44,6 +44,12 @@ impl Graph {
         }
     }
 
+    /// Whether a term is computed from a quotient by `divisor`. Its product with that follows from the quotient's, and
+    /// more facts about it only slow the solver.
+    fn is_reciprocal(&self, term: Term, divisor: Term) -> bool {
+        self.applied(UnsignedDiv, term).is_none() && self.divisors(term).contains(&divisor)
+    }
+
     /// The unknowns by which something is divided on the way to a term.
     pub fn divisors(&self, term: Term) -> BTreeSet<Term> {
         let divisors = self.cone(&[term]).into_iter().filter_map(|part| Some(self.applied(UnsignedDiv, part)?[1]));
@@ -121,7 +127,7 @@ impl Writer<'_> {
         let name = format!("p{}_{}", self.numbers[factors[0].index()], self.numbers[factors[1].index()]);
         if self.products.0.insert(factors) {
             self.introduce(&name, "Int", None);
-            for [own, other] in [factors, [factors[1], factors[0]]] {
+            for [own, other] in [factors, [factors[1], factors[0]]].into_iter().filter(|&[own, other]| !graph.is_reciprocal(other, own)) {
                 let (x, y, bits) = (self.unsigned(own), self.unsigned(other), graph.bits(own));
                 self.assert(&format!("(<= 0 {name} (* {} {y}))", mask(bits)));
                 // A quotient is often cut to a narrower size.
@@ -166,10 +172,8 @@ impl Writer<'_> {
     /// The facts about several products, once all terms are written.
     pub(super) fn relate_products(&mut self, cone: &[Term]) {
         let graph = self.graph;
-        // Those with a reciprocal need more than their order, and are many.
-        let is_plain = |&[x, y]: &[Term; 2]| !graph.divisors(x).contains(&y) || graph.bits(x) == graph.bits(y);
-        let pairs = self.products.0.iter().take(RELATED).flat_map(|&[a, b]| [[a, b], [b, a]]);
-        let pairs = Vec::from_iter(pairs.filter(is_plain));
+        let plain = self.products.0.iter().filter(|&&[a, b]| !graph.is_reciprocal(b, a)).take(RELATED);
+        let pairs = Vec::from_iter(plain.flat_map(|&[a, b]| [[a, b], [b, a]]));
         for (&[a, shared], &[b, _]) in pairs.iter().flat_map(|one| pairs.iter().filter(|it| it[1] == one[1] && it[0] != one[0]).map(move |it| (one, it))) {
             let ([x, z, y], [xy, zy]) = ([a, b, shared].map(|it| self.unsigned(it)), [a, b].map(|it| self.product(it, shared)));
             self.assert(&format!("(and (=> (>= {x} {z}) (>= {xy} {zy})) (ite (> {x} {z}) (>= {xy} (+ {zy} {y})) (=> (>= (+ {x} 1) {z}) (>= (+ {xy} {y}) {zy}))))"));
