@@ -11,11 +11,14 @@
 
 mod arena;
 mod builder;
+mod clean_up;
 #[allow(missing_docs, reason = "each is described where the rules declare it")]
 mod conditions;
 mod evaluate;
 mod function;
 mod operands;
+mod scalarise;
+mod straight_line;
 mod text;
 mod verify;
 

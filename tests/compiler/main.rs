@@ -13,4 +13,5 @@ mod language;
 mod limits;
 mod python_idioms;
 mod random_rules;
+mod scalarise;
 mod text_form;

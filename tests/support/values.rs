@@ -46,7 +46,7 @@ fn compare(before: &Function, after: &Function, seed: u64, trials: u64, allows_u
                     || allows_unknown && b.is_none()
                     || a.zip(*b).is_some_and(|(a, b)| is_nan(a) && is_nan(b))
             };
-            wanted.value != got.value
+            before.instruction(wanted.value) != after.instruction(got.value)
                 || wanted.lanes.len() != got.lanes.len()
                 || !wanted.lanes.iter().zip(&got.lanes).all(agree)
         });
