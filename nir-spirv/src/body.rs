@@ -75,7 +75,9 @@ impl<'a> Body<'a> {
             let mut foreign = None;
             binary.mentions(instruction, |index, mention| {
                 let id = instruction.words[index];
-                if mention == Mention::Possible || !is_lifted || self.arrives_from_nowhere(instruction, index) {
+                // An inlined function is never written back, so what is never reached needs nothing.
+                let is_unreached = || !is_lifted || self.arrives_from_nowhere(instruction, index);
+                if mention == Mention::Possible || !self.declarations.is_inlined && is_unreached() {
                     pinned.insert(id);
                 }
                 if mention == Mention::Certain && self.is_foreign(id) {
@@ -174,15 +176,21 @@ fn targets(binary: &Binary, exit: Instruction<'_>) -> Result<Vec<Id>, Error> {
     Ok(match exit.op {
         Op::Branch => vec![operands[0]],
         Op::BranchConditional => operands[1..3].to_vec(),
-        Op::Switch => {
-            let selector = binary.type_of(operands[0]).and_then(|ty| binary.defined_by(ty, Op::TypeInt));
-            let case_words = if selector.is_some_and(|ty| ty[0] > 32) { 3 } else { 2 };
-            let cases = operands[2..].chunks_exact(case_words);
-            if !cases.remainder().is_empty() {
-                return Err(invalid(exit.offset, "OpSwitch has a case with no target"));
-            }
-            cases.map(|case| case[case_words - 1]).chain([operands[1]]).collect()
-        }
+        Op::Switch => switch_cases(binary, exit)?.map(|(_, target)| exit.words[target]).chain([operands[1]]).collect(),
         _ => Vec::new(),
     })
+}
+
+/// The number of each case of an `OpSwitch`, and the index of the word that has its label.
+pub fn switch_cases(binary: &Binary, switch: Instruction<'_>) -> Result<impl Iterator<Item = (u64, usize)>, Error> {
+    const FIRST_CASE: usize = 3;
+    let selector = binary.type_of(switch.words[1]).and_then(|ty| binary.defined_by(ty, Op::TypeInt));
+    let number_words = if selector.is_some_and(|ty| ty[0] > 32) { 2 } else { 1 };
+    if !switch.words[FIRST_CASE..].len().is_multiple_of(number_words + 1) {
+        return Err(invalid(switch.offset, "OpSwitch has a case with no target"));
+    }
+    Ok((FIRST_CASE..switch.words.len()).step_by(number_words + 1).map(move |at| {
+        let low_first = &switch.words[at..at + number_words];
+        (low_first.iter().rfold(0, |high, &low| high << 32 | u64::from(low)), at + number_words)
+    }))
 }

@@ -5,6 +5,7 @@ use rspirv::spirv::{Capability, Decoration, ExecutionMode, FPFastMathMode, Memor
 use rules_runtime::internal::mask;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::aggregates::Aggregate;
 use crate::binary::Binary;
 use crate::decorations::{Decorations, lets_memory_change};
 use crate::float_controls::FloatControls;
@@ -17,6 +18,8 @@ const NAME_BYTES: usize = 64;
 
 pub struct Declarations<'a> {
     pub binary: &'a Binary,
+    /// Whether its functions are shown as a driver's front end leaves them, after inlining.
+    pub is_inlined: bool,
     pub floats: FloatControls,
     pub protected: Protected,
     /// The ids that something outside the functions reads or may read. Names and decorations do not count.
@@ -32,6 +35,8 @@ pub struct Declarations<'a> {
     capabilities: FxHashSet<Capability>,
     is_kernel: bool,
     types: FxHashMap<Id, Numeric>,
+    /// Empty unless it is inlined.
+    aggregates: FxHashMap<Id, Aggregate>,
     constants: FxHashMap<Id, Lanes>,
     decorations: FxHashMap<Id, Decorations>,
     names: FxHashMap<Id, &'a [u32]>,
@@ -41,6 +46,8 @@ impl<'a> Declarations<'a> {
     pub fn new(binary: &'a Binary) -> Self {
         let mut this = Declarations {
             binary,
+            is_inlined: false,
+            aggregates: FxHashMap::default(),
             floats: FloatControls::default(),
             protected: Protected::default(),
             mentioned: FxHashSet::default(),
@@ -60,6 +67,16 @@ impl<'a> Declarations<'a> {
         binary.globals().filter(|it| it.op == Op::ExecutionModeId).for_each(|it| this.add_default_mode(it.operands()));
         this.floats.finish(binary.globals().filter(|it| it.op == Op::EntryPoint).map(|it| it.operands()[1]));
         this.protected = Protected::new(&this);
+        this
+    }
+
+    /// Of a module that [`crate::inline`] has made.
+    pub fn of_inlined(binary: &'a Binary) -> Self {
+        let mut this = Declarations { is_inlined: true, ..Declarations::new(binary) };
+        for ty in binary.globals().filter_map(Instruction::result) {
+            let aggregate = Aggregate::new(&this, ty);
+            this.aggregates.extend(aggregate.map(|aggregate| (ty, aggregate)));
+        }
         this
     }
 
@@ -187,6 +204,16 @@ impl<'a> Declarations<'a> {
 
     pub fn numeric(&self, type_id: Id) -> Option<Numeric> {
         self.types.get(&type_id).copied()
+    }
+
+    pub fn aggregate(&self, type_id: Id) -> Option<&Aggregate> {
+        self.aggregates.get(&type_id)
+    }
+
+    /// The types of the scalars and vectors that a type comes apart into, if it does.
+    pub fn leaves<'s>(&'s self, type_id: &'s Id) -> Option<&'s [Id]> {
+        let own = || self.numeric(*type_id).map(|_| std::slice::from_ref(type_id));
+        self.aggregate(*type_id).map(|aggregate| &aggregate.leaves[..]).or_else(own)
     }
 
     /// The type of a value.

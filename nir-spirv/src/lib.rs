@@ -12,6 +12,7 @@
 
 #![forbid(unsafe_code)]
 
+mod aggregates;
 mod binary;
 mod body;
 mod classes;
@@ -22,6 +23,7 @@ mod error;
 mod float_controls;
 mod forms;
 mod guard;
+mod inline;
 mod instruction;
 mod lift;
 mod numeric;
@@ -33,6 +35,7 @@ mod variables;
 mod write;
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use nir_core::{Driver, Function, Options, Pass};
@@ -116,10 +119,20 @@ impl Module {
 
     /// Each function that has a body, as NIR. These are for reading: changing them does not change the module.
     pub fn functions(&self) -> Result<Vec<Function>, Error> {
-        let declarations = Declarations::new(&self.binary);
-        let bodies =
-            self.binary.functions.iter().filter_map(|range| Body::new(&declarations, range.clone()).transpose());
-        bodies.map(|body| Ok(lift::lift(&body?, Purpose::Show)?.0)).collect()
+        show(&Declarations::new(&self.binary), &self.binary.functions)
+    }
+
+    /// Each entry point and exported function as a driver's front end leaves it: with its calls inlined, and with values
+    /// in the place of `Private` variables, structures and small arrays. These too are for reading.
+    ///
+    /// It fails on recursion, and where the module would grow by more than 4,194,304 words.
+    pub fn inlined_functions(&self) -> Result<Vec<Function>, Error> {
+        let inlined = inline::inline(&self.binary).and_then(|binary| {
+            let copies = &binary.functions[self.binary.functions.len()..];
+            show(&Declarations::of_inlined(&binary), copies)
+        });
+        // A fault in a copy is one of its original, whose place means more to the user.
+        inlined.map_err(|error| self.functions().err().unwrap_or(error))
     }
 
     /// How many instructions are of `GLSL.std.450`, or of the core's classes of arithmetic, bit, relational and logical,
@@ -148,4 +161,9 @@ impl Module {
         }
         Ok(())
     }
+}
+
+fn show(declarations: &Declarations<'_>, functions: &[Range<usize>]) -> Result<Vec<Function>, Error> {
+    let bodies = functions.iter().filter_map(|range| Body::new(declarations, range.clone()).transpose());
+    bodies.map(|body| Ok(lift::lift(&body?, Purpose::Show)?.0)).collect()
 }

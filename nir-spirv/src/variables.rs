@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::body::Body;
 use crate::classes::is_access_chain;
+use crate::declarations::Declarations;
 use crate::instruction::{Id, Instruction};
 
 const STEPS_AT_LEAST: usize = 1 << 16;
@@ -19,7 +20,10 @@ const MAX_PREDECESSORS: usize = (u16::MAX as usize - 3) / 2;
 /// What a pointer points at.
 #[derive(Clone, Copy)]
 pub struct Place {
+    /// Of an aggregate, the variable of its first leaf. The others follow it.
     pub variable: usize,
+    /// Its type; that of the vector, for a lane.
+    pub ty: Id,
     /// The id of the index, for one lane of a vector.
     pub lane: Option<Id>,
 }
@@ -27,6 +31,8 @@ pub struct Place {
 pub struct Variable {
     /// The type of what it holds.
     pub ty: Id,
+    /// The first of the variables that one `OpVariable` is split into. It says whether they become values.
+    first_leaf: usize,
     is_promoted: bool,
     stores: Vec<usize>,
     /// The block of the first access, in dominance order.
@@ -50,11 +56,16 @@ impl Variables {
         let instructions = || body.order().flat_map(|(block, _)| body.instructions(block).map(move |it| (block, it)));
         body.instructions(0).for_each(|instruction| this.add_variable(body, instruction));
         if !this.list.is_empty() {
-            instructions().for_each(|(_, instruction)| this.add_lane(body, instruction));
+            instructions().for_each(|(_, instruction)| this.add_chain(body, instruction));
             instructions().for_each(|(block, instruction)| this.add_uses(body, block, instruction));
         }
         this.phis = this.place_phis(body).unwrap_or_else(|| {
-            this.list.iter_mut().for_each(|it| it.is_promoted &= it.is_scoped && it.is_in_one_block);
+            for index in 0..this.list.len() {
+                let Variable { is_scoped, is_in_one_block, .. } = this.list[index];
+                if !is_scoped || !is_in_one_block {
+                    this.keep_in_memory(index);
+                }
+            }
             vec![Vec::new(); body.blocks.len()]
         });
         this
@@ -62,33 +73,43 @@ impl Variables {
 
     /// What `pointer` points at, if that becomes a value.
     pub fn place(&self, pointer: Id) -> Option<Place> {
-        self.places.get(&pointer).copied().filter(|place| self.list[place.variable].is_promoted)
+        self.places.get(&pointer).copied().filter(|place| self.is_promoted(place.variable))
+    }
+
+    fn is_promoted(&self, variable: usize) -> bool {
+        self.list[self.list[variable].first_leaf].is_promoted
+    }
+
+    fn keep_in_memory(&mut self, variable: usize) {
+        let first_leaf = self.list[variable].first_leaf;
+        self.list[first_leaf].is_promoted = false;
     }
 
     fn add_variable(&mut self, body: &Body<'_>, instruction: Instruction<'_>) {
         const FUNCTION: u32 = StorageClass::Function as u32;
         if let (Op::Variable, &[_, pointer, id, FUNCTION, ref initialiser @ ..]) = (instruction.op, instruction.words)
             && let Some(&[_, ty]) = body.binary.defined_by(pointer, Op::TypePointer)
-            && (body.declarations.numeric(ty).is_some() || is_matrix(body, ty))
+            && let Some(leaves) = body.declarations.leaves(&ty).or(is_matrix(body, ty).then_some(&[ty]))
             && initialiser.iter().all(|&value| body.binary.type_of(value) == Some(ty))
             && body.may_dissolve(id)
         {
-            self.places.insert(id, Place { variable: self.list.len(), lane: None });
-            let (is_promoted, is_scoped, is_in_one_block) = (true, true, true);
-            self.list.push(Variable { ty, is_promoted, stores: Vec::new(), first: None, is_scoped, is_in_one_block });
+            let (first_leaf, is_promoted, is_scoped, is_in_one_block) = (self.list.len(), true, true, true);
+            self.places.insert(id, Place { variable: first_leaf, ty, lane: None });
+            for &ty in leaves {
+                let (stores, first) = Default::default();
+                self.list.push(Variable { ty, first_leaf, is_promoted, stores, first, is_scoped, is_in_one_block });
+            }
         }
     }
 
-    fn add_lane(&mut self, body: &Body<'_>, instruction: Instruction<'_>) {
+    fn add_chain(&mut self, body: &Body<'_>, instruction: Instruction<'_>) {
         if is_access_chain(instruction.op)
-            && let &[_, _, id, base, index] = instruction.words
-            && let Some(&Place { variable, lane: None }) = self.places.get(&base)
-            && let Some(vector) = body.declarations.numeric(self.list[variable].ty).filter(|it| it.shape.lanes > 1)
-            && body.declarations.numeric_of(index).is_some_and(|it| it.class.is_integer() && it.shape.lanes == 1)
-            && body.declarations.constant(index).is_none_or(|lanes| lanes[0] < vector.shape.lanes.into())
+            && let &[_, _, id, base, ref indices @ ..] = instruction.words
+            && let Some(&base) = self.places.get(&base).filter(|_| !indices.is_empty())
+            && let Some(place) = indices.iter().try_fold(base, |place, &index| place.part(body.declarations, index))
             && body.may_dissolve(id)
         {
-            self.places.insert(id, Place { variable, lane: Some(index) });
+            self.places.insert(id, place);
         }
     }
 
@@ -96,23 +117,25 @@ impl Variables {
         let words = instruction.words;
         body.binary.mentions(instruction, |index, _| {
             let Some(&place) = self.places.get(&words[index]) else { return };
-            let variable = &mut self.list[place.variable];
+            let leaves = &mut self.list[place.variable..][..leaf_count(body.declarations, place.ty)];
             let holds = |ty: Option<Id>| match place.lane {
-                None => ty == Some(variable.ty),
-                Some(_) => ty == body.binary.defined_by(variable.ty, Op::TypeVector).map(|vector| vector[0]),
+                None => ty == Some(place.ty),
+                Some(_) => ty == body.binary.defined_by(place.ty, Op::TypeVector).map(|vector| vector[0]),
             };
             match (instruction.op, index) {
                 (Op::Load, 3) if holds(Some(words[1])) && is_plain(&words[4..]) && body.may_dissolve(words[2]) => {
-                    variable.add_access(body, block, false);
+                    leaves.iter_mut().for_each(|variable| variable.add_access(body, block, false));
                 }
                 (Op::Store, 1) if holds(body.binary.type_of(words[2])) && is_plain(&words[3..]) => {
-                    variable.add_access(body, block, place.lane.is_none());
-                    if variable.stores.last() != Some(&block) {
-                        variable.stores.push(block);
+                    for variable in leaves {
+                        variable.add_access(body, block, place.lane.is_none());
+                        if variable.stores.last() != Some(&block) {
+                            variable.stores.push(block);
+                        }
                     }
                 }
                 (op, 3) if is_access_chain(op) && self.places.contains_key(&words[2]) => {}
-                _ => variable.is_promoted = false,
+                _ => self.keep_in_memory(place.variable),
             }
         });
     }
@@ -120,14 +143,14 @@ impl Variables {
     /// `None` if that is too much work.
     fn place_phis(&self, body: &Body<'_>) -> Option<Vec<Vec<usize>>> {
         let mut phis = vec![Vec::new(); body.blocks.len()];
-        if !self.list.iter().any(|variable| variable.is_promoted) {
+        if !(0..self.list.len()).any(|index| self.is_promoted(index)) {
             return Some(phis);
         }
         let mut budget = STEPS_AT_LEAST + STEPS_PER_WORD * body.range.len();
         let frontiers = frontiers(body, &mut budget)?;
         let mut queued_for = vec![usize::MAX; body.blocks.len()];
         for (index, variable) in self.list.iter().enumerate() {
-            if !variable.is_promoted || variable.is_scoped && variable.is_in_one_block {
+            if !self.is_promoted(index) || variable.is_scoped && variable.is_in_one_block {
                 continue;
             }
             let scope = variable.first.filter(|_| variable.is_scoped).unwrap_or(0);
@@ -151,6 +174,27 @@ impl Variables {
         }
         Some(phis)
     }
+}
+
+impl Place {
+    /// A member of an aggregate, if the index is a constant; or a lane of a vector.
+    fn part(self, declarations: &Declarations<'_>, index: Id) -> Option<Place> {
+        declarations
+            .numeric_of(index)
+            .filter(|it| it.class.is_integer() && it.shape.lanes == 1 && self.lane.is_none())?;
+        let number = declarations.constant(index).map(|lanes| lanes[0]);
+        if let Some(aggregate) = declarations.aggregate(self.ty) {
+            let (before, rest) = aggregate.members.split_at_checked(number?.try_into().ok()?)?;
+            let skipped: usize = before.iter().map(|&ty| leaf_count(declarations, ty)).sum();
+            return Some(Place { variable: self.variable + skipped, ty: *rest.first()?, lane: None });
+        }
+        let lanes = declarations.numeric(self.ty)?.shape.lanes;
+        (lanes > 1 && number.is_none_or(|lane| lane < lanes.into())).then_some(Place { lane: Some(index), ..self })
+    }
+}
+
+fn leaf_count(declarations: &Declarations<'_>, ty: Id) -> usize {
+    declarations.aggregate(ty).map_or(1, |aggregate| aggregate.leaves.len())
 }
 
 impl Variable {

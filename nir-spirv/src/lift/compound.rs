@@ -49,7 +49,7 @@ impl<'a> Lifter<'a> {
             None if is_shown => self.steps(call.decorations, bits)?.formula(call.code, &call.operands)?,
             folded => folded?,
         };
-        let shape = Shape { lanes: value.swizzle.count(), ..self.builder.shape(value.value) };
+        let shape = self.shape_of(value);
         let class = if shape.bits == 1 { Class::Bool } else { Class::Float };
         (call.result == Numeric { class, shape }).then_some(value)
     }
@@ -67,6 +67,11 @@ impl Steps<'_, '_> {
             Some((shape, lanes)) => self.lifter.constant(shape, lanes),
             None => self.lifter.op(self.flags, op, operands),
         }
+    }
+
+    /// Whether a product and a sum become an `ffma`, as a driver's front end makes them.
+    pub fn fuses(&self) -> bool {
+        self.lifter.declarations.is_inlined && !self.flags.intersects(Flags::STRICT)
     }
 
     pub fn dot(&mut self, a: Operand, b: Operand) -> Operand {

@@ -1,14 +1,18 @@
 //! Phis and terminators. They are completed last, when every block has its instructions.
 
-use nir_core::{Block, Operand, Shape, Value};
+use std::collections::BTreeMap;
+
+use nir_core::{Block, Builder, Flags, Operand, Shape, Value};
 use rspirv::spirv::Op;
+use rules_runtime::internal::mask;
 use rustc_hash::FxHashMap;
 
 use super::carry::Draft;
 use super::{Incoming, Lifter, Origin, Purpose};
-use crate::body::Body;
+use crate::body::{Body, switch_cases};
 use crate::error::{Error, invalid};
 use crate::instruction::{Id, Instruction};
+use crate::numeric::Numeric;
 
 pub struct Control {
     /// Each phi, its block, and what it stands for.
@@ -32,6 +36,8 @@ enum Exit {
     Direct(Draft),
     /// It is an effect, which reads these, and a chain of branches leads on to any successors.
     Effect(Vec<Operand>),
+    /// It is a chain of branches, each to a successor on its condition, and at the end to the default.
+    Cases(Vec<(usize, Operand)>, usize),
 }
 
 impl Control {
@@ -74,6 +80,10 @@ impl Lifter<'_> {
             let contents = variables.into_iter().map(|variable| self.contents(variable)).collect();
             self.control.arrivals[successor].push((block, contents));
         }
+        if let Some(cases) = self.compare_cases(exit)? {
+            self.control.exits.push((block, cases));
+            return Ok(());
+        }
         let draft = self.draft(exit)?;
         let is_condition = |ty| self.shape_of_type(ty) == Shape::scalar(1);
         let exit = match (exit.op, successors.len(), &draft.carried.reads[..]) {
@@ -88,6 +98,27 @@ impl Lifter<'_> {
         };
         self.control.exits.push((block, exit));
         Ok(())
+    }
+
+    /// A switch of an inlined function, as the comparisons that a driver makes of it.
+    fn compare_cases(&mut self, exit: Instruction<'_>) -> Result<Option<Exit>, Error> {
+        let body = self.body;
+        if exit.op != Op::Switch || !self.declarations.is_inlined {
+            return Ok(None);
+        }
+        let numbers = self.numbers(exit, &exit.words[1..2])?;
+        let Some(&[(selector, Numeric { shape: shape @ Shape { lanes: 1, .. }, .. })]) = numbers.as_deref() else {
+            return Ok(None);
+        };
+        let block_at = |index: usize| body.block_of(exit.words[index]).expect("the body has each target");
+        let (default, mut conditions) = (block_at(2), BTreeMap::new());
+        for (number, target) in switch_cases(body.binary, exit)?.filter(|&(_, target)| block_at(target) != default) {
+            let number = self.constant(shape, [number & mask(shape.bits), 0, 0, 0]);
+            let test = self.op(Flags::NONE, nir_core::Op::ieq, &[selector, number]);
+            let widen = |known: &mut Operand| *known = self.op(Flags::NONE, nir_core::Op::ior, &[*known, test]);
+            conditions.entry(block_at(target)).and_modify(widen).or_insert(test);
+        }
+        Ok(Some(Exit::Cases(conditions.into_iter().collect(), default)))
     }
 
     pub(super) fn connect_blocks(&mut self) -> Result<(), Error> {
@@ -155,27 +186,43 @@ impl Lifter<'_> {
         let successors = &self.body.blocks[block].successors;
         let targets: Vec<Block> = successors.iter().map(|&successor| self.nir_block(successor)).collect();
         self.builder.switch_to(self.nir_block(block));
-        match (exit, &targets[..]) {
-            (Exit::Direct(draft), _) => {
+        match exit {
+            Exit::Direct(draft) => {
                 match targets[..] {
                     [taken, other] => self.builder.branch(draft.operands[0], taken, other),
                     _ => self.builder.jump(targets[0]),
                 }
                 self.set_origin(self.last_value(), Origin::Carried(draft.carried));
             }
-            (Exit::Effect(_), []) => {}
-            (Exit::Effect(_), &[target]) => self.builder.jump(target),
-            (Exit::Effect(operands), [cases @ .., last]) => {
-                for (index, &target) in cases.iter().enumerate() {
-                    let here = self.builder.current_block();
-                    let next = if index + 1 == cases.len() { *last } else { self.builder.add_block() };
-                    let is_taken = self.builder.opaque(&format!("case.{index}"), Shape::scalar(1), &operands);
-                    self.builder.branch(is_taken, target, next);
-                    self.control.edges.insert((block, successors[index]), here);
-                    self.control.edges.insert((block, successors[cases.len()]), here);
-                    self.builder.switch_to(next);
-                }
+            Exit::Effect(operands) => self.branch_in_turn(block, successors, |builder, index| {
+                builder.opaque(&format!("case.{index}"), Shape::scalar(1), &operands)
+            }),
+            Exit::Cases(cases, default) => {
+                let order: Vec<usize> = cases.iter().map(|&(successor, _)| successor).chain([default]).collect();
+                self.branch_in_turn(block, &order, |_, index| cases[index].1);
             }
+        }
+    }
+
+    /// Goes to the first of `successors` whose condition holds. The last needs none.
+    fn branch_in_turn(
+        &mut self,
+        block: usize,
+        successors: &[usize],
+        condition: impl Fn(&mut Builder, usize) -> Operand,
+    ) {
+        let Some((&last, cases)) = successors.split_last() else { return };
+        if cases.is_empty() {
+            self.builder.jump(self.nir_block(last));
+        }
+        for (index, &successor) in cases.iter().enumerate() {
+            let here = self.builder.current_block();
+            let next = if index + 1 == cases.len() { self.nir_block(last) } else { self.builder.add_block() };
+            let is_taken = condition(&mut self.builder, index);
+            self.builder.branch(is_taken, self.nir_block(successor), next);
+            self.control.edges.insert((block, successor), here);
+            self.control.edges.insert((block, last), here);
+            self.builder.switch_to(next);
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Matrices as their columns, in a function that is only shown. One that is written back carries them whole.
 
 use nir_core::{Flags, Op, Operand, Shape};
-use rspirv::spirv::Op as Core;
+use rspirv::spirv::{GlslStd450Op as Glsl, Op as Core};
 
 use super::Lifter;
 use super::compound::Steps;
-use super::values::{Key, OPAQUE_SHAPE};
 use crate::error::Error;
+use crate::forms::Code;
 use crate::instruction::{Id, Instruction};
 use crate::numeric::{Class, MAX_LANES};
 
@@ -15,7 +15,13 @@ type Columns = Vec<Operand>;
 
 impl Lifter<'_> {
     pub(super) fn matrix_operation(&mut self, it: Instruction<'_>) -> Result<Option<Operand>, Error> {
+        let code = self.body.binary.glsl_op(it).map_or(Code::Core(it.op), Code::Glsl);
         let (ids, indices) = match it.op {
+            _ if self.declarations.is_inlined
+                && matches!(code, Code::Glsl(Glsl::Determinant | Glsl::MatrixInverse)) =>
+            {
+                (&it.operands()[2..], &[][..])
+            }
             Core::CompositeExtract => it.operands().split_at(1),
             Core::MatrixTimesScalar | Core::VectorTimesMatrix | Core::MatrixTimesVector => (it.operands(), &[][..]),
             Core::MatrixTimesMatrix | Core::OuterProduct | Core::Transpose | Core::CompositeConstruct => {
@@ -31,15 +37,13 @@ impl Lifter<'_> {
         }
         let steps = self.steps(self.declarations.decorations(it.words[2]), shape.bits);
         let fits = |columns: &Columns| columns.len() == count && height(columns) == Some(shape.lanes.into());
-        let Some(columns) = steps.and_then(|mut steps| steps.apply(it.op, &operands, indices)).filter(fits) else {
+        let Some(columns) = steps.and_then(|mut steps| steps.apply(code, &operands, indices)).filter(fits) else {
             return Ok(None);
         };
         if let [vector] = columns[..] {
             return Ok(Some(vector));
         }
-        let matrix = self.builder.opaque("matrix", OPAQUE_SHAPE, &columns);
-        self.matrices.insert(matrix.value, columns);
-        Ok(Some(matrix))
+        Ok(Some(self.compose(it.words[1], columns)))
     }
 
     /// The shape and the number of the columns of a type of floats.
@@ -58,14 +62,11 @@ impl Lifter<'_> {
             return Ok(Some(vec![value]));
         }
         let parts = self.body.binary.defined_by(id, Core::ConstantComposite).unwrap_or_default();
-        let known = self.matrices.get(&value.value).cloned();
         let column = |index: usize| match parts.get(index).filter(|&&part| self.layout_of(part) == Some((shape, 1))) {
             Some(&part) if let Some(lanes) = self.declarations.constant(part) => self.constant(shape, lanes),
-            _ => self.once(Key::Column(value, shape, index), |this| {
-                this.builder.opaque(&format!("column.{index}"), shape, &[value])
-            }),
+            _ => self.member(value, ty, index, shape),
         };
-        Ok(Some(known.unwrap_or_else(|| (0..count).map(column).collect())))
+        Ok(Some((0..count).map(column).collect()))
     }
 
     fn layout_of(&self, id: Id) -> Option<(Shape, usize)> {
@@ -81,7 +82,19 @@ fn height(columns: &[Operand]) -> Option<usize> {
 
 impl Steps<'_, '_> {
     /// `None` where the operands do not fit.
-    fn apply(&mut self, op: Core, operands: &[Columns], indices: &[u32]) -> Option<Columns> {
+    fn apply(&mut self, code: Code, operands: &[Columns], indices: &[u32]) -> Option<Columns> {
+        let op = match (code, operands) {
+            (Code::Core(op), _) => op,
+            (Code::Glsl(function), [matrix]) if matrix.len() > 1 && height(matrix) == Some(matrix.len()) => {
+                let entries: Vec<Vec<Operand>> = matrix.iter().map(|&column| self.lifter.split(column)).collect();
+                return Some(if function == Glsl::Determinant {
+                    vec![self.determinant(&entries)]
+                } else {
+                    self.inverse(&entries)
+                });
+            }
+            _ => return None,
+        };
         Some(match (op, operands) {
             (Core::CompositeConstruct, _) => operands.concat(),
             (Core::CompositeExtract, [matrix]) => match *indices {
@@ -117,8 +130,52 @@ impl Steps<'_, '_> {
     /// The sum of the columns, each times its lane of `vector`.
     fn combine(&mut self, columns: &[Operand], vector: Operand) -> Option<Operand> {
         let lanes = self.lifter.split(vector);
+        if self.fuses() {
+            let mut terms = columns.iter().copied().zip(lanes).rev();
+            let last = terms.next().map(|(column, lane)| self.op(Op::fmul, [column, lane]))?;
+            return Some(terms.fold(last, |sum, (column, lane)| self.op(Op::ffma, [column, lane, sum])));
+        }
         let terms: Vec<Operand> =
             columns.iter().zip(lanes).map(|(&column, lane)| self.op(Op::fmul, [column, lane])).collect();
         terms.into_iter().reduce(|sum, term| self.op(Op::fadd, [sum, term]))
+    }
+
+    /// By expansion along the first column. `entries` has the scalars of each column.
+    fn determinant(&mut self, entries: &[Vec<Operand>]) -> Operand {
+        if let [column] = entries {
+            return column[0];
+        }
+        let term = |this: &mut Self, row| {
+            let minor = this.minor(entries, 0, row);
+            this.op(Op::fmul, [entries[0][row], minor])
+        };
+        (1..entries.len()).fold(term(self, 0), |sum, row| {
+            let next = term(self, row);
+            self.op(if row % 2 == 0 { Op::fadd } else { Op::fsub }, [sum, next])
+        })
+    }
+
+    /// The determinant of what is left without one column and one row.
+    fn minor(&mut self, entries: &[Vec<Operand>], column: usize, row: usize) -> Operand {
+        let mut rest = entries.to_vec();
+        rest.remove(column);
+        rest.iter_mut().for_each(|entries| _ = entries.remove(row));
+        self.determinant(&rest)
+    }
+
+    /// The transposed cofactors, over the determinant.
+    fn inverse(&mut self, entries: &[Vec<Operand>]) -> Columns {
+        let determinant = self.determinant(entries);
+        let scale = self.op(Op::frcp, [determinant]);
+        let column = |column: usize| {
+            let cofactor = |row: usize| {
+                let minor = self.minor(entries, row, column);
+                if (row + column).is_multiple_of(2) { minor } else { self.op(Op::fneg, [minor]) }
+            };
+            let cofactors: Vec<Operand> = (0..entries.len()).map(cofactor).collect();
+            let vector = self.lifter.gather(Flags::NONE, &cofactors);
+            self.op(Op::fmul, [vector, scale])
+        };
+        (0..entries.len()).map(column).collect()
     }
 }

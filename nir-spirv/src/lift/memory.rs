@@ -9,7 +9,7 @@ use super::{Carried, Lifter};
 use crate::classes::{Freedom, is_access_chain};
 use crate::error::Error;
 use crate::instruction::{Id, Instruction, encode};
-use crate::variables::{Variables, is_plain};
+use crate::variables::{Place, Variables, is_plain};
 
 #[derive(Default)]
 pub struct Memory {
@@ -69,13 +69,15 @@ impl Lifter<'_> {
             _ => return Ok(false),
         };
         let Some(place) = self.memory.variables.place(pointer) else { return Ok(false) };
-        let (variable, ty) = (place.variable, self.memory.variables.list[place.variable].ty);
+        let Place { variable, ty, .. } = place;
         let index = place.lane.filter(|_| !is_access_chain(it.op)).map(|id| self.typed_value(it, id)).transpose()?;
         match (it.op, it.operands()) {
             (Op::Load, _) => {
-                let (id, vector) = (it.words[2], self.contents(variable));
+                let mut next = variable..;
+                let mut leaf = |this: &mut Self| this.contents(next.next().expect("the range has no end"));
+                let (id, vector) = (it.words[2], self.join_leaves(ty, &mut leaf));
                 let loaded = index.map_or(vector, |index| {
-                    let known = self.lanes_of(index.0).and_then(|lanes| self.extract(vector, lanes[0]));
+                    let known = self.extract_at(vector, index.0);
                     known.unwrap_or_else(|| self.dynamic(Op::VectorExtractDynamic, it.words[1], &[(vector, ty), index]))
                 });
                 self.values.insert(id, loaded);
@@ -84,11 +86,12 @@ impl Lifter<'_> {
                 let part = self.typed_value(it, id)?;
                 let stored = index.map_or(part.0, |index| {
                     let vector = self.contents(variable);
-                    let known =
-                        self.lanes_of(index.0).and_then(|lanes| self.insert(Flags::NONE, vector, part.0, lanes[0]));
+                    let known = self.insert_at(Flags::NONE, vector, part.0, index.0);
                     known.unwrap_or_else(|| self.dynamic(Op::VectorInsertDynamic, ty, &[(vector, ty), part, index]))
                 });
-                self.memory.set(variable, stored);
+                for (variable, leaf) in (variable..).zip(self.split_leaves(stored, ty)) {
+                    self.memory.set(variable, leaf);
+                }
             }
             _ => {}
         }

@@ -9,6 +9,7 @@ mod compound;
 mod control;
 mod fold;
 mod matrices;
+mod members;
 mod memory;
 mod moves;
 mod origin;
@@ -51,8 +52,8 @@ pub struct Lifter<'a> {
     values: FxHashMap<Id, Operand>,
     /// Each value that others may be merged with, and its block.
     known: FxHashMap<values::Key, (Operand, usize)>,
-    /// The columns of the matrices that were computed from columns.
-    matrices: FxHashMap<Value, Vec<Operand>>,
+    /// The members of the matrices and other aggregates that were put together from those.
+    members: FxHashMap<Value, Vec<Operand>>,
     memory: memory::Memory,
     control: control::Control,
     /// What the float instructions demand that no compiler marks `NoContraction`, though a `precise` value reads them.
@@ -85,7 +86,7 @@ pub fn lift<'a>(body: &'a Body<'a>, purpose: Purpose) -> Result<(Function, Recor
         block: 0,
         values: FxHashMap::default(),
         known: FxHashMap::default(),
-        matrices: FxHashMap::default(),
+        members: FxHashMap::default(),
         memory: memory::Memory::new(Variables::new(body)),
         control: control::Control::new(body),
         unmarked_demands: if is_precise { Flags::KEEP_SZ | Flags::KEEP_INF } else { Flags::NONE },
@@ -115,6 +116,9 @@ impl Lifter<'_> {
                     let mut value = self.dissolve(instruction)?;
                     if value.is_none() && self.purpose == Purpose::Show {
                         value = self.matrix_operation(instruction)?;
+                    }
+                    if value.is_none() {
+                        value = self.aggregate_operation(instruction)?;
                     }
                     if value.is_none() {
                         value = self.carry(instruction)?;

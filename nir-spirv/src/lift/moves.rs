@@ -1,12 +1,12 @@
 //! Extracts, inserts, shuffles, constructs, copies and bitcasts, which become swizzles and `vecN`.
 
-use nir_core::{Flags, Ir, Operand};
+use nir_core::{Flags, Ir, Op as Nir, Operand, Shape};
 use rspirv::spirv::Op;
 
 use super::{Lifter, Origin, Purpose};
 use crate::error::Error;
 use crate::instruction::{Id, Instruction};
-use crate::numeric::Numeric;
+use crate::numeric::{Numeric, padded};
 
 /// A lane of a shuffle that may be anything.
 const ANY_LANE: u32 = u32::MAX;
@@ -52,12 +52,12 @@ impl Lifter<'_> {
             (Op::Bitcast, &[(value, _)], _) if self.purpose != Purpose::Show && self.is_gathered(value) => None,
             (Op::Bitcast, &[(value, _)], _) => Some(value),
             (Op::CompositeExtract, &[(vector, _)], &[lane]) => self.extract(vector, lane.into()),
-            (Op::VectorExtractDynamic, &[(vector, _), (index, _)], _) => self.extract(vector, self.lanes_of(index)?[0]),
+            (Op::VectorExtractDynamic, &[(vector, _), (index, _)], _) => self.extract_at(vector, index),
             (Op::CompositeInsert, &[(scalar, _), (vector, _)], &[lane]) => {
                 self.insert(flags, vector, scalar, lane.into())
             }
             (Op::VectorInsertDynamic, &[(vector, _), (scalar, _), (index, _)], _) => {
-                self.insert(flags, vector, scalar, self.lanes_of(index)?[0])
+                self.insert_at(flags, vector, scalar, index)
             }
             (Op::VectorShuffle | Op::CompositeConstruct, ..)
                 if result.shape.lanes > 1 && numbers.iter().all(is_alike) =>
@@ -93,7 +93,43 @@ impl Lifter<'_> {
         (lane < vector.swizzle.count().into()).then(|| self.pick(vector, &[lane as u8]))
     }
 
-    pub(super) fn insert(&mut self, flags: Flags, vector: Operand, scalar: Operand, lane: u64) -> Option<Operand> {
+    /// An index that is not constant makes selections in an inlined function, and `None` in any other.
+    pub(super) fn extract_at(&mut self, vector: Operand, index: Operand) -> Option<Operand> {
+        if let Some(lanes) = self.lanes_of(index) {
+            return self.extract(vector, lanes[0]);
+        }
+        let is_chosen = self.lane_tests(vector, index)?;
+        let choices = self.split(is_chosen).into_iter().zip(self.split(vector)).collect::<Vec<_>>();
+        let (&(_, last), others) = choices.split_last()?;
+        Some(others.iter().rfold(last, |rest, &(test, lane)| self.op(Flags::NONE, Nir::bcsel, &[test, lane, rest])))
+    }
+
+    /// Likewise.
+    pub(super) fn insert_at(
+        &mut self,
+        flags: Flags,
+        vector: Operand,
+        scalar: Operand,
+        index: Operand,
+    ) -> Option<Operand> {
+        if let Some(lanes) = self.lanes_of(index) {
+            return self.insert(flags, vector, scalar, lanes[0]);
+        }
+        let Shape { bits, lanes } = self.shape_of(vector);
+        let is_chosen = self.lane_tests(vector, index).filter(|_| self.shape_of(scalar) == Shape::scalar(bits))?;
+        Some(self.op(flags, Nir::bcsel, &[is_chosen, scalar.fit(lanes), vector]))
+    }
+
+    /// For each lane of `vector`, whether `index` names it.
+    fn lane_tests(&mut self, vector: Operand, index: Operand) -> Option<Operand> {
+        let (Shape { bits, lanes: 1 }, lanes) = (self.shape_of(index), vector.swizzle.count()) else { return None };
+        (self.declarations.is_inlined && bits > 1).then(|| {
+            let numbers = self.constant(Shape::vector(bits, lanes), padded(0..lanes.into()));
+            self.op(Flags::NONE, Nir::ieq, &[index.fit(lanes), numbers])
+        })
+    }
+
+    fn insert(&mut self, flags: Flags, vector: Operand, scalar: Operand, lane: u64) -> Option<Operand> {
         let bits = |operand: Operand| self.builder.shape(operand.value).bits;
         let (count, is_scalar) = (u64::from(vector.swizzle.count()), scalar.swizzle.count() == 1);
         (count > 1 && lane < count && is_scalar && bits(vector) == bits(scalar)).then(|| {

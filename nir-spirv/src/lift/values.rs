@@ -3,7 +3,7 @@
 //! The driver merges equal arithmetic but no opaque values, such as two equal `Normalize`s. Those are merged here, and
 //! so the arithmetic between them must be too.
 
-use nir_core::{Builder, Flags, Ir, Op, Operand, Shape, Swizzle, Value};
+use nir_core::{Flags, Ir, Op, Operand, Shape, Swizzle, Value};
 use rules_runtime::Def;
 use rules_runtime::internal::{AnyOpcode, Role};
 
@@ -22,7 +22,7 @@ pub enum Key {
     Undefined(Id),
     Op(Op, Flags, Vec<Operand>),
     Count(u8, Operand),
-    Column(Operand, Shape, usize),
+    Member(Operand, Shape, usize),
     /// The words but for ids that have values, those values, and the state of memory if it matters.
     Carried(Vec<u32>, Vec<Operand>, Decorations, Option<u32>),
 }
@@ -30,6 +30,11 @@ pub enum Key {
 impl Lifter<'_> {
     pub(super) fn shape_of_type(&self, ty: Id) -> Shape {
         self.declarations.numeric(ty).map_or(OPAQUE_SHAPE, |numeric| numeric.shape)
+    }
+
+    /// The shape of what `operand` reads.
+    pub(super) fn shape_of(&self, operand: Operand) -> Shape {
+        Shape { lanes: operand.swizzle.count(), ..self.builder.shape(operand.value) }
     }
 
     pub(super) fn last_value(&self) -> Value {
@@ -58,23 +63,23 @@ impl Lifter<'_> {
     }
 
     /// Appends to the entry block, which gets its terminator last.
-    fn in_entry(&mut self, origin: Origin, make: impl FnOnce(&mut Builder) -> Operand) -> Operand {
+    pub(super) fn in_entry(&mut self, origin: Origin, make: impl FnOnce(&mut Self) -> Operand) -> Operand {
         let current = self.builder.current_block();
         self.builder.switch_to(self.nir_block(0));
-        let made = make(&mut self.builder);
+        let made = make(self);
         self.builder.switch_to(current);
         self.set_origin(made.value, origin);
         made
     }
 
     pub(super) fn constant(&mut self, shape: Shape, lanes: Lanes) -> Operand {
-        let make = |builder: &mut Builder| builder.constant(shape.bits, &lanes[..shape.lanes.into()]);
+        let make = |this: &mut Self| this.builder.constant(shape.bits, &lanes[..shape.lanes.into()]);
         self.once(Key::Constant(shape, lanes), |this| this.in_entry(Origin::Made, make))
     }
 
     pub(super) fn undefined(&mut self, ty: Id) -> Operand {
         let shape = self.shape_of_type(ty);
-        let make = |builder: &mut Builder| builder.opaque("OpUndef", shape, &[]);
+        let make = |this: &mut Self| this.builder.opaque("OpUndef", shape, &[]);
         self.once(Key::Undefined(ty), |this| this.in_entry(Origin::Undefined { ty }, make))
     }
 
@@ -93,7 +98,8 @@ impl Lifter<'_> {
         let value = match self.declarations.constant(id) {
             Some(lanes) => self.constant(shape, lanes),
             None if self.body.binary.defined_by(id, rspirv::spirv::Op::Undef).is_some() => self.undefined(ty),
-            None => self.in_entry(Origin::Outside { id, ty }, |builder| builder.input(id, shape)),
+            None if let Some(aggregate) = self.constant_aggregate(id, ty) => aggregate,
+            None => self.in_entry(Origin::Outside { id, ty }, |this| this.builder.input(id, shape)),
         };
         self.values.insert(id, value);
         Ok(value)

@@ -6,7 +6,7 @@ use nir_spirv::{Growth, Module};
 use crate::tools::{Listing, compile, disassemble, optimised, rewritten, validate};
 use crate::{generate, vulkan};
 
-const ROW_WORDS: usize = 128;
+pub const ROW_WORDS: usize = 128;
 const INTEGERS: &str = include_str!("shaders/integers.comp");
 const FLOATS: &str = include_str!("shaders/floats.comp");
 const SIZES: &str = include_str!("shaders/sizes.comp");
@@ -18,7 +18,7 @@ pub fn compute(source: &str, version: u64) -> Module {
     compile("in.comp", &source, &["--target-env", &format!("spirv1.{version}")])
 }
 
-fn inputs() -> Vec<u32> {
+pub fn inputs() -> Vec<u32> {
     let mut rng = fastrand::Rng::with_seed(7);
     let words = [0, 1, 2, 31, 32, 33, 255, 0xffff, 0x7fff_ffff, 0x8000_0000, u32::MAX];
     let floats = [0.0, -0.0, 1.0, -1.0, 0.5, -0.25, 3.0];

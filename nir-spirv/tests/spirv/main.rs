@@ -8,6 +8,7 @@ mod flags;
 mod folding;
 mod generate;
 mod guards;
+mod inlined;
 mod meanings;
 mod protected;
 mod scale;
