@@ -3,7 +3,7 @@
 //! ```
 //! let text = "func @f {\n %0:32 = input 0\n %1:32 = ineg %0\n %2:32 = ineg %1\n output 0, %2\n}";
 //! let mut function = nir_core::parse(text)?.remove(0);
-//! let optimiser = nir_workbench::Optimiser::new(None, None, &["fuse_ffma".to_owned()])?;
+//! let optimiser = nir_workbench::Optimiser::new(None, &[], &["fuse_ffma".to_owned()])?;
 //! optimiser.run(&mut nir_core::Driver::new(), &mut function, None)?;
 //! assert_eq!(function.cost(), 0);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -43,7 +43,9 @@ pub use coverage::{Firings, RuleCount, rule_counts};
 pub use lint::lint;
 pub use listing::{Listed, counted, rule_place};
 pub use opcodes::{Declared, Nir, Opcodes};
-pub use optimiser::{ConfigurationError, Optimiser, changed_settings, option_name, option_values, select_pass};
+pub use optimiser::{
+    ConfigurationError, Optimiser, changed_settings, option_name, option_values, select_passes, with_passes,
+};
 pub use report::{
     Base, Change, Comparison, Measured, NamedChange, OneSided, Program, ProgramGroup, ProgramId, RuleChange, RuleUse,
     Side, Statistics, Summary, Tally, Unsettled,

@@ -1,5 +1,7 @@
 //! The passes of a configuration: the library's, as generated code, or those of a rule set, interpreted.
 
+use std::borrow::Cow;
+
 use nir_core::{Driver, Function, OptionError, Options, Pass, RewriteLoop};
 use nir_spirv::{Growth, Module};
 use rules_dsl::internal::{Interpreter, model, nearest_name};
@@ -61,28 +63,25 @@ pub enum ConfigurationError {
 }
 
 impl<'a> Optimiser<'a> {
-    /// The passes of `rules`, or else of the library; only `pass`, if one is named. A setting is `OPTION[=VALUE]`.
-    pub fn new(
-        rules: Option<&'a RuleSet>,
-        pass: Option<&str>,
-        settings: &[String],
-    ) -> Result<Self, ConfigurationError> {
+    /// The passes of `rules`, or else of the library; only those that are `wanted`, in that order, if any is. A setting is `OPTION[=VALUE]`.
+    pub fn new(rules: Option<&'a RuleSet>, wanted: &[String], settings: &[String]) -> Result<Self, ConfigurationError> {
         if let Some(set) = rules {
-            return Optimiser::interpreting(Nir, set, pass, settings);
+            return Optimiser::interpreting(Nir, set, wanted, settings);
         }
-        Optimiser::compiled(Options::default(), Options::passes, pass, settings)
+        Optimiser::compiled(Options::default(), Options::passes, wanted, settings)
     }
 
     /// The generated passes that `passes` gives, once the settings have changed `options`.
     pub fn compiled(
         mut options: Options,
         passes: fn(&Options) -> Result<Vec<Pass>, OptionError>,
-        pass: Option<&str>,
+        wanted: &[String],
         settings: &[String],
     ) -> Result<Self, ConfigurationError> {
-        let passes = settings.iter().try_for_each(|setting| options.set(setting)).and_then(|()| passes(&options));
-        let passes = passes.map_err(|error| setting_error(error, Options::NAMES.iter().copied()))?;
-        Ok(Optimiser(Passes::Generated(select_pass(passes, pass, |pass| pass.name())?, run)))
+        let wrong = |error| setting_error(error, Options::NAMES.iter().copied());
+        settings.iter().try_for_each(|setting| options.set(setting)).map_err(wrong)?;
+        let passes = select_passes(|| passes(&options).map_err(wrong), wanted, |pass| pass.name())?;
+        Ok(Optimiser(Passes::Generated(passes, run)))
     }
 
     /// Runs the passes on each function of a SPIR-V module, and writes the results back.
@@ -104,10 +103,10 @@ impl<'a, O: Opcodes + 'a> Optimiser<'a, O> {
     pub fn interpreting(
         opcodes: O,
         set: &'a RuleSet,
-        pass: Option<&str>,
+        wanted: &[String],
         settings: &[String],
     ) -> Result<Self, ConfigurationError> {
-        Ok(Optimiser(Passes::Interpreted(interpreters(opcodes, set, pass, &option_values(set, settings)?)?)))
+        Ok(Optimiser(Passes::Interpreted(interpreters(opcodes, set, wanted, &option_values(set, settings)?)?)))
     }
 
     /// Why each enabled rule that needs a missing opcode or function does not run. The spans are those of its set.
@@ -142,14 +141,14 @@ fn run<F: AnyIr>(
     }
 }
 
-/// An interpreter for each pass of a set; only for `pass`, if one is named.
+/// An interpreter for each pass of a set; only for those that are `wanted`, if any is.
 pub(crate) fn interpreters<'a, O: Opcodes + 'a>(
     opcodes: O,
     set: &'a RuleSet,
-    pass: Option<&str>,
+    wanted: &[String],
     options: &[i64],
 ) -> Result<Vec<Interpreter<'a, O::Function>>, ConfigurationError> {
-    let passes = select_pass(set.passes.iter().collect(), pass, |pass| &pass.name)?;
+    let passes = select_passes(|| Ok(set.passes.iter().collect()), wanted, |pass| &pass.name)?;
     Ok(passes.into_iter().map(|pass| interpreter(opcodes, set, pass, options)).collect())
 }
 
@@ -188,20 +187,32 @@ pub fn changed_settings(rules: Option<&RuleSet>, settings: &[String]) -> Vec<Str
     settings.iter().filter(|setting| !is_default(option_name(setting))).cloned().collect()
 }
 
-/// The pass whose name is `wanted`, or all of them if none is.
-pub fn select_pass<T>(
-    mut passes: Vec<T>,
-    wanted: Option<&str>,
+/// The passes that are `wanted`, in that order, or all if none is. `all` is asked anew for each, since one may be wanted twice.
+pub fn select_passes<T>(
+    all: impl Fn() -> Result<Vec<T>, ConfigurationError>,
+    wanted: &[String],
     name: impl Fn(&T) -> &str,
 ) -> Result<Vec<T>, ConfigurationError> {
-    let Some(wanted) = wanted else { return Ok(passes) };
-    let known = passes.iter().map(|pass| name(pass).to_owned()).collect();
-    passes.retain(|pass| name(pass) == wanted);
-    if passes.is_empty() {
-        Err(ConfigurationError::UnknownPass { wanted: wanted.to_owned(), known })
-    } else {
-        Ok(passes)
+    let mut selected = if wanted.is_empty() { all()? } else { Vec::new() };
+    for wanted in wanted {
+        let (named, others): (Vec<T>, Vec<T>) = all()?.into_iter().partition(|pass| name(pass) == wanted);
+        if named.is_empty() {
+            let known = others.iter().map(|pass| name(pass).to_owned()).collect();
+            return Err(ConfigurationError::UnknownPass { wanted: wanted.clone(), known });
+        }
+        selected.extend(named);
     }
+    Ok(selected)
+}
+
+/// The set with only the passes that are `wanted`, in that order, if any is.
+pub fn with_passes<'a>(set: &'a RuleSet, wanted: &[String]) -> Result<Cow<'a, RuleSet>, ConfigurationError> {
+    let mut narrowed = Cow::Borrowed(set);
+    if !wanted.is_empty() {
+        let passes = select_passes(|| Ok(set.passes.iter().collect()), wanted, |pass| &pass.name)?;
+        narrowed.to_mut().passes = passes.into_iter().cloned().collect();
+    }
+    Ok(narrowed)
 }
 
 fn setting_error<'a>(error: OptionError, known: impl Iterator<Item = &'a str>) -> ConfigurationError {

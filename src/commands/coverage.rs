@@ -25,6 +25,9 @@ pub struct Arguments {
     /// Count the rules of this file, not those of the library
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
+    /// Run only this pass; if repeated, these in that order
+    #[arg(long = "pass", value_name = "NAME")]
+    passes: Vec<String>,
     /// Count the rules that select for this target too: `rdna2`, or one of `--rules`
     #[arg(long, value_name = "NAME")]
     target: Option<String>,
@@ -57,7 +60,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
 
 fn run_over(opcodes: impl Opcodes, given: Option<&RuleSet>, arguments: &Arguments) -> Outcome {
     let (corpus, target) = (&arguments.corpus, arguments.target.as_deref());
-    let optimiser = rules::optimiser(opcodes, given, target, None, &corpus.settings)?;
+    let optimiser = rules::optimiser(opcodes, given, target, &arguments.passes, &corpus.settings)?;
     let backend = target.map(|target| rules::backend(opcodes, given, target, &corpus.settings)).transpose()?;
     let (set, settings) = match (given, target) {
         (None, Some(_)) => (&*RDNA2, &[][..]),
@@ -78,6 +81,8 @@ fn run_over(opcodes: impl Opcodes, given: Option<&RuleSet>, arguments: &Argument
         },
         |firings| firings.add_to(&mut rows),
     )?;
+    let passes = &arguments.passes;
+    rows.retain(|row| passes.is_empty() || row.rule.selected.is_some() || passes.iter().any(|it| it == row.pass));
     output.write(|out| match arguments.format {
         Format::Text => write_text(out, set, &rows, walked.functions),
         Format::Json => write_json(out, set, &rows),

@@ -49,7 +49,7 @@ fn number(text: &str, bits: u8) -> Option<u64> {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let mut functions = files::read_shader(Nir, &arguments.path)?;
+    let mut functions = files::View::default().read(Nir, &arguments.path)?;
     if let Some(name) = arguments.function.as_deref().map(|name| name.trim_start_matches('@')) {
         functions.retain(|function| function.name() == name);
         if functions.is_empty() {

@@ -19,7 +19,7 @@ use crate::commands::verify::Checker;
 use crate::files::batch::{Batch, Jobs};
 use crate::files::rules::{self, load_rules, with_opcodes};
 use crate::files::walk::{self, Shader};
-use crate::files::{self, Contents, Inputs, Output};
+use crate::files::{self, Contents, Inputs, Output, View};
 use crate::output::diff;
 use crate::output::failure::{Failure, Outcome};
 
@@ -40,9 +40,14 @@ pub struct Arguments {
     /// Run the passes of this file, not those of the library
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
-    /// Run only this pass
-    #[arg(long, value_name = "NAME")]
-    pass: Option<String>,
+    /// Run only this pass; if repeated, these in that order
+    #[arg(long = "pass", value_name = "NAME")]
+    passes: Vec<String>,
+    /// Run no pass, and give the text form as it was read
+    #[arg(long, conflicts_with_all = ["passes", "settings", "exact", "diff"])]
+    no_passes: bool,
+    #[command(flatten)]
+    view: View,
     /// After the passes, select and print instructions for this target: `rdna2`, or one of `--rules`
     #[arg(long, value_name = "NAME", conflicts_with_all = ["diff", "out_dir", "verify"])]
     target: Option<String>,
@@ -64,6 +69,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
+    if arguments.output_has_extension("spv")
+        && let Some(flag) = arguments.text_only_flag()
+    {
+        return Err(Failure::Error(format!("`-o` names a SPIR-V file, but `--{flag}` gives only the text form")));
+    }
     if arguments.output_has_extension("spv") && !arguments.keeps_spirv() {
         let advice = "it takes one shader and no `--diff` or `--target`; for several, use `--out-dir`";
         return Err(Failure::Error(format!("`-o` names a SPIR-V file, so {advice}")));
@@ -98,8 +108,8 @@ fn run_over<'a, O: Opcodes + 'a>(
     tracer: &'a Tracer<'a>,
     arguments: &'a Arguments,
 ) -> Outcome {
-    let Arguments { paths, out_dir, target, pass, settings, .. } = arguments;
-    let optimiser = rules::optimiser(opcodes, rules, target.as_deref(), pass.as_deref(), settings)?;
+    let Arguments { paths, out_dir, target, passes, settings, .. } = arguments;
+    let optimiser = rules::optimiser(opcodes, rules, target.as_deref(), passes, settings)?;
     let inputs = Inputs::default().rules(rules).shaders(if arguments.may_replace_input() { &[] } else { paths });
     let mut output = inputs.output(arguments.output.as_deref())?;
     arguments.check_standard_output(&output, tracer)?;
@@ -179,10 +189,16 @@ impl Arguments {
         Err(Failure::Error(fault.to_owned()))
     }
 
+    /// A flag that shows a module in a way that cannot be written back.
+    fn text_only_flag(&self) -> Option<String> {
+        self.view.flags().into_iter().next().or_else(|| self.no_passes.then(|| "no-passes".to_owned()))
+    }
+
     /// Whether SPIR-V is written as that, and not as text.
     fn keeps_spirv(&self) -> bool {
         let has_own_file = self.output.is_some() && !self.has_many_shaders() && !self.output_has_extension("nir");
-        self.out_dir.is_some() || has_own_file && !self.diff && self.target.is_none()
+        let is_module = self.out_dir.is_some() || has_own_file && !self.diff && self.target.is_none();
+        is_module && self.text_only_flag().is_none()
     }
 
     /// Only a lowering is worth more instructions. A rule file may hold some, whatever its options are called.
@@ -208,19 +224,29 @@ struct Worker<'a, O: Opcodes> {
 
 impl<'a, O: Opcodes + 'a> Worker<'a, O> {
     fn optimise(&self, path: &Path) -> Outcome<Vec<u8>> {
+        let arguments = self.arguments;
+        if let Some(flag) = arguments.text_only_flag().filter(|_| arguments.out_dir.is_some() && files::is_module(path))
+        {
+            let path = files::shown(path);
+            return Err(Failure::Error(format!(
+                "`{path}` is SPIR-V, and `--{flag}` gives only the text form; use `-o`, not `--out-dir`"
+            )));
+        }
+        if !arguments.keeps_spirv() {
+            return self.functions(path, arguments.view.read(self.opcodes, path)?);
+        }
         match Contents::read(self.opcodes, path)? {
-            Contents::Spirv(module) if self.arguments.keeps_spirv() => self.module(path, module),
-            Contents::Text(_) if self.arguments.output_has_extension("spv") => {
+            Contents::Spirv(module) => self.module(path, module),
+            Contents::Text(_) if arguments.output_has_extension("spv") => {
                 Err(Failure::Error(format!("`{}` is text, which cannot be written as SPIR-V", path.display())))
             }
-            contents => self.functions(path, contents.into_functions(self.opcodes, path)?),
+            Contents::Text(functions) => self.functions(path, functions),
         }
     }
 
     fn module(&self, path: &Path, mut module: Module) -> Outcome<Vec<u8>> {
-        let (Arguments { pass, settings, .. }, growth) = (self.arguments, self.arguments.growth());
-        let optimiser =
-            self.for_modules.get_or_init(|| rules::optimiser(Nir, self.rules, None, pass.as_deref(), settings));
+        let (Arguments { passes, settings, .. }, growth) = (self.arguments, self.arguments.growth());
+        let optimiser = self.for_modules.get_or_init(|| rules::optimiser(Nir, self.rules, None, passes, settings));
         let optimiser = optimiser.as_ref().map_err(Failure::clone)?;
         module.set_exact(self.arguments.exact);
         let failure = |error: nir_spirv::Error| match error {
@@ -249,7 +275,9 @@ impl<'a, O: Opcodes + 'a> Worker<'a, O> {
             || Driver::new().exact(arguments.exact),
             |driver, (mut function, text)| {
                 let original = (arguments.diff || arguments.verify).then(|| function.clone());
-                let (done, steps) = self.observe(path, |it| optimiser.run(driver, &mut function, it));
+                let (done, steps) = self.observe(path, |it| {
+                    if arguments.no_passes { Ok(false) } else { optimiser.run(driver, &mut function, it) }
+                });
                 if let Err(rewrite_loop) = done {
                     return Some(Failure::Finding(format!(
                         "{}: in @{}, {rewrite_loop}",

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish};
-use nir_workbench::{Declared, Flaw, Opcodes, Request, Suggestion, Suggestions, counted};
+use nir_workbench::{Declared, Flaw, Opcodes, Request, Suggestion, Suggestions, counted, with_passes};
 use rules_dsl::RuleSet;
 use serde_json::json;
 
@@ -24,9 +24,10 @@ pub struct Arguments {
     /// Look for what the rules of this file miss, not those of the library
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
-    /// The pass that the new rules are for [default: the one with most rules]
-    #[arg(long, value_name = "NAME")]
-    pass: Option<String>,
+    /// The pass that the new rules are for [default: the one with most rules]. If it is repeated, only these run, in that
+    /// order, and the default is among them
+    #[arg(long = "pass", value_name = "NAME")]
+    passes: Vec<String>,
     /// The most instructions of a shape
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=6))]
     size: u8,
@@ -56,10 +57,14 @@ pub fn run(arguments: &Arguments) -> Outcome {
 
 fn run_over(opcodes: impl Opcodes, given: Option<&RuleSet>, arguments: &Arguments) -> Outcome {
     let Arguments { ref corpus, size, shapes, min_saved, top, .. } = *arguments;
-    let set = given.unwrap_or_else(|| &LIBRARY);
+    let (pass, running) = match &arguments.passes[..] {
+        [pass] => (Some(pass.as_str()), &[][..]),
+        passes => (None, passes),
+    };
+    let set = &*with_passes(given.unwrap_or_else(|| &LIBRARY), running).map_err(Failure::error)?;
     // This refuses a pass that does not exist.
-    rules::optimiser(opcodes, given, None, arguments.pass.as_deref(), &corpus.settings)?;
-    let optimiser = rules::optimiser(opcodes, given, None, None, &corpus.settings)?;
+    rules::optimiser(opcodes, given, None, &arguments.passes, &corpus.settings)?;
+    let optimiser = rules::optimiser(opcodes, given, None, running, &corpus.settings)?;
     let output = corpus.inputs().rules(given).files(&arguments.proving.solver).output(arguments.output.as_deref())?;
     let mut inputs = Vec::new();
     let walked = corpus.each_function(
@@ -67,7 +72,7 @@ fn run_over(opcodes: impl Opcodes, given: Option<&RuleSet>, arguments: &Argument
         |driver, _, function| optimiser.run(driver, &mut function.clone(), None).map(|_| function),
         |function| inputs.push(function),
     )?;
-    let (pass, settings) = (arguments.pass.as_deref(), &corpus.settings);
+    let settings = &corpus.settings;
     let request = Request { set, pass, settings, is_exact: corpus.exact, size, shapes, min_saved, top };
     let guarded = arguments.proving.prover()?;
     let found = corpus.jobs.pool()?.install(|| {

@@ -27,7 +27,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let [before, after] = [&arguments.before, &arguments.after].map(|path| files::read_shader(Nir, path));
+    let [before, after] = [&arguments.before, &arguments.after].map(|path| files::View::default().read(Nir, path));
     let (before, after, guarded) = (before?, after?, arguments.proving.prover()?);
     let (verifier, tally) = (Verifier::new(&STANDARD, &guarded.prover), Tally::default());
     let outcomes: Vec<_> =

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use nir_workbench::{
-    Answer, CaseGroup, Declared, Inquiry, Opcodes, RuleLine, Target, counted, rule_place, select_block,
+    Answer, CaseGroup, Declared, Inquiry, Opcodes, RuleLine, Target, counted, rule_place, select_block, with_passes,
 };
 use rules_dsl::RuleSet;
 use rules_runtime::internal::Printable;
@@ -29,6 +29,9 @@ pub struct Arguments {
     /// from under `X/`; else the rule's file]
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
+    /// Run only this pass; if repeated, these in that order
+    #[arg(long = "pass", value_name = "NAME", conflicts_with = "target")]
+    passes: Vec<String>,
     /// Ask about selection for this target. Without `--rules` it is `rdna2`, whose built-in passes run first
     #[arg(long, value_name = "NAME")]
     target: Option<String>,
@@ -55,17 +58,20 @@ pub fn run(arguments: &Arguments) -> Outcome {
 
 fn run_over(opcodes: impl Opcodes, set: &RuleSet, arguments: &Arguments) -> Outcome {
     let Arguments { place, corpus, .. } = arguments;
-    let mut targets = place.targets(set, arguments.with.as_deref()).map_err(Failure::error)?;
-    let (mut settings, mut earlier) = (corpus.settings.clone(), None);
     let mut target = arguments.target.as_deref().or(std::ptr::eq(set, &*RDNA2).then_some("rdna2"));
+    place.targets(set, arguments.with.as_deref()).map_err(Failure::error)?;
+    let set = &*with_passes(set, &arguments.passes).map_err(Failure::error)?;
+    let targets = place.targets(set, arguments.with.as_deref());
+    let mut targets = targets.map_err(|_| Failure::error("that rule is in no pass that `--pass` names"))?;
+    let (mut settings, mut earlier) = (corpus.settings.clone(), None);
     if let Some(name) = target.filter(|_| arguments.rules.is_none()) {
         rules::require_built_in(name)?;
         let with_target = nir_rdna2::SETTINGS.iter().map(|&it| it.to_owned()).chain(settings.clone()).collect_vec();
         // A file without the block is the library, or stands in for it. A lowering would find nothing left by itself.
         (earlier, settings) = match (set.selects.is_empty(), targets.iter().any(|it| it.rule.selected.is_some())) {
             (true, _) => (None, with_target),
-            (false, true) => (Some(rules::optimiser(opcodes, None, target, None, &settings)?), Vec::new()),
-            (false, false) => (Some(rules::optimiser(opcodes, None, None, None, &with_target)?), Vec::new()),
+            (false, true) => (Some(rules::optimiser(opcodes, None, target, &[], &settings)?), Vec::new()),
+            (false, false) => (Some(rules::optimiser(opcodes, None, None, &[], &with_target)?), Vec::new()),
         };
         target.take_if(|_| set.selects.is_empty());
     }

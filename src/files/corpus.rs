@@ -10,7 +10,7 @@ use rules_runtime::internal::Printable;
 
 use crate::files::batch::{Batch, Jobs};
 use crate::files::walk::{self, Shader};
-use crate::files::{self, Inputs};
+use crate::files::{Inputs, View};
 use crate::output::failure::{Failure, Outcome};
 
 #[derive(clap::Args)]
@@ -24,6 +24,8 @@ pub struct Corpus {
     /// Switch all inexact (`~`) rules off
     #[arg(long)]
     pub exact: bool,
+    #[command(flatten)]
+    view: View,
     #[command(flatten)]
     pub jobs: Jobs,
 }
@@ -59,10 +61,7 @@ impl Corpus {
                     .map_err(|fault| Failure::Finding(format!("{}: in @{name}, {fault}", shader.path.display())))
             };
             let driver = || Driver::new().exact(self.exact);
-            Ok(files::read_shader(opcodes, &shader.path)?
-                .into_par_iter()
-                .map_init(driver, on_function)
-                .collect::<Vec<_>>())
+            Ok(self.view.read(opcodes, &shader.path)?.into_par_iter().map_init(driver, on_function).collect::<Vec<_>>())
         };
         let (mut functions, mut outcome) = (0, Ok(()));
         batch.run(walk::in_name_order(&self.paths), on_file, |results| {

@@ -11,6 +11,7 @@ pub mod python;
 pub mod rules;
 mod shader;
 mod target;
+mod view;
 pub mod walk;
 
 use std::path::Path;
@@ -22,7 +23,8 @@ use rules_dsl::{Checked, Disk, Embedded, FileId, RuleSet};
 pub use self::clashes::Inputs;
 pub use self::output::{Output, print, replace};
 pub use self::python::{Purpose, PythonOptions};
-pub use self::shader::{Contents, SHADER_EXTENSIONS, is_module, read_shader, spirv_message};
+pub use self::shader::{Contents, SHADER_EXTENSIONS, is_module, spirv_message};
+pub use self::view::View;
 use crate::output::failure::{Failure, Outcome};
 
 /// The standard opcodes, options and conditions.

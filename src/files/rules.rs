@@ -51,11 +51,11 @@ pub fn optimiser<'a, O: Opcodes + 'a>(
     opcodes: O,
     rules: Option<&'a RuleSet>,
     target: Option<&str>,
-    pass: Option<&str>,
+    passes: &[String],
     settings: &[String],
 ) -> Outcome<Optimiser<'a, O>> {
     let failure = |error| Failure::configuration(error, rules);
-    let interpreted = |set| Optimiser::interpreting(opcodes, set, pass, settings).map_err(failure);
+    let interpreted = |set| Optimiser::interpreting(opcodes, set, passes, settings).map_err(failure);
     match (rules, target) {
         (Some(set), _) => {
             let optimiser = interpreted(set)?;
@@ -63,13 +63,13 @@ pub fn optimiser<'a, O: Opcodes + 'a>(
             Ok(optimiser)
         }
         (None, None) => {
-            let compiled = opcodes.adopt(Optimiser::new(None, pass, settings).map_err(failure)?);
+            let compiled = opcodes.adopt(Optimiser::new(None, passes, settings).map_err(failure)?);
             compiled.map_or_else(|| interpreted(&LIBRARY), Ok)
         }
         (None, Some(target)) => {
             require_built_in(target)?;
             let compiled =
-                Optimiser::compiled(nir_rdna2::options(), nir_rdna2::passes, pass, settings).map_err(failure)?;
+                Optimiser::compiled(nir_rdna2::options(), nir_rdna2::passes, passes, settings).map_err(failure)?;
             opcodes.adopt(compiled).ok_or_else(|| Failure::error("the built-in target takes only NIR's opcodes"))
         }
     }

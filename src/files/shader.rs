@@ -58,21 +58,6 @@ impl<O: Opcodes> Contents<O> {
         }
         parsed.map(Contents::Text).map_err(|error| Failure::Error(format!("{}:{error}", shown(path))))
     }
-
-    pub fn into_functions(self, opcodes: O, path: &Path) -> Outcome<Vec<O::Function>> {
-        match self {
-            Contents::Text(functions) => Ok(functions),
-            Contents::Spirv(module) => {
-                let lifted = module.functions().map_err(|error| Failure::Error(spirv_message(path, &error)))?;
-                let converted = lifted.into_iter().map(|function| opcodes.convert(function));
-                converted.collect::<Result<_, _>>().map_err(|cause| Failure::Error(format!("{}: {cause}", shown(path))))
-            }
-        }
-    }
-}
-
-pub fn read_shader<O: Opcodes>(opcodes: O, path: &Path) -> Outcome<Vec<O::Function>> {
-    Contents::read(opcodes, path)?.into_functions(opcodes, path)
 }
 
 /// Whether a regular file starts as SPIR-V does. A pipe is not looked at, since that would use up its bytes.

@@ -45,7 +45,7 @@ fn each_loop_is_found_and_replays() {
         };
         let (opcodes, program) = (Declared::of(&checked.set).unwrap(), warning.notes[0].split_once('\n').unwrap().1);
         let mut function = opcodes.parse(program).unwrap_or_else(|error| panic!("{error}\n{program}")).remove(0);
-        let optimiser = Optimiser::interpreting(opcodes, &checked.set, None, &[]).unwrap();
+        let optimiser = Optimiser::interpreting(opcodes, &checked.set, &[], &[]).unwrap();
         assert!(optimiser.run(&mut nir_core::Driver::new(), &mut function, None).is_err(), "{rules}\n{program}");
     }
     assert!(missed.is_empty(), "{}", missed.join("\n"));

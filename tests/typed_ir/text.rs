@@ -16,7 +16,7 @@ pub fn interpretable(set: &RuleSet, settings: &[String]) -> RuleSet {
     let mut alone = set.clone();
     kept.passes[0].rules.retain(|rule| {
         alone.passes[0].rules = vec![rule.clone()];
-        Optimiser::interpreting(opcodes, &alone, None, settings).is_ok()
+        Optimiser::interpreting(opcodes, &alone, &[], settings).is_ok()
     });
     kept
 }
@@ -33,7 +33,7 @@ pub fn assert_same_from_text<Op: Opcode>(set: &RuleSet, settings: &[String], mut
     let opcode = |index: usize| opcode_like(&set.opcodes[index].info);
     let pass = Interpreter::over(set, &set.passes[0], &options, Externs::of_conditions(&[]), &opcode).unwrap();
     Driver::new().run(&mut typed, &[pass]).unwrap();
-    Optimiser::interpreting(opcodes, set, None, settings).unwrap().run(&mut Driver::new(), &mut own, None).unwrap();
+    Optimiser::interpreting(opcodes, set, &[], settings).unwrap().run(&mut Driver::new(), &mut own, None).unwrap();
     // Slots are numbered anew where an input is dropped.
     let without_slots =
         |text: String| text.lines().map(|line| line.split("input").next().unwrap()).collect::<Vec<_>>().join("\n");

@@ -8,6 +8,8 @@ mod declared;
 mod endings;
 #[cfg(target_os = "linux")]
 mod outputs;
+mod passes;
+mod scalarise;
 mod selection;
 mod suggest;
 #[path = "../support/mod.rs"]

@@ -94,7 +94,7 @@ fn a_fault_is_named_with_its_place() {
 fn any_change_to_a_word_is_refused_or_reads_back() {
     let (set, mut rng) = (typed(), fastrand::Rng::with_seed(0));
     let opcodes = Declared::of(&set).unwrap();
-    let optimiser = nir_workbench::Optimiser::interpreting(opcodes, &set, None, &[]).unwrap();
+    let optimiser = nir_workbench::Optimiser::interpreting(opcodes, &set, &[], &[]).unwrap();
     let words: Vec<&str> = SAMPLE.split_inclusive([' ', '\n', ':', '[']).collect();
     let mut accepted = 0;
     for _ in 0..3000 {

@@ -24,7 +24,7 @@ use rules_dsl::RuleSet;
 use rules_prover::Prover;
 
 use crate::opcodes::Opcodes;
-use crate::optimiser::{ConfigurationError, option_values, select_pass};
+use crate::optimiser::{ConfigurationError, option_values, select_passes};
 use opcode::Table;
 pub use proof::Flaw;
 use select::Selection;
@@ -104,7 +104,9 @@ pub fn suggest<'a, O: Opcodes>(
 ) -> Result<Suggestions<'a>, SuggestError> {
     let set = request.set;
     let options = &option_values(set, request.settings)?;
-    let passes = select_pass(set.passes.iter().enumerate().collect(), request.pass, |(_, pass)| &pass.name)?;
+    let wanted = request.pass.map(str::to_owned);
+    let passes =
+        select_passes(|| Ok(set.passes.iter().enumerate().collect()), wanted.as_slice(), |(_, pass)| &pass.name)?;
     let (pass, _) =
         passes.into_iter().min_by_key(|(_, pass)| Reverse(pass.rules.len())).ok_or(SuggestError::BaseFails)?;
     let table = &Table::new(opcodes, set);

@@ -77,7 +77,7 @@ impl<'a, O: Opcodes> Trial<'a, O> {
     /// `None` if the rules do not settle on one of these inputs.
     fn run_on(&self, candidates: &[&Candidate<'_>], inputs: &[usize]) -> Option<Results<O::Function>> {
         let checked = self.added(candidates)?;
-        let passes = interpreters(self.opcodes, &checked.set, None, self.options).ok()?;
+        let passes = interpreters(self.opcodes, &checked.set, &[], self.options).ok()?;
         let (until, after) = passes.split_at(self.pass + 1);
         let run = |driver: &mut Driver, &index: &usize| {
             let mut function = self.inputs[index].clone();
@@ -104,7 +104,7 @@ impl<'a, O: Opcodes> Trial<'a, O> {
         candidate: &Candidate<'c>,
     ) -> Option<usize> {
         let Some(checked) = self.alone(&[candidate]) else { return Some(0) };
-        let Ok(pass) = interpreters(self.opcodes, &checked.set, None, self.options) else { return Some(0) };
+        let Ok(pass) = interpreters(self.opcodes, &checked.set, &[], self.options) else { return Some(0) };
         let (ops, mut driver) = (Vec::from_iter(candidate.search.ops()), self.driver());
         let matches = |&index: &usize| {
             let function = &results.functions[index];

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use itertools::Itertools;
-use nir_workbench::{rule_place, select_pass};
+use nir_workbench::{rule_place, select_passes};
 use rules_codegen::internal::Target;
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::Rule;
@@ -27,9 +27,9 @@ pub struct Arguments {
     /// What to show
     #[arg(long, value_enum, default_value_t)]
     to: View,
-    /// Show only this pass or `select` block
-    #[arg(long, value_name = "NAME")]
-    pass: Option<String>,
+    /// Show only this pass or `select` block; if repeated, these in that order
+    #[arg(long = "pass", value_name = "NAME")]
+    passes: Vec<String>,
     /// Write to this file; `-` is standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -52,10 +52,13 @@ enum View {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let mut set = load_rules(&arguments.file)?;
-    if let Some(wanted) = &arguments.pass {
-        select_pass(set.blocks().collect(), Some(wanted), |pass| &pass.name).map_err(Failure::error)?;
-        set.passes.retain(|pass| pass.name == *wanted);
-        set.selects.retain(|block| block.pass.name == *wanted);
+    if !arguments.passes.is_empty() {
+        select_passes(|| Ok(set.blocks().collect()), &arguments.passes, |pass| &pass.name).map_err(Failure::error)?;
+        let place = |name: &str| arguments.passes.iter().position(|wanted| wanted == name);
+        set.passes.retain(|pass| place(&pass.name).is_some());
+        set.passes.sort_by_key(|pass| place(&pass.name));
+        set.selects.retain(|block| place(&block.pass.name).is_some());
+        set.selects.sort_by_key(|block| place(&block.pass.name));
     }
     let output = Inputs::default().rules([&set]).output(arguments.output.as_deref())?;
     match arguments.to {

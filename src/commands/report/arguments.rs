@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use clap::ValueEnum;
 
+use crate::files::View;
 use crate::files::batch::Jobs;
 
 /// The most values of one sweep.
@@ -19,6 +20,7 @@ Instructions are counted by cost: ALU instructions other than mov, vecN, fneg an
 Examples:
   nir-rules report shaders/                            What the library does to the input
   nir-rules report shaders/ --set fuse_ffma            What an option does
+  nir-rules report shaders/ --scalarise                The library, as in a scalar back end
   nir-rules report shaders/ --rules b.rules --base-rules a.rules
   nir-rules report shaders/ -o old.json                Save a report, and after a change:
   nir-rules report shaders/ --base-report old.json -o report.html
@@ -47,6 +49,8 @@ pub struct Arguments {
     #[arg(long, value_name = "OPTION[=VALUE]")]
     pub(super) both: Vec<String>,
     #[command(flatten)]
+    pub(super) view: View,
+    #[command(flatten)]
     pub(super) jobs: Jobs,
 
     /// Set an option; a boolean without a value is switched on
@@ -55,9 +59,9 @@ pub struct Arguments {
     /// Run the passes of this file
     #[arg(long, value_name = "FILE", help_heading = NEW)]
     pub(super) rules: Option<PathBuf>,
-    /// Run only this pass
+    /// Run only this pass; if repeated, these in that order
     #[arg(long, value_name = "NAME", help_heading = NEW)]
-    pub(super) pass: Option<String>,
+    pub(super) pass: Vec<String>,
     /// Switch all inexact (`~`) rules off
     #[arg(long, help_heading = NEW)]
     pub(super) exact: bool,
@@ -71,9 +75,9 @@ pub struct Arguments {
     /// Run the passes of this file
     #[arg(long, value_name = "FILE", help_heading = BASE)]
     pub(super) base_rules: Option<PathBuf>,
-    /// Run only this pass
+    /// Run only this pass; if repeated, these in that order
     #[arg(long, value_name = "NAME", help_heading = BASE)]
-    pub(super) base_pass: Option<String>,
+    pub(super) base_pass: Vec<String>,
     /// Switch all inexact (`~`) rules off
     #[arg(long, help_heading = BASE)]
     pub(super) base_exact: bool,

@@ -19,24 +19,33 @@ pub struct Heading {
     pub sweep: Option<Sweep>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
+    /// The flags with which both sides read the shaders.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub view: Vec<String>,
 }
 
 impl Heading {
     /// What is counted, as a sentence.
     pub fn measure(&self) -> String {
-        match &self.target {
+        let counts = match &self.target {
             Some(target) => format!("Counts are the costs of the instructions that are selected for {target}."),
             None => "Counts are of ALU instructions other than mov, vecN, fneg and fabs.".to_owned(),
-        }
+        };
+        if self.view.is_empty() { counts } else { format!("{counts} Shaders are read with {}.", spelt(&self.view)) }
     }
 }
 
-/// Rules, a choice of pass, and options.
+/// Flags as they are typed.
+pub fn spelt(flags: &[String]) -> String {
+    format!("--{}", flags.join(" --"))
+}
+
+/// Rules, a choice of passes, and options.
 struct Configuration<'a> {
     rules: Option<(&'a Path, &'a RuleSet)>,
     /// Whether those suit the opcodes that the functions are read over.
     can_run: bool,
-    pass: Option<&'a str>,
+    passes: &'a [String],
     target: Option<&'a str>,
     /// Whether inexact rules are off.
     is_exact: bool,
@@ -46,7 +55,11 @@ struct Configuration<'a> {
 
 impl<'a> Configuration<'a> {
     fn describe(&self) -> String {
-        let pass = self.pass.map_or(String::new(), |pass| format!("pass {pass} of "));
+        let pass = match self.passes {
+            [] => String::new(),
+            [pass] => format!("pass {pass} of "),
+            passes => format!("passes {} of ", passes.join(", ")),
+        };
         let rules = self.rules.map_or("the library".to_owned(), |(path, _)| path.display().to_string());
         let with = if self.settings.is_empty() { "" } else { " with " };
         let exact = if self.is_exact { ", exact rules only" } else { "" };
@@ -64,7 +77,7 @@ impl<'a> Configuration<'a> {
         let settings: Vec<String> = self.settings.iter().cloned().chain(extra).collect();
         let set = self.rules.map(|(_, set)| set);
         let backend = || self.target.map(|target| rules::backend(opcodes, set, target, &settings)).transpose();
-        match rules::optimiser(opcodes, set, self.target, self.pass, &settings).and_then(|it| Ok((it, backend()?))) {
+        match rules::optimiser(opcodes, set, self.target, self.passes, &settings).and_then(|it| Ok((it, backend()?))) {
             Ok((optimiser, backend)) => Ok(Side { label, optimiser, backend, is_exact: self.is_exact }),
             Err(Failure::Error(message)) => Err(Failure::Error(format!("{label}: {message}"))),
             Err(failure) => Err(failure),
@@ -88,7 +101,7 @@ pub fn comparison<'a, O: Opcodes + 'a>(
     let new = Configuration {
         rules: arguments.rules.as_deref().zip(new_rules),
         can_run: new_runs,
-        pass: arguments.pass.as_deref(),
+        passes: &arguments.pass,
         target,
         is_exact: arguments.exact,
         settings: changed(new_rules, &arguments.set),
@@ -99,7 +112,7 @@ pub fn comparison<'a, O: Opcodes + 'a>(
     let base = Configuration {
         rules,
         can_run: base_runs || base_rules.is_none() && start.is_some(),
-        pass: arguments.base_pass.as_deref(),
+        passes: &arguments.base_pass,
         target,
         is_exact: arguments.base_exact,
         settings: changed(rules.map(|(_, set)| set), &arguments.base_set),
@@ -114,7 +127,7 @@ pub fn comparison<'a, O: Opcodes + 'a>(
     let shared = changed(start.map(|(_, set)| set), &[]);
     let is_plain = |side: &Configuration<'_>| {
         side.rules.map(|(path, _)| path) == start.map(|(path, _)| path)
-            && side.pass.is_none()
+            && side.passes.is_empty()
             && !side.is_exact
             && side.settings == shared
     };
@@ -134,6 +147,7 @@ pub fn comparison<'a, O: Opcodes + 'a>(
         new: new.describe(),
         sweep: arguments.sweep.clone(),
         target: arguments.target.clone(),
+        view: arguments.view.flags(),
     };
     let keeps_base_text = arguments.format() == Format::Html;
     let keeps_new_text = keeps_base_text || arguments.can_be_base();

@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::configuration::Heading;
 
-/// Rises only when an older reader would misread the file. One of version 1 would take the costs on a target for
-/// counts of the IR's instructions, so only a report for a target has version 2.
+/// Rises only when an older reader would misread the file. One of version 1 would take the costs on a target, or
+/// those of scalarised shaders, for counts of the instructions as they stand. So only such a report has version 2.
 pub const VERSION: u32 = 2;
 
 #[derive(Serialize)]
@@ -45,7 +45,8 @@ fn write(out: &mut dyn Write, line: &Line<'_>) -> io::Result<()> {
 }
 
 pub fn begin(out: &mut dyn Write, heading: &Heading) -> io::Result<()> {
-    write(out, &Line::Report { version: if heading.target.is_some() { VERSION } else { 1 }, measure: "cost", heading })
+    let version = if heading.target.is_none() && heading.view.is_empty() { 1 } else { VERSION };
+    write(out, &Line::Report { version, measure: "cost", heading })
 }
 
 pub fn program(out: &mut dyn Write, program: &Program) -> io::Result<()> {

@@ -17,7 +17,7 @@ use rules_dsl::RuleSet;
 use crate::files::batch::Batch;
 use crate::files::rules::{load_rules, with_opcodes};
 use crate::files::walk::{self, Shader};
-use crate::files::{Inputs, Output, read_shader};
+use crate::files::{Inputs, Output};
 use crate::output::failure::{Failure, Outcome};
 pub use arguments::Arguments;
 use arguments::Format;
@@ -39,11 +39,8 @@ fn run_over(opcodes: impl Opcodes, rules: [Option<&RuleSet>; 2], runs: [bool; 2]
     let inputs = Inputs::default().shaders(&arguments.paths).rules(rules.into_iter().flatten());
     let inputs = inputs.files(arguments.base_report.iter().filter(|_| !arguments.can_be_base()));
     let output = inputs.output(arguments.output.as_deref())?;
-    let saved = arguments
-        .base_report
-        .as_deref()
-        .map(|path| Saved::open(path, comparison.new.len(), arguments.target.is_some()))
-        .transpose()?;
+    let saved =
+        arguments.base_report.as_deref().map(|path| Saved::open(path, comparison.new.len(), &heading)).transpose()?;
     if let Some(saved) = &saved {
         heading.base = format!("{}, {}", saved.description, heading.base);
     }
@@ -57,7 +54,10 @@ fn run_over(opcodes: impl Opcodes, rules: [Option<&RuleSet>; 2], runs: [bool; 2]
     }
     let (mut gravest, mut unread_files) = (Ok(()), 0);
     let work = |shader: Shader| {
-        Ok((comparison.run(&shader.name, read_shader(opcodes, &shader.path)?, || batch.count_function()), shader.name))
+        Ok((
+            comparison.run(&shader.name, arguments.view.read(opcodes, &shader.path)?, || batch.count_function()),
+            shader.name,
+        ))
     };
     batch.run(walk::in_name_order(&arguments.paths), work, |compared| match compared {
         Ok(((programs, loops), file)) => {

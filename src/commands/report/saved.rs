@@ -11,6 +11,7 @@ use rules_dsl::NotUtf8;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::configuration::{Heading, spelt};
 use super::json::VERSION;
 use crate::files::walk::compare_names;
 use crate::output::failure::{Failure, Outcome};
@@ -31,6 +32,8 @@ struct Header {
     new: String,
     sweep: Option<IgnoredAny>,
     target: Option<String>,
+    #[serde(default)]
+    view: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -79,7 +82,7 @@ pub struct Saved<'a> {
 }
 
 impl<'a> Saved<'a> {
-    pub fn open(path: &'a Path, new_sides: usize, has_target: bool) -> Outcome<Self> {
+    pub fn open(path: &'a Path, new_sides: usize, heading: &Heading) -> Outcome<Self> {
         let reader = BufReader::new(File::open(path).map_err(|error| Failure::cannot("read", path, &error))?);
         let (line, line_number, next, description) = Default::default();
         let mut saved = Saved { path, reader, line, line_number, next, new_sides, description };
@@ -95,11 +98,23 @@ impl<'a> Saved<'a> {
             return Err(saved.error("a sweep cannot be a base; save a report of one value, with `--set`"));
         }
         match header.target {
-            Some(name) if !has_target => {
+            Some(name) if heading.target.is_none() => {
                 return Err(saved.error(format!("this report is for a target; give `--target {name}`")));
             }
-            None if has_target => return Err(saved.error("this report is for no target; save one with `--target`")),
+            None if heading.target.is_some() => {
+                return Err(saved.error("this report is for no target; save one with `--target`"));
+            }
             _ => {}
+        }
+        if header.view != heading.view {
+            let flags = |view: &[String]| {
+                if view.is_empty() { "no such flag".to_owned() } else { format!("`{}`", spelt(view)) }
+            };
+            let made = match &header.view[..] {
+                [] => format!("without {}", flags(&heading.view)),
+                view => format!("with {}, but this run has {}", flags(view), flags(&heading.view)),
+            };
+            return Err(saved.error(format!("this report was made {made}; both must read the shaders alike")));
         }
         saved.description = header.new;
         saved.next = saved.read_record()?;
