@@ -107,6 +107,12 @@ impl Output<'_> {
     /// A new id with the name and decorations of `original`.
     fn copy_id(&mut self, original: Id) -> Id {
         let id = self.new_id();
+        self.annotate(id, original);
+        id
+    }
+
+    /// Gives `id` the name and decorations of `original`.
+    fn annotate(&mut self, id: Id, original: Id) {
         for it in self.annotations.get(&original).into_iter().flatten() {
             let before = self.words.len();
             match it.op {
@@ -115,7 +121,6 @@ impl Output<'_> {
             }
             self.annotated += self.words.len() - before;
         }
-        id
     }
 }
 
@@ -230,7 +235,7 @@ impl Inliner<'_> {
         let callee = Rc::clone(&self.callees[&function]);
         let mut ids: FxHashMap<Id, Id> = callee.parameters.iter().copied().zip(arguments.iter().copied()).collect();
         let results = self.binary.range(callee.blocks.clone()).filter_map(Instruction::result);
-        ids.extend(results.map(|id| (id, self.output.copy_id(id))));
+        ids.extend(results.map(|id| (id, self.output.new_id())));
         // Nothing branches to the first block, so it goes on in the block of the call.
         let first = self.binary.at(callee.blocks.start);
         Frame { function, next: first.end(), label: ids[&first.words[1]], callee, ids, call }
@@ -301,6 +306,7 @@ impl Inliner<'_> {
         }
         let mut words = it.words.to_vec();
         indices.into_iter().for_each(|index| words[index] = self.renamed(frame, it.words[index]));
+        it.result_index().into_iter().for_each(|index| self.output.annotate(words[index], it.words[index]));
         if matches!(it.op, Op::Branch | Op::BranchConditional | Op::Switch) {
             self.copy.ends.insert(frame.label, self.copy.label);
         }

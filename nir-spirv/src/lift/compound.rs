@@ -71,7 +71,7 @@ impl Steps<'_, '_> {
 
     /// Whether a product and a sum become an `ffma`, as a driver's front end makes them.
     pub fn fuses(&self) -> bool {
-        self.lifter.declarations.is_inlined && !self.flags.intersects(Flags::STRICT)
+        self.lifter.declarations.is_inlined && !self.folds && !self.flags.intersects(Flags::STRICT)
     }
 
     pub fn dot(&mut self, a: Operand, b: Operand) -> Operand {
@@ -88,9 +88,14 @@ impl Steps<'_, '_> {
         self.op(op, [x, number])
     }
 
-    fn subtract_from(&mut self, number: f64, x: Operand) -> Operand {
-        let number = self.number(number);
-        self.op(Op::fsub, [number, x])
+    /// `a - b * c`.
+    fn less_product(&mut self, a: Operand, b: Operand, c: Operand) -> Operand {
+        if self.fuses() {
+            let negated = self.op(Op::fneg, [b]);
+            return self.op(Op::ffma, [negated, c, a]);
+        }
+        let product = self.op(Op::fmul, [b, c]);
+        self.op(Op::fsub, [a, product])
     }
 
     fn length(&mut self, x: Operand) -> Operand {
@@ -147,8 +152,8 @@ impl Steps<'_, '_> {
                 let spans = [x, high].map(|end| self.op(Op::fsub, [end, low]));
                 let ratio = self.op(Op::fdiv, spans);
                 let t = self.op(Op::fsat, [ratio]);
-                let twice = self.with(Op::fmul, t, 2.0);
-                let factors = [self.op(Op::fmul, [t, t]), self.subtract_from(3.0, twice)];
+                let [two, three] = [2.0, 3.0].map(|number| self.number(number));
+                let factors = [self.op(Op::fmul, [t, t]), self.less_product(three, t, two)];
                 self.op(Op::fmul, factors)
             }
             _ => return self.geometry(function, operands),
@@ -167,11 +172,11 @@ impl Steps<'_, '_> {
                 self.op(Op::fdiv, [x, length])
             }
             (Glsl::Cross, &[a, b]) if a.swizzle.count() == 3 => {
-                let products = [(a, b), (b, a)].map(|(left, right)| {
-                    let turned = [self.lifter.pick(left, &[1, 2, 0]), self.lifter.pick(right, &[2, 0, 1])];
-                    self.op(Op::fmul, turned)
-                });
-                self.op(Op::fsub, products)
+                let mut turned =
+                    |left, right| [self.lifter.pick(left, &[1, 2, 0]), self.lifter.pick(right, &[2, 0, 1])];
+                let (first, [left, right]) = (turned(a, b), turned(b, a));
+                let product = self.op(Op::fmul, first);
+                self.less_product(product, left, right)
             }
             (Glsl::FaceForward, &[normal, incident, reference]) => {
                 let cosine = self.dot(reference, incident);
@@ -181,19 +186,17 @@ impl Steps<'_, '_> {
             (Glsl::Reflect, &[incident, normal]) => {
                 let cosine = self.dot(normal, incident);
                 let twice = self.with(Op::fmul, cosine, 2.0);
-                let across = self.op(Op::fmul, [twice, normal]);
-                self.op(Op::fsub, [incident, across])
+                self.less_product(incident, twice, normal)
             }
             (Glsl::Refract, &[incident, normal, eta]) => {
                 let cosine = self.dot(normal, incident);
-                let [eta_squared, cosine_squared] = [eta, cosine].map(|x| self.op(Op::fmul, [x, x]));
-                let sine_squared = self.subtract_from(1.0, cosine_squared);
-                let bent = self.op(Op::fmul, [eta_squared, sine_squared]);
-                let k = self.subtract_from(1.0, bent);
+                let (eta_squared, one) = (self.op(Op::fmul, [eta, eta]), self.number(1.0));
+                let sine_squared = self.less_product(one, cosine, cosine);
+                let k = self.less_product(one, eta_squared, sine_squared);
                 let terms = [self.op(Op::fmul, [eta, cosine]), self.op(Op::fsqrt, [k])];
                 let scale = self.op(Op::fadd, terms);
-                let parts = [self.op(Op::fmul, [eta, incident]), self.op(Op::fmul, [scale, normal])];
-                let choice = [self.with(Op::flt, k, 0.0), self.number(0.0), self.op(Op::fsub, parts)];
+                let along = self.op(Op::fmul, [eta, incident]);
+                let choice = [self.with(Op::flt, k, 0.0), self.number(0.0), self.less_product(along, scale, normal)];
                 self.op(Op::bcsel, choice)
             }
             _ => return None,

@@ -146,7 +146,7 @@ fn memory_is_copied_as_a_value() {
 /// Functions `%f0` to `%f{last}`, each with the body that `calls` gives for its number. `%f0` is the entry point.
 fn call_graph(last: usize, calls: impl Fn(usize) -> Vec<String>) -> Module {
     let mut text = r#"OpCapability Shader; OpMemoryModel Logical GLSL450; OpEntryPoint GLCompute %f0 "main"
-        OpName %f1 "first"; %void = OpTypeVoid; %type = OpTypeFunction %void; %bool = OpTypeBool; %true = OpConstantTrue %bool;"#
+        OpName %f1 "first"; OpName %entry1 "start"; OpName %call0_0 "nothing"; %void = OpTypeVoid; %type = OpTypeFunction %void; %bool = OpTypeBool; %true = OpConstantTrue %bool;"#
         .to_owned();
     for number in 0..=last {
         text += &format!("%f{number} = OpFunction %void None %type; %entry{number} = OpLabel;");

@@ -63,5 +63,7 @@ void main() {
     put(uvec4(ivec4(vec4(inverse(shear) * vec3(4.0, 8.0, 20.0), determinant(shear)))));
     put(int(determinant(mat4(f, f.yzwx, f * f, vec4(1.0, 2.0, 0.0, 5.0)))));
     put(uvec4(ivec4(inverse(mat4(shear)) * vec4(8.0, 4.0, 12.0, 1.0))));
+    put(uvec4(ivec4(cross(f.xyz, f.wyx), reflect(f.xy, f.zw).y)));
+    put(uvec4(ivec4(refract(f.xy, vec2(0.0, 1.0), 1.0), 64.0 * smoothstep(-1.0, 3.0, f.zw))));
     put(any(lessThan(f, f.wzyx)));
 }
