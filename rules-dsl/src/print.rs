@@ -141,7 +141,14 @@ impl RuleModel {
         }
     }
 
-    fn write_term(&self, set: &RuleSet, id: NodeId, class: Option<&str>, instead: Instead<'_>, f: &mut Formatter<'_>) -> fmt::Result {
+    fn write_term(
+        &self,
+        set: &RuleSet,
+        id: NodeId,
+        class: Option<&str>,
+        instead: Instead<'_>,
+        f: &mut Formatter<'_>,
+    ) -> fmt::Result {
         let node = &self.terms.nodes[id];
         match (&node.decorations.name, node.decorations.copy_of) {
             (Some(name), Some(_)) if let Some(class) = class => return write!(f, "'{name}@{class}'"),

@@ -56,20 +56,28 @@ pub fn message(found: &Diagnostic) -> String {
 }
 
 /// The diagnostics on these lines, counted from 1, that have a fix; each with a title for that.
-pub fn fixes(analysis: &Analysis, document: &Document, file: FileId, lines: RangeInclusive<usize>) -> Vec<(String, Diagnostic)> {
+pub fn fixes(
+    analysis: &Analysis,
+    document: &Document,
+    file: FileId,
+    lines: RangeInclusive<usize>,
+) -> Vec<(String, Diagnostic)> {
     let sources = &analysis.checked.set.sources;
     let proofs = remap(&document.proofs, sources);
     let is_on_lines = move |span: Span| {
         let line = |byte| sources.file(file).line(byte);
         span.file == file && line(span.start) <= *lines.end() && *lines.start() <= line(span.end)
     };
-    let titled = proofs.iter().chain(&analysis.checked.diagnostics).filter(move |found| is_on_lines(found.span)).filter_map(|found| {
-        let first = found.fix.first()?;
-        let title = match sources.text(first.span) {
-            "" => format!("Insert `{}`", first.text),
-            old => format!("Change `{old}` to `{}`", first.text),
-        };
-        Some((title, found.clone()))
-    });
+    let titled =
+        proofs.iter().chain(&analysis.checked.diagnostics).filter(move |found| is_on_lines(found.span)).filter_map(
+            |found| {
+                let first = found.fix.first()?;
+                let title = match sources.text(first.span) {
+                    "" => format!("Insert `{}`", first.text),
+                    old => format!("Change `{old}` to `{}`", first.text),
+                };
+                Some((title, found.clone()))
+            },
+        );
     titled.take(SHOWN).collect()
 }

@@ -17,14 +17,47 @@ const MOST_NODES: usize = 64;
 
 /// How a literal of the replacement may follow from a constant `X`, or from two. `N` is the size of the first variable.
 const OF_ONE: [&str; 20] = [
-    "X", "find_lsb(X)", "ineg(X)", "inot(X)", "iadd(X, -1)", "iadd(X, 1)", "isub(N, X)", "ishl(1, X)", "ushr(-1, X)",
-    "ishl(-1, X)", "iadd(ishl(1, X), -1)", "ufind_msb(X)", "bit_count(X)", "find_lsb(iadd(X, -1))", "iabs(X)", "udiv(X, 8)",
-    "fneg(X)", "fabs(X)", "frcp(X)", "fmul(X, X)",
+    "X",
+    "find_lsb(X)",
+    "ineg(X)",
+    "inot(X)",
+    "iadd(X, -1)",
+    "iadd(X, 1)",
+    "isub(N, X)",
+    "ishl(1, X)",
+    "ushr(-1, X)",
+    "ishl(-1, X)",
+    "iadd(ishl(1, X), -1)",
+    "ufind_msb(X)",
+    "bit_count(X)",
+    "find_lsb(iadd(X, -1))",
+    "iabs(X)",
+    "udiv(X, 8)",
+    "fneg(X)",
+    "fabs(X)",
+    "frcp(X)",
+    "fmul(X, X)",
 ];
 const OF_TWO: [&str; 19] = [
-    "iadd(X, Y)", "isub(X, Y)", "imul(X, Y)", "iand(X, Y)", "ior(X, Y)", "ixor(X, Y)", "ishl(X, Y)", "ushr(X, Y)",
-    "udiv(X, Y)", "umin(X, Y)", "umax(X, Y)", "imin(X, Y)", "imax(X, Y)", "fadd(X, Y)", "fsub(X, Y)", "fmul(X, Y)",
-    "fdiv(X, Y)", "fmin(X, Y)", "fmax(X, Y)",
+    "iadd(X, Y)",
+    "isub(X, Y)",
+    "imul(X, Y)",
+    "iand(X, Y)",
+    "ior(X, Y)",
+    "ixor(X, Y)",
+    "ishl(X, Y)",
+    "ushr(X, Y)",
+    "udiv(X, Y)",
+    "umin(X, Y)",
+    "umax(X, Y)",
+    "imin(X, Y)",
+    "imax(X, Y)",
+    "fadd(X, Y)",
+    "fsub(X, Y)",
+    "fmul(X, Y)",
+    "fdiv(X, Y)",
+    "fmin(X, Y)",
+    "fmax(X, Y)",
 ];
 
 /// A set of one rule.
@@ -48,7 +81,9 @@ impl Draft {
 
     /// Its text, where some nodes are written otherwise.
     fn with(&self, words: &[(NodeId, String)]) -> String {
-        self.rule().text(&self.0, &|node| words.iter().find(|(own, _)| *own == node).map(|(_, word)| word.clone())).to_string()
+        self.rule()
+            .text(&self.0, &|node| words.iter().find(|(own, _)| *own == node).map(|(_, word)| word.clone()))
+            .to_string()
     }
 
     fn edited(&self, edit: impl FnOnce(&mut Rule)) -> String {
@@ -69,23 +104,47 @@ impl Draft {
             let word = self.word(id);
             let equals = NodeId::enumerate(&terms.nodes).filter(|(other, _)| self.word(*other) == word);
             match node.kind {
-                NodeKind::Apply(_) if id != NodeId::ROOT => found.push(self.with(&Vec::from_iter(equals.map(|(other, _)| (other, name.clone()))))),
-                NodeKind::Variable { index, .. } if terms.variables[index].first != id => found.push(self.with(&[(id, name.clone())])),
+                NodeKind::Apply(_) if id != NodeId::ROOT => {
+                    found.push(self.with(&Vec::from_iter(equals.map(|(other, _)| (other, name.clone())))))
+                }
+                NodeKind::Variable { index, .. } if terms.variables[index].first != id => {
+                    found.push(self.with(&[(id, name.clone())]))
+                }
                 _ => {}
             }
-            if let NodeKind::Variable { index, constant: true, made_as } = node.kind && !self.is_folded(index) {
-                found.push(self.edited(|rule| rule.terms.nodes[id].kind = NodeKind::Variable { index, constant: false, made_as }));
+            if let NodeKind::Variable { index, constant: true, made_as } = node.kind
+                && !self.is_folded(index)
+            {
+                found.push(
+                    self.edited(|rule| {
+                        rule.terms.nodes[id].kind = NodeKind::Variable { index, constant: false, made_as }
+                    }),
+                );
             }
             found.push(self.edited(|rule| rule.terms.nodes[id].bits = None));
             // One that is written in Rust may be there to steer the rule.
-            let conditions = node.conditions.iter().enumerate().filter(|(_, at)| !matches!(self.0.conditions[**at].test, Test::Extern(_)));
-            found.extend(conditions.map(|(place, _)| self.edited(|rule| _ = rule.terms.nodes[id].conditions.remove(place))));
+            let conditions = node
+                .conditions
+                .iter()
+                .enumerate()
+                .filter(|(_, at)| !matches!(self.0.conditions[**at].test, Test::Extern(_)));
+            found.extend(
+                conditions.map(|(place, _)| self.edited(|rule| _ = rule.terms.nodes[id].conditions.remove(place))),
+            );
             for flag in [Flags::KEEP_SZ, Flags::KEEP_NAN, Flags::KEEP_INF] {
-                found.push(self.edited(|rule| if let NodeKind::Apply(apply) = &mut rule.terms.nodes[id].kind { apply.waives = apply.waives.without(flag) }));
+                found.push(self.edited(|rule| {
+                    if let NodeKind::Apply(apply) = &mut rule.terms.nodes[id].kind {
+                        apply.waives = apply.waives.without(flag)
+                    }
+                }));
             }
         }
         // An inexact rule holds without the guards that keep its error small.
-        found.extend((0..rule.guards.len()).filter(|_| !rule.inexact).map(|place| self.edited(|rule| _ = rule.guards.remove(place))));
+        found.extend(
+            (0..rule.guards.len())
+                .filter(|_| !rule.inexact)
+                .map(|place| self.edited(|rule| _ = rule.guards.remove(place))),
+        );
         found.push(self.edited(|rule| (rule.inexact, rule.rounding) = (false, None)));
         let own = self.edited(|_| ());
         found.retain(|text| *text != own);
@@ -95,10 +154,14 @@ impl Draft {
     /// Whether a guard reads a constant, or the replacement computes on it what would otherwise be an instruction.
     fn is_folded(&self, variable: usize) -> bool {
         let terms = &self.rule().terms;
-        let is_constant = |index: usize| matches!(terms.nodes[terms.variables[index].first].kind, NodeKind::Variable { constant: true, .. });
-        let folds = |user: NodeId| terms.preorder(user).filter_map(|node| terms.nodes[node].variable()).all(is_constant);
+        let is_constant = |index: usize| {
+            matches!(terms.nodes[terms.variables[index].first].kind, NodeKind::Variable { constant: true, .. })
+        };
+        let folds =
+            |user: NodeId| terms.preorder(user).filter_map(|node| terms.nodes[node].variable()).all(is_constant);
         let built = Vec::from_iter(terms.preorder(self.rule().replacement));
-        let mut uses = NodeId::enumerate(&terms.nodes).filter(|(id, node)| node.variable() == Some(variable) && !terms.is_searched(*id));
+        let mut uses = NodeId::enumerate(&terms.nodes)
+            .filter(|(id, node)| node.variable() == Some(variable) && !terms.is_searched(*id));
         uses.any(|(id, node)| !built.contains(&id) || node.user.is_some_and(folds))
     }
 }
@@ -118,7 +181,9 @@ impl Prover {
             return Err(verdict);
         }
         let (search, text) = (Search { prover: self, declarations: set.declarations() }, rule.display(set).to_string());
-        let Some(draft) = search.draft(text.clone()).filter(|_| rule.terms.nodes.len() <= MOST_NODES) else { return Ok(text) };
+        let Some(draft) = search.draft(text.clone()).filter(|_| rule.terms.nodes.len() <= MOST_NODES) else {
+            return Ok(text);
+        };
         let draft = search.widened(draft);
         Ok(search.with_constants(&draft).map_or(draft, |general| search.widened(general)).edited(|_| ()))
     }
@@ -134,7 +199,9 @@ impl Search<'_> {
     }
 
     fn widened(&self, mut draft: Draft) -> Draft {
-        while let Some(wider) = draft.widenings().into_iter().filter_map(|text| self.draft(text)).find(|it| self.holds(it)) {
+        while let Some(wider) =
+            draft.widenings().into_iter().filter_map(|text| self.draft(text)).find(|it| self.holds(it))
+        {
             draft = wider;
         }
         draft
@@ -144,33 +211,55 @@ impl Search<'_> {
     fn with_constants(&self, draft: &Draft) -> Option<Draft> {
         let (terms, instance) = (&draft.rule().terms, instances(&draft.0, draft.rule(), 256).0.into_iter().next()?);
         let literal = |id: NodeId| {
-            let (NodeKind::Constant(constant), bits) = (&terms.nodes[id].kind, instance.sizes[terms.nodes[id].class]) else { return None };
+            let (NodeKind::Constant(constant), bits) = (&terms.nodes[id].kind, instance.sizes[terms.nodes[id].class])
+            else {
+                return None;
+            };
             (bits > 1).then(|| (bits, constant.word_at::<u128>(bits)))
         };
         let mut values = Vec::new();
-        terms.search_ids().filter_map(literal).for_each(|value| values.extend((!values.contains(&value)).then_some(value)));
-        let all = Vec::from_iter(draft.fresh_names().zip(values).take(MOST_LITERALS).map(|(name, (bits, value))| (name, bits, value)));
+        terms
+            .search_ids()
+            .filter_map(literal)
+            .for_each(|value| values.extend((!values.contains(&value)).then_some(value)));
+        let all = Vec::from_iter(
+            draft.fresh_names().zip(values).take(MOST_LITERALS).map(|(name, (bits, value))| (name, bits, value)),
+        );
         let mut subsets = Vec::from_iter(1..1_u32 << all.len());
         subsets.sort_by_key(|subset| subset.count_zeros());
-        subsets.into_iter().find_map(|subset| {
-            let bindings = Vec::from_iter(all.iter().enumerate().filter(|(at, _)| subset >> at & 1 == 1).map(|(_, it)| it.clone()));
-            let named = terms.search_ids().filter_map(|id| {
-                let (name, ..) = bindings.iter().find(|&&(_, bits, value)| literal(id) == Some((bits, value)))?;
-                Some((id, format!("'#{name}{}'", terms.nodes[id].bits.map(|bits| format!("@{bits}")).unwrap_or_default())))
-            });
-            let mut ways = vec![Vec::from_iter(named)];
-            let open = self.draft(draft.with(&ways[0]))?;
-            for (id, value) in terms.preorder(draft.rule().replacement).filter_map(|id| Some((id, literal(id)?))) {
-                let words = self.terms_for(&open, &bindings, value).into_iter().chain([draft.word(id)]);
-                ways = words.flat_map(|word| ways.iter().map(move |way| [&way[..], &[(id, word.clone())]].concat())).collect();
-                ways.truncate(4 * WAYS);
-            }
-            let drafts = Vec::from_iter(ways.iter().filter_map(|way| self.draft(draft.with(way))).take(WAYS));
-            let for_all_sizes = Vec::from_iter(drafts.iter().filter_map(|it| self.draft(it.without_sizes())));
-            [for_all_sizes, drafts].into_iter().find_map(|drafts| {
-                drafts.into_iter().rev().filter_map(|it| self.with_guards(it, &bindings)).max_by_key(|(admitted, _)| *admitted)
+        subsets
+            .into_iter()
+            .find_map(|subset| {
+                let bindings = Vec::from_iter(
+                    all.iter().enumerate().filter(|(at, _)| subset >> at & 1 == 1).map(|(_, it)| it.clone()),
+                );
+                let named = terms.search_ids().filter_map(|id| {
+                    let (name, ..) = bindings.iter().find(|&&(_, bits, value)| literal(id) == Some((bits, value)))?;
+                    Some((
+                        id,
+                        format!("'#{name}{}'", terms.nodes[id].bits.map(|bits| format!("@{bits}")).unwrap_or_default()),
+                    ))
+                });
+                let mut ways = vec![Vec::from_iter(named)];
+                let open = self.draft(draft.with(&ways[0]))?;
+                for (id, value) in terms.preorder(draft.rule().replacement).filter_map(|id| Some((id, literal(id)?))) {
+                    let words = self.terms_for(&open, &bindings, value).into_iter().chain([draft.word(id)]);
+                    ways = words
+                        .flat_map(|word| ways.iter().map(move |way| [&way[..], &[(id, word.clone())]].concat()))
+                        .collect();
+                    ways.truncate(4 * WAYS);
+                }
+                let drafts = Vec::from_iter(ways.iter().filter_map(|way| self.draft(draft.with(way))).take(WAYS));
+                let for_all_sizes = Vec::from_iter(drafts.iter().filter_map(|it| self.draft(it.without_sizes())));
+                [for_all_sizes, drafts].into_iter().find_map(|drafts| {
+                    drafts
+                        .into_iter()
+                        .rev()
+                        .filter_map(|it| self.with_guards(it, &bindings))
+                        .max_by_key(|(admitted, _)| *admitted)
+                })
             })
-        }).map(|(_, draft)| draft)
+            .map(|(_, draft)| draft)
     }
 
     /// The terms over the bound constants that have this size and value.
@@ -180,11 +269,15 @@ impl Search<'_> {
         let pairs = bindings.iter().flat_map(|x| bindings.iter().map(move |y| (&x.0, &y.0)));
         let mut terms = Vec::from_iter(pairs.flat_map(|(x, y)| {
             let size = &size;
-            (if x == y { &OF_ONE[..] } else { &OF_TWO[..] }).iter().map(move |template| spell(template, [x, y, size], true))
+            (if x == y { &OF_ONE[..] } else { &OF_TWO[..] })
+                .iter()
+                .map(move |template| spell(template, [x, y, size], true))
         }));
         terms.extend(terms.clone().into_iter().map(|term| format!("('u2u', {term})")));
         let tests = Vec::from_iter(terms.iter().map(|term| format!("('$eq', {term}, '{value:#x}@{bits}')")));
-        let passed = Filter::each(&self.declarations, &instance, &tests).into_iter().filter(|(_, filter)| filter.admits(&assignment));
+        let passed = Filter::each(&self.declarations, &instance, &tests)
+            .into_iter()
+            .filter(|(_, filter)| filter.admits(&assignment));
         passed.filter_map(|(test, _)| Some(terms[tests.iter().position(|it| *it == test)?].clone())).collect()
     }
 
@@ -194,7 +287,10 @@ impl Search<'_> {
         if self.holds(&draft) {
             return Some((usize::MAX, draft));
         }
-        let remedy = self.prover.find_guard(&self.declarations, &instance, Some((bindings, &assignment))).filter(|it| it.is_proved)?;
+        let remedy = self
+            .prover
+            .find_guard(&self.declarations, &instance, Some((bindings, &assignment)))
+            .filter(|it| it.is_proved)?;
         Some((remedy.admitted, self.draft(guarded(&draft.0, draft.rule(), &remedy.guards))?))
     }
 }

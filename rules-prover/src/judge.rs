@@ -109,7 +109,9 @@ impl Judge<'_> {
             Break(finding) => return finding,
         };
         // No rule is proved by trying all inputs of one instance, if another has too many.
-        let is_narrow = |case: &Case<'_>| self.rule.terms.nodes.iter().all(|node| node.variable().is_none() || case.instance.sizes[node.class] <= 32);
+        let is_narrow = |case: &Case<'_>| {
+            self.rule.terms.nodes.iter().all(|node| node.variable().is_none() || case.instance.sizes[node.class] <= 32)
+        };
         let is_thorough = self.budget >= crate::BUDGET && instances.iter().all(is_narrow);
         let (mut finding, mut unproved) = (Finding::Vacuous, 0);
         for (&Case { ref instance, mode }, seen) in instances.iter().zip(seen) {
@@ -117,7 +119,9 @@ impl Judge<'_> {
                 .expect("it was built for the first tests");
             trial.seen = seen;
             let tested = if trial.has_choices() { trial.test(first_work(instances)) } else { None };
-            match tested.unwrap_or_else(|| trial.prove(self.budget / (SEARCH_SHARE * unproved).max(1), is_thorough && unproved == 0)) {
+            match tested.unwrap_or_else(|| {
+                trial.prove(self.budget / (SEARCH_SHARE * unproved).max(1), is_thorough && unproved == 0)
+            }) {
                 fails @ Finding::Fails { .. } => return fails,
                 Finding::Holds if finding == Finding::Vacuous => finding = Finding::Holds,
                 Finding::Holds | Finding::Vacuous => {}

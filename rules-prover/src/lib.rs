@@ -57,8 +57,8 @@ use rules_runtime::internal::Sizes;
 use cache::{Cache, Key};
 pub use cache::{digest, rule_id};
 pub use deviation::{Deviation, Example, worst_error};
-pub use guard::GuardRemedy;
 pub use gate::Gate;
+pub use guard::GuardRemedy;
 use judge::Judge;
 pub use properties::{Properties, Property};
 pub use rules_dsl::internal::model::{FloatMode, Loss};
@@ -149,7 +149,10 @@ fn verdict(set: &RuleSet, rule: &Rule, finding: Finding) -> Verdict {
 /// The start of the names of a rule's query files, and of their text.
 fn describe_queries(set: &RuleSet, rule: &Rule, purpose: &str) -> [String; 2] {
     let place = set.sources.location(rule.origin.span);
-    [format!("line{}-{}{purpose}", place.line, rule_id(set, rule)), format!("{}:{}\n{}", place.path.display(), place.line, rule.display(set))]
+    [
+        format!("line{}-{}{purpose}", place.line, rule_id(set, rule)),
+        format!("{}:{}\n{}", place.path.display(), place.line, rule.display(set)),
+    ]
 }
 
 /// Judges rules. Threads may share one. By default it has neither solver nor cache.
@@ -197,7 +200,10 @@ impl Prover {
     pub fn prove(&self, set: &RuleSet, rule: &Rule) -> Verdict {
         let mut verdict = self.judge(set, rule, true, 1);
         let is_known = rule.allowed.iter().any(|(code, _)| code == "refuted");
-        if let Verdict::Refuted(refutation) = &mut verdict && !is_known && refutation.deviation.is_none() {
+        if let Verdict::Refuted(refutation) = &mut verdict
+            && !is_known
+            && refutation.deviation.is_none()
+        {
             let sizes = Vec::from_iter(refutation.inputs.iter().map(|(name, value)| (name.clone(), value.bits, 0)));
             let instance = guard::bound(set, rule, &sizes).map(|(instance, _)| instance);
             refutation.guard_remedy = instance.and_then(|it| self.find_guard(&set.declarations(), &it, None));

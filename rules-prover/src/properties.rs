@@ -67,7 +67,9 @@ impl<'a> Properties<'a> {
         if all.is_empty() {
             return Ok(Properties { set: RuleSet::default(), all });
         }
-        let texts = all.iter().map(|Property { sides: [search, replacement], guard, .. }| format!("({search}, {replacement}{guard})"));
+        let texts = all
+            .iter()
+            .map(|Property { sides: [search, replacement], guard, .. }| format!("({search}, {replacement}{guard})"));
         let (set, places) = crate::variants::variants(set, texts)?;
         places.into_iter().enumerate().for_each(|(index, place)| all[place].rule = Some(index));
         Ok(Properties { set, all })

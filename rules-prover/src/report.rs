@@ -126,8 +126,14 @@ pub fn word(set: &RuleSet, rule: &Rule, node: NodeId) -> String {
 fn place_for_extras(set: &RuleSet, rule: &Rule) -> Option<Span> {
     let (span, file) = (rule.origin.span, set.sources.file(rule.origin.span.file));
     let inner = set.sources.text(span).strip_prefix('(')?.strip_suffix(')')?;
-    let is_own = rule.origin.loop_values.is_none() && !file.is_converted() && rule.terms.nodes.iter().all(|node| span.contains(node.span));
-    (is_own && !inner.ends_with([',', ' ', '\t', '\n', '\r'])).then_some(Span { start: span.end - 1, end: span.end - 1, ..span })
+    let is_own = rule.origin.loop_values.is_none()
+        && !file.is_converted()
+        && rule.terms.nodes.iter().all(|node| span.contains(node.span));
+    (is_own && !inner.ends_with([',', ' ', '\t', '\n', '\r'])).then_some(Span {
+        start: span.end - 1,
+        end: span.end - 1,
+        ..span
+    })
 }
 
 impl GuardRemedy {
@@ -140,8 +146,10 @@ impl GuardRemedy {
         if !set.sources.file(rule.origin.span.file).is_converted() {
             return format!("{holds} with a guard: add `{}`", self.clauses());
         }
-        let conditions = self.guards.iter().filter_map(|guard| guard.strip_prefix("('")?.strip_suffix(')')?.split_once("', "));
-        let conditions = Vec::from_iter(conditions.map(|(condition, variable)| format!("`{condition}` on `{variable}`")));
+        let conditions =
+            self.guards.iter().filter_map(|guard| guard.strip_prefix("('")?.strip_suffix(')')?.split_once("', "));
+        let conditions =
+            Vec::from_iter(conditions.map(|(condition, variable)| format!("`{condition}` on `{variable}`")));
         format!("{holds} with the condition {}", conditions.join(" and "))
     }
 }

@@ -32,7 +32,10 @@ pub fn always_undefined(set: &RuleSet, rule: &Rule, solver: Option<&Session<'_>>
         let mut claim = claim(&instance, Relaxation::default()).ok()?;
         let (assumptions, zeros) = (claim.assumptions(), vec![0; claim.inputs.len()]);
         let is_impossible = |query: Query| {
-            matches!(Decider { solver, budget: FIRST_TRY, base: &zeros, is_thorough: false }.briefly(&query), Decision::Impossible)
+            matches!(
+                Decider { solver, budget: FIRST_TRY, base: &zeros, is_thorough: false }.briefly(&query),
+                Decision::Impossible
+            )
         };
         suspects.retain(|&suspect| {
             let lanes =

@@ -11,7 +11,9 @@ pub fn variants(declarations: &RuleSet, texts: impl IntoIterator<Item = String>)
         starts.push(all.len());
         all += &format!("{text},\n");
     }
-    let set = rules_dsl::check(&Embedded(&[("variants.rules", &all)]), "variants.rules".as_ref(), Some(declarations))?.set;
-    let places = set.rules().map(|rule| starts.partition_point(|&start| start <= rule.origin.span.range().start) - 1).collect();
+    let set =
+        rules_dsl::check(&Embedded(&[("variants.rules", &all)]), "variants.rules".as_ref(), Some(declarations))?.set;
+    let places =
+        set.rules().map(|rule| starts.partition_point(|&start| start <= rule.origin.span.range().start) - 1).collect();
     Ok((set, places))
 }

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use rules_dsl::Embedded;
 
 use super::prover_options::ProverOptions;
-use crate::files::rules::{load_rules, without_errors};
 use crate::files::STANDARD;
+use crate::files::rules::{load_rules, without_errors};
 use crate::output::diagnostics::{self, FindingFormat};
 use crate::output::failure::{Failure, Outcome};
 
@@ -38,7 +38,9 @@ pub fn run(Arguments { given, proving }: &Arguments) -> Outcome {
                 printed.push(text);
             }
             Err(verdict) => {
-                verdict.diagnostic(&set, rule).map_or(Ok(()), |it| diagnostics::show(&it, &set.sources, FindingFormat::Text))?;
+                verdict
+                    .diagnostic(&set, rule)
+                    .map_or(Ok(()), |it| diagnostics::show(&it, &set.sources, FindingFormat::Text))?;
                 outcome = Err(Failure::Findings);
             }
         }

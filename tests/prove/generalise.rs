@@ -46,7 +46,10 @@ fn a_special_case_becomes_its_general_rule() {
         let set = support::rules(text);
         let general = prover.generalise(&set, set.rules().next().unwrap()).unwrap();
         let set = support::rules(&general);
-        assert!(matches!(prover.prove(&set, set.rules().next().unwrap()), Verdict::Proved | Verdict::Inexact), "{general}");
+        assert!(
+            matches!(prover.prove(&set, set.rules().next().unwrap()), Verdict::Proved | Verdict::Inexact),
+            "{general}"
+        );
         format!("{text}\n=> {general}\n")
     };
     let rules = [

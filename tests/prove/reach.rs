@@ -70,7 +70,8 @@ fn each_dumped_query_is_a_file_of_standard_smt_lib() {
     let files = Vec::from_iter(fs::read_dir(folder.path().join("out/smt")).unwrap().map(|it| it.unwrap().path()));
     assert!(files.len() >= 2);
     for path in files {
-        let (text, answer) = (fs::read_to_string(&path).unwrap(), Command::new("z3").arg(&path).output().unwrap().stdout);
+        let (text, answer) =
+            (fs::read_to_string(&path).unwrap(), Command::new("z3").arg(&path).output().unwrap().stdout);
         assert!(text.contains(&format!("; Z3 answered {}", String::from_utf8(answer).unwrap())), "{text}");
         assert!(!text.contains("to_ieee_bv") && !text.contains("check-sat-using"), "{text}");
     }
@@ -96,8 +97,14 @@ fn another_solver_may_prove_but_its_examples_are_replayed() {
         fs::set_permissions(folder.path().join("cvc5"), fs::Permissions::from_mode(0o755)).unwrap();
         let path = format!("{}:{}", folder.path().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new(env!("CARGO_BIN_EXE_nir-rules"));
-        let output = command.args(["prove", "a.rules", "--no-cache", "--format=json"]).current_dir(&folder).env("PATH", path).output();
-        serde_json::from_slice::<serde_json::Value>(&output.unwrap().stdout).map(|record| record["verdict"].to_string()).ok()
+        let output = command
+            .args(["prove", "a.rules", "--no-cache", "--format=json"])
+            .current_dir(&folder)
+            .env("PATH", path)
+            .output();
+        serde_json::from_slice::<serde_json::Value>(&output.unwrap().stdout)
+            .map(|record| record["verdict"].to_string())
+            .ok()
     };
     let found = ["unsat", "sat", "(error)"].map(|answer| verdict(answer).unwrap());
     assert_eq!(found, ["\"proved\"", "\"tested\"", "\"tested\""]);

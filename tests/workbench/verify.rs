@@ -35,7 +35,11 @@ fn verdict(before: &str, after: &str) -> String {
 #[ignore = "needs Z3 on the PATH; scripts/test runs it"]
 fn a_function_may_become_one_with_fewer_results() {
     for (before, after, expected) in [
-        ("%3:32 = const 8;%4:32 = imul %0, %3;%5:32 = iadd %4, %1", "%3:32 = const 3;%4:32 = ishl %0, %3;%5:32 = iadd %1, %4", "verified"),
+        (
+            "%3:32 = const 8;%4:32 = imul %0, %3;%5:32 = iadd %4, %1",
+            "%3:32 = const 3;%4:32 = ishl %0, %3;%5:32 = iadd %1, %4",
+            "verified",
+        ),
         ("%3:32 = udiv %0, %0", "%3:32 = const 1", "verified"),
         ("%3:32 = const 1", "%3:32 = udiv %0, %0", "refuted"),
         ("%3:32 = const 0;%4:32 = fadd %0, %3", "%4:32 = mov %0", "verified"),
@@ -44,7 +48,11 @@ fn a_function_may_become_one_with_fewer_results() {
         ("%3:32 = opaque load %0;%4:32 = isub %3, %3", "%4:32 = const 0", "verified"),
         ("%3:32 = opaque load %0", "%3:32 = opaque load %1", "refuted"),
         ("effect store %0;%3:32 = mov %1", "%3:32 = mov %1", "unverified"),
-        ("%3:32 = opaque load;effect store %0;%4:32 = opaque load;%5:32 = isub %3, %4", "effect store %0;%5:32 = const 0", "unverified"),
+        (
+            "%3:32 = opaque load;effect store %0;%4:32 = opaque load;%5:32 = isub %3, %4",
+            "effect store %0;%5:32 = const 0",
+            "unverified",
+        ),
     ] {
         assert_eq!(verdict(&shader("f", before), &shader("f", after)), expected, "{before}\n{after}");
     }
@@ -72,18 +80,28 @@ fn eval_replays_a_refutation() {
     }
     assert_eq!(succeed(&folder, "eval a.nir 0=-1 load=3").out, "@f\n  output 0: 0x2\n");
     assert_eq!(succeed(&folder, "eval a.nir 0=1.5 load=0").out, "@f\n  output 0: 0x3fc00000 (1.5)\n");
-    assert_eq!(["0=0x100000000", "0=1,2", "--function g"].map(|it| run(&folder, &format!("eval a.nir {it}")).status), [2; 3]);
+    assert_eq!(
+        ["0=0x100000000", "0=1,2", "--function g"].map(|it| run(&folder, &format!("eval a.nir {it}")).status),
+        [2; 3]
+    );
 }
 
 #[test]
 fn a_wrong_step_names_its_rule_and_nothing_is_written() {
-    let rules = "(('imul', a, 1), a),\n(('ior', a, b), ('ixor', a, b)),\n(('~fadd', ('fmul', a, b), c), ('ffma', a, b, c)),";
+    let rules =
+        "(('imul', a, 1), a),\n(('ior', a, b), ('ixor', a, b)),\n(('~fadd', ('fmul', a, b), c), ('ffma', a, b, c)),";
     let folder = folder(&[
         ("r.rules", rules),
-        ("right.nir", &(shader("f", "%3:32 = const 1;%4:32 = imul %0, %3") + &shader("g", "%3:32 = fmul %0, %1;%4:32 = fadd %3, %2"))),
+        (
+            "right.nir",
+            &(shader("f", "%3:32 = const 1;%4:32 = imul %0, %3")
+                + &shader("g", "%3:32 = fmul %0, %1;%4:32 = fadd %3, %2")),
+        ),
         ("wrong.nir", &shader("f", "%3:32 = ior %0, %1")),
     ]);
-    let verify = |name: &str| run(&folder, &format!("opt {name}.nir -o out.nir --rules r.rules --verify --no-solver --no-cache"));
+    let verify = |name: &str| {
+        run(&folder, &format!("opt {name}.nir -o out.nir --rules r.rules --verify --no-solver --no-cache"))
+    };
     let wrong = verify("wrong");
     assert!(wrong.status == 1 && wrong.errors.contains("in the step of r.rules:2"), "{}", wrong.errors);
     assert!(!folder.path().join("out.nir").exists());
@@ -100,20 +118,29 @@ fn steps(right: &str, faulty: impl FnOnce(&mut rules_dsl::RuleSet), lines: &str)
     let verifier = Verifier::new(&set, &prover);
     let mut check = StepCheck::<Function>::new(&verifier, &set, None);
     Driver::new().run_observed(&mut function, &support::interpreters(&broken, &[]), &mut check).unwrap();
-    check.steps.faults.iter().map(|fault| fault.outcome.name()).chain((check.steps.verified > 0).then_some("verified")).collect()
+    check
+        .steps
+        .faults
+        .iter()
+        .map(|fault| fault.outcome.name())
+        .chain((check.steps.verified > 0).then_some("verified"))
+        .collect()
 }
 
 #[test]
 fn a_matcher_that_skips_a_condition_is_caught() {
     let rule = "(('umod', a, '#b(is_pos_power_of_two)'), ('iand', a, ('iadd', b, -1)))";
-    let skips = |set: &mut rules_dsl::RuleSet| set.passes[0].rules[0].terms.nodes.iter_mut().for_each(|it| it.conditions.clear());
+    let skips = |set: &mut rules_dsl::RuleSet| {
+        set.passes[0].rules[0].terms.nodes.iter_mut().for_each(|it| it.conditions.clear())
+    };
     assert_eq!(steps(rule, skips, "%3:32 = const 16;%4:32 = umod %0, %3"), ["verified"]);
     assert_eq!(steps(rule, skips, "%3:32 = const 12;%4:32 = umod %0, %3"), ["refuted"]);
 }
 
 #[test]
 fn an_analysis_that_knows_too_much_is_caught() {
-    let rule = "condition is_byte(x: uint32) = known ('ult', x, 256)\ncondition is_half(x: uint32) = known ('ult', x, 65536)
+    let rule =
+        "condition is_byte(x: uint32) = known ('ult', x, 256)\ncondition is_half(x: uint32) = known ('ult', x, 65536)
         (('iand@32', 'a(is_byte)', 0xff), a)";
     let overstates = |set: &mut rules_dsl::RuleSet| {
         let half: Test = set.conditions.iter().find(|it| it.name == "is_half").unwrap().test.clone();

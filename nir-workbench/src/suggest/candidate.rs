@@ -57,7 +57,7 @@ impl<'a> Candidate<'a> {
             liberties: Vec::new(),
             everywhere: false,
             is_sized: false,
- general: None,
+            general: None,
         }
     }
 

@@ -32,7 +32,11 @@ pub fn prove<'a>(
 }
 
 /// The most general form of a proved candidate that has a literal.
-pub fn generalised<'a>(candidate: &Candidate<'a>, trial: &Trial<'_, impl Opcodes>, prover: &Prover) -> Option<Candidate<'a>> {
+pub fn generalised<'a>(
+    candidate: &Candidate<'a>,
+    trial: &Trial<'_, impl Opcodes>,
+    prover: &Prover,
+) -> Option<Candidate<'a>> {
     candidate.search.parts().find(|part| matches!(part, Term::Literal(..)))?;
     let (checked, mut general) = (trial.alone(&[candidate])?, candidate.clone());
     general.general = Some(prover.generalise(&checked.set, checked.set.rules().next()?).ok()?);

@@ -99,7 +99,9 @@ impl<'a, O: Opcodes> Selection<'a, O> {
         };
         // One rule for all constants of a kind takes the place of the proposals for each.
         let general = proof::generalised(&proved, self.trial, self.prover);
-        let cost = |candidate| self.trial.run(&self.kept.iter().chain([candidate]).collect_vec()).map_or(usize::MAX, |it| it.cost());
+        let cost = |candidate| {
+            self.trial.run(&self.kept.iter().chain([candidate]).collect_vec()).map_or(usize::MAX, |it| it.cost())
+        };
         if let Some(general) = general.as_ref().filter(|general| cost(general) < cost(&proved)).cloned()
             && self.keep(general)?.is_none()
         {

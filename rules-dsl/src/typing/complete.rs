@@ -35,9 +35,11 @@ pub(super) fn check(set: &RuleSet, block: &SelectBlock) -> Option<Diagnostic> {
     };
     let constants = value_types(set, block, any).map(|ty| Case { opcode: None, types: vec![ty], members: Vec::new() });
     let mut missing: Vec<(String, String)> = Vec::new();
-    let of_opcodes = opcodes.map(|(index, opcode)| cases(set, block, index, &opcode.info).ok_or(opcode.info.spelling()));
+    let of_opcodes =
+        opcodes.map(|(index, opcode)| cases(set, block, index, &opcode.info).ok_or(opcode.info.spelling()));
     for cases in [Ok(constants.collect())].into_iter().chain(of_opcodes) {
-        let too_many = |name: &str| (format!("`{name}`"), format!("`{name}` for sure, since it has too many types and members"));
+        let too_many =
+            |name: &str| (format!("`{name}`"), format!("`{name}` for sure, since it has too many types and members"));
         let Ok(cases) = cases.map_err(|name| missing.push(too_many(name))) else { continue };
         let mut failures = cases.iter().filter_map(|case| Some((case, options_without_rule(set, block, case)?)));
         let Some((case, options)) = failures.next() else { continue };
@@ -115,7 +117,10 @@ fn cases(set: &RuleSet, block: &SelectBlock, opcode: usize, info: &OpInfo) -> Op
             all.iter().flat_map(|case| choices.iter().filter(|it| agrees(case, it.0)).map(|it| extend(case, it)));
         all = longer.take(limits::SELECT_CASES + 1).collect();
         if all.len() > limits::SELECT_CASES {
-            let is_omitted = block.omitted.iter().any(|&(omitted, sizes)| omitted == opcode && set.value_sizes().iter().all(|it| sizes.contains(it)));
+            let is_omitted = block
+                .omitted
+                .iter()
+                .any(|&(omitted, sizes)| omitted == opcode && set.value_sizes().iter().all(|it| sizes.contains(it)));
             return is_omitted.then(Vec::new);
         }
     }

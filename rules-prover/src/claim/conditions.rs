@@ -6,8 +6,8 @@ use rules_runtime::Flags;
 use rules_runtime::internal::Primitive::*;
 use rules_runtime::internal::{Formula, Kind, Literal, OptionType, Term as FormulaTerm};
 
-use super::{Condition, lanes_computed, promised};
 use super::builder::{Builder, Results};
+use super::{Condition, lanes_computed, promised};
 use crate::graph::{Graph, Term, reads_float};
 use crate::instance::{enumeration, input_index, slot_variable};
 use crate::modes::follows_rounding;
@@ -27,10 +27,18 @@ impl Builder<'_> {
         let (instance, terms) = (self.instance, &self.instance.rule.terms);
         let applied = terms.search_nodes().filter_map(|(id, node)| Some((id, node.apply()?)));
         for (id, apply) in applied.filter(|_| !instance.set.dialect.has_poison) {
-            let ((info, sizes), flags) = (instance.opcode(id, apply), promised(instance, id) & (Flags::NSW | Flags::NUW));
+            let ((info, sizes), flags) =
+                (instance.opcode(id, apply), promised(instance, id) & (Flags::NSW | Flags::NUW));
             // What was chosen as the program ran need not be what the folder picks.
             let is_chosen = |below: NodeId| {
-                let only_wraps = |apply| instance.opcode(below, apply).0.domains.iter().all(|(flag, _)| flag.intersects(Flags::NSW | Flags::NUW));
+                let only_wraps = |apply| {
+                    instance
+                        .opcode(below, apply)
+                        .0
+                        .domains
+                        .iter()
+                        .all(|(flag, _)| flag.intersects(Flags::NSW | Flags::NUW))
+                };
                 let is_integer = |apply| instance.opcode(below, apply).0.types().all(|ty| ty.kind != Kind::Float);
                 terms.nodes[below].apply().is_some_and(|apply| !only_wraps(apply) || !is_integer(apply))
             };

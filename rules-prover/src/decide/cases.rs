@@ -26,18 +26,27 @@ pub fn split(query: &Query) -> Option<impl Iterator<Item = Query>> {
 /// The same for a query that multiplies by a reciprocal, such that in each case all its shifts have constant counts.
 pub fn by_scale(query: &Query) -> Option<impl Iterator<Item = Query>> {
     let (graph, cone) = (&query.graph, query.cone());
-    cone.iter().filter_map(|&term| graph.long_product(term)).flatten().find(|&factor| !graph.divisors(factor).is_empty())?;
+    cone.iter()
+        .filter_map(|&term| graph.long_product(term))
+        .flatten()
+        .find(|&factor| !graph.divisors(factor).is_empty())?;
     let counts = Vec::from_iter(shifts(graph, &cone).map(|(count, _)| count));
     let decides_all = |&scale: &Term| {
         let mut is_fixed = vec![false; graph.len()];
         for &term in &cone {
-            let operands_are = !matches!(graph.node(term), Expr::Input(_)) && graph.operands(term).iter().all(|it| is_fixed[it.index()]);
+            let operands_are = !matches!(graph.node(term), Expr::Input(_))
+                && graph.operands(term).iter().all(|it| is_fixed[it.index()]);
             is_fixed[term.index()] = term == scale || operands_are;
         }
         counts.iter().all(|count| is_fixed[count.index()])
     };
     let scale = graph.cone(&counts).into_iter().rev().find(decides_all)?;
-    let most = graph.cone(&[scale]).into_iter().filter_map(|term| graph.applied(LeadingZeros, term)).map(|[it, ..]| graph.bits(it)).max();
+    let most = graph
+        .cone(&[scale])
+        .into_iter()
+        .filter_map(|term| graph.applied(LeadingZeros, term))
+        .map(|[it, ..]| graph.bits(it))
+        .max();
     Some(on_values(query, scale, (0..=most?.into()).collect(), true))
 }
 
@@ -51,7 +60,10 @@ fn on_values(query: &Query, term: Term, values: Vec<u128>, is_scarce: bool) -> i
     cases.push(other);
     cases.into_iter().map(move |case| {
         let is_about_term = |&test: &Term| {
-            graph.cone(&[test]).into_iter().all(|part| sources.contains(&part) || !matches!(graph.node(part), Expr::Input(_)))
+            graph
+                .cone(&[test])
+                .into_iter()
+                .all(|part| sources.contains(&part) || !matches!(graph.node(part), Expr::Input(_)))
         };
         let own: Vec<Term> = query.tests.iter().copied().filter(is_about_term).chain([case]).collect();
         // Any other value of a scarce input is ruled out by its own conditions, which are far easier than the rest.
@@ -95,7 +107,9 @@ fn shift_count(graph: &Graph, cone: &[Term]) -> Option<(Term, Vec<u128>)> {
 /// The count and the size of each shift by an unknown.
 fn shifts<'a>(graph: &'a Graph, cone: &'a [Term]) -> impl Iterator<Item = (Term, u8)> {
     cone.iter().filter_map(|&term| match graph.node(term) {
-        Expr::Apply(ShiftLeft | UnsignedShiftRight | SignedShiftRight, [_, count, _]) if graph.value(count).is_none() => {
+        Expr::Apply(ShiftLeft | UnsignedShiftRight | SignedShiftRight, [_, count, _])
+            if graph.value(count).is_none() =>
+        {
             Some((count, graph.bits(term)))
         }
         _ => None,

@@ -95,7 +95,11 @@ pub fn float_facts(graph: &mut Graph, primitive: Primitive, operands: [Term; 3],
                 facts.follows(x.value, 0.0, term, y.value);
                 // A fraction is exact, or else off by too little to show in the whole part.
                 let whole = facts.graph.applied(FloatNeg, y.value).map(|[whole, ..]| whole);
-                let is_whole_part = |&whole: &Term| [Floor, Ceil, Trunc].iter().any(|&it| facts.graph.applied(it, whole).is_some_and(|of| of[0] == x.value));
+                let is_whole_part = |&whole: &Term| {
+                    [Floor, Ceil, Trunc]
+                        .iter()
+                        .any(|&it| facts.graph.applied(it, whole).is_some_and(|of| of[0] == x.value))
+                };
                 if let Some(whole) = whole.filter(is_whole_part).filter(|_| facts.graph.mode.toward_zero.is_empty()) {
                     let without = facts.graph.apply(FloatNeg, &[term]);
                     let rest = facts.graph.apply(FloatAdd, &[x.value, without]);
@@ -146,6 +150,11 @@ pub fn float_facts(graph: &mut Graph, primitive: Primitive, operands: [Term; 3],
             facts.given(TRUE, result.signed, Equal, a.signed);
             facts.given(a.zero, result.zero, Equal, TRUE);
             facts.given(a.infinite, result.infinite, Equal, TRUE);
+            match primitive {
+                Floor => facts.given(TRUE, term, FloatLessEqual, a.value),
+                Ceil => facts.given(TRUE, a.value, FloatLessEqual, term),
+                _ => {}
+            }
         }
         Exp2 => {
             facts.nan_in(&[&[a.nan]]);

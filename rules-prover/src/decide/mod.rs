@@ -107,7 +107,9 @@ impl Decider<'_> {
         let script = Script::new(&told, Reading { unknowns: &unknowns, is_standard: true, ..Reading::default() });
         self.solver?.ask_others(&script, limit).find_map(|answer| match answer {
             Answer::Unsatisfiable => Some(Decision::Impossible),
-            Answer::Satisfiable(printed) => script.assignment(&printed, self.base).filter(|it| query.holds(it)).map(Decision::Example),
+            Answer::Satisfiable(printed) => {
+                script.assignment(&printed, self.base).filter(|it| query.holds(it)).map(Decision::Example)
+            }
             Answer::Open(_) => None,
         })
     }
@@ -137,8 +139,10 @@ impl Decider<'_> {
             // There are at most as many cases as bits, so they need not share the budget.
             match (Decider { ..*self }).ask(|_| Script::linear(&case), limit) {
                 Decision::Impossible => {}
-                    Decision::Example(assignment) => return query.holds(&assignment).then_some(Decision::Example(assignment)),
-                    Decision::Open(doubt) => return doubt.is_passing().then_some(Decision::Open(doubt)),
+                Decision::Example(assignment) => {
+                    return query.holds(&assignment).then_some(Decision::Example(assignment));
+                }
+                Decision::Open(doubt) => return doubt.is_passing().then_some(Decision::Open(doubt)),
             }
         }
         Some(Decision::Impossible)

@@ -130,8 +130,12 @@ impl Graph {
     fn narrowed(&mut self, term: Term, bits: u8) -> Option<Term> {
         match (self.node(term), self.number(term)) {
             (_, Some(number)) => float::is_exact(number, bits).then(|| self.float(number, bits)),
-            (Expr::Apply(FloatToFloat, [inner, ..]), _) if self.bits(inner) <= bits => Some(self.build(FloatToFloat, bits, &[inner])),
-            (Expr::Apply(sign @ (FloatNeg | FloatAbs), [inner, ..]), _) => self.narrowed(inner, bits).map(|it| self.apply(sign, &[it])),
+            (Expr::Apply(FloatToFloat, [inner, ..]), _) if self.bits(inner) <= bits => {
+                Some(self.build(FloatToFloat, bits, &[inner]))
+            }
+            (Expr::Apply(sign @ (FloatNeg | FloatAbs), [inner, ..]), _) => {
+                self.narrowed(inner, bits).map(|it| self.apply(sign, &[it]))
+            }
             _ => None,
         }
     }
@@ -140,9 +144,10 @@ impl Graph {
     fn exact_multiple(&self, term: Term) -> (Term, f64) {
         match self.node(term) {
             Expr::Apply(FloatAdd, [a, b, _]) if a == b => (a, 2.0),
-            Expr::Apply(FloatMul, [a, b, _]) => {
-                self.number(b).filter(|&factor| factor > 1.0 && libm::frexp(factor).0 == 0.5).map_or((term, 1.0), |it| (a, it))
-            }
+            Expr::Apply(FloatMul, [a, b, _]) => self
+                .number(b)
+                .filter(|&factor| factor > 1.0 && libm::frexp(factor).0 == 0.5)
+                .map_or((term, 1.0), |it| (a, it)),
             _ => (term, 1.0),
         }
     }

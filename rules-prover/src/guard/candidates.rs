@@ -9,8 +9,14 @@ use super::Binding;
 /// Of any value `X`. `N` is the size of the rule's first variable.
 const OF_INTEGERS: [&str; 5] = ["ine(X, 0)", "ige(X, 0)", "ilt(0, X)", "ilt(X, 0)", "ult(X, N)"];
 /// Of a constant.
-const OF_CONSTANTS: [&str; 6] =
-    ["ine(X, -1)", "ult(1, X)", "ieq(iand(X, 1), 0)", "ieq(iand(X, iadd(X, -1)), 0)", "ieq(iand(X, iadd(X, 1)), 0)", "ine(X, isub(0, X))"];
+const OF_CONSTANTS: [&str; 6] = [
+    "ine(X, -1)",
+    "ult(1, X)",
+    "ieq(iand(X, 1), 0)",
+    "ieq(iand(X, iadd(X, -1)), 0)",
+    "ieq(iand(X, iadd(X, 1)), 0)",
+    "ine(X, isub(0, X))",
+];
 const OF_TWO_INTEGERS: [&str; 9] = [
     "ieq(iand(X, Y), 0)",
     "ieq(iand(X, Y), X)",
@@ -32,7 +38,8 @@ const OF_TWO_CONSTANTS: [&str; 8] = [
     "ieq(Y, ushr(-1, X))",
     "ieq(Y, ishl(-1, X))",
 ];
-const OF_FLOATS: [&str; 6] = ["flt(0.0, X)", "fge(X, 0.0)", "flt(X, 0.0)", "fge(0.0, X)", "fneu(X, 0.0)", "fge(1.0, X)"];
+const OF_FLOATS: [&str; 6] =
+    ["flt(0.0, X)", "fge(X, 0.0)", "flt(X, 0.0)", "fge(0.0, X)", "fneu(X, 0.0)", "fge(1.0, X)"];
 const OF_TWO_FLOATS: [&str; 3] = ["flt(X, Y)", "fge(X, Y)", "feq(X, fneg(Y))"];
 
 /// Each opcode above that has a primitive, with whether that is negated.
@@ -76,9 +83,16 @@ pub fn spell(template: &str, words: [&str; 3], has_nir_opcodes: bool) -> String 
 /// `is_float` tells of each variable how it is read. With `only`, no other variable gets a guard.
 pub fn guards(instance: &Instance<'_>, is_float: &[bool], only: Option<&[Binding]>) -> Vec<String> {
     let (set, terms) = (instance.set, &instance.rule.terms);
-    let is_constant = |at: usize| terms.search().iter().any(|node| matches!(node.kind, NodeKind::Variable { index, constant: true, .. } if index == at));
+    let is_constant = |at: usize| {
+        terms
+            .search()
+            .iter()
+            .any(|node| matches!(node.kind, NodeKind::Variable { index, constant: true, .. } if index == at))
+    };
     let name = |at: usize| terms.variables[at].name.as_str();
-    let is_subject = |&at: &usize| instance.variable_shape(at).bits > 1 && only.is_none_or(|only| only.iter().any(|it| it.0 == name(at)));
+    let is_subject = |&at: &usize| {
+        instance.variable_shape(at).bits > 1 && only.is_none_or(|only| only.iter().any(|it| it.0 == name(at)))
+    };
     let subjects = Vec::from_iter((0..terms.variables.len()).filter(is_subject));
     let mut found = Vec::new();
     for &at in &subjects {
@@ -95,15 +109,23 @@ pub fn guards(instance: &Instance<'_>, is_float: &[bool], only: Option<&[Binding
         return found;
     }
     let size = format!("bit_size({})", terms.variables.first().map_or("", |first| &first.name));
-    let literals = terms.nodes.iter().filter_map(|node| if let NodeKind::Constant(it @ Constant::Int(_)) = node.kind { Some(it.to_string()) } else { None });
+    let literals = terms.nodes.iter().filter_map(|node| {
+        if let NodeKind::Constant(it @ Constant::Int(_)) = node.kind { Some(it.to_string()) } else { None }
+    });
     let limits = Vec::from_iter(literals.chain(["0x100", "0x10000", "0x1000000"].map(str::to_owned)));
-    let mut add = |templates: &[&str], x: usize, y: &str| found.extend(templates.iter().map(|it| spell(it, [name(x), y, &size], set.has_prelude())));
+    let mut add = |templates: &[&str], x: usize, y: &str| {
+        found.extend(templates.iter().map(|it| spell(it, [name(x), y, &size], set.has_prelude())))
+    };
     for &x in &subjects {
         add(if is_float[x] { &OF_FLOATS } else { &OF_INTEGERS }, x, "");
         add(if is_constant(x) && !is_float[x] { &OF_CONSTANTS } else { &[] }, x, "");
         limits.iter().filter(|_| !is_float[x]).for_each(|limit| add(&["ult(X, Y)", "uge(Y, X)"], x, limit));
     }
-    for (&x, &y) in subjects.iter().flat_map(|x| subjects.iter().map(move |y| (x, y))).filter(|(x, y)| x != y && is_float[**x] == is_float[**y]) {
+    for (&x, &y) in subjects
+        .iter()
+        .flat_map(|x| subjects.iter().map(move |y| (x, y)))
+        .filter(|(x, y)| x != y && is_float[**x] == is_float[**y])
+    {
         add(if is_float[x] { &OF_TWO_FLOATS } else { &OF_TWO_INTEGERS }, x, name(y));
         add(if is_constant(x) && is_constant(y) && !is_float[x] { &OF_TWO_CONSTANTS } else { &[] }, x, name(y));
     }

@@ -8,18 +8,18 @@ mod candidates;
 
 use std::cmp::Reverse;
 
+use rules_dsl::RuleSet;
 use rules_dsl::internal::Instance;
 use rules_dsl::internal::model::{NodeId, Rule};
-use rules_dsl::RuleSet;
 
+use crate::Prover;
 use crate::claim::{Claim, Relaxation, claim};
 use crate::graph::Term;
 use crate::instance::{input_index, instances};
 use crate::judge::Judge;
 use crate::trial::Trial;
-use crate::verdict::{Finding, Verdict};
-use crate::Prover;
 use crate::variants::variants;
+use crate::verdict::{Finding, Verdict};
 pub use candidates::spell;
 
 const SAMPLES: usize = 640;
@@ -68,7 +68,8 @@ impl Filter {
 
     /// Whether the values of the variables meet it. All that is free besides is 0.
     pub fn admits(&self, assignment: &[u128]) -> bool {
-        let (mut own, mut values) = (assignment[..self.claim.variable_inputs].to_vec(), vec![0; self.claim.graph.len()]);
+        let (mut own, mut values) =
+            (assignment[..self.claim.variable_inputs].to_vec(), vec![0; self.claim.graph.len()]);
         own.resize(self.claim.inputs.len(), 0);
         self.claim.graph.evaluate(&self.cone, &own, &mut values);
         self.tests.iter().all(|test| values[test.index()] == 1)
@@ -76,7 +77,8 @@ impl Filter {
 }
 
 fn has_same_variables(one: &Instance<'_>, other: &Instance<'_>) -> bool {
-    one.lanes == other.lanes && (0..one.rule.terms.variables.len()).all(|at| one.variable_shape(at) == other.variable_shape(at))
+    one.lanes == other.lanes
+        && (0..one.rule.terms.variables.len()).all(|at| one.variable_shape(at) == other.variable_shape(at))
 }
 
 /// The text of a rule with more guards.
@@ -89,10 +91,12 @@ pub fn guarded(set: &RuleSet, rule: &Rule, guards: &[String]) -> String {
 /// The first instance at which the variables have those sizes, and an assignment with those values.
 pub fn bound<'a>(set: &'a RuleSet, rule: &'a Rule, bindings: &[Binding]) -> Option<(Instance<'a>, Vec<u128>)> {
     let place = |name: &str| rule.terms.variables.iter().position(|variable| variable.name == name);
-    let places = bindings.iter().map(|(name, bits, value)| Some((place(name)?, *bits, *value))).collect::<Option<Vec<_>>>()?;
+    let places =
+        bindings.iter().map(|(name, bits, value)| Some((place(name)?, *bits, *value))).collect::<Option<Vec<_>>>()?;
     let fits = |instance: &Instance<'_>| places.iter().all(|&(at, bits, _)| instance.variable_shape(at).bits == bits);
     let instance = instances(set, rule, 256).0.into_iter().find(fits)?;
-    let mut assignment = vec![0; (0..rule.terms.variables.len()).map(|at| usize::from(instance.variable_shape(at).lanes)).sum()];
+    let mut assignment =
+        vec![0; (0..rule.terms.variables.len()).map(|at| usize::from(instance.variable_shape(at).lanes)).sum()];
     for (at, _, value) in places {
         assignment[input_index(&instance, at, 0)..=input_index(&instance, at, u8::MAX)].fill(value);
     }
@@ -108,7 +112,10 @@ struct Candidate {
 }
 
 fn bits_of(filter: &Filter, samples: &[Vec<u128>]) -> Vec<u128> {
-    samples.chunks(128).map(|chunk| chunk.iter().fold(0, |all, sample| all << 1 | u128::from(filter.admits(sample)))).collect()
+    samples
+        .chunks(128)
+        .map(|chunk| chunk.iter().fold(0, |all, sample| all << 1 | u128::from(filter.admits(sample))))
+        .collect()
 }
 
 fn common(one: &[u128], other: &[u128]) -> usize {
@@ -117,15 +124,28 @@ fn common(one: &[u128], other: &[u128]) -> usize {
 
 impl Prover {
     /// With an `example`, the guards are on its variables alone, and let it through.
-    pub(crate) fn find_guard(&self, declarations: &RuleSet, instance: &Instance<'_>, example: Option<(&[Binding], &[u128])>) -> Option<GuardRemedy> {
+    pub(crate) fn find_guard(
+        &self,
+        declarations: &RuleSet,
+        instance: &Instance<'_>,
+        example: Option<(&[Binding], &[u128])>,
+    ) -> Option<GuardRemedy> {
         let Instance { set, rule, .. } = *instance;
-        (rule.terms.nodes.len() <= MOST_NODES && rule.terms.variables.len() <= MOST_VARIABLES && rule.selected.is_none()).then_some(())?;
+        (rule.terms.nodes.len() <= MOST_NODES
+            && rule.terms.variables.len() <= MOST_VARIABLES
+            && rule.selected.is_none())
+        .then_some(())?;
         let trial = Trial::new(instance, Relaxation::of(set, rule), None).ok()?;
         let [right, wrong] = trial.parted_samples(SAMPLES);
         let texts = candidates::guards(instance, &trial.float_variables(), example.map(|(bindings, _)| bindings));
         let filters = Filter::each(declarations, instance, &texts).into_iter();
         let filters = filters.filter(|(_, filter)| example.is_none_or(|(_, assignment)| filter.admits(assignment)));
-        let mut all = Vec::from_iter(filters.map(|(text, filter)| Candidate { right: bits_of(&filter, &right), wrong: bits_of(&filter, &wrong), text, filter }));
+        let mut all = Vec::from_iter(filters.map(|(text, filter)| Candidate {
+            right: bits_of(&filter, &right),
+            wrong: bits_of(&filter, &wrong),
+            text,
+            filter,
+        }));
         let (mut tried, mut proofs, mut tested) = (Vec::new(), 0..PROOFS, None);
         for _ in 0..TESTS {
             let Some((pair, admitted)) = weakest(&all, &tried) else { break };
@@ -135,14 +155,21 @@ impl Prover {
             let Ok((set, _)) = variants(declarations, [guarded(set, rule, &guards)]) else { break };
             let Some(rule) = set.rules().next() else { continue };
             match (Judge { set: &set, rule, solver: None, budget: 0 }).test() {
-                Some(Finding::Fails { sizes, lanes, assignment, .. }) if has_same_variables(&Instance { set: &set, rule, sizes: sizes.clone(), lanes }, instance) => {
-                    all.iter_mut().for_each(|candidate| candidate.wrong.push(candidate.filter.admits(&assignment).into()));
+                Some(Finding::Fails { sizes, lanes, assignment, .. })
+                    if has_same_variables(&Instance { set: &set, rule, sizes: sizes.clone(), lanes }, instance) =>
+                {
+                    all.iter_mut()
+                        .for_each(|candidate| candidate.wrong.push(candidate.filter.admits(&assignment).into()));
                 }
                 Some(_) => {}
                 None if proofs.next().is_none() => break,
                 None => match self.glance(&set, rule) {
-                    Verdict::Proved | Verdict::Inexact => return Some(GuardRemedy { guards, is_proved: true, admitted }),
-                    Verdict::Tested(_) if self.solver.is_none() => return Some(GuardRemedy { guards, is_proved: false, admitted }),
+                    Verdict::Proved | Verdict::Inexact => {
+                        return Some(GuardRemedy { guards, is_proved: true, admitted });
+                    }
+                    Verdict::Tested(_) if self.solver.is_none() => {
+                        return Some(GuardRemedy { guards, is_proved: false, admitted });
+                    }
                     Verdict::Tested(_) => tested = tested.or(Some(GuardRemedy { guards, is_proved: false, admitted })),
                     _ => {}
                 },
@@ -156,9 +183,14 @@ impl Prover {
 fn weakest(all: &[Candidate], tried: &[[usize; 2]]) -> Option<([usize; 2], usize)> {
     let is_enough = Vec::from_iter(all.iter().map(|it| common(&it.wrong, &it.wrong) == 0));
     let pairs = (0..all.len()).flat_map(|second| (0..=second).map(move |first| [first, second]));
-    let pairs = pairs.filter(|&[a, b]| if is_enough[a] || is_enough[b] { a == b } else { common(&all[a].wrong, &all[b].wrong) == 0 });
-    let scored = pairs.filter(|pair| !tried.contains(pair)).map(|pair @ [a, b]| (pair, common(&all[a].right, &all[b].right)));
+    let pairs =
+        pairs.filter(
+            |&[a, b]| if is_enough[a] || is_enough[b] { a == b } else { common(&all[a].wrong, &all[b].wrong) == 0 },
+        );
+    let scored =
+        pairs.filter(|pair| !tried.contains(pair)).map(|pair @ [a, b]| (pair, common(&all[a].right, &all[b].right)));
     // Two must be clearly weaker than one.
-    scored.filter(|&(_, admitted)| admitted > 0).min_by_key(|&([a, b], admitted)| (Reverse(admitted * if a == b { 5 } else { 4 }), a + b))
+    scored
+        .filter(|&(_, admitted)| admitted > 0)
+        .min_by_key(|&([a, b], admitted)| (Reverse(admitted * if a == b { 5 } else { 4 }), a + b))
 }
-

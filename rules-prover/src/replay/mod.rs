@@ -87,7 +87,8 @@ pub fn replay(instance: &Instance<'_>, mode: FloatMode, assignment: &[u128]) -> 
         picks,
         notes,
         size_remedy: None,
-        liberty_remedy: None, guard_remedy: None,
+        liberty_remedy: None,
+        guard_remedy: None,
         deviation: None,
     })
 }

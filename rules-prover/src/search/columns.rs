@@ -13,8 +13,10 @@ pub struct Columns<'a> {
 impl<'a> Columns<'a> {
     /// Whether a cone can be evaluated so.
     pub fn fit(graph: &Graph, cone: &[Term]) -> bool {
-        let rounds = |term: Term| matches!(graph.node(term), Expr::Apply(primitive, _) if modes::follows_rounding(primitive));
-        cone.iter().all(|&term| graph.bits(term) <= 64 && !(graph.mode.toward_zero.contains(graph.bits(term)) && rounds(term)))
+        let rounds =
+            |term: Term| matches!(graph.node(term), Expr::Apply(primitive, _) if modes::follows_rounding(primitive));
+        cone.iter()
+            .all(|&term| graph.bits(term) <= 64 && !(graph.mode.toward_zero.contains(graph.bits(term)) && rounds(term)))
     }
 
     pub fn new(graph: &'a Graph, cone: &'a [Term], rows: usize) -> Self {
@@ -33,7 +35,8 @@ impl<'a> Columns<'a> {
                 Expr::Input(index) => input(index, &mut rest[0]),
                 Expr::Constant(_) => {}
                 Expr::Apply(primitive, operands) => {
-                    let (from, read) = (self.graph.operand_bits(primitive, operands), operands.map(|it| &earlier[it.index()][..]));
+                    let (from, read) =
+                        (self.graph.operand_bits(primitive, operands), operands.map(|it| &earlier[it.index()][..]));
                     primitive.apply_to_each(from, self.graph.bits(term), read, &mut rest[0]);
                 }
             }

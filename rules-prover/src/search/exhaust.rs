@@ -88,7 +88,8 @@ impl<'a> Space<'a> {
 
     /// The first assignment that passes all tests. The inputs that they do not read keep their values in `base`.
     pub fn find(&self, base: &[u128]) -> Option<Vec<u128>> {
-        let threads = thread::available_parallelism().ok().filter(|_| self.cost() >= SHARED_COST).map_or(1, usize::from);
+        let threads =
+            thread::available_parallelism().ok().filter(|_| self.cost() >= SHARED_COST).map_or(1, usize::from);
         let first = AtomicU64::new(u64::MAX);
         thread::scope(|scope| {
             let first = &first;
@@ -106,11 +107,16 @@ impl<'a> Space<'a> {
         let found = if Columns::fit(graph, &self.cone) {
             let mut columns = Columns::new(graph, &self.cone, rows);
             let mut offsets = vec![Vec::new(); base.len()];
-            (0..rows as u64).flat_map(|row| self.values(row)).for_each(|(index, value)| offsets[index].push(value as u64));
+            (0..rows as u64)
+                .flat_map(|row| self.values(row))
+                .for_each(|(index, value)| offsets[index].push(value as u64));
             starts.find_map(|start| {
                 let own = self.assignment(base, start);
                 let input = |index: usize, column: &mut [u64]| {
-                    column.iter_mut().zip(&offsets[index]).for_each(|(value, offset)| *value = own[index] as u64 | offset);
+                    column
+                        .iter_mut()
+                        .zip(&offsets[index])
+                        .for_each(|(value, offset)| *value = own[index] as u64 | offset);
                 };
                 Some(start + columns.first_passing(tests, input)? as u64)
             })

@@ -22,7 +22,8 @@ pub fn suits_integers(query: &Query) -> bool {
         Expr::Apply(UnsignedDiv | UnsignedRem | SignedDiv | SignedRem | UnsignedMulHigh | SignedMulHigh, _) => true,
         // The simplifier writes a narrow high product so.
         Expr::Apply(UnsignedShiftRight | SignedShiftRight, [a, ..]) => {
-            graph.long_product(a).is_some() || graph.applied(Mul, a).is_some_and(|[_, factor, _]| graph.value(factor).is_some())
+            graph.long_product(a).is_some()
+                || graph.applied(Mul, a).is_some_and(|[_, factor, _]| graph.value(factor).is_some())
         }
         _ => false,
     })
@@ -32,7 +33,9 @@ pub fn suits_integers(query: &Query) -> bool {
 fn with_unsigned_quotients(query: &Query) -> Query {
     let (mut graph, mut copies) = (query.graph.clone(), FxHashMap::default());
     for term in query.cone() {
-        let Expr::Apply(primitive @ (UnsignedRem | SignedDiv | SignedRem), [a, b, _]) = graph.node(term) else { continue };
+        let Expr::Apply(primitive @ (UnsignedRem | SignedDiv | SignedRem), [a, b, _]) = graph.node(term) else {
+            continue;
+        };
         if graph.value(b).is_none() {
             let [a, b] = [a, b].map(|operand| graph.substitute(operand, &mut copies));
             let result = graph.by_unsigned_quotient(primitive, a, b);
@@ -71,7 +74,11 @@ impl Script {
         }
         writer.relate_products(&cone);
         // Z3's older simplex is the quicker on the many bounds of products.
-        let check = if writer.products.is_empty() { "(check-sat)" } else { "(check-sat-using (using-params smt :arith.solver 2))" };
+        let check = if writer.products.is_empty() {
+            "(check-sat)"
+        } else {
+            "(check-sat-using (using-params smt :arith.solver 2))"
+        };
         writer.finish(&query.tests, &cone, check, "ALL")
     }
 }

@@ -202,7 +202,11 @@ impl<'a> Writer<'a> {
         }
         if forms.bits && is_arithmetic {
             let name = self.name('b', term);
-            self.introduce(&name, &bits_sort, (!is_real && !self.reading.is_standard).then(|| self.bits_of_float(term, None)));
+            self.introduce(
+                &name,
+                &bits_sort,
+                (!is_real && !self.reading.is_standard).then(|| self.bits_of_float(term, None)),
+            );
             if !is_real && self.reading.is_standard {
                 let (bits, number) = (self.bits_of_float(term, Some(&name)), self.number(term));
                 self.assert(&format!("(and (= {name} {bits}) (= {} {number}))", self.float_of_bits(term)));

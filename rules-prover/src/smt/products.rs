@@ -28,7 +28,10 @@ impl Products {
 impl Graph {
     /// What a term is a widened copy of, or else the term.
     pub fn unwidened(&self, term: Term) -> Term {
-        self.applied(ZeroExtend, term).map(|[narrow, ..]| narrow).filter(|&it| self.bits(it) < self.bits(term)).unwrap_or(term)
+        self.applied(ZeroExtend, term)
+            .map(|[narrow, ..]| narrow)
+            .filter(|&it| self.bits(it) < self.bits(term))
+            .unwrap_or(term)
     }
 
     /// The factors of a product whose upper half is kept, unless one is a constant.
@@ -73,7 +76,11 @@ impl Writer<'_> {
             (Mul, _) => {
                 let (product, [a, b]) = (self.product(a, b), [a, b].map(|factor| self.unsigned(factor)));
                 let negated = |value: &str| lifted(format!("(- {value})"));
-                let wrapped = format!("(ite (= {a} {ones}) {} (ite (= {b} {ones}) {} (mod {product} {whole})))", negated(&b), negated(&a));
+                let wrapped = format!(
+                    "(ite (= {a} {ones}) {} (ite (= {b} {ones}) {} (mod {product} {whole})))",
+                    negated(&b),
+                    negated(&a)
+                );
                 format!("(ite (< {product} {whole}) {product} {wrapped})")
             }
             _ => return None,
@@ -85,7 +92,10 @@ impl Writer<'_> {
         let (graph, bits) = (self.graph, self.graph.bits(term));
         let Expr::Apply(primitive, [first, second, _]) = graph.node(term) else { return };
         let [a, b, own] = [first, second, term].map(|it| self.unsigned(it));
-        if let Some(name) = [(And, "and"), (Or, "or"), (Xor, "xor")].into_iter().find_map(|(it, name)| (it == primitive).then_some(name)) {
+        if let Some(name) = [(And, "and"), (Or, "or"), (Xor, "xor")]
+            .into_iter()
+            .find_map(|(it, name)| (it == primitive).then_some(name))
+        {
             let [x, y, result] = [&a, &b, &own].map(|value| format!("(>= {value} {})", power(u32::from(bits) - 1)));
             self.assert(&format!("(= {result} ({name} {x} {y}))"));
         }
@@ -98,7 +108,10 @@ impl Writer<'_> {
             Or => format!("(- (+ {a} {b}) {own})"),
             _ => return,
         };
-        self.assert(&format!("(and (<= 0 {common} {a}) (<= {common} {b}) (<= (+ {a} {b}) (+ {common} {})))", mask(bits)));
+        self.assert(&format!(
+            "(and (<= 0 {common} {a}) (<= {common} {b}) (<= (+ {a} {b}) (+ {common} {})))",
+            mask(bits)
+        ));
         for (term, other) in [(first, &b), (second, &a)] {
             if let Some(count) = graph.applied(ShiftLeft, term).and_then(|[_, count, _]| graph.value(count)) {
                 self.assert(&format!("(=> (< {other} {}) (= {common} 0))", power(count as u32 % u32::from(bits))));
@@ -127,15 +140,27 @@ impl Writer<'_> {
         let name = format!("p{}_{}", self.numbers[factors[0].index()], self.numbers[factors[1].index()]);
         if self.products.0.insert(factors) {
             self.introduce(&name, "Int", None);
-            for [own, other] in [factors, [factors[1], factors[0]]].into_iter().filter(|&[own, other]| !graph.is_reciprocal(other, own)) {
+            for [own, other] in
+                [factors, [factors[1], factors[0]]].into_iter().filter(|&[own, other]| !graph.is_reciprocal(other, own))
+            {
                 let (x, y, bits) = (self.unsigned(own), self.unsigned(other), graph.bits(own));
                 self.assert(&format!("(<= 0 {name} (* {} {y}))", mask(bits)));
                 // A quotient is often cut to a narrower size.
-                let sizes = [8, 16, 32, 64].into_iter().filter(|&size| size < bits && graph.applied(UnsignedDiv, own).is_some());
-                for step in [0, 1, bits - 1].into_iter().chain(sizes).map(|size| power(size.into())).chain([mask(bits).to_string()]) {
-                    self.assert(&format!("(ite (< {x} {step}) (<= {name} (* (- {step} 1) {y})) (>= {name} (* {step} {y})))"));
+                let sizes = [8, 16, 32, 64]
+                    .into_iter()
+                    .filter(|&size| size < bits && graph.applied(UnsignedDiv, own).is_some());
+                for step in [0, 1, bits - 1]
+                    .into_iter()
+                    .chain(sizes)
+                    .map(|size| power(size.into()))
+                    .chain([mask(bits).to_string()])
+                {
+                    self.assert(&format!(
+                        "(ite (< {x} {step}) (<= {name} (* (- {step} 1) {y})) (>= {name} (* {step} {y})))"
+                    ));
                 }
-                let is_choice = graph.applied(Select, own).is_some_and(|[_, a, b]| graph.value(a).and(graph.value(b)).is_some());
+                let is_choice =
+                    graph.applied(Select, own).is_some_and(|[_, a, b]| graph.value(a).and(graph.value(b)).is_some());
                 if graph.divisors(own).contains(&other) || graph.applied(SignExtend, own).is_some() || is_choice {
                     self.distribute(&name, own, other);
                 }
@@ -148,7 +173,8 @@ impl Writer<'_> {
     fn distribute(&mut self, name: &str, factor: Term, other: Term) {
         let (graph, bits) = (self.graph, self.graph.bits(factor));
         let Expr::Apply(primitive, [a, b, c]) = graph.node(factor) else { return };
-        let (one, minus, whole) = (|term: Term| ("1".to_owned(), term), |term: Term| ("(- 1)".to_owned(), term), power(bits.into()));
+        let (one, minus, whole) =
+            (|term: Term| ("1".to_owned(), term), |term: Term| ("(- 1)".to_owned(), term), power(bits.into()));
         let (sums, carry) = match (primitive, graph.value(b)) {
             (Add, _) => (vec![vec![one(a), one(b)]], Some(format!("(- {whole})"))),
             (Sub, _) => (vec![vec![one(a), minus(b)]], Some(whole)),
@@ -160,8 +186,11 @@ impl Writer<'_> {
             _ => return,
         };
         for sum in sums {
-            let values = String::from_iter(sum.iter().map(|(times, term)| format!(" (* {times} {})", self.unsigned(*term))));
-            let products = String::from_iter(sum.iter().map(|(times, term)| format!(" (* {times} {})", self.product(*term, other))));
+            let values =
+                String::from_iter(sum.iter().map(|(times, term)| format!(" (* {times} {})", self.unsigned(*term))));
+            let products = String::from_iter(
+                sum.iter().map(|(times, term)| format!(" (* {times} {})", self.product(*term, other))),
+            );
             let [x, y] = [factor, other].map(|term| self.unsigned(term));
             for rest in carry.as_deref().into_iter().chain(["0"]) {
                 self.assert(&format!("(=> (= {x} (+ {rest}{values})) (= {name} (+ (* {rest} {y}){products})))"));
@@ -174,17 +203,28 @@ impl Writer<'_> {
         let graph = self.graph;
         let plain = self.products.0.iter().filter(|&&[a, b]| !graph.is_reciprocal(b, a)).take(RELATED);
         let pairs = Vec::from_iter(plain.flat_map(|&[a, b]| [[a, b], [b, a]]));
-        for (&[a, shared], &[b, _]) in pairs.iter().flat_map(|one| pairs.iter().filter(|it| it[1] == one[1] && it[0] != one[0]).map(move |it| (one, it))) {
-            let ([x, z, y], [xy, zy]) = ([a, b, shared].map(|it| self.unsigned(it)), [a, b].map(|it| self.product(it, shared)));
+        for (&[a, shared], &[b, _]) in pairs
+            .iter()
+            .flat_map(|one| pairs.iter().filter(|it| it[1] == one[1] && it[0] != one[0]).map(move |it| (one, it)))
+        {
+            let ([x, z, y], [xy, zy]) =
+                ([a, b, shared].map(|it| self.unsigned(it)), [a, b].map(|it| self.product(it, shared)));
             self.assert(&format!("(and (=> (>= {x} {z}) (>= {xy} {zy})) (ite (> {x} {z}) (>= {xy} (+ {zy} {y})) (=> (>= (+ {x} 1) {z}) (>= (+ {xy} {y}) {zy}))))"));
         }
-        let counts = cone.iter().filter_map(|&term| graph.value(graph.applied(UnsignedShiftRight, term).or(graph.applied(SignedShiftRight, term))?[1]));
+        let counts = cone.iter().filter_map(|&term| {
+            graph.value(graph.applied(UnsignedShiftRight, term).or(graph.applied(SignedShiftRight, term))?[1])
+        });
         let counts = BTreeSet::from_iter(counts.chain([0]));
-        for [x, reciprocal] in cone.iter().filter_map(|&term| graph.long_product(term)).flat_map(|[a, b]| [[a, b], [b, a]]) {
+        for [x, reciprocal] in
+            cone.iter().filter_map(|&term| graph.long_product(term)).flat_map(|[a, b]| [[a, b], [b, a]])
+        {
             let (own, bits) = (graph.cone(&[reciprocal]), graph.bits(x));
             // A reciprocal follows from the divisor alone.
-            let is_foreign = |dividend: Term| graph.inputs(&graph.cone(&[dividend])).any(|(input, _)| !own.contains(&input));
-            let quotients = cone.iter().filter(|&&it| graph.applied(UnsignedDiv, it).is_some_and(|[dividend, ..]| is_foreign(dividend)));
+            let is_foreign =
+                |dividend: Term| graph.inputs(&graph.cone(&[dividend])).any(|(input, _)| !own.contains(&input));
+            let quotients = cone
+                .iter()
+                .filter(|&&it| graph.applied(UnsignedDiv, it).is_some_and(|[dividend, ..]| is_foreign(dividend)));
             for &quotient in quotients {
                 for divisor in graph.divisors(reciprocal) {
                     for &count in counts.range(..u128::from(bits)) {
@@ -201,8 +241,10 @@ impl Writer<'_> {
     /// is from 0 to below `k * d`. Granlund and Montgomery (1994) round `m` up, and Robison (2005) down.
     fn reciprocal_theorems(&mut self, [factor, reciprocal, divisor, quotient]: [Term; 4], count: u32) {
         let (bits, operands) = (self.graph.bits(factor), self.graph.operands(quotient));
-        let [x, m, d, q, n, own] = [factor, reciprocal, divisor, quotient, operands[0], operands[1]].map(|it| self.unsigned(it));
-        let (xm, md, whole, step) = (self.product(factor, reciprocal), self.product(reciprocal, divisor), power(bits.into()), power(count));
+        let [x, m, d, q, n, own] =
+            [factor, reciprocal, divisor, quotient, operands[0], operands[1]].map(|it| self.unsigned(it));
+        let (xm, md, whole, step) =
+            (self.product(factor, reciprocal), self.product(reciprocal, divisor), power(bits.into()), power(count));
         let (k, signed) = (format!("(* {whole} {step})"), self.signed(factor));
         let theorems = [
             format!("(=> (and (= {x} {n}) (<= 0 e {step})) (< (- 1) g {k}))"),
@@ -212,10 +254,15 @@ impl Writer<'_> {
             format!("(=> (and (= {x} {n}) (<= (- (* {step} {d})) e 0)) (< (- {k}) g {k}))"),
             // A signed `x` is half as great, and a negative one gives one less than the negated quotient.
             format!("(=> (and (= {signed} {n}) (<= 0 e (* 2 {step}))) (< (- 1) g {k}))"),
-            format!("(=> (and (= {signed} (- {n})) (< {signed} 0) (<= 1 e (* 2 {step}))) (<= (- {k}) (+ {xm} (* {k} {q}) (- (* {whole} {m}))) (- 1)))"),
+            format!(
+                "(=> (and (= {signed} (- {n})) (< {signed} 0) (<= 1 e (* 2 {step}))) (<= (- {k}) (+ {xm} (* {k} {q}) (- (* {whole} {m}))) (- 1)))"
+            ),
             format!("(=> (= e 0) {})", is_power_of_two(&d, self.graph.bits(divisor))),
         ];
-        self.assert(&format!("(let ((e (- {md} {k})) (g (- {xm} (* {k} {q})))) (=> (and (= {d} {own}) (> {d} 0)) (and {})))", theorems.join(" ")));
+        self.assert(&format!(
+            "(let ((e (- {md} {k})) (g (- {xm} (* {k} {q})))) (=> (and (= {d} {own}) (> {d} 0)) (and {})))",
+            theorems.join(" ")
+        ));
     }
 }
 

@@ -131,9 +131,7 @@ fn the_solver_computes_each_primitive_over_the_reals_as_rust_does() {
 fn the_solver_computes_each_primitive_over_the_integers_as_rust_does() {
     let (solver, mut rng) = (z3(), Rng::with_seed(3));
     let is_linear = |&&primitive: &&Primitive| {
-        !gives_float(primitive)
-            && !reads_float(primitive, 0)
-            && !matches!(primitive, CountOnes | Reverse)
+        !gives_float(primitive) && !reads_float(primitive, 0) && !matches!(primitive, CountOnes | Reverse)
     };
     for &primitive in arithmetic().iter().filter(is_linear) {
         for sizes in sizes(primitive) {

@@ -79,13 +79,21 @@ impl Solver {
     /// Starts Z3 from a path, or by a name on the `PATH`, and tries it. No query may take longer than `deadline`.
     pub fn start(program: impl AsRef<Path>, deadline: Duration) -> Result<Solver, SolverError> {
         let program = program.as_ref().to_owned();
-        let mut process =
-            Process::start(&program, Z3_ARGUMENTS).map_err(|source| SolverError::Start { program: program.clone(), source })?;
+        let mut process = Process::start(&program, Z3_ARGUMENTS)
+            .map_err(|source| SolverError::Start { program: program.clone(), source })?;
         let trial = "(get-info :version) (declare-const x Bool) (assert x) (check-sat) (assert (not x)) (check-sat)";
         let reason = match process.ask(trial, FIRST_ANSWER).as_deref() {
             Ok([version, first, second]) if first == "sat" && second == "unsat" => {
                 let (version, idle) = (version.clone(), Mutex::new(vec![process]));
-                return Ok(Solver { program, version, deadline, others: Vec::new(), dump: None, idle, replies: Mutex::default() });
+                return Ok(Solver {
+                    program,
+                    version,
+                    deadline,
+                    others: Vec::new(),
+                    dump: None,
+                    idle,
+                    replies: Mutex::default(),
+                });
             }
             Ok(lines) => format!("it said {:?}", &lines[..lines.len().min(3)]),
             Err(Doubt::SolverFault(fault)) => fault.clone(),

@@ -24,7 +24,8 @@ impl Other {
         let found = KNOWN.into_iter().filter_map(|(name, usual, for_integers)| {
             let trial = "(set-logic QF_BV) (declare-const x Bool) (assert (and x (not x))) (check-sat)";
             let is_sound = Process::start(Path::new(name), usual).ok()?.ask(trial, FIRST_ANSWER).ok()? == ["unsat"];
-            let version = is_sound.then(|| Process::start(Path::new(name), &["--version"]).ok()?.first_line(FIRST_ANSWER))??;
+            let version =
+                is_sound.then(|| Process::start(Path::new(name), &["--version"]).ok()?.first_line(FIRST_ANSWER))??;
             Some(Other { name, version, arguments: [usual, for_integers] })
         });
         found.collect()

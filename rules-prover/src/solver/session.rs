@@ -31,7 +31,8 @@ impl<'a> Session<'a> {
         let reply = self.solver.check(script, limit).inspect_err(|doubt| _ = self.mishap.set(doubt.clone()));
         if let Some((directory, failure)) = &self.solver.dump {
             let ([name, subject], count) = ((self.describe)(), self.queries.replace(self.queries.get() + 1));
-            let comment = String::from_iter(subject.lines().map(|line| format!("; {}\n", line.replace(char::is_control, " "))));
+            let comment =
+                String::from_iter(subject.lines().map(|line| format!("; {}\n", line.replace(char::is_control, " "))));
             let answer = match reply.as_ref().map(|reply| &reply.answer) {
                 Ok(Answer::Unsatisfiable) => "unsat",
                 Ok(Answer::Satisfiable(_)) => "sat",
@@ -49,7 +50,11 @@ impl<'a> Session<'a> {
     /// What the other solvers answer, one after another.
     pub fn ask_others(&self, script: &Script, limit: u64) -> impl Iterator<Item = Answer> {
         let patience = Duration::from_secs(limit / UNITS_A_SECOND).min(self.solver.deadline);
-        self.solver.others.iter().filter(move |_| !patience.is_zero()).filter_map(move |other| other.check(script, patience))
+        self.solver
+            .others
+            .iter()
+            .filter(move |_| !patience.is_zero())
+            .filter_map(move |other| other.check(script, patience))
     }
 
     /// The first reason for which an answer did not come.

@@ -47,11 +47,15 @@ impl Trial<'_> {
         }
         let witness = match self.claim.guess_witness(lane, assignment) {
             Some(witness) => witness,
-            None => match (Decider { solver: self.solver, budget: 4 * FIRST_TRY, base: assignment, is_thorough: false }).briefly(&query) {
-                Decision::Impossible => return Evidence::Refutes,
-                Decision::Open(doubt) => return Evidence::Unsure(doubt),
-                Decision::Example(example) => self.claim.witness_in(lane, &example),
-            },
+            None => {
+                match (Decider { solver: self.solver, budget: 4 * FIRST_TRY, base: assignment, is_thorough: false })
+                    .briefly(&query)
+                {
+                    Decision::Impossible => return Evidence::Refutes,
+                    Decision::Open(doubt) => return Evidence::Unsure(doubt),
+                    Decision::Example(example) => self.claim.witness_in(lane, &example),
+                }
+            }
         };
         if self.claim.takes_witness(lane) { Evidence::Excused(lane, witness) } else { Evidence::Unsure(Doubt::Choices) }
     }

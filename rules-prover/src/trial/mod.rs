@@ -111,7 +111,8 @@ impl<'a> Trial<'a> {
     /// Of so many inputs, those on which the search is defined and the rule holds, and those on which it fails.
     pub fn parted_samples(&self, count: usize) -> [Vec<Vec<u128>>; 2] {
         let (Claim { graph, inputs, lanes, .. }, conditions) = (&self.claim, self.claim.assumptions());
-        let (mut sampler, mut values, mut parts) = (Sampler::new(graph, inputs, &conditions, 0), vec![0; graph.len()], [Vec::new(), Vec::new()]);
+        let (mut sampler, mut values, mut parts) =
+            (Sampler::new(graph, inputs, &conditions, 0), vec![0; graph.len()], [Vec::new(), Vec::new()]);
         for assignment in std::iter::repeat_with(|| sampler.next()).take(count) {
             graph.evaluate(&self.everything, &assignment, &mut values);
             let is_defined = lanes.iter().all(|lane| values[lane.search().is_undefined.index()] == 0);
@@ -127,7 +128,8 @@ impl<'a> Trial<'a> {
     /// For each variable, whether it is read as a float.
     pub fn float_variables(&self) -> Vec<bool> {
         let is_read = self.claim.graph.read_as_float(&self.everything);
-        let firsts = (0..self.instance.rule.terms.variables.len()).map(|at| crate::instance::input_index(self.instance, at, 0));
+        let firsts =
+            (0..self.instance.rule.terms.variables.len()).map(|at| crate::instance::input_index(self.instance, at, 0));
         firsts.map(|first| is_read[self.claim.inputs[first].index()]).collect()
     }
 
