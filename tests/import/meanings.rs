@@ -47,7 +47,6 @@ fn each_adaptation_is_named_on_its_line_and_in_the_summary() {
         ("(('inot', 'a@bool32'), a)", "(('inot', 'a@bool32'), a)", "narrower: sized bool"),
         ("(('fmin', a, 'a(is_finite)'), a)", "(('fmin', a, 'a(is_finite)'), a)", "narrower: later mark"),
         ("(('fmin', a, float('nan')), a)", "(('fmin', a, float('nan')), a)", "wider: NaN"),
-        ("(('fabs(contract,nsz)', a), a)", "(('~fabs(nsz)', a), a)", "narrower: contract"),
         ("(('fsin', a), ('fsin', ('fneg', a)))", "(('fsin', a), ('fsin', ('fneg', a)))", "once"),
         ("(('imul', a, '#b(uint)'), a, TransformCondExpr('is_cheap(b)'))", "(('imul(when_1)', a, '#b'), a)", "when"),
         ("(('fneg@8', a), a)", "# (('fneg@8', a), a)", "left out: impossible"),

@@ -35,7 +35,7 @@ fn every_rule_is_proved() {
 
     let mut prover = Prover::default();
     prover.set_solver(Solver::start("z3", std::time::Duration::from_secs(120)).unwrap());
-    prover.set_cache(&std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("verdicts")).unwrap();
+    prover.set_cache(std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("verdicts")).unwrap();
     let rules = Vec::from_iter(SET.rules());
     let verdicts = rules.par_iter().map(|rule| (rule.display(&SET).to_string(), prover.prove(&SET, rule)));
     let others: Vec<_> = verdicts.filter(|(_, it)| !matches!(it, Verdict::Proved | Verdict::Inexact)).collect();
