@@ -42,6 +42,7 @@ impl Recorder {
 fn written_cases() -> Vec<Function> {
     let mut cases = crate::floats::chains_of_matrices();
     cases.extend(["(bitfield_select (vec2 5 6) a.xx b.xx)", "(fsat (fabs (fsign a)))"].map(function));
+    cases.extend(crate::regrouping::shapes());
     cases
 }
 

@@ -4,7 +4,8 @@ use fastrand::Rng;
 use nir_core::{Builder, Flags, Function, Ir, Op, Shape};
 
 use crate::expression::{assert_same_on_whole_numbers, count, function, shaped};
-use crate::support::{library_passes, optimised};
+use crate::support::random::{Style, program};
+use crate::support::{LIBRARY, library_passes, optimised};
 
 /// The numbers of `ffma` and `fmul` that are left of `m = a * b` and these uses, in every order of operands.
 fn fused(uses: &str, settings: &[&str]) -> (usize, usize) {
@@ -182,6 +183,16 @@ fn no_product_is_fused_in_part() {
         total += fused.len();
     }
     assert!(total > 1000, "only {total} adds fused");
+}
+
+#[test]
+fn fusing_makes_no_function_dearer() {
+    let (plain, fusing) = (library_passes(&[]), library_passes(&["fuse_ffma"]));
+    let written = ["(fadd (fmul a (fsub 1.0 t)) (fmul b t))", "(fadd a (fmul (fsub b a) t))"].map(function);
+    let drawn = (0..500).map(|seed| program(seed, Style { rules: Some(&LIBRARY), ..Style::default() }));
+    for before in written.into_iter().chain(crate::regrouping::shapes()).chain(drawn) {
+        assert!(optimised(&before, &fusing).cost() <= optimised(&before, &plain).cost(), "{before}");
+    }
 }
 
 #[test]

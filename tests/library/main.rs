@@ -13,3 +13,4 @@ mod inserts;
 mod lowerings;
 mod options;
 mod ranges;
+mod regrouping;
