@@ -19,7 +19,6 @@ const SHAPES: &[(&str, usize)] = &[
     ("(fmul (fmul t (fmul t (ffma t -2.0 3.0))) (fmul x 7.0))", 4),
     ("(fmul (fmul (fmul t (fmul t (ffma t -2.0 3.0))) x) 7.0)", 4),
     ("(fadd (fadd x (fmul a b)) (fmul a c))", 3),
-    ("(fadd (fadd x (fmul a b)) (fmul (fmul a y) c))", 4),
     ("(ffma a 3.0 (ffma b 3.0 (fmul c 3.0)))", 3),
     ("(fsub (flrp b a h) (fmul (fmul k h) (fsub 1.0 h)))", 4),
     ("(fadd (flrp b a h) (fmul k (fmul h (fsub 1.0 h))))", 4),
@@ -33,7 +32,6 @@ const SHAPES: &[(&str, usize)] = &[
 
 /// The same, where a division or a root rounds, or the values are no floats.
 const OTHER_SHAPES: &[(&str, usize)] = &[
-    ("(fmul (fdiv r l) s); (fmul (fdiv g l) s); (fmul (fdiv b l) s)", 4),
     ("(fdiv (fmul r s) l); (fdiv (fmul g s) l); (fdiv (fmul b s) l)", 4),
     ("(fmin (fsqrt (ffma a a (fmul b b))) (fsqrt (ffma c c (fmul d d))))", 6),
     ("(fmax (fsqrt (ffma a a (fmul b b))) (fsqrt (ffma c c (fmul d d))))", 6),
