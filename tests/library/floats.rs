@@ -93,7 +93,7 @@ fn lighting_shares_its_dot_products_and_divisions() {
     assert_eq!(optimised(&before, &passes).cost(), 3);
 
     let before = function(&dot3(lanes("(fdiv n# s)"), lanes("(fdiv l# t)")));
-    assert_eq!(count(&optimised(&before, &passes), Op::fdiv), 2);
+    assert_eq!(count(&optimised(&before, &passes), Op::fdiv), 1);
 
     let unit = lanes(&format!("(fdiv n# (fsqrt {}))", dot3(lanes("n#"), lanes("n#"))));
     let again = unit.clone().map(|lane| format!("(fdiv {lane} (fsqrt {}))", dot3(unit.clone(), unit.clone())));

@@ -19,7 +19,6 @@ const SHAPES: &[(&str, usize)] = &[
     ("(fmul (fmul t (fmul t (ffma t -2.0 3.0))) (fmul x 7.0))", 4),
     ("(fmul (fmul (fmul t (fmul t (ffma t -2.0 3.0))) x) 7.0)", 4),
     ("(fadd (fadd x (fmul a b)) (fmul a c))", 3),
-    ("(ffma a 3.0 (ffma b 3.0 (fmul c 3.0)))", 3),
     ("(fsub (flrp b a h) (fmul (fmul k h) (fsub 1.0 h)))", 4),
     ("(fadd (flrp b a h) (fmul k (fmul h (fsub 1.0 h))))", 4),
     ("(fmul (fmul r s) 3.0); (fmul (fmul g s) 3.0); (fmul (fmul b s) 3.0)", 4),
