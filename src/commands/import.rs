@@ -23,7 +23,7 @@ pub struct Arguments {
     /// Which constants a float zero in a search matches [default: as in the file's own Mesa]
     #[arg(long, value_enum)]
     zeros: Option<Zeros>,
-    /// Keep rules that `check` refuses as comments, and go on [default]
+    /// Keep rules that `check` refuses as comments, and go on. This is the default
     #[arg(long)]
     skip_refused: bool,
     /// Write nothing if `check` refuses a rule

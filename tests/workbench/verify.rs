@@ -41,6 +41,11 @@ fn a_function_may_become_one_with_fewer_results() {
             "verified",
         ),
         ("%3:32 = udiv %0, %0", "%3:32 = const 1", "verified"),
+        (
+            "%3:32 = fneg %0;%4:32 = fmul %3, %1;%5:32 = ffma %3, %2, %4;%6:32 = ffma %3, %0, %5",
+            "%4:32 = fmul %0, %1;%5:32 = ffma %0, %2, %4;%6:32 = ffma %0, %0, %5;%7:32 = fneg %6",
+            "verified",
+        ),
         ("%3:32 = const 1", "%3:32 = udiv %0, %0", "refuted"),
         ("%3:32 = const 0;%4:32 = fadd %0, %3", "%4:32 = mov %0", "verified"),
         ("%3:32 = const 0;%4:32 = keep_sz fadd %0, %3", "%4:32 = mov %0", "refuted"),

@@ -92,6 +92,12 @@ impl Graph {
         Id(self.nodes.len() - 1)
     }
 
+    pub fn negated(&mut self, negation: &OpInfo, id: Id) -> Id {
+        let op = self.opcodes.iter().find(|(_, info)| info.name == negation.name).map_or(usize::MAX, |(&op, _)| op);
+        self.opcodes.entry(op).or_insert_with(|| negation.clone());
+        self.add(Node { kind: Kind::Op(op, 0, Flags::NONE), bits: self.nodes[id.0].bits, operands: vec![id] }, None)
+    }
+
     pub fn has(&self, node: &Node) -> Option<Id> {
         self.ids.get(node).copied()
     }

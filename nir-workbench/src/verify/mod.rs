@@ -14,7 +14,7 @@ mod window;
 use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 
-use rules_runtime::internal::Keyword;
+use rules_runtime::internal::{Keyword, Kind as TypeKind};
 
 use crate::listing::Listed;
 use graph::{Graph, Id, Kind, Node};
@@ -151,13 +151,25 @@ impl Sweep<'_> {
             let node = &self.graph.nodes[index];
             let operands = node.operands.iter().map(|operand| self.merged[operand.0]).collect();
             let new = self.graph.add(Node { kind: node.kind.clone(), bits: node.bits, operands }, None);
-            let similar =
-                self.similar.get(&self.graph.signature(new)).filter(|_| new.0 >= first_new).into_iter().flatten();
-            // Where a rewrite has dropped several steps, the last of them is what the users read.
-            let mut candidates = similar.rev().filter(|&&old| self.graph.may_refine(old, new)).take(CANDIDATES);
-            let found = candidates.find(|&&old| self.proves(old, new));
-            self.merged.push(found.copied().unwrap_or(new));
+            let found = (new.0 >= first_new).then(|| self.refined_by(new).or_else(|| self.opposite(new))).flatten();
+            self.merged.push(found.unwrap_or(new));
         }
+    }
+
+    fn refined_by(&self, new: Id) -> Option<Id> {
+        let similar = self.similar.get(&self.graph.signature(new))?;
+        // Where a rewrite has dropped several steps, the last of them is what the users read.
+        let mut candidates = similar.iter().rev().filter(|&&old| self.graph.may_refine(old, new)).take(CANDIDATES);
+        candidates.find(|&&old| self.proves(old, new)).copied()
+    }
+
+    /// The negation of a value of the first function. Rules move signs along whole chains, which then share nothing else.
+    fn opposite(&mut self, new: Id) -> Option<Id> {
+        let (negation, own) = (self.verifier.negation()?, self.graph.info(&self.graph.nodes[new.0])?);
+        (own.result.kind == TypeKind::Float && own.name != negation.name).then_some(())?;
+        let negated = self.graph.negated(negation, new);
+        let old = self.refined_by(negated)?;
+        Some(self.graph.negated(negation, old))
     }
 
     fn proves(&self, old: Id, new: Id) -> bool {

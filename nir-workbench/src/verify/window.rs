@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rules_dsl::{Embedded, RuleSet};
 use rules_prover::{Prover, Verdict};
 use rules_runtime::Flags;
-use rules_runtime::internal::{Kind as TypeKind, Role};
+use rules_runtime::internal::{Kind as TypeKind, OpInfo, Role};
 
 use super::graph::{Graph, Id, Kind};
 
@@ -141,6 +141,11 @@ impl<'a> Verifier<'a> {
         // A function's floats are IEEE 754's, whatever modes the rules must also hold in.
         declarations.modes.clear();
         Verifier { declarations, prover, verdicts: Mutex::default() }
+    }
+
+    /// NIR's `fneg`, if the set has it.
+    pub(super) fn negation(&self) -> Option<&OpInfo> {
+        self.declarations.opcodes.iter().find(|it| it.in_prelude && it.info.name == "fneg").map(|it| &it.info)
     }
 
     /// `is_final` tells that no larger window will be tried if this fails, so that it is worth the solver's full effort.
