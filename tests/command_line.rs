@@ -78,13 +78,17 @@ fn opt_says_what_is_wrong_and_leaves_the_output_alone() {
         ("in.nir --set ffma_max_uses=many", 2, "option `ffma_max_uses` takes an integer"),
         ("in.nir --rules loops.rules --pass late", 2, "there is no pass `late`; there are: main"),
         ("in.nir --rules loops.rules", 1, "these rules keep firing:\n  loops.rules:1\n  loops.rules:2"),
-        ("in.nir --rules rust.rules", 1, "`mine` is written in Rust"),
     ] {
         let (status, _, errors) = run(&files, &format!("opt -o out.nir {arguments}"));
         assert!(status == expected && errors.contains(message), "{arguments}: {status}: {errors}");
         assert_eq!(fs::read_to_string(files.path().join("out.nir")).unwrap(), "kept");
         assert_eq!(fs::read_dir(&files).unwrap().count(), 5);
     }
+    let (status, _, errors) = run(&files, "opt in.nir --rules rust.rules");
+    assert!(
+        status == 0 && errors.contains("`mine` is written in Rust") && errors.contains("1 rule left out"),
+        "{errors}"
+    );
 }
 
 #[test]

@@ -219,7 +219,7 @@ impl Search<'_> {
         };
         let mut values = Vec::new();
         terms
-            .search_ids()
+            .preorder(NodeId::ROOT)
             .filter_map(literal)
             .for_each(|value| values.extend((!values.contains(&value)).then_some(value)));
         let all = Vec::from_iter(
@@ -267,18 +267,20 @@ impl Search<'_> {
         let Some((instance, assignment)) = bound(&open.0, open.rule(), bindings) else { return Vec::new() };
         let size = format!("bit_size({})", open.rule().terms.variables[0].name);
         let pairs = bindings.iter().flat_map(|x| bindings.iter().map(move |y| (&x.0, &y.0)));
-        let mut terms = Vec::from_iter(pairs.flat_map(|(x, y)| {
+        let terms = Vec::from_iter(pairs.flat_map(|(x, y)| {
             let size = &size;
             (if x == y { &OF_ONE[..] } else { &OF_TWO[..] })
                 .iter()
                 .map(move |template| spell(template, [x, y, size], true))
         }));
-        terms.extend(terms.clone().into_iter().map(|term| format!("('u2u', {term})")));
-        let tests = Vec::from_iter(terms.iter().map(|term| format!("('$eq', {term}, '{value:#x}@{bits}')")));
+        let resized = |term: &String| format!("('u2u', {term})");
+        let tests = Vec::from_iter(terms.iter().map(|term| format!("('$eq', {}, '{value:#x}@{bits}')", resized(term))));
         let passed = Filter::each(&self.declarations, &instance, &tests)
             .into_iter()
             .filter(|(_, filter)| filter.admits(&assignment));
-        passed.filter_map(|(test, _)| Some(terms[tests.iter().position(|it| *it == test)?].clone())).collect()
+        let found =
+            Vec::from_iter(passed.filter_map(|(test, _)| Some(&terms[tests.iter().position(|it| *it == test)?])));
+        found.iter().map(|&term| term.clone()).chain(found.iter().copied().map(resized)).collect()
     }
 
     /// The rule with the guards that it needs, and how many samples those let through.
@@ -291,6 +293,13 @@ impl Search<'_> {
             .prover
             .find_guard(&self.declarations, &instance, Some((bindings, &assignment)))
             .filter(|it| it.is_proved)?;
-        Some((remedy.admitted, self.draft(guarded(&draft.0, draft.rule(), &remedy.guards))?))
+        let general = self.draft(guarded(&draft.0, draft.rule(), &remedy.guards))?;
+        bindings.iter().all(|binding| self.admits_others(&general, binding)).then_some((remedy.admitted, general))
+    }
+
+    /// Whether a constant may have another value than in the example. Guards that only spell that value are no gain.
+    fn admits_others(&self, draft: &Draft, (name, bits, value): &Binding) -> bool {
+        let differs = format!("('ine', ('i2i64', {name}), {})", crate::bits::signed(*value, *bits));
+        self.draft(guarded(&draft.0, draft.rule(), &[differs])).is_none_or(|others| self.holds(&others))
     }
 }

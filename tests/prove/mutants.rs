@@ -121,12 +121,11 @@ fn evaluation_shows_wrong(set: &RuleSet, rule: &Rule) -> bool {
                 let differs = outputs(&before, trial).into_iter().zip(outputs(&after, trial)).any(
                     |((old, a, is_float), (new, b, _))| {
                         let both = |test: fn(f64) -> bool| a.is_some_and(test) && b.is_some_and(test);
-                        let is_sign_of_zero =
-                            waives(Flags::KEEP_SZ) && (both(|number| number == 0.0) || both(f64::is_infinite));
-                        old.is_some() && old != new && !(is_float && both(f64::is_nan)) && !is_sign_of_zero
+                        old.is_some() && old != new && !(is_float && both(f64::is_nan))
                     },
                 );
                 differs
+                    && !(waives(Flags::KEEP_SZ) && occurs(|number| number == 0.0))
                     && !(waives(Flags::KEEP_NAN) && occurs(f64::is_nan))
                     && !(waives(Flags::KEEP_INF) && occurs(f64::is_infinite))
             })

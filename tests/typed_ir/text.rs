@@ -16,7 +16,7 @@ pub fn interpretable(set: &RuleSet, settings: &[String]) -> RuleSet {
     let mut alone = set.clone();
     kept.passes[0].rules.retain(|rule| {
         alone.passes[0].rules = vec![rule.clone()];
-        Optimiser::interpreting(opcodes, &alone, &[], settings).is_ok()
+        Optimiser::interpreting(opcodes, &alone, &[], settings).unwrap().left_out().next().is_none()
     });
     kept
 }

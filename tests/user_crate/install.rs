@@ -45,8 +45,11 @@ fn the_command_line_installs_and_the_macro_builds_outside_the_checkout() {
 
     let (url, commit) = repository();
     let mut install = cargo(std::env::temp_dir());
-    // Cargo takes the crates of a branch to be fresh, whatever its commit.
-    install.args(["install", "--git", &url, "--rev", &commit, "nir-rules"]);
+    // Cargo takes the members of a workspace from git to be fresh, whatever its commit, unless their wrapper differs.
+    let wrapper = kept(&commit).join("env");
+    fs::create_dir_all(kept(&commit)).unwrap();
+    drop(std::os::unix::fs::symlink("/usr/bin/env", &wrapper));
+    install.env("RUSTC_WORKSPACE_WRAPPER", wrapper).args(["install", "--git", &url, "nir-rules"]);
     install_and_use(install);
     let from_git = |name: &str, package: &str| format!("{name} = {{ package = '{package}', git = {url:?} }}\n");
     use_the_macro(&(from_git("compiler", "rules-macro") + &from_git("runtime", "rules-runtime")), |user| {

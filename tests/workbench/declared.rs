@@ -105,8 +105,8 @@ fn spirv_takes_new_opcodes_as_text_but_not_as_a_module() {
     std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/tile.spv"), files.path().join("t.spv")).unwrap();
     let text = succeed(&files, "opt t.spv --rules r.rules").out;
     assert!(text.contains(" product %") && !text.contains(" fmul "), "{text}");
-    let refused = run(&files, "opt t.spv --rules r.rules -o out.spv");
-    assert!(refused.status == 1 && refused.errors.contains("the IR has no opcode `product`"), "{}", refused.errors);
+    let errors = succeed(&files, "opt t.spv --rules r.rules -o out.spv").errors;
+    assert!(errors.contains("the IR has no opcode `product`") && errors.contains("1 rule left out"), "{errors}");
     std::fs::write(files.path().join("r.rules"), ALONE).unwrap();
     let refused = run(&files, "opt t.spv --rules r.rules");
     assert!(refused.status == 2 && refused.errors.contains("does not fit the rules' opcodes: unknown opcode"));

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rules_dsl::{Embedded, RuleSet};
 use rules_prover::{Prover, Verdict};
 use rules_runtime::Flags;
-use rules_runtime::internal::{Kind as TypeKind, OpInfo, Role};
+use rules_runtime::internal::{Kind as TypeKind, OpInfo, Primitive, Role, Term};
 
 use super::graph::{Graph, Id, Kind};
 
@@ -143,9 +143,13 @@ impl<'a> Verifier<'a> {
         Verifier { declarations, prover, verdicts: Mutex::default() }
     }
 
-    /// NIR's `fneg`, if the set has it.
+    /// The opcode that negates a float, if the set has one.
     pub(super) fn negation(&self) -> Option<&OpInfo> {
-        self.declarations.opcodes.iter().find(|it| it.in_prelude && it.info.name == "fneg").map(|it| &it.info)
+        let opcodes = self.declarations.opcodes.iter().filter(|it| !it.is_constant).map(|it| &it.info);
+        opcodes.filter(|info| info.result.bits.is_none() && info.domains.is_empty()).find(|info| {
+            let terms = info.meaning.as_ref().map(|meaning| &*meaning.terms);
+            matches!(terms, Some([Term::Input(..), Term::Apply(Primitive::FloatNeg, ..)]))
+        })
     }
 
     /// `is_final` tells that no larger window will be tried if this fails, so that it is worth the solver's full effort.

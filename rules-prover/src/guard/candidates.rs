@@ -80,8 +80,9 @@ pub fn spell(template: &str, words: [&str; 3], has_nir_opcodes: bool) -> String 
     text
 }
 
-/// `is_float` tells of each variable how it is read. With `only`, no other variable gets a guard.
-pub fn guards(instance: &Instance<'_>, is_float: &[bool], only: Option<&[Binding]>) -> Vec<String> {
+/// `is_float` tells of each variable how it is read. With `only`, no other variable gets a guard. Each guard comes with
+/// whether it reads only constants.
+pub fn guards(instance: &Instance<'_>, is_float: &[bool], only: Option<&[Binding]>) -> Vec<(String, bool)> {
     let (set, terms) = (instance.set, &instance.rule.terms);
     let is_constant = |at: usize| {
         terms
@@ -102,7 +103,7 @@ pub fn guards(instance: &Instance<'_>, is_float: &[bool], only: Option<&[Binding
             Test::Known(_) => true,
             _ => false,
         });
-        found.extend(fits.map(|condition| format!("('{}', {})", condition.name, name(at))));
+        found.extend(fits.map(|condition| (format!("('{}', {})", condition.name, name(at)), is_constant(at))));
     }
     // Mesa's rules can have conditions alone.
     if set.sources.file(instance.rule.origin.span.file).is_converted() {
@@ -114,7 +115,8 @@ pub fn guards(instance: &Instance<'_>, is_float: &[bool], only: Option<&[Binding
     });
     let limits = Vec::from_iter(literals.chain(["0x100", "0x10000", "0x1000000"].map(str::to_owned)));
     let mut add = |templates: &[&str], x: usize, y: &str| {
-        found.extend(templates.iter().map(|it| spell(it, [name(x), y, &size], set.has_prelude())))
+        let reads_constants = is_constant(x) && subjects.iter().all(|&at| name(at) != y || is_constant(at));
+        found.extend(templates.iter().map(|it| (spell(it, [name(x), y, &size], set.has_prelude()), reads_constants)))
     };
     for &x in &subjects {
         add(if is_float[x] { &OF_FLOATS } else { &OF_INTEGERS }, x, "");

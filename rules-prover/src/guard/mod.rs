@@ -106,6 +106,7 @@ pub fn bound<'a>(set: &'a RuleSet, rule: &'a Rule, bindings: &[Binding]) -> Opti
 /// A guard, with a bit for each sample that it lets through.
 struct Candidate {
     text: String,
+    reads_constants: bool,
     filter: Filter,
     right: Vec<u128>,
     wrong: Vec<u128>,
@@ -137,12 +138,14 @@ impl Prover {
         .then_some(())?;
         let trial = Trial::new(instance, Relaxation::of(set, rule), None).ok()?;
         let [right, wrong] = trial.parted_samples(SAMPLES);
-        let texts = candidates::guards(instance, &trial.float_variables(), example.map(|(bindings, _)| bindings));
+        let guards = candidates::guards(instance, &trial.float_variables(), example.map(|(bindings, _)| bindings));
+        let texts = Vec::from_iter(guards.iter().map(|(text, _)| text.clone()));
         let filters = Filter::each(declarations, instance, &texts).into_iter();
         let filters = filters.filter(|(_, filter)| example.is_none_or(|(_, assignment)| filter.admits(assignment)));
         let mut all = Vec::from_iter(filters.map(|(text, filter)| Candidate {
             right: bits_of(&filter, &right),
             wrong: bits_of(&filter, &wrong),
+            reads_constants: guards.iter().any(|(own, reads_constants)| *reads_constants && *own == text),
             text,
             filter,
         }));
@@ -189,8 +192,11 @@ fn weakest(all: &[Candidate], tried: &[[usize; 2]]) -> Option<([usize; 2], usize
         );
     let scored =
         pairs.filter(|pair| !tried.contains(pair)).map(|pair @ [a, b]| (pair, common(&all[a].right, &all[b].right)));
-    // Two must be clearly weaker than one.
+    // Two must be clearly weaker than one. The analyses seldom know what a guard asks of a value that is no constant.
+    let weight = |[a, b]: [usize; 2]| {
+        (if a == b { 5 } else { 4 }) * if all[a].reads_constants && all[b].reads_constants { 3 } else { 1 }
+    };
     scored
         .filter(|&(_, admitted)| admitted > 0)
-        .min_by_key(|&([a, b], admitted)| (Reverse(admitted * if a == b { 5 } else { 4 }), a + b))
+        .min_by_key(|&(pair @ [a, b], admitted)| (Reverse(admitted * weight(pair)), a + b))
 }
