@@ -46,6 +46,23 @@ fn a_function_may_become_one_with_fewer_results() {
             "%4:32 = fmul %0, %1;%5:32 = ffma %0, %2, %4;%6:32 = ffma %0, %0, %5;%7:32 = fneg %6",
             "verified",
         ),
+        (
+            "%3:32 = fmul %0, %1;%4:32 = fneg %0;%5:32 = fmul %4, %1;%6:32 = ffma %4, %2, %5;%7:32 = fmin %3, %6",
+            "%3:32 = fmul %0, %1;%4:32 = ffma %0, %2, %3;%5:32 = fneg %4;%6:32 = fmin %3, %5",
+            "verified",
+        ),
+        (
+            "%3:32 = const 0;%4:32 = fmul %2, %3;%5:32 = ffma %0, %1, %4;%6:32 = ffma %1, %2, %5",
+            "%3:32 = fmul %0, %1;%4:32 = ffma %1, %2, %3",
+            "verified",
+        ),
+        (
+            "%3:32 = fdiv %0, %0;%4:32 = fdiv %1, %1;effect store %4;%5:32 = mov %3",
+            "%3:32 = const 0x3f800000;effect store %3;%4:32 = mov %3",
+            "verified",
+        ),
+        ("%3:32 = keep_nan fadd %0, %1", "%3:32 = fadd %0, %1", "unverified"),
+        ("%3:32 = fadd %0, %1", "%3:32 = keep_nan fadd %0, %1", "verified"),
         ("%3:32 = const 1", "%3:32 = udiv %0, %0", "refuted"),
         ("%3:32 = const 0;%4:32 = fadd %0, %3", "%4:32 = mov %0", "verified"),
         ("%3:32 = const 0;%4:32 = keep_sz fadd %0, %3", "%4:32 = mov %0", "refuted"),

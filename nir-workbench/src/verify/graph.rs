@@ -1,6 +1,6 @@
 //! Lanes of values as nodes, each stored once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rules_runtime::Flags;
 use rules_runtime::internal::{OpInfo, SizeVariables};
@@ -51,6 +51,10 @@ pub struct Graph {
     pub samples: Vec<Samples>,
     /// For each node of the first function, the demands of all instructions that it stands for.
     pub demands: Vec<Flags>,
+    /// The same for the second function's arithmetic on floats.
+    pub later_demands: HashMap<Id, Flags>,
+    /// Nodes of the first function that stand for a value of the second which need not be their IEEE 754 result.
+    pub loosely_matched: HashSet<Id>,
     pub opcodes: HashMap<usize, OpInfo>,
     ids: HashMap<Node, Id>,
 }

@@ -8,24 +8,22 @@ mod graph;
 mod read;
 mod sample;
 mod steps;
+mod sweep;
 mod unknowns;
 mod window;
 
-use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 
-use rules_runtime::internal::{Keyword, Kind as TypeKind};
+use rules_runtime::internal::Keyword;
 
 use crate::listing::Listed;
-use graph::{Graph, Id, Kind, Node};
+use graph::{Graph, Id};
 use read::{Observation, Side};
 pub use steps::{StepCheck, StepFault, Steps};
+use sweep::Sweep;
 pub use unknowns::Unknowns;
 pub use window::Verifier;
 use window::{Proof, Window};
-
-/// How many values of the first function are tried for one of the second.
-const CANDIDATES: usize = 2;
 
 /// The outcome of a check.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,13 +96,23 @@ impl Verifier<'_> {
         if let Some(difference) = pairs().find_map(|(place, old, new)| graph.difference(place, old, new)) {
             return Refinement::Refuted(Box::new(difference));
         }
-        let mut sweep =
-            Sweep { verifier: self, merged: (0..first_new).map(Id).collect(), similar: HashMap::new(), graph };
-        sweep.merge_from(first_new);
-        let mut outcome = pairs().fold(Refinement::Verified, |outcome, (place, old, new)| match outcome {
-            Refinement::Refuted(_) => outcome,
-            _ => outcome.and(self.check(&sweep.graph, place, Window::between(&sweep.graph, old, sweep.merged[new.0]))),
-        });
+        let mut sweep = Sweep::new(self, graph, first_new);
+        let is_open = |(place, old, new): (String, Id, Id)| {
+            let window = sweep.window(old, sweep.merged[new.0]);
+            match self.check(&sweep.graph, place.clone(), window) {
+                // That window has fewer results on one side than its function, and more on the other.
+                Refinement::Refuted(_) => {
+                    Some(self.check(&sweep.graph, place, Window::between(&sweep.graph, old, new)))
+                }
+                outcome => Some(outcome),
+            }
+            .filter(|outcome| *outcome != Refinement::Verified)
+        };
+        // A proof that fails takes seconds, and what reads the same value would fail too.
+        let mut outcome = pairs().find_map(is_open).unwrap_or(Refinement::Verified);
+        if sweep.has_lost_flags(first_new) {
+            outcome = outcome.and(Refinement::Unverified("an instruction has lost a `keep_` flag".to_owned()));
+        }
         // Two phis were taken to be equal as they enter their loop. Each turn must keep them so.
         for (phi, later) in &new.back_edges {
             let Some((_, earlier)) = old.back_edges.iter().find(|(own, _)| *own == sweep.merged[phi.0]) else {
@@ -124,65 +132,11 @@ impl Verifier<'_> {
     /// A proof for what can be seen from outside, where a counterexample is worth looking for.
     fn check(&self, graph: &Graph, place: String, window: Window) -> Refinement {
         match self.prove(graph, window, true) {
-            Proof::Found => Refinement::Verified,
+            Proof::Found | Proof::FoundWithLiberties => Refinement::Verified,
             Proof::Open(reason) => Refinement::Unverified(format!("{place} is not shown to be the same: {reason}")),
             Proof::Fails(inputs, results) => {
                 let shown = inputs.iter().map(|&(input, bits)| (graph.name_of(input, 0), bits)).collect();
                 Refinement::Refuted(Box::new(Difference { place, unknowns: graph.unknowns(inputs, 0), shown, results }))
-            }
-        }
-    }
-}
-
-/// Puts values of the first function in the place of those of the second that refine them.
-struct Sweep<'a> {
-    verifier: &'a Verifier<'a>,
-    graph: Graph,
-    /// For each node of the two functions, the one that stands for it.
-    merged: Vec<Id>,
-    /// The first function's nodes, by a digest of their samples.
-    similar: HashMap<u64, Vec<Id>>,
-}
-
-impl Sweep<'_> {
-    fn merge_from(&mut self, first_new: usize) {
-        (0..first_new).map(Id).for_each(|id| self.similar.entry(self.graph.signature(id)).or_default().push(id));
-        for index in first_new..self.graph.nodes.len() {
-            let node = &self.graph.nodes[index];
-            let operands = node.operands.iter().map(|operand| self.merged[operand.0]).collect();
-            let new = self.graph.add(Node { kind: node.kind.clone(), bits: node.bits, operands }, None);
-            let found = (new.0 >= first_new).then(|| self.refined_by(new).or_else(|| self.opposite(new))).flatten();
-            self.merged.push(found.unwrap_or(new));
-        }
-    }
-
-    fn refined_by(&self, new: Id) -> Option<Id> {
-        let similar = self.similar.get(&self.graph.signature(new))?;
-        // Where a rewrite has dropped several steps, the last of them is what the users read.
-        let mut candidates = similar.iter().rev().filter(|&&old| self.graph.may_refine(old, new)).take(CANDIDATES);
-        candidates.find(|&&old| self.proves(old, new)).copied()
-    }
-
-    /// The negation of a value of the first function. Rules move signs along whole chains, which then share nothing else.
-    fn opposite(&mut self, new: Id) -> Option<Id> {
-        let (negation, own) = (self.verifier.negation()?, self.graph.info(&self.graph.nodes[new.0])?);
-        (own.result.kind == TypeKind::Float && own.name != negation.name).then_some(())?;
-        let negated = self.graph.negated(negation, new);
-        let old = self.refined_by(negated)?;
-        Some(self.graph.negated(negation, old))
-    }
-
-    fn proves(&self, old: Id, new: Id) -> bool {
-        let [first, second] = [old, new].map(|id| &self.graph.nodes[id.0]);
-        match (&first.kind, &second.kind) {
-            _ if old == new => true,
-            (Kind::Unknown(_), Kind::Unknown(_))
-                if first.kind == second.kind && first.operands.len() == second.operands.len() =>
-            {
-                first.operands.iter().zip(&second.operands).all(|(&old, &new)| self.proves(old, new))
-            }
-            _ => {
-                matches!(self.verifier.prove(&self.graph, Window::between(&self.graph, old, new), false), Proof::Found)
             }
         }
     }

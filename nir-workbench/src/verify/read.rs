@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rules_runtime::internal::{AnyOpcode, Keyword, Role, Word};
+use rules_runtime::internal::{AnyOpcode, Keyword, Kind as TypeKind, Role, Word};
 use rules_runtime::{Def, Flags, Layout, Operand, Value};
 
 use super::graph::{Graph, Id, Kind, Node, Source, Unknown};
@@ -69,7 +69,11 @@ impl<'a, F: Listed> Reader<'a, F> {
             let promises = info.domains.iter().map(|&(flag, _)| flag & flags).collect();
             let kind = Kind::Op(op.number(), if info.result.lanes.is_some() { lane } else { 0 }, promises);
             let node = Node { kind, bits: shape.bits, operands: operands.collect() };
-            self.graph.add(node, is_first.then_some(flags & Flags::STRICT))
+            let id = self.graph.add(node, is_first.then_some(flags & Flags::STRICT));
+            if !is_first && info.types().any(|ty| ty.kind == TypeKind::Float) {
+                *self.graph.later_demands.entry(id).or_default() |= flags;
+            }
+            id
         });
         let lanes = lanes.collect();
         self.lanes.insert(value, lanes);

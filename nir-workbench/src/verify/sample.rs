@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 
+use itertools::Itertools;
 use rules_runtime::Flags;
 use rules_runtime::internal::{Folder, Kind as TypeKind, OpInfo, Role, SizeVariables, float, mask};
 use rustc_hash::FxBuildHasher;
@@ -149,6 +150,14 @@ impl Graph {
         let values =
             self.samples[id.0].0[..ORDINARY_SEEDS].iter().map(|&(value, _)| if is_special(value) { 0 } else { value });
         FxBuildHasher.hash_one((bits, Vec::from_iter(values)))
+    }
+
+    /// The constant that a node is on all ordinary inputs, but for the sign of a zero.
+    pub fn usual_constant(&mut self, id: Id) -> Option<Id> {
+        let bits = self.nodes[id.0].bits;
+        let values = self.samples[id.0].0[..ORDINARY_SEEDS].iter().map(|it| if is_zero(it.0, bits) { 0 } else { it.0 });
+        let kind = Kind::Constant({ values }.all_equal_value().ok()?);
+        Some(self.add(Node { kind, bits, operands: Vec::new() }, None))
     }
 
     /// The first seed with which `new` has a value that `old` cannot.

@@ -27,6 +27,8 @@ pub struct Verifier<'a> {
 
 pub enum Proof {
     Found,
+    /// It holds only by the liberties of instructions that lack `keep_` flags.
+    FoundWithLiberties,
     Open(String),
     /// With these values of free nodes, the two give these results.
     Fails(Vec<(Id, u64)>, [String; 2]),
@@ -50,7 +52,7 @@ impl Window {
             let node = &graph.nodes[id.0];
             if sides == 3 && !matches!(node.kind, Kind::Constant(_)) {
                 needed = inside.len();
-            } else if graph.info(node).is_some() {
+            } else if graph.info(node).is_some() && (sides == 1 || !graph.loosely_matched.contains(&id)) {
                 inside.push(id);
                 node.operands.iter().for_each(|&operand| *frontier.entry(operand).or_default() |= sides);
             }
@@ -63,9 +65,8 @@ impl Window {
     /// Adds the instructions that are variables. Returns whether there were any, and room for them.
     fn widen(&mut self, graph: &Graph) -> bool {
         let read = self.inside.iter().flat_map(|id| &graph.nodes[id.0].operands).chain([&self.old, &self.new]);
-        let more = BTreeSet::from_iter(
-            read.copied().filter(|id| !self.inside.contains(id) && graph.info(&graph.nodes[id.0]).is_some()),
-        );
+        let can_open = |id: &Id| graph.info(&graph.nodes[id.0]).is_some() && !graph.loosely_matched.contains(id);
+        let more = BTreeSet::from_iter(read.copied().filter(|id| !self.inside.contains(id) && can_open(id)));
         self.inside.extend(&more);
         !more.is_empty() && self.inside.len() <= INSTRUCTIONS
     }
@@ -175,7 +176,7 @@ impl<'a> Verifier<'a> {
                     break;
                 }
                 outcome = match self.verdict(format!("({rule}{}),", if is_final { "" } else { ", allow 'tested'" })) {
-                    Ok(Verdict::Proved) => return Proof::Found,
+                    Ok(Verdict::Proved) => return if has_marks { Proof::FoundWithLiberties } else { Proof::Found },
                     Ok(Verdict::Refuted(refutation))
                         if writer.variables.iter().all(|id| graph.nodes[id.0].is_free()) =>
                     {
