@@ -133,7 +133,9 @@ impl Verifier<'_> {
     fn check(&self, graph: &Graph, place: String, window: Window) -> Refinement {
         match self.prove(graph, window, true) {
             Proof::Found | Proof::FoundWithLiberties => Refinement::Verified,
-            Proof::Open(reason) => Refinement::Unverified(format!("{place} is not shown to be the same: {reason}")),
+            Proof::Open(reason) | Proof::GaveUp(reason) => {
+                Refinement::Unverified(format!("{place} is not shown to be the same: {reason}"))
+            }
             Proof::Fails(inputs, results) => {
                 let shown = inputs.iter().map(|&(input, bits)| (graph.name_of(input, 0), bits)).collect();
                 Refinement::Refuted(Box::new(Difference { place, unknowns: graph.unknowns(inputs, 0), shown, results }))

@@ -1,5 +1,6 @@
 //! Finding the values of the first function that those of the second refine, from the inputs upward.
 
+use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
 
 use rules_runtime::Flags;
@@ -18,6 +19,8 @@ const SIMPLER_LEVELS: usize = 7;
 const NEW_LEVELS: usize = 3;
 /// How many pairs may wait on one another's proofs.
 const NESTING: usize = 64;
+/// After so many proofs that the solver gives up, no more pairs are tried. Those above a failed one fail too, and slowly.
+const PATIENCE: usize = 3;
 
 pub struct Sweep<'a> {
     verifier: &'a Verifier<'a>,
@@ -28,6 +31,8 @@ pub struct Sweep<'a> {
     similar: HashMap<u64, Vec<Id>>,
     proofs: HashMap<(Id, Id), bool>,
     nesting: usize,
+    /// How many proofs the solver has given up.
+    given_up: Cell<usize>,
 }
 
 impl<'a> Sweep<'a> {
@@ -36,7 +41,8 @@ impl<'a> Sweep<'a> {
         let merged = Vec::from_iter((0..first_new).map(Id));
         let mut similar = HashMap::<_, Vec<Id>>::new();
         merged.iter().for_each(|&id| similar.entry(graph.signature(id)).or_default().push(id));
-        let mut sweep = Sweep { verifier, graph, merged, similar, proofs: HashMap::new(), nesting: 0 };
+        let mut sweep =
+            Sweep { verifier, graph, merged, similar, proofs: HashMap::new(), nesting: 0, given_up: Cell::new(0) };
         for index in first_new..sweep.graph.nodes.len() {
             let new = sweep.with_operands(Id(index), |sweep, operand| sweep.merged[operand.0]);
             let is_own = new.0 >= first_new && !matches!(sweep.graph.nodes[new.0].kind, Kind::Constant(_));
@@ -115,16 +121,26 @@ impl<'a> Sweep<'a> {
             let mut simpler = self.graph.nodes[own.0].operands.clone();
             simpler.retain(|&it| self.graph.signature(it) == self.graph.signature(own));
             simpler.extend(self.graph.usual_constant(own));
-            let is_allowed =
-                |&it: &Id| self.graph.may_refine(own, it) && self.holds(Window::between(&self.graph, own, it));
+            let is_allowed = |&it: &Id| {
+                self.graph.may_refine(own, it)
+                    && matches!(
+                        self.prove(Window::between(&self.graph, own, it)),
+                        Proof::Found | Proof::FoundWithLiberties
+                    )
+            };
             simpler.into_iter().rev().find(is_allowed).unwrap_or(own)
         });
         let operands = operands.collect();
         self.graph.add(Node { operands, ..node }, Some(self.graph.demands[old.0]))
     }
 
-    fn holds(&self, window: Window) -> bool {
-        matches!(self.verifier.prove(&self.graph, window, false), Proof::Found | Proof::FoundWithLiberties)
+    fn prove(&self, window: Window) -> Proof {
+        if self.given_up.get() == PATIENCE {
+            return Proof::Open(String::new());
+        }
+        let proof = self.verifier.prove(&self.graph, window, false);
+        self.given_up.update(|count| count + usize::from(matches!(proof, Proof::GaveUp(_))));
+        proof
     }
 
     /// `new`, reading what is `near` wherever the first function has a value twice, or with both signs.
@@ -155,13 +171,13 @@ impl<'a> Sweep<'a> {
             _ => {
                 let window = self.window(old, new);
                 let window_old = window.old;
-                match self.verifier.prove(&self.graph, window, false) {
+                match self.prove(window) {
                     Proof::Found if window_old == old => true,
                     Proof::Found | Proof::FoundWithLiberties => {
                         self.graph.loosely_matched.insert(old);
                         true
                     }
-                    Proof::Open(_) | Proof::Fails(..) => false,
+                    _ => false,
                 }
             }
         };

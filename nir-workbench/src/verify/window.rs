@@ -14,6 +14,8 @@ use super::graph::{Graph, Id, Kind};
 /// The most instructions of a window, and the most words of its rule, where shared ones are written out each time.
 const INSTRUCTIONS: usize = 48;
 const WORDS: usize = 600;
+/// More work seldom proves a window of more instructions than this.
+const SMALL: usize = 8;
 /// How often a window that is too small to show why a rewrite is right gets the instructions below it.
 const WIDENINGS: usize = 5;
 
@@ -30,6 +32,8 @@ pub enum Proof {
     /// It holds only by the liberties of instructions that lack `keep_` flags.
     FoundWithLiberties,
     Open(String),
+    /// The solver could not tell.
+    GaveUp(String),
     /// With these values of free nodes, the two give these results.
     Fails(Vec<(Id, u64)>, [String; 2]),
 }
@@ -175,7 +179,8 @@ impl<'a> Verifier<'a> {
                 if std::mem::replace(&mut tried, rule.clone()) == rule {
                     break;
                 }
-                outcome = match self.verdict(format!("({rule}{}),", if is_final { "" } else { ", allow 'tested'" })) {
+                let effort = if is_final && window.inside.len() <= SMALL { "" } else { ", allow 'tested'" };
+                outcome = match self.verdict(format!("({rule}{effort}),")) {
                     Ok(Verdict::Proved) => return if has_marks { Proof::FoundWithLiberties } else { Proof::Found },
                     Ok(Verdict::Refuted(refutation))
                         if writer.variables.iter().all(|id| graph.nodes[id.0].is_free()) =>
@@ -192,9 +197,9 @@ impl<'a> Verifier<'a> {
                         Proof::Open("it would differ on some values of what it reads, which may never occur".to_owned())
                     }
                     Ok(Verdict::Tested(doubt)) if has_marks || !rule.contains("'f") => {
-                        return Proof::Open(doubt.to_string());
+                        return Proof::GaveUp(doubt.to_string());
                     }
-                    Ok(Verdict::Tested(doubt)) => Proof::Open(doubt.to_string()),
+                    Ok(Verdict::Tested(doubt)) => Proof::GaveUp(doubt.to_string()),
                     Ok(Verdict::Unknown(name)) => return Proof::Open(format!("`{name}` has no meaning")),
                     Ok(other) => return Proof::Open(format!("the prover finds it {}", other.name())),
                     Err(error) => return Proof::Open(error),
