@@ -76,7 +76,7 @@ pub mod internal {
     pub use crate::semantics::{
         Access, AnyOpcode, Clause, DeclaredNames, Dialect, Family, FloatRole, Folder, Form, Formula, Kind, Lanes,
         Literal, MAX_OPERANDS, MAX_SIZE_VARIABLES, Memory, OpInfo, Primitive, Role, Size, SizeVariables, Sizes, Term,
-        Type, TypeClass, Typing, WideBits, Word, byte_count, float, mask, signed, word,
+        Transfer, Type, TypeClass, Typing, WideBits, Word, byte_count, float, mask, signed, word,
     };
     pub use crate::typed::{MEMORY_STATE, Sight, Threaded, thread_memory};
 

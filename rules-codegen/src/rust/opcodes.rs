@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::{OpcodeDecl, Operator};
-use rules_runtime::internal::{Dialect, Family, Form, OpInfo, Role};
+use rules_runtime::internal::{Dialect, Family, Form, OpInfo, Role, Transfer};
 
 use super::{data, ident, number};
 
@@ -133,6 +133,7 @@ fn info(OpcodeDecl { info, .. }: &OpcodeDecl) -> TokenStream {
     let (operands, result) = (info.operands.iter().copied().map(data::ty), data::ty(info.result));
     let role = format_ident!("{}", format!("{:?}", info.role));
     let float_role = format_ident!("{}", format!("{:?}", info.float_role));
+    let Transfer { is_on_ranges, absorbing, absorbing_if_repeated } = info.transfer;
     let meaning = info.meaning.as_ref().map(data::formula).map_or(quote!(None), |meaning| quote!(Some(#meaning)));
     let flags = info.domains.iter().map(|(flag, _)| data::flags(*flag));
     let domains = info.domains.iter().map(|(_, domain)| data::formula(domain));
@@ -147,6 +148,11 @@ fn info(OpcodeDecl { info, .. }: &OpcodeDecl) -> TokenStream {
             associative: #associative,
             role: rt::internal::Role::#role,
             float_role: rt::internal::FloatRole::#float_role,
+            transfer: rt::internal::Transfer {
+                is_on_ranges: #is_on_ranges,
+                absorbing: #absorbing,
+                absorbing_if_repeated: #absorbing_if_repeated,
+            },
             meaning: #meaning,
             domains: ::std::borrow::Cow::Borrowed(&[#((#flags, #domains)),*]),
             clauses: ::std::borrow::Cow::Borrowed(&[#((rt::internal::Clause::#kinds, #clauses)),*]),

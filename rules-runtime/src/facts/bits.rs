@@ -17,6 +17,7 @@ pub struct Bits {
 }
 
 impl Bits {
+    #[inline]
     pub(super) fn unknown(size: u8) -> Bits {
         Bits::at_most(mask(size))
     }
@@ -25,6 +26,7 @@ impl Bits {
         Bits { ones: value, possible: value, max: value, sign_bits: sign_bits(value, size) }
     }
 
+    #[inline]
     pub(super) fn at_most(max: u64) -> Bits {
         Bits::new(0, u64::MAX, max)
     }
@@ -35,6 +37,7 @@ impl Bits {
     }
 
     /// Lets the bound and the bits sharpen each other.
+    #[inline]
     fn new(ones: u64, possible: u64, max: u64) -> Bits {
         let max = max.min(possible);
         Bits { ones, possible: possible & u64::MAX.unbounded_shr(max.leading_zeros()), max, sign_bits: 1 }

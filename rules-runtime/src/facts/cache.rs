@@ -5,9 +5,9 @@
 //! which keeps it free of cycles.
 
 use super::precision::Precision;
-use super::{Facts, TermFacts, instruction, phis};
-use crate::ir::{AnyIr, Def, Operand, Value, arena};
-use crate::semantics::{AnyOpcode, Flags, Formula, Primitive, Term};
+use super::{Facts, FloatRange, TermFacts, instruction, phis};
+use crate::ir::{AnyIr, Def, Operand, Value, arena, later_operands};
+use crate::semantics::{AnyOpcode, Flags, Formula, OpInfo, Transfer};
 
 /// The place of a value whose facts were not asked for.
 const MISSING: u32 = 0;
@@ -24,6 +24,15 @@ enum Phi {
     Join,
     /// It reads a value from later on.
     Loop,
+}
+
+/// What it takes to have the facts of a value.
+enum Need {
+    /// First those of this one.
+    Operand(Value),
+    /// Nothing, for there are none.
+    NoFacts,
+    Computing,
 }
 
 #[derive(Debug, Default)]
@@ -109,50 +118,54 @@ impl Cache {
         !matches!(self.place(value), MISSING | UNKNOWN)
     }
 
-    fn fill<I: AnyIr>(&mut self, ir: &I, value: Value) {
+    fn fill<I: AnyIr>(&mut self, ir: &I, mut value: Value) {
         arena::pad(&mut self.places, ir.value_count());
-        self.stack.push(value);
-        while let Some(&value) = self.stack.last() {
-            if self.has_absorbing_operand(ir, value) {
-                self.places[value.index()] = UNKNOWN;
-            } else if self.phi(value) != Phi::Loop
-                && let Some(operand) = ir.each_operand(value).find(|operand| self.is_missing(ir, operand.value))
-            {
-                self.stack.push(operand.value);
-                continue;
-            } else {
-                let facts = self.compute(ir, value);
-                arena::push(&mut self.known, facts);
-                let is_unknown = self.known.pop_if(|facts| *facts == Facts::unknown(ir.shape(value).bits)).is_some();
-                self.places[value.index()] = if is_unknown { UNKNOWN } else { self.known.len() as u32 };
-            }
-            self.stack.pop();
+        loop {
+            self.places[value.index()] = match self.need(ir, value) {
+                Need::Operand(operand) => {
+                    self.stack.push(std::mem::replace(&mut value, operand));
+                    continue;
+                }
+                Need::NoFacts => UNKNOWN,
+                Need::Computing => match self.compute(ir, value) {
+                    facts if facts == Facts::unknown(ir.shape(value).bits) => UNKNOWN,
+                    facts => arena::push(&mut self.known, facts) as u32 + 1,
+                },
+            };
+            let Some(user) = self.stack.pop() else { return };
+            value = user;
         }
     }
 
+    #[inline(always)]
+    fn is_unknown<I: AnyIr>(&self, ir: &I, value: Value) -> bool {
+        (self.place(value) == UNKNOWN) | !matches!(ir.def(value), Def::Op(_) | Def::Phi | Def::Constant)
+    }
+
     /// A float sum or product of something unknown is unknown, as is a phi of it, so its other operands need not be looked at.
-    fn has_absorbing_operand<I: AnyIr>(&self, ir: &I, value: Value) -> bool {
-        let is_unknown = |operand: Operand| match ir.def(operand.value) {
-            Def::Op(_) | Def::Phi => self.place(operand.value) == UNKNOWN,
-            def => def != Def::Constant,
+    #[inline(always)]
+    fn need<I: AnyIr>(&self, ir: &I, value: Value) -> Need {
+        let first_three = ir.first_operands(value);
+        let [a, b, c] = first_three.values;
+        let is_absorbed = match ir.def(value) {
+            Def::Op(op) => {
+                let (transfer, count) = (op.info().transfer, first_three.count());
+                let is_repeated = (a == b) & (count > 1) | (c == a || c == b) & (count > 2);
+                let unknown = |operand: Value| u8::from(self.is_unknown(ir, operand));
+                let absorbing = if is_repeated { transfer.absorbing_if_repeated } else { transfer.absorbing };
+                absorbing & (unknown(a) | unknown(b) << 1 | unknown(c) << 2) != 0
+            }
+            _ if self.phi(value) == Phi::Loop => {
+                return if phis::reads_integers(ir, value) { Need::Computing } else { Need::NoFacts };
+            }
+            _ => ir.each_operand(value).any(|operand| self.is_unknown(ir, operand.value)),
         };
-        let op = match ir.def(value) {
-            Def::Op(op) => op,
-            _ if self.phi(value) == Phi::Loop => return !phis::reads_integers(ir, value),
-            _ => return ir.each_operand(value).any(is_unknown),
-        };
-        let is_product = match op.info().meaning.as_ref().map(|meaning| &*meaning.terms) {
-            Some([Term::Input(0, None, _), Term::Input(1, None, _), rest @ ..]) => match rest {
-                [Term::Apply(Primitive::FloatAdd, ..)] => false,
-                [Term::Apply(Primitive::FloatMul, ..)] | [Term::Input(..), Term::Apply(Primitive::FloatMulAdd, ..)] => {
-                    true
-                }
-                _ => return false,
-            },
-            _ => return false,
-        };
-        let is_square = is_product && ir.operand(value, 0) == ir.operand(value, 1);
-        ir.each_operand(value).skip(if is_square { 2 } else { 0 }).any(is_unknown)
+        if is_absorbed {
+            return Need::NoFacts;
+        }
+        let is_missing = |&operand: &Value| operand != value && self.is_missing(ir, operand);
+        let later = || first_three.has_more().then(|| later_operands(ir, value).find(is_missing)).flatten();
+        [a, b, c].into_iter().find(is_missing).or_else(later).map_or(Need::Computing, Need::Operand)
     }
 
     /// Whether the facts of `value` were asked for.
@@ -168,12 +181,43 @@ impl Cache {
         self.read(ir, Operand::scalar(value)) != before
     }
 
+    #[inline(always)]
     fn compute<I: AnyIr>(&mut self, ir: &I, value: Value) -> Facts {
+        let (first_three, bits) = (ir.first_operands(value), ir.shape(value).bits);
+        if let Def::Op(op) = ir.def(value)
+            && let OpInfo { transfer: Transfer { is_on_ranges: true, .. }, meaning: Some(meaning), .. } = op.info()
+            && first_three.is_whole()
+            && !self.flags(ir, value).intersects(Flags::RELAXED)
+        {
+            let range = |index: usize| self.range(ir, first_three.operand(index), bits);
+            let reads = [first_three.key(0), first_three.key(1), first_three.key(2)];
+            let float = instruction::range(meaning, bits, [range(0), range(1), range(2)], reads);
+            return Facts { float, ..Facts::unknown(bits) };
+        }
+        self.compute_in_full(ir, value)
+    }
+
+    #[inline(always)]
+    fn flags<I: AnyIr>(&self, ir: &I, value: Value) -> Flags {
+        ir.flags(value) | self.withdrawn.get(value.index()).copied().unwrap_or_default()
+    }
+
+    /// That part of [`Cache::read`], of one lane.
+    #[inline(always)]
+    fn range<I: AnyIr>(&self, ir: &I, Operand { value, swizzle }: Operand, bits: u8) -> FloatRange {
+        match self.known.get(self.place(value).wrapping_sub(1) as usize) {
+            Some(facts) => facts.float,
+            None if ir.def(value) == Def::Constant => FloatRange::constant(ir.constant(value, swizzle.lane(0)), bits),
+            None => FloatRange::UNKNOWN,
+        }
+    }
+
+    #[inline(never)]
+    fn compute_in_full<I: AnyIr>(&mut self, ir: &I, value: Value) -> Facts {
         let mut steps = std::mem::take(&mut self.steps);
         let facts = match ir.def(value) {
             Def::Op(op) => {
-                let flags = ir.flags(value) | self.withdrawn.get(value.index()).copied().unwrap_or_default();
-                instruction::of_value(ir, value, op, flags, &mut steps, |_, operand| self.read(ir, operand))
+                instruction::of_value(ir, value, op, self.flags(ir, value), &mut steps, |_, operand| self.read(ir, operand))
             }
             _ if self.phi(value) == Phi::Loop => {
                 self.has_looked_ahead = true;

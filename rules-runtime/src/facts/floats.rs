@@ -31,6 +31,7 @@ pub struct FloatRange {
 
 /// Tells the zeros apart.
 impl PartialEq for FloatRange {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         let key = |range: &Self| {
             (range.low.to_bits(), range.high.to_bits(), range.may_be_nan, range.may_be_zero, range.is_integral)
@@ -39,10 +40,12 @@ impl PartialEq for FloatRange {
     }
 }
 
+#[inline]
 fn least(a: f64, b: f64) -> f64 {
     min_by(a, b, f64::total_cmp)
 }
 
+#[inline]
 fn greatest(a: f64, b: f64) -> f64 {
     max_by(a, b, f64::total_cmp)
 }
@@ -51,10 +54,12 @@ impl FloatRange {
     pub(super) const UNKNOWN: FloatRange = FloatRange::new(-INFINITY, INFINITY, true, false);
     const NAN: FloatRange = FloatRange::new(INFINITY, -INFINITY, true, true);
 
+    #[inline]
     const fn new(low: f64, high: f64, may_be_nan: bool, is_integral: bool) -> FloatRange {
         FloatRange { low, high, may_be_nan, may_be_zero: low <= 0.0 && high >= 0.0, is_integral }
     }
 
+    #[inline]
     pub(super) fn constant(value: u64, size: u8) -> FloatRange {
         match decode(value, size) {
             _ if !Kind::Float.sizes().contains(size) => FloatRange::UNKNOWN,
@@ -90,20 +95,24 @@ impl FloatRange {
         FloatRange { low: -self.high, high: -self.low, ..self }
     }
 
+    #[inline]
     fn magnitude(self) -> FloatRange {
         FloatRange { low: greatest(0.0, greatest(self.low, -self.high)), high: greatest(self.high, -self.low), ..self }
     }
 
+    #[inline]
     pub(super) fn may_be_subnormal(self, size: u8) -> bool {
         !self.is_integral && self.low < least_normal(size) && self.high > -least_normal(size)
     }
 
     /// The range where a subnormal, which it has, may be read as zero.
+    #[inline]
     pub(super) fn flushed(self) -> FloatRange {
         FloatRange { low: least(self.low, 0.0), high: greatest(self.high, -0.0), may_be_zero: true, ..self }
     }
 
     /// A wider range. `down` takes the magnitude of an end that moves toward zero, and `up` that of any other.
+    #[inline]
     pub(super) fn with_magnitudes(self, down: impl Fn(f64) -> f64, up: impl Fn(f64) -> f64) -> FloatRange {
         if self.low > self.high {
             return self;
@@ -183,6 +192,7 @@ fn extreme(a: FloatRange, b: FloatRange, pick: fn(f64, f64) -> f64) -> FloatRang
     FloatRange { may_be_nan: a.may_be_nan && b.may_be_nan, may_be_zero: range.may_be_zero && both.may_be_zero, ..range }
 }
 
+#[inline]
 pub(super) fn rounds_to_integer(primitive: Primitive) -> bool {
     matches!(primitive, Primitive::Floor | Primitive::Ceil | Primitive::Trunc | Primitive::RoundEven)
 }

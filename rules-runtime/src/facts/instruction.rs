@@ -1,9 +1,9 @@
 //! The facts of one instruction, which cover every result that it can have. Its meaning gives only one of them.
 
 use super::precision::Precision;
-use super::{Bits, Facts, FloatRange, TermFacts, run};
+use super::{Bits, Facts, FloatRange, TermFacts, floats, run};
 use crate::ir::{AnyIr, Operand, Swizzle, Value};
-use crate::semantics::{AnyOpcode, Flags, Formula, Kind, OpInfo, Role, SizeVariables};
+use crate::semantics::{AnyOpcode, Flags, Formula, Kind, OpInfo, Role, SizeVariables, Term, Transfer};
 
 /// The greatest integer that 16 bits hold, whether they are extended with zeros or with the sign.
 const GREATEST_RELAXED_INTEGER: u64 = i16::MAX as u64;
@@ -22,6 +22,36 @@ pub(super) fn of_value<I: AnyIr>(
         let read = read(ir, value, index, lane);
         (operand(index.into(), read), read)
     })
+}
+
+/// What [`of_value`] gives for an opcode that [is on ranges](Transfer::is_on_ranges), where precision is not relaxed.
+/// Most facts are of such. `reads` has a number for each operand, equal where they read the same.
+#[inline]
+pub(super) fn range(meaning: &Formula, bits: u8, operands: [FloatRange; 3], reads: [u64; 3]) -> FloatRange {
+    let [a, b, c] = operands;
+    let flushed = |range: FloatRange| if range.may_be_subnormal(bits) { range.flushed() } else { range };
+    let operands = [flushed(a), flushed(b), flushed(c)];
+    let apply = |primitive, operands, same| floats::apply(primitive, Precision::Hardware, [bits; 2], operands, same);
+    if let [Term::Input(0, ..), Term::Input(1, ..), Term::Apply(primitive, _, _, [0, 1, _])]
+    | [Term::Input(0, ..), Term::Input(1, ..), Term::Input(2, ..), Term::Apply(primitive, _, _, [0, 1, 2])] =
+        *meaning.terms
+    {
+        return apply(primitive, operands, reads[0] == reads[1]);
+    }
+    const NO_READ: u64 = u64::MAX;
+    let mut steps = [(FloatRange::UNKNOWN, NO_READ); Transfer::MOST_TERMS];
+    for (index, &term) in meaning.terms.iter().enumerate() {
+        steps[index] = match term {
+            Term::Input(operand, ..) => (operands[usize::from(operand)], reads[usize::from(operand)]),
+            Term::Constant(literal, _) => (FloatRange::constant(literal.at(bits, |_| bits), bits), NO_READ),
+            Term::Apply(primitive, _, _, [a, b, c]) => {
+                let ((a, read), (b, other), (c, _)) = (steps[a as usize], steps[b as usize], steps[c as usize]);
+                let is_unchanged = floats::rounds_to_integer(primitive) && a.is_integral;
+                (apply(primitive, [a, b, c], read != NO_READ && read == other), if is_unchanged { read } else { NO_READ })
+            }
+        };
+    }
+    steps[meaning.terms.len() - 1].0
 }
 
 /// Whether a test of an instruction's operands is true, if those of them that are constants tell.

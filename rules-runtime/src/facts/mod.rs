@@ -37,6 +37,7 @@ pub struct Facts {
 
 impl Facts {
     /// Nothing is known of a value of `size` bits.
+    #[inline]
     pub(crate) fn unknown(size: u8) -> Facts {
         Facts { bits: Bits::unknown(size), float: FloatRange::UNKNOWN }
     }

@@ -42,6 +42,7 @@ const SINGLE: Format = Format {
 
 impl Precision {
     /// `None` where results are those of IEEE 754. Doubles need only be as precise as singles.
+    #[inline]
     pub fn format(self, size: u8) -> Option<Format> {
         match (self, size) {
             (Precision::Ieee, _) => None,
@@ -54,6 +55,7 @@ impl Precision {
 
 impl Format {
     /// The range after rounding. "Correctly rounded" allows either neighbour, and a subnormal may become zero.
+    #[inline]
     pub fn rounded(self, range: FloatRange) -> FloatRange {
         let excess = (1 << (f64::MANTISSA_DIGITS - 1 - self.fraction_bits)) - 1;
         let down = |magnitude: f64| match magnitude.min(self.greatest) {

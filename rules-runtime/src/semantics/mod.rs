@@ -9,6 +9,7 @@ mod formula;
 mod memory;
 mod opcode;
 mod primitive;
+mod transfer;
 mod types;
 mod value_type;
 pub mod word;
@@ -23,6 +24,7 @@ pub use opcode::{
     Access, AnyOpcode, Clause, Family, Form, MAX_OPERANDS, MAX_SIZE_VARIABLES, OpInfo, Opcode, Role, SizeVariables,
 };
 pub use primitive::Primitive;
+pub use transfer::Transfer;
 pub use types::{Kind, Lanes, MAX_LANES, Shape, Sizes, Type, mask, signed};
 pub use value_type::{DeclaredNames, TypeClass, ValueType};
 pub use word::Word;

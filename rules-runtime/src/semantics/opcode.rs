@@ -7,6 +7,7 @@ use super::dialect::Dialect;
 use super::flags::Flags;
 use super::float_role::FloatRole;
 use super::formula::Formula;
+use super::transfer::Transfer;
 use super::types::{Sizes, Type};
 use super::value_type::{TypeClass, ValueType};
 
@@ -197,6 +198,8 @@ pub struct OpInfo {
     pub role: Role,
     /// What it is to the safeguards on inexact rules.
     pub float_role: FloatRole,
+    /// How the analyses can shorten their way through its meaning.
+    pub transfer: Transfer,
     /// What it computes, unless it has a signature alone.
     pub meaning: Option<Formula>,
     /// What must hold for the result to be defined: always (no flag), or where the instruction has that flag.

@@ -30,11 +30,13 @@ macro_rules! primitives {
             }
 
             /// The types of the operands.
+            #[inline]
             pub fn operands(self) -> &'static [Type] {
                 match self { $(Primitive::$variant => &[$($operand),*],)* }
             }
 
             /// The type of the result.
+            #[inline]
             pub fn result(self) -> Type {
                 match self { $(Primitive::$variant => $result,)* }
             }
