@@ -9,7 +9,7 @@ use rules_runtime::internal::{Formula, Literal, Size, Term};
 use super::{data, number};
 
 /// An expression for whether a formula holds of a match. Its inputs are slots, or for a condition all are the `only` one.
-/// Where one is no constant or has more than 64 bits, the expression `interpreted` decides.
+/// Where one is not a single number or has more than 64 bits, the expression `interpreted` decides.
 pub fn test(formula: &Formula, only: Option<usize>, interpreted: TokenStream) -> TokenStream {
     let slot = |index: u16| only.unwrap_or(index.into());
     let (mut inputs, mut sized, mut is_narrow) = (BTreeSet::new(), BTreeSet::new(), true);
@@ -57,7 +57,7 @@ pub fn test(formula: &Formula, only: Option<usize>, interpreted: TokenStream) ->
     let (names, slots) = (inputs.iter().map(|slot| format_ident!("slot{slot}")), inputs.iter().copied().map(number));
     let (sized, result) = (sized.into_iter().map(number), name(formula.results[0]));
     // A condition of this kind holds only of a constant.
-    let of_others = only.map(|_| quote!((None,) => false,));
+    let of_others = only.map(number).map(|slot| quote!((None,) if !s.constant(#slot) => false,));
     quote!((match (#(s.number(#slots),)*) {
         (#(Some(#names),)*) if true #(&& s.bits(#sized) <= 64)* => { #(#steps)* #result != 0 }
         #of_others

@@ -28,7 +28,15 @@ pub fn generate(
     opcode: OpcodePath<'_>,
 ) -> (TokenStream, TokenStream) {
     let is_generic = target.ir.is_generic();
-    let mut printer = Printer { set, opcode, is_generic, formulas: Pool::default(), is_selecting: false };
+    let mut printer = Printer {
+        set,
+        opcode,
+        is_generic,
+        formulas: Pool::default(),
+        tests: Pool::default(),
+        test_functions: Vec::new(),
+        is_selecting: false,
+    };
     let mut searches = Vec::new();
     for rule in plan.rules() {
         // The first rule that has a search names it.
@@ -60,8 +68,9 @@ pub fn generate(
         .filter(|(_, import)| import.is_some())
         .map(|&(in_prelude, _)| externs::module(in_prelude))
         .collect();
-    let search_modules = searches.chunks(SEARCHES_PER_MODULE).enumerate().map(|(index, searches)| {
-        let name = search_module(index);
+    let search_modules = (0..).map(search_module).zip(searches.chunks(SEARCHES_PER_MODULE));
+    let tests = (!printer.test_functions.is_empty()).then(|| (format_ident!("tests"), &printer.test_functions[..]));
+    let search_modules = search_modules.chain(tests).map(|(name, searches)| {
         let ir = if is_generic { quote!(Host) } else { quote!(Ir) };
         quote!(mod #name { use super::{#ir, Op, rt}; #imports #(use super::#modules;)* #(#searches)* })
     });
@@ -190,9 +199,9 @@ fn compiled(plan: &Plan<'_>, planned: &PassPlan<'_>, opcode: OpcodePath<'_>) -> 
 }
 
 fn automaton(automaton: &Automaton, opcode: OpcodePath<'_>) -> TokenStream {
-    let PackedAutomaton { transitions, filters, targets, states } = automaton.pack();
-    let [transitions, filters, targets, states] =
-        [transitions, filters, targets, states].map(|bytes| Literal::byte_string(&bytes));
+    let PackedAutomaton { transitions, filters, targets, states, heights } = automaton.pack();
+    let [transitions, filters, targets, states, heights] =
+        [transitions, filters, targets, states, heights].map(|bytes| Literal::byte_string(&bytes));
     let opcodes = automaton.opcodes.iter().map(|&(index, _)| opcode(index));
     let constants = automaton.constants.iter().map(|&(bits, value, class)| {
         let (bits, value, class) = (number(bits.into()), data::bits(value), number(class.into()));
@@ -207,6 +216,7 @@ fn automaton(automaton: &Automaton, opcode: OpcodePath<'_>) -> TokenStream {
             filters: Table(#filters),
             targets: Table(#targets),
             states: Varints(#states),
+            heights: Table(#heights),
             constants: rt::internal::ConstantClasses { own: &[#(#constants),*], others: [#(#others),*], mixed: #mixed },
         }
     }

@@ -24,7 +24,10 @@ pub struct Printer<'a> {
     pub is_generic: bool,
     /// The formulas that the searches name, as `FORMULA_0` and so on.
     pub formulas: Pool<Formula>,
-    /// Whether the search in hand is a `select` rule's. Those run at every instruction, so their tests are compiled.
+    /// The tests of constants that the searches call, as `test_0` and so on, and the function of each.
+    pub tests: Pool<(Formula, Option<usize>)>,
+    pub test_functions: Vec<TokenStream>,
+    /// Whether the search in hand is a `select` rule's. Those run at every instruction, so their tests are in line.
     pub is_selecting: bool,
 }
 
@@ -120,9 +123,7 @@ impl Printer<'_> {
                 let (method, test) = self.condition(*index, *needs_facts);
                 let interpreted = quote!(s.#method(#slot, #test));
                 return match &self.set.conditions[*index].test {
-                    Test::EveryLane(test) if self.is_selecting => {
-                        formula::test(test, Some(check.slot.index()), interpreted)
-                    }
+                    Test::EveryLane(test) => self.compiled(test, Some(check.slot.index()), interpreted),
                     _ => interpreted,
                 };
             }
@@ -130,7 +131,7 @@ impl Printer<'_> {
                 let method = if formula.reads_options() { quote!(guard_with_options) } else { quote!(guard) };
                 let name = self.formula(formula);
                 let interpreted = quote!(s.#method(#name));
-                return if self.is_selecting { formula::test(formula, None, interpreted) } else { interpreted };
+                return self.compiled(formula, None, interpreted);
             }
             CheckKind::Offer(rule, slots) => {
                 let (rule, slots) = (number(*rule), number(*slots));
@@ -139,6 +140,20 @@ impl Printer<'_> {
             CheckKind::AwaitUses => return quote!(s.matched_on_uses()),
         };
         quote!(s.#method(#slot, #arguments))
+    }
+
+    /// As [`formula::test`]. Rewrite rules share one function for each test, since thousands of them would slow the build.
+    fn compiled(&mut self, test: &Formula, only: Option<usize>, interpreted: TokenStream) -> TokenStream {
+        if self.is_selecting {
+            return formula::test(test, only, interpreted);
+        }
+        let index = self.tests.intern((test.clone(), only));
+        let name = format_ident!("test_{index}");
+        if index == self.test_functions.len() {
+            let (head, body) = (self.head(&name), formula::test(test, only, interpreted));
+            self.test_functions.push(quote!(#[inline(never)] pub #head -> bool { #body }));
+        }
+        quote!(super::tests::#name(s))
     }
 
     fn requirement(&mut self, requirement: &Requirement) -> TokenStream {

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::fmt::{self, Debug, Formatter};
 
-use rules_runtime::internal::{AnyOpcode, Family, FloatRole, Transfer, Form, Formula, Kind, OpInfo, Role, Size, Term, Type};
+use rules_runtime::internal::{
+    AnyOpcode, Family, FloatRole, Form, Formula, Kind, OpInfo, Role, Size, Term, Transfer, Type,
+};
 
 use crate::model::{Operator, RuleSet};
 
@@ -26,7 +28,7 @@ static MOVE: OpInfo = OpInfo {
     associative: false,
     role: Role::Move,
     float_role: FloatRole::Other,
-transfer: Transfer::NONE,
+    transfer: Transfer::NONE,
     meaning: Some(Formula::new(&[Term::Input(0, None, Size::Of(0))], &[0])),
     domains: Cow::Borrowed(&[]),
     clauses: Cow::Borrowed(&[]),

@@ -14,6 +14,8 @@ pub struct PackedAutomaton {
     pub targets: Vec<u8>,
     /// Varints.
     pub states: Vec<u8>,
+    /// Little-endian `u16`s.
+    pub heights: Vec<u8>,
 }
 
 impl Automaton {
@@ -28,6 +30,7 @@ impl Automaton {
         PackedAutomaton {
             transitions: varints(transitions.map(|number| number as usize)),
             filters: table(&self.filters),
+            heights: table(&self.heights),
             targets: table(&self.targets),
             states: varints([self.states.len()].into_iter().chain(states)),
         }

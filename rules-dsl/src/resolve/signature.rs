@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rules_runtime::internal::{
-    Access, Family, FloatRole, Transfer, Form, Kind, MAX_SIZE_VARIABLES, OpInfo, Role, Sizes, Type, TypeClass,
+    Access, Family, FloatRole, Form, Kind, MAX_SIZE_VARIABLES, OpInfo, Role, Sizes, Transfer, Type, TypeClass,
 };
 
 use super::{Resolver, fail};
@@ -118,7 +118,7 @@ impl Resolver<'_> {
                 () => Role::Compute,
             },
             float_role: FloatRole::Other,
-transfer: Transfer::NONE,
+            transfer: Transfer::NONE,
             meaning: None,
             domains: Cow::Borrowed(&[]),
             clauses: Cow::Borrowed(&[]),

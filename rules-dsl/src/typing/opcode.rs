@@ -1,7 +1,7 @@
 //! Reduces the meanings and domains of opcodes to primitives, each after the opcodes that it uses.
 
 use rules_runtime::Flags;
-use rules_runtime::internal::{Clause, FloatRole, Transfer, Formula, OpInfo, Primitive, Role, Size, Term, Typing};
+use rules_runtime::internal::{Clause, FloatRole, Formula, OpInfo, Primitive, Role, Size, Term, Transfer, Typing};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Typer;
@@ -117,7 +117,7 @@ impl Typer<'_> {
             info.form.may_trap_if_undefined = typing == Typing::Unstated && is_instruction && is_partial_division(info);
             let float_role = |meaning| FloatRole::of(meaning, &info.operands, info.result);
             info.float_role = info.meaning.as_ref().map_or(FloatRole::Other, float_role);
-info.transfer = Transfer::of(info);
+            info.transfer = Transfer::of(info);
         };
         match operator {
             Operator::Conversion(index) => {

@@ -149,8 +149,11 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         stack.push(Operand::whole(value, count));
     }
 
-    /// Makes a constant for the replacement of `anchor`, and leaves it pending.
+    /// A constant for the replacement of `anchor`. If it is new, it is left pending.
     pub(super) fn add_constant(&mut self, anchor: Value, ty: ValueType, lanes: &[I::Word]) -> Value {
+        if let Some(constant) = self.existing_constant(anchor, ty, lanes) {
+            return constant;
+        }
         let constant = self.ir.make_constant(ty, lanes);
         self.adopt(constant, anchor);
         constant

@@ -7,7 +7,7 @@ use crate::graph;
 use crate::graph::{Graph, Marks};
 use crate::ir::{AnyIr, Def, Operand, Value, hash_constant, mix, source_of_copy};
 use crate::matching::{Matcher, State};
-use crate::semantics::{AnyOpcode, Flags, Folder, MAX_LANES, Role, Typing, Word};
+use crate::semantics::{AnyOpcode, Flags, Folder, MAX_LANES, Role, Typing, ValueType, Word};
 
 impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     /// Returns the state of the instruction if it survives. Its operands must be clean.
@@ -54,6 +54,32 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
                 self.look_up(value, hash_op(self.ir, value, op), |ir, _, other| same_op(ir, op, value, other));
             }
         }
+    }
+
+    /// Cleans a constant of one number. Front ends make one for each use, so most are equal to `other`.
+    #[inline(always)]
+    pub(super) fn merge_constant(&mut self, value: Value, other: Value) {
+        match other != value && self.stands_for(other, self.ir.value_type(value), self.ir.word(value, 0), value) {
+            true => self.driver.graph.forward(self.ir, value, other),
+            false => self.driver.pending.push(value),
+        }
+    }
+
+    /// A clean constant that can be read where `anchor` stands, if one is quickly found.
+    #[inline(always)]
+    pub(super) fn existing_constant(&self, anchor: Value, ty: ValueType, lanes: &[I::Word]) -> Option<Value> {
+        let (&[number], ..=64, 0) = (lanes, ty.bits(), self.matcher.constant_candidates()) else { return None };
+        let other = self.driver.duplicates.first(hash_constant(ty.bits(), number.low()))?;
+        self.stands_for(other, ty, number, anchor).then_some(other)
+    }
+
+    #[inline(always)]
+    fn stands_for(&self, other: Value, ty: ValueType, number: I::Word, anchor: Value) -> bool {
+        self.ir.dialect().typing != Typing::Unstated
+            && self.driver.graph.info(other).marks & (Marks::LIVE | Marks::VARYING) == Marks::LIVE
+            && self.ir.value_type(other) == ty
+            && self.ir.word(other, 0) == number
+            && self.dominates(other, anchor)
     }
 
     /// Returns whether the constant survives.
@@ -125,7 +151,12 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         if operand.swizzle.lanes().any(|lane| self.ir.word(operand.value, lane) != number) {
             return;
         }
-        let scalar = self.add_constant(user, self.ir.value_type(operand.value).lane(), &[number]);
+        let ty = self.ir.value_type(operand.value).lane();
+        if let Some(scalar) = self.existing_constant(user, ty, &[number]) {
+            let read = Operand::scalar(scalar).fit(operand.swizzle.count());
+            return self.driver.graph.redirect(self.ir, user, index, read);
+        }
+        let scalar = self.add_constant(user, ty, &[number]);
         if self.ir.dialect().typing == Typing::Unstated {
             self.driver.graph.readings.add(scalar, self.driver.graph.readings.of(operand.value));
         }
@@ -177,13 +208,9 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         if may_trap || lanes[shape.lanes.into()..count.into()].iter().any(|&lane| lane != lanes[0]) {
             return false;
         }
+        let first_pending = self.driver.pending.len();
         let constant = self.add_constant(value, ty, &lanes[..shape.lanes as usize]);
-        self.replace_with_read(
-            value,
-            Operand::whole(constant, shape.lanes),
-            Flags::NONE,
-            self.driver.pending.len() - 1,
-        );
+        self.replace_with_read(value, Operand::whole(constant, shape.lanes), Flags::NONE, first_pending);
         true
     }
 
@@ -236,6 +263,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         dropped == value
     }
 
+    #[inline(always)]
     fn dominates(&self, earlier: Value, later: Value) -> bool {
         let Driver { graph, layout, .. } = &*self.driver;
         layout.dominates(graph.info(earlier).position, graph.info(later).position)

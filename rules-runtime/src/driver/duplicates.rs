@@ -98,20 +98,28 @@ impl Duplicates {
         }
     }
 
-    /// Enters `value`, unless the table is full or some entry has its hash.
+    /// Enters `value`, unless the table is full or some entry has its hash. The error is that entry, or else `value`.
     #[inline(always)]
-    pub fn insert_if_unique(&mut self, hash: u64, value: Value) -> bool {
+    pub fn insert_if_unique(&mut self, hash: u64, value: Value) -> Result<(), Value> {
         let (hash, mask) = (Entry::hash(hash), self.entries.len() - 1);
         let mut index = hash as usize & mask;
         while self.entries[index].hash != 0 {
             if self.entries[index].hash == hash {
-                return false;
+                return Err(Value(self.entries[index].value));
             }
             index = (index + 1) & mask;
         }
-        let Some(room) = self.room.checked_sub(1) else { return false };
-        (self.entries[index], self.room) = (Entry { hash, value: value.0 }, room);
-        true
+        self.room = self.room.checked_sub(1).ok_or(value)?;
+        self.entries[index] = Entry { hash, value: value.0 };
+        Ok(())
+    }
+
+    /// The first entry that has this hash.
+    #[inline(always)]
+    pub fn first(&self, hash: u64) -> Option<Value> {
+        let (hash, mask) = (Entry::hash(hash), self.entries.len() - 1);
+        let entries = (hash as usize..).map(|index| self.entries[index & mask]);
+        entries.take_while(|entry| entry.hash != 0).find(|entry| entry.hash == hash).map(|entry| Value(entry.value))
     }
 
     pub fn overwrite(&mut self, index: usize, value: Value) {

@@ -90,6 +90,8 @@ fn is_plain(shape: Shape) -> bool {
 pub(super) enum Stop {
     /// The instruction has yet to be cleaned.
     Unclean(Value),
+    /// The first is a constant that has yet to be cleaned, and is probably equal to the second.
+    Constant(Value, Value),
     /// It is clean, and these candidates may match.
     Candidates(Value, u32),
 }
@@ -111,12 +113,12 @@ pub(super) fn advance<I: AnyIr, M: Matcher<I>>(
         let Def::Op(op) = def else {
             if matches!(def, Def::Constant) && is_plain(ir.shape(value)) && matcher.constant_candidates() == 0 {
                 let (bits, number) = (ir.shape(value).bits, ir.constant(value, 0));
-                if duplicates.insert_if_unique(hash_constant(bits, number), value) {
-                    let info = &mut values[value.index()];
-                    (info.class, info.marks) =
-                        (matcher.constant_class(bits, Some(number)), info.marks & !Marks::VARYING);
-                    continue;
+                if let Err(other) = duplicates.insert_if_unique(hash_constant(bits, number), value) {
+                    return Some(Stop::Constant(value, other));
                 }
+                let info = &mut values[value.index()];
+                (info.class, info.marks) = (matcher.constant_class(bits, Some(number)), info.marks & !Marks::VARYING);
+                continue;
             }
             if matches!(def, Def::Constant | Def::Phi) {
                 return Some(Stop::Unclean(value));
@@ -143,7 +145,7 @@ pub(super) fn advance<I: AnyIr, M: Matcher<I>>(
         }
         match summary.sole_read() {
             Some(operand) => values[operand.index()].set_unhashed_user(value),
-            None if duplicates.insert_if_unique(hash_op(ir, value, op), value) => {}
+            None if duplicates.insert_if_unique(hash_op(ir, value, op), value).is_ok() => {}
             None => return Some(Stop::Unclean(value)),
         }
         let state = summary.state(matcher, op);

@@ -156,11 +156,13 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             // An instruction that was kept for its trap may have become safe, or lost its last use.
             let Driver { duplicates, graph, phis, .. } = &*self.driver;
             let needs_sweep = duplicates.missed_some() || graph.facts.may_sharpen();
-            if phis.is_empty() && graph.demands.is_empty() && !needs_sweep && !self.ir.dialect().has_traps {
+            let may_have_dead = !phis.is_empty() || self.ir.dialect().has_traps;
+            let needs_sweep = needs_sweep || self.driver.graph.drop_lost_demands(self.ir);
+            if !may_have_dead && !needs_sweep {
                 return Ok(true);
             }
             self.survey();
-            if !self.driver.graph.has_dead && !self.driver.graph.has_lost_demands() && !needs_sweep {
+            if !self.driver.graph.has_dead && !needs_sweep {
                 return Ok(true);
             }
         }
@@ -190,6 +192,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             let Driver { graph, duplicates, .. } = &mut *self.driver;
             match fast_path::advance(self.ir, self.matcher, &mut graph.values, duplicates, &mut rest) {
                 Some(Stop::Unclean(value)) => self.driver.pending.push(value),
+                Some(Stop::Constant(value, other)) => self.merge_constant(value, other),
                 Some(Stop::Candidates(root, candidates)) => self.search(root, candidates),
                 None => break,
             }

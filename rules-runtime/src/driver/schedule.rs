@@ -21,7 +21,8 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         new.extend(
             made.filter(|&value| graph.has(value, Marks::LIVE)).map(|value| (graph.info(value).position, value)),
         );
-        new.sort_unstable();
+        // They are in two or three sorted runs, which this sort merges.
+        new.sort_by_key(|&(position, _)| position);
         let most = layout.order.len() + new.len();
         if block.len() < most {
             *block = vec![Value(0); most + arena::room(most)];

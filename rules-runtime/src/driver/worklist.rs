@@ -10,7 +10,7 @@ use crate::matching::{Matcher, State};
 
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
-    /// Instructions that have changed or stand above one that has, and how many levels further that can matter.
+    /// Instructions that have changed or stand above one that has, and by how many levels.
     disturbed: VecDeque<(Value, u32)>,
     seen: Vec<Value>,
 }
@@ -35,12 +35,13 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     /// The earliest queued instruction, with the facts of all before it up to date.
     fn next_root(&mut self) -> Option<Value> {
         while let Some(changed) = self.driver.graph.next_changed_facts(self.ir) {
-            self.driver.worklist.disturbed.push_back((changed, self.matcher.data().depth));
+            self.driver.worklist.disturbed.push_back((changed, 0));
             self.spread();
         }
         self.driver.graph.dequeue()
     }
 
+    #[inline(always)]
     fn state(&self, value: Value) -> State {
         match self.ir.def(value) {
             Def::Op(op) => Summary::of(self.ir, &self.driver.graph.values, value).state(self.matcher, op),
@@ -78,7 +79,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         if self.clean_op(value, op).is_none() {
             return;
         }
-        self.driver.worklist.disturbed.push_back((value, self.matcher.data().depth));
+        self.driver.worklist.disturbed.push_back((value, 0));
         let graph = &mut self.driver.graph;
         graph.mark_stale(value);
         each_read(self.ir, value, |_, operand| graph.uses_changed(operand));
@@ -96,8 +97,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
 
     /// Walks up from each change, breadth first, as far as a pattern or a changed class reaches.
     fn spread(&mut self) {
-        let depth = self.matcher.data().depth;
-        while let Some((value, reach)) = self.driver.worklist.disturbed.pop_front() {
+        while let Some((value, distance)) = self.driver.worklist.disturbed.pop_front() {
             if !self.driver.graph.has(value, Marks::LIVE) || !matches!(self.ir.def(value), Def::Op(_) | Def::Phi) {
                 continue;
             }
@@ -113,11 +113,13 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             if state.candidates != 0 {
                 graph.enqueue(value);
             }
-            // Conditions on a variable may look at its operands, so the users of the change itself always count.
-            if class_changed || is_new && (reach == depth || reach > 0 && state.class != 0) {
+            // Conditions on a variable may look at its operands, so a change in the variable itself counts too.
+            if class_changed || is_new && distance <= self.matcher.height(state.class) {
                 let mut link = graph.first_use(self.ir, value);
                 while let Some((found, next)) = graph.use_at(link) {
-                    scratch.disturbed.push_back((found.user, reach.saturating_sub(1)));
+                    if class_changed || !graph.has(found.user, Marks::SEEN) {
+                        scratch.disturbed.push_back((found.user, distance + 1));
+                    }
                     link = next;
                 }
             }

@@ -216,9 +216,9 @@ impl Cache {
     fn compute_in_full<I: AnyIr>(&mut self, ir: &I, value: Value) -> Facts {
         let mut steps = std::mem::take(&mut self.steps);
         let facts = match ir.def(value) {
-            Def::Op(op) => {
-                instruction::of_value(ir, value, op, self.flags(ir, value), &mut steps, |_, operand| self.read(ir, operand))
-            }
+            Def::Op(op) => instruction::of_value(ir, value, op, self.flags(ir, value), &mut steps, |_, operand| {
+                self.read(ir, operand)
+            }),
             _ if self.phi(value) == Phi::Loop => {
                 self.has_looked_ahead = true;
                 phis::of_loop_phi(ir, value, &mut steps)

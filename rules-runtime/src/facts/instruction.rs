@@ -47,7 +47,10 @@ pub(super) fn range(meaning: &Formula, bits: u8, operands: [FloatRange; 3], read
             Term::Apply(primitive, _, _, [a, b, c]) => {
                 let ((a, read), (b, other), (c, _)) = (steps[a as usize], steps[b as usize], steps[c as usize]);
                 let is_unchanged = floats::rounds_to_integer(primitive) && a.is_integral;
-                (apply(primitive, [a, b, c], read != NO_READ && read == other), if is_unchanged { read } else { NO_READ })
+                (
+                    apply(primitive, [a, b, c], read != NO_READ && read == other),
+                    if is_unchanged { read } else { NO_READ },
+                )
             }
         };
     }

@@ -4,6 +4,8 @@
 //! feeds a step counts as `exact`, and all that feeds a test for NaN as `keep_nan`. These flags stay in the driver's
 //! table. The IR never sees them, and they go when the reader does.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use super::{Graph, Marks};
 use crate::ir::{AnyIr, Def, Operand, Value, each_read, source_of_copy};
 use crate::semantics::{AnyOpcode, Flags, FloatRole, Kind, float, mask};
@@ -15,18 +17,24 @@ const COMPARISON_FUEL: u32 = 32;
 
 #[derive(Debug, Default)]
 pub(crate) struct Demands {
-    /// The instructions that the survey found, which may demand something of their operands.
+    /// The instructions that may demand something of their operands.
     pub readers: Vec<Value>,
     /// Each instruction that has gained flags since the survey began.
-    marked: Vec<(Value, Flags)>,
-    /// The same, of the survey before.
-    formerly_marked: Vec<(Value, Flags)>,
+    marked: Vec<Value>,
+    /// Each at which a search has seen such flags, with those. A `RefCell` would cost the driver its `Sync`.
+    heeded: Mutex<Vec<(Value, Flags)>>,
     stack: Vec<Value>,
 }
 
 impl Demands {
-    pub fn is_empty(&self) -> bool {
-        self.marked.is_empty()
+    fn heeded(&self) -> MutexGuard<'_, Vec<(Value, Flags)>> {
+        self.heeded.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn clear(&mut self) {
+        self.readers.clear();
+        self.marked.clear();
+        self.heeded().clear();
     }
 }
 
@@ -39,17 +47,35 @@ pub(crate) fn may_demand<Op: AnyOpcode>(def: Def<Op>) -> bool {
 impl Graph {
     /// Marks what the readers that the survey found depend on.
     pub(crate) fn mark_demands<I: AnyIr>(&mut self, ir: &I) {
-        std::mem::swap(&mut self.demands.marked, &mut self.demands.formerly_marked);
-        self.demands.marked.clear();
-        while let Some(reader) = self.demands.readers.pop() {
-            self.add_demands_of(ir, reader);
+        for index in 0..self.demands.readers.len() {
+            let reader = self.demands.readers[index];
+            if self.has(reader, Marks::LIVE) {
+                self.add_demands_of(ir, reader);
+            }
         }
     }
 
-    /// Whether the last survey of a function took flags from an instruction, so that more rules may fire there.
-    pub(crate) fn has_lost_demands(&self) -> bool {
-        let has_lost = |&(value, flags): &(Value, Flags)| flags.without(self.info(value).demanded()) != Flags::NONE;
-        self.demands.formerly_marked.iter().filter(|(value, _)| self.has(*value, Marks::LIVE)).any(has_lost)
+    /// Those of the flags `wanted` that an instruction has because of what reads it, for a search.
+    #[inline]
+    pub(crate) fn heed_demands(&self, value: Value, wanted: Flags) -> Flags {
+        let flags = self.info(value).demanded() & wanted;
+        if flags != Flags::NONE {
+            self.demands.heeded().push((value, flags));
+        }
+        flags
+    }
+
+    /// Works out all demands anew, and returns whether one that a search has seen is gone, so that more rules may fire.
+    pub(crate) fn drop_lost_demands<I: AnyIr>(&mut self, ir: &I) -> bool {
+        if self.demands.heeded().is_empty() {
+            return false;
+        }
+        self.demands.marked.drain(..).for_each(|value| self.values[value.index()].demanded = 0);
+        self.mark_demands(ir);
+        let is_lost = |&(value, flags): &(Value, Flags)| {
+            self.has(value, Marks::LIVE) && !self.info(value).demanded().contains(flags)
+        };
+        self.demands.heeded().iter().any(is_lost)
     }
 
     #[inline(never)]
@@ -92,7 +118,7 @@ impl Graph {
                 continue;
             }
             info.demanded |= flags.bits() as u8;
-            self.demands.marked.push((value, flags));
+            self.demands.marked.push(value);
             if passes_on {
                 each_read(ir, value, |_, operand| self.demands.stack.push(operand));
             }

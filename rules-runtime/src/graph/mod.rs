@@ -125,6 +125,7 @@ impl Graph {
         self.values.resize(self.first_new, ValueInfo::default());
         self.to_hash.clear();
         self.users.clear();
+        self.demands.clear();
         self.facts.clear();
         self.stale.clear();
         (self.uses_are_final, self.users_first_from) = (false, u32::MAX);
@@ -175,6 +176,7 @@ impl Graph {
         arena::push(&mut self.values, info);
         each_read(ir, value, |index, operand| self.add_use(operand, value, index));
         if may_demand(ir.def(value)) {
+            self.demands.readers.push(value);
             self.add_demands_of(ir, value);
         }
         if ir.dialect().typing == Typing::Unstated {

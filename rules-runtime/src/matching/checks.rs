@@ -82,11 +82,12 @@ impl<'a, I: AnyIr> Match<'a, I> {
         self.0.ir.shape(self.slot(slot).value).bits
     }
 
-    /// The constant in a slot of a `select` rule, which reads one lane. Of 128 bits, these are the low 64.
+    /// The constant in a slot, if it reads one lane of one. Of 128 bits, these are the low 64.
     #[inline(always)]
     pub fn number(&self, slot: usize) -> Option<u64> {
         let Operand { value, swizzle } = self.slot(slot);
-        (self.0.ir.def(value) == Def::Constant).then(|| self.0.ir.word(value, swizzle.lane(0)).low())
+        let is_number = self.0.ir.def(value) == Def::Constant && swizzle.count() == 1;
+        is_number.then(|| self.0.ir.word(value, swizzle.lane(0)).low())
     }
 
     /// The values of the options.
@@ -163,7 +164,8 @@ impl<'a, I: AnyIr> Match<'a, I> {
     /// Whether the instruction in the slot has none of `flags`.
     #[inline(never)]
     pub fn lacks(&self, slot: usize, flags: Flags) -> bool {
-        !self.0.flags(self.slot(slot).value).intersects(flags)
+        let value = self.slot(slot).value;
+        !self.0.ir.flags(value).intersects(flags) && self.0.graph.heed_demands(value, flags) == Flags::NONE
     }
 
     /// Whether the instruction in the slot has one of `flags`.

@@ -68,6 +68,8 @@ pub struct Automaton<Op: 'static> {
     pub targets: Table,
     /// The list of states, each as its class and the list of its candidate rules.
     pub states: Varints,
+    /// For each class, the height of the tallest inner subpattern that its values may match.
+    pub heights: Table,
     /// The classes of constants.
     pub constants: ConstantClasses,
 }

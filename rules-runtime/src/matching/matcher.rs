@@ -93,6 +93,11 @@ pub trait Finder<I: AnyIr> {
     /// The state of an instruction.
     fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State;
 
+    /// How many levels below a value of this class a change can matter to the patterns of its users.
+    fn height(&self, class: Class) -> u32 {
+        if class == 0 { 0 } else { self.data().depth }
+    }
+
     /// Drops the candidates before the first that passes its prechecks, and gives 0 if none does. The driver asks this of
     /// every instruction, also with no candidates.
     fn narrow(&self, candidates: u32, _ir: &I, _root: Value) -> u32 {

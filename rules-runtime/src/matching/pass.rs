@@ -118,6 +118,11 @@ impl<I: AnyIr<Op: Opcode>, S: Searches<I>> Finder<I> for CompiledPass<I::Op, S> 
     }
 
     #[inline(always)]
+    fn height(&self, class: Class) -> u32 {
+        self.tables.height(class)
+    }
+
+    #[inline(always)]
     fn narrow(&self, list: u32, ir: &I, root: Value) -> u32 {
         let [first, second, _] = ir.first_operands(root).values;
         if list <= std::hint::select_unpredictable(first == second, 0, self.tables.last_same_operands_list) {

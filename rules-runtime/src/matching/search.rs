@@ -71,7 +71,7 @@ impl<'a, I: AnyIr> Search<'a, I> {
     /// or a test for NaN depends on it.
     #[inline]
     pub fn flags(&self, value: Value) -> Flags {
-        self.ir.flags(value) | self.graph.info(value).demanded()
+        self.ir.flags(value) | self.graph.heed_demands(value, Flags::all())
     }
 
     /// What is known of the lanes that `operand` reads.

@@ -100,6 +100,11 @@ impl<Op: Opcode> Tables<Op> {
         State { class, candidates: list.into() }
     }
 
+    #[inline(always)]
+    pub fn height(&self, class: Class) -> u32 {
+        u16::from_le_bytes(self.compiled.automaton.heights.0.as_chunks().0[usize::from(class)]).into()
+    }
+
     /// Adds the next rule, if it is enabled.
     fn read_rule(&mut self, numbers: &mut Varints, enabled: &[bool]) -> Option<Candidate> {
         let shared = self.compiled.shared;

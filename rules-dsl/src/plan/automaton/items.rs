@@ -37,6 +37,8 @@ pub struct Items {
     list: Vec<Item>,
     /// For each item, whether it is an operand of another.
     pub is_inner: Vec<bool>,
+    /// For each inner item, the height of the tallest subpattern that it stands for.
+    pub heights: Vec<u32>,
     /// For each item, the rules whose whole search it is.
     pub rules: Vec<Vec<u32>>,
 }
@@ -57,7 +59,7 @@ impl Items {
         literals: &FxHashMap<Literal, usize>,
         detail: &dyn Fn(usize) -> Detail,
     ) -> Items {
-        let items = Items { list: Vec::new(), is_inner: Vec::new(), rules: Vec::new() };
+        let items = Items { list: Vec::new(), is_inner: Vec::new(), heights: Vec::new(), rules: Vec::new() };
         let mut builder = Builder { set, ids: FxHashMap::default(), literals, detail, items };
         builder.intern(Item::Any);
         builder.intern(Item::Constant);
@@ -120,6 +122,7 @@ impl Builder<'_> {
         *self.ids.entry(item).or_insert_with(|| {
             self.items.list.push(item);
             self.items.is_inner.push(false);
+            self.items.heights.push(0);
             self.items.rules.push(Vec::new());
             self.items.list.len() as ItemId - 1
         })
@@ -132,9 +135,19 @@ impl Builder<'_> {
                     detail = Detail { literals: detail.literals.min(own.literals), depth: detail.depth.min(own.depth) };
                 }
                 let mut operands = [ANY; STATE_OPERANDS];
-                for (item, operand) in operands.iter_mut().zip(apply.operands.clone()).filter(|_| detail.depth > 0) {
-                    *item = self.item(rule, is_constant, operand, Detail { depth: detail.depth - 1, ..detail });
-                    self.items.is_inner[*item as usize] = true;
+                for (index, operand) in apply.operands.clone().enumerate() {
+                    // The driver must know of an opcode that is cut off, too, that a change below it can matter.
+                    let is_kept = detail.depth > 0 && index < STATE_OPERANDS;
+                    if is_kept || rule.terms.nodes[operand].apply().is_some() {
+                        let depth = if is_kept { detail.depth - 1 } else { 0 };
+                        let item = self.item(rule, is_constant, operand, Detail { depth, ..detail });
+                        let height = &mut self.items.heights[item as usize];
+                        *height = rule.terms.height(operand).max(*height);
+                        self.items.is_inner[item as usize] = true;
+                        if is_kept {
+                            operands[index] = item;
+                        }
+                    }
                 }
                 if self.set.signature(apply.operator).commutative {
                     operands[..2].sort_unstable();

@@ -38,6 +38,8 @@ pub struct Automaton {
     pub targets: Vec<u16>,
     /// For each state, its class and its candidate rules, in order.
     pub states: Vec<(Class, Vec<u32>)>,
+    /// For each class, the height of the tallest inner subpattern that its values may match.
+    pub heights: Vec<u16>,
     /// The sizes and values of the constants that have a class of their own.
     pub constants: Vec<(u8, u64, Class)>,
     /// The class of any other constant whose lanes agree, by its [`Region`].

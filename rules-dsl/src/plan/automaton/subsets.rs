@@ -253,6 +253,8 @@ impl Construction<'_> {
                 .push((table.opcode, Transitions { targets, filters, strides: [second * third, third, 1] }));
             automaton.targets.extend(table.targets);
         }
+        let height = |class: &Vec<ItemId>| class.iter().map(|&item| self.items.heights[item as usize]).max();
+        automaton.heights = self.classes.list.iter().map(|class| height(class).unwrap_or(0) as u16).collect();
         automaton.states = self.states.list;
     }
 }
