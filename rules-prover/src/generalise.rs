@@ -274,12 +274,15 @@ impl Search<'_> {
                 .map(move |template| spell(template, [x, y, size], true))
         }));
         let resized = |term: &String| format!("('u2u', {term})");
-        let tests = Vec::from_iter(terms.iter().map(|term| format!("('$eq', {}, '{value:#x}@{bits}')", resized(term))));
+        // A term that takes its size from its place cannot be converted, and any other must be, to meet a sized literal.
+        let both = terms.iter().flat_map(|term| [term.clone(), resized(term)]);
+        let tests = Vec::from_iter(both.map(|term| format!("('$eq', {term}, '{value:#x}@{bits}')")));
         let passed = Filter::each(&self.declarations, &instance, &tests)
             .into_iter()
             .filter(|(_, filter)| filter.admits(&assignment));
-        let found =
-            Vec::from_iter(passed.filter_map(|(test, _)| Some(&terms[tests.iter().position(|it| *it == test)?])));
+        let mut found =
+            Vec::from_iter(passed.filter_map(|(test, _)| Some(&terms[tests.iter().position(|it| *it == test)? / 2])));
+        found.dedup();
         found.iter().map(|&term| term.clone()).chain(found.iter().copied().map(resized)).collect()
     }
 

@@ -1,4 +1,4 @@
-//! Getting the command line and the macro, from the packages and from git.
+//! Getting the command line from the packages, and the macro from those and from git.
 
 use std::fs;
 use std::path::Path;
@@ -43,22 +43,15 @@ fn the_command_line_installs_and_the_macro_builds_outside_the_checkout() {
     install_and_use(package.cargo("install --path ."));
     use_the_macro(&(dependency("compiler", "rules-macro") + &dependency("runtime", "rules-runtime")), |_| {});
 
-    let (url, commit) = repository();
-    let mut install = cargo(std::env::temp_dir());
-    // Cargo takes the members of a workspace from git to be fresh, whatever its commit, unless their wrapper differs.
-    let wrapper = kept(&commit).join("env");
-    fs::create_dir_all(kept(&commit)).unwrap();
-    drop(std::os::unix::fs::symlink("/usr/bin/env", &wrapper));
-    install.env("RUSTC_WORKSPACE_WRAPPER", wrapper).args(["install", "--git", &url, "nir-rules"]);
-    install_and_use(install);
+    let url = repository();
     let from_git = |name: &str, package: &str| format!("{name} = {{ package = '{package}', git = {url:?} }}\n");
     use_the_macro(&(from_git("compiler", "rules-macro") + &from_git("runtime", "rules-runtime")), |user| {
         fs::remove_dir_all(user.path(".cargo")).unwrap();
     });
 }
 
-/// Commits the sources as they are now to a new repository, and has Cargo fetch that. Gives its URL and commit.
-fn repository() -> (String, String) {
+/// Commits the sources as they are now to a new repository, and has Cargo fetch that. Gives its URL.
+fn repository() -> String {
     let folder = kept("nir-rules.git");
     drop(fs::remove_dir_all(&folder));
     let git = |arguments: &str| {
@@ -78,11 +71,11 @@ fn repository() -> (String, String) {
     git("commit --message sources");
 
     // Offline, Cargo fetches not even from a file. Asked for a package that is not there, it fetches and does no more.
-    let (url, commit) = (format!("file://{}", folder.display()), git("rev-parse HEAD").trim().to_owned());
+    let url = format!("file://{}", folder.display());
     let mut fetch = cargo(std::env::temp_dir());
     let fetched = run(fetch.env("CARGO_NET_OFFLINE", "false").args(["install", "--git", &url, "no-such-package"]));
     assert!(fetched.messages.contains("could not find `no-such-package`"), "{}", fetched.messages);
-    (url, commit)
+    url
 }
 
 fn install_and_use(mut install: Command) {

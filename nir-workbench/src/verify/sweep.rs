@@ -29,6 +29,8 @@ pub struct Sweep<'a> {
     pub merged: Vec<Id>,
     /// The first function's nodes, by a digest of their samples.
     similar: HashMap<u64, Vec<Id>>,
+    /// The negations that stand for a value whose own negation refines their operand.
+    opposites: BTreeSet<Id>,
     proofs: HashMap<(Id, Id), bool>,
     nesting: usize,
     /// How many proofs the solver has given up.
@@ -41,8 +43,16 @@ impl<'a> Sweep<'a> {
         let merged = Vec::from_iter((0..first_new).map(Id));
         let mut similar = HashMap::<_, Vec<Id>>::new();
         merged.iter().for_each(|&id| similar.entry(graph.signature(id)).or_default().push(id));
-        let mut sweep =
-            Sweep { verifier, graph, merged, similar, proofs: HashMap::new(), nesting: 0, given_up: Cell::new(0) };
+        let mut sweep = Sweep {
+            verifier,
+            graph,
+            merged,
+            similar,
+            opposites: BTreeSet::new(),
+            proofs: HashMap::new(),
+            nesting: 0,
+            given_up: Cell::new(0),
+        };
         for index in first_new..sweep.graph.nodes.len() {
             let new = sweep.with_operands(Id(index), |sweep, operand| sweep.merged[operand.0]);
             let is_own = new.0 >= first_new && !matches!(sweep.graph.nodes[new.0].kind, Kind::Constant(_));
@@ -65,7 +75,13 @@ impl<'a> Sweep<'a> {
 
     fn with_operands(&mut self, id: Id, mut change: impl FnMut(&mut Self, Id) -> Id) -> Id {
         let node = self.graph.nodes[id.0].clone();
-        let operands = node.operands.iter().map(|&operand| change(self, operand)).collect();
+        let operands = Vec::from_iter(node.operands.iter().map(|&operand| change(self, operand)));
+        if let [operand] = operands[..]
+            && self.opposites.contains(&operand)
+            && self.graph.nodes[operand.0].kind == node.kind
+        {
+            return self.graph.nodes[operand.0].operands[0];
+        }
         self.graph.add(Node { operands, ..node }, None)
     }
 
@@ -77,7 +93,9 @@ impl<'a> Sweep<'a> {
             (own.result.kind == TypeKind::Float && own.name != negation.name).then_some(())?;
             let negated = self.graph.negated(negation, new);
             let old = self.refined_by(negated, is_wanted)?;
-            Some(self.graph.negated(negation, old))
+            let opposite = self.graph.negated(negation, old);
+            self.opposites.extend((self.graph.nodes[opposite.0].operands == [old]).then_some(opposite));
+            Some(opposite)
         })
     }
 
