@@ -73,7 +73,7 @@ fn a_function_may_become_one_with_fewer_results() {
         (
             "%3:32 = opaque load;effect store %0;%4:32 = opaque load;%5:32 = isub %3, %4",
             "effect store %0;%5:32 = const 0",
-            "unverified",
+            "refuted",
         ),
     ] {
         assert_eq!(verdict(&shader("f", before), &shader("f", after)), expected, "{before}\n{after}");
