@@ -271,6 +271,8 @@ impl<'a, O: Opcodes + 'a> Worker<'a, O> {
         let Worker { arguments, opcodes, optimiser, print, tracer, batch, .. } = self;
         let mut texts = vec![Vec::new(); functions.len()];
         let functions = functions.into_par_iter().with_min_len(if tracer.needs_order() { usize::MAX } else { 1 });
+        // Proofs take from no time to a minute, so a thread must not be left with a long run of them.
+        let functions = functions.with_max_len(if arguments.verify { 1 } else { usize::MAX });
         let failures = functions.zip(&mut texts).map_init(
             || Driver::new().exact(arguments.exact),
             |driver, (mut function, text)| {

@@ -1,5 +1,6 @@
 //! `nir-rules verify`, and what `opt --verify` prints.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -30,8 +31,11 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let [before, after] = [&arguments.before, &arguments.after].map(|path| files::View::default().read(Nir, path));
     let (before, after, guarded) = (before?, after?, arguments.proving.prover()?);
     let (verifier, tally) = (Verifier::new(&STANDARD, &guarded.prover), Tally::default());
-    let outcomes: Vec<_> =
-        pairs(&before, &after).into_par_iter().map(|(name, pair)| (name, verify(&verifier, pair))).collect();
+    let outcomes: Vec<_> = pairs(&before, &after)
+        .into_par_iter()
+        .with_max_len(1)
+        .map(|(name, pair)| (name, verify(&verifier, pair)))
+        .collect();
     for (name, outcome) in outcomes {
         tally.add(&arguments.after, name, Some(outcome), &Steps::default())?;
     }
@@ -62,11 +66,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Compares the functions of a shader with what those steps made of them. A wrong result must not be written.
-    pub fn compare<F: Listed>(&self, path: &Path, [before, after]: [&[F]; 2], steps: &Steps) -> Outcome {
+    pub fn compare<F: Listed + Sync>(&self, path: &Path, [before, after]: [&[F]; 2], steps: &Steps) -> Outcome {
         self.tally.count_steps(steps);
         let mut is_refuted = false;
-        for (name, pair) in pairs(before, after) {
-            let whole = steps.inexact.iter().all(|it| it != name).then(|| verify(&self.verifier, pair));
+        let inexact = HashSet::<&str>::from_iter(steps.inexact.iter().map(String::as_str));
+        let whole = |(name, pair)| (name, (!inexact.contains(name)).then(|| verify(&self.verifier, pair)));
+        for (name, whole) in pairs(before, after).into_par_iter().with_max_len(1).map(whole).collect::<Vec<_>>() {
             is_refuted |= self.tally.add(path, name, whole, steps)?;
         }
         if is_refuted { Err(Failure::Findings) } else { Ok(()) }
