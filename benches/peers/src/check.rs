@@ -2,7 +2,8 @@
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use nir_core::{Function, Shape, evaluate};
+use nir_core::{Driver, Function, Shape, evaluate};
+use with_scalar_ir::Program;
 
 const RUNS: u64 = 16;
 
@@ -10,6 +11,17 @@ const RUNS: u64 = 16;
 pub fn same_text(ours: &[Function], theirs: &[Function]) -> Result<()> {
     for (ours, theirs) in ours.iter().zip(theirs) {
         ensure!(ours.to_string() == theirs.to_string(), "the matchers disagree:\n{ours}\n{theirs}");
+    }
+    Ok(())
+}
+
+/// Fails unless the rules leave the same opcodes in a `ScalarIr` as in `results`.
+pub fn same_on_scalar_ir(originals: &[Function], results: &[Function]) -> Result<()> {
+    let (mut driver, passes) = (Driver::new(), [with_scalar_ir::pass()]);
+    for (original, result) in originals.iter().zip(results) {
+        let mut program = Program::of(original);
+        driver.run(&mut program, &passes)?;
+        ensure!(program.ops().eq(result.ops()), "the two IRs end differently:\n{original}\n{result}");
     }
     Ok(())
 }

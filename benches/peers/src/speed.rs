@@ -8,6 +8,7 @@ use nir_core::{Driver, Function, Pass};
 use rules_runtime::{Matcher, Observer, Rewrite};
 use with_egg::Egg;
 use with_isle::Sweep;
+use with_scalar_ir::Program;
 
 use crate::check;
 use crate::matchers::Isle;
@@ -45,12 +46,14 @@ pub fn compare_matchers(pass: &Pass, functions: &[Function]) -> Result<()> {
         results
     });
     check::same_text(&ours, &by_isle)?;
+    check::same_on_scalar_ir(functions, &ours)?;
     check::same_values("nir-rules", functions, &ours)?;
     check::same_values("ISLE", functions, &by_sweep)?;
 
     let (whole, idle) = (time(&mut tools, functions), time(&mut tools, &optimised));
     println!("{:<20} {:>10} {:>10} {:>10} {:>10}", "ns/ALU", "ALU left", "whole loop", "idle pass", "matching");
     print_row("nir-rules", &ours, &[whole[0], idle[0], idle[0] - idle[3]]);
+    print_row("on a ScalarIr", &ours, &[whole[4], idle[4]]);
     print_row("ISLE, in our driver", &by_isle, &[whole[1], idle[1], idle[1] - idle[3]]);
     print_row("ISLE, on its own", &by_sweep, &[whole[2], idle[2]]);
     Ok(())
@@ -81,18 +84,26 @@ fn instructions(functions: &[Function]) -> usize {
     functions.iter().map(|function| function.ops().count()).sum()
 }
 
-/// Each tool's best round, in nanoseconds an instruction. The tools take turns, since a machine's speed drifts.
-fn time<const N: usize>(tools: &mut [Tool<'_>; N], functions: &[Function]) -> [f64; N] {
-    let mut best = [f64::INFINITY; N];
+/// One run of a tool on all programs, in seconds. The time holds the room that a program's arenas gain.
+fn round<P: Clone>(programs: &[P], mut tool: impl FnMut(&mut P)) -> f64 {
+    let timed = programs.iter().cloned().map(|mut copy| {
+        let start = Instant::now();
+        tool(&mut copy);
+        start.elapsed().as_secs_f64()
+    });
+    timed.sum()
+}
+
+/// Each tool's best round, and last that of nir-rules on a `ScalarIr`, in nanoseconds an instruction. They take turns,
+/// since a machine's speed drifts.
+fn time(tools: &mut [Tool<'_>; 4], functions: &[Function]) -> [f64; 5] {
+    let (mut driver, passes) = (Driver::new(), [with_scalar_ir::pass()]);
+    let (programs, mut best) = (Vec::from_iter(functions.iter().map(Program::of)), [f64::INFINITY; 5]);
     for _ in 0..ROUNDS {
         for (tool, best) in tools.iter_mut().zip(&mut best) {
-            let timed = functions.iter().cloned().map(|mut copy| {
-                let start = Instant::now();
-                tool(&mut copy);
-                start.elapsed().as_secs_f64()
-            });
-            *best = best.min(timed.sum());
+            *best = best.min(round(functions, tool));
         }
+        best[4] = best[4].min(round(&programs, |program| _ = driver.run(program, &passes)));
     }
     best.map(|seconds| seconds * 1e9 / instructions(functions).max(1) as f64)
 }

@@ -36,6 +36,16 @@ impl FirstOperands {
         first_three
     }
 
+    /// The same for scalars, from the answers for the first four indices. The number of operands is hard to predict, so
+    /// no branch depends on it.
+    #[inline(always)]
+    pub(crate) fn of_scalars(user: Value, operands: [Option<Value>; STATE_OPERANDS + 1]) -> FirstOperands {
+        let [a, b, c, d] = operands;
+        let first = a.unwrap_or(user);
+        let count = u8::from(a.is_some()) + u8::from(b.is_some()) + u8::from(c.is_some()) + u8::from(d.is_some());
+        FirstOperands { values: [first, b.unwrap_or(first), c.unwrap_or(first)], lanes: [0; STATE_OPERANDS], count }
+    }
+
     /// Notes a change of one operand.
     #[inline]
     pub fn set(&mut self, index: usize, operand: Operand) {

@@ -1,5 +1,6 @@
 //! The small trait, for an IR without vectors.
 
+use super::first_operands::FirstOperands;
 use super::layout::Layout;
 use super::operand::{Operand, Value};
 use super::traits::{Def, Ir};
@@ -73,6 +74,16 @@ pub trait ScalarIr {
     }
 }
 
+/// Whether [`Sizes::ALL`] has each number, since the driver asks this of every instruction several times.
+const HAS_SIZE: [bool; 256] = {
+    let (mut table, mut bits) = ([false; 256], 1);
+    while bits < table.len() {
+        table[bits] = Sizes::ALL.0 as usize & bits != 0;
+        bits *= 2;
+    }
+    table
+};
+
 impl<S: ScalarIr> Ir for S {
     type Op = S::Op;
 
@@ -89,11 +100,15 @@ impl<S: ScalarIr> Ir for S {
         ScalarIr::layout(self, layout);
     }
 
-    #[inline]
+    #[inline(always)]
     fn def(&self, value: Value) -> Def<S::Op> {
-        match self.node(value) {
-            // No declaration covers such a size, and a `u64` may not hold it.
-            Node::Op(_) | Node::Constant(_) if !Sizes::ALL.contains(self.bits(value)) => Def::Opaque,
+        let node = self.node(value);
+        // No declaration covers another size, and a `u64` may not hold it.
+        if matches!(node, Node::Op(_) | Node::Constant(_)) && !HAS_SIZE[usize::from(self.bits(value))] {
+            std::hint::cold_path();
+            return Def::Opaque;
+        }
+        match node {
             Node::Op(op) => Def::Op(op),
             Node::Constant(_) => Def::Constant,
             Node::Phi => Def::Phi,
@@ -123,6 +138,23 @@ impl<S: ScalarIr> Ir for S {
         (0..).map_while(move |index| ScalarIr::operand(self, value, index)).map(Operand::scalar)
     }
 
+    #[inline(always)]
+    fn first_operands(&self, value: Value) -> FirstOperands {
+        let operand = |index: usize| ScalarIr::operand(self, value, index);
+        FirstOperands::of_scalars(value, [operand(0), operand(1), operand(2), operand(3)])
+    }
+
+    #[inline]
+    fn rename_operands(&mut self, value: Value, mut successor: impl FnMut(Value) -> Value) {
+        for index in 0.. {
+            let Some(operand) = ScalarIr::operand(self, value, index) else { break };
+            let new = successor(operand);
+            if new != operand {
+                ScalarIr::set_operand(self, value, index, new);
+            }
+        }
+    }
+
     #[inline]
     fn constant(&self, value: Value, _lane: u8) -> u64 {
         let Node::Constant(bits) = self.node(value) else { panic!("{value:?} is no longer a constant") };
@@ -144,6 +176,7 @@ impl<S: ScalarIr> Ir for S {
         ScalarIr::set_operand(self, value, index, operand.value);
     }
 
+    #[inline]
     fn add_op(&mut self, op: S::Op, shape: Shape, flags: Flags, operands: &[Operand]) -> Value {
         let mut values = [Value(0); crate::semantics::MAX_OPERANDS];
         values.iter_mut().zip(operands).for_each(|(value, operand)| *value = operand.value);
