@@ -9,12 +9,17 @@ mod support;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use nir_core::{Driver, Function, Ir, Pass};
+use nir_core::{Def, Driver, Flags, Function, Ir, Op, Operand, Pass};
+use rules_runtime::internal::{AnyOpcode, Kind};
 use rules_runtime::{Emit, MachineInstruction, NoRegister, Other, Selector, Target};
 use support::random::{self, Style};
 
 mod chosen {
     nir_core::rules! { file: option_env!("RULES"), passes: 1 }
+}
+
+mod none {
+    nir_core::rules! { rules: {} }
 }
 
 const ROUNDS: usize = 15;
@@ -47,6 +52,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut run = |passes: &[Pass], function: &mut Function| drop(black_box(driver.run(function, passes)));
     time("whole loop", &functions, alu_count(&functions), |function| run(&passes, function));
     time("idle pass", &optimised, alu_count(&optimised), |function| run(&passes[main..=main], function));
+    let without_rules = none::Options::default().passes()?;
+    let mut clean_up = |function: &mut Function| drop(black_box(driver.run(function, &without_rules)));
+    time("idle, no rules", &optimised, alu_count(&optimised), &mut clean_up);
+    report("after one edit", &optimised, alu_count(&optimised), |it| one_edit(&mut driver, it, &passes[main]));
     time("bare walk", &functions, alu_count(&functions), |function| bare_walk(function));
     time_selection(&functions)?;
     let cost = |functions: &[Function]| functions.iter().map(Function::cost).sum::<usize>();
@@ -88,15 +97,35 @@ fn alu_count(functions: &[Function]) -> usize {
     functions.iter().map(|function| function.ops().count()).sum()
 }
 
-/// Each function is copied, untimed, just before its run, so that it is in cache as it would be inside a compiler.
+/// The time that it takes to negate an operand of the middle instruction, and to run the pass again.
+fn one_edit(driver: &mut Driver, function: &mut Function, pass: &Pass) -> Duration {
+    let ops = function.values().filter_map(|it| if let Def::Op(op) = function.def(it) { Some((it, op)) } else { None });
+    let Some((user, op)) = { ops }.nth(function.ops().count() / 2) else { return Duration::ZERO };
+    let read = function.operand(user, 0);
+    let (shape, negation) =
+        (function.shape(read.value), if op.info().operands[0].kind == Kind::Float { Op::fneg } else { Op::inot });
+    let mut tracked = driver.track(function, pass).expect("the pass settled before");
+    let start = Instant::now();
+    black_box(tracked.edit(|editor| {
+        let value = editor.add_op(user, negation, shape, Flags::NONE, &[Operand::whole(read.value, shape.lanes)]);
+        editor.set_operand(user, 0, Operand { value, ..read });
+    }))
+    .expect("the pass settles");
+    start.elapsed()
+}
+
 fn time(label: &str, functions: &[Function], count: usize, mut pass: impl FnMut(&mut Function)) {
-    let mut timed = |function: &Function| {
-        let mut copy = function.clone();
+    report(label, functions, count, |function| {
         let start = Instant::now();
-        pass(&mut copy);
+        pass(function);
         start.elapsed()
-    };
-    let best = (0..ROUNDS).map(|_| functions.iter().map(&mut timed).sum::<Duration>()).min().unwrap_or_default();
+    });
+}
+
+/// Each function is copied, untimed, just before its run, so that it is in cache as it would be inside a compiler.
+fn report(label: &str, functions: &[Function], count: usize, mut timed: impl FnMut(&mut Function) -> Duration) {
+    let round = |_| functions.iter().map(|function| timed(&mut function.clone())).sum::<Duration>();
+    let best = (0..ROUNDS).map(round).min().unwrap_or_default();
     let nanoseconds = best.as_secs_f64() * 1e9;
     println!("{label:<14} {:8.1} ns/ALU  {:8.3} ms", nanoseconds / count.max(1) as f64, nanoseconds / 1e6);
 }

@@ -1,6 +1,6 @@
-//! Adding to a function's arenas, and copying them.
+//! Adding to a function's arenas.
 
-use rules_runtime::internal::{push, room};
+use rules_runtime::internal::push;
 
 /// Gives the index of the first item.
 #[inline]
@@ -11,11 +11,4 @@ pub fn append<T: Clone>(arena: &mut Vec<T>, items: &[T]) -> u32 {
         push(arena, item.clone());
     }
     start as u32
-}
-
-/// A copy of a function is mostly made to be rewritten, so its arenas have room to grow, as the original's do.
-pub fn with_room<T: Clone>(arena: &[T]) -> Vec<T> {
-    let mut copy = Vec::with_capacity(arena.len() + room(arena.len()));
-    copy.extend_from_slice(arena);
-    copy
 }

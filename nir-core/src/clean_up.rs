@@ -33,8 +33,16 @@ impl Function {
     /// Folds constants, propagates copies, merges duplicates and drops dead code.
     pub(crate) fn clean_up(&mut self) {
         let (options, rules, compute) = (Vec::new(), Vec::new(), Box::new(|_, _: &[u8], _: &[u128]| 0));
-        let pass =
-            NoRules(PassData { name: "clean_up", runs_once: false, depth: 0, slots: 0, options, rules, compute });
+        let pass = NoRules(PassData {
+            name: "clean_up",
+            runs_once: false,
+            reads_flags: false,
+            depth: 0,
+            slots: 0,
+            options,
+            rules,
+            compute,
+        });
         Driver::new().run(self, &[pass]).expect("only rules can loop");
     }
 }

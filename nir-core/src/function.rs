@@ -7,7 +7,7 @@ use rules_runtime::internal::AnyOpcode;
 use rules_runtime::{Def, Flags, Ir, Layout, Operand, Shape, Value};
 
 use crate::Op;
-use crate::arena::{append, with_room};
+use crate::arena::append;
 use crate::operands::{Arena, Held};
 
 /// A basic block. The entry is block 0.
@@ -71,7 +71,7 @@ pub(crate) const NO_VALUE: Shape = Shape { bits: 0, lanes: 0 };
 /// A function in SSA form. One comes from a [`crate::Builder`] or from [`crate::parse`], which verify it.
 ///
 /// `Display` gives the text form, with values numbered in order. With `{:#}` each keeps its [`Value`] as its name.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Function {
     pub(crate) name: String,
     instructions: Vec<Stored>,
@@ -82,21 +82,6 @@ pub struct Function {
     pub(crate) blocks: Vec<Vec<Value>>,
     /// The blocks in a preorder of the dominator tree, with their depths there. Rewriting never changes it.
     pub(crate) dominator_order: Vec<(Block, u32)>,
-}
-
-impl Clone for Function {
-    fn clone(&self) -> Function {
-        Function {
-            name: self.name.clone(),
-            instructions: with_room(&self.instructions),
-            operands: self.operands.clone(),
-            lanes: with_room(&self.lanes),
-            targets: self.targets.clone(),
-            names: self.names.clone(),
-            blocks: self.blocks.clone(),
-            dominator_order: self.dominator_order.clone(),
-        }
-    }
 }
 
 impl Op {

@@ -6,7 +6,7 @@ use rules_runtime::FirstOperands;
 use rules_runtime::internal::STATE_OPERANDS;
 use rules_runtime::{Operand, Value};
 
-use crate::arena::{append, with_room};
+use crate::arena::append;
 
 /// What an instruction holds of its operands.
 #[derive(Clone, Copy, Debug)]
@@ -19,16 +19,10 @@ pub struct Held {
 const NO_LIST: u32 = u32::MAX;
 
 /// The operands that do not fit in their instructions.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Arena {
     operands: Vec<Operand>,
     lists: Vec<Range<u32>>,
-}
-
-impl Clone for Arena {
-    fn clone(&self) -> Arena {
-        Arena { operands: with_room(&self.operands), lists: with_room(&self.lists) }
-    }
 }
 
 /// An instruction's operands, as a slice.

@@ -113,7 +113,16 @@ impl<'a, I: AnyIr> Interpreter<'a, I> {
         Interpreter {
             set,
             pass,
-            data: PassData { name, runs_once, depth, slots, options: options.to_vec(), rules: Vec::new(), compute },
+            data: PassData {
+                name,
+                runs_once,
+                reads_flags: true,
+                depth,
+                slots,
+                options: options.to_vec(),
+                rules: Vec::new(),
+                compute,
+            },
             externs,
             at_constants: Vec::new(),
             missing_externs_hold: false,

@@ -44,7 +44,7 @@ mod select;
 mod description;
 
 pub use description::Rules;
-pub use driver::{Built, Driver, Observer, Rewrite, RewriteLoop};
+pub use driver::{Built, Driver, Editor, Observer, Rewrite, RewriteLoop, Tracked};
 pub use facts::{Bits, Facts, FloatRange};
 pub use graph::Use;
 pub use ir::{Def, FirstOperands, Ir, Layout, Node, Operand, ScalarIr, Swizzle, Value};
@@ -61,7 +61,7 @@ pub mod internal {
     pub use crate::description::Description;
     pub use crate::facts::{Possible, Region, holds_without_facts};
     pub use crate::graph::Class;
-    pub use crate::ir::arena::{push, room};
+    pub use crate::ir::arena::push;
     pub use crate::ir::{AnyIr, Dominators, Keyword, Outline, Printable, Printer, STATE_OPERANDS};
     pub use crate::matching::{
         ANY_LANES, Attempt, Automaton, ClassOf, Code, Compiled, Computation, ConstantClasses, Conversions,

@@ -9,6 +9,7 @@ mod differential;
 mod driver;
 mod facts;
 mod folding;
+mod incremental;
 mod language;
 mod limits;
 mod python_idioms;

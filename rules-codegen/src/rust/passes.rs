@@ -182,7 +182,7 @@ fn code(
 }
 
 fn compiled(plan: &Plan<'_>, planned: &PassPlan<'_>, opcode: OpcodePath<'_>) -> TokenStream {
-    let pass @ Pass { name, runs_once, .. } = planned.pass;
+    let (pass @ Pass { name, runs_once, .. }, reads_flags) = (planned.pass, planned.reads_flags);
     let (rules, automaton) = (Literal::byte_string(&plan.pack_rules(planned)), automaton(&planned.automaton, opcode));
     let (depth, slots) = (number(pass.depth() as usize), number(pass.slots()));
     quote! {
@@ -192,6 +192,7 @@ fn compiled(plan: &Plan<'_>, planned: &PassPlan<'_>, opcode: OpcodePath<'_>) -> 
             rules: Varints(#rules),
             automaton: #automaton,
             runs_once: #runs_once,
+            reads_flags: #reads_flags,
             depth: #depth,
             slots: #slots,
         }

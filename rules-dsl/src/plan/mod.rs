@@ -53,6 +53,8 @@ pub struct PassPlan<'a> {
     pub rules: Vec<RulePlan<'a>>,
     /// The filter in front of the rules.
     pub automaton: Automaton,
+    /// Whether some search may look at flags. If none does, the driver need not work out what readers demand.
+    pub reads_flags: bool,
 }
 
 /// One rule, with its parts as indices into the tables of the [`Plan`].
@@ -117,7 +119,8 @@ impl<'a> Plan<'a> {
             let searched: Vec<&Rule> = rules.iter().map(|planned| planned.rule).collect();
             let mut automaton = Automaton::build(set, &searched, Automaton::BUDGET);
             automaton.opcodes.retain(|&(opcode, _)| target.has_opcode(opcode));
-            plan.passes.push(PassPlan { pass, rules, automaton });
+            let reads_flags = rules.iter().any(|rule| plan.searches[rule.search].reads_flags(set));
+            plan.passes.push(PassPlan { pass, rules, automaton, reads_flags });
         }
         plan
     }

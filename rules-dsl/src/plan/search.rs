@@ -115,6 +115,17 @@ impl SearchPlan {
         SearchPlan { segments: planner.done }
     }
 
+    /// Whether a check may look at an instruction's flags, as any function in Rust may.
+    pub(super) fn reads_flags(&self, set: &RuleSet) -> bool {
+        self.segments.iter().flat_map(|segment| &segment.checks).any(|check| match check.kind {
+            CheckKind::Lacks(_) | CheckKind::Requirement(Requirement::Call { .. }) => true,
+            CheckKind::Condition { index, .. } | CheckKind::Requirement(Requirement::Not(_, index)) => {
+                matches!(set.conditions[index].test, Test::Flag(_) | Test::Extern(_))
+            }
+            _ => false,
+        })
+    }
+
     /// What is known before a search starts: the automaton vouches for the root's opcode, and the list of candidates for
     /// its size.
     pub fn root_checks(set: &RuleSet, rule: &Rule, has_opcode: &dyn Fn(usize) -> bool) -> Vec<Check> {

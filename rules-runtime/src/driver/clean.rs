@@ -50,8 +50,8 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             if self.driver.graph.has(value, Marks::LIVE)
                 && let Def::Op(op) = self.ir.def(value)
             {
-                // It can have an equal only if it has changed, and then it is pending.
-                self.look_up(value, hash_op(self.ir, value, op), |ir, _, other| same_op(ir, op, value, other));
+                // It can have an equal only if one of them has changed, and then that one is pending.
+                self.look_up(value, hash_op(self.ir, value, op), |_, _, _| false);
             }
         }
     }
@@ -218,10 +218,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     #[inline(always)]
     fn merge(&mut self, value: Value, hash: u64, is_equal: impl Fn(&I, &Graph, Value) -> bool) -> bool {
         self.hash_deferred();
-        match self.look_up(value, hash, is_equal) {
-            Some((entry, other)) if other != value => self.merge_with(value, other, entry),
-            _ => false,
-        }
+        self.look_up(value, hash, is_equal).is_some_and(|(entry, other)| self.merge_with(value, other, entry))
     }
 
     #[inline(always)]
@@ -234,6 +231,9 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         let Driver { duplicates, graph, .. } = &mut *self.driver;
         if duplicates.is_full() {
             duplicates.rebuild(|entry| graph.has(entry, Marks::LIVE));
+        }
+        if graph.uses_are_final {
+            duplicates.note_revisit(hash);
         }
         duplicates.find_or_insert(
             hash,
@@ -251,7 +251,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         let (kept, dropped) = if self.dominates(other, value) { (other, value) } else { (value, other) };
         self.driver.duplicates.overwrite(entry, kept);
         if !self.dominates(kept, dropped) {
-            self.driver.duplicates.displaced = true;
+            self.driver.duplicates.note_displaced(entry);
             return false;
         }
         if self.ir.flags(kept) != self.ir.flags(dropped) {

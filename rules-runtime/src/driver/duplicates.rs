@@ -26,10 +26,10 @@ impl Entry {
 pub(super) struct Duplicates {
     entries: Vec<Entry>,
     room: usize,
-    /// An instruction lost its entry to an equal one in a block that it does not dominate.
-    pub displaced: bool,
-    /// An instruction was looked up out of dominance order, when a displaced entry could matter again.
-    pub revisited: bool,
+    /// The hashes of instructions that lost their entry to an equal one in a block that they do not dominate.
+    displaced: Vec<u32>,
+    /// The hashes that were looked up out of dominance order, when a displaced entry could matter again.
+    revisited: Vec<u32>,
 }
 
 /// Both orders of the first two operands hash alike.
@@ -59,14 +59,27 @@ impl Duplicates {
         let entries = instructions + instructions.min(SPARE_ENTRIES);
         self.entries.resize(entries.next_power_of_two().max(16), Entry::default());
         self.room = self.entries.len() / 4 * 3;
-        (self.displaced, self.revisited) = (false, false);
+        self.displaced.clear();
+        self.revisited.clear();
     }
 
-    pub fn missed_some(&self) -> bool {
-        self.displaced && self.revisited
+    pub fn note_displaced(&mut self, index: usize) {
+        self.displaced.push(self.entries[index].hash);
     }
 
-    /// The live entry that `is_equal` accepts, as its index and value. If there is none, `value` is entered.
+    #[inline]
+    pub fn note_revisit(&mut self, hash: u64) {
+        self.revisited.push(Entry::hash(hash));
+    }
+
+    /// Whether a lookup since the last call may have missed a duplicate.
+    pub fn missed_some(&mut self) -> bool {
+        self.displaced.sort_unstable();
+        self.revisited.drain(..).any(|hash| self.displaced.binary_search(&hash).is_ok())
+    }
+
+    /// The live entry of another instruction that `is_equal` accepts, as its index and value. If there is none, `value`
+    /// is entered.
     #[inline(always)]
     pub fn find_or_insert(
         &mut self,
@@ -88,7 +101,7 @@ impl Duplicates {
                 return None;
             }
             if entry.hash == hash {
-                if !is_live(Value(entry.value)) {
+                if entry.value == value.0 || !is_live(Value(entry.value)) {
                     dead = Some(index);
                 } else if is_equal(Value(entry.value)) {
                     return Some((index, Value(entry.value)));

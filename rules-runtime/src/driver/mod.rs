@@ -16,12 +16,14 @@ mod build;
 mod clean;
 mod duplicates;
 mod fast_path;
+mod incremental;
 mod observer;
 mod schedule;
 mod worklist;
 mod writes;
 
 pub use budget::RewriteLoop;
+pub use incremental::{Editor, Tracked};
 pub use observer::{Built, Observer, Rewrite};
 
 use crate::graph::{Graph, Marks};
@@ -38,6 +40,8 @@ use fast_path::Stop;
 pub struct Driver {
     layout: Layout,
     graph: Graph,
+    /// For a look at the function that leaves those two as they are.
+    recount: (Layout, Graph),
     duplicates: Duplicates,
     budget: Budget,
     slots: Slots,
@@ -45,6 +49,8 @@ pub struct Driver {
     /// Instructions that must be cleaned before any other, the next one last.
     pending: Vec<Value>,
     phis: Vec<Value>,
+    /// Whether one of those reads a later value.
+    has_loop: bool,
     /// What rules have built in the place of constants, in order. Folding it would only undo them.
     unfolded: Vec<Value>,
     /// Set once a `builder` has run, which need not read all that it is given or makes.
@@ -142,9 +148,14 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         self.driver.slots.reserve(self.matcher.data().slots);
         self.survey();
         self.driver.budget.start(self.driver.layout.order.len(), self.ir.value_count());
+        self.sweep();
+        self.finish()
+    }
+
+    /// Empties the worklist, and sweeps again for as long as that can find more.
+    fn finish(&mut self) -> Result<bool, RewriteLoop> {
         let mut changed = false;
         loop {
-            self.sweep();
             self.run_worklist();
             if !self.driver.graph.changed {
                 return Ok(self.driver.graph.has_dead && self.drop_dead() || changed);
@@ -152,36 +163,50 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             changed = true;
             self.write_back();
             self.driver.budget.check(self.matcher.data())?;
-            // Use counts cannot see a dead cycle of phis, nor the table a duplicate in a block that it has left.
-            // An instruction that was kept for its trap may have become safe, or lost its last use.
-            let Driver { duplicates, graph, phis, .. } = &*self.driver;
-            let needs_sweep = duplicates.missed_some() || graph.facts.may_sharpen();
-            let may_have_dead = !phis.is_empty() || self.ir.dialect().has_traps;
-            let needs_sweep = needs_sweep || self.driver.graph.drop_lost_demands(self.ir);
-            if !may_have_dead && !needs_sweep {
+            if !self.needs_sweep() {
                 return Ok(true);
             }
             self.survey();
-            if !self.driver.graph.has_dead && !needs_sweep {
-                return Ok(true);
-            }
+            self.sweep();
         }
+    }
+
+    /// Whether the changes may have left work that the worklist cannot see.
+    fn needs_sweep(&mut self) -> bool {
+        let Driver { duplicates, graph, has_loop, .. } = &mut *self.driver;
+        // Use counts cannot see a dead cycle of phis. An instruction that was kept for its trap may have become safe,
+        // or lost its last use.
+        let may_have_dead = *has_loop || self.ir.dialect().has_traps;
+        duplicates.missed_some()
+            || graph.facts.may_sharpen()
+            || graph.drop_lost_demands(self.ir)
+            || may_have_dead && self.finds_dead()
+    }
+
+    fn finds_dead(&mut self) -> bool {
+        let (layout, graph) = &mut self.driver.recount;
+        layout.fill(|layout| self.ir.layout(layout));
+        graph.demands.are_unread = true;
+        graph.survey(self.ir, &layout.order);
+        graph.has_dead
     }
 
     /// Returns whether the IR let any go. It may keep what it cannot drop, such as a parameter.
     fn drop_dead(&mut self) -> bool {
-        let before = self.driver.layout.order.len();
         self.write_back();
-        self.driver.layout.fill(|layout| self.ir.layout(layout));
-        self.driver.layout.order.len() < before
+        let Driver { layout: before, recount: (after, _), .. } = &mut *self.driver;
+        after.fill(|layout| self.ir.layout(layout));
+        after.order.len() < before.order.len()
     }
 
     fn survey(&mut self) {
         let driver = &mut *self.driver;
         driver.layout.fill(|layout| self.ir.layout(layout));
+        driver.graph.demands.are_unread = !self.matcher.data().reads_flags;
         driver.graph.survey(self.ir, &driver.layout.order);
         driver.duplicates.reset(driver.layout.order.len());
         driver.phis.clear();
+        driver.has_loop = false;
     }
 
     fn sweep(&mut self) {
@@ -201,6 +226,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             }
         }
         self.driver.layout.order = order;
+        self.start_worklist();
     }
 
     #[inline(always)]
@@ -223,14 +249,15 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             Def::Phi => {
                 self.driver.phis.push(value);
                 self.follow_operands(value);
-                let graph = &mut self.driver.graph;
-                let is_later = |operand: Operand| graph.info(operand.value).position >= graph.info(value).position;
-                let reads_later_value = self.ir.each_operand(value).any(is_later);
-                graph.facts.note_phi(value, reads_later_value);
+                self.note_phi(value);
                 self.clean_phi(value);
             }
             Def::Opaque | Def::Branch | Def::Effect => self.follow_operands(value),
         }
+    }
+
+    fn note_phi(&mut self, phi: Value) {
+        self.driver.has_loop |= self.driver.graph.note_phi(self.ir, phi);
     }
 
     #[inline(always)]

@@ -83,7 +83,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             self.driver.budget.spend(root, rule, first_made);
             self.build(root, replacement);
             let made = (first_made as u32..self.ir.value_count() as u32).map(Value);
-            let made: Vec<Value> = made.filter(|&value| self.driver.graph.was_made(value)).collect();
+            let made: Vec<Value> = made.filter(|&value| self.driver.graph.is_live(value)).collect();
             observer.rewritten(self.ir, &rewrite, self.driver.graph.current(root), &made);
         }
         self.observer = Some(observer);

@@ -16,7 +16,8 @@ pub(super) struct Scratch {
 }
 
 impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
-    pub(super) fn run_worklist(&mut self) {
+    /// Ends the sweep.
+    pub(super) fn start_worklist(&mut self) {
         for index in 0..self.driver.phis.len() {
             let phi = self.driver.phis[index];
             if self.driver.graph.has(phi, Marks::LIVE) {
@@ -25,6 +26,9 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
         }
         self.driver.graph.uses_are_final = true;
         self.driver.pending.extend(self.driver.phis.iter().rev());
+    }
+
+    pub(super) fn run_worklist(&mut self) {
         self.settle();
         while let Some(root) = self.next_root() {
             self.try_rules(root, self.state(root));
@@ -51,7 +55,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     }
 
     /// Cleans all that is pending, then queues every instruction at which that could let a rule fire.
-    fn settle(&mut self) {
+    pub(super) fn settle(&mut self) {
         while let Some(value) = self.driver.pending.pop() {
             if !self.driver.graph.has(value, Marks::LIVE) {
                 continue;
@@ -59,7 +63,6 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             match self.ir.def(value) {
                 Def::Op(op) => self.clean_again(value, op),
                 Def::Constant => {
-                    self.driver.duplicates.revisited = true;
                     if self.clean_constant(value) && self.matcher.constant_candidates() != 0 {
                         self.driver.graph.enqueue(value);
                     }
@@ -75,13 +78,13 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     }
 
     fn clean_again(&mut self, value: Value, op: I::Op) {
-        self.driver.duplicates.revisited = true;
         if self.clean_op(value, op).is_none() {
             return;
         }
         self.driver.worklist.disturbed.push_back((value, 0));
         let graph = &mut self.driver.graph;
         graph.mark_stale(value);
+        graph.renew_demands_of(self.ir, value);
         each_read(self.ir, value, |_, operand| graph.uses_changed(operand));
         // Users may now find all that they read from this copy in one value.
         if graph.has(value, Marks::COPY) {

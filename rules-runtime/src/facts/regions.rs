@@ -1,5 +1,7 @@
 //! A coarse sorting of constants, by which the automaton rules out conditions without computing them.
 
+use std::hint::select_unpredictable;
+
 use super::precision::Precision;
 use super::{Bits, Facts, FloatRange};
 use crate::ir::{Operand, Value};
@@ -37,12 +39,10 @@ impl Region {
     #[inline]
     pub fn of(bits: u8, value: u64) -> Region {
         let magnitude = value & mask(bits) >> 1;
-        match landmarks(bits).filter(|&[normal, _, infinity]| (normal..infinity).contains(&magnitude)) {
-            None => Region::Other,
-            Some(_) if magnitude != value => Region::Negative,
-            Some([_, one, _]) if magnitude < one => Region::Fraction,
-            Some(_) => Region::Large,
-        }
+        let Some([normal, one, infinity]) = landmarks(bits) else { return Region::Other };
+        let positive = select_unpredictable(magnitude < one, Region::Fraction, Region::Large);
+        let if_normal = select_unpredictable(magnitude == value, positive, Region::Negative);
+        select_unpredictable(magnitude.wrapping_sub(normal) < infinity - normal, if_normal, Region::Other)
     }
 
     /// False only if `test` is false of every constant of the region that has this size.

@@ -17,6 +17,8 @@ const COMPARISON_FUEL: u32 = 32;
 
 #[derive(Debug, Default)]
 pub(crate) struct Demands {
+    /// Whether no search will ask, so that nothing need be marked.
+    pub are_unread: bool,
     /// The instructions that may demand something of their operands.
     pub readers: Vec<Value>,
     /// Each instruction that has gained flags since the survey began.
@@ -31,17 +33,17 @@ impl Demands {
         self.heeded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Whether an instruction may demand something of its operands.
+    #[inline(always)]
+    pub fn may_come_from<Op: AnyOpcode>(&self, def: Def<Op>) -> bool {
+        !self.are_unread && matches!(def, Def::Op(op) if op.info().float_role >= FloatRole::Step)
+    }
+
     pub fn clear(&mut self) {
         self.readers.clear();
         self.marked.clear();
         self.heeded().clear();
     }
-}
-
-/// Whether an instruction may demand something of its operands.
-#[inline(always)]
-pub(crate) fn may_demand<Op: AnyOpcode>(def: Def<Op>) -> bool {
-    matches!(def, Def::Op(op) if op.info().float_role >= FloatRole::Step)
 }
 
 impl Graph {
@@ -76,6 +78,21 @@ impl Graph {
             self.has(value, Marks::LIVE) && !self.info(value).demanded().contains(flags)
         };
         self.demands.heeded().iter().any(is_lost)
+    }
+
+    /// An instruction whose operands have changed may have become a test for NaN.
+    #[inline]
+    pub(crate) fn renew_demands_of<I: AnyIr>(&mut self, ir: &I, value: Value) {
+        if self.demands.may_come_from(ir.def(value)) {
+            self.add_demands_of(ir, value);
+        }
+    }
+
+    /// Gives a new operand of `user` the flags that the others have from it.
+    pub(super) fn pass_on_demands<I: AnyIr>(&mut self, ir: &I, user: Value) {
+        let flags = self.info(user).demanded();
+        self.info_mut(user).demanded = 0;
+        self.demand(ir, user, flags);
     }
 
     #[inline(never)]

@@ -3,6 +3,7 @@
 //! The driver keeps it up to date, and searches read it.
 
 mod demands;
+mod edits;
 mod readings;
 mod stale;
 mod traps;
@@ -14,7 +15,7 @@ use std::collections::BinaryHeap;
 use crate::facts;
 use crate::ir::{AnyIr, Def, Operand, Value, arena, each_read, later_operands};
 use crate::semantics::{Flags, Typing};
-use demands::{Demands, may_demand};
+use demands::Demands;
 use readings::Readings;
 use traps::has_trapping_opcode;
 pub(crate) use users::MAX_USES_SEEN;
@@ -128,9 +129,10 @@ impl Graph {
         self.demands.clear();
         self.facts.clear();
         self.stale.clear();
+        self.queue.clear();
         (self.uses_are_final, self.users_first_from) = (false, u32::MAX);
         let (mut dead, mut rest) = (0, order);
-        while let Some(phi) = count_uses(ir, &mut self.values, &mut rest, &mut dead, &mut self.demands.readers) {
+        while let Some(phi) = count_uses(ir, &mut self.values, &mut rest, &mut dead, &mut self.demands) {
             dead -= self.revive(ir, phi) - 1;
         }
         self.mark_demands(ir);
@@ -148,7 +150,7 @@ impl Graph {
         while let Some(value) = self.stack.pop() {
             self.info_mut(value).marks |= live_marks(has_trapping_opcode(ir, ir.def(value)));
             revived += 1;
-            if may_demand(ir.def(value)) {
+            if self.demands.may_come_from(ir.def(value)) {
                 self.demands.readers.push(value);
             }
             for index in 0..ir.operand_count(value) {
@@ -175,7 +177,7 @@ impl Graph {
         arena::pad(&mut self.values, value.index());
         arena::push(&mut self.values, info);
         each_read(ir, value, |index, operand| self.add_use(operand, value, index));
-        if may_demand(ir.def(value)) {
+        if self.demands.may_come_from(ir.def(value)) {
             self.demands.readers.push(value);
             self.add_demands_of(ir, value);
         }
@@ -197,8 +199,16 @@ impl Graph {
         }
     }
 
-    /// Whether an id from [`Graph::first_new`] on is that of an instruction which has not been cleaned yet.
-    pub(crate) fn was_made(&self, value: Value) -> bool {
+    /// Lets the analyses look through a phi that has been reached, and returns whether it reads a later value.
+    pub(crate) fn note_phi<I: AnyIr>(&mut self, ir: &I, phi: Value) -> bool {
+        let is_later = |operand: Operand| self.info(operand.value).position >= self.info(phi).position;
+        let reads_later_value = ir.each_operand(phi).any(is_later);
+        self.facts.note_phi(phi, reads_later_value);
+        reads_later_value
+    }
+
+    /// It takes any id, also one that the IR has skipped.
+    pub(crate) fn is_live(&self, value: Value) -> bool {
         self.values.get(value.index()).is_some_and(|info| info.marks.contains(Marks::LIVE))
     }
 
@@ -321,14 +331,14 @@ fn live_marks(is_pinned: bool) -> Marks {
 }
 
 /// Takes instructions from the end of `rest` until one is a live phi, and adds those that seem dead to `dead`. Those that
-/// may demand something of their operands go into `readers`.
+/// may demand something of their operands are noted in `demands`.
 #[inline(never)]
 fn count_uses<I: AnyIr>(
     ir: &I,
     values: &mut [ValueInfo],
     rest: &mut &[Value],
     dead: &mut usize,
-    readers: &mut Vec<Value>,
+    demands: &mut Demands,
 ) -> Option<Value> {
     for (position, &value) in rest.iter().enumerate().rev() {
         let (def, info) = (ir.def(value), &mut values[value.index()]);
@@ -344,8 +354,8 @@ fn count_uses<I: AnyIr>(
             return Some(value);
         }
         info.marks = live_marks(is_pinned);
-        if may_demand(def) {
-            readers.push(value);
+        if demands.may_come_from(def) {
+            demands.readers.push(value);
         }
         let first_three = ir.first_operands(value);
         for (index, operand) in (0..).zip(first_three.values) {

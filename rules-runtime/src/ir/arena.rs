@@ -2,7 +2,7 @@
 
 /// The spare room for a table of this length.
 #[inline]
-pub fn room(length: usize) -> usize {
+pub(crate) fn room(length: usize) -> usize {
     length.clamp(4, 1024).max(length / 4)
 }
 

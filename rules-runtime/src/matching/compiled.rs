@@ -127,6 +127,8 @@ pub struct Compiled<Op: 'static> {
     pub automaton: Automaton<Op>,
     /// Whether the rules leave alone what they have built.
     pub runs_once: bool,
+    /// Whether some search may look at the flags of an instruction.
+    pub reads_flags: bool,
     /// The height of the tallest search pattern.
     pub depth: u32,
     /// How many slots the largest search needs.

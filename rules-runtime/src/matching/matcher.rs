@@ -62,6 +62,8 @@ pub struct PassData<'a, Op> {
     pub name: &'a str,
     /// Whether the rules leave alone what they have built.
     pub runs_once: bool,
+    /// Whether some search may look at the flags of an instruction.
+    pub reads_flags: bool,
     /// The height of the tallest search.
     pub depth: u32,
     /// How many slots the largest search needs.

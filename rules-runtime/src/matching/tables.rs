@@ -61,11 +61,11 @@ pub(super) struct Tables<Op: 'static> {
 
 impl<Op: Opcode> Tables<Op> {
     pub fn new(compiled: &'static Compiled<Op>, options: &[i64]) -> Self {
-        let Compiled { name, runs_once, depth, slots, shared, .. } = *compiled;
+        let Compiled { name, runs_once, reads_flags, depth, slots, shared, .. } = *compiled;
         let (rules, compute) = (Vec::new(), Box::new(shared.compute));
         let mut tables = Tables {
             compiled,
-            data: PassData { name, runs_once, depth, slots, options: options.to_vec(), rules, compute },
+            data: PassData { name, runs_once, reads_flags, depth, slots, options: options.to_vec(), rules, compute },
             constants: Classifier::new(compiled.automaton.constants),
             constant_list: 0,
             tables: Vec::new(),

@@ -133,9 +133,7 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
                 (finder.constant_class(ir.shape(value).bits, is_uniform.then_some(first)), finder.constant_candidates())
             }
             Def::Phi => {
-                let graph = &mut self.selector.graph;
-                let reads_later = ir.each_operand(value).any(|read| graph.info(read.value).position >= info.position);
-                graph.facts.note_phi(value, reads_later);
+                self.selector.graph.note_phi(ir, value);
                 (0, 0)
             }
             _ => (0, 0),
