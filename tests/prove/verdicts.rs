@@ -131,7 +131,5 @@ fn the_library_is_proved() {
         assert!(gate.admits(rule, verdict), "{}: {verdict:?}", rule.display(&LIBRARY));
     }
     assert_eq!(gate.unneeded_allows().count(), 0);
-    let unsettled = all.iter().filter(|(_, verdict)| !matches!(verdict, Verdict::Proved | Verdict::Inexact));
-    assert!(unsettled.clone().all(|(_, verdict)| matches!(verdict, Verdict::Tested(_))));
-    assert!(unsettled.count() * 50 <= all.len());
+    assert!(all.iter().all(|(_, verdict)| matches!(verdict, Verdict::Proved | Verdict::Inexact)));
 }
