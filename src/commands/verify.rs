@@ -30,19 +30,12 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Outcome {
     let [before, after] = [&arguments.before, &arguments.after].map(|path| files::View::default().read(Nir, path));
     let (before, after, guarded) = (before?, after?, arguments.proving.prover()?);
-    let (verifier, tally) = (Verifier::new(&STANDARD, &guarded.prover), Tally::default());
-    let outcomes: Vec<_> = pairs(&before, &after)
-        .into_par_iter()
-        .with_max_len(1)
-        .map(|(name, pair)| (name, verify(&verifier, pair)))
-        .collect();
-    for (name, outcome) in outcomes {
-        tally.add(&arguments.after, name, Some(outcome), &Steps::default())?;
-    }
-    arguments.proving.finish(&guarded.prover).and(tally.finish(false))
+    let checker = Checker::new(&STANDARD, &guarded.prover);
+    checker.judge(&arguments.after, [&before, &after], &Steps::default())?;
+    arguments.proving.finish(&guarded.prover).and(checker.tally.finish(false))
 }
 
-/// What `opt --verify` does beside the passes of one rule set. Threads may share one.
+/// Checks functions, and for `opt --verify` the steps of one rule set's passes. Threads may share one.
 pub struct Checker<'a> {
     verifier: Verifier<'a>,
     set: &'a RuleSet,
@@ -66,15 +59,20 @@ impl<'a> Checker<'a> {
     }
 
     /// Compares the functions of a shader with what those steps made of them. A wrong result must not be written.
-    pub fn compare<F: Listed + Sync>(&self, path: &Path, [before, after]: [&[F]; 2], steps: &Steps) -> Outcome {
+    pub fn compare<F: Listed + Sync>(&self, path: &Path, versions: [&[F]; 2], steps: &Steps) -> Outcome {
         self.tally.count_steps(steps);
+        if self.judge(path, versions, steps)? { Err(Failure::Findings) } else { Ok(()) }
+    }
+
+    /// Verifies and tallies each function. Returns whether one is refuted.
+    fn judge<F: Listed + Sync>(&self, path: &Path, [before, after]: [&[F]; 2], steps: &Steps) -> io::Result<bool> {
         let mut is_refuted = false;
         let inexact = HashSet::<&str>::from_iter(steps.inexact.iter().map(String::as_str));
         let whole = |(name, pair)| (name, (!inexact.contains(name)).then(|| verify(&self.verifier, pair)));
         for (name, whole) in pairs(before, after).into_par_iter().with_max_len(1).map(whole).collect::<Vec<_>>() {
             is_refuted |= self.tally.add(path, name, whole, steps)?;
         }
-        if is_refuted { Err(Failure::Findings) } else { Ok(()) }
+        Ok(is_refuted)
     }
 
     pub fn finish(&self) -> Outcome {
