@@ -6,7 +6,7 @@ use rules_dsl::RuleSet;
 use rules_dsl::internal::model::{SelectBlock, TargetDecl};
 use rules_runtime::internal::{Chain, ClassInfo, ClassKind, MachineOpInfo, MachineStep, SelectRule};
 
-use super::{data, ident, number};
+use super::{data, formula, ident, number};
 
 /// The items for the user's module, and those for the hidden one. `code` gives the searches.
 pub fn generate(set: &RuleSet, code: &TokenStream) -> (TokenStream, TokenStream) {
@@ -60,12 +60,12 @@ fn module(target: &TargetDecl) -> TokenStream {
     let classes: Vec<Ident> = target.info.classes.iter().map(|class| ident(&class.name)).collect();
     // An enum without variants cannot be cast.
     let index = |variants: &[Ident]| if variants.is_empty() { quote!(match it {}) } else { quote!(it as _) };
-    let (op_index, class_index) = (index(&opcodes), index(&classes));
+    let (op_index, class_index, fits) = (index(&opcodes), index(&classes), fits(target));
     quote! {
         #[doc = #doc]
         #[allow(missing_docs, non_camel_case_types, non_snake_case, unused, clippy::all, clippy::pedantic)]
         pub mod #name {
-            use ::core::primitive::{u8, u16};
+            use ::core::primitive::{bool, u8, u16, u64, usize};
 
             /// Its opcodes and operand forms.
             #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,7 +98,27 @@ fn module(target: &TargetDecl) -> TokenStream {
                 fn __class(index: u8) -> Class { CLASSES[index as usize] }
                 #[inline]
                 fn __class_index(it: Class) -> u8 { #class_index }
+                #fits
             }
+        }
+    }
+}
+
+/// The ranges of the immediates as code, for each size that they hold. Every constant of a function is tested against them.
+fn fits(target: &TargetDecl) -> TokenStream {
+    let arms = (0_u8..).zip(target.info.classes.iter()).flat_map(|(index, class)| {
+        class.sizes.iter().filter(|&size| size <= 64).filter_map(move |size| {
+            let ClassKind::Immediate(range, _) = &class.kind else { return None };
+            let value = formula::straight_line(range, |_| quote!(#size), |_| quote!(constant))?;
+            Some(quote!((#index, #size) => Some(0 != #value),))
+        })
+    });
+    quote! {
+        #[inline]
+        fn __fits(class: u8, constant: u64, size: u8) -> ::core::option::Option<bool> {
+            use ::core::option::Option::{None, Some};
+            use super::__rules_runtime::internal::{Literal, Primitive};
+            match (class, size) { #(#arms)* _ => None }
         }
     }
 }

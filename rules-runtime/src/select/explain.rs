@@ -1,8 +1,8 @@
 //! Which rules the last run chose, and what the others would have cost.
 
-use super::label::{NEVER, Way};
+use super::nodes::{NEVER, Node, Way};
 use super::{Run, Selection, Selector, Target};
-use crate::ir::{AnyIr, Operand, Value};
+use crate::ir::{AnyIr, Value};
 use crate::matching::Finder;
 
 /// A rule at one lane of one value.
@@ -33,11 +33,11 @@ impl<T: Target> Selector<T> {
     pub fn covers<I: AnyIr, M: Finder<I>>(&mut self, ir: &I, selection: &Selection<T, M>) -> Vec<Cover<T>> {
         let mut chosen = self.code.chosen.clone();
         chosen.reverse();
-        chosen.sort_by_key(|(root, ..)| (self.graph.info(root.value).position, root.swizzle.lane(0)));
+        chosen.sort_by_key(|&(node, _)| node);
         let run = &mut self.before_building(ir, selection);
-        let cover = |(root, _, rule): (Operand, u8, u32)| {
-            let own = run.matches(root).into_iter().filter(|it| it.rule == rule as usize);
-            own.min_by_key(|it| it.cost.unwrap_or(NEVER)).unwrap_or_else(|| run.chain(root, rule))
+        let cover = |(node, rule): (u32, u32)| {
+            let own = run.matches(node as usize).into_iter().filter(|it| it.rule == rule as usize);
+            own.min_by_key(|it| it.cost.unwrap_or(NEVER)).unwrap_or_else(|| run.chain(node as usize, rule))
         };
         chosen.into_iter().map(cover).collect()
     }
@@ -50,7 +50,7 @@ impl<T: Target> Selector<T> {
         value: Value,
     ) -> Vec<Cover<T>> {
         let mut run = self.before_building(ir, selection);
-        run.lanes(value).flat_map(|root| run.matches(root)).collect()
+        run.selector.nodes.own(value).flat_map(|node| run.matches(node)).collect()
     }
 
     /// The chain rules that the last run had for a value's type.
@@ -61,9 +61,9 @@ impl<T: Target> Selector<T> {
         value: Value,
     ) -> Vec<Cover<T>> {
         let (mut run, mut chains) = (self.before_building(ir, selection), Vec::new());
-        for root in run.lanes(value) {
-            let edges = &selection.table(run.selector.nodes[run.node(root)].table).edges;
-            chains.extend(edges.iter().filter_map(|edge| Some(run.chain(root, edge.rule?))));
+        for node in run.selector.nodes.own(value) {
+            let edges = &selection.table(run.selector.nodes.all[node].table).edges;
+            chains.extend(edges.iter().filter_map(|edge| Some(run.chain(node, edge.rule?))));
         }
         chains
     }
@@ -93,28 +93,27 @@ impl<T: Target> Selector<T> {
 }
 
 impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
-    fn matches(&mut self, root: Operand) -> Vec<Cover<T>> {
-        let node = self.node(root);
-        let (start, end) = self.selector.nodes[node].offers;
+    fn matches(&mut self, node: usize) -> Vec<Cover<T>> {
+        let (start, end) = self.selector.nodes.all[node].offers;
         let cover = |index: u32| {
             let ((offer, rule), cost) = (self.offer(index), self.price(index, node).map(|label| label.cost));
-            let mut leaves = rule.leaves.iter().map(|&(slot, class)| (self.slot(offer, slot), class));
-            let lacking = leaves.find(|&(leaf, class)| self.label_at(self.node(leaf), class).cost == NEVER);
-            let unreachable = lacking.map(|(leaf, class)| (leaf.value, T::__class(class)));
+            let mut leaves = rule.leaves.iter().map(|&(slot, class)| (self.leaf(offer, slot), class));
+            let lacking = leaves.find(|&(leaf, class)| self.label_at(leaf, class).cost == NEVER);
+            let unreachable = lacking.map(|(leaf, class)| (self.selector.nodes.all[leaf].value, T::__class(class)));
             rule.chain.is_none().then(|| Cover {
                 unreachable,
                 offer: Some(index),
-                ..self.cover(root, offer.rule, cost)
+                ..self.cover(node, offer.rule, cost)
             })
         };
         (start..end).filter_map(cover).collect()
     }
 
-    fn chain(&mut self, root: Operand, number: u32) -> Cover<T> {
+    fn chain(&mut self, node: usize, number: u32) -> Cover<T> {
         let rule = &self.selection.rules[number as usize];
         let from = rule.leaves[0].1;
-        let cost = self.cost_in(self.node(root), from).map(|cost| cost.saturating_add(rule.cost));
-        Cover { unreachable: cost.is_none().then(|| (root.value, T::__class(from))), ..self.cover(root, number, cost) }
+        let cost = self.cost_in(node, from).map(|cost| cost.saturating_add(rule.cost));
+        Cover { unreachable: cost.is_none().then(|| (self.selector.nodes.all[node].value, T::__class(from))), ..self.cover(node, number, cost) }
     }
 
     /// What it costs to build a node in a class. The label has 0 if the node is shared.
@@ -122,16 +121,14 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         let label = *self.label_at(node, class);
         match label.way {
             Way::Given => (label.cost != NEVER).then_some(0),
-            Way::Offer(index) => self.price(index, node).map(|label| label.cost),
-            Way::Edge(edge) => {
-                let edge = self.selection.table(self.selector.nodes[node].table).edges[edge as usize];
-                self.cost_in(node, edge.from).map(|cost| cost.saturating_add(edge.cost))
-            }
+            Way::Offer => self.price(label.index, node).map(|label| label.cost),
+            Way::Included => self.cost_in(node, label.index as u8),
+            Way::Chain => self.chain(node, label.index).cost,
         }
     }
 
-    fn cover(&self, root: Operand, number: u32, cost: Option<u32>) -> Cover<T> {
-        let (rule, value, lane) = (&self.selection.rules[number as usize], root.value, root.swizzle.lane(0));
+    fn cover(&self, node: usize, number: u32, cost: Option<u32>) -> Cover<T> {
+        let (rule, Node { value, lane, .. }) = (&self.selection.rules[number as usize], self.selector.nodes.all[node]);
         let class = (usize::from(rule.goal) + 1 < self.width).then(|| T::__class(rule.goal));
         Cover { value, lane, rule: number as usize, class, own_cost: rule.cost, cost, unreachable: None, offer: None }
     }

@@ -1,6 +1,6 @@
 //! Giving the user the instructions that were built, in the order of the function.
 
-use super::reduce::Entry;
+use super::code::Entry;
 use super::{Emit, MachineInstruction, Other, Register, Run, Target};
 use crate::ir::{AnyIr, Def, Layout, Value};
 use crate::matching::Finder;
@@ -14,25 +14,22 @@ struct Held<'a, T: Target> {
 }
 
 impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
+    #[inline(never)]
     pub(super) fn hand_over<E: Emit<T>>(&self, layout: &Layout, emit: &mut E) -> Result<(), E::Error> {
-        let mut groups = self.selector.code.entries.chunk_by(|a, b| a.value == b.value).rev().peekable();
-        let (mut held, mut end) = (Held { other: None, results: Vec::new(), followers: Vec::new() }, 0);
-        for (id, values) in layout.blocks() {
-            emit.block(id);
-            end += values.len() as u32;
-            while let Some(group) = groups.next_if(|group| self.selector.graph.info(group[0].value).position < end) {
-                let (value, at) = (group[0].value, group.iter().position(|entry| entry.instruction.is_none()));
-                let (before, rest) = group.split_at(at.unwrap_or(group.len()));
-                if at.is_none() || held.other.is_none_or(|first| !self.is_further_result(first.value, value)) {
-                    let is_in_head =
-                        at.is_some() && (self.ir.def(value) == Def::Phi || self.ir.origin(value).0.is_none());
-                    self.release(&mut held, !is_in_head, emit)?;
-                    before.iter().for_each(|entry| self.give(entry, emit));
-                    held.other = rest.first();
-                }
-                held.followers.extend(rest.iter().skip(1));
-                for lane in self.lanes(value).filter(|_| at.is_some() && self.has_result(value)) {
-                    held.results.push((self.ir.origin(value).1.unwrap_or(u32::MAX), self.given_register(lane)?));
+        let mut rest = &self.selector.code.entries[..];
+        let mut held = Held { other: None, results: Vec::new(), followers: Vec::new() };
+        for (block, &end) in layout.blocks.iter().zip(&self.selector.block_ends) {
+            emit.block(block.id);
+            while let Some(last) = rest.last().filter(|last| last.node < end) {
+                let count = rest.iter().rev().take_while(|entry| entry.node == last.node).count();
+                let group;
+                (rest, group) = rest.split_at(rest.len() - count);
+                match group.iter().position(|entry| entry.instruction.is_none()) {
+                    Some(at) => self.hold(group.split_at(at), &mut held, emit)?,
+                    None => {
+                        self.release(&mut held, true, emit)?;
+                        group.iter().for_each(|entry| self.give(entry, emit));
+                    }
                 }
             }
             self.release(&mut held, true, emit)?;
@@ -40,10 +37,39 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn value_of(&self, entry: &Entry<T>) -> Value {
+        self.selector.nodes.all[entry.node as usize].value
+    }
+
+    /// Takes the entries of one value. The first of `rest` is for [`Emit::other`].
     #[inline]
+    fn hold<'a, E: Emit<T>>(
+        &self,
+        (before, rest): (&'a [Entry<T>], &'a [Entry<T>]),
+        held: &mut Held<'a, T>,
+        emit: &mut E,
+    ) -> Result<(), E::Error> {
+        let (first_node, value) = (rest[0].node as usize, self.value_of(&rest[0]));
+        if held.other.is_none_or(|first| !self.is_further_result(self.value_of(first), value)) {
+            let is_in_head = self.ir.def(value) == Def::Phi || self.ir.origin(value).0.is_none();
+            self.release(held, !is_in_head, emit)?;
+            before.iter().for_each(|entry| self.give(entry, emit));
+            held.other = rest.first();
+        }
+        held.followers.extend(&rest[1..]);
+        if self.has_result(value) {
+            for node in first_node..first_node + usize::from(self.lane_count(value)) {
+                held.results.push((self.ir.origin(value).1.unwrap_or(u32::MAX), self.given_register(node)?));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn release<E: Emit<T>>(&self, held: &mut Held<'_, T>, with_followers: bool, emit: &mut E) -> Result<(), E::Error> {
-        if let Some(Entry { value, operands, .. }) = held.other.take() {
-            let (instruction, operands) = (self.ir.origin(*value).0, &self.selector.code.operands[operands.clone()]);
+        if let Some(entry) = held.other.take() {
+            let (instruction, operands) = (self.ir.origin(self.value_of(entry)).0, self.selector.code.operands_of(entry));
             emit.other(&Other { instruction, results: &held.results, operands })?;
             held.results.clear();
         }
@@ -53,11 +79,10 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn give(&self, entry: &Entry<T>, emit: &mut impl Emit<T>) {
         if let Some((op, result)) = entry.instruction {
-            let (operands, replaces) =
-                (&self.selector.code.operands[entry.operands.clone()], self.ir.origin(entry.value).0);
+            let (operands, replaces) = (self.selector.code.operands_of(entry), self.ir.origin(self.value_of(entry)).0);
             emit.instruction(&MachineInstruction { op, result, operands, replaces });
         }
     }

@@ -1,19 +1,49 @@
 //! Constants as immediates: their ranges, and the limit on how many one instruction has.
 
-use super::label::Way;
+use std::slice::Iter;
+
+use super::nodes::{Label, Way};
+use super::reduce::Bindings;
+use super::target::{ClassSet, each};
 use super::{ClassKind, MachineStep, Run, SelectRule, Target};
 use crate::ir::{AnyIr, Operand};
 use crate::matching::{Finder, Offer};
 use crate::semantics::{Formula, Literal, Size, Term, Word};
 
-/// An immediate of the limited class: its bits, and the IR's constant with the cost of its register, unless a rule has
+/// An immediate of the limited class: its bits, and the node of the IR's constant with the cost of its register, unless a rule has
 /// computed it.
-pub(super) type Limited = (u64, Option<(Operand, u32)>);
+pub(super) type Limited = (u64, Option<(usize, u32)>);
 
 impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
+    /// Gives a constant its labels as an immediate, and returns their classes.
+    #[inline]
+    pub(super) fn label_immediates(&mut self, node: usize) -> ClassSet {
+        let (own, mut found) = (self.selector.nodes.all[node], 0);
+        let (constant, size) = self.constant(own.read());
+        for class in each(self.selection.included_immediates & self.selection.table(own.table).holders) {
+            if self.fits(class, constant, size) {
+                let limited = self.selection.limited.is_some_and(|(limited, _)| limited == class).into();
+                *self.label_mut(node, class) = Label { size: 2 - limited, limited, ..Label::GIVEN };
+                found |= 1 << class;
+            }
+        }
+        found
+    }
+
+    /// The bits and the size of a lane of a constant.
+    #[inline(always)]
+    fn constant(&self, read: Operand) -> (u128, u8) {
+        (self.ir.word(read.value, read.swizzle.lane(0)).into(), self.ir.shape(read.value).bits)
+    }
+
     /// Whether a constant of `size` bits is in the range of an immediate.
     #[inline]
-    pub(super) fn fits(&mut self, class: u8, constant: u128, size: u8) -> bool {
+    fn fits(&mut self, class: u8, constant: u128, size: u8) -> bool {
+        T::__fits(class, constant as u64, size).unwrap_or_else(|| self.runs_to_true(class, constant, size))
+    }
+
+    #[inline(never)]
+    fn runs_to_true(&mut self, class: u8, constant: u128, size: u8) -> bool {
         let ClassKind::Immediate(range, _) = &self.selection.target.classes[usize::from(class)].kind else {
             return false;
         };
@@ -23,18 +53,25 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
 
     /// A constant of `size` bits as [`MachineOperand::Immediate`](super::MachineOperand::Immediate) has it.
     #[inline]
-    pub(super) fn encode(&self, class: u8, constant: u128, size: u8) -> u64 {
+    fn encode(&self, class: u8, constant: u128, size: u8) -> u64 {
         let class = &self.selection.target.classes[usize::from(class)];
         class.extension.apply(constant, size.min(class.bits)) as u64
     }
 
+    /// The same, of the IR's constant at a node.
+    #[inline]
+    pub(super) fn encode_node(&self, class: u8, node: usize) -> u64 {
+        let (constant, size) = self.constant(self.selector.nodes.all[node].read());
+        self.encode(class, constant, size)
+    }
+
     /// What a rule computes, as the first immediate of a class that takes it.
     #[inline]
-    pub(super) fn compute(&mut self, formula: &Formula, class: u8, slot: impl Fn(&Self, u16) -> Operand) -> (u8, u64) {
+    pub(super) fn compute(&mut self, formula: &Formula, class: u8, bindings: Bindings) -> (u8, u64) {
         let (constant, size) = match *formula.terms {
-            [Term::Input(at, ..)] => (self.bits(slot(self, at)), self.ir.shape(slot(self, at).value).bits),
+            [Term::Input(at, ..)] => self.constant(self.read_of(bindings, at)),
             [Term::Constant(literal @ Literal::Bits(_), Size::Fixed(size))] => (literal.at(size, |_| size), size),
-            _ => self.evaluate(formula, slot),
+            _ => self.evaluate(formula, bindings),
         };
         let selection = self.selection;
         if selection.target.classes[usize::from(class)].includes == 0 {
@@ -52,52 +89,64 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
 
     /// The value of a formula over slots, and its size.
     #[inline(never)]
-    fn evaluate(&mut self, formula: &Formula, slot: impl Fn(&Self, u16) -> Operand) -> (u128, u8) {
+    fn evaluate(&mut self, formula: &Formula, bindings: Bindings) -> (u128, u8) {
         let mut values = std::mem::take(I::Word::scratch(&mut self.selector.slots.values));
-        let size_of = |at: u16| self.ir.shape(slot(self, at).value).bits;
-        let constant = formula.run(&mut values, size_of, |at, _| Word::truncate(self.bits(slot(self, at)))).into();
+        let size_of = |at: u16| self.ir.shape(self.read_of(bindings, at).value).bits;
+        let input = |at: u16, _| Word::truncate(self.constant(self.read_of(bindings, at)).0);
+        let constant = formula.run(&mut values, size_of, input).into();
         let size = formula.terms[usize::from(formula.results[0])].size().bits(size_of);
         *I::Word::scratch(&mut self.selector.slots.values) = values;
         (constant, size)
     }
 
     /// A constant of the IR, with what it costs in a register.
-    pub(super) fn limited_constant(&self, constant: Operand) -> Option<(Operand, u32)> {
-        let node = self.node(constant);
-        Some((constant, self.label_at(node, self.selection.table(self.selector.nodes[node].table).default?).cost))
+    pub(super) fn limited_constant(&self, node: usize) -> Option<(usize, u32)> {
+        Some((node, self.label_at(node, self.selection.table(self.selector.nodes.all[node].table).default?).cost))
     }
 
-    /// The values that must go into registers, if an instruction has these. The dearest stay.
-    pub(super) fn excess(
-        &self,
-        found: &mut Vec<Limited>,
-    ) -> impl Iterator<Item = (u64, (Operand, u32))> + use<I, T, M> {
-        found.sort_by_key(|&(bits, constant)| (bits, constant.is_some()));
-        found.dedup_by_key(|&mut (bits, _)| bits);
-        found.sort_by_key(|&(_, constant)| constant.map(|(_, cost)| !cost));
-        let kept = self.selection.limited.map_or(0, |(_, limit)| found.len().min(limit.into()));
-        found.split_off(kept).into_iter().filter_map(|(bits, constant)| Some((bits, constant?)))
+    /// Leaves of an instruction's limited immediates those that must go into registers. The dearest stay as they are.
+    pub(super) fn keep_excess(&self, found: &mut Vec<Limited>, start: usize) {
+        found[start..].sort_by_key(|&(bits, constant)| (bits, constant.is_some()));
+        let mut end = start;
+        for at in start..found.len() {
+            if at == start || found[at].0 != found[end - 1].0 {
+                found[end] = found[at];
+                end += 1;
+            }
+        }
+        found.truncate(end);
+        found[start..].sort_by_key(|&(_, constant)| constant.map(|(_, cost)| !cost));
+        let limit = self.selection.limited.map_or(0, |(_, limit)| limit.into());
+        found.drain(start..end.min(start + limit));
     }
 
     /// What it costs to load the limited immediates that a match's instructions have too many of.
     #[cold]
     pub(super) fn cost_of_excess(&mut self, offer: Offer, rule: &SelectRule) -> u32 {
-        self.gather(rule, &|run, slot| run.slot(offer, slot), &mut Vec::new())
+        let mut found = std::mem::take(&mut self.selector.excess);
+        let cost = self.gather(&mut rule.steps.iter(), Bindings::Match(offer.start), &mut found);
+        found.clear();
+        self.selector.excess = found;
+        cost
     }
 
-    /// Adds the limited immediates that a rule leaves to its user, and gives the cost of its own instructions' excess.
-    fn gather(&mut self, rule: &SelectRule, slot: &dyn Fn(&Self, u16) -> Operand, found: &mut Vec<Limited>) -> u32 {
-        let (mut starts, mut cost) = (Vec::new(), 0_u32);
-        for step in rule.steps.iter() {
+    /// Takes steps up to the end of the instruction in hand, or of the rule, and adds the limited immediates that they give
+    /// it. Returns the cost of the excess of the instructions among them.
+    fn gather(&mut self, steps: &mut Iter<'_, MachineStep>, bindings: Bindings, found: &mut Vec<Limited>) -> u32 {
+        let mut cost = 0_u32;
+        while let Some(step) = steps.next() {
             match *step {
-                MachineStep::Open => starts.push(found.len()),
-                MachineStep::Close(_) => {
-                    let excess = self.excess(&mut found.split_off(starts.pop().unwrap_or(0)));
-                    cost = excess.fold(cost, |sum, (_, (_, cost))| sum.saturating_add(cost));
+                MachineStep::Open => {
+                    let start = found.len();
+                    cost = cost.saturating_add(self.gather(steps, bindings, found));
+                    self.keep_excess(found, start);
+                    let costs = found.drain(start..).filter_map(|(_, constant)| Some(constant?.1));
+                    cost = costs.fold(cost, u32::saturating_add);
                 }
-                MachineStep::Leaf(at, class) => self.gather_leaf(slot(self, at), class, found),
+                MachineStep::Close(_) => break,
+                MachineStep::Leaf(at, class) => self.gather_leaf(self.node_of(bindings, at), class, found),
                 MachineStep::Constant(ref formula, class) => {
-                    let (class, bits) = self.compute(formula, class, slot);
+                    let (class, bits) = self.compute(formula, class, bindings);
                     found.extend(self.selection.limited.filter(|&(limited, _)| limited == class).map(|_| (bits, None)));
                 }
                 MachineStep::Form(_) | MachineStep::Earlier(_) => {}
@@ -106,29 +155,13 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         cost
     }
 
-    fn gather_leaf(&mut self, leaf: Operand, class: u8, found: &mut Vec<Limited>) {
-        let (node, selection) = (self.node(leaf), self.selection);
-        match *self.label_at(node, class) {
-            label if label.limited == 0 || selection.is_register(class) => {}
-            label => match label.way {
-                Way::Given => {
-                    found.push((
-                        self.encode(class, self.bits(leaf), self.ir.shape(leaf.value).bits),
-                        self.limited_constant(leaf),
-                    ));
-                }
-                Way::Offer(index) => {
-                    let (offer, rule) = self.offer(index);
-                    self.gather(rule, &|run, slot| run.slot(offer, slot), found);
-                }
-                Way::Edge(edge) => {
-                    let edge = selection.table(self.selector.nodes[node].table).edges[edge as usize];
-                    match edge.rule {
-                        Some(rule) => _ = self.gather(&selection.rules[rule as usize], &|_, _| leaf, found),
-                        None => self.gather_leaf(leaf, edge.from, found),
-                    }
-                }
-            },
+    fn gather_leaf(&mut self, node: usize, class: u8, found: &mut Vec<Limited>) {
+        let (label, selection) = (*self.label_at(node, class), self.selection);
+        match self.rule_of(node, &label) {
+            _ if label.limited == 0 || selection.is_register(class) => {}
+            Some((rule, bindings)) => _ = self.gather(&mut selection.rules[rule as usize].steps.iter(), bindings, found),
+            None if label.way == Way::Included => self.gather_leaf(node, label.index as u8, found),
+            None => found.push((self.encode_node(class, node), self.limited_constant(node))),
         }
     }
 }

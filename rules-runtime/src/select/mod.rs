@@ -8,25 +8,31 @@
 //! its users get that register for nothing, and so absorb the value only where that is no dearer.
 
 mod assembly;
+mod code;
 mod emit;
 mod explain;
 mod hand_over;
 mod immediates;
 mod label;
+mod nodes;
+mod paths;
 mod reduce;
 mod selection;
+mod sharing;
 mod target;
+mod type_table;
 
 pub use emit::{Emit, MachineInstruction, MachineOperand, NoRegister, Other, Register};
 pub use explain::Cover;
-pub use selection::{Chain, Edge, MachineStep, SelectRule, Selection, TypeTable};
+pub use selection::{Chain, MachineStep, SelectRule, Selection};
+pub use type_table::{Edge, TypeTable};
 pub use target::{ClassInfo, ClassKind, ClassSet, Declared, Extension, MachineOpInfo, Target, TargetInfo};
 
 use crate::graph::Graph;
-use crate::ir::{AnyIr, Def, Layout, Operand, Swizzle, Value};
+use crate::ir::{AnyIr, Layout, Value};
 use crate::matching::{Finder, Slots};
-use crate::semantics::{AnyOpcode, Role};
-use label::{Label, Node};
+use code::Code;
+use nodes::Nodes;
 
 /// Selects instructions for one function after another. It keeps its tables between runs, so reuse one.
 #[derive(Debug)]
@@ -34,20 +40,22 @@ pub struct Selector<T: Target> {
     layout: Layout,
     graph: Graph,
     slots: Slots,
-    /// Each lane of each value is a node. Where there are vectors, this has the first node of each value.
-    first_node: Vec<u32>,
-    nodes: Vec<Node>,
-    /// For each node, one for each class and then one for an instruction without a result.
-    labels: Vec<Label>,
-    code: reduce::Code<T>,
+    nodes: Nodes,
+    /// For each block of the layout, the node after its last.
+    block_ends: Vec<u32>,
+    /// Those that are alive.
+    phis: Vec<Value>,
+    /// Scratch space for the immediates of one instruction.
+    excess: Vec<immediates::Limited>,
+    code: Code<T>,
     /// Whether the labels are as building has left them.
     is_built: bool,
 }
 
 impl<T: Target> Default for Selector<T> {
     fn default() -> Self {
-        let (layout, graph, slots, first_node, nodes, labels) = Default::default();
-        Selector { layout, graph, slots, first_node, nodes, labels, code: reduce::Code::default(), is_built: false }
+        let (layout, graph, slots, nodes, block_ends, phis, excess, code) = Default::default();
+        Selector { layout, graph, slots, nodes, block_ends, phis, excess, code, is_built: false }
     }
 }
 
@@ -79,7 +87,7 @@ impl<T: Target> Selector<T> {
         let mut run = Run { ir, selection, width: selection.target.classes.len() + 1, selector: self };
         run.label(&layout);
         let outcome =
-            run.reduce(&layout, emit).map_err(Into::into).and_then(|cost| run.hand_over(&layout, emit).map(|()| cost));
+            run.reduce(emit).map_err(Into::into).and_then(|cost| run.hand_over(&layout, emit).map(|()| cost));
         (self.layout, self.is_built) = (layout, true);
         outcome
     }
@@ -101,32 +109,8 @@ impl<I: AnyIr, T: Target, M> Run<'_, I, T, M> {
         I::HAS_VECTORS && !self.ir.dialect().is_typed()
     }
 
-    /// Each lane of a value.
     #[inline(always)]
-    fn lanes(&self, value: Value) -> impl DoubleEndedIterator<Item = Operand> + use<I, T, M> {
-        let count = if self.has_lanes() { self.ir.shape(value).lanes.max(1) } else { 1 };
-        (0..count).map(move |lane| Operand { value, swizzle: Swizzle::new(&[lane]) })
-    }
-
-    /// The lane that an operand's first comes from, through moves and vectors.
-    #[inline(always)]
-    fn source(&self, mut read: Operand) -> Operand {
-        while let Def::Op(op) = self.ir.def(read.value)
-            && op.is_copy()
-        {
-            let lane = read.swizzle.lane(0);
-            let (index, lane) = if op.info().role == Role::Gather { (lane.into(), 0) } else { (0, lane) };
-            read = self.ir.operand(read.value, index).then(Swizzle::new(&[lane]));
-        }
-        read
-    }
-
-    /// The node of an operand's first lane.
-    #[inline(always)]
-    fn node(&self, read: Operand) -> usize {
-        match self.has_lanes() {
-            true => self.selector.first_node[read.value.index()] as usize + usize::from(read.swizzle.lane(0)),
-            false => read.value.index(),
-        }
+    fn lane_count(&self, value: Value) -> u8 {
+        if self.has_lanes() { self.ir.shape(value).lanes.max(1) } else { 1 }
     }
 }

@@ -2,133 +2,102 @@
 
 use std::ops::Range;
 
-use super::label::{NEVER, Way};
+use super::nodes::{Label, NEVER, Node, Traits, Way};
+use super::target::ClassSet;
 use super::{ClassKind, Emit, MachineOperand, MachineStep, NoRegister, Register, Run, SelectRule, Target};
 use crate::graph::Marks;
-use crate::ir::{AnyIr, Def, Layout, Operand, Swizzle, Value};
-use crate::matching::{Finder, Offer};
-
-/// The instructions of one function. Those of one value are in order, but the values are in reverse.
-#[derive(Debug)]
-pub(super) struct Code<T: Target> {
-    pub entries: Vec<Entry<T>>,
-    pub operands: Vec<MachineOperand<T>>,
-    /// The operands that are being gathered, each with the IR's constant that it is.
-    stack: Vec<(MachineOperand<T>, Option<Operand>)>,
-    /// For the rules that are being built: where each open instruction's operands start, and the results so far.
-    starts: Vec<usize>,
-    earlier: Vec<Option<Register<T>>>,
-    registers: u32,
-    cost: u64,
-    /// Each label that was built from a rule: its lane, its class and the rule's number.
-    pub chosen: Vec<(Operand, u8, u32)>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Entry<T: Target> {
-    pub value: Value,
-    /// The opcode and the result, unless it is for [`Emit::other`].
-    pub instruction: Option<(T::Op, Option<Register<T>>)>,
-    pub operands: Range<usize>,
-}
-
-impl<T: Target> Default for Code<T> {
-    fn default() -> Self {
-        let (entries, operands, stack, starts, earlier, chosen) = Default::default();
-        Code { entries, operands, stack, starts, earlier, registers: 0, cost: 0, chosen }
-    }
-}
+use crate::ir::{AnyIr, Def, Operand, Swizzle, Value, arena};
+use crate::matching::Finder;
 
 /// The slots of a rule that is being built.
 #[derive(Clone, Copy)]
-enum Bindings {
-    Match(Offer),
-    Chain(Operand),
+pub(super) enum Bindings {
+    /// Where they start in [`Slots::offered`](crate::matching::Slots::offered).
+    Match(u32),
+    /// The one node of a chain rule.
+    Chain(u32),
+}
+
+/// Where a rule leaves what it gives.
+#[derive(Clone, Copy)]
+enum Destination<T: Target> {
+    /// Its last instruction defines this register, if there is one.
+    Result(Option<Register<T>>),
+    /// It is an operand of the instruction in hand.
+    Operand,
 }
 
 type Fallible<T = ()> = Result<T, NoRegister>;
 
 impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     /// Returns the total cost.
-    pub(super) fn reduce(&mut self, layout: &Layout, emit: &impl Emit<T>) -> Fallible<u64> {
-        let Code { entries, operands, stack, starts, earlier, chosen, registers, cost, .. } = &mut self.selector.code;
-        entries.clear();
-        operands.clear();
-        chosen.clear();
-        // An error leaves these as they were.
-        stack.clear();
-        starts.clear();
-        earlier.clear();
-        (*registers, *cost) = (0, 0);
+    #[inline(never)]
+    pub(super) fn reduce(&mut self, emit: &impl Emit<T>) -> Fallible<u64> {
+        let (mut end, numbers) = (self.selector.nodes.all.len(), self.number_at(self.selector.nodes.all.len(), 0));
+        self.selector.code.clear();
+        arena::pad(&mut self.selector.code.numbers, numbers);
         // A phi may read a value that comes later, which must know by then that it is needed.
-        for &phi in &layout.order {
-            if self.ir.def(phi) == Def::Phi && self.selector.graph.has(phi, Marks::LIVE) {
-                self.operands_of_other(phi, |_| None)?;
-                self.selector.code.stack.clear();
-            }
+        for index in 0..self.selector.phis.len() {
+            let phi = self.selector.phis[index];
+            self.operands_of_other(phi, 0, |_| None)?;
+            self.selector.code.discard();
         }
-        layout.order.iter().rev().try_for_each(|&value| self.reduce_value(value, emit))?;
+        while end > 1 {
+            let first = end - 1 - usize::from(self.selector.nodes.all[end - 1].lane);
+            self.reduce_value(first..end, emit)?;
+            end = first;
+        }
         Ok(self.selector.code.cost)
     }
 
-    #[inline]
-    fn reduce_value(&mut self, value: Value, emit: &impl Emit<T>) -> Fallible {
-        let (def, is_live) = (self.ir.def(value), self.selector.graph.has(value, Marks::LIVE));
-        let is_other = match (def, self.ir.origin(value)) {
-            (Def::Op(_) | Def::Constant, _) if !is_live => return Ok(()),
-            (Def::Op(_) | Def::Constant, _) => {
-                self.lanes(value).try_fold(false, |any, root| Ok(self.reduce_root(root)? | any))?
-            }
-            (_, (Some(_), _)) => is_live,
-            // A parameter always stays, and each result of an unknown instruction stays with that.
-            (Def::Opaque, (None, Some(_))) => {
-                self.ir.each_operand(value).all(|it| self.selector.graph.has(it.value, Marks::LIVE))
-            }
-            (_, (None, result)) => result.is_some(),
-        };
-        if is_other {
-            self.reduce_other(value, emit)?;
+    #[inline(always)]
+    fn reduce_value(&mut self, nodes: Range<usize>, emit: &impl Emit<T>) -> Fallible {
+        let (at, traits) = (nodes.start, self.selector.nodes.all[nodes.start].traits);
+        if traits.intersects(Traits::PINNED | Traits::GIVEN)
+            && (traits.contains(Traits::OTHER) || nodes.clone().fold(false, |any, node| self.keep_effect(node, at) | any))
+        {
+            self.reduce_other(nodes.clone(), emit)?;
         }
-        for root in self.lanes(value) {
-            while let unbuilt @ 1.. = self.selector.nodes[self.node(root)].unbuilt {
-                self.build(root, unbuilt.trailing_zeros() as u8)?;
+        for node in nodes {
+            while let unbuilt @ 1.. = self.selector.nodes.all[node].unbuilt {
+                self.build(node, unbuilt.trailing_zeros() as u8, at);
             }
         }
         Ok(())
     }
 
-    /// Sees to it that an effect is built though nothing needs its result. Returns whether that is left to the user.
+    /// Sees to it that an effect is built though nothing needs its result. Returns whether the node is left to the user.
     #[inline]
-    fn reduce_root(&mut self, root: Operand) -> Fallible<bool> {
-        let (node, statement) = (self.node(root), self.width as u8 - 1);
-        let own = self.selector.nodes[node];
-        if !own.is_pinned || own.is_sunk || own.needed != 0 {
-            return Ok(own.is_given && own.needed != 0);
+    fn keep_effect(&mut self, node: usize, at: usize) -> bool {
+        let Node { traits, needed, .. } = self.selector.nodes.all[node];
+        if traits & (Traits::PINNED | Traits::SUNK) != Traits::PINNED || needed != 0 {
+            return traits.contains(Traits::GIVEN) && needed != 0;
         }
-        match (self.label_at(node, statement).way, self.cheapest_register(node)) {
-            (Way::Offer(index), _) => {
-                let (offer, _) = self.offer(index);
-                self.build_rule(offer.rule, Bindings::Match(offer), (root, statement), None, root.value).map(|()| false)
-            }
-            (_, Some(class)) => self.register(root, class).map(|_| own.is_given),
-            _ => Ok(true),
+        if let Some((rule, bindings)) = self.rule_of(node, self.label_at(node, self.width as u8 - 1)) {
+            self.build_rule(rule, bindings, node, Destination::Result(None), at);
+            return false;
         }
+        self.cheapest_register(node).map(|class| self.register(node, class)).is_none() || traits.contains(Traits::GIVEN)
     }
 
-    fn reduce_other(&mut self, value: Value, emit: &impl Emit<T>) -> Fallible {
-        for lane in self.lanes(value).take(if self.has_result(value) { usize::MAX } else { 0 }) {
-            self.register(lane, self.class_for(lane, None)?)?;
+    fn reduce_other(&mut self, nodes: Range<usize>, emit: &impl Emit<T>) -> Fallible {
+        let (at, value) = (nodes.start, self.selector.nodes.all[nodes.start].value);
+        if self.has_result(value) {
+            for node in nodes {
+                self.register(node, self.class_for(node, None)?);
+            }
         }
         let (instruction, _) = self.ir.origin(value);
         if self.ir.def(value) != Def::Phi {
-            self.operands_of_other(value, |index| Some(T::__class_index(emit.wants(instruction?, index)?)))?;
+            self.operands_of_other(value, at, |index| Some(T::__class_index(emit.wants(instruction?, index)?)))?;
         } else if self.selector.graph.has(value, Marks::LIVE) {
-            self.operands_of_other(value, |_| None)?;
+            self.operands_of_other(value, at, |_| None)?;
         }
-        self.close(value, None, 0);
+        self.selector.code.close(at, None);
         Ok(())
     }
 
+    #[inline]
     pub(super) fn has_result(&self, value: Value) -> bool {
         match self.ir.def(value) {
             Def::Effect | Def::Branch if !self.ir.dialect().is_typed() => self.selector.graph.info(value).uses > 0,
@@ -137,36 +106,37 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     }
 
     /// The register of a lane that [`Emit::other`] defines.
-    pub(super) fn given_register(&self, lane: Operand) -> Fallible<Register<T>> {
-        self.class_for(lane, None).map(|class| self.numbered(self.label_at(self.node(lane), class).register, class))
+    #[inline]
+    pub(super) fn given_register(&self, node: usize) -> Fallible<Register<T>> {
+        self.class_for(node, None).map(|class| self.register_at(node, class))
     }
 
-    /// Pushes the operands that are values of the IR.
-    fn operands_of_other(&mut self, value: Value, wants: impl Fn(usize) -> Option<u8>) -> Fallible {
+    /// Adds the operands that are values of the IR.
+    #[inline]
+    fn operands_of_other(&mut self, value: Value, at: usize, wants: impl Fn(usize) -> Option<u8>) -> Fallible {
         let ir = self.ir;
-        for (index, operand) in
-            ir.each_operand(value).enumerate().filter(|(_, it)| ir.value_type(it.value).class().is_value())
-        {
-            for lane in operand.swizzle.lanes() {
-                let leaf = self.source(Operand { swizzle: Swizzle::new(&[lane]), ..operand });
-                self.push_operand(leaf, self.class_for(leaf, wants(index))?, value)?;
+        for (index, operand) in ir.each_operand(value).enumerate() {
+            if ir.value_type(operand.value).class().is_value() {
+                for lane in operand.swizzle.lanes() {
+                    let leaf = self.selector.nodes.of(Operand { swizzle: Swizzle::new(&[lane]), ..operand });
+                    self.push_operand(leaf, self.class_for(leaf, wants(index))?, at);
+                }
             }
         }
         Ok(())
     }
 
     /// The wanted class, or else the default one, if the value can be brought into it.
-    #[inline]
-    fn class_for(&self, leaf: Operand, wanted: Option<u8>) -> Fallible<u8> {
-        let node = self.node(leaf);
-        let default = self.selection.table(self.selector.nodes[node].table).default;
-        let class = wanted.or(default).filter(|&class| self.label_at(node, class).cost != NEVER);
-        class.ok_or_else(|| self.no_register(leaf, wanted))
+    #[inline(always)]
+    fn class_for(&self, node: usize, wanted: Option<u8>) -> Fallible<u8> {
+        let class = wanted.or_else(|| self.selection.table(self.selector.nodes.all[node].table).default);
+        class.filter(|&class| self.label_at(node, class).cost != NEVER).ok_or_else(|| self.no_register(node, wanted))
     }
 
     /// Where the value has an operand that no register holds, that is the cause.
     #[cold]
-    fn no_register(&self, leaf: Operand, wanted: Option<u8>) -> NoRegister {
+    fn no_register(&self, node: usize, wanted: Option<u8>) -> NoRegister {
+        let leaf = self.selector.nodes.all[node].read();
         let ty = |read: Operand| self.ir.value_type(read.value);
         let ty = |read: Operand| if self.has_lanes() { ty(read).lane() } else { ty(read) };
         let is_unheld = |&read: &Operand| {
@@ -178,60 +148,81 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         NoRegister { value: self.ir.origin(cause.value).1, ty: ty(cause), class }
     }
 
-    /// The rule of a label and its slots, or else the class that it includes.
+    /// The rule of a label and its slots, if it has one.
     #[inline(always)]
-    fn rule_of(&self, root: Operand, way: Way) -> Result<(u32, Bindings), Option<u8>> {
-        match way {
-            Way::Given => Err(None),
-            Way::Offer(index) => Ok((self.offer(index).0.rule, Bindings::Match(self.offer(index).0))),
-            Way::Edge(edge) => {
-                let edge = self.selection.table(self.selector.nodes[self.node(root)].table).edges[edge as usize];
-                edge.rule.map(|rule| (rule, Bindings::Chain(root))).ok_or(Some(edge.from))
+    pub(super) fn rule_of(&self, node: usize, label: &Label) -> Option<(u32, Bindings)> {
+        match label.way {
+            Way::Given | Way::Included => None,
+            Way::Offer => {
+                let offer = self.selector.slots.offers[label.index as usize];
+                Some((offer.rule, Bindings::Match(offer.start)))
             }
+            Way::Chain => Some((label.index, Bindings::Chain(node as u32))),
         }
     }
 
-    #[inline]
-    fn bound(&self, bindings: Bindings, slot: u16) -> Operand {
+    #[inline(always)]
+    pub(super) fn read_of(&self, bindings: Bindings, slot: u16) -> Operand {
         match bindings {
-            Bindings::Match(offer) => self.slot(offer, slot),
-            Bindings::Chain(root) => root,
+            Bindings::Match(start) => self.selector.slots.offered[start as usize + usize::from(slot)],
+            Bindings::Chain(node) => self.selector.nodes.all[node as usize].read(),
         }
     }
 
-    /// The register that has a value in a class, with the label that defines it. A rule without instructions makes no
-    /// new one.
-    fn register(&mut self, mut root: Operand, mut class: u8) -> Fallible<(Register<T>, Operand, u8)> {
+    #[inline(always)]
+    pub(super) fn node_of(&self, bindings: Bindings, slot: u16) -> usize {
+        match bindings {
+            Bindings::Match(_) => self.selector.nodes.of(self.read_of(bindings, slot)),
+            Bindings::Chain(node) => node as usize,
+        }
+    }
+
+    /// The place in [`Code::numbers`](super::Code::numbers) for a class of registers.
+    #[inline(always)]
+    fn number_at(&self, node: usize, class: u8) -> usize {
+        node * (ClassSet::BITS - self.selection.registers.leading_zeros()) as usize + usize::from(class)
+    }
+
+    #[inline(always)]
+    fn register_at(&self, node: usize, class: u8) -> Register<T> {
+        self.numbered(self.selector.code.numbers[self.number_at(node, class)], class)
+    }
+
+    /// Makes a node needed in a class of registers. Gives the node and the class whose label defines that register, since
+    /// an inclusion or a rule without instructions makes no new one.
+    #[inline(always)]
+    fn register(&mut self, mut node: usize, mut class: u8) -> (usize, u8) {
         loop {
-            let (node, selection) = (self.node(root), self.selection);
-            let own = self.selector.nodes[node];
-            if own.is_unique && own.paid == 0 {
-                self.pay(root, class, 0);
+            let Node { traits, paid, needed, .. } = self.selector.nodes.all[node];
+            if paid == 0 && traits.contains(Traits::UNIQUE) {
+                self.pay(node, class, 0);
             }
-            match self.rule_of(root, self.label_at(node, class).way) {
-                Err(Some(included)) => class = included,
-                Ok((number, bindings))
-                    if let [MachineStep::Leaf(slot, from)] = *selection.rules[number as usize].steps =>
-                {
-                    if own.needed >> class & 1 == 0 {
-                        self.selector.nodes[node].needed |= 1 << class;
-                        self.selector.code.chosen.push((root, class, number));
-                    }
-                    (root, class) = (self.bound(bindings, slot), from);
-                }
-                _ => {
-                    if own.needed >> class & 1 == 0 {
-                        self.label_mut(node, class).register = self.new_register(class).index;
-                        self.selector.nodes[node].needed |= 1 << class;
-                        self.selector.nodes[node].unbuilt |= 1 << class;
-                    }
-                    return Ok((self.numbered(self.label_at(node, class).register, class), root, class));
-                }
+            let (label, is_new) = (self.label_at(node, class), needed >> class & 1 == 0);
+            if label.way == Way::Included {
+                class = label.index as u8;
+                continue;
             }
+            if let Some((number, bindings)) = self.rule_of(node, label)
+                && let [MachineStep::Leaf(slot, from)] = *self.selection.rules[number as usize].steps
+            {
+                if is_new {
+                    self.selector.nodes.all[node].needed |= 1 << class;
+                    self.selector.code.chosen.push((node as u32, number));
+                }
+                (node, class) = (self.node_of(bindings, slot), from);
+                continue;
+            }
+            if is_new {
+                let place = self.number_at(node, class);
+                self.selector.code.numbers[place] = self.new_register(class).index;
+                let own = &mut self.selector.nodes.all[node];
+                (own.needed, own.unbuilt) = (own.needed | 1 << class, own.unbuilt | 1 << class);
+            }
+            return (node, class);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn numbered(&self, index: u32, class: u8) -> Register<T> {
         let ClassKind::Register(whole) = self.selection.target.classes[usize::from(class)].kind else {
             unreachable!("only a class of registers has one")
@@ -239,125 +230,142 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         Register { index, class: T::__class(whole) }
     }
 
+    #[inline(always)]
     fn new_register(&mut self, class: u8) -> Register<T> {
         self.selector.code.registers += 1;
         self.numbered(self.selector.code.registers - 1, class)
     }
 
-    /// Builds the instructions that define a register of the value in hand.
-    fn build(&mut self, root: Operand, class: u8) -> Fallible {
-        let node = self.node(root);
-        self.selector.nodes[node].unbuilt &= !(1 << class);
-        let label = *self.label_at(node, class);
-        let Ok((number, bindings)) = self.rule_of(root, label.way) else { return Ok(()) };
-        self.build_rule(number, bindings, (root, class), Some(self.numbered(label.register, class)), root.value)?;
-        self.selector.code.stack.pop();
-        Ok(())
-    }
-
-    /// Pushes a value as an operand of an instruction that stands for `at`.
-    fn push_operand(&mut self, leaf: Operand, class: u8, at: Value) -> Fallible {
-        if self.selection.is_register(class) {
-            let (register, root, class) = self.register(leaf, class)?;
-            // What a chain rule reads must come before it.
-            if root.value == at && self.selector.nodes[self.node(root)].unbuilt >> class & 1 == 1 {
-                self.build(root, class)?;
-            }
-            self.selector.code.stack.push((MachineOperand::Register(register), None));
-            return Ok(());
-        }
-        match self.rule_of(leaf, self.label_at(self.node(leaf), class).way) {
-            Ok((number, bindings)) => self.build_rule(number, bindings, (leaf, class), None, at),
-            Err(Some(included)) => self.push_operand(leaf, included, at),
-            Err(None) => {
-                let bits = self.encode(class, self.bits(leaf), self.ir.shape(leaf.value).bits);
-                self.selector.code.stack.push((MachineOperand::Immediate(T::__class(class), bits), Some(leaf)));
-                Ok(())
-            }
+    /// Builds the instructions that define a register of the value in hand, whose first node is `at`.
+    #[inline(always)]
+    fn build(&mut self, node: usize, class: u8, at: usize) {
+        self.selector.nodes.all[node].unbuilt &= !(1 << class);
+        if let Some((number, bindings)) = self.rule_of(node, self.label_at(node, class)) {
+            self.build_rule(number, bindings, node, Destination::Result(Some(self.register_at(node, class))), at);
         }
     }
 
-    /// Leaves what the rule gives on the stack. Its last instruction defines `result`, if there is one.
-    fn build_rule(
-        &mut self,
-        number: u32,
-        bindings: Bindings,
-        (root, class): (Operand, u8),
-        result: Option<Register<T>>,
-        at: Value,
-    ) -> Fallible {
+    /// Gives the instruction in hand a node as an operand.
+    #[inline(always)]
+    fn push_operand(&mut self, node: usize, mut class: u8, at: usize) {
+        let label = self.label_at(node, class);
+        if label.way == Way::Included && !self.selection.is_register(class) {
+            class = label.index as u8;
+        }
+        if !self.selection.is_register(class) {
+            return self.push_form_or_immediate(node, class, at);
+        }
+        let (node, class) = self.register(node, class);
+        if node >= at {
+            self.build_first(node, class, at);
+        }
+        let register = self.register_at(node, class);
+        self.selector.code.operands.push(MachineOperand::Register(register));
+    }
+
+    /// What a chain rule reads must come before it.
+    #[inline(never)]
+    fn build_first(&mut self, node: usize, class: u8, at: usize) {
+        let nodes = &self.selector.nodes.all;
+        if nodes[node].value == nodes[at].value && nodes[node].unbuilt >> class & 1 == 1 {
+            self.selector.code.suspend();
+            self.build(node, class, at);
+            self.selector.code.resume();
+        }
+    }
+
+    #[inline(never)]
+    fn push_form_or_immediate(&mut self, node: usize, class: u8, at: usize) {
+        let label = self.label_at(node, class);
+        match self.rule_of(node, label) {
+            Some((number, bindings)) => self.build_rule(number, bindings, node, Destination::Operand, at),
+            None if label.way == Way::Included => self.push_operand(node, class, at),
+            None => self.push_immediate(class, self.encode_node(class, node), Some(node)),
+        }
+    }
+
+    #[inline(always)]
+    fn push_immediate(&mut self, class: u8, bits: u64, node: Option<usize>) {
+        self.selector.code.operands.push(MachineOperand::Immediate(T::__class(class), bits));
+        if self.selection.limited.is_some_and(|(limited, _)| limited == class) {
+            self.selector.code.limited.push((bits, node));
+        }
+    }
+
+    #[inline(never)]
+    fn build_rule(&mut self, number: u32, bindings: Bindings, node: usize, destination: Destination<T>, at: usize) {
         let (selection, first) = (self.selection, self.selector.code.earlier.len());
         let SelectRule { steps, sunk, cost, .. } = &selection.rules[number as usize];
         self.selector.code.cost += u64::from(*cost);
-        self.selector.code.chosen.push((root, class, number));
+        self.selector.code.chosen.push((node as u32, number));
         for &slot in sunk.iter() {
-            let inner = self.node(self.bound(bindings, slot));
-            self.selector.nodes[inner].is_sunk = true;
+            let inner = self.node_of(bindings, slot);
+            self.selector.nodes.all[inner].traits |= Traits::SUNK;
         }
+        let (mut open_instructions, result) = match destination {
+            Destination::Result(result) => (0, result),
+            Destination::Operand => (1, None),
+        };
         for (index, step) in steps.iter().enumerate() {
             let code = &mut self.selector.code;
             match *step {
-                MachineStep::Open => code.starts.push(code.stack.len()),
-                MachineStep::Form(form) => code.stack.push((MachineOperand::Form(T::__op(form)), None)),
-                MachineStep::Earlier(number) => {
-                    let register = code.earlier[first + usize::from(number)];
-                    code.stack.extend(register.map(|register| (MachineOperand::Register(register), None)));
+                MachineStep::Open => {
+                    if open_instructions > 0 {
+                        code.suspend();
+                    }
+                    open_instructions += 1;
                 }
-                MachineStep::Leaf(slot, class) => self.push_operand(self.bound(bindings, slot), class, at)?,
+                MachineStep::Form(form) => code.operands.push(MachineOperand::Form(T::__op(form))),
+                MachineStep::Earlier(number) => {
+                    let register = code.earlier[first + usize::from(number)].filter(|_| open_instructions > 0);
+                    code.operands.extend(register.map(MachineOperand::Register));
+                }
+                MachineStep::Leaf(slot, class) => self.push_operand(self.node_of(bindings, slot), class, at),
                 MachineStep::Constant(ref formula, class) => {
-                    let (class, bits) = self.compute(formula, class, |run, slot| run.bound(bindings, slot));
-                    self.selector.code.stack.push((MachineOperand::Immediate(T::__class(class), bits), None));
+                    let (class, bits) = self.compute(formula, class, bindings);
+                    self.push_immediate(class, bits, None);
                 }
                 MachineStep::Close(op) => {
-                    let start = code.starts.pop().expect("each instruction is opened");
-                    let class = selection.target.opcodes[usize::from(op)].result;
                     // A trap in front of the last instruction may have needed it first.
-                    let is_last = match steps[steps.len() - 1] {
-                        MachineStep::Earlier(number) => code.earlier.len() == first + usize::from(number),
-                        _ => index + 1 == steps.len(),
-                    };
-                    let own = result.filter(|_| is_last).or_else(|| Some(self.new_register(class?)));
-                    self.load_excess(start, at)?;
-                    self.close(at, Some((T::__op(op), own)), start);
-                    self.selector.code.earlier.push(own);
-                    self.selector.code.stack.extend(own.map(|register| (MachineOperand::Register(register), None)));
+                    let is_last = index + 1 == steps.len()
+                        || matches!(steps[steps.len() - 1], MachineStep::Earlier(it) if code.earlier.len() == first + usize::from(it));
+                    let class = || selection.target.opcodes[usize::from(op)].result;
+                    let own = result.filter(|_| is_last).or_else(|| Some(self.new_register(class()?)));
+                    let code = &self.selector.code;
+                    if selection.limited.is_some_and(|(_, limit)| code.limited.len() > code.first_limited + usize::from(limit)) {
+                        self.load_excess(at);
+                    }
+                    let code = &mut self.selector.code;
+                    code.close(at, Some((T::__op(op), own)));
+                    open_instructions -= 1;
+                    if open_instructions > 0 {
+                        code.resume();
+                        code.operands.extend(own.map(MachineOperand::Register));
+                    }
+                    if index + 1 < steps.len() {
+                        code.earlier.push(own);
+                    }
                 }
             }
         }
         self.selector.code.earlier.truncate(first);
-        Ok(())
     }
 
-    /// Puts registers in the place of the limited immediates that an instruction has too many of.
-    #[inline]
-    fn load_excess(&mut self, start: usize, at: Value) -> Fallible {
-        let Some((limited, limit)) = self.selection.limited else { return Ok(()) };
-        let bits_of = |operand: MachineOperand<T>| match operand {
-            MachineOperand::Immediate(class, bits) if class == T::__class(limited) => Some(bits),
-            _ => None,
-        };
-        let found =
-            self.selector.code.stack[start..].iter().filter_map(|&(it, constant)| Some((bits_of(it)?, constant)));
-        if found.clone().count() <= limit.into() {
-            return Ok(());
+    /// Puts registers in the place of the limited immediates that the instruction in hand has too many of.
+    #[cold]
+    fn load_excess(&mut self, at: usize) {
+        let (mut found, code) = (std::mem::take(&mut self.selector.excess), &self.selector.code);
+        let priced = |&(bits, node): &(u64, Option<usize>)| (bits, node.and_then(|node| self.limited_constant(node)));
+        found.extend(code.limited[code.first_limited..].iter().map(priced));
+        self.keep_excess(&mut found, 0);
+        for (bits, constant) in found.drain(..) {
+            let (Some((node, _)), Some((limited, _))) = (constant, self.selection.limited) else { continue };
+            let class = self.class_for(node, None).expect("the label's cost has that of this register");
+            self.push_operand(node, class, at);
+            let register = self.selector.code.operands.pop().expect("it was pushed");
+            let immediate = MachineOperand::Immediate(T::__class(limited), bits);
+            self.selector.code.open_operands().iter_mut().filter(|it| **it == immediate).for_each(|it| *it = register);
         }
-        let mut found =
-            found.map(|(bits, constant)| (bits, constant.and_then(|it| self.limited_constant(it)))).collect();
-        for (bits, (constant, _)) in self.excess(&mut found) {
-            self.push_operand(constant, self.class_for(constant, None)?, at)?;
-            let stack = &mut self.selector.code.stack;
-            let register = stack.pop().expect("it was pushed");
-            stack[start..].iter_mut().filter(|(it, _)| bits_of(*it) == Some(bits)).for_each(|entry| *entry = register);
-        }
-        Ok(())
-    }
-
-    /// Adds an entry, whose operands are on the stack from `start` on.
-    #[inline]
-    fn close(&mut self, value: Value, instruction: Option<(T::Op, Option<Register<T>>)>, start: usize) {
-        let Code { entries, operands, stack, .. } = &mut self.selector.code;
-        let first = operands.len();
-        operands.extend(stack.drain(start..).map(|(operand, _)| operand));
-        entries.push(Entry { value, instruction, operands: first..operands.len() });
+        self.selector.excess = found;
     }
 }

@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
-use super::target::{ClassKind, ClassSet, TargetInfo, each};
+use super::nodes::Label;
+use super::paths::Paths;
+use super::target::{ClassKind, ClassSet, TargetInfo};
+use super::type_table::TypeTable;
 use crate::matching::CompiledPass;
 use crate::semantics::{Formula, Sizes, TypeClass, ValueType};
 
@@ -54,83 +57,6 @@ pub struct SelectRule {
     pub is_inexact: bool,
 }
 
-/// A way from one class to another: a chain rule, or else an inclusion.
-#[derive(Clone, Copy, Debug)]
-pub struct Edge {
-    /// The class that it reads.
-    pub from: u8,
-    /// The class that it gives.
-    pub to: u8,
-    /// That of its instructions.
-    pub cost: u32,
-    /// The number of its rule.
-    pub rule: Option<u32>,
-}
-
-/// What a selector knows of one type.
-#[derive(Clone, Debug, Default)]
-pub struct TypeTable {
-    /// As [`TargetInfo::default_class`].
-    pub default: Option<u8>,
-    /// For each edge, the class that it gives if an earlier edge reads that, which then needs another round.
-    pub(super) read_earlier: Vec<ClassSet>,
-    /// The classes that hold it.
-    pub holders: ClassSet,
-    /// The ways between those, in the order in which they are tried.
-    pub edges: Vec<Edge>,
-}
-
-impl TypeTable {
-    /// `rules` are those that are enabled, each with its number.
-    pub fn new<'a>(
-        target: &TargetInfo,
-        rules: impl Iterator<Item = (usize, &'a SelectRule)>,
-        ty: ValueType,
-    ) -> TypeTable {
-        let classes = || (0..).zip(target.classes.iter());
-        let holders = classes().fold(0, |all, (index, class)| all | ClassSet::from(class.holds(ty)) << index);
-        let mut edges = Vec::new();
-        for (to, class) in classes() {
-            // A value that fills its register is extended in every way.
-            let whole = match class.kind {
-                ClassKind::Register(whole) if whole != to && class.bits == ty.bits() => Some(whole),
-                _ => None,
-            };
-            let indirect =
-                each(class.includes & holders).fold(0, |all, it| all | target.classes[usize::from(it)].includes);
-            edges.extend(each(class.includes & !indirect).chain(whole).map(|from| Edge {
-                from,
-                to,
-                cost: 0,
-                rule: None,
-            }));
-        }
-        for (number, rule) in rules {
-            let fits =
-                |chain: Chain| chain.sizes.contains(ty.bits()) && chain.is_float.is_none_or(|it| it == ty.is_float());
-            if rule.chain.is_some_and(fits) {
-                edges.push(Edge { from: rule.leaves[0].1, to: rule.goal, cost: rule.cost, rule: Some(number as u32) });
-            }
-        }
-        edges.retain(|edge| holders >> edge.from & holders >> edge.to & 1 == 1);
-        // The sooner a label is final, the fewer rounds it takes to pass it on.
-        edges.sort_by_key(|edge| (!target.classes[usize::from(edge.to)].is_register(), edge.cost));
-        let read_earlier = |(index, edge): (usize, &Edge)| {
-            // To go straight back gains nothing.
-            ClassSet::from(edges[..index].iter().any(|it| it.from == edge.to && it.to != edge.from)) << edge.to
-        };
-        let read_earlier = edges.iter().enumerate().map(read_earlier).collect();
-        TypeTable { default: target.default_class(ty), read_earlier, holders, edges }
-    }
-
-    /// The classes that a value can be brought into, from this one.
-    pub fn reachable(&self, class: u8) -> ClassSet {
-        let step =
-            |reached: ClassSet| self.edges.iter().fold(reached, |all, edge| all | (all >> edge.from & 1) << edge.to);
-        self.edges.iter().fold(self.holders & 1 << class, |reached, _| step(reached))
-    }
-}
-
 /// A `select` block with its options resolved. Make it once, and run it on many functions.
 ///
 /// The macro's `Options` has a method `select_NAME` for each block. `M` finds the matches.
@@ -139,7 +65,9 @@ pub struct Selection<T, M> {
     pub(super) target: TargetInfo,
     pub(super) rules: Cow<'static, [SelectRule]>,
     /// For each size, one for floats after one for all else. The last is for what no class holds.
-    types: Vec<TypeTable>,
+    types: Vec<Paths>,
+    /// The labels of a node that no rule has matched yet.
+    pub(super) blank: Vec<Label>,
     pub(super) registers: ClassSet,
     /// The immediates that a class of operands includes. Only those have labels.
     pub(super) included_immediates: ClassSet,
@@ -165,7 +93,7 @@ impl<T, M> Selection<T, M> {
     pub fn __with(finder: M, target: TargetInfo, rules: Cow<'static, [SelectRule]>, enabled: &[usize]) -> Self {
         let types = (0..8).flat_map(|log| [ValueType::int(1 << log), ValueType::float(1 << log)]);
         let table = |ty| TypeTable::new(&target, enabled.iter().map(|&number| (number, &rules[number])), ty);
-        let types = types.map(table).chain([TypeTable::default()]).collect();
+        let types = types.map(table).chain([TypeTable::default()]).map(|table| Paths::new(&target, table)).collect();
         let (mut registers, mut immediates, mut included, mut limited) = (0, 0, 0, None);
         for (index, class) in (0..).zip(target.classes.iter()) {
             included |= class.includes;
@@ -189,6 +117,7 @@ impl<T, M> Selection<T, M> {
         let computed_limited = rules.iter().map(count).collect();
         Selection {
             finder,
+            blank: vec![Label::NONE; target.classes.len() + 1],
             target,
             rules,
             types,
@@ -205,12 +134,18 @@ impl<T, M> Selection<T, M> {
     pub(super) fn table_index(&self, ty: ValueType) -> u8 {
         match ty.bits().checked_ilog2() {
             Some(log) if ty.lanes() == 1 && TypeClass::of(ty).is_value() => 2 * log as u8 + u8::from(ty.is_float()),
-            _ => self.types.len() as u8 - 1,
+            _ => self.unheld_table(),
         }
     }
 
+    /// That of what no class holds.
     #[inline]
-    pub(super) fn table(&self, index: u8) -> &TypeTable {
+    pub(super) fn unheld_table(&self) -> u8 {
+        self.types.len() as u8 - 1
+    }
+
+    #[inline]
+    pub(super) fn table(&self, index: u8) -> &Paths {
         &self.types[usize::from(index)]
     }
 

@@ -20,6 +20,12 @@ pub trait Target: Copy + Eq + Debug + 'static {
     fn __class(index: u8) -> Self::Class;
     #[doc(hidden)]
     fn __class_index(class: Self::Class) -> u8;
+    /// Whether a constant is in the range of an immediate, if there is code for that at this size.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn __fits(_class: u8, _constant: u64, _size: u8) -> Option<bool> {
+        None
+    }
 }
 
 /// A target that was read at run time. Its opcodes and classes are indices into its [`TargetInfo`].
