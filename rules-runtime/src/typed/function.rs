@@ -60,7 +60,25 @@ pub(super) struct Body<Op> {
     pub instructions: Vec<u32>,
 }
 
+impl<Op> Default for Body<Op> {
+    fn default() -> Self {
+        let (nodes, operands, constants, blocks, values, successors, instructions) = Default::default();
+        Body { nodes, operands, constants, blocks, values, successors, instructions }
+    }
+}
+
 impl<Op: Copy> Body<Op> {
+    pub fn clear(&mut self) {
+        let Body { nodes, operands, constants, blocks, values, successors, instructions } = self;
+        nodes.clear();
+        operands.clear();
+        constants.clear();
+        blocks.clear();
+        values.clear();
+        successors.clear();
+        instructions.clear();
+    }
+
     #[inline(always)]
     pub fn add(&mut self, def: Def<Op>, ty: ValueType, operands: &[Value]) -> Value {
         let value = Value(self.nodes.len() as u32);
@@ -162,8 +180,13 @@ impl<T: TypedIr> Typed<T> {
     ///
     /// If the IR describes an instruction outside a block, or a successor that is no block.
     pub fn read(ir: T) -> Typed<T> {
-        let mut reader = Reader::new();
-        ir.describe(&mut reader);
+        Typed::read_with(ir, &mut Reader::default())
+    }
+
+    /// Like [`Typed::read`], and quicker if the reader is kept for many functions. See also [`Reader::reclaim`].
+    pub fn read_with(ir: T, reader: &mut Reader<T::Op>) -> Typed<T> {
+        reader.start();
+        ir.describe(reader);
         let body = reader.finish();
         Typed { ir, original_operands: body.operands.clone(), body, block_indices: Vec::new() }
     }

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::function::{Block, Body, NOTHING, Node, part};
 use super::memory::{self, Sight};
-use super::{Instruction, Threaded, Unknown};
+use super::{Instruction, Threaded, Typed, TypedIr, Unknown};
 use crate::ir::{Def, Dominators, Value, arena, hash_constant, mix};
 use crate::semantics::{Access, Family, MAX_OPERANDS, OpInfo, Opcode, SizeVariables, Type, TypeClass, ValueType, word};
 
 /// The size of each of a reader's caches.
-const RECENT: usize = 64;
+const RECENT: usize = 128;
 
 /// An opcode, with the types of its result and of at most three values.
 type Signature = (usize, [u64; 4]);
@@ -23,7 +23,7 @@ struct Declared<Op> {
     attributes: Vec<u64>,
 }
 
-/// Takes a function's blocks and instructions from [`TypedIr::describe`](super::TypedIr::describe).
+/// Takes a function's blocks and instructions from [`TypedIr::describe`].
 ///
 /// A value may be read before the call that defines it. In a block that is never reached, only operands change.
 pub struct Reader<Op> {
@@ -43,13 +43,29 @@ pub struct Reader<Op> {
     covered: [Option<(Signature, SizeVariables)>; RECENT],
 }
 
-impl<Op: Opcode> Reader<Op> {
-    pub(super) fn new() -> Self {
-        let (nodes, operands, constants, blocks, values, successors, instructions) = Default::default();
-        let mut body = Body { nodes, operands, constants, blocks, values, successors, instructions };
-        body.add_constant(TypeClass::Nothing.sized(1), 0);
-        let (nodes, declared, incoming, sights, interned) = Default::default();
+impl<Op: Opcode> Default for Reader<Op> {
+    fn default() -> Self {
+        let (body, nodes, declared, incoming, sights, interned) = Default::default();
         Reader { body, nodes, declared, incoming, sights, interned, recent: [NOTHING; RECENT], covered: [None; RECENT] }
+    }
+}
+
+impl<Op: Opcode> Reader<Op> {
+    /// Forgets the last function, but keeps the room of the tables and the signatures.
+    pub(super) fn start(&mut self) {
+        self.body.clear();
+        self.body.add_constant(TypeClass::Nothing.sized(1), 0);
+        self.nodes.clear();
+        self.declared.clear();
+        self.incoming.clear();
+        self.sights.clear();
+        self.interned.clear();
+        self.recent = [NOTHING; RECENT];
+    }
+
+    /// Takes back the tables of a function that is no longer needed, for the next [`Typed::read_with`].
+    pub fn reclaim<T: TypedIr<Op = Op>>(&mut self, function: Typed<T>) {
+        self.body = function.body;
     }
 
     /// Makes room for about so many blocks and instructions, and for the values whose numbers are below `values`.
@@ -204,10 +220,10 @@ impl<Op: Opcode> Reader<Op> {
         is_typed
     }
 
-    pub(super) fn finish(mut self) -> Body<Op> {
+    pub(super) fn finish(&mut self) -> Body<Op> {
         self.end_block();
         if self.body.blocks.is_empty() {
-            return self.body;
+            return std::mem::take(&mut self.body);
         }
         self.incoming.sort_by_key(|&(phi, _)| phi);
         for operands in self.incoming.chunk_by(|a, b| a.0 == b.0) {
@@ -220,10 +236,10 @@ impl<Op: Opcode> Reader<Op> {
         for Declared { op, values, attributes } in std::mem::take(&mut self.declared) {
             self.complete(op, values, &attributes);
         }
-        let Reader { mut body, sights, interned, .. } = self;
+        let (mut body, Reader { sights, interned, .. }) = (std::mem::take(&mut self.body), &*self);
         // An opcode without operands has this constant in their places. With two uses, it is never their sole read.
         let keeper = body.add(Def::Effect, TypeClass::Nothing.sized(1), &[NOTHING; 2]);
-        let entry = [NOTHING, keeper].into_iter().chain(interned.into_values()).chain(body.values(0).iter().copied());
+        let entry = [NOTHING, keeper].into_iter().chain(interned.values().copied()).chain(body.values(0).iter().copied());
         body.set_values(0, &Vec::from_iter(entry));
 
         let indices = body.block_indices();
@@ -239,7 +255,7 @@ impl<Op: Opcode> Reader<Op> {
             Dominators::new(blocks.len(), |block| part(&targets, &blocks[block].successors).iter().copied());
         (0..indices.len()).filter(|&block| !dominators.is_reached(block)).for_each(|block| freeze(&mut body, block));
         if Op::__DIALECT.has_memory {
-            memory::thread(&mut body, &sights, &dominators, targets.into_iter());
+            memory::thread(&mut body, sights, &dominators, targets.into_iter());
         }
         let in_order = |&(index, depth): &(usize, usize)| Block { depth, ..body.blocks[index].clone() };
         body.blocks = dominators.preorder().iter().map(in_order).collect();
@@ -270,7 +286,7 @@ impl<Op: Opcode> Reader<Op> {
         }
     }
 
-    /// As [`sizes_if_covered`], which is slow. A function has few signatures.
+    /// As [`sizes_if_covered`], which is slow. A program has few signatures.
     #[inline]
     fn recall_sizes(&mut self, op: Op, values: Range<usize>) -> Option<SizeVariables> {
         let (body, count) = (&self.body, op.info().value_count());

@@ -27,16 +27,17 @@ use std::fmt;
 
 use cranelift_codegen::ir::{Function, Opcode};
 use regalloc2::{MachineEnv, RegallocOptions};
-use rules_runtime::{NoRegister, Selector, Typed};
+use rules_runtime::{NoRegister, Reader, Selector, Typed};
 
 use crate::Adapter;
-use crate::rules::{Options, Selection, rv64};
+use crate::rules::{Op, Options, Selection, rv64};
 use code::Code;
 
 pub use print::symbol;
 
 /// Compiles one function after another.
 pub struct Compiler {
+    reader: Reader<Op>,
     selection: Selection<rv64::Target>,
     selector: Selector<rv64::Target>,
     code: Code,
@@ -89,6 +90,7 @@ impl Compiler {
     pub fn new(options: &Options) -> Compiler {
         let extensions = [(options.has_zba, "_zba"), (options.has_zbb, "_zbb"), (options.has_zbs, "_zbs")];
         Compiler {
+            reader: Reader::default(),
             selection: options.select_lower().expect("there are no options to conflict"),
             selector: Selector::new(),
             code: Code::default(),
@@ -106,10 +108,11 @@ impl Compiler {
     /// The first half of [`Compiler::compile`], up to instructions over virtual registers. Gives their number.
     pub fn select(&mut self, function: &mut Function) -> Result<usize, Unsupported> {
         let (slots, size) = convention::lay_out_slots(function)?;
-        let typed = Typed::read(Adapter::for_selection(function, slots));
+        let typed = Typed::read_with(Adapter::for_selection(function, slots), &mut self.reader);
         let mut emitter = emit::Emitter::new(typed.original(), &mut self.code, size);
         self.selector.run(&typed, &self.selection, &mut emitter)?;
         emitter.finish();
+        self.reader.reclaim(typed);
         Ok(self.code.instructions.len())
     }
 
