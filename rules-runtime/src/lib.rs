@@ -59,7 +59,7 @@ pub use typed::{Instruction, NewInstruction, Reader, Typed, TypedIr, Unknown};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::description::Description;
-    pub use crate::facts::{Possible, Region, holds_without_facts};
+    pub use crate::facts::{Possible, Region, Samples, holds_without_facts};
     pub use crate::graph::Class;
     pub use crate::ir::arena::push;
     pub use crate::ir::{AnyIr, Dominators, Keyword, Outline, Printable, Printer, STATE_OPERANDS};

@@ -8,7 +8,7 @@ use quote::{format_ident, quote};
 use rules_dsl::RuleSet;
 use rules_dsl::internal::model::{Requirement, Test};
 use rules_dsl::internal::plan::{Check, CheckKind, Pool, SearchPlan, Segment};
-use rules_runtime::internal::{Formula, choice_bit};
+use rules_runtime::internal::{Formula, Samples, choice_bit};
 
 use super::externs::Function;
 use super::{data, formula, number};
@@ -119,8 +119,8 @@ impl Printer<'_> {
                 let (home, swizzle) = (number(*home), data::swizzle(*swizzle));
                 (quote!(same_swizzled), quote!(#home, #swizzle))
             }
-            CheckKind::Condition { index, needs_facts } => {
-                let (method, test) = self.condition(*index, *needs_facts);
+            CheckKind::Condition { index, failing } => {
+                let (method, test) = self.condition(*index, *failing);
                 let interpreted = quote!(s.#method(#slot, #test));
                 return match &self.set.conditions[*index].test {
                     Test::EveryLane(test) => self.compiled(test, Some(check.slot.index()), interpreted),
@@ -167,7 +167,7 @@ impl Printer<'_> {
                 quote!(s.class(#(#slots)*, #class))
             }
             Requirement::Not(_, index) => {
-                let ((method, test), sizes) = (self.condition(*index, false), self.set.conditions[*index].sizes.0);
+                let ((method, test), sizes) = (self.condition(*index, None), self.set.conditions[*index].sizes.0);
                 quote!(s.not(|s| s.sized(#(#slots)*, #sizes) && s.#method(#(#slots)*, #test)))
             }
             Requirement::Call { condition, is_negated, .. } => {
@@ -187,12 +187,15 @@ impl Printer<'_> {
     }
 
     /// The method that tests a condition, and its argument.
-    fn condition(&mut self, index: usize, needs_facts: bool) -> (TokenStream, TokenStream) {
+    fn condition(&mut self, index: usize, failing: Option<Samples>) -> (TokenStream, TokenStream) {
         let condition = &self.set.conditions[index];
         match &condition.test {
             Test::EveryLane(test) => (quote!(all), self.formula(test)),
             Test::AnyLane(test) => (quote!(any), self.formula(test)),
-            Test::Known(test) if needs_facts => (quote!(known_by_facts), self.formula(test)),
+            Test::Known(test) if let Some(Samples(failing)) = failing => {
+                let test = self.formula(test);
+                (quote!(known_by_facts), quote!(#test, #failing))
+            }
             Test::Known(test) => (quote!(known), self.formula(test)),
             Test::Flag(flag) => (quote!(has), data::flags(*flag)),
             Test::Extern(test) => {

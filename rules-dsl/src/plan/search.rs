@@ -3,7 +3,7 @@
 //! Each check comes as early as its slots allow, the cheap ones first. It names the choices that decide what it sees,
 //! its *conflict set*, so that backtracking can jump over the choices that cannot make it pass.
 
-use rules_runtime::internal::{Formula, Kind, MachineStep, Sizes, choice_bit, holds_without_facts};
+use rules_runtime::internal::{Formula, Kind, MachineStep, Samples, Sizes, choice_bit, holds_without_facts};
 use rules_runtime::{Flags, Swizzle};
 
 use crate::model::{Apply, ClassId, Constant, NodeId, NodeKind, Requirement, Rule, RuleSet, Terms, Test};
@@ -67,8 +67,9 @@ pub enum CheckKind {
     Condition {
         /// An index into [`conditions`](crate::model::SetModel::conditions).
         index: usize,
-        /// Whether it is a `known` condition that fails where the analyses know nothing, which is quick to tell.
-        needs_facts: bool,
+        /// Set for a `known` condition that fails where the analyses know nothing, which is quick to tell. It is false
+        /// of these floats.
+        failing: Option<Samples>,
     },
     /// The rule's guard with this index holds, whose formula this is.
     Guard(usize, Formula),
@@ -299,8 +300,13 @@ impl Planner<'_> {
 
     fn condition(&mut self, id: NodeId, index: usize) {
         let condition = &self.set.conditions[index];
-        let needs_facts = matches!(&condition.test, Test::Known(test) if !holds_without_facts(test, condition.sizes));
-        self.check(id, CheckKind::Condition { index, needs_facts });
+        let failing = match &condition.test {
+            Test::Known(test) if !holds_without_facts(test, condition.sizes) => {
+                Some(Samples::failing(test, condition.sizes))
+            }
+            _ => None,
+        };
+        self.check(id, CheckKind::Condition { index, failing });
     }
 
     fn require(&mut self, requirement: &Requirement) {

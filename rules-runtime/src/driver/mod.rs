@@ -106,13 +106,16 @@ impl Driver {
         passes: &[M],
         mut observer: Option<&mut dyn Observer<I>>,
     ) -> Result<bool, RewriteLoop> {
-        let mut changed = false;
+        let (mut changed, mut is_clean) = (false, false);
         self.unfolded.clear();
         // A pass without rules would only clean up, which any other does too.
         let needs_clean_up = passes.iter().all(|matcher| matcher.is_empty());
         for matcher in
             passes.iter().filter(|matcher| !matcher.is_empty()).chain(passes.first().filter(|_| needs_clean_up))
         {
+            if std::mem::replace(&mut is_clean, true) && !self.has_root(ir, matcher) {
+                continue;
+            }
             let observer = observer.as_deref_mut().map(|observer| observer as _);
             let off_limits = if matcher.data().runs_once { ir.value_count() } else { usize::MAX };
             let mut run = Run { ir, matcher, driver: self, observer, unmatched: off_limits, unmerged: off_limits };
@@ -127,6 +130,15 @@ impl Driver {
             changed |= rewrote;
         }
         Ok(changed)
+    }
+
+    /// Whether some rule could fire, by the opcodes alone. Most lowerings find nothing, and once an earlier pass has cleaned
+    /// the function, this look is all that they cost.
+    fn has_root<I: AnyIr>(&mut self, ir: &I, matcher: &impl Matcher<I>) -> bool {
+        let (layout, _) = &mut self.recount;
+        layout.fill(|layout| ir.layout(layout));
+        matcher.constant_candidates() != 0
+            || layout.order.iter().any(|&value| matches!(ir.def(value), Def::Op(op) if matcher.may_be_root(op)))
     }
 }
 

@@ -5,7 +5,7 @@
 //! which keeps it free of cycles.
 
 use super::precision::Precision;
-use super::{Facts, FloatRange, TermFacts, instruction, phis};
+use super::{Facts, FloatRange, Samples, TermFacts, instruction, phis};
 use crate::ir::{AnyIr, Def, Operand, Value, arena, later_operands};
 use crate::semantics::{AnyOpcode, Flags, Formula, OpInfo, Transfer};
 
@@ -111,11 +111,12 @@ impl Cache {
         }
     }
 
-    /// Whether anything is known of a value that is no constant.
+    /// Whether anything is known of a value that is no constant, and it can be none of `samples`.
     #[inline]
-    pub fn knows<I: AnyIr>(&mut self, ir: &I, value: Value) -> bool {
+    pub fn excludes<I: AnyIr>(&mut self, ir: &I, value: Value, samples: Samples) -> bool {
         self.prepare(ir, value);
-        !matches!(self.place(value), MISSING | UNKNOWN)
+        let facts = self.known.get(self.place(value).wrapping_sub(1) as usize);
+        facts.is_some_and(|facts| !samples.meet(facts, ir.shape(value).bits))
     }
 
     fn fill<I: AnyIr>(&mut self, ir: &I, mut value: Value) {

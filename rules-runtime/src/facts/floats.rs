@@ -3,7 +3,6 @@
 //! Rounding is monotonic, so the rounded results at the ends of intervals bound all others. Intervals are ordered
 //! with -0 below +0, which is what tells the sign of `1 / |x|`.
 
-use std::cmp::{max_by, min_by};
 use std::f64::consts::PI;
 
 use super::Bits;
@@ -40,14 +39,19 @@ impl PartialEq for FloatRange {
     }
 }
 
+/// Neither may be NaN. Two zeros are equal, so each order picks another one, and the sign of either survives. Unlike
+/// `total_cmp`, this stays in the float unit.
 #[inline]
 fn least(a: f64, b: f64) -> f64 {
-    min_by(a, b, f64::total_cmp)
+    let pick = |a: f64, b: f64| if a < b { a } else { b };
+    f64::from_bits(pick(a, b).to_bits() | pick(b, a).to_bits())
 }
 
+/// As [`least`], but only a sign that both zeros have survives.
 #[inline]
 fn greatest(a: f64, b: f64) -> f64 {
-    max_by(a, b, f64::total_cmp)
+    let pick = |a: f64, b: f64| if a > b { a } else { b };
+    f64::from_bits(pick(a, b).to_bits() & pick(b, a).to_bits())
 }
 
 impl FloatRange {

@@ -12,6 +12,7 @@ mod phis;
 mod possible;
 mod precision;
 mod regions;
+mod samples;
 mod sign_bits;
 
 pub use bits::Bits;
@@ -20,6 +21,7 @@ pub use floats::FloatRange;
 pub(crate) use instruction::on_constant_operands;
 pub use possible::Possible;
 pub use regions::Region;
+pub use samples::Samples;
 
 use crate::ir::{AnyIr, Def, Operand, Value};
 use crate::semantics::{Formula, Kind, Primitive, Sizes, Term};

@@ -33,6 +33,11 @@ impl Demands {
         self.heeded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    #[inline]
+    fn heeded_mut(&mut self) -> &mut Vec<(Value, Flags)> {
+        self.heeded.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Whether an instruction may demand something of its operands.
     #[inline(always)]
     pub fn may_come_from<Op: AnyOpcode>(&self, def: Def<Op>) -> bool {
@@ -42,7 +47,7 @@ impl Demands {
     pub fn clear(&mut self) {
         self.readers.clear();
         self.marked.clear();
-        self.heeded().clear();
+        self.heeded_mut().clear();
     }
 }
 
@@ -67,9 +72,19 @@ impl Graph {
         flags
     }
 
+    /// Whether [`Graph::heed_demands`] gives any. This takes no lock.
+    #[inline(always)]
+    pub(crate) fn has_demand(&mut self, value: Value, wanted: Flags) -> bool {
+        let flags = self.info(value).demanded() & wanted;
+        if flags != Flags::NONE {
+            self.demands.heeded_mut().push((value, flags));
+        }
+        flags != Flags::NONE
+    }
+
     /// Works out all demands anew, and returns whether one that a search has seen is gone, so that more rules may fire.
     pub(crate) fn drop_lost_demands<I: AnyIr>(&mut self, ir: &I) -> bool {
-        if self.demands.heeded().is_empty() {
+        if self.demands.heeded_mut().is_empty() {
             return false;
         }
         self.demands.marked.drain(..).for_each(|value| self.values[value.index()].demanded = 0);
@@ -123,22 +138,23 @@ impl Graph {
     /// An instruction is entered only when it gains a flag, so all walks together take linear time. They end at a
     /// truth value, which carries neither rounding nor NaN.
     fn spread_demand<I: AnyIr>(&mut self, ir: &I, flags: Flags) {
-        while let Some(value) = self.demands.stack.pop() {
-            let value = self.current(value);
-            let passes_on = match ir.def(value) {
-                Def::Op(op) => op.info().result.kind != Kind::Bool,
-                Def::Phi => true,
-                _ => continue,
-            };
-            let info = self.info_mut(value);
-            if flags.without(info.demanded()) == Flags::NONE {
-                continue;
+        let (values, Demands { stack, marked, .. }, bits) =
+            (&mut self.values[..], &mut self.demands, flags.bits() as u8);
+        let mut next = marked.len();
+        let mut mark = |marked: &mut Vec<Value>, value: Value| {
+            let value = super::current(values, value);
+            let info = &mut values[value.index()];
+            if info.demanded & bits != bits && matches!(ir.def(value), Def::Op(_) | Def::Phi) {
+                info.demanded |= bits;
+                marked.push(value);
             }
-            info.demanded |= flags.bits() as u8;
-            self.demands.marked.push(value);
-            if passes_on {
-                each_read(ir, value, |_, operand| self.demands.stack.push(operand));
+        };
+        stack.drain(..).for_each(|value| mark(marked, value));
+        while let Some(&value) = marked.get(next) {
+            if !matches!(ir.def(value), Def::Op(op) if op.info().result.kind == Kind::Bool) {
+                each_read(ir, value, |_, operand| mark(marked, operand));
             }
+            next += 1;
         }
     }
 }

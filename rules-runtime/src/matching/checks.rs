@@ -5,6 +5,7 @@
 //! the root's.
 
 use super::search::{Offer, Search, Slots};
+use crate::facts::Samples;
 use crate::graph::{Graph, Marks};
 use crate::ir::{AnyIr, Def, Operand, Swizzle, Value};
 use crate::semantics::{AnyOpcode, Flags, Formula, Kind, Role, Term, TypeClass, Word};
@@ -163,14 +164,14 @@ impl<'a, I: AnyIr> Match<'a, I> {
 
     /// Whether the instruction in the slot has none of `flags`.
     #[inline(never)]
-    pub fn lacks(&self, slot: usize, flags: Flags) -> bool {
+    pub fn lacks(&mut self, slot: usize, flags: Flags) -> bool {
         let value = self.slot(slot).value;
-        !self.0.ir.flags(value).intersects(flags) && self.0.graph.heed_demands(value, flags) == Flags::NONE
+        !self.0.ir.flags(value).intersects(flags) && !self.0.graph.has_demand(value, flags)
     }
 
     /// Whether the instruction in the slot has one of `flags`.
     #[inline]
-    pub fn has(&self, slot: usize, flags: Flags) -> bool {
+    pub fn has(&mut self, slot: usize, flags: Flags) -> bool {
         !self.lacks(slot, flags)
     }
 
@@ -341,11 +342,13 @@ impl<'a, I: AnyIr> Match<'a, I> {
         self.0.graph.facts.run(self.0.ir, test, |_| bits, |_, _| operand).bits.ones == 1
     }
 
-    /// Like [`Match::known`], for a test that needs some fact to hold. Of most values there is none.
+    /// Like [`Match::known`], for a test that needs some fact to hold. Of most values there is none, or it allows one of
+    /// the samples of which the test is false.
     #[inline(never)]
-    pub fn known_by_facts(&mut self, slot: usize, test: &Formula) -> bool {
-        let value = self.slot(slot).value;
-        (self.0.ir.def(value) == Def::Constant || self.0.graph.facts.knows(self.0.ir, value)) && self.known(slot, test)
+    pub fn known_by_facts(&mut self, slot: usize, test: &Formula, failing: u8) -> bool {
+        let (ir, value) = (self.0.ir, self.slot(slot).value);
+        (ir.def(value) == Def::Constant || self.0.graph.facts.excludes(ir, value, Samples(failing)))
+            && self.known(slot, test)
     }
 
     /// Whether `guard` is known to be true in every lane. Its inputs are slots.

@@ -92,6 +92,11 @@ pub trait Finder<I: AnyIr> {
     /// Runs the `builder` with this number.
     fn build(&self, builder: u32, build: &mut Build<'_, I>, operands: &[Operand]) -> Operand;
 
+    /// False only if no rule has this opcode at its root.
+    fn may_be_root(&self, _op: I::Op) -> bool {
+        true
+    }
+
     /// The state of an instruction.
     fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State;
 

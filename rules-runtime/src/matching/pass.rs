@@ -113,6 +113,11 @@ impl<I: AnyIr<Op: Opcode>, S: Searches<I>> Finder<I> for CompiledPass<I::Op, S> 
     }
 
     #[inline(always)]
+    fn may_be_root(&self, op: I::Op) -> bool {
+        self.tables.is_root[op.index()]
+    }
+
+    #[inline(always)]
     fn state(&self, op: I::Op, operands: [Class; STATE_OPERANDS]) -> State {
         self.tables.state(op, operands)
     }

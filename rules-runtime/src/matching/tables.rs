@@ -49,6 +49,8 @@ pub(super) struct Tables<Op: 'static> {
     /// The list of the rules whose root is a constant.
     pub constant_list: u32,
     tables: Vec<OpTable>,
+    /// For each opcode, whether some enabled rule has it at its root.
+    pub is_root: Vec<bool>,
     /// For each transition, the class and the number of a list, so that one read gives the state.
     targets: Vec<(Class, u16)>,
     /// Where each list starts in `candidates`, counted from 1. List 0 is empty.
@@ -69,6 +71,7 @@ impl<Op: Opcode> Tables<Op> {
             constants: Classifier::new(compiled.automaton.constants),
             constant_list: 0,
             tables: Vec::new(),
+            is_root: vec![false; Op::ALL.len()],
             targets: Vec::new(),
             lists: vec![0],
             last_same_operands_list: 0,
@@ -165,11 +168,18 @@ impl<Op: Opcode> Tables<Op> {
         let automaton = &self.compiled.automaton;
         let table = |at: Transitions| OpTable::new(automaton.filters, at);
         self.tables = vec![table(Transitions::default()); Op::ALL.len()];
-        let mut numbers = automaton.transitions;
+        let (mut numbers, mut starts) = (automaton.transitions, Vec::new());
         for op in automaton.opcodes {
             let targets = numbers.take() as u32;
             let [filters, strides] = [(); 2].map(|()| std::array::from_fn(|_| numbers.take() as u32));
             self.tables[op.index()] = table(Transitions { targets, filters, strides });
+            starts.push((targets as usize, op.index()));
+        }
+        starts.sort_unstable();
+        for &(start, op) in &starts {
+            let next = starts.partition_point(|&(other, _)| other <= start);
+            let end = starts.get(next).map_or(self.targets.len(), |&(end, _)| end);
+            self.is_root[op] = self.targets[start..end].iter().any(|&(_, list)| list != 0);
         }
     }
 }

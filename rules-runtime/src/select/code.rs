@@ -39,7 +39,19 @@ pub(super) struct Entry<T: Target> {
 impl<T: Target> Default for Code<T> {
     fn default() -> Self {
         let (entries, operands, waiting, earlier, limited, numbers, chosen) = Default::default();
-        Code { entries, operands, open: 0, waiting, earlier, limited, first_limited: 0, numbers, registers: 0, cost: 0, chosen }
+        Code {
+            entries,
+            operands,
+            open: 0,
+            waiting,
+            earlier,
+            limited,
+            first_limited: 0,
+            numbers,
+            registers: 0,
+            cost: 0,
+            chosen,
+        }
     }
 }
 

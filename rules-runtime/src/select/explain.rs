@@ -113,7 +113,10 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         let rule = &self.selection.rules[number as usize];
         let from = rule.leaves[0].1;
         let cost = self.cost_in(node, from).map(|cost| cost.saturating_add(rule.cost));
-        Cover { unreachable: cost.is_none().then(|| (self.selector.nodes.all[node].value, T::__class(from))), ..self.cover(node, number, cost) }
+        Cover {
+            unreachable: cost.is_none().then(|| (self.selector.nodes.all[node].value, T::__class(from))),
+            ..self.cover(node, number, cost)
+        }
     }
 
     /// What it costs to build a node in a class. The label has 0 if the node is shared.

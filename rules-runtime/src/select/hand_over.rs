@@ -69,7 +69,8 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     #[inline(always)]
     fn release<E: Emit<T>>(&self, held: &mut Held<'_, T>, with_followers: bool, emit: &mut E) -> Result<(), E::Error> {
         if let Some(entry) = held.other.take() {
-            let (instruction, operands) = (self.ir.origin(self.value_of(entry)).0, self.selector.code.operands_of(entry));
+            let (instruction, operands) =
+                (self.ir.origin(self.value_of(entry)).0, self.selector.code.operands_of(entry));
             emit.other(&Other { instruction, results: &held.results, operands })?;
             held.results.clear();
         }

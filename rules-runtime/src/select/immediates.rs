@@ -159,7 +159,9 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         let (label, selection) = (*self.label_at(node, class), self.selection);
         match self.rule_of(node, &label) {
             _ if label.limited == 0 || selection.is_register(class) => {}
-            Some((rule, bindings)) => _ = self.gather(&mut selection.rules[rule as usize].steps.iter(), bindings, found),
+            Some((rule, bindings)) => {
+                _ = self.gather(&mut selection.rules[rule as usize].steps.iter(), bindings, found)
+            }
             None if label.way == Way::Included => self.gather_leaf(node, label.index as u8, found),
             None => found.push((self.encode_node(class, node), self.limited_constant(node))),
         }

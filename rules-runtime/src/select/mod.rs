@@ -25,8 +25,8 @@ mod type_table;
 pub use emit::{Emit, MachineInstruction, MachineOperand, NoRegister, Other, Register};
 pub use explain::Cover;
 pub use selection::{Chain, MachineStep, SelectRule, Selection};
-pub use type_table::{Edge, TypeTable};
 pub use target::{ClassInfo, ClassKind, ClassSet, Declared, Extension, MachineOpInfo, Target, TargetInfo};
+pub use type_table::{Edge, TypeTable};
 
 use crate::graph::Graph;
 use crate::ir::{AnyIr, Layout, Value};
@@ -86,8 +86,7 @@ impl<T: Target> Selector<T> {
         layout.fill(|layout| ir.layout(layout));
         let mut run = Run { ir, selection, width: selection.target.classes.len() + 1, selector: self };
         run.label(&layout);
-        let outcome =
-            run.reduce(emit).map_err(Into::into).and_then(|cost| run.hand_over(&layout, emit).map(|()| cost));
+        let outcome = run.reduce(emit).map_err(Into::into).and_then(|cost| run.hand_over(&layout, emit).map(|()| cost));
         (self.layout, self.is_built) = (layout, true);
         outcome
     }

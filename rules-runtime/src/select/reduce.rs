@@ -54,7 +54,8 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     fn reduce_value(&mut self, nodes: Range<usize>, emit: &impl Emit<T>) -> Fallible {
         let (at, traits) = (nodes.start, self.selector.nodes.all[nodes.start].traits);
         if traits.intersects(Traits::PINNED | Traits::GIVEN)
-            && (traits.contains(Traits::OTHER) || nodes.clone().fold(false, |any, node| self.keep_effect(node, at) | any))
+            && (traits.contains(Traits::OTHER)
+                || nodes.clone().fold(false, |any, node| self.keep_effect(node, at) | any))
         {
             self.reduce_other(nodes.clone(), emit)?;
         }
@@ -332,7 +333,10 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
                     let class = || selection.target.opcodes[usize::from(op)].result;
                     let own = result.filter(|_| is_last).or_else(|| Some(self.new_register(class()?)));
                     let code = &self.selector.code;
-                    if selection.limited.is_some_and(|(_, limit)| code.limited.len() > code.first_limited + usize::from(limit)) {
+                    if selection
+                        .limited
+                        .is_some_and(|(_, limit)| code.limited.len() > code.first_limited + usize::from(limit))
+                    {
                         self.load_excess(at);
                     }
                     let code = &mut self.selector.code;

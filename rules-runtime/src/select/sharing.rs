@@ -58,7 +58,8 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     fn make_final(&mut self, node: usize, mut class: u8, levels: u8) {
         let mut is_final = false;
         while self.selector.nodes.all[node].paid >> class & 1 == 0 {
-            let (is_register, Label { way, index, .. }) = (self.selection.is_register(class), *self.label_at(node, class));
+            let (is_register, Label { way, index, .. }) =
+                (self.selection.is_register(class), *self.label_at(node, class));
             is_final |= is_register;
             self.selector.nodes.all[node].paid |= ClassSet::from(is_final) << class;
             if is_register {

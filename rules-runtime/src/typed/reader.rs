@@ -239,7 +239,8 @@ impl<Op: Opcode> Reader<Op> {
         let (mut body, Reader { sights, interned, .. }) = (std::mem::take(&mut self.body), &*self);
         // An opcode without operands has this constant in their places. With two uses, it is never their sole read.
         let keeper = body.add(Def::Effect, TypeClass::Nothing.sized(1), &[NOTHING; 2]);
-        let entry = [NOTHING, keeper].into_iter().chain(interned.values().copied()).chain(body.values(0).iter().copied());
+        let entry =
+            [NOTHING, keeper].into_iter().chain(interned.values().copied()).chain(body.values(0).iter().copied());
         body.set_values(0, &Vec::from_iter(entry));
 
         let indices = body.block_indices();
