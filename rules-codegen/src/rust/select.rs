@@ -61,11 +61,12 @@ fn module(target: &TargetDecl) -> TokenStream {
     // An enum without variants cannot be cast.
     let index = |variants: &[Ident]| if variants.is_empty() { quote!(match it {}) } else { quote!(it as _) };
     let (op_index, class_index, fits) = (index(&opcodes), index(&classes), fits(target));
+    let registers = target.info.classes.iter().rfold(0_u32, |set, class| set << 1 | u32::from(class.is_register()));
     quote! {
         #[doc = #doc]
         #[allow(missing_docs, non_camel_case_types, non_snake_case, unused, clippy::all, clippy::pedantic)]
         pub mod #name {
-            use ::core::primitive::{bool, u8, u16, u64, usize};
+            use ::core::primitive::{bool, u8, u16, u32, u64, usize};
 
             /// Its opcodes and operand forms.
             #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,6 +90,7 @@ fn module(target: &TargetDecl) -> TokenStream {
             impl super::__rules_runtime::Target for Target {
                 type Op = Op;
                 type Class = Class;
+                const __CLASSES: ::core::option::Option<(usize, u32)> = ::core::option::Option::Some((CLASSES.len(), #registers));
 
                 #[inline]
                 fn __op(index: u16) -> Op { Op::ALL[index as usize] }

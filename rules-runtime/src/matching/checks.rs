@@ -45,7 +45,7 @@ impl<'a, I: AnyIr> Match<'a, I> {
         root: Operand,
     ) -> Self {
         let mut search = Match::new(ir, graph, slots, options, root.value);
-        if search.slot(0) != root {
+        if ir.shape(root.value).lanes != 1 {
             search.0.slots.operands[0] = root;
             if let Def::Op(op) = ir.def(root.value) {
                 search.enter_vector(root, op, 1);

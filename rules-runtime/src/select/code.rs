@@ -20,7 +20,7 @@ pub(super) struct Code<T: Target> {
     /// Where those of the instruction in hand start.
     pub first_limited: usize,
     /// For each node and class of registers, its register if it is needed there.
-    pub numbers: Vec<u32>,
+    pub assigned: Vec<Register<T>>,
     pub registers: u32,
     pub cost: u64,
     /// Each label that was built from a rule: its node and the rule's number.
@@ -38,7 +38,7 @@ pub(super) struct Entry<T: Target> {
 
 impl<T: Target> Default for Code<T> {
     fn default() -> Self {
-        let (entries, operands, waiting, earlier, limited, numbers, chosen) = Default::default();
+        let (entries, operands, waiting, earlier, limited, assigned, chosen) = Default::default();
         Code {
             entries,
             operands,
@@ -47,7 +47,7 @@ impl<T: Target> Default for Code<T> {
             earlier,
             limited,
             first_limited: 0,
-            numbers,
+            assigned,
             registers: 0,
             cost: 0,
             chosen,

@@ -82,7 +82,7 @@ impl<T: Target> Selector<T> {
         ir: &'a I,
         selection: &'a Selection<T, M>,
     ) -> Run<'a, I, T, M> {
-        let mut run = Run { ir, selection, width: selection.target.classes.len() + 1, selector: self };
+        let mut run = Run { ir, selection, selector: self };
         if std::mem::take(&mut run.selector.is_built) {
             let layout = std::mem::take(&mut run.selector.layout);
             run.label(&layout);
@@ -132,7 +132,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
 
     fn cover(&self, node: usize, number: u32, cost: Option<u32>) -> Cover<T> {
         let (rule, Node { value, lane, .. }) = (&self.selection.rules[number as usize], self.selector.nodes.all[node]);
-        let class = (usize::from(rule.goal) + 1 < self.width).then(|| T::__class(rule.goal));
+        let class = (usize::from(rule.goal) + 1 < self.width()).then(|| T::__class(rule.goal));
         Cover { value, lane, rule: number as usize, class, own_cost: rule.cost, cost, unreachable: None, offer: None }
     }
 }

@@ -158,7 +158,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     fn gather_leaf(&mut self, node: usize, class: u8, found: &mut Vec<Limited>) {
         let (label, selection) = (*self.label_at(node, class), self.selection);
         match self.rule_of(node, &label) {
-            _ if label.limited == 0 || selection.is_register(class) => {}
+            _ if label.limited == 0 || self.is_register(class) => {}
             Some((rule, bindings)) => {
                 _ = self.gather(&mut selection.rules[rule as usize].steps.iter(), bindings, found)
             }

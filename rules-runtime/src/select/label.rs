@@ -80,14 +80,14 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
         };
         self.selector.graph.info_mut(value).class = class;
         let (table, first) = (self.table_of(value), self.selector.nodes.all.len());
-        let mut is_covered = true;
+        let (blank, mut is_covered) = (&self.selection.blank[..self.width()], true);
         self.selector.nodes.start_value(value);
         for lane in 0..self.lane_count(value) {
-            let node = self.selector.nodes.add(Node::new(value, lane, epoch, table, traits), &self.selection.blank);
+            let node = self.selector.nodes.add(Node::new(value, lane, epoch, table, traits), blank);
             if is_covered {
                 self.find_matches(Operand { value, swizzle: Swizzle::new(&[lane]) }, node, candidates);
                 let immediates = if def == Def::Constant { self.label_immediates(node) } else { 0 };
-                is_covered = self.relax(node, immediates) & self.selection.registers != 0 || self.has_register(node);
+                is_covered = self.relax(node, immediates) & self.registers() != 0 || self.has_register(node);
             }
         }
         let nodes = first..self.selector.nodes.all.len();
@@ -144,11 +144,11 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
         if is_kept {
             let index = self.table_of(value);
             let table = self.selection.table(index);
-            let paid = table.default.map_or(0, |default| 1 << default);
+            let (paid, given) = (table.default.map_or(0, |default| 1 << default), &table.given[..self.width()]);
             self.selector.nodes.start_value(value);
             for lane in 0..self.lane_count(value) {
                 let node = Node::new(value, lane, 0, index, Traits::UNIQUE | Traits::GIVEN | Traits::OTHER);
-                self.selector.nodes.add(Node { paid, ..node }, &table.given);
+                self.selector.nodes.add(Node { paid, ..node }, given);
             }
         }
     }
@@ -156,7 +156,7 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
     /// No rule gives it a register, so `Emit::other` must.
     #[cold]
     fn leave_to_user(&mut self, node: usize, default: u8) {
-        each(self.selection.registers).for_each(|class| *self.label_mut(node, class) = Label::NONE);
+        each(self.registers()).for_each(|class| *self.label_mut(node, class) = Label::NONE);
         *self.label_mut(node, default) = Label::GIVEN;
         let own = &mut self.selector.nodes.all[node];
         (own.paid, own.traits) = (1 << default, own.traits | Traits::UNIQUE | Traits::GIVEN);
@@ -179,16 +179,17 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
 
     #[inline(always)]
     pub(super) fn label_at(&self, node: usize, class: u8) -> &Label {
-        &self.selector.nodes.labels[node * self.width + usize::from(class)]
+        &self.selector.nodes.labels[node * self.width() + usize::from(class)]
     }
 
     #[inline(always)]
     pub(super) fn label_mut(&mut self, node: usize, class: u8) -> &mut Label {
-        &mut self.selector.nodes.labels[node * self.width + usize::from(class)]
+        let place = node * self.width() + usize::from(class);
+        &mut self.selector.nodes.labels[place]
     }
 
     fn has_register(&self, node: usize) -> bool {
-        each(self.selection.registers).any(|class| self.label_at(node, class).cost != NEVER)
+        each(self.registers()).any(|class| self.label_at(node, class).cost != NEVER)
     }
 
     /// A match, by its index, with its rule.
@@ -209,9 +210,9 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
     #[inline(always)]
     pub(super) fn relax(&mut self, node: usize, mut changed: ClassSet) -> ClassSet {
         let Node { offers: (start, end), paid, table, traits, .. } = self.selector.nodes.all[node];
-        let (table, registers) = (self.selection.table(table), self.selection.registers);
+        let (table, registers) = (self.selection.table(table), self.registers());
         let closed = if paid != 0 && traits.contains(Traits::UNIQUE) { registers | paid } else { paid };
-        let open = (table.holders | 1 << (self.width - 1)) & !closed;
+        let open = (table.holders | 1 << (self.width() - 1)) & !closed;
         for index in start..end {
             let (offer, rule) = self.offer(index);
             let old = *self.label_at(node, rule.goal);
@@ -231,7 +232,8 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
                 changed |= 1 << rule.goal;
             }
         }
-        table.pass_on(&mut self.selector.nodes.labels[node * self.width..][..self.width], changed, paid);
+        let width = self.width();
+        table.pass_on(&mut self.selector.nodes.labels[node * width..][..width], changed, paid);
         changed
     }
 
@@ -251,7 +253,7 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
         for &(slot, class) in rule.leaves.iter() {
             let leaf = self.label_at(self.leaf(offer, slot), class);
             cost += u64::from(leaf.cost);
-            if !self.selection.is_register(class) {
+            if !self.is_register(class) {
                 size += u32::from(leaf.size);
                 limited += u32::from(leaf.limited);
             }

@@ -84,7 +84,7 @@ impl<T: Target> Selector<T> {
     ) -> Result<u64, E::Error> {
         let mut layout = std::mem::take(&mut self.layout);
         layout.fill(|layout| ir.layout(layout));
-        let mut run = Run { ir, selection, width: selection.target.classes.len() + 1, selector: self };
+        let mut run = Run { ir, selection, selector: self };
         run.label(&layout);
         let outcome = run.reduce(emit).map_err(Into::into).and_then(|cost| run.hand_over(&layout, emit).map(|()| cost));
         (self.layout, self.is_built) = (layout, true);
@@ -97,11 +97,25 @@ struct Run<'a, I, T: Target, M> {
     ir: &'a I,
     selection: &'a Selection<T, M>,
     selector: &'a mut Selector<T>,
-    /// How many labels a node has.
-    width: usize,
 }
 
 impl<I: AnyIr, T: Target, M> Run<'_, I, T, M> {
+    /// How many labels a node has.
+    #[inline(always)]
+    fn width(&self) -> usize {
+        T::__CLASSES.map_or(self.selection.blank.len(), |(count, _)| count + 1)
+    }
+
+    #[inline(always)]
+    fn registers(&self) -> ClassSet {
+        T::__CLASSES.map_or(self.selection.registers, |(_, registers)| registers)
+    }
+
+    #[inline(always)]
+    fn is_register(&self, class: u8) -> bool {
+        self.registers() >> class & 1 == 1
+    }
+
     /// Whether a value may have several nodes. A typed vector has one, which no register holds.
     #[inline(always)]
     fn has_lanes(&self) -> bool {

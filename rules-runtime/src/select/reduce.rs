@@ -6,7 +6,7 @@ use super::nodes::{Label, NEVER, Node, Traits, Way};
 use super::target::ClassSet;
 use super::{ClassKind, Emit, MachineOperand, MachineStep, NoRegister, Register, Run, SelectRule, Target};
 use crate::graph::Marks;
-use crate::ir::{AnyIr, Def, Operand, Swizzle, Value, arena};
+use crate::ir::{AnyIr, Def, Operand, Swizzle, Value};
 use crate::matching::Finder;
 
 /// The slots of a rule that is being built.
@@ -33,9 +33,9 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     /// Returns the total cost.
     #[inline(never)]
     pub(super) fn reduce(&mut self, emit: &impl Emit<T>) -> Fallible<u64> {
-        let (mut end, numbers) = (self.selector.nodes.all.len(), self.number_at(self.selector.nodes.all.len(), 0));
+        let (mut end, places) = (self.selector.nodes.all.len(), self.place_of(self.selector.nodes.all.len(), 0));
         self.selector.code.clear();
-        arena::pad(&mut self.selector.code.numbers, numbers);
+        self.selector.code.assigned.resize_with(places, || Register { index: 0, class: T::__class(0) });
         // A phi may read a value that comes later, which must know by then that it is needed.
         for index in 0..self.selector.phis.len() {
             let phi = self.selector.phis[index];
@@ -74,7 +74,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         if traits & (Traits::PINNED | Traits::SUNK) != Traits::PINNED || needed != 0 {
             return traits.contains(Traits::GIVEN) && needed != 0;
         }
-        if let Some((rule, bindings)) = self.rule_of(node, self.label_at(node, self.width as u8 - 1)) {
+        if let Some((rule, bindings)) = self.rule_of(node, self.label_at(node, self.width() as u8 - 1)) {
             self.build_rule(rule, bindings, node, Destination::Result(None), at);
             return false;
         }
@@ -178,15 +178,15 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         }
     }
 
-    /// The place in [`Code::numbers`](super::Code::numbers) for a class of registers.
+    /// The place in [`Code::assigned`](super::Code::assigned) for a class of registers.
     #[inline(always)]
-    fn number_at(&self, node: usize, class: u8) -> usize {
-        node * (ClassSet::BITS - self.selection.registers.leading_zeros()) as usize + usize::from(class)
+    fn place_of(&self, node: usize, class: u8) -> usize {
+        node * (ClassSet::BITS - self.registers().leading_zeros()) as usize + usize::from(class)
     }
 
     #[inline(always)]
     fn register_at(&self, node: usize, class: u8) -> Register<T> {
-        self.numbered(self.selector.code.numbers[self.number_at(node, class)], class)
+        self.selector.code.assigned[self.place_of(node, class)]
     }
 
     /// Makes a node needed in a class of registers. Gives the node and the class whose label defines that register, since
@@ -214,8 +214,8 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
                 continue;
             }
             if is_new {
-                let place = self.number_at(node, class);
-                self.selector.code.numbers[place] = self.new_register(class).index;
+                let place = self.place_of(node, class);
+                self.selector.code.assigned[place] = self.new_register(class);
                 let own = &mut self.selector.nodes.all[node];
                 (own.needed, own.unbuilt) = (own.needed | 1 << class, own.unbuilt | 1 << class);
             }
@@ -224,17 +224,12 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     }
 
     #[inline(always)]
-    fn numbered(&self, index: u32, class: u8) -> Register<T> {
+    fn new_register(&mut self, class: u8) -> Register<T> {
         let ClassKind::Register(whole) = self.selection.target.classes[usize::from(class)].kind else {
             unreachable!("only a class of registers has one")
         };
-        Register { index, class: T::__class(whole) }
-    }
-
-    #[inline(always)]
-    fn new_register(&mut self, class: u8) -> Register<T> {
         self.selector.code.registers += 1;
-        self.numbered(self.selector.code.registers - 1, class)
+        Register { index: self.selector.code.registers - 1, class: T::__class(whole) }
     }
 
     /// Builds the instructions that define a register of the value in hand, whose first node is `at`.
@@ -250,10 +245,10 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     #[inline(always)]
     fn push_operand(&mut self, node: usize, mut class: u8, at: usize) {
         let label = self.label_at(node, class);
-        if label.way == Way::Included && !self.selection.is_register(class) {
+        if label.way == Way::Included && !self.is_register(class) {
             class = label.index as u8;
         }
-        if !self.selection.is_register(class) {
+        if !self.is_register(class) {
             return self.push_form_or_immediate(node, class, at);
         }
         let (node, class) = self.register(node, class);

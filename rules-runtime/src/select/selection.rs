@@ -148,9 +148,4 @@ impl<T, M> Selection<T, M> {
     pub(super) fn table(&self, index: u8) -> &Paths {
         &self.types[usize::from(index)]
     }
-
-    #[inline]
-    pub(super) fn is_register(&self, class: u8) -> bool {
-        self.registers >> class & 1 == 1
-    }
 }

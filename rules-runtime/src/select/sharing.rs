@@ -16,7 +16,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     pub(super) fn cheapest_register(&self, node: usize) -> Option<u8> {
         let holders = self.selection.table(self.selector.nodes.all[node].table).holders;
         let rank = |class: u8| u64::from(self.label_at(node, class).cost) << 8 | u64::from(!class);
-        let best = each(self.selection.registers & holders).map(rank).min()?;
+        let best = each(self.registers() & holders).map(rank).min()?;
         (best >> 8 != NEVER.into()).then_some(!best as u8)
     }
 
@@ -34,7 +34,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     pub(super) fn pay(&mut self, node: usize, class: u8, levels: u8) {
         let Label { way, index, .. } = *self.label_at(node, class);
         // To pay for a class of operands is to pay for the member that the node is.
-        let class = if way == Way::Included && !self.selection.is_register(class) { index as u8 } else { class };
+        let class = if way == Way::Included && !self.is_register(class) { index as u8 } else { class };
         let is_immediate = way == Way::Given || self.selection.included_immediates >> class & 1 == 1;
         if self.selector.nodes.all[node].paid >> class & 1 == 0 && !is_immediate {
             self.pay_node(node, class, levels);
@@ -46,7 +46,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
         // Any other class should come from this one. Only if none can is the instruction repeated.
         let Node { traits, paid, .. } = self.selector.nodes.all[node];
         if traits.contains(Traits::UNIQUE) && paid != 0 {
-            for other in each(self.selection.registers & !paid) {
+            for other in each(self.registers() & !paid) {
                 self.label_mut(node, other).cost = self.label_at(node, other).cost.max(NEVER / 2);
             }
         }
@@ -58,8 +58,7 @@ impl<I: AnyIr, T: Target, M: Finder<I>> Run<'_, I, T, M> {
     fn make_final(&mut self, node: usize, mut class: u8, levels: u8) {
         let mut is_final = false;
         while self.selector.nodes.all[node].paid >> class & 1 == 0 {
-            let (is_register, Label { way, index, .. }) =
-                (self.selection.is_register(class), *self.label_at(node, class));
+            let (is_register, Label { way, index, .. }) = (self.is_register(class), *self.label_at(node, class));
             is_final |= is_register;
             self.selector.nodes.all[node].paid |= ClassSet::from(is_final) << class;
             if is_register {

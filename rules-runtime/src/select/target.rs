@@ -12,6 +12,10 @@ pub trait Target: Copy + Eq + Debug + 'static {
     /// Its classes of registers, operands and immediates.
     type Class: Copy + Eq + Debug;
 
+    /// How many classes it has, and which are registers, if that is known as the selector is compiled.
+    #[doc(hidden)]
+    const __CLASSES: Option<(usize, ClassSet)> = None;
+
     #[doc(hidden)]
     fn __op(index: u16) -> Self::Op;
     #[doc(hidden)]
