@@ -6,6 +6,7 @@ mod support;
 mod assembler;
 mod command_line;
 mod covers;
+mod meanings;
 mod values;
 
 use std::sync::LazyLock;
