@@ -27,6 +27,8 @@ const VULKAN_DEFAULT: Mode = LIBERTIES.union(ALL_ASSUMPTIONS);
 pub struct FloatControls {
     /// Rounded or flushed otherwise than the folder does.
     unmodelled: u8,
+    /// `DenormPreserve`.
+    with_subnormals: u8,
     /// `SignedZeroInfNanPreserve`.
     preserved: u8,
     preserved_by_entry: FxHashMap<Id, u8>,
@@ -53,6 +55,7 @@ impl FloatControls {
             | RoundingModeRTPINTEL
             | RoundingModeRTNINTEL
             | FloatingPointModeALTINTEL => self.unmodelled |= size,
+            DenormPreserve => self.with_subnormals |= size,
             SignedZeroInfNanPreserve => {
                 self.preserved |= size;
                 *self.preserved_by_entry.entry(entry).or_default() |= size;
@@ -94,6 +97,10 @@ impl FloatControls {
 
     pub fn preserves(&self, sizes: u8) -> bool {
         self.preserved & sizes != 0
+    }
+
+    pub fn keeps_subnormals(&self, sizes: u8) -> bool {
+        self.with_subnormals & sizes != 0
     }
 
     pub fn is_modelled(&self, sizes: u8) -> bool {

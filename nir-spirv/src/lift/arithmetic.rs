@@ -80,13 +80,21 @@ impl Lifter<'_> {
         Some((self.op(flags, op, operands), Some(form)))
     }
 
+    /// A function that is shown leaves its module's `DenormPreserve` behind. A target's rules that flush subnormals are
+    /// inexact, so `exact` keeps them off.
+    pub(super) fn demands(&self, decorations: Decorations, sizes: u8, by_nature: Flags) -> Flags {
+        let floats = &self.declarations.floats;
+        let loses_mode = self.purpose == Purpose::Show && floats.keeps_subnormals(sizes);
+        floats.demands(decorations, sizes, by_nature) | if loses_mode { Flags::EXACT } else { Flags::NONE }
+    }
+
     /// `None` if NIR's opcode and flags cannot say all that the instruction does.
     fn flags(&mut self, form: &Form, call: &Call) -> Option<Flags> {
         let (floats, decorations) = (&self.declarations.floats, call.decorations);
         let sizes = call.types.iter().fold(call.result.float_size(), |sizes, ty| sizes | ty.float_size());
         let is_unmarked = sizes != 0 && !matches!(form.code, Code::Core(op) if is_core_arithmetic(op));
         let by_nature = form.demands_by_nature() | if is_unmarked { self.unmarked_demands } else { Flags::NONE };
-        let mut flags = floats.demands(decorations, sizes, by_nature);
+        let mut flags = self.demands(decorations, sizes, by_nature);
         let is_exact = flags.intersects(Flags::EXACT);
         let must_match_driver = self.purpose != Purpose::Show && (is_exact || self.unmarked_demands != Flags::NONE);
         if !self.takes_floats(sizes | forms::inner_float_size(form.op)) || must_match_driver && form.is_approximate {

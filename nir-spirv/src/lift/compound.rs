@@ -27,7 +27,7 @@ pub struct Steps<'l, 'a> {
 impl<'a> Lifter<'a> {
     /// `None` where floats of that size are not computed as the opcodes say.
     pub(super) fn steps(&mut self, decorations: Decorations, bits: u8) -> Option<Steps<'_, 'a>> {
-        let flags = self.declarations.floats.demands(decorations, bits, self.unmarked_demands);
+        let flags = self.demands(decorations, bits, self.unmarked_demands);
         self.takes_floats(bits).then_some(Steps { lifter: self, flags, bits, folds: false })
     }
 

@@ -81,6 +81,17 @@ fn floats_are_carried_under_a_mode_that_the_folder_does_not_model() {
 }
 
 #[test]
+fn floats_that_must_keep_subnormals_are_shown_as_exact() {
+    let shader = body("%r = OpExtInst %float %glsl Sqrt %x; %p = OpFMul %float %r %f2; OpStore %to_float %p");
+    for (width, exact) in [(32, 2), (64, 0)] {
+        let modes = format!("OpExecutionMode %main DenormPreserve {width}");
+        let module = Shader { capabilities: "OpCapability DenormPreserve", modes: &modes, ..shader }.assemble();
+        assert_eq!(text(&module).matches("= exact f").count(), exact);
+        Listing(disassemble(&optimised(&module))).lacks("NoContraction");
+    }
+}
+
+#[test]
 fn an_invariant_result_keeps_its_expression() {
     for (declaration, target, products) in [
         ("", "gl_Position", 1),
