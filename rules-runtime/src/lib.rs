@@ -65,9 +65,9 @@ pub mod internal {
     pub use crate::ir::{AnyIr, Dominators, Keyword, Outline, Printable, Printer, STATE_OPERANDS};
     pub use crate::matching::{
         ANY_LANES, Attempt, Automaton, ClassOf, Code, Compiled, Computation, ConstantClasses, Conversions,
-        ExternBuilder, ExternCondition, ExternConstant, Externs, Finder, Match, Members, Objection, OptionType,
-        PassData, Replacement, RuleData, Searches, Shared, State, Step, Table, Transitions, TypeOf, Varints,
-        choice_bit, repeats,
+        ExternBuilder, ExternCondition, ExternConstant, Externs, Finder, Match, Members, Mention, Objection,
+        OptionType, PassData, Replacement, RuleData, Searches, Shared, State, Step, Table, Transitions, TypeOf,
+        Varints, choice_bit, repeats,
     };
     pub use crate::select::{
         Chain, ClassInfo, ClassKind, ClassSet, Declared, Edge, Extension, MachineOpInfo, MachineStep, SelectRule,

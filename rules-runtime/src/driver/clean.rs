@@ -1,7 +1,7 @@
 //! Cleaning one instruction: copy propagation, constant folding and merging with a duplicate.
 
 use super::duplicates::hash_op;
-use super::fast_path::Summary;
+use super::fast_path::{Summary, state_of};
 use super::{Driver, Run};
 use crate::graph;
 use crate::graph::{Graph, Marks};
@@ -31,7 +31,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             }
             None => {}
         }
-        let state = summary.state(self.matcher, op);
+        let state = state_of(self.ir, self.matcher, &self.driver.graph.values, value, op);
         self.driver.graph.info_mut(value).class = state.class;
         Some(state)
     }

@@ -6,15 +6,13 @@
 use std::slice;
 
 use super::duplicates::{Duplicates, hash_op};
-use crate::graph::{Class, Marks, ValueInfo, follow_operands};
-use crate::ir::{AnyIr, Def, STATE_OPERANDS, Value, hash_constant, later_operands};
-use crate::matching::{Matcher, State};
+use crate::graph::{Marks, ValueInfo, follow_operands};
+use crate::ir::{AnyIr, Def, Value, hash_constant, later_operands};
+use crate::matching::{Matcher, Mention, State};
 use crate::semantics::{AnyOpcode, Shape};
 
 /// What one look at an instruction's operands tells.
 pub(super) struct Summary {
-    /// Wider than a class, or the compiler would pack the three into one register.
-    classes: [u32; STATE_OPERANDS],
     marks: Marks,
     sole_read: Value,
 }
@@ -24,10 +22,10 @@ const NO_VALUE: Value = Value(u32::MAX);
 impl Summary {
     #[inline(always)]
     pub fn of<I: AnyIr>(ir: &I, values: &[ValueInfo], value: Value) -> Summary {
-        let mut summary = Summary { classes: [0; STATE_OPERANDS], marks: Marks::empty(), sole_read: NO_VALUE };
+        let mut summary = Summary { marks: Marks::empty(), sole_read: NO_VALUE };
         let first_three = ir.first_operands(value);
-        for index in 0..STATE_OPERANDS {
-            summary.classes[index] = summary.add(values, first_three.values[index]).into();
+        for operand in first_three.values {
+            summary.add(values, operand);
         }
         if first_three.has_more() {
             for operand in later_operands(ir, value) {
@@ -45,17 +43,10 @@ impl Summary {
     }
 
     #[inline(always)]
-    fn add(&mut self, values: &[ValueInfo], operand: Value) -> Class {
+    fn add(&mut self, values: &[ValueInfo], operand: Value) {
         let info = &values[operand.index()];
         self.marks |= info.marks;
         self.sole_read = std::hint::select_unpredictable(info.uses == 1, operand, self.sole_read);
-        info.class
-    }
-
-    #[inline(always)]
-    pub fn state<I: AnyIr>(&self, matcher: &impl Matcher<I>, op: I::Op) -> State {
-        let [a, b, c] = self.classes;
-        matcher.state(op, [a as Class, b as Class, c as Class])
     }
 
     /// An operand that nothing else reads, so that the instruction has no duplicate.
@@ -78,6 +69,19 @@ impl Summary {
     pub fn is_all_constant(&self) -> bool {
         !self.marks.contains(Marks::VARYING)
     }
+}
+
+/// What the automaton makes of an instruction whose operands are clean.
+#[inline(always)]
+pub(super) fn state_of<I: AnyIr>(
+    ir: &I,
+    matcher: &impl Matcher<I>,
+    values: &[ValueInfo],
+    value: Value,
+    op: I::Op,
+) -> State {
+    let [a, b, c] = ir.first_operands(value).values;
+    matcher.state(op, [values[a.index()].class, values[b.index()].class, values[c.index()].class])
 }
 
 /// Whether a constant is one number of at most 64 bits.
@@ -148,7 +152,11 @@ pub(super) fn advance<I: AnyIr, M: Matcher<I>>(
             None if duplicates.insert_if_unique(hash_op(ir, value, op), value).is_ok() => {}
             None => return Some(Stop::Unclean(value)),
         }
-        let state = summary.state(matcher, op);
+        // This saves a tenth where most opcodes are such, as floats are to rules on integers.
+        if matcher.mention(op) == Mention::Nowhere {
+            continue;
+        }
+        let state = state_of(ir, matcher, values, value, op);
         values[value.index()].class = state.class;
         let candidates = matcher.narrow(state.candidates, ir, value);
         if candidates != 0 {

@@ -28,7 +28,7 @@ pub use observer::{Built, Observer, Rewrite};
 
 use crate::graph::{Graph, Marks};
 use crate::ir::{AnyIr, Def, Layout, Operand, Value};
-use crate::matching::{Match, Matcher, Slots, State};
+use crate::matching::{Match, Matcher, Mention, Slots, State};
 use crate::semantics::word::Scratch;
 use crate::typed::{Typed, TypedIr};
 use budget::Budget;
@@ -138,7 +138,10 @@ impl Driver {
         let (layout, _) = &mut self.recount;
         layout.fill(|layout| ir.layout(layout));
         matcher.constant_candidates() != 0
-            || layout.order.iter().any(|&value| matches!(ir.def(value), Def::Op(op) if matcher.may_be_root(op)))
+            || layout
+                .order
+                .iter()
+                .any(|&value| matches!(ir.def(value), Def::Op(op) if matcher.mention(op) == Mention::AtRoot))
     }
 }
 

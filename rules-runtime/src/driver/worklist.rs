@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Run;
-use super::fast_path::Summary;
+use super::fast_path::state_of;
 use crate::graph::Marks;
 use crate::ir::{AnyIr, Def, Value, each_read, source_of_copy};
 use crate::matching::{Matcher, State};
@@ -48,7 +48,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
     #[inline(always)]
     fn state(&self, value: Value) -> State {
         match self.ir.def(value) {
-            Def::Op(op) => Summary::of(self.ir, &self.driver.graph.values, value).state(self.matcher, op),
+            Def::Op(op) => state_of(self.ir, self.matcher, &self.driver.graph.values, value, op),
             Def::Constant => State { class: 0, candidates: self.matcher.constant_candidates() },
             _ => State::default(),
         }

@@ -19,6 +19,17 @@ pub struct State {
     pub candidates: u32,
 }
 
+/// Where the searches of a pass have an opcode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mention {
+    /// In none, so its state is the default one.
+    Nowhere,
+    /// At the root of none that is enabled.
+    Inside,
+    /// At the root of some.
+    AtRoot,
+}
+
 /// The place where a rule is written.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -92,9 +103,10 @@ pub trait Finder<I: AnyIr> {
     /// Runs the `builder` with this number.
     fn build(&self, builder: u32, build: &mut Build<'_, I>, operands: &[Operand]) -> Operand;
 
-    /// False only if no rule has this opcode at its root.
-    fn may_be_root(&self, _op: I::Op) -> bool {
-        true
+    /// Where the searches may have an opcode.
+    #[inline(always)]
+    fn mention(&self, _op: I::Op) -> Mention {
+        Mention::AtRoot
     }
 
     /// The state of an instruction.

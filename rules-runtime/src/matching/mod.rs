@@ -19,7 +19,7 @@ pub use build::{Build, ExternBuilder};
 pub use checks::{ANY_LANES, Attempt, Match, choice_bit};
 pub use compiled::{Automaton, Code, Compiled, ConstantClasses, Shared, Table, Transitions, Varints};
 pub use externs::Externs;
-pub use matcher::{Finder, Matcher, PassData, RuleData, RulePlace, State};
+pub use matcher::{Finder, Matcher, Mention, PassData, RuleData, RulePlace, State};
 pub use options::{Members, OptionError, OptionType};
 pub use pass::{CompiledPass, Pass, Searches};
 pub use repeats::repeats;

@@ -3,7 +3,7 @@
 use super::build::Build;
 use super::checks::Match;
 use super::compiled::{Code, Compiled};
-use super::matcher::{Finder, PassData, State};
+use super::matcher::{Finder, Mention, PassData, State};
 use super::tables::Tables;
 use crate::graph::Class;
 use crate::ir::{AnyIr, Operand, STATE_OPERANDS, Value};
@@ -113,8 +113,8 @@ impl<I: AnyIr<Op: Opcode>, S: Searches<I>> Finder<I> for CompiledPass<I::Op, S> 
     }
 
     #[inline(always)]
-    fn may_be_root(&self, op: I::Op) -> bool {
-        self.tables.is_root[op.index()]
+    fn mention(&self, op: I::Op) -> Mention {
+        self.tables.mention(op)
     }
 
     #[inline(always)]

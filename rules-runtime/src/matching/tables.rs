@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::compiled::{Compiled, Table, Transitions, Varints};
 use super::constants::Classifier;
-use super::matcher::{PassData, RuleData, State};
+use super::matcher::{Mention, PassData, RuleData, State};
 use super::replacement::Replacement;
 use crate::graph::Class;
 use crate::ir::STATE_OPERANDS;
@@ -28,8 +28,9 @@ pub(super) struct Candidate {
 struct OpTable {
     filters: [&'static [[u8; 2]]; STATE_OPERANDS],
     strides: [u32; STATE_OPERANDS - 1],
-    /// The start of its part of [`Tables::targets`]; 0 if no search has the opcode.
+    /// The start of its part of [`Tables::targets`].
     targets: u32,
+    mention: Mention,
 }
 
 impl OpTable {
@@ -38,6 +39,7 @@ impl OpTable {
             filters: at.filters.map(|start| &filters.as_chunks().0[start as usize..]),
             strides: std::array::from_fn(|index| at.strides[index]),
             targets: at.targets,
+            mention: Mention::Nowhere,
         }
     }
 }
@@ -49,8 +51,6 @@ pub(super) struct Tables<Op: 'static> {
     /// The list of the rules whose root is a constant.
     pub constant_list: u32,
     tables: Vec<OpTable>,
-    /// For each opcode, whether some enabled rule has it at its root.
-    pub is_root: Vec<bool>,
     /// For each transition, the class and the number of a list, so that one read gives the state.
     targets: Vec<(Class, u16)>,
     /// Where each list starts in `candidates`, counted from 1. List 0 is empty.
@@ -71,7 +71,6 @@ impl<Op: Opcode> Tables<Op> {
             constants: Classifier::new(compiled.automaton.constants),
             constant_list: 0,
             tables: Vec::new(),
-            is_root: vec![false; Op::ALL.len()],
             targets: Vec::new(),
             lists: vec![0],
             last_same_operands_list: 0,
@@ -92,11 +91,13 @@ impl<Op: Opcode> Tables<Op> {
     }
 
     #[inline(always)]
+    pub fn mention(&self, op: Op) -> Mention {
+        self.tables[op.index()].mention
+    }
+
+    #[inline(always)]
     pub fn state(&self, op: Op, operands: [Class; STATE_OPERANDS]) -> State {
         let table = &self.tables[op.index()];
-        if table.targets == 0 {
-            return State::default();
-        }
         let [a, b, c] =
             std::array::from_fn(|index| u32::from(u16::from_le_bytes(table.filters[index][operands[index] as usize])));
         let (class, list) = self.targets[(table.targets + a * table.strides[0] + b * table.strides[1] + c) as usize];
@@ -175,11 +176,11 @@ impl<Op: Opcode> Tables<Op> {
             self.tables[op.index()] = table(Transitions { targets, filters, strides });
             starts.push((targets as usize, op.index()));
         }
-        starts.sort_unstable();
-        for &(start, op) in &starts {
-            let next = starts.partition_point(|&(other, _)| other <= start);
-            let end = starts.get(next).map_or(self.targets.len(), |&(end, _)| end);
-            self.is_root[op] = self.targets[start..end].iter().any(|&(_, list)| list != 0);
+        // The opcodes' parts of `targets` follow each other.
+        let ends = starts.iter().skip(1).map(|&(start, _)| start).chain([self.targets.len()]);
+        for (&(start, op), end) in starts.iter().zip(ends) {
+            let is_root = self.targets[start..end].iter().any(|&(_, list)| list != 0);
+            self.tables[op].mention = if is_root { Mention::AtRoot } else { Mention::Inside };
         }
     }
 }
