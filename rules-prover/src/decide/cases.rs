@@ -23,7 +23,12 @@ pub fn split(query: &Query) -> Option<impl Iterator<Item = Query>> {
     Some(on_values(query, term, values, is_scarce))
 }
 
-/// The same for a query that multiplies by a reciprocal, such that in each case all its shifts have constant counts.
+/// Whether [`split`] makes a constant of some input.
+pub fn has_scarce_input(query: &Query) -> bool {
+    scarce_input(query, &query.cone()).is_some()
+}
+
+/// Like [`split`], for a query that multiplies by a reciprocal, such that in each case all its shifts have constant counts.
 pub fn by_scale(query: &Query) -> Option<impl Iterator<Item = Query>> {
     let (graph, cone) = (&query.graph, query.cone());
     cone.iter()

@@ -24,12 +24,15 @@ const LONG_EXHAUSTION: u64 = 1 << 29;
 const LAST_EXHAUSTION: u64 = 1 << 13;
 /// The solver's resources for a first try, which settles most queries.
 pub const FIRST_TRY: u64 = 2_000_000;
+/// Those for a query with an input of few values, such as a power of two, which can be split on that.
+const TRY_BEFORE_CASES: u64 = FIRST_TRY / 8;
 /// The part of the budget that a query over the reals gets. There a unit of resources takes far longer.
 const REAL_SHARE: u64 = 16;
 /// The resources for a query over the integers, which is settled at once or not at all.
 const LINEAR_TRY: u64 = 400_000;
-/// The resources for each of the cases of a product with a reciprocal. Nothing else proves those.
-const RECIPROCAL_TRY: u64 = 10_000_000;
+/// The resources for each try at a case of a product with a reciprocal. Nothing else proves those. Z3 settles most at
+/// once, and loses its way in a few, where a new start with another seed is far quicker than going on.
+const RECIPROCAL_TRIES: [u64; 5] = [1_500_000, 1_500_000, 3_000_000, 3_000_000, 10_000_000];
 /// What one case costs at least, so that there cannot be too many.
 const CASE_COST: u64 = 10_000;
 /// How deep cases are split into cases.
@@ -78,7 +81,7 @@ impl Decider<'_> {
     }
 
     fn in_bits(&mut self, query: &Query) -> Decision {
-        let (whole, first) = (self.budget, self.briefly(query));
+        let (whole, first) = (self.budget, self.try_once(query, |decider| decider.first_limit(query)));
         let Decision::Open(doubt) = first else { return first };
         if let Some(decision) = self.exhaust(query, LONG_EXHAUSTION) {
             return decision;
@@ -102,6 +105,23 @@ impl Decider<'_> {
         }
     }
 
+    /// The resources for the first try. The solver keeps nothing of a try that it gives up, so that is short where
+    /// cases are sure to be easier, and has all of the budget where the same query would only be asked again.
+    fn first_limit(&self, query: &Query) -> u64 {
+        let has_other_ways = || {
+            self.solver.is_some_and(Session::has_others)
+                || Space::new(query).cost() <= LONG_EXHAUSTION
+                || cases::split(query).is_some()
+        };
+        if cases::has_scarce_input(query) {
+            TRY_BEFORE_CASES
+        } else if has_other_ways() {
+            FIRST_TRY
+        } else {
+            self.budget
+        }
+    }
+
     fn ask_others(&self, query: &Query, limit: u64) -> Option<Decision> {
         let (told, unknowns) = with_lemmas(query, is_opaque);
         let script = Script::new(&told, Reading { unknowns: &unknowns, is_standard: true, ..Reading::default() });
@@ -121,23 +141,31 @@ impl Decider<'_> {
 
     /// Gives up after a first try.
     pub fn briefly(&mut self, query: &Query) -> Decision {
+        self.try_once(query, |_| FIRST_TRY)
+    }
+
+    fn try_once(&mut self, query: &Query, limit: impl FnOnce(&Self) -> u64) -> Decision {
         if query.is_plainly_false() {
             return Decision::Impossible;
         }
         let decision = self.exhaust(query, QUICK_EXHAUSTION).or_else(|| self.over_integers(query));
-        decision.unwrap_or_else(|| self.solve(query, FIRST_TRY))
+        decision.unwrap_or_else(|| self.solve(query, limit(self)))
     }
 
     /// `None` if the integers do not settle it.
     fn over_integers(&mut self, query: &Query) -> Option<Decision> {
         suits_integers(query).then_some(())?;
-        let (cases, limit) = match cases::by_scale(query) {
-            Some(cases) => (cases.filter(|case| !case.is_plainly_false()).collect(), RECIPROCAL_TRY),
-            None => (vec![query.clone()], LINEAR_TRY.max(self.budget / 64)),
+        let (cases, limits) = match cases::by_scale(query) {
+            Some(cases) => (cases.filter(|case| !case.is_plainly_false()).collect(), &RECIPROCAL_TRIES[..]),
+            None => (vec![query.clone()], &[LINEAR_TRY.max(self.budget / 64)][..]),
         };
         for case in cases {
             // There are at most as many cases as bits, so they need not share the budget.
-            match (Decider { ..*self }).ask(|_| Script::linear(&case), limit) {
+            let mut tries = limits
+                .iter()
+                .enumerate()
+                .map(|(seed, &limit)| Decider { ..*self }.ask(|_| Script::linear(&case, seed), limit));
+            match tries.find(|decision| !matches!(decision, Decision::Open(Doubt::Effort)))? {
                 Decision::Impossible => {}
                 Decision::Example(assignment) => {
                     return query.holds(&assignment).then_some(Decision::Example(assignment));
@@ -176,7 +204,7 @@ impl Decider<'_> {
         attempts.dedup_by(|later, earlier| later.1 == earlier.1);
         let mut doubt = Doubt::Effort;
         for (index, (told, unknowns)) in attempts.iter().enumerate() {
-            let share = if index + 1 == attempts.len() { limit } else { FIRST_TRY.max(limit / 4) };
+            let share = if index + 1 == attempts.len() { limit } else { FIRST_TRY.min(limit).max(limit / 4) };
             doubt = match self.ask_as(told, Reading { unknowns, ..Reading::default() }, share) {
                 Decision::Example(assignment) if !query.holds(&assignment) => match unknowns.is_empty() {
                     true => Doubt::SolverFault("its example does not replay".to_owned()),

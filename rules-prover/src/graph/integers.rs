@@ -103,10 +103,13 @@ impl Graph {
         }
     }
 
-    /// Whether `term` cannot have this value, since another that is a constant away from it would be below its bound.
+    /// Whether `term` cannot have this value, since it, or another that is a constant away from it, would be below its
+    /// bound. That is one that is assumed, or the constant of a maximum.
     fn breaks_a_bound(&mut self, term: Term, value: u128) -> bool {
         let bits = self.bits(term);
-        self.lower_bounds.clone().into_iter().any(|(other, bound)| {
+        let maximum = self.applied(UnsignedMax, self.unwidened(term));
+        let own_bound = maximum.and_then(|[_, least, _]| Some((term, self.value(least)?)));
+        self.lower_bounds.clone().into_iter().chain(own_bound).any(|(other, bound)| {
             let distance = (self.bits(other) == bits).then(|| self.constant_difference(other, term)).flatten();
             distance.is_some_and(|distance| value.wrapping_add(distance) & mask(bits) < bound)
         })

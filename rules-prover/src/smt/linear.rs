@@ -57,7 +57,9 @@ fn number(value: i128) -> String {
 
 impl Script {
     /// The query over the integers. An example may be none of the query, and must be replayed.
-    pub fn linear(query: &Query) -> Script {
+    ///
+    /// With another `seed`, Z3 goes through the facts about products in another order.
+    pub fn linear(query: &Query, seed: usize) -> Script {
         let query = with_unsigned_quotients(query);
         let (graph, cone) = (&query.graph, query.cone());
         let mut writer = Writer::new(graph, Reading::default());
@@ -77,7 +79,7 @@ impl Script {
         let check = if writer.products.is_empty() {
             "(check-sat)"
         } else {
-            "(check-sat-using (using-params smt :arith.solver 2))"
+            &format!("(check-sat-using (using-params smt :arith.solver 2 :random_seed {seed}))")
         };
         writer.finish(&query.tests, &cone, check, "ALL")
     }
@@ -134,6 +136,7 @@ impl Writer<'_> {
             (Select, _) => format!("(ite {} {b} {})", self.truth(first), self.unsigned(third)),
             (Add, _) => lifted(format!("(- (+ {a} {b}) {whole})")),
             (Sub, _) => lifted(format!("(- {a} {b})")),
+            (Mul, Some(factor)) if factor == mask(bits) => lifted(format!("(- {a})")),
             (Mul, Some(_)) if self.fits(first, known?, bits) => format!("(* {a} {b})"),
             (Mul, Some(_)) => wrapped(format!("(* {} {})", self.signed(first), self.signed(second))),
             (UnsignedMulHigh, Some(_)) => format!("(div (* {a} {b}) {whole})"),
@@ -152,6 +155,9 @@ impl Writer<'_> {
             }
             (ShiftLeft, Some(_)) => wrapped(format!("(* {a} {})", shift()?)),
             (UnsignedShiftRight, Some(_)) => format!("(div {a} {})", shift()?),
+            (SignedShiftRight, Some(count)) if count == u128::from(from - 1) => {
+                format!("(ite (< {a} {}) 0 {})", shift()?, mask(bits))
+            }
             (SignedShiftRight, Some(_)) => lifted(format!("(div {} {})", self.signed(first), shift()?)),
             (And, Some(kept)) => masked(&a, kept, bits)?,
             (Or, Some(set)) => format!("(- (+ {a} {b}) {})", masked(&a, set, bits)?),

@@ -33,7 +33,7 @@ pub struct Script {
     /// Declarations and assertions.
     pub text: String,
     /// The command that decides them.
-    pub check: &'static str,
+    pub check: String,
     logic: &'static str,
     /// The name of each input that they mention.
     pub names: Vec<String>,
@@ -83,7 +83,7 @@ impl Script {
         let (check, logic) = match graph.laws {
             Laws::Real if has_numbers => ("(check-sat)", "ALL"),
             _ if has_numbers => {
-                ("(check-sat-using (then simplify fpa2bv simplify propagate-values bit-blast simplify sat))", "QF_BVFP")
+                ("(check-sat-using (then simplify fpa2bv simplify propagate-values bit-blast sat))", "QF_BVFP")
             }
             _ => ("(check-sat-using qfbv)", "QF_BV"),
         };
@@ -125,13 +125,13 @@ impl<'a> Writer<'a> {
     }
 
     /// Asserts the tests, once the terms that they need are `written`.
-    fn finish(mut self, tests: &[Term], written: &[Term], check: &'static str, logic: &'static str) -> Script {
+    fn finish(mut self, tests: &[Term], written: &[Term], check: &str, logic: &'static str) -> Script {
         tests.iter().for_each(|&test| self.assert(&self.truth(test)));
         let name =
             |term: Term| self.name(if self.is_real() && self.forms[term.index()].number { 'f' } else { 'b' }, term);
         let (names, inputs) =
             self.graph.inputs(written).map(|(term, index)| (name(term), (index, self.graph.bits(term)))).unzip();
-        Script { text: self.text, check, logic, names, inputs }
+        Script { text: self.text, check: check.to_owned(), logic, names, inputs }
     }
 
     fn is_real(&self) -> bool {

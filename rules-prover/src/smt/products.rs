@@ -212,7 +212,11 @@ impl Writer<'_> {
             self.assert(&format!("(and (=> (>= {x} {z}) (>= {xy} {zy})) (ite (> {x} {z}) (>= {xy} (+ {zy} {y})) (=> (>= (+ {x} 1) {z}) (>= (+ {xy} {y}) {zy}))))"));
         }
         let counts = cone.iter().filter_map(|&term| {
-            graph.value(graph.applied(UnsignedShiftRight, term).or(graph.applied(SignedShiftRight, term))?[1])
+            let [shifted, count, _] =
+                graph.applied(UnsignedShiftRight, term).or(graph.applied(SignedShiftRight, term))?;
+            // Theorems for the count of any other shift, such as one that takes a sign, only slow the solver.
+            let has_product = graph.cone(&[shifted]).into_iter().any(|part| graph.long_product(part).is_some());
+            graph.value(count).filter(|_| has_product)
         });
         let counts = BTreeSet::from_iter(counts.chain([0]));
         for [x, reciprocal] in

@@ -148,7 +148,7 @@ fn the_solver_computes_each_primitive_over_the_integers_as_rust_does() {
                 let result = samples.graph.build(primitive, sizes.1, &operands);
                 samples.expect(Equal, result, samples.graph.values(&[result], &samples.assignment)[result.index()]);
             }
-            let answer = solver.check(&Script::linear(&samples.into_query()), u64::MAX).unwrap().answer;
+            let answer = solver.check(&Script::linear(&samples.into_query(), 0), u64::MAX).unwrap().answer;
             assert_eq!(answer, Answer::Unsatisfiable, "{primitive:?} at {sizes:?}");
         }
     }
@@ -177,7 +177,7 @@ fn the_facts_about_products_allow_the_true_values() {
         let own = if turn % 3 == 1 { reciprocal.wrapping_neg() & ones } else { reciprocal };
         let values = graph.values(&terms, &[factor, dividend, divisor, 0, own]);
         let tests = terms.iter().map(|&term| graph.with_constant(Equal, term, values[term.index()])).collect();
-        let answer = solver.check(&Script::linear(&Query { graph, tests }), u64::MAX).unwrap().answer;
+        let answer = solver.check(&Script::linear(&Query { graph, tests }, 0), u64::MAX).unwrap().answer;
         assert!(matches!(answer, Answer::Satisfiable(_)), "turn {turn}");
     }
 }

@@ -47,6 +47,11 @@ impl<'a> Session<'a> {
         reply
     }
 
+    /// Whether there is a solver beside Z3.
+    pub fn has_others(&self) -> bool {
+        !self.solver.others.is_empty()
+    }
+
     /// What the other solvers answer, one after another.
     pub fn ask_others(&self, script: &Script, limit: u64) -> impl Iterator<Item = Answer> {
         let patience = Duration::from_secs(limit / UNITS_A_SECOND).min(self.solver.deadline);
