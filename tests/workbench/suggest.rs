@@ -102,6 +102,26 @@ fn a_rule_gets_the_fewest_marks_and_the_options_that_it_needs() {
 }
 
 #[test]
+#[ignore = "needs Z3 on the PATH; scripts/test runs it"]
+fn a_regrouping_is_found_where_lanes_then_share_a_part() {
+    let lane = |at: usize, input: usize| {
+        format!("%{at}:32 = input {input}; %{}:32 = imul %{at}, %0; %{}:32 = imul %{}, %1", at + 1, at + 2, at + 1)
+    };
+    let found = |lanes: usize| {
+        let body = (0..lanes).map(|index| lane(3 + 3 * index, 3 + index)).collect::<Vec<_>>().join("; ");
+        let results = (0..lanes).map(|index| format!("%{}", 5 + 3 * index)).collect::<Vec<_>>().join(", ");
+        let body = format!("{body}; %20:32x{lanes} = vec{lanes} {results}");
+        let files = folder(&[("r.rules", ""), ("s.nir", &shader("f", &body))]);
+        succeed(&files, "suggest s.nir --rules r.rules --size 2 --min-saved 2 --no-cache").out
+    };
+    let expected = "# Saves 2 instructions in 1 function; proved.\n\
+        (('imul', ('imul(is_used_once)', 'a(is_used_once, is_not_const)', 'b(!is_used_once, is_not_const)'), \
+        'c(!is_used_once, is_not_const)'), ('imul', a, ('imul', b, c))),\n";
+    assert!(found(3).ends_with(expected), "{}", found(3));
+    assert_eq!(found(2), "");
+}
+
+#[test]
 fn what_would_loop_is_dropped() {
     assert_eq!(rules_of(&suggest("", &[TO_SUM], "").1), ["(('isub', a, ('ineg', b)), ('iadd', a, b)),"]);
     // The first loops on the corpus; only the lint finds the second.

@@ -8,6 +8,7 @@ use rules_prover::Liberty;
 use rules_runtime::internal::{Kind, TypeClass, float};
 
 use super::opcode::Op;
+use super::regroup::Regrouping;
 use super::term::Term;
 use super::vocabulary::Vocabulary;
 use crate::listing;
@@ -17,6 +18,8 @@ pub struct Candidate<'a> {
     vocabulary: &'a Vocabulary<'a>,
     pub search: Term<'a>,
     replacement: Term<'a>,
+    /// The conditions of each variable that has some.
+    conditions: Vec<(Term<'a>, &'static str)>,
     /// An option expression, or nothing.
     options: String,
     pub liberties: Vec<Liberty>,
@@ -53,12 +56,23 @@ impl<'a> Candidate<'a> {
             vocabulary,
             search,
             replacement,
+            conditions: Vec::new(),
             options,
             liberties: Vec::new(),
             everywhere: false,
             is_sized: false,
             general: None,
         }
+    }
+
+    /// Its constants stay constants, since any value in their place could be grouped back.
+    pub fn regrouped(shape: &Term<'a>, regrouping: Regrouping<'a>, vocabulary: &'a Vocabulary<'a>) -> Self {
+        let Regrouping { term, shared, used_once } = regrouping;
+        let shared = shared.into_iter().map(|leaf| (leaf, "(!is_used_once, is_not_const)"));
+        let used_once = used_once.into_iter().map(|leaf| (leaf, "(is_used_once, is_not_const)"));
+        let conditions = shared.chain(used_once).filter(|(leaf, _)| matches!(leaf, Term::Variable(..))).collect();
+        let widened = Candidate::new(shape, &term, vocabulary);
+        Candidate { search: shape.clone(), replacement: term, conditions, ..widened }
     }
 
     pub fn is_inexact(&self) -> bool {
@@ -126,8 +140,9 @@ impl<'a> Candidate<'a> {
                 } else {
                     String::new()
                 };
-                let is_bare = side == Side::Replacement || mark.is_empty() && size.is_empty();
-                if is_bare { name.to_string() } else { format!("'{mark}{name}{size}'") }
+                let conditions = self.conditions.iter().find(|(leaf, _)| leaf == term).map_or("", |(_, text)| text);
+                let is_bare = side == Side::Replacement || [mark, &size, conditions].concat().is_empty();
+                if is_bare { name.to_string() } else { format!("'{mark}{name}{size}{conditions}'") }
             }
         }
     }

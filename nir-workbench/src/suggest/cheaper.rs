@@ -35,6 +35,7 @@ pub fn find<'a>(shape: &Term<'a>, table: &'a Table<'a>, vocabulary: &[Op<'a>]) -
         term,
         ty,
     });
+    let extra = extra.collect_vec();
     // A term that costs less may weigh a little more, as with one more `fneg`.
     let weight_bound = shape.weight() + if cost <= 1 { 0 } else { 2 * LEAF_WEIGHT };
     let unwanted = shape.ops().filter(|&op| !op.is_free && !vocabulary.contains(&op));
@@ -42,7 +43,7 @@ pub fn find<'a>(shape: &Term<'a>, table: &'a Table<'a>, vocabulary: &[Op<'a>]) -
     let negation = table.find(NirOp::fneg).filter(|op| op.is_free);
     let wide = Space {
         negation,
-        leaves: own_leaves.iter().cloned().chain(extra).collect(),
+        leaves: [&own_leaves[..], &extra].concat(),
         ops: shape.ops().chain(vocabulary.iter().copied()).unique().collect(),
         limited_ops: limited_ops.clone(),
         types: types.clone(),
@@ -54,8 +55,10 @@ pub fn find<'a>(shape: &Term<'a>, table: &'a Table<'a>, vocabulary: &[Op<'a>]) -
         let parts_of_ffma = shape.ops().filter(|&op| op.is(NirOp::ffma)).flat_map(|_| [NirOp::fmul, NirOp::fadd]);
         let parts_of_ffma = parts_of_ffma.filter_map(|part| table.find(part));
         let (ops, most_cost) = (shape.ops().chain(parts_of_ffma).unique().collect(), cost.saturating_sub(1));
-        let narrow =
-            Space { leaves: own_leaves, ops, limited_ops, negation, types, reads_once: true, most_cost, weight_bound };
+        // Two constants of a long shape may meet, as in `((a * 2) * b * c) * 3`.
+        let joins_constants = |leaf: &Leaf<'a>| leaf.term.folds() && leaf.term.operands().len() == 2;
+        let leaves = own_leaves.into_iter().chain(extra.into_iter().filter(joins_constants)).collect();
+        let narrow = Space { leaves, ops, limited_ops, negation, types, reads_once: true, most_cost, weight_bound };
         (most_cost > WIDE_COST).then(|| narrow.find(&samples, essential, folder))?
     })
 }

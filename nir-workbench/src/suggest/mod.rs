@@ -1,14 +1,16 @@
 //! Finding rules for what optimisation leaves.
 //!
 //! A *shape* is a small expression that the corpus still has after the rules have run; `shapes` counts them. `cheaper`
-//! looks for a term that agrees with a shape on samples, and the two make a `candidate` rule. `select` measures
-//! candidates in a `trial` on the corpus, and keeps those that save instructions, have a `proof` and do not loop.
+//! looks for a term that agrees with a shape on samples, or else `regroup` for those of the same cost, and the two make
+//! a `candidate` rule. `select` measures candidates in a `trial` on the corpus, and keeps those that save instructions,
+//! have a `proof` and do not loop.
 
 mod candidate;
 mod cheaper;
 mod enumerate;
 mod opcode;
 mod proof;
+mod regroup;
 mod samples;
 mod select;
 mod shapes;

@@ -19,7 +19,7 @@ use super::proof::{self, Flaw};
 use super::term::Term;
 use super::trial::{Results, Trial};
 use super::vocabulary::Vocabulary;
-use super::{Request, Suggestion, cheaper, shapes};
+use super::{Request, Suggestion, cheaper, regroup, shapes};
 use crate::opcodes::Opcodes;
 
 pub struct Selection<'a, O: Opcodes> {
@@ -31,8 +31,8 @@ pub struct Selection<'a, O: Opcodes> {
     pub kept: Vec<Candidate<'a>>,
     /// The corpus with the rules that are kept.
     pub results: Results<O::Function>,
-    /// Each shape that has been looked at, with its candidate.
-    pub candidates: FxHashMap<Term<'a>, Option<Candidate<'a>>>,
+    /// Each shape that has been looked at, with its candidates.
+    pub candidates: FxHashMap<Term<'a>, Vec<Candidate<'a>>>,
     /// By the text of the candidate.
     pub dropped: FxHashMap<String, Flaw>,
 }
@@ -54,16 +54,11 @@ impl<'a, O: Opcodes> Selection<'a, O> {
     fn round(&mut self, size: usize, ops: &[Op<'a>]) -> io::Result<()> {
         (self.progress)(format!("shapes of size {size}; rules so far: {}", self.kept.len()));
         let shapes = shapes::frequent(self.vocabulary.table, &self.results.functions, size, self.request.shapes);
-        let candidate = |shape: &Term<'a>| {
-            cheaper::find(shape, self.vocabulary.table, ops)
-                .map(|cheaper| Candidate::new(shape, &cheaper, self.vocabulary))
-        };
         let new = shapes.par_iter().filter(|shape| !self.candidates.contains_key(shape));
-        let new: Vec<_> = new.map(|shape| (shape.clone(), candidate(shape))).collect();
+        let new: Vec<_> = new.map(|shape| (shape.clone(), self.candidates_for(shape, ops))).collect();
         self.candidates.extend(new);
 
-        let candidates =
-            shapes.iter().filter_map(|shape| self.candidates[shape].clone()).unique_by(Candidate::to_string);
+        let candidates = shapes.iter().flat_map(|shape| self.candidates[shape].clone()).unique_by(Candidate::to_string);
         let candidates =
             candidates.filter(|candidate| !self.dropped.contains_key(&candidate.to_string())).collect_vec();
         let savings: Vec<_> = candidates.par_iter().map(|candidate| self.saving(candidate)).collect();
@@ -86,6 +81,19 @@ impl<'a, O: Opcodes> Selection<'a, O> {
             self.dropped.extend(flaw.map(|flaw| (candidate.to_string(), flaw)));
         }
         Ok(())
+    }
+
+    fn candidates_for(&self, shape: &Term<'a>, ops: &[Op<'a>]) -> Vec<Candidate<'a>> {
+        let vocabulary = self.vocabulary;
+        match cheaper::find(shape, vocabulary.table, ops) {
+            Some(cheaper) => vec![Candidate::new(shape, &cheaper, vocabulary)],
+            // A regrouping needs the prelude's conditions on uses.
+            None if vocabulary.set.has_prelude() => regroup::find(shape, vocabulary.table)
+                .into_iter()
+                .map(|regrouping| Candidate::regrouped(shape, regrouping, vocabulary))
+                .collect(),
+            None => Vec::new(),
+        }
     }
 
     fn saving(&self, candidate: &Candidate<'a>) -> Option<usize> {

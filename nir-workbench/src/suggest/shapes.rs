@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rules_runtime::internal::Word;
 use rules_runtime::{Def, Operand, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::opcode::Table;
 use super::term::Term;
@@ -18,18 +18,40 @@ const MIXED_LITERALS: usize = 3;
 /// For each shape, how often it occurs, and where it does first.
 type Counts<'a> = FxHashMap<Term<'a>, (u64, (usize, usize))>;
 
-/// The `limit` most frequent shapes of `size` instructions, the most frequent first. Where a shape has literals, it
-/// also counts as one with any constant there.
+/// Which instructions a shape may have below its root.
+#[derive(Clone, Copy, PartialEq)]
+enum Inner {
+    Any,
+    UsedOnce,
+}
+
+/// Up to `limit` frequent shapes of `size` instructions.
+///
+/// A rule that builds several instructions pays only where those that it matches have no other use. The most frequent
+/// large shapes are seldom of that kind, so those that are get a count of their own, and half of the places.
 pub fn frequent<'a, F: Listed + Sync>(
     table: &'a Table<'a>,
     functions: &[F],
     size: usize,
     limit: usize,
 ) -> Vec<Term<'a>> {
+    let [any, used_once] = [Inner::Any, Inner::UsedOnce].map(|inner| ranked(table, functions, size, inner).take(limit));
+    any.interleave(used_once).unique().take(limit).collect()
+}
+
+/// The most frequent first. Where a shape has literals, it also counts as one with any constant there.
+fn ranked<'a, F: Listed + Sync>(
+    table: &'a Table<'a>,
+    functions: &[F],
+    size: usize,
+    inner: Inner,
+) -> impl Iterator<Item = Term<'a>> + use<'a, F> {
     let in_function = |mut counts: Counts<'a>, (index, function): (usize, &F)| {
+        let reads = function.block_values().flatten().flat_map(|&value| function.each_operand(value));
+        let leaves_only = &reads.map(|read| read.value).filter(|_| inner == Inner::UsedOnce).duplicates().collect();
         let shapes = function.block_values().flatten().flat_map(|&root| {
             let read = Operand::whole(root, function.shape(root).lanes.max(1));
-            Cutter { table, function, leaves: Vec::new() }
+            Cutter { table, function, leaves_only, leaves: Vec::new() }
                 .expansions(read, size)
                 .into_iter()
                 .filter(move |cut| cut.1 == size)
@@ -50,7 +72,7 @@ pub fn frequent<'a, F: Listed + Sync>(
     // Shapes that begin at one place differ in which literals they keep.
     let literals = |shape: &Term| shape.parts().map(|part| matches!(part, Term::Literal(..))).collect_vec();
     ranked.sort_by_cached_key(|(shape, (count, first))| (Reverse(*count), *first, literals(shape)));
-    ranked.into_iter().take(limit).map(|(shape, _)| shape).collect()
+    ranked.into_iter().map(|(shape, _)| shape)
 }
 
 fn add<'a>(counts: &mut Counts<'a>, shape: Term<'a>, (count, first): (u64, (usize, usize))) {
@@ -78,6 +100,8 @@ fn generalisations<'a>(shape: &Term<'a>) -> Vec<Term<'a>> {
 struct Cutter<'a, 'f, F> {
     table: &'a Table<'a>,
     function: &'f F,
+    /// The values that may only be leaves.
+    leaves_only: &'f FxHashSet<Value>,
     /// What each unknown reads.
     leaves: Vec<Operand>,
 }
@@ -109,7 +133,8 @@ impl<'a, F: Listed> Cutter<'a, '_, F> {
         let mut lists = vec![(Vec::new(), 1)];
         let operands = function.each_operand(read.value).zip(&op.members).filter(|(_, member)| member.is_none());
         for operand in operands.map(|(operand, _)| operand.then(read.swizzle)) {
-            let choices = [vec![(self.leaf(operand), 0)], self.expansions(operand, most - 1)].concat();
+            let below = if self.leaves_only.contains(&operand.value) { 0 } else { most - 1 };
+            let choices = [vec![(self.leaf(operand), 0)], self.expansions(operand, below)].concat();
             let pairs = lists.iter().cartesian_product(&choices).filter(|(list, choice)| list.1 + choice.1 <= most);
             lists = pairs
                 .map(|(list, choice)| ([&list.0[..], std::slice::from_ref(&choice.0)].concat(), list.1 + choice.1))

@@ -75,12 +75,12 @@ impl<'a, O: Opcodes> Trial<'a, O> {
     }
 
     /// `None` if the rules do not settle on one of these inputs.
-    fn run_on(&self, candidates: &[&Candidate<'_>], inputs: &[usize]) -> Option<Results<O::Function>> {
+    fn run_on(&self, candidates: &[&Candidate<'_>], inputs: &[&O::Function]) -> Option<Results<O::Function>> {
         let checked = self.added(candidates)?;
         let passes = interpreters(self.opcodes, &checked.set, &[], self.options).ok()?;
         let (until, after) = passes.split_at(self.pass + 1);
-        let run = |driver: &mut Driver, &index: &usize| {
-            let mut function = self.inputs[index].clone();
+        let run = |driver: &mut Driver, &input: &&O::Function| {
+            let mut function = input.clone();
             driver.run(&mut function, until).ok()?;
             let mut finished = function.clone();
             driver.run(&mut finished, after).ok()?;
@@ -92,10 +92,13 @@ impl<'a, O: Opcodes> Trial<'a, O> {
     }
 
     pub fn run(&self, candidates: &[&Candidate<'_>]) -> Option<Results<O::Function>> {
-        self.run_on(candidates, &Vec::from_iter(0..self.inputs.len()))
+        self.run_on(candidates, &Vec::from_iter(&self.inputs))
     }
 
     /// What one more candidate saves in the functions where it matches. `None` if it then does not settle.
+    ///
+    /// It goes on from the `results`, which is far quicker than from the inputs. So this is an estimate: in a whole run
+    /// the candidate may fire before another rule does.
     pub fn saving<'c>(
         &self,
         table: &'c Table<'c>,
@@ -116,7 +119,8 @@ impl<'a, O: Opcodes> Trial<'a, O> {
             return Some(0);
         }
         let before: usize = affected.iter().map(|&index| results.costs[index]).sum();
-        Some(before.saturating_sub(self.run_on(&[kept, &[candidate]].concat(), &affected)?.cost()))
+        let functions = Vec::from_iter(affected.iter().map(|&index| &results.functions[index]));
+        Some(before.saturating_sub(self.run_on(&[kept, &[candidate]].concat(), &functions)?.cost()))
     }
 
     /// Whether the lint finds a loop through one of the candidates, under any options.
