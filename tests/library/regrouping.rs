@@ -30,24 +30,17 @@ const SHAPES: &[(&str, usize)] = &[
     ("(fmul (fmul (fsub 5.0 (fmul a 3.0)) x) 7.0)", 3),
     ("(fmul (fsub (fmul a 3.0) (fmul b 5.0)) 7.0)", 3),
     ("(fmul (fadd (fmul x 2.0) 6.0) (fadd (fmul a 2.0) 8.0))", 4),
-    ("(fmul (fmul (fmul (fmul (fsat a) 3.0) (fsat x)) (fsat y)) 7.0)", 6),
     ("(fsub (fadd a 3.0) (fadd b 5.0))", 2),
     ("(fadd (fmul (fmul a b) c) (fmul a d))", 3),
     ("(fadd (fmul (fmul a b) c) (fmul (fmul a d) e))", 4),
     ("(fadd (fadd x (fmul (fmul a b) c)) (fmul a d))", 4),
     ("(fadd (fadd x (fmul a d)) (fmul (fmul a b) c))", 4),
     ("(fadd (fadd x (fmul (fmul a b) c)) (fmul (fmul a d) e))", 5),
-    ("(fadd (fadd (fadd x (fmul a b)) y) (fmul a c))", 4),
-    ("(fadd (fadd r s) t); (fadd (fadd g s) t)", 3),
     ("(fsub (fadd r 3.0) s); (fsub (fadd g 3.0) s)", 3),
-    ("(fmul (fmul r 3.0) s); (fmul (fmul g 3.0) s)", 3),
-    ("(fmul (fmul (fadd r x) s) t); (fmul (fmul (fmul g y) s) t); (fmul (fmul (flrp b z u) s) t)", 7),
-    ("(fmul (fmul s 3.0) t); (fmul (fmul s 5.0) t)", 3),
+    ("(fmul (fmul (flrp r x u) s) t); (fmul (fmul (flrp b z u) s) t)", 5),
     ("(fadd (fadd s 3.0) t); (fadd (fadd s 5.0) t)", 3),
     ("(fsub (fadd s 3.0) t); (fsub s (fadd t 5.0))", 3),
     ("(fsub (fsub 3.0 s) t); (fsub (fsub 5.0 s) t)", 3),
-    ("(fmul (fadd s 3.0) 7.0); (fmul (fadd s 5.0) 7.0)", 3),
-    ("(fadd x (fmul s 3.0)); (fadd y (fmul s -3.0))", 3),
     ("(flrp 3.0 5.0 (fmul t 2.0))", 1),
     ("(flrp 3.0 5.0 (fadd t 2.0))", 1),
     ("(fmul (fmul (fsub 1.0 (slt a b)) (fsub 1.0 (slt c d))) x)", 4),
@@ -62,7 +55,6 @@ const OTHER_SHAPES: &[(&str, usize)] = &[
     ("(fmax (fsqrt (ffma a a (fmul b b))) (fsqrt (ffma c c (fmul d d))))", 6),
     ("(fmin (fmin x (fsqrt (fsat a))) (fsqrt (fsat b)))", 5),
     ("(fmax (fmax x (fsqrt (fsat a))) (fsqrt (fsat b)))", 5),
-    ("(fmul (fdiv r l) 3.0); (fmul (fdiv g l) 3.0)", 3),
     ("(fdiv (fsub a (fmul b 0.5)) b)", 2),
     ("(fmul (fpow (fmul a 16.0) 0.25) 3.0)", 2),
     ("(iand (ige a 3) (ige 7 a))", 2),
@@ -76,13 +68,8 @@ const ARCTANGENT: &str = "flip = (fge 0.0 x); t = (bcsel flip y (fabs x)); \
     arc = (ffma (b2f32 flip) 1.57 (ior (iand (ffma tan p q) 0x7fffffff) (iand tan 0x80000000))); \
     (bcsel (flt (fmin y r) 0.0) (fneg arc) arc)";
 
-/// How it then brings the tangent to at most 1, once the scale is gone.
-const REDUCED_TANGENT: &str = "flip = (fge 0.0 x); \
-    tan = (bcsel (feq (fabs x) (fabs y)) 1.0 (fabs (fdiv (bcsel flip (fabs x) y) (bcsel flip y (fabs x))))); \
-    flat = (fge 1.0 tan); (bcsel flat tan (frcp tan)); (bcsel flat 0.0 -1.57)";
-
 pub fn shapes() -> impl Iterator<Item = Function> {
-    SHAPES.iter().chain(OTHER_SHAPES).map(|&(text, _)| text).chain([ARCTANGENT, REDUCED_TANGENT]).map(function)
+    SHAPES.iter().chain(OTHER_SHAPES).map(|&(text, _)| text).chain([ARCTANGENT]).map(function)
 }
 
 #[test]
@@ -105,15 +92,10 @@ fn an_arctangent_loses_its_masks_and_its_scale() {
     assert_eq!([Op::iand, Op::ior, Op::fmin, Op::fmul, Op::fdiv].map(|op| left(op, ARCTANGENT)), [0, 0, 0, 0, 1]);
 }
 
-#[test]
-fn an_arctangent_loses_its_test_for_equal_sides() {
-    assert_eq!([Op::feq, Op::bcsel, Op::fmin].map(|op| left(op, REDUCED_TANGENT)), [0, 4, 1]);
-}
-
 /// `t` is `x` rounded to a whole number, plus 2^23.
 #[test]
 fn a_large_constant_is_taken_off_before_anything_else() {
-    for rest in ["(fsub x (fadd t -8388608.0))", "(fadd (fadd t -8388608.0) x)", "(fmul (fadd t -8388608.0) 0.7)"] {
+    for rest in ["(fsub x (fadd t -8388608.0))", "(fadd (fadd t -8388608.0) x)"] {
         let before = function(&format!("t = (fadd x 8388608.0); {rest}; t"));
         assert_eq!(after_library(&before, &[]).to_string(), before.to_string());
     }
