@@ -56,7 +56,7 @@ const OTHER_SHAPES: &[(&str, usize)] = &[
     ("(fmin (fmin x (fsqrt (fsat a))) (fsqrt (fsat b)))", 5),
     ("(fmax (fmax x (fsqrt (fsat a))) (fsqrt (fsat b)))", 5),
     ("(fdiv (fsub a (fmul b 0.5)) b)", 2),
-    ("(fmul (fpow (fmul a 16.0) 0.25) 3.0)", 2),
+    ("(fmul (fdiv r l) 3.0); (fmul (fdiv g l) 3.0)", 3),
     ("(iand (ige a 3) (ige 7 a))", 2),
     ("(ior (ieq a 3) (ieq a 4))", 2),
 ];
