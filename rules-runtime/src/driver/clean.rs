@@ -181,23 +181,37 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
 
     #[inline(never)]
     fn fold(&mut self, value: Value, op: I::Op) -> bool {
-        let (ir, info, shape, ty) = (&*self.ir, op.info(), self.ir.shape(value), self.ir.value_type(value));
-        if !info.has_meaning()
-            || shape.bits > 8 * size_of::<I::Word>() as u8
-            || self.driver.unfolded.binary_search(&value).is_ok()
-        {
+        if self.driver.unfolded.binary_search(&value).is_ok() {
             return false;
         }
-        let sizes = info.size_variables(shape.bits, |index| ir.shape(ir.operand(value, index).value).bits);
+        let (first_pending, ty) = (self.driver.pending.len(), self.ir.value_type(value));
+        let folded = self.folded(value, op, ty, |ir, index| ir.operand(value, index));
+        folded.inspect(|&constant| self.replace_with_read(value, constant, Flags::NONE, first_pending)).is_some()
+    }
+
+    /// What an opcode gives on constant operands, as a constant for the replacement of `anchor`.
+    #[inline(always)]
+    pub(super) fn folded(
+        &mut self,
+        anchor: Value,
+        op: I::Op,
+        ty: ValueType,
+        operands: impl Fn(&I, usize) -> Operand,
+    ) -> Option<Operand> {
+        let (ir, info, lane_count) = (&*self.ir, op.info(), self.lanes(ty));
+        if !info.has_meaning() || ty.bits() > 8 * size_of::<I::Word>() as u8 {
+            return None;
+        }
+        let sizes = info.size_variables(ty.bits(), |index| ir.shape(operands(ir, index).value).bits);
         let operand = |index: usize, lane: u8| {
-            let operand = ir.operand(value, index);
+            let operand = operands(ir, index);
             ir.word(operand.value, operand.swizzle.lane(lane))
         };
         let scratch = I::Word::scratch(&mut self.driver.folding);
         let mut folder = Folder { values: std::mem::take(scratch), ..Folder::default() };
         let (mut lanes, mut may_trap) = ([I::Word::default(); MAX_LANES], false);
         // A typed vector has a shape of one lane, but its opcode may compute each of several in its own way.
-        let count = info.result.lanes.unwrap_or(shape.lanes);
+        let count = info.result.lanes.unwrap_or(lane_count);
         for lane in 0..count {
             lanes[lane as usize] = folder.fold(info, sizes, lane, operand).unwrap_or_default();
             may_trap |= ir.dialect().has_traps
@@ -205,13 +219,10 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
                     || info.form.may_trap_if_undefined && !folder.is_defined(info, Flags::NONE, sizes, lane, operand));
         }
         *scratch = folder.values;
-        if may_trap || lanes[shape.lanes.into()..count.into()].iter().any(|&lane| lane != lanes[0]) {
-            return false;
+        if may_trap || lanes[lane_count.into()..count.into()].iter().any(|&lane| lane != lanes[0]) {
+            return None;
         }
-        let first_pending = self.driver.pending.len();
-        let constant = self.add_constant(value, ty, &lanes[..shape.lanes as usize]);
-        self.replace_with_read(value, Operand::whole(constant, shape.lanes), Flags::NONE, first_pending);
-        true
+        Some(Operand::whole(self.add_constant(anchor, ty, &lanes[..lane_count.into()]), lane_count))
     }
 
     /// Looks for a duplicate, and returns whether it has replaced `value`.

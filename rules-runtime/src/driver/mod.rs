@@ -53,7 +53,7 @@ pub struct Driver {
     has_loop: bool,
     /// What rules have built in the place of constants, in order. Folding it would only undo them.
     unfolded: Vec<Value>,
-    /// Set once a `builder` has run, which need not read all that it is given or makes.
+    /// Set where a replacement may have made what nothing reads: by a `builder`, or as the operand of what has folded.
     may_have_unused: bool,
     operand_stack: Vec<Operand>,
     worklist: worklist::Scratch,

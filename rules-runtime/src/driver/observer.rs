@@ -57,7 +57,7 @@ pub trait Observer<I: AnyIr> {
     fn allows(&mut self, ir: &I, rewrite: &Rewrite<'_>) -> bool;
 
     /// Called once the replacement is built, before it is cleaned up. `result` stands for the root from now on, and
-    /// `made` are the new instructions, each after those that it reads.
+    /// `made` are the new instructions, each after those that it reads. An opcode on constants has folded already.
     fn rewritten(&mut self, _ir: &I, _rewrite: &Rewrite<'_>, _result: Value, _made: &[Value]) {}
 }
 
