@@ -66,8 +66,8 @@ pub mod internal {
     pub use crate::matching::{
         ANY_LANES, Attempt, Automaton, ClassOf, Code, Compiled, Computation, ConstantClasses, Conversions,
         ExternBuilder, ExternCondition, ExternConstant, Externs, Finder, Match, Members, Mention, Objection,
-        OptionType, PassData, Replacement, RuleData, Searches, Shared, State, Step, Table, Transitions, TypeOf,
-        Varints, choice_bit, repeats,
+        OptionType, PassData, REPEAT_LEVELS, Replacement, RuleData, Searches, Shared, State, Step, Table, Transitions,
+        TypeOf, Varints, choice_bit, repeats, repeats_deep,
     };
     pub use crate::select::{
         Chain, ClassInfo, ClassKind, ClassSet, Declared, Edge, Extension, MachineOpInfo, MachineStep, SelectRule,

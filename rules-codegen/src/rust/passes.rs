@@ -113,7 +113,12 @@ fn code(
         quote!(#module::#name)
     };
     let precheck = |precheck: &Precheck| {
-        let sets = precheck.0.iter().flat_map(|place| [place.outer, place.inner]).map(|set| number(set.bits().into()));
+        if precheck.0.iter().any(|place| place.depth() > 1) {
+            let paths = precheck.0.map(|place| number(place.packed().into()));
+            return quote!(rt::internal::repeats_deep::<Ir, #(#paths),*>);
+        }
+        let sets =
+            precheck.0.iter().flat_map(|place| [place.outer, place.inner[0]]).map(|set| number(set.bits().into()));
         quote!(rt::internal::repeats::<Ir, #(#sets),*>)
     };
     let searches: Vec<TokenStream> = (0..plan.searches.len()).map(search).collect();

@@ -1,6 +1,6 @@
 //! The quick test for a search that names a variable twice near its root, which no tree automaton can make.
 
-use rules_runtime::internal::STATE_OPERANDS;
+use rules_runtime::internal::{REPEAT_LEVELS, STATE_OPERANDS};
 
 use crate::model::{NodeId, NodeRange, Rule, RuleSet};
 
@@ -13,8 +13,20 @@ pub struct Precheck(pub [Place; 2]);
 pub struct Place {
     /// The operands of the root that it can be, or stand under.
     pub outer: OperandSet,
-    /// The operands of those that it can be. This is empty if it is an operand of the root itself.
-    pub inner: OperandSet,
+    /// For each level below those, the operands that lead to it. The sets past its own level are empty.
+    pub inner: [OperandSet; REPEAT_LEVELS],
+}
+
+impl Place {
+    /// How many levels it is below the root's operands.
+    pub fn depth(self) -> usize {
+        self.inner.iter().filter(|set| !set.is_empty()).count()
+    }
+
+    /// Its sets as the runtime reads them: three bits each, the outermost lowest.
+    pub fn packed(self) -> u16 {
+        [self.outer].into_iter().chain(self.inner).rfold(0, |path, set| path << STATE_OPERANDS | u16::from(set.bits()))
+    }
 }
 
 /// Some of an instruction's first operands.
@@ -36,7 +48,7 @@ impl OperandSet {
     const COMMUTATIVE: OperandSet = OperandSet::FIRST.union(OperandSet::SECOND);
 }
 
-/// A variable among the root's operands, or theirs.
+/// A variable near the root.
 struct Occurrence {
     variable: usize,
     /// The root's operand that it is, or stands under.
@@ -59,20 +71,28 @@ impl Precheck {
         };
         let mut occurrences = Vec::new();
         for (branch, outer) in operands(NodeId::ROOT) {
-            for (id, inner) in [(branch, OperandSet::empty())].into_iter().chain(operands(branch)) {
+            let mut open = vec![(branch, Place { outer, inner: [OperandSet::empty(); REPEAT_LEVELS] })];
+            let mut next = 0;
+            while let Some(&(id, place)) = open.get(next) {
                 let variable = nodes[id].variable().filter(|_| nodes[id].swizzle.is_none());
-                let place = Place { outer, inner };
                 occurrences.extend(variable.map(|variable| Occurrence { variable, branch, place }));
+                for (operand, set) in operands(id).filter(|_| place.depth() < REPEAT_LEVELS) {
+                    let mut inner = place.inner;
+                    inner[place.depth()] = set;
+                    open.push((operand, Place { outer, inner }));
+                }
+                next += 1;
             }
         }
         let pairs = occurrences.iter().flat_map(|first| occurrences.iter().map(move |second| (first, second)));
         let pairs = pairs.filter(|(first, second)| first.variable == second.variable && first.branch != second.branch);
         let places = pairs.map(|(first, second)| [first.place, second.place]);
-        places.min_by_key(|places| places.map(|place| place.inner)).map(Precheck)
+        let deepest = |[first, second]: &[Place; 2]| first.depth().max(second.depth()).max(1);
+        places.min_by_key(|places| (deepest(places), places.map(|place| (place.depth(), place.inner)))).map(Precheck)
     }
 
     /// Whether it asks for the root's first two operands to be one value, as in `a + a`.
     pub(super) fn needs_same_operands(self) -> bool {
-        self.0.iter().all(|place| OperandSet::COMMUTATIVE.contains(place.outer) && place.inner.is_empty())
+        self.0.iter().all(|place| OperandSet::COMMUTATIVE.contains(place.outer) && place.depth() == 0)
     }
 }

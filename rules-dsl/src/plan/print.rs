@@ -163,8 +163,8 @@ impl Display for Place {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let words =
             |set: OperandSet| set.iter_names().map(|(name, _)| name.to_lowercase()).collect::<Vec<_>>().join(" or ");
-        if !self.inner.is_empty() {
-            write!(f, "the {} operand of ", words(self.inner))?;
+        for &set in self.inner[..self.depth()].iter().rev() {
+            write!(f, "the {} operand of ", words(set))?;
         }
         write!(f, "the {} operand", words(self.outer))
     }
