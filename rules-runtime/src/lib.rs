@@ -67,7 +67,7 @@ pub mod internal {
         ANY_LANES, Attempt, Automaton, ClassOf, Code, Compiled, Computation, ConstantClasses, Conversions,
         ExternBuilder, ExternCondition, ExternConstant, Externs, Finder, Match, Members, Mention, Objection,
         OptionType, PassData, REPEAT_LEVELS, Replacement, RuleData, Searches, Shared, State, Step, Table, Transitions,
-        TypeOf, Varints, choice_bit, repeats, repeats_deep,
+        TypeOf, Varints, choice_bit, repeats,
     };
     pub use crate::select::{
         Chain, ClassInfo, ClassKind, ClassSet, Declared, Edge, Extension, MachineOpInfo, MachineStep, SelectRule,

@@ -113,13 +113,8 @@ fn code(
         quote!(#module::#name)
     };
     let precheck = |precheck: &Precheck| {
-        if precheck.0.iter().any(|place| place.depth() > 1) {
-            let paths = precheck.0.map(|place| number(place.packed().into()));
-            return quote!(rt::internal::repeats_deep::<Ir, #(#paths),*>);
-        }
-        let sets =
-            precheck.0.iter().flat_map(|place| [place.outer, place.inner[0]]).map(|set| number(set.bits().into()));
-        quote!(rt::internal::repeats::<Ir, #(#sets),*>)
+        let places = precheck.0.iter().flat_map(|place| [place.outer.bits().into(), place.path().into()]).map(number);
+        quote!(rt::internal::repeats::<Ir, #(#places),*>)
     };
     let searches: Vec<TokenStream> = (0..plan.searches.len()).map(search).collect();
     let prechecks: Vec<TokenStream> = plan.prechecks.iter().map(precheck).collect();

@@ -23,9 +23,9 @@ impl Place {
         self.inner.iter().filter(|set| !set.is_empty()).count()
     }
 
-    /// Its sets as the runtime reads them: three bits each, the outermost lowest.
-    pub fn packed(self) -> u16 {
-        [self.outer].into_iter().chain(self.inner).rfold(0, |path, set| path << STATE_OPERANDS | u16::from(set.bits()))
+    /// Its inner sets as the runtime reads them: three bits each, the highest level in the lowest.
+    pub fn path(self) -> u16 {
+        self.inner.into_iter().rfold(0, |path, set| path << STATE_OPERANDS | u16::from(set.bits()))
     }
 }
 

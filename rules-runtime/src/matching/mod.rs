@@ -22,7 +22,7 @@ pub use externs::Externs;
 pub use matcher::{Finder, Matcher, Mention, PassData, RuleData, RulePlace, State};
 pub use options::{Members, OptionError, OptionType};
 pub use pass::{CompiledPass, Pass, Searches};
-pub use repeats::{REPEAT_LEVELS, repeats, repeats_deep};
+pub use repeats::{REPEAT_LEVELS, repeats};
 pub use replacement::{ClassOf, Computation, Conversions, ExternConstant, Replacement, Step, TypeOf};
 pub use safeguards::Objection;
 pub use search::{ExternCondition, Search};
