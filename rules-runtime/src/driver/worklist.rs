@@ -113,7 +113,7 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             if is_new {
                 scratch.seen.push(value);
             }
-            if state.candidates != 0 {
+            if self.matcher.narrow(state.candidates, self.ir, value) != 0 {
                 graph.enqueue(value);
             }
             // Conditions on a variable may look at its operands, so a change in the variable itself counts too.

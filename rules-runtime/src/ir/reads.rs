@@ -15,9 +15,14 @@ pub(crate) fn later_operands<I: AnyIr>(ir: &I, user: Value) -> impl Iterator<Ite
 #[inline(always)]
 pub(crate) fn each_read<I: AnyIr>(ir: &I, user: Value, mut visit: impl FnMut(usize, Value)) {
     let first_three = ir.first_operands(user);
-    let count = if first_three.has_more() { ir.operand_count(user) } else { first_three.count() };
-    for index in 0..count {
-        visit(index, first_three.values.get(index).copied().unwrap_or_else(|| ir.operand(user, index).value));
+    for index in 0..STATE_OPERANDS {
+        if index >= first_three.count() {
+            return;
+        }
+        visit(index, first_three.values[index]);
+    }
+    if first_three.has_more() {
+        (STATE_OPERANDS..).zip(later_operands(ir, user)).for_each(|(index, operand)| visit(index, operand));
     }
 }
 

@@ -7,7 +7,7 @@
 use super::search::{Offer, Search, Slots};
 use crate::facts::Samples;
 use crate::graph::{Graph, Marks};
-use crate::ir::{AnyIr, Def, Operand, Swizzle, Value};
+use crate::ir::{AnyIr, Def, Operand, STATE_OPERANDS, Swizzle, Value};
 use crate::semantics::{AnyOpcode, Flags, Formula, Kind, Role, Term, TypeClass, Word};
 
 /// The outcome of part of a search: success, or its conflict set. That has a bit for each choice of operand order that
@@ -31,7 +31,7 @@ impl<'a, I: AnyIr> Match<'a, I> {
     #[inline]
     pub(crate) fn new(ir: &'a I, graph: &'a mut Graph, slots: &'a mut Slots, options: &'a [i64], root: Value) -> Self {
         slots.operands[0] = Operand::whole(root, ir.shape(root).lanes);
-        slots.operands[1..].iter_mut().zip(ir.each_operand(root)).for_each(|(slot, operand)| *slot = operand);
+        copy_operands(ir, root, &mut slots.operands[1..]);
         Match(Search { ir, graph, slots, options, root })
     }
 
@@ -113,8 +113,7 @@ impl<'a, I: AnyIr> Match<'a, I> {
             let in_order = !op.info().result.is_vector() || read.swizzle == Swizzle::identity(read.swizzle.count());
             return in_order && self.enter_vector(read, op, first);
         }
-        let slots = self.0.slots.operands[first..].iter_mut();
-        slots.zip(self.0.ir.each_operand(read.value)).for_each(|(slot, operand)| *slot = operand);
+        copy_operands(self.0.ir, read.value, &mut self.0.slots.operands[first..]);
         true
     }
 
@@ -425,6 +424,20 @@ impl<'a, I: AnyIr> Match<'a, I> {
     pub fn matched_on_uses(&mut self) -> bool {
         self.defer();
         true
+    }
+}
+
+/// Puts an instruction's operands in the first of `slots`.
+#[inline(always)]
+fn copy_operands<I: AnyIr>(ir: &I, user: Value, slots: &mut [Operand]) {
+    let first_three = ir.first_operands(user);
+    if !first_three.is_whole() {
+        return slots.iter_mut().zip(ir.each_operand(user)).for_each(|(slot, operand)| *slot = operand);
+    }
+    for index in 0..STATE_OPERANDS {
+        if index < first_three.count() {
+            slots[index] = first_three.operand(index);
+        }
     }
 }
 

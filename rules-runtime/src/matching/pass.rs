@@ -78,17 +78,15 @@ impl<Op, S> CompiledPass<Op, S> {
         S: Searches<I>,
     {
         let bits = ir.shape(root).bits;
-        loop {
-            let candidate = &self.tables.candidates[candidates as usize - 1];
+        while candidates != 0 {
+            let candidate = &self.tables.candidates[candidates as usize];
             let passes = |number: u32| self.code.precheck(number, ir, root);
             if candidate.root_sizes & bits != 0 && candidate.precheck.checked_sub(1).is_none_or(passes) {
-                return candidates;
+                break;
             }
-            if candidate.is_last {
-                return 0;
-            }
-            candidates += 1;
+            candidates = candidate.next;
         }
+        candidates
     }
 }
 
@@ -133,23 +131,19 @@ impl<I: AnyIr<Op: Opcode>, S: Searches<I>> Finder<I> for CompiledPass<I::Op, S> 
         if list <= std::hint::select_unpredictable(first == second, 0, self.tables.last_same_operands_list) {
             return 0;
         }
-        self.first_that_may_match(self.tables.lists[list as usize], ir, root)
+        self.first_that_may_match(list, ir, root)
     }
 
     #[inline]
     fn find(&self, mut candidates: u32, search: &mut Match<'_, I>) -> Option<u32> {
         while candidates != 0 {
-            let candidate = &self.tables.candidates[candidates as usize - 1];
+            let candidate = &self.tables.candidates[candidates as usize];
             if self.code.search(candidate.search, search)
                 && search.accepts(&self.tables.data.rules[candidate.rule as usize].replacement)
             {
                 return Some(candidate.rule);
             }
-            candidates = if candidate.is_last {
-                0
-            } else {
-                self.first_that_may_match(candidates + 1, search.0.ir, search.0.root)
-            };
+            candidates = self.first_that_may_match(candidate.next, search.0.ir, search.0.root);
         }
         None
     }

@@ -11,7 +11,7 @@ use crate::ir::STATE_OPERANDS;
 use crate::semantics::{Flags, Opcode};
 
 /// What is needed to try a rule.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Candidate {
     /// Counted from 1; 0 for none.
     pub precheck: u32,
@@ -20,8 +20,12 @@ pub(super) struct Candidate {
     pub root_sizes: u8,
     /// Whether its first two operands must be one value.
     needs_same_operands: bool,
-    pub is_last: bool,
+    /// The rest of its list; 0 for none.
+    pub next: u32,
 }
+
+/// The number of each list, by its first rule and the number of the rest.
+type Tails = HashMap<(u32, u32), u32>;
 
 /// One opcode's part of the automaton.
 #[derive(Clone, Copy)]
@@ -53,11 +57,9 @@ pub(super) struct Tables<Op: 'static> {
     tables: Vec<OpTable>,
     /// For each transition, the class and the number of a list, so that one read gives the state.
     targets: Vec<(Class, u16)>,
-    /// Where each list starts in `candidates`, counted from 1. List 0 is empty.
-    pub lists: Vec<u32>,
     /// The lists up to this one have only rules whose first two operands are one value, such as `a + a`, which every sum would try.
     pub last_same_operands_list: u32,
-    /// The enabled rules of each state, one list after another.
+    /// Linked lists of enabled rules. A list's number is the index of its head, which saves a read where most lists end.
     pub candidates: Vec<Candidate>,
 }
 
@@ -72,21 +74,19 @@ impl<Op: Opcode> Tables<Op> {
             constant_list: 0,
             tables: Vec::new(),
             targets: Vec::new(),
-            lists: vec![0],
             last_same_operands_list: 0,
-            candidates: Vec::new(),
+            candidates: vec![Candidate::default()],
         };
         let enabled = (shared.enabled)(options);
         let by_number = { compiled.rules }.take_list(|numbers| tables.read_rule(numbers, &enabled));
-        tables.read_states(&by_number);
-        tables.read_tables();
         let is_at_constant =
             |candidate: Candidate| tables.data.rules[candidate.rule as usize].replacement.inherits.is_empty();
         let at_constants: Vec<usize> =
             (0..by_number.len()).filter(|&rule| by_number[rule].is_some_and(is_at_constant)).collect();
-        if !at_constants.is_empty() {
-            tables.constant_list = tables.add_list(&at_constants, &by_number).into();
-        }
+        let mut tails = Tails::new();
+        tables.read_states(&by_number, &mut tails);
+        tables.read_tables();
+        tables.constant_list = tables.link(&at_constants, &by_number, &mut tails);
         tables
     }
 
@@ -126,12 +126,12 @@ impl<Op: Opcode> Tables<Op> {
                 rule: self.data.rules.len() as u32 - 1,
                 root_sizes: root_sizes as u8,
                 needs_same_operands: needs_same_operands != 0,
-                is_last: false,
+                next: 0,
             }
         })
     }
 
-    fn read_states(&mut self, by_number: &[Option<Candidate>]) {
+    fn read_states(&mut self, by_number: &[Option<Candidate>], tails: &mut Tails) {
         let mut rules = Vec::new();
         let spans = { self.compiled.automaton.states }.take_list(|numbers| {
             let (class, start) = (numbers.take() as Class, rules.len());
@@ -142,27 +142,36 @@ impl<Op: Opcode> Tables<Op> {
         let mut numbers: HashMap<&[usize], u16> = HashMap::with_capacity(spans.len());
         let needs_same_operands =
             |&rule: &usize| by_number[rule].as_ref().is_some_and(|candidate| candidate.needs_same_operands);
+        let mut lists = Vec::new();
         for all_need_same in [true, false] {
-            self.last_same_operands_list = self.lists.len() as u32 - 1;
+            self.last_same_operands_list = lists.len() as u32;
             for ((_, number), (_, span)) in states.iter_mut().zip(&spans) {
                 let list = &rules[span.clone()];
                 if !list.is_empty() && list.iter().all(needs_same_operands) == all_need_same {
-                    *number = *numbers.entry(list).or_insert_with(|| self.add_list(list, by_number));
+                    *number = *numbers.entry(list).or_insert_with(|| {
+                        lists.push(list);
+                        lists.len() as u16
+                    });
                 }
             }
+        }
+        self.candidates.resize(1 + lists.len(), Candidate::default());
+        for (number, list) in (1..).zip(lists) {
+            let next = self.link(&list[1..], by_number, tails);
+            self.candidates[number] = Candidate { next, ..by_number[list[0]].expect("lists have only enabled rules") };
         }
         let targets = self.compiled.automaton.targets.0.as_chunks().0.iter();
         self.targets = targets.map(|&state| states[usize::from(u16::from_le_bytes(state))]).collect();
     }
 
-    fn add_list(&mut self, rules: &[usize], by_number: &[Option<Candidate>]) -> u16 {
-        self.lists.push(self.candidates.len() as u32 + 1);
-        self.candidates.extend(
-            rules.iter().filter_map(|rule| {
-                Some(Candidate { is_last: rules.last() == Some(rule), ..*by_number[*rule].as_ref()? })
-            }),
-        );
-        (self.lists.len() - 1) as u16
+    /// The number of a list of these rules. Lists that end alike share their ends, so that few cache lines hold them all.
+    fn link(&mut self, rules: &[usize], by_number: &[Option<Candidate>], tails: &mut Tails) -> u32 {
+        rules.iter().filter_map(|&rule| by_number[rule]).rfold(0, |next, candidate| {
+            *tails.entry((candidate.rule, next)).or_insert_with(|| {
+                self.candidates.push(Candidate { next, ..candidate });
+                self.candidates.len() as u32 - 1
+            })
+        })
     }
 
     fn read_tables(&mut self) {
