@@ -7,6 +7,7 @@
 mod support;
 
 use std::hint::black_box;
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use nir_core::{Def, Driver, Flags, Function, Ir, Op, Operand, Pass};
@@ -39,7 +40,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         None => nir_core::Options::default().passes()?,
     };
     let main = passes.iter().position(|pass| pass.name() == "main").unwrap_or(0);
-    println!("{} functions, {} ALU instructions", functions.len(), alu_count(&functions));
+    writeln!(io::stdout(), "{} functions, {} ALU instructions", functions.len(), alu_count(&functions))?;
 
     let mut driver = Driver::new();
     let mut optimised = Vec::new();
@@ -50,16 +51,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         optimised.extend(nir_core::parse(&function.to_string())?);
     }
     let mut run = |passes: &[Pass], function: &mut Function| drop(black_box(driver.run(function, passes)));
-    time("whole loop", &functions, alu_count(&functions), |function| run(&passes, function));
-    time("idle pass", &optimised, alu_count(&optimised), |function| run(&passes[main..=main], function));
+    time("whole loop", &functions, alu_count(&functions), |function| run(&passes, function))?;
+    time("idle pass", &optimised, alu_count(&optimised), |function| run(&passes[main..=main], function))?;
     let without_rules = none::Options::default().passes()?;
     let mut clean_up = |function: &mut Function| drop(black_box(driver.run(function, &without_rules)));
-    time("idle, no rules", &optimised, alu_count(&optimised), &mut clean_up);
-    report("after one edit", &optimised, alu_count(&optimised), |it| one_edit(&mut driver, it, &passes[main]));
-    time("bare walk", &functions, alu_count(&functions), |function| bare_walk(function));
+    time("idle, no rules", &optimised, alu_count(&optimised), &mut clean_up)?;
+    report("after one edit", &optimised, alu_count(&optimised), |it| one_edit(&mut driver, it, &passes[main]))?;
+    time("bare walk", &functions, alu_count(&functions), |function| bare_walk(function))?;
     time_selection(&functions)?;
     let cost = |functions: &[Function]| functions.iter().map(Function::cost).sum::<usize>();
-    println!("cost {} -> {}", cost(&functions), cost(&optimised));
+    writeln!(io::stdout(), "cost {} -> {}", cost(&functions), cost(&optimised))?;
     Ok(())
 }
 
@@ -71,8 +72,10 @@ fn time_selection(functions: &[Function]) -> Result<(), Box<dyn std::error::Erro
         lowered.extend(nir_core::parse(&support::optimised(function, &passes).to_string())?);
     }
     let count = alu_count(functions);
-    time("rdna2 passes", functions, count, |function| drop(black_box(driver.run(function, &passes))));
-    time("rdna2 select", &lowered, count, |function| drop(black_box(selector.run(function, &selection, &mut Discard))));
+    time("rdna2 passes", functions, count, |function| drop(black_box(driver.run(function, &passes))))?;
+    time("rdna2 select", &lowered, count, |function| {
+        drop(black_box(selector.run(function, &selection, &mut Discard)))
+    })?;
     Ok(())
 }
 
@@ -114,20 +117,25 @@ fn one_edit(driver: &mut Driver, function: &mut Function, pass: &Pass) -> Durati
     start.elapsed()
 }
 
-fn time(label: &str, functions: &[Function], count: usize, mut pass: impl FnMut(&mut Function)) {
+fn time(label: &str, functions: &[Function], count: usize, mut pass: impl FnMut(&mut Function)) -> io::Result<()> {
     report(label, functions, count, |function| {
         let start = Instant::now();
         pass(function);
         start.elapsed()
-    });
+    })
 }
 
 /// Each function is copied, untimed, just before its run, so that it is in cache as it would be inside a compiler.
-fn report(label: &str, functions: &[Function], count: usize, mut timed: impl FnMut(&mut Function) -> Duration) {
+fn report(
+    label: &str,
+    functions: &[Function],
+    count: usize,
+    mut timed: impl FnMut(&mut Function) -> Duration,
+) -> io::Result<()> {
     let round = |_| functions.iter().map(|function| timed(&mut function.clone())).sum::<Duration>();
     let best = (0..ROUNDS).map(round).min().unwrap_or_default();
     let nanoseconds = best.as_secs_f64() * 1e9;
-    println!("{label:<14} {:8.1} ns/ALU  {:8.3} ms", nanoseconds / count.max(1) as f64, nanoseconds / 1e6);
+    writeln!(io::stdout(), "{label:<14} {:8.1} ns/ALU  {:8.3} ms", nanoseconds / count.max(1) as f64, nanoseconds / 1e6)
 }
 
 /// The floor for any pass: reads every instruction, and the instruction behind each of its operands.

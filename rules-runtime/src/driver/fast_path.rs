@@ -8,7 +8,7 @@ use std::slice;
 use super::duplicates::{Duplicates, hash_op};
 use crate::graph::{Marks, ValueInfo, follow_operands};
 use crate::ir::{AnyIr, Def, Value, hash_constant, later_operands};
-use crate::matching::{Matcher, Mention, State};
+use crate::matching::{Finder, Matcher, Mention, State};
 use crate::semantics::{AnyOpcode, Shape};
 
 /// What one look at an instruction's operands tells.
@@ -73,9 +73,9 @@ impl Summary {
 
 /// What the automaton makes of an instruction whose operands are clean.
 #[inline(always)]
-pub(super) fn state_of<I: AnyIr>(
+pub(crate) fn state_of<I: AnyIr>(
     ir: &I,
-    matcher: &impl Matcher<I>,
+    matcher: &impl Finder<I>,
     values: &[ValueInfo],
     value: Value,
     op: I::Op,

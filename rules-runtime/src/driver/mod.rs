@@ -23,6 +23,7 @@ mod worklist;
 mod writes;
 
 pub use budget::RewriteLoop;
+pub(crate) use fast_path::state_of;
 pub use incremental::{Editor, Tracked};
 pub use observer::{Built, Observer, Rewrite};
 
@@ -135,13 +136,12 @@ impl Driver {
     /// Whether some rule could fire, by the opcodes alone. Most lowerings find nothing, and once an earlier pass has cleaned
     /// the function, this look is all that they cost.
     fn has_root<I: AnyIr>(&mut self, ir: &I, matcher: &impl Matcher<I>) -> bool {
+        if matcher.constant_candidates() != 0 {
+            return true;
+        }
         let (layout, _) = &mut self.recount;
         layout.fill(|layout| ir.layout(layout));
-        matcher.constant_candidates() != 0
-            || layout
-                .order
-                .iter()
-                .any(|&value| matches!(ir.def(value), Def::Op(op) if matcher.mention(op) == Mention::AtRoot))
+        layout.order.iter().any(|&value| matches!(ir.def(value), Def::Op(op) if matcher.mention(op) == Mention::AtRoot))
     }
 }
 

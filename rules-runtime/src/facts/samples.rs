@@ -6,7 +6,7 @@
 use super::{Bits, Facts, FloatRange};
 use crate::semantics::{Formula, Kind, Sizes, float, mask};
 
-/// Each exists at every size, and is normal.
+/// Each exists at every size, and none is zero or subnormal.
 const NUMBERS: [f64; 4] = [f64::NEG_INFINITY, -0.5, 0.5, 1.5];
 const NAN: u8 = 1 << NUMBERS.len();
 const INFINITY: u8 = NAN << 1;

@@ -72,16 +72,6 @@ impl Graph {
         flags
     }
 
-    /// Whether [`Graph::heed_demands`] gives any. This takes no lock.
-    #[inline(always)]
-    pub(crate) fn has_demand(&mut self, value: Value, wanted: Flags) -> bool {
-        let flags = self.info(value).demanded() & wanted;
-        if flags != Flags::NONE {
-            self.demands.heeded_mut().push((value, flags));
-        }
-        flags != Flags::NONE
-    }
-
     /// Works out all demands anew, and returns whether one that a search has seen is gone, so that more rules may fire.
     pub(crate) fn drop_lost_demands<I: AnyIr>(&mut self, ir: &I) -> bool {
         if self.demands.heeded_mut().is_empty() {

@@ -165,7 +165,7 @@ impl<'a, I: AnyIr> Match<'a, I> {
     #[inline(never)]
     pub fn lacks(&mut self, slot: usize, flags: Flags) -> bool {
         let value = self.slot(slot).value;
-        !self.0.ir.flags(value).intersects(flags) && !self.0.graph.has_demand(value, flags)
+        !self.0.ir.flags(value).intersects(flags) && self.0.graph.heed_demands(value, flags).is_empty()
     }
 
     /// Whether the instruction in the slot has one of `flags`.

@@ -3,6 +3,7 @@
 use super::nodes::{Label, NEVER, Node, Traits, Way};
 use super::target::{ClassSet, each};
 use super::{Run, SelectRule, Target};
+use crate::driver::state_of;
 use crate::graph::Marks;
 use crate::ir::{AnyIr, Def, Layout, Operand, Swizzle, Value};
 use crate::matching::{Finder, Match, Offer};
@@ -44,8 +45,7 @@ impl<'a, I: AnyIr, T: Target, M: Finder<I>> Run<'a, I, T, M> {
         let mut traits = if marks.contains(Marks::PINNED) { Traits::PINNED | Traits::UNIQUE } else { Traits::empty() };
         let (class, candidates) = match def {
             Def::Op(op) if is_live => {
-                let operands = ir.first_operands(value).values;
-                let state = finder.state(op, operands.map(|operand| self.selector.graph.info(operand).class));
+                let state = state_of(ir, finder, &self.selector.graph.values, value, op);
                 if first_node > 1 {
                     self.pay_for_operands_before(value, first_node);
                 }
