@@ -199,3 +199,37 @@ fn options_are_typed() {
     let refusal = options.passes().err().unwrap().to_string();
     assert_eq!(refusal, "these options contradict each other: options->level > 9 && options->stage == vertex");
 }
+
+mod far_apart {
+    nir_core::rules! { rules: { (("ixor", ("iand", ("ior", ("imin", a, b), c), d), ("imax", a, e)), e), } }
+}
+
+#[test]
+fn a_precheck_finds_a_variable_four_levels_down_in_every_order() {
+    let passes = far_apart::Options::default().passes().unwrap();
+    // The lanes of `imin`, what it reads, how `ior` reads it, what `imax` reads, and whether those are one lane.
+    let reads = [
+        (1, "%v.x, %v.z", "", "%v.x", true),
+        (1, "%v.x, %v.z", "", "%v.y", false),
+        (2, "%v.xy, %v.zz", ".y", "%v.y", true),
+        (2, "%v.xy, %v.zz", ".y", "%v.x", false),
+    ];
+    for (lanes, innermost, swizzle, other, matches) in reads {
+        for swaps in 0..32 {
+            let order = |node: u32, pair: &str| {
+                let (a, b) = pair.split_once(", ").unwrap();
+                if swaps >> node & 1 == 0 { format!("{a}, {b}") } else { format!("{b}, {a}") }
+            };
+            let before = support::function(&format!(
+                "func @f {{\n%v:32x3 = input 0\n%w:32 = input 1\n%min:32x{lanes} = imin {}\n%or:32 = ior {}\n\
+                 %and:32 = iand {}\n%max:32 = imax {}\n%xor:32 = ixor {}\noutput 0, %xor\n}}",
+                order(0, innermost),
+                order(1, &format!("%min{swizzle}, %w")),
+                order(2, "%or, %w"),
+                order(3, &format!("{other}, %w")),
+                order(4, "%and, %max"),
+            ));
+            assert_eq!(support::optimised(&before, &passes).cost(), if matches { 0 } else { 5 }, "{before}");
+        }
+    }
+}
