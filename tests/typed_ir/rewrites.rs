@@ -396,6 +396,25 @@ fn one_pass_serves_every_instance_of_a_generic_ir() {
 }
 
 #[test]
+fn one_driver_serves_functions_of_several_irs() {
+    let (names, mut driver) = (crate::check("").set.names.clone(), Driver::new());
+    let (generic, borrowed) = (generic::Options::default().passes(), borrowed::Options::default().passes());
+    let (generic, borrowed) = (generic.unwrap(), borrowed.unwrap());
+    for attribute in [1, 3] {
+        for _ in 0..2 {
+            let text = format!("x:ptr = first #{attribute} p:ptr; r:ptr = first #2 x 0:f32; ret r");
+            let [mut kept, mut fresh] = [(); 2].map(|()| Function::parse(&text, &names));
+            assert!(driver.run_typed(View::<_, u8>(&mut kept, PhantomData), &generic).unwrap());
+            Driver::new().run_typed(View::<_, u8>(&mut fresh, PhantomData), &generic).unwrap();
+            assert_eq!(kept.text::<generic::Op>(&names), fresh.text::<generic::Op>(&names));
+        }
+        let mut loads = Function::parse("x:i32 = load #8 p:ptr; y:i32 = load #8 p; ret x y", &names);
+        driver.run_typed(View::<Op>(&mut loads, PhantomData), &borrowed).unwrap();
+        assert_eq!(loads.text::<Op>(&names), "x:i32 = load #8 p; ret x x");
+    }
+}
+
+#[test]
 fn a_borrowed_function_prints_in_the_text_form() {
     let source = "block 1; x:i32 = load #8 p:ptr; a:i32 b:f32 = call x; br; block; c:i1 = icmp #slt a x; ret c b";
     let mut function = Function::parse(source, &crate::check("").set.names);

@@ -27,11 +27,14 @@ pub(crate) use fast_path::state_of;
 pub use incremental::{Editor, Tracked};
 pub use observer::{Built, Observer, Rewrite};
 
+use std::any::Any;
+use std::panic::AssertUnwindSafe;
+
 use crate::graph::{Graph, Marks};
 use crate::ir::{AnyIr, Def, Layout, Operand, Value};
 use crate::matching::{Match, Matcher, Mention, Slots, State};
 use crate::semantics::word::Scratch;
-use crate::typed::{Typed, TypedIr};
+use crate::typed::{Reader, Typed, TypedIr};
 use budget::Budget;
 use duplicates::Duplicates;
 use fast_path::Stop;
@@ -59,6 +62,9 @@ pub struct Driver {
     operand_stack: Vec<Operand>,
     worklist: worklist::Scratch,
     schedule: schedule::Scratch,
+    /// The [`Reader`] of the last typed function, for its tables and the signatures that it has checked. It is taken out
+    /// for a run, so a panic leaves none half changed.
+    reader: AssertUnwindSafe<Option<Box<dyn Any + Send + Sync>>>,
 }
 
 impl Driver {
@@ -85,9 +91,13 @@ impl Driver {
 
     /// Like [`Driver::run`], for an IR with types. `ir` is usually a borrowed view of a function.
     pub fn run_typed<T: TypedIr, M: Matcher<Typed<T>>>(&mut self, ir: T, passes: &[M]) -> Result<bool, RewriteLoop> {
-        let mut function = Typed::read(ir);
+        let kept = self.reader.take().and_then(|reader| reader.downcast::<Reader<T::Op>>().ok());
+        let mut reader = kept.unwrap_or_default();
+        let mut function = Typed::read_with(ir, &mut reader);
         let outcome = self.run(&mut function, passes);
-        let (_, changed) = function.write();
+        let changed = function.write_changes();
+        reader.reclaim(function);
+        *self.reader = Some(reader);
         outcome.map(|_| changed)
     }
 

@@ -15,12 +15,12 @@ impl<I: AnyIr, M: Matcher<I>> Run<'_, I, M> {
             return false;
         }
         self.driver.layout.fill(|layout| self.ir.layout(layout));
-        let mut has_released = false;
+        let (mut has_released, mut kept) = (false, Vec::new());
         for (block, values) in self.driver.layout.blocks() {
             // The next block may see anything.
             let mut is_seen = true;
-            let mut kept: Vec<Value> =
-                values.iter().rev().copied().filter(|&it| stays(self.ir, it, &mut is_seen)).collect();
+            kept.clear();
+            kept.extend(values.iter().rev().copied().filter(|&it| stays(self.ir, it, &mut is_seen)));
             if kept.len() < values.len() {
                 kept.reverse();
                 self.ir.set_block(block, &kept);

@@ -56,9 +56,11 @@ impl Facts {
     #[inline]
     fn of_leaf<I: AnyIr>(ir: &I, read: Operand) -> Facts {
         let size = ir.shape(read.value).bits;
-        let lanes = read.swizzle.lanes().filter(|_| ir.def(read.value) == Def::Constant);
-        let lanes = lanes.map(|lane| Facts::constant(ir.constant(read.value, lane), size));
-        lanes.reduce(Facts::join).unwrap_or(Facts::unknown(size))
+        if ir.def(read.value) != Def::Constant {
+            return Facts::unknown(size);
+        }
+        let lane = |lane: u8| Facts::constant(ir.constant(read.value, lane), size);
+        read.swizzle.lanes().skip(1).map(lane).fold(lane(read.swizzle.lane(0)), Facts::join)
     }
 
     /// Whether the facts allow `value`.

@@ -98,7 +98,8 @@ impl Formula {
 
     /// An opcode's meaning on scalars, given its size variables.
     pub fn compute(&self, sizes: &[u8], operands: &[u128]) -> u128 {
-        self.run(&mut Vec::new(), |index| sizes[index as usize], |index, _| operands[index as usize])
+        let values = &mut Vec::with_capacity(self.terms.len());
+        self.run(values, |index| sizes[index as usize], |index, _| operands[index as usize])
     }
 
     /// Whether it reads an option.

@@ -9,10 +9,17 @@ use crate::semantics::{Access, AnyOpcode, Family, Flags, OpInfo, Opcode, TypeCla
 
 impl<T: TypedIr> Typed<T> {
     /// Makes the changes in the IR, and gives it back, with whether there were any.
-    pub fn write(self) -> (T, bool) {
-        let Typed { ir, mut body, original_operands, .. } = self;
+    pub fn write(mut self) -> (T, bool) {
+        let changed = self.write_changes();
+        (self.ir, changed)
+    }
+
+    /// After this, only the room of the tables is of any use.
+    pub(crate) fn write_changes(&mut self) -> bool {
+        let Typed { ir, body, original_operands, .. } = self;
         let (blocks, values) = (std::mem::take(&mut body.blocks), std::mem::take(&mut body.values));
-        let mut writer = Writer { ir, body, shared: BTreeMap::new(), flags: BTreeMap::new(), changed: false };
+        let (shared, flags, operands, attributes, made) = Default::default();
+        let mut writer = Writer { ir, body, shared, flags, changed: false, operands, attributes, made };
         for block in &blocks {
             let values = part(&values, &block.values);
             values.iter().for_each(|&value| writer.recognise(value));
@@ -22,22 +29,27 @@ impl<T: TypedIr> Typed<T> {
             }
         }
         let all = blocks.iter().flat_map(|block| part(&values, &block.values));
-        all.for_each(|&value| writer.update(value, &original_operands));
-        (writer.ir, writer.changed)
+        all.for_each(|&value| writer.update(value, original_operands));
+        (writer.body.blocks, writer.body.values) = (blocks, values);
+        writer.changed
     }
 }
 
-struct Writer<T: TypedIr> {
-    ir: T,
-    body: Body<T::Op>,
+struct Writer<'a, T: TypedIr> {
+    ir: &'a mut T,
+    body: &'a mut Body<T::Op>,
     /// The results of this block's new instructions that have several, by their first opcode, flags and operands.
     shared: BTreeMap<(usize, u16, Vec<Value>), Vec<u32>>,
     /// The new flags of instructions. Each of several results may have been merged with another duplicate.
     flags: BTreeMap<u32, Flags>,
     changed: bool,
+    /// The IR's operands, attributes and results of the instruction in hand.
+    operands: Vec<u32>,
+    attributes: Vec<u64>,
+    made: Vec<u32>,
 }
 
-impl<T: TypedIr> Writer<T> {
+impl<T: TypedIr> Writer<'_, T> {
     fn is_new(&self, value: Value) -> bool {
         self.body.node(value).anchor.is_some()
     }
@@ -98,32 +110,36 @@ impl<T: TypedIr> Writer<T> {
     fn append(&mut self, block: u32, value: Value, op: T::Op) -> Option<u32> {
         let (info, &Node { ty, flags, instruction: replaces, .. }) = (op.info(), self.body.node(value));
         let all = self.body.operands_of(value);
+        let several: Vec<ValueType>;
         let (first, result, types) = match info.form.family {
             Family::Results(index, count) => {
                 let family = &T::Op::ALL[op.index() - usize::from(index)..][..count.into()];
-                (family[0], index.into(), family.iter().map(|op| self.result_type(op.info(), value)).collect())
+                several = family.iter().map(|op| self.result_type(op.info(), value)).collect();
+                (family[0], index.into(), &several[..])
             }
-            Family::Arities(index, _) => (T::Op::ALL[op.index() - usize::from(index)], 0, vec![ty]),
-            Family::Single => (op, 0, vec![ty]),
+            Family::Arities(index, _) => (T::Op::ALL[op.index() - usize::from(index)], 0, &[ty][..]),
+            Family::Single => (op, 0, &[ty][..]),
         };
-        let results: &[ValueType] = if ty.class().is_value() { &types } else { &[] };
+        let results: &[ValueType] = if ty.class().is_value() { types } else { &[] };
         let key = (results.len() > 1).then(|| (first.index(), Flags::bits(&flags), all.to_vec()));
         if let Some(made) = key.as_ref().and_then(|key| self.shared.get(key)) {
             return Some(made[result]);
         }
         let (operands, rest) = all.split_at(info.value_count());
-        let attributes = rest[..info.form.attributes.into()].iter().map(|&constant| self.body.bits_of(constant) as u64);
-        let (attributes, operands, mut made) = (&Vec::from_iter(attributes), &self.ir_values(operands), Vec::new());
-        self.ir.append(block, &NewInstruction { op: first, flags, attributes, operands, results, replaces }, &mut made);
+        let (ir, body, attributes, made) = (&mut *self.ir, &*self.body, &mut self.attributes, &mut self.made);
+        attributes.clear();
+        attributes.extend(rest[..info.form.attributes.into()].iter().map(|&constant| body.bits_of(constant) as u64));
+        let operands = ir_values(body, operands, &mut self.operands);
+        made.clear();
+        ir.append(block, &NewInstruction { op: first, flags, attributes, operands, results, replaces }, made);
         assert!(
             made.len() == results.len(),
             "`append` pushed {} results for {first:?}, which has {}",
             made.len(),
             results.len()
         );
-        let own = made.get(result).copied();
-        self.shared.extend(key.map(|key| (key, made)));
-        own
+        self.shared.extend(key.map(|key| (key, made.clone())));
+        made.get(result).copied()
     }
 
     /// The type of one result of the instruction that `sibling` is another result of. Its operands tell.
@@ -138,11 +154,6 @@ impl<T: TypedIr> Writer<T> {
         ValueType::new(class, sizes.of(result), result.lanes.map_or(lanes, u16::from))
     }
 
-    fn ir_values(&self, operands: &[Value]) -> Vec<u32> {
-        let value = |&operand: &Value| self.body.node(operand).value.expect("an operand is made before its user");
-        operands.iter().map(value).collect()
-    }
-
     fn update(&mut self, value: Value, original_operands: &[Value]) {
         let node = self.body.node(value);
         let Some(instruction) = node.instruction.filter(|_| !self.is_new(value)) else { return };
@@ -153,7 +164,7 @@ impl<T: TypedIr> Writer<T> {
         let differ = |(&new, &old): (&Value, &Value)| self.body.node(new).value != self.body.node(old).value;
         let has_new_operands = node.has_new_operands && originals().any(differ);
         if has_new_operands {
-            self.ir.set_operands(instruction, &self.ir_values(operands));
+            self.ir.set_operands(instruction, ir_values(self.body, operands, &mut self.operands));
         }
         if node.has_new_flags {
             let flags = self.flags.entry(instruction).and_modify(|own| *own = own.merged(node.flags));
@@ -161,4 +172,11 @@ impl<T: TypedIr> Writer<T> {
         }
         self.changed |= node.has_new_flags || has_new_operands;
     }
+}
+
+/// The IR's values for some nodes, in the room of `numbers`.
+fn ir_values<'a, Op: Copy>(body: &Body<Op>, nodes: &[Value], numbers: &'a mut Vec<u32>) -> &'a [u32] {
+    numbers.clear();
+    numbers.extend(nodes.iter().map(|&node| body.node(node).value.expect("an operand is made before its user")));
+    numbers
 }
