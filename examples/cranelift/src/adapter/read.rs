@@ -126,7 +126,17 @@ pub(super) fn declared(dfg: &DataFlowGraph, inst: Inst, results: &[(u32, ValueTy
                 Opcode::Load => Op::load,
                 Opcode::Store if own.notrap() => Op::store_notrap,
                 Opcode::Store => Op::store,
-                _ => op()?,
+                // Each of these is a selector's opcode too, so `from_ir` cannot choose.
+                Opcode::Uload8 => Op::uload8,
+                Opcode::Sload8 => Op::sload8,
+                Opcode::Uload16 => Op::uload16,
+                Opcode::Sload16 => Op::sload16,
+                Opcode::Uload32 => Op::uload32,
+                Opcode::Sload32 => Op::sload32,
+                Opcode::Istore8 => Op::istore8,
+                Opcode::Istore16 => Op::istore16,
+                Opcode::Istore32 => Op::istore32,
+                _ => return None,
             };
             let order = match own.explicit_endianness() {
                 None => order::native,

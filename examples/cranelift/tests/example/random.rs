@@ -1,6 +1,7 @@
 //! Random functions in Cranelift's interpreter, before and after the rules. This is what holds the declared meanings
 //! against Cranelift's own.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use cranelift_codegen::data_value::DataValue;
@@ -9,8 +10,10 @@ use cranelift_codegen::ir::{Function, Type};
 use cranelift_interpreter::environment::FunctionStore;
 use cranelift_interpreter::interpreter::{Interpreter, InterpreterState};
 use cranelift_interpreter::step::ControlFlow;
-use cranelift_rules::Optimiser;
+use cranelift_rules::{Adapter, Optimiser};
 use fastrand::Rng;
+use rules_runtime::internal::AnyIr;
+use rules_runtime::{Def, Typed, Value};
 
 use crate::{optimise, parse};
 
@@ -62,6 +65,7 @@ const FORMS: &[(&str, &str, &str)] = &[
     ("i32 i64", "T", "uload8|sload8|uload16|sload16 .T flags address"),
     ("i32 i64", "", "istore8|istore16 flags T , address"),
     ("i64", "T", "uload32|sload32 .T flags address"),
+    ("i64", "", "istore32 flags T , address"),
 ];
 /// These may give any NaN.
 const FLOAT_ARITHMETIC: &[(&str, &str, &str)] = &[
@@ -304,4 +308,22 @@ fn cranelift_accepts_the_results_and_computes_the_same() {
         }
     }
     assert!(returns > traps && traps > 0, "{returns} runs return, and {traps} trap");
+}
+
+/// An instruction that the adapter does not know is still right afterwards, so no other test would notice.
+#[test]
+fn the_rules_see_the_opcode_of_every_form() {
+    let mut seen = HashSet::new();
+    for seed in 0..200 {
+        let typed = Typed::read(Adapter::new(random_function(seed, &TYPES)));
+        for value in (0..typed.value_count() as u32).map(Value) {
+            if let Def::Op(op) = typed.def(value) {
+                seen.insert(op.to_ir().to_string());
+            }
+        }
+    }
+    let forms = FORMS.iter().chain(FLOAT_ARITHMETIC).chain(TRAPPING);
+    let opcodes = forms.flat_map(|(_, _, words)| words.split(' ').next().unwrap().split('|'));
+    let undeclared = ["extractlane"];
+    assert_eq!(Vec::from_iter(opcodes.filter(|&opcode| !seen.contains(opcode))), undeclared);
 }
