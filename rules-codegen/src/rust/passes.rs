@@ -200,9 +200,9 @@ fn compiled(plan: &Plan<'_>, planned: &PassPlan<'_>, opcode: OpcodePath<'_>) -> 
 }
 
 fn automaton(automaton: &Automaton, opcode: OpcodePath<'_>) -> TokenStream {
-    let PackedAutomaton { transitions, filters, targets, states, heights } = automaton.pack();
-    let [transitions, filters, targets, states, heights] =
-        [transitions, filters, targets, states, heights].map(|bytes| Literal::byte_string(&bytes));
+    let PackedAutomaton { transitions, filters, targets, states, links, heights } = automaton.pack();
+    let [transitions, filters, targets, states, links, heights] =
+        [transitions, filters, targets, states, links, heights].map(|bytes| Literal::byte_string(&bytes));
     let opcodes = automaton.opcodes.iter().map(|&(index, _)| opcode(index));
     let constants = automaton.constants.iter().map(|&(bits, value, class)| {
         let (bits, value, class) = (number(bits.into()), data::bits(value), number(class.into()));
@@ -217,6 +217,7 @@ fn automaton(automaton: &Automaton, opcode: OpcodePath<'_>) -> TokenStream {
             filters: Table(#filters),
             targets: Table(#targets),
             states: Varints(#states),
+            links: Varints(#links),
             heights: Table(#heights),
             constants: rt::internal::ConstantClasses { own: &[#(#constants),*], others: [#(#others),*], mixed: #mixed },
         }

@@ -2,7 +2,7 @@
 
 use rules_runtime::internal::Varints;
 
-use super::{Automaton, PassPlan, Plan};
+use super::{Automaton, PassPlan, Plan, Pool};
 
 /// The fields of the run-time `Automaton` that are bytes.
 pub struct PackedAutomaton {
@@ -14,6 +14,8 @@ pub struct PackedAutomaton {
     pub targets: Vec<u8>,
     /// Varints.
     pub states: Vec<u8>,
+    /// Varints.
+    pub links: Vec<u8>,
     /// Little-endian `u16`s.
     pub heights: Vec<u8>,
 }
@@ -23,16 +25,19 @@ impl Automaton {
     pub fn pack(&self) -> PackedAutomaton {
         let transitions =
             self.opcodes.iter().flat_map(|(_, at)| [&[at.targets][..], &at.filters, &at.strides].concat());
+        let mut links: Pool<[usize; 2]> = Pool::default();
         let states = self.states.iter().flat_map(|(class, rules)| {
-            [usize::from(*class), rules.len()].into_iter().chain(rules.iter().map(|&rule| rule as usize))
+            [usize::from(*class), rules.iter().rfold(0, |rest, &rule| links.intern([rule as usize, rest]) + 1)]
         });
+        let states = varints([self.states.len()].into_iter().chain(states));
         let table = |entries: &[u16]| entries.iter().flat_map(|entry| entry.to_le_bytes()).collect();
         PackedAutomaton {
             transitions: varints(transitions.map(|number| number as usize)),
             filters: table(&self.filters),
             heights: table(&self.heights),
             targets: table(&self.targets),
-            states: varints([self.states.len()].into_iter().chain(states)),
+            states,
+            links: varints([links.len()].into_iter().chain(links.iter().flatten().copied())),
         }
     }
 }

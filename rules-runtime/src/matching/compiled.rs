@@ -66,8 +66,11 @@ pub struct Automaton<Op: 'static> {
     pub filters: Table,
     /// The state for each combination of filter values.
     pub targets: Table,
-    /// The list of states, each as its class and the list of its candidate rules.
+    /// The list of states, each as its class and the link of its first candidate rule.
     pub states: Varints,
+    /// The list of links, each as a rule and the earlier link that follows it. They count from 1, and 0 is none. Lists
+    /// of candidates that end alike share those links.
+    pub links: Varints,
     /// For each class, the height of the tallest inner subpattern that its values may match.
     pub heights: Table,
     /// The classes of constants.

@@ -1,7 +1,5 @@
 //! The tables of a compiled pass under one set of options. They depend on the opcodes alone, and not on the IR's type.
 
-use std::collections::HashMap;
-
 use super::compiled::{Compiled, Table, Transitions, Varints};
 use super::constants::Classifier;
 use super::matcher::{Mention, PassData, RuleData, State};
@@ -23,9 +21,6 @@ pub(super) struct Candidate {
     /// The rest of its list; 0 for none.
     pub next: u32,
 }
-
-/// The number of each list, by its first rule and the number of the rest.
-type Tails = HashMap<(u32, u32), u32>;
 
 /// One opcode's part of the automaton.
 #[derive(Clone, Copy)]
@@ -79,14 +74,14 @@ impl<Op: Opcode> Tables<Op> {
         };
         let enabled = (shared.enabled)(options);
         let by_number = { compiled.rules }.take_list(|numbers| tables.read_rule(numbers, &enabled));
-        let is_at_constant =
-            |candidate: Candidate| tables.data.rules[candidate.rule as usize].replacement.inherits.is_empty();
-        let at_constants: Vec<usize> =
-            (0..by_number.len()).filter(|&rule| by_number[rule].is_some_and(is_at_constant)).collect();
-        let mut tails = Tails::new();
-        tables.read_states(&by_number, &mut tails);
+        tables.read_states(&by_number);
         tables.read_tables();
-        tables.constant_list = tables.link(&at_constants, &by_number, &mut tails);
+        for candidate in by_number.into_iter().flatten().rev() {
+            if tables.data.rules[candidate.rule as usize].replacement.inherits.is_empty() {
+                tables.candidates.push(Candidate { next: tables.constant_list, ..candidate });
+                tables.constant_list = tables.candidates.len() as u32 - 1;
+            }
+        }
         tables
     }
 
@@ -131,47 +126,44 @@ impl<Op: Opcode> Tables<Op> {
         })
     }
 
-    fn read_states(&mut self, by_number: &[Option<Candidate>], tails: &mut Tails) {
-        let mut rules = Vec::new();
-        let spans = { self.compiled.automaton.states }.take_list(|numbers| {
-            let (class, start) = (numbers.take() as Class, rules.len());
-            rules.extend((0..numbers.take()).map(|_| numbers.take()).filter(|&rule| by_number[rule].is_some()));
-            (class, start..rules.len())
-        });
-        let mut states: Vec<(Class, u16)> = spans.iter().map(|(class, _)| (*class, 0)).collect();
-        let mut numbers: HashMap<&[usize], u16> = HashMap::with_capacity(spans.len());
-        let needs_same_operands =
-            |&rule: &usize| by_number[rule].as_ref().is_some_and(|candidate| candidate.needs_same_operands);
-        let mut lists = Vec::new();
+    fn read_states(&mut self, by_number: &[Option<Candidate>]) {
+        let automaton = &self.compiled.automaton;
+        let mut numbers = automaton.links;
+        let count = numbers.take();
+        // The enabled links, with whether all the rest of their list needs equal operands. The first ends each list.
+        let (mut enabled, mut of_link) = (Vec::with_capacity(1 + count), Vec::with_capacity(1 + count));
+        enabled.push((Candidate::default(), true));
+        of_link.push(0);
+        for _ in 0..count {
+            let (candidate, next) = (by_number[numbers.take()], of_link[numbers.take()]);
+            of_link.push(candidate.map_or(next, |candidate| {
+                let all_need_same = candidate.needs_same_operands && enabled[next].1;
+                enabled.push((Candidate { next: next as u32, ..candidate }, all_need_same));
+                enabled.len() - 1
+            }));
+        }
+        let states = { automaton.states }.take_list(|numbers| (numbers.take() as Class, of_link[numbers.take()]));
+        // A copy of each list's head comes before all links, so that the numbers of lists are small.
+        let mut lists = vec![0; enabled.len()];
+        self.candidates.reserve(2 * enabled.len());
         for all_need_same in [true, false] {
-            self.last_same_operands_list = lists.len() as u32;
-            for ((_, number), (_, span)) in states.iter_mut().zip(&spans) {
-                let list = &rules[span.clone()];
-                if !list.is_empty() && list.iter().all(needs_same_operands) == all_need_same {
-                    *number = *numbers.entry(list).or_insert_with(|| {
-                        lists.push(list);
-                        lists.len() as u16
-                    });
+            self.last_same_operands_list = self.candidates.len() as u32 - 1;
+            for &(_, head) in &states {
+                if head != 0 && lists[head] == 0 && enabled[head].1 == all_need_same {
+                    lists[head] = self.candidates.len() as u16;
+                    self.candidates.push(enabled[head].0);
                 }
             }
         }
-        self.candidates.resize(1 + lists.len(), Candidate::default());
-        for (number, list) in (1..).zip(lists) {
-            let next = self.link(&list[1..], by_number, tails);
-            self.candidates[number] = Candidate { next, ..by_number[list[0]].expect("lists have only enabled rules") };
-        }
-        let targets = self.compiled.automaton.targets.0.as_chunks().0.iter();
+        let heads = self.candidates.len() as u32 - 1;
+        self.candidates.extend(enabled[1..].iter().map(|&(candidate, _)| candidate));
+        self.candidates
+            .iter_mut()
+            .filter(|candidate| candidate.next != 0)
+            .for_each(|candidate| candidate.next += heads);
+        let states = Vec::from_iter(states.into_iter().map(|(class, head)| (class, lists[head])));
+        let targets = automaton.targets.0.as_chunks().0.iter();
         self.targets = targets.map(|&state| states[usize::from(u16::from_le_bytes(state))]).collect();
-    }
-
-    /// The number of a list of these rules. Lists that end alike share their ends, so that few cache lines hold them all.
-    fn link(&mut self, rules: &[usize], by_number: &[Option<Candidate>], tails: &mut Tails) -> u32 {
-        rules.iter().filter_map(|&rule| by_number[rule]).rfold(0, |next, candidate| {
-            *tails.entry((candidate.rule, next)).or_insert_with(|| {
-                self.candidates.push(Candidate { next, ..candidate });
-                self.candidates.len() as u32 - 1
-            })
-        })
     }
 
     fn read_tables(&mut self) {
