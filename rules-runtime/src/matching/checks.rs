@@ -434,10 +434,9 @@ fn copy_operands<I: AnyIr>(ir: &I, user: Value, slots: &mut [Operand]) {
     if !first_three.is_whole() {
         return slots.iter_mut().zip(ir.each_operand(user)).for_each(|(slot, operand)| *slot = operand);
     }
-    for index in 0..STATE_OPERANDS {
-        if index < first_three.count() {
-            slots[index] = first_three.operand(index);
-        }
+    // With a fixed bound, the loop is unrolled.
+    for index in (0..STATE_OPERANDS).filter(|&index| index < first_three.count()) {
+        slots[index] = first_three.operand(index);
     }
 }
 

@@ -157,10 +157,9 @@ impl<Op: Opcode> Tables<Op> {
         }
         let heads = self.candidates.len() as u32 - 1;
         self.candidates.extend(enabled[1..].iter().map(|&(candidate, _)| candidate));
-        self.candidates
-            .iter_mut()
-            .filter(|candidate| candidate.next != 0)
-            .for_each(|candidate| candidate.next += heads);
+        for candidate in self.candidates.iter_mut().filter(|candidate| candidate.next != 0) {
+            candidate.next += heads;
+        }
         let states = Vec::from_iter(states.into_iter().map(|(class, head)| (class, lists[head])));
         let targets = automaton.targets.0.as_chunks().0.iter();
         self.targets = targets.map(|&state| states[usize::from(u16::from_le_bytes(state))]).collect();
